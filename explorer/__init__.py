@@ -1,0 +1,44 @@
+"""Decision Explorer: explain, replay, rewind and search the decisions of an AI system.
+
+The names below are the whole public API. Everything in the submodules may change.
+Importing them loads neither Streamlit nor torch.
+"""
+
+from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
+from explorer.analysis.comparison import compare
+from explorer.analysis.summary import summarise
+from explorer.analysis.time_travel import changes_between, state_at
+from explorer.drift.exposure import assess_exposure
+from explorer.drift.providers import deterministic_fake, sampled_fake
+from explorer.drift.replaying import categorise
+from explorer.errors import ExplorerError
+from explorer.formats.loading import load
+from explorer.model import Case
+from explorer.record import GraphRecord
+from explorer.recording.deciding import run_and_record
+from explorer.recording.decision_graph import DecisionGraph, replay
+from explorer.recording.recorder import Recorder
+from explorer.search.precedents import search_precedents
+
+__all__ = [
+    "Case",
+    "DecisionGraph",
+    "ExplorerError",
+    "GraphRecord",
+    "Recorder",
+    "analyze_decision_impact",
+    "assess_exposure",
+    "categorise",
+    "changes_between",
+    "compare",
+    "deterministic_fake",
+    "explain",
+    "load",
+    "replay",
+    "run_and_record",
+    "sampled_fake",
+    "search_precedents",
+    "state_at",
+    "summarise",
+    "trace_decision_chain",
+]

@@ -1,0 +1,151 @@
+"""Aligns two recordings, and says where they differ.
+
+- Graphs align by id. Two single graphs align whatever their ids. If no id is shared, graphs that
+  ask the same questions of the same inputs align.
+- Within aligned graphs, decisions align by id, and the leftovers by question, in order.
+- A changed pair that read equal values is an origin. Other changed pairs are only *possible* effects,
+  because nothing is re-executed. Where the values read are not recorded, a changed pair is an origin
+  if nothing in its why-ancestry differs.
+"""
+
+import json
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from explorer.analysis.ancestry import recorded_state
+from explorer.model import Case, Edge, Graph, Node, Ref
+
+T = TypeVar("T")
+Status = Literal["same", "changed", "only_a", "only_b"]
+
+
+class Pair(Struct, frozen=True):
+    graph: str
+    node: str
+    a: str | None
+    b: str | None
+    status: Status
+    origin: bool
+    in_a: Ref | None
+    in_b: Ref | None
+
+
+class Comparison(Struct, frozen=True):
+    pairs: list[Pair]
+    """In A's order, then B's leftovers."""
+    first_divergence: Pair | None
+    counts: dict[str, int]
+    origins: int
+
+
+def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None = None) -> Comparison:
+    """Align two recordings. Naming a graph on one side picks the same id on the other, if it is there."""
+    graphs_a = a.select(graph_b if graph_a is None and graph_b in a.graphs else graph_a)
+    graphs_b = b.select(graph_a if graph_b is None and graph_a in b.graphs else graph_b)
+    partners = _align_graphs(graphs_a, graphs_b)
+    pairs = [pair for i, graph in enumerate(graphs_a) for pair in _pairs(graph, partners.get(i))]
+    taken = {pair.in_b for pair in pairs}
+    shown_as = {partner.id: graphs_a[i].id for i, partner in partners.items()}
+    pairs += [
+        Pair(shown_as.get(graph.id, graph.id), node.id, None, node.choice, "only_b", False, None, ref)
+        for graph in graphs_b
+        for node in graph.decisions
+        if (ref := Ref(graph.id, node.id)) not in taken
+    ]
+    return Comparison(
+        pairs=pairs,
+        first_divergence=next((pair for pair in pairs if pair.status != "same"), None),
+        counts=dict(Counter(pair.status for pair in pairs)),
+        origins=sum(pair.origin for pair in pairs),
+    )
+
+
+def merged(a: Case, b: Case, comparison: Comparison) -> Case:
+    """Both recordings as one case for drawing: A's graphs, with what only B has, named as in the pairs."""
+    nodes: dict[str, dict[str, Node]] = {}
+    edges: dict[str, dict[tuple[str, str, str], Edge]] = {}
+    names: dict[Ref, Ref] = {}
+    for pair in comparison.pairs:
+        if pair.graph not in nodes:
+            base = a.graphs[pair.in_a.graph] if pair.in_a else Graph(pair.graph, {}, ())
+            nodes[pair.graph] = dict(base.nodes)
+            edges[pair.graph] = {(edge.source, edge.target, edge.type): edge for edge in base.edges}
+        if pair.in_b:
+            names[pair.in_b] = Ref(pair.graph, pair.node)
+            if pair.in_a is None:
+                nodes[pair.graph][pair.node] = b.node(pair.in_b)
+    for ref, target in names.items():
+        for edge in b.graphs[ref.graph].incoming[ref.node]:
+            if source := names.get(Ref(ref.graph, edge.source)):
+                renamed = Edge(source.node, target.node, edge.type, edge.explains)
+                edges[target.graph].setdefault((source.node, target.node, edge.type), renamed)
+    return Case({graph: Graph(graph, nodes[graph], tuple(edges[graph].values())) for graph in nodes})
+
+
+def _align(a: Sequence[T], b: Sequence[T], *keys: Callable[[T], Hashable]) -> dict[int, T]:
+    """Each item of `b` by the index of its partner in `a`, matched in order by each key in turn."""
+    partners: dict[int, T] = {}
+    free = dict(enumerate(b))
+    for key in keys:
+        waiting: dict[Hashable, deque[int]] = {}
+        for index, item in free.items():
+            waiting.setdefault(key(item), deque()).append(index)
+        for index, item in enumerate(a):
+            if index not in partners and (candidates := waiting.get(key(item))):
+                partners[index] = free.pop(candidates.popleft())
+    return partners
+
+
+def _align_graphs(a: Sequence[Graph], b: Sequence[Graph]) -> dict[int, Graph]:
+    if len(a) == len(b) == 1:
+        return {0: b[0]}
+    return _align(a, b, lambda graph: graph.id) or _align(
+        a, b, lambda graph: _canonical([(node.question, node.inputs) for node in graph.decisions])
+    )
+
+
+def _canonical(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=str)
+
+
+def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
+    aligned = _align(a.decisions, b.decisions if b else (), lambda node: node.id, lambda node: node.question)
+    partners = {a.decisions[index].id: node for index, node in aligned.items()}
+    differing = [
+        node.id for node in a.decisions if node.id not in partners or partners[node.id].choice != node.choice
+    ]
+    names = {node.id: node_id for node_id, node in partners.items()}
+    downstream = _downstream(a, differing)
+    if b is not None:
+        after = _downstream(b, [node.id for node in b.decisions if node.id not in names])
+        downstream |= {names[node] for node in after if node in names}
+    for node in a.decisions:
+        here = Ref(a.id, node.id)
+        other = partners.get(node.id)
+        if b is None or other is None:
+            yield Pair(a.id, node.id, node.choice, None, "only_a", False, here, None)
+        elif other.choice == node.choice:
+            yield Pair(a.id, node.id, node.choice, other.choice, "same", False, here, Ref(b.id, other.id))
+        else:
+            recorded = node.consumed is not None and other.consumed is not None
+            origin = _read_the_same(a, node, b, other, names) if recorded else node.id not in downstream
+            yield Pair(a.id, node.id, node.choice, other.choice, "changed", origin, here, Ref(b.id, other.id))
+
+
+def _read_the_same(a: Graph, node: Node, b: Graph, other: Node, names: Mapping[str, str]) -> bool:
+    theirs = {names.get(field, field): value for field, value in recorded_state(b, other).items()}
+    return _canonical(recorded_state(a, node)) == _canonical(theirs)
+
+
+def _downstream(graph: Graph, starts: list[str]) -> set[str]:
+    reached: set[str] = set()
+    pending = list(starts)
+    while pending:
+        for edge in graph.outgoing[pending.pop()]:
+            if edge.explains and edge.target not in reached and edge.target != edge.source:
+                reached.add(edge.target)
+                pending.append(edge.target)
+    return reached

@@ -1,0 +1,41 @@
+"""What a case holds, in counts, warnings and a coverage statement."""
+
+from msgspec import Struct
+
+from explorer.analysis.coverage import Coverage, coverage
+from explorer.model import Case
+
+
+class CaseWarning(Struct, frozen=True):
+    file: str
+    line: int | None
+    message: str
+    kind: str
+    """`problem` for something that could not be read as it stands, otherwise the kind of finding."""
+
+
+class Summary(Struct, frozen=True):
+    graphs: int
+    nodes: int
+    edges: int
+    decisions: int
+    snapshots: int
+    formats: list[str]
+    warnings: list[CaseWarning]
+    coverage: dict[str, Coverage]
+
+
+def summarise(case: Case) -> Summary:
+    """Counts, warnings by file and line, and which questions the case can answer."""
+    warnings = [CaseWarning(p.file, p.line, p.message, "problem") for p in case.problems]
+    warnings += [CaseWarning(f.file, f.line, f.message, f.kind) for f in case.findings]
+    return Summary(
+        graphs=len(case.graphs),
+        nodes=sum(len(graph.nodes) for graph in case.graphs.values()),
+        edges=sum(len(graph.edges) for graph in case.graphs.values()),
+        decisions=case.decision_count,
+        snapshots=len(case.snapshots),
+        formats=case.formats,
+        warnings=warnings,
+        coverage=coverage(case),
+    )

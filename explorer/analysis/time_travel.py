@@ -1,0 +1,207 @@
+"""What existed at a moment, and what changed between two.
+
+- The bound is inclusive, and a bare date is 00:00 UTC.
+- A decision exists from its timestamp. One without a timestamp is counted apart, never placed.
+- An edge exists once both its ends do, and not before its own timestamp.
+- The snapshot is the latest one taken by then. If it is unreadable, no older one answers instead.
+"""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from explorer.errors import ArgumentError, InputError
+from explorer.model import Case, Edge, Graph, Node, Snapshot
+from explorer.phrases import as_text
+from explorer.times import When, format_time, parse_time
+
+Validity = Literal["in_force", "not_yet_valid", "expired"]
+
+
+class DecisionAt(Struct, frozen=True):
+    graph: str
+    id: str
+    validity: Validity | None
+    """None where the decision has no validity window."""
+
+
+class EdgeAt(Struct, frozen=True):
+    graph: str
+    source: str
+    target: str
+    type: str
+
+
+class SnapshotAt(Struct, frozen=True):
+    file: str
+    path: str
+    taken_at: datetime
+    age_seconds: float
+    nodes: list[str]
+    edges: int
+
+
+class State(Struct, frozen=True):
+    at: datetime
+    snapshot: SnapshotAt | None
+    decisions: list[DecisionAt]
+    edges: list[EdgeAt]
+    undated: int
+    """Decisions without a readable time, which may or may not have existed."""
+
+
+class Change(Struct, frozen=True):
+    change: Literal["added", "removed", "changed"]
+    kind: Literal["decision", "edge", "snapshot node", "snapshot edge"]
+    graph: str | None
+    id: str
+    detail: str
+
+
+def state_at(case: Case, at: When) -> State:
+    """The snapshot, the decisions and the edges that existed at a moment."""
+    moment = parse_time(at)
+    known = None
+    if snapshot := snapshot_at(case, moment):
+        assert snapshot.taken_at is not None
+        graph = _readable(snapshot)
+        known = SnapshotAt(
+            file=PurePosixPath(snapshot.file).name,
+            path=snapshot.file,
+            taken_at=snapshot.taken_at,
+            age_seconds=(moment - snapshot.taken_at).total_seconds(),
+            nodes=[node.id for node in graph.nodes.values() if not node.outside],
+            edges=len(graph.edges),
+        )
+    return State(
+        at=moment,
+        snapshot=known,
+        decisions=[
+            DecisionAt(graph.id, node.id, validity(node, moment))
+            for graph, node in case.decisions()
+            if exists(node, moment)
+        ],
+        edges=[
+            EdgeAt(graph.id, edge.source, edge.target, edge.type)
+            for graph in case.graphs.values()
+            for edge in graph.edges
+            if edge_exists(graph, edge, moment)
+        ],
+        undated=sum(node.timestamp is None for _, node in case.decisions()),
+    )
+
+
+def snapshot_at(case: Case, moment: datetime) -> Snapshot | None:
+    taken = [snapshot for snapshot in case.snapshots if snapshot.taken_at and snapshot.taken_at <= moment]
+    return max(reversed(taken), key=lambda snapshot: snapshot.taken_at or moment, default=None)
+
+
+def exists(node: Node, moment: datetime) -> bool:
+    return node.timestamp is not None and node.timestamp <= moment
+
+
+def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
+    times = [graph.nodes[end].timestamp for end in (edge.source, edge.target) if graph.nodes[end].is_decision]
+    if edge.timestamp is not None:
+        times.append(edge.timestamp)
+    return bool(times) and all(time is not None and time <= moment for time in times)
+
+
+def validity(node: Node, moment: datetime) -> Validity | None:
+    if node.valid_from and moment < node.valid_from:
+        return "not_yet_valid"
+    if node.valid_until and moment > node.valid_until:
+        return "expired"
+    return "in_force" if node.valid_from or node.valid_until else None
+
+
+def moments(case: Case) -> list[datetime]:
+    """Every moment at which something came to exist, or came into or out of force, in order."""
+    times = {snapshot.taken_at for snapshot in case.snapshots}
+    for graph in case.graphs.values():
+        times.update(edge.timestamp for edge in graph.edges)
+        times.update(node.timestamp for node in graph.nodes.values())
+    return sorted(time for time in times if time is not None)
+
+
+def changes_between(case: Case, start: When, end: When) -> list[Change]:
+    """What was added, removed and changed after `start`, up to and including `end`."""
+    before, after = parse_time(start), parse_time(end)
+    if before > after:
+        raise ArgumentError(
+            f"{format_time(before)} is after {format_time(after)}. Give the earlier date first."
+        )
+    changes = list(_snapshot_changes(snapshot_at(case, before), snapshot_at(case, after)))
+    for graph, node in case.decisions():
+        was, now = validity(node, before), validity(node, after)
+        if exists(node, after) and not exists(node, before):
+            detail = f"{node.question} → {'(no answer)' if node.choice is None else node.choice}"
+            changes.append(Change("added", "decision", graph.id, node.id, detail))
+        elif exists(node, before) and was != now:
+            detail = f"{node.question}: {was} → {now}".replace("not_yet_valid", "not yet valid")
+            changes.append(
+                Change("changed", "decision", graph.id, node.id, detail.replace("in_force", "in force"))
+            )
+    for graph in case.graphs.values():
+        changes.extend(
+            Change("added", "edge", graph.id, _edge_name(edge), edge.type)
+            for edge in graph.edges
+            if edge_exists(graph, edge, after) and not edge_exists(graph, edge, before)
+        )
+    return changes
+
+
+def _readable(snapshot: Snapshot) -> Graph:
+    if snapshot.graph is None:
+        raise InputError(
+            f"{snapshot.file}: this is the snapshot for that date, and it cannot be read. "
+            "Restore it, or remove it to use the one before."
+        )
+    return snapshot.graph
+
+
+def _edge_name(edge: Edge) -> str:
+    return f"{edge.source} → {edge.target}"
+
+
+def snapshot_fields(node: Node) -> dict[str, Any]:
+    """A snapshot node's recorded keys, with its metadata spelled out as `metadata.key`."""
+    fields: dict[str, Any] = json.loads(node.raw or "{}")
+    if isinstance(fields.get("metadata"), dict):
+        fields |= {f"metadata.{key}": value for key, value in fields.pop("metadata").items()}
+    return fields
+
+
+def _snapshot_changes(old: Snapshot | None, new: Snapshot | None) -> Iterator[Change]:
+    empty = Graph("", {}, ())
+    before, after = (_readable(snapshot) if snapshot else empty for snapshot in (old, new))
+    was, now = ({n.id: n for n in graph.nodes.values() if not n.outside} for graph in (before, after))
+    for node in (was | now).values():
+        if node.id not in was or node.id not in now:
+            yield Change(
+                "added" if node.id in now else "removed", "snapshot node", None, node.id, node.label or ""
+            )
+            continue
+        a, b = snapshot_fields(was[node.id]), snapshot_fields(node)
+        differences = [
+            f"{key}: {as_text(a.get(key, '(absent)'))} → {as_text(b.get(key, '(absent)'))}"
+            for key in a | b
+            if (key in a, json.dumps(a.get(key), sort_keys=True))
+            != (key in b, json.dumps(b.get(key), sort_keys=True))
+        ]
+        if differences:
+            yield Change("changed", "snapshot node", None, node.id, "; ".join(differences))
+    old_edges, new_edges = dict.fromkeys(before.edges), dict.fromkeys(after.edges)
+    for edge in old_edges | new_edges:
+        if edge not in old_edges or edge not in new_edges:
+            yield Change(
+                "added" if edge in new_edges else "removed",
+                "snapshot edge",
+                None,
+                _edge_name(edge),
+                edge.type,
+            )

@@ -1,0 +1,124 @@
+"""Commands about drift: exposure, replay and compare."""
+
+from argparse import Namespace
+
+from explorer.analysis.comparison import compare
+from explorer.cli.arguments import Commands, add_graph, add_providers, assignments, command, open_case
+from explorer.cli.output import print_json, print_table, progress, say, tell
+from explorer.drift.exposure import assess_exposure
+from explorer.drift.replay_report import ReplayReport, replay_case
+from explorer.drift.replaying import DRIFT
+from explorer.errors import ArgumentError
+from explorer.phrases import count
+from explorer.registry import registered_providers
+
+
+def add_commands(commands: Commands) -> None:
+    add_graph(command(commands, "exposure", _exposure))
+
+    parser = command(commands, "replay", _replay)
+    add_graph(parser)
+    add_providers(parser)
+    parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
+    parser.add_argument(
+        "--stand-in",
+        action="append",
+        default=[],
+        metavar="NAME=PROVIDER",
+        help="let a registered provider answer for a name in the file; the result is simulated",
+    )
+    parser.add_argument(
+        "--force", action="append", default=[], metavar="NODE=ANSWER", help="set a node's answer"
+    )
+    parser.add_argument("--check", action="store_true", help="exit 1 on any flip, failed control or error")
+
+    parser = command(commands, "compare", _compare, paths=False)
+    parser.add_argument("a", metavar="A", help="the first recording: a file, folder or zip")
+    parser.add_argument("b", metavar="B", help="the second recording")
+    parser.add_argument("--graph-a", metavar="G")
+    parser.add_argument("--graph-b", metavar="G")
+    parser.add_argument("--check", action="store_true", help="exit 1 unless every pair is the same")
+
+
+def _exposure(arguments: Namespace) -> None:
+    """Show where a change of seed could start drift, and how far it could reach."""
+    exposures = assess_exposure(open_case(arguments), arguments.graph)
+    if arguments.json:
+        print_json({"nodes": exposures, "basis": "inferred"})
+    else:
+        rows = [(e.graph, e.node, e.exposure, e.reason) for e in exposures]
+        print_table(("graph", "node", "exposure (inferred)", "reason"), rows, width=None)
+
+
+def _replay(arguments: Namespace) -> int:
+    """Ask the providers every question again, and say what drifts."""
+    case = open_case(arguments)
+    with progress("Replaying", "decisions") as advance:
+        report = replay_case(
+            case,
+            registered_providers(arguments.provider),
+            graph=arguments.graph,
+            seed_offset=arguments.seed_offset,
+            stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+            force=assignments("--force", "NODE=ANSWER", arguments.force),
+            progress=advance,
+        )
+    if arguments.check and report.decision_agreement is None and "error" not in report.categories:
+        reasons = report.warnings or ["No decision was left to ask again."]
+        raise ArgumentError(" ".join(["Nothing could be re-executed, so nothing was checked.", *reasons]))
+    for warning in report.warnings:
+        tell(f"warning: {warning}")
+    if arguments.json:
+        print_json(report)
+    else:
+        _print_replay(report)
+    return int(arguments.check and any(category in report.categories for category in DRIFT))
+
+
+def _print_replay(report: ReplayReport) -> None:
+    print_table(
+        ("graph", "node", "recorded", "replayed", "category", "basis"),
+        [(o.graph, o.node, o.recorded, o.replayed, o.category, o.basis) for o in report.nodes],
+    )
+    say("\n" + ", ".join(f"{category}: {number}" for category, number in report.categories.items()))
+    agreement = (
+        "nothing was re-executed" if report.decision_agreement is None else f"{report.decision_agreement:.1%}"
+    )
+    say(f"Agreement: {agreement}. Hashes changed: {report.hash_changed:.1%}. Basis: {report.basis}.")
+    for stand_in in report.stand_ins:
+        say(
+            f"Simulated: {stand_in.provider} stood in for {stand_in.name}, "
+            f"and reproduces {stand_in.reproduced:,} of its {count(stand_in.records, 'record')}."
+        )
+    for note in dict.fromkeys(
+        f"{o.category}: {o.note}" for o in report.nodes if o.category in ("error", "not_reproduced")
+    ):
+        say(note)
+
+
+def _compare(arguments: Namespace) -> int:
+    """Align two recordings, and say where they differ."""
+    a, b = open_case(arguments, arguments.a), open_case(arguments, arguments.b)
+    comparison = compare(a, b, graph_a=arguments.graph_a, graph_b=arguments.graph_b)
+    first = comparison.first_divergence
+    if not comparison.pairs:
+        raise ArgumentError(
+            f"Neither {arguments.a} nor {arguments.b} holds a decision, so nothing was compared."
+        )
+    if arguments.json:
+        print_json(comparison)
+    elif first is None:
+        say(f"All {count(len(comparison.pairs), 'decision')} are the same.")
+    else:
+        roles = {True: "origin", False: "possible effect"}
+        print_table(
+            ("graph", "node", "A (recorded)", "B (recorded)", "status", "role (inferred)"),
+            [
+                (p.graph, p.node, p.a, p.b, p.status, roles[p.origin] if p.status == "changed" else None)
+                for p in comparison.pairs
+                if p.status != "same"
+            ],
+        )
+        counts = ", ".join(f"{status}: {number}" for status, number in comparison.counts.items())
+        say(f"\n{counts}. Origins: {comparison.origins}. First divergence: {first.node} in {first.graph}.")
+    return int(arguments.check and first is not None)

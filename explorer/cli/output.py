@@ -1,0 +1,66 @@
+"""Printing. Text from a file never reaches the terminal as a control sequence."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from datetime import datetime
+
+import msgspec
+from tabulate import tabulate
+from tqdm import tqdm
+
+from explorer.phrases import clip
+from explorer.times import format_time
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CELL_WIDTH = 70
+
+
+def _safe(text: str, encoding: str | None) -> str:
+    escaped = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    return escaped.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")
+
+
+def say(text: str = "") -> None:
+    print(_safe(text, sys.stdout.encoding))
+
+
+def tell(text: str) -> None:
+    print(_safe(text, sys.stderr.encoding), file=sys.stderr)
+
+
+def print_json(result: object, **more: object) -> None:
+    """One object: the keys of `result`, and any more."""
+    keys, extra = msgspec.to_builtins([result, more], builtin_types=(datetime,))
+    print(json.dumps(keys | extra, indent=2, default=format_time))
+
+
+def _cell(value: object, width: int | None) -> str:
+    if value is None:
+        return "-"
+    text = format_time(value) if isinstance(value, datetime) else str(value)
+    return _safe(clip(text, width or len(text) + 1), sys.stdout.encoding)
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], width: int | None = _CELL_WIDTH
+) -> None:
+    """Cells longer than `width` end in an ellipsis; --json has them whole."""
+    say(tabulate([[_cell(value, width) for value in row] for row in rows], headers, disable_numparse=True))
+
+
+@contextmanager
+def progress(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on stderr, if the work takes over a second. Meanwhile stdout is kept clean of stray prints."""
+    with (
+        tqdm(desc=doing, unit=f" {unit}", delay=1, mininterval=0.5, leave=False) as bar,
+        redirect_stdout(sys.stderr),
+    ):
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance

@@ -1,0 +1,57 @@
+"""The serve command."""
+
+import socket
+from argparse import Namespace
+
+from explorer.cli.arguments import Commands, add_providers
+from explorer.cli.output import tell
+from explorer.errors import ArgumentError
+from explorer.registry import registered_providers
+from explorer.ui.server import Settings, is_loopback, run_server
+from explorer.workspace.library import open_paths
+
+_USUAL_PORT = 8501
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser("serve", help=_serve.__doc__, description=_serve.__doc__, allow_abbrev=False)
+    parser.set_defaults(run=_serve)
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files, folders and zips to open at the start"
+    )
+    parser.add_argument("--port", type=int, help=f"default: the first free one from {_USUAL_PORT}")
+    parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine only")
+    parser.add_argument("--model", help="the embedding model: a name or a folder")
+    add_providers(parser)
+
+
+def _serve(arguments: Namespace) -> None:
+    """Serve the web app."""
+    settings = Settings(
+        paths=tuple(arguments.paths), providers=tuple(arguments.provider), model=arguments.model
+    )
+    # Whatever is wrong with these is reported here, rather than to the first visitor.
+    registered_providers(settings.providers)
+    if settings.paths:
+        open_paths(settings.paths)
+    port = _free_port(arguments.host, arguments.port)
+    if not is_loopback(arguments.host):
+        tell(f"warning: anyone who can reach {arguments.host} can read every upload. There is no sign-in.")
+    run_server(settings, arguments.host, port)
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    ports = range(_USUAL_PORT, _USUAL_PORT + 50) if wanted is None else [wanted]
+    if not 0 < ports[0] < 65536:
+        raise ArgumentError(f"--port {wanted}: give a number from 1 to 65535.")
+    for port in ports:
+        try:
+            with socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            ):
+                return port
+        except OSError as error:
+            cause = error.strerror
+    raise ArgumentError(
+        f"Cannot listen on {host}, port {ports[0]}: {cause}. Choose another --port or --host."
+    )

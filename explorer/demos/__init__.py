@@ -1,0 +1,1 @@
+"""The demo cases, and the providers that decided them."""

@@ -1,0 +1,54 @@
+"""The demo cases. `data/make_demos.py` writes their files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from explorer.locations import APP_ROOT
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: str
+    title: str
+    description: str
+    question: str
+    """What a newcomer can try to answer with it."""
+    page: str
+    link: dict[str, str] = field(default_factory=dict)
+    """Where on that page to start."""
+
+    @property
+    def case_id(self) -> str:
+        return f"demo-{self.folder}"
+
+    @property
+    def path(self) -> Path:
+        return APP_ROOT / "data" / "demos" / self.folder
+
+
+DEMOS = (
+    Demo(
+        "refunds",
+        "Refund desk",
+        "Four months of a web shop's refund requests, with snapshots of its rules as they changed.",
+        "Why was this refund approved on 3 March, and what was known then?",
+        "explore",
+        {"graph": "order-1061", "node": "refund"},
+    ),
+    Demo(
+        "loan",
+        "Loan application",
+        "One application, decided on Monday and again on Tuesday with other seeds.",
+        "Would it be decided the same again? Where does the drift start?",
+        "drift",
+        {"graph": "monday/application-7731", "view": "replay"},
+    ),
+    Demo(
+        "study",
+        "Replay study",
+        "Fifty chains of five decisions by the built-in fakes, two of each five sampled.",
+        "How much changes when every seed moves by one?",
+        "drift",
+        {"view": "replay", "all": "1"},
+    ),
+)

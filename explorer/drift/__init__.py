@@ -1,0 +1,1 @@
+"""Would it be decided the same again? Providers, exposure and replay."""

@@ -1,0 +1,193 @@
+"""Asks each recorded question again, in order, feeding each provider the replayed state.
+
+Each decision gets the first category that fits:
+
+- forced: the reviewer set the answer.
+- not_replayable: there is no provider, or the record lacks what a call needs. The record is carried on.
+- error: the provider raised or left the answer set. The record is carried on.
+- not_reproduced: the answer differs, and so does a control with the recorded seed and state.
+- seed_flip: the answer differs, and the new seed with the recorded state is enough to change it.
+- input_flip: the answer differs, and it took a changed input.
+- hash_only: the same answer, with a different state hash.
+- no_change: the same answer and state hash.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+from explorer.analysis.ancestry import recorded_state
+from explorer.analysis.coverage import can_be_asked_again
+from explorer.drift.providers import Provider, ask
+from explorer.errors import ProviderError
+from explorer.model import Basis, Graph, Node
+from explorer.phrases import listing
+from explorer.record import GraphRecord, StateHash
+
+Category = Literal[
+    "forced", "not_replayable", "error", "not_reproduced", "seed_flip", "input_flip", "hash_only", "no_change"
+]
+DRIFT = ("not_reproduced", "seed_flip", "input_flip", "error")
+"""The categories that fail a check."""
+
+ProviderFor = Callable[[GraphRecord], Provider | None]
+
+_NOT_REPRODUCED = (
+    "The recorded seed and state do not give the recorded answer. "
+    "The provider has changed, is not repeatable, or is another one of the same name."
+)
+
+
+class Outcome(Struct, frozen=True):
+    """What became of one decision in a replay."""
+
+    graph: str
+    node: str
+    recorded: str | None
+    replayed: str | None
+    """The answer that was carried on."""
+    state_hash: str
+    category: Category
+    basis: Basis
+    """Where `replayed` comes from."""
+    decision_agreed: bool | None
+    """None if it was not re-executed."""
+    hash_changed: bool
+    seed: int | None
+    state: dict[str, Any]
+    """What its provider was, or would have been, given."""
+    note: str
+
+
+def categorise(outcomes: Iterable[Outcome]) -> dict[str, int]:
+    """How many outcomes fall in each category. Empty categories are left out."""
+    counts = Counter(outcome.category for outcome in outcomes)
+    return {category: counts[category] for category in get_args(Category) if counts[category]}
+
+
+def replay_graph(
+    graph: Graph,
+    provider_for: ProviderFor,
+    seed_offset: int = 0,
+    forced: Mapping[str, str] | None = None,
+    is_stand_in: Callable[[GraphRecord, Provider], bool] = lambda record, provider: False,
+) -> Iterator[Outcome]:
+    """One outcome a decision. What rests on a forced answer or a stand-in is labelled simulated."""
+    answers: dict[str, str] = {}
+    simulated: set[str] = set()
+    descends_from_change: set[str] = set()
+    changed: list[str] = []
+    recorded_hash, replayed_hash = StateHash(), StateHash()
+    for node in graph.decisions:
+        record = node.record
+        inputs = node.inputs or {}
+        consumed = node.consumed or ()
+        state = {
+            f: answers[f] if f in answers else inputs[f] for f in consumed if f in answers or f in inputs
+        }
+        seed = record.provider_seed if record else None
+        if record and seed is not None and not record.deterministic:
+            seed += seed_offset
+
+        answer = node.choice
+        basis: Basis = "recorded"
+        agreed = None
+        category: Category | None
+        if forced and node.id in forced:
+            answer, category, basis, note = (
+                forced[node.id],
+                "forced",
+                "simulated",
+                "The reviewer set this answer.",
+            )
+        elif record is None or not can_be_asked_again(node):
+            category, note = (
+                "not_replayable",
+                "It does not record a provider, an answer set and the fields read.",
+            )
+        elif (provider := provider_for(record)) is None:
+            category = "not_replayable"
+            note = f"No provider is registered for it. Add: --provider {record.provider}=module:function"
+        else:
+            try:
+                answer, category, note = _ask_again(graph, node, record, provider, state, seed)
+            except ProviderError as error:
+                category, note = "error", f"{error}. The recorded answer was carried on."
+            else:
+                agreed = answer == node.choice
+                pretended = is_stand_in(record, provider) or not simulated.isdisjoint(consumed)
+                basis = "simulated" if pretended else "re-executed"
+
+        recomputed = recorded_hash.add(node.choice)
+        state_hash = replayed_hash.add(answer)
+        hash_changed = state_hash != (
+            record.state_hash.lower() if record and record.state_hash else recomputed
+        )
+        causes = [*consumed, *(edge.source for edge in graph.incoming[node.id] if edge.explains)]
+        descends = not descends_from_change.isdisjoint(causes)
+        if category is None:
+            category = "hash_only" if hash_changed else "no_change"
+            note = (
+                _hash_note(changed, descends) if hash_changed else "The same answer and the same state hash."
+            )
+        if answer != node.choice:
+            changed.append(node.id)
+        if descends or answer != node.choice:
+            descends_from_change.add(node.id)
+        if answer is not None:
+            answers[node.id] = answer
+        if basis == "simulated":
+            simulated.add(node.id)
+        yield Outcome(
+            graph.id,
+            node.id,
+            node.choice,
+            answer,
+            state_hash,
+            category,
+            basis,
+            agreed,
+            hash_changed,
+            seed,
+            state,
+            note,
+        )
+
+
+def _ask_again(
+    graph: Graph, node: Node, record: GraphRecord, provider: Provider, state: dict[str, Any], seed: int | None
+) -> tuple[str, Category | None, str]:
+    """The new answer and, if it differs, why. Controls are run only where they can tell something."""
+
+    def call(state: dict[str, Any], seed: int | None) -> str:
+        return ask(provider, record.question, record.answer_set or (), state, seed)
+
+    answer = call(state, seed)
+    if answer == node.choice:
+        return answer, None, ""
+    original = recorded_state(graph, node)
+    moved = [field for field in state if field not in original or _differs(state[field], original[field])]
+    new_seed = seed != record.provider_seed
+    if not (moved or new_seed) or call(original, record.provider_seed) != node.choice:
+        return answer, "not_reproduced", _NOT_REPRODUCED
+    if new_seed and (not moved or call(original, seed) != node.choice):
+        return (
+            answer,
+            "seed_flip",
+            f"Drift starts here: seed {seed} instead of {record.provider_seed} is enough.",
+        )
+    return answer, "input_flip", f"An effect of earlier drift: it read a changed {listing(moved)}."
+
+
+def _differs(a: object, b: object) -> bool:
+    return a is not b and a != b
+
+
+def _hash_note(changed: list[str], descends: bool) -> str:
+    if not changed:
+        return "The same answer, and nothing earlier changed: the stored state hash does not recompute."
+    if descends:
+        return "The same answer, although it descends from a changed decision."
+    return f"The same answer. It does not descend from a changed decision, but its hash covers {changed[0]}."

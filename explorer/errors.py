@@ -1,0 +1,29 @@
+"""Errors that are shown to the user as they are. Each message names the cause and the remedy."""
+
+
+class ExplorerError(Exception):
+    """Base of every error that the pages and the command line print instead of a traceback."""
+
+
+class InputError(ExplorerError):
+    """A file cannot be read, or holds nothing that can be opened."""
+
+
+class LimitError(InputError):
+    """An input is past one of the limits in `explorer.limits`."""
+
+
+class ArgumentError(ExplorerError, ValueError):
+    """A date, node, graph, answer or other argument is unknown, ambiguous or invalid."""
+
+
+class ProviderError(ExplorerError):
+    """A provider cannot be registered, or did not give an allowed answer."""
+
+
+class ModelUnavailableError(ExplorerError):
+    """The embedding model is not on this machine and cannot be downloaded."""
+
+
+class WorkspaceError(ExplorerError):
+    """Something kept in the workspace is missing, damaged or from a newer release."""

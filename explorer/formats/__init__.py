@@ -1,0 +1,1 @@
+"""Readers: files in, one Case out. `loading.FORMATS` lists them."""

@@ -1,0 +1,209 @@
+"""Finding the files of a case: on disk, in folders, in zips and under gzip. Nothing is extracted to disk."""
+
+import gzip
+import io
+import os
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from explorer.errors import InputError, LimitError
+from explorer.formats.json_stream import BadItem, Item, scan
+from explorer.formats.text import decode, printable
+from explorer.limits import LIMITS, MB
+from explorer.model import Problem
+
+_SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git"}
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+
+
+@dataclass
+class InputFile:
+    """One file's bytes, under the relative name by which messages refer to it."""
+
+    name: str
+    data: bytes
+
+    @cached_property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
+
+    @cached_property
+    def decoded(self) -> tuple[str, Problem | None]:
+        text, assumption = decode(self.data)
+        return text, assumption and Problem(self.name, *assumption, harmless=True)
+
+    @cached_property
+    def objects(self) -> list[dict[str, Any]]:
+        """The first few JSON objects, by which a format recognises the file."""
+        self._rest = scan(self.decoded[0])
+        self._head: list[Item | BadItem] = []
+        objects = []
+        for item in self._rest:
+            self._head.append(item)
+            if isinstance(item, Item) and isinstance(item.value, dict):
+                objects.append(item.value)
+            if len(objects) == 50 or len(self._head) == 5_000:
+                break
+        return objects
+
+    def items(self) -> Iterator[Item | BadItem]:
+        """Every JSON value. The first call goes on from where recognition stopped."""
+        if "_rest" in vars(self):
+            return chain(vars(self).pop("_head"), vars(self).pop("_rest"))
+        return scan(self.decoded[0])
+
+
+def is_system_file(name: str) -> bool:
+    """What macOS, Windows and git leave in folders and zips, and no person put there."""
+    return any(part.lower() in _SYSTEM_NAMES or part.startswith("._") for part in name.split("/"))
+
+
+def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
+    """The files at these paths, each once, and those in folders that could not be read."""
+    roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
+    shared = Counter(root.name for root in roots)
+    files: list[InputFile] = []
+    problems: list[Problem] = []
+    seen: set[Path] = set()
+    budget = _Budget()
+    for root in roots:
+        base = root.parent
+        if shared[root.name] > 1:
+            base = Path(os.path.commonpath([other for other in roots if other.name == root.name]))
+        for path in _walk(root, problems) if root.is_dir() else [root]:
+            name = printable(path.relative_to(base).as_posix())
+            if path in seen:
+                continue
+            seen.add(path)
+            try:
+                if path != root and not path.is_file():
+                    raise OSError(0, "Not a regular file")
+                budget.check(name, path.stat().st_size)
+                with path.open("rb") as stream:
+                    files.append(InputFile(name, budget.read(name, stream)))
+            except OSError as error:
+                message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
+                if path == root:
+                    raise InputError(f"{printable(str(path))}: {message}") from None
+                problems.append(Problem(name, None, message))
+    return files, problems
+
+
+def _walk(root: Path, problems: list[Problem]) -> Iterator[Path]:
+    def skipped(path: Path, why: str) -> None:
+        problems.append(Problem(printable(path.relative_to(root.parent).as_posix()), None, why))
+
+    def unlisted(error: OSError) -> None:
+        skipped(
+            Path(error.filename), f"The folder cannot be listed ({error.strerror}). Check its permissions."
+        )
+
+    for folder, folders, names in os.walk(root, onerror=unlisted):
+        folders[:] = sorted(name for name in folders if not is_system_file(name))
+        for name in folders:
+            if Path(folder, name).is_symlink():
+                skipped(Path(folder, name), "A link to a folder is not followed. Name the folder itself.")
+        yield from (Path(folder, name) for name in sorted(names) if not is_system_file(name))
+
+
+def unpack(files: Iterable[InputFile]) -> tuple[list[InputFile], list[Problem]]:
+    """Replace each zip by its members and each gzip by its content. Every name comes out unique."""
+    budget = _Budget()
+    plain: dict[str, InputFile] = {}
+    problems: list[Problem] = []
+    pending = [(file, 0) for file in files][::-1]
+    while pending:
+        file, depth = pending.pop()
+        if is_system_file(file.name):
+            continue
+        if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")):
+            if not depth:
+                budget.spend(file.name, len(file.data))
+            name, copy = file.name, 1
+            while name in plain:
+                copy += 1
+                name = str(file.path.with_stem(f"{file.path.stem} ({copy})"))
+            plain[name] = InputFile(name, file.data)
+        elif depth == LIMITS.archive_depth:
+            raise LimitError(f"{file.name}: archives are nested more than {depth} deep. Unpack it first.")
+        else:
+            open_archive = _unzip if file.data.startswith(b"PK") else _gunzip
+            pending.extend((member, depth + 1) for member in open_archive(file, budget, problems)[::-1])
+    return list(plain.values()), problems
+
+
+def _gunzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[InputFile]:
+    name = file.name[:-3] if file.path.suffix.lower() == ".gz" else file.name
+    parts: list[bytes] = []
+    try:
+        budget.read(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.data)), parts)
+    except _DAMAGED:
+        message = "The gzip is damaged or cut off; only its readable start was used. Get a complete copy."
+        problems.append(Problem(file.name, None, message))
+    return [InputFile(name, b"".join(parts))]
+
+
+def _unzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[InputFile]:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(file.data))
+    except _DAMAGED:
+        problems.append(Problem(file.name, None, "The zip is damaged or cut off. Get a complete copy."))
+        return []
+    members = []
+    for info in sorted(archive.infolist(), key=lambda info: info.filename):
+        inner = info.filename.replace("\\", "/")
+        if inner.endswith("/") or is_system_file(inner):
+            continue
+        name = "/".join([file.name, *(part for part in inner.split("/") if part not in ("", ".", ".."))])
+        budget.check(name, info.file_size)
+        if info.flag_bits & 1:
+            problems.append(Problem(name, None, "It is protected by a password. Unpack the zip first."))
+            continue
+        try:
+            with archive.open(info) as stream:
+                members.append(InputFile(name, budget.read(name, stream)))
+        except _DAMAGED as error:
+            problems.append(Problem(name, None, f"It cannot be unpacked ({error}). Make the zip again."))
+    if not archive.infolist():
+        problems.append(Problem(file.name, None, "The zip is empty."))
+    return members
+
+
+class _Budget:
+    """Counts files and bytes as they are read, so that a refusal comes before the memory is used."""
+
+    def __init__(self) -> None:
+        self._files = 0
+        self._bytes = 0
+
+    def check(self, name: str, size: int) -> None:
+        remedy = "Split it, and open one part at a time."
+        if size > LIMITS.file_bytes:
+            raise LimitError(f"{name}: it is larger than {LIMITS.file_bytes // MB:,} MB. {remedy}")
+        if self._bytes + size > LIMITS.case_bytes:
+            raise LimitError(f"{name}: the case is larger than {LIMITS.case_bytes // MB:,} MB. {remedy}")
+        if self._files >= LIMITS.files:
+            raise LimitError(f"{name}: the case has more than {LIMITS.files:,} files. {remedy}")
+
+    def spend(self, name: str, size: int) -> None:
+        self.check(name, size)
+        self._files += 1
+        self._bytes += size
+
+    def read(self, name: str, stream: Any, parts: list[bytes] | None = None) -> bytes:
+        """The stream's bytes. `parts` keeps what was read if the stream then fails."""
+        parts = [] if parts is None else parts
+        size = 0
+        while part := stream.read1(MB):
+            parts.append(part)
+            size += len(part)
+            self.check(name, size)
+        self.spend(name, size)
+        return b"".join(parts)

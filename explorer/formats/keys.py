@@ -1,0 +1,38 @@
+"""Matching keys that other tools have respelled: `nodeId`, `Node ID` and `NODE_ID` are all `node_id`."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+
+@lru_cache(maxsize=4096)
+def _fold(key: str) -> str:
+    return re.sub(r"[\s_-]+", "", key).lower()
+
+
+class Keys:
+    """The keys of one kind of object, as its format spells them."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = frozenset(names)
+        self._by_fold = {_fold(name): name for name in self.names}
+
+    def respell(self, value: dict[str, Any]) -> dict[str, Any]:
+        """The object with known keys in their own spelling. A key that is already right always wins."""
+        if self.names.issuperset(value):
+            return value
+        result: dict[str, Any] = {}
+        for key, item in value.items():
+            name = self._by_fold.get(_fold(key), key)
+            result[key if name in value or name in result else name] = item
+        return result
+
+
+def scalar_text(value: object) -> str | None:
+    """A string, or a number or boolean that stands for one, such as a numeric id."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, str | int | float) else None

@@ -1,0 +1,57 @@
+"""What a format provides, and what it reads into."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from explorer.errors import ArgumentError
+from explorer.formats.files import InputFile
+from explorer.formats.json_stream import BadItem, Item
+from explorer.model import ChainEntry, Finding, Graph, Problem, Snapshot
+from explorer.phrases import clip
+from explorer.times import parse_time
+
+
+@dataclass
+class Reading:
+    """The parts of a Case, while its files are being read."""
+
+    graphs: list[Graph] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
+    chain: list[ChainEntry] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def problem(self, file: InputFile, line: int | None, message: str, *, harmless: bool = False) -> None:
+        self.problems.append(Problem(file.name, line, message, harmless))
+
+    def objects(self, file: InputFile) -> Iterator[Item]:
+        """The file's JSON objects. Everything else in it is listed as a problem."""
+        for item in file.items():
+            if isinstance(item, BadItem):
+                self.problem(file, item.line, item.message)
+            elif isinstance(item.value, dict):
+                yield item
+            else:
+                self.problem(file, item.line, f"Skipped {clip(item.text, 40)}: expected a JSON object here.")
+
+    def time(self, file: InputFile, line: int | None, key: str, value: Any) -> datetime | None:
+        """The time in a key. An unreadable one is a problem, and stays unknown."""
+        if value is None:
+            return None
+        try:
+            return parse_time(value)
+        except ArgumentError as error:
+            self.problem(file, line, f"`{key}` is treated as unknown: {error}")
+            return None
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    """As `summary` reports it."""
+    description: str
+    claim: Callable[[Sequence[InputFile]], list[InputFile]]
+    """Which of these files are in this format, judged by their content."""
+    read: Callable[[Sequence[InputFile], Reading], None]

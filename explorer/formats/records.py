@@ -1,0 +1,168 @@
+"""Reads decision records. `docs/formats.md` describes them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from explorer.formats.files import InputFile
+from explorer.formats.json_stream import Item
+from explorer.formats.keys import Keys, scalar_text
+from explorer.formats.reader import Format, Reading
+from explorer.formats.record_graph import build_graph, record_node
+from explorer.model import Finding, Node
+from explorer.phrases import as_text, clip, count, listing
+from explorer.record import ESSENTIAL_KEYS, KEYS, NULLABLE_KEYS, REQUIRED_KEYS, SCHEMA_VERSION, GraphRecord
+
+_KEYS = Keys(KEYS)
+_LINK_KEYS = Keys(["type", "source"])
+_REQUIRED = frozenset(REQUIRED_KEYS)
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(GraphRecord)}
+_STATE_HASH = re.compile("[0-9a-fA-F]{16}")
+_LISTS = ("answer_set", "evidence", "consumed_fields")
+_PROSE = ("question", "agent", "rationale", "outcome", "error", "calibration")
+
+
+class _UnusableError(Exception):
+    """The record lacks what it needs to open."""
+
+
+def _is_record(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    keys = _KEYS.respell(value).keys()
+    return len(keys & set(ESSENTIAL_KEYS)) >= 2 or len(keys & _REQUIRED) >= 8
+
+
+def _wrapped(value: dict[str, Any]) -> str | None:
+    """The key of the record list in an object such as {"records": [...]}."""
+    lists = (key for key, item in value.items() if isinstance(item, list) and any(map(_is_record, item[:20])))
+    return None if _is_record(value) else next(lists, None)
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
+    return [file for file in files if any(_is_record(value) or _wrapped(value) for value in file.objects)]
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> None:
+    for file in files:
+        _RecordFile(file, reading).read()
+
+
+class _RecordFile:
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self.file = file
+        self.reading = reading
+        self.remarks: dict[str, list[int]] = {}
+        """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
+
+    def read(self) -> None:
+        graphs: dict[str, dict[str, Node]] = {}
+        problems_before = len(self.reading.problems)
+        for item in self._items():
+            try:
+                record = self._record(item)
+            except _UnusableError as error:
+                self.reading.problem(self.file, item.line, f"Skipped: {error}")
+                continue
+            nodes = graphs.setdefault(record.graph_id or self.file.path.stem, {})
+            if first := nodes.get(record.node_id):
+                message = (
+                    f"The id {record.node_id!r} is already used on line {first.line}, and that record is the "
+                    "one shown. Give each node its own id, or each run its own `graph_id`."
+                )
+                self.reading.findings.append(
+                    Finding("repeated_id", first.id, message, self.file.name, item.line)
+                )
+                continue
+            moment = self.reading.time(self.file, item.line, "timestamp", record.timestamp)
+            nodes[record.node_id] = record_node(record, moment, self.file.name, item.line, item.text)
+        damaged = len(self.reading.problems) > problems_before
+        for graph_id, nodes in graphs.items():
+            self.reading.graphs.append(build_graph(graph_id, nodes, self.file.name, self.reading, damaged))
+        for remark, lines in self.remarks.items():
+            self.reading.problem(self.file, lines[0], f"In {count(len(lines), 'record')}, {remark}")
+
+    def _items(self) -> Iterator[Item]:
+        for item in self.reading.objects(self.file):
+            key = None if "node_id" in item.value else _wrapped(item.value)
+            if key is None:
+                yield item
+                continue
+            if others := [other for other in item.value if other != key]:
+                message = (
+                    f"The records under `{key}` were read, and not the keys beside it: {listing(others)}."
+                )
+                self.reading.problem(self.file, item.line, message)
+            for value in item.value[key]:
+                text = json.dumps(value, ensure_ascii=False)
+                yield Item(item.line, value if isinstance(value, dict) else {}, text)
+
+    def _remark(self, line: int, remark: str) -> None:
+        self.remarks.setdefault(remark, []).append(line)
+
+    def _record(self, item: Item) -> GraphRecord:
+        value = _KEYS.respell(item.value)
+        version = value.get("schema_version", SCHEMA_VERSION)
+        if version is not None and scalar_text(version) != str(SCHEMA_VERSION):
+            raise _UnusableError(
+                f"its schema_version is {clip(as_text(version), 20)}, and this release reads version "
+                f"{SCHEMA_VERSION}. Upgrade Decision Explorer to open newer records."
+            )
+        if value is not item.value and value.keys() != item.value.keys():
+            self._remark(
+                item.line, "keys are spelled differently from the schema. They were matched by name."
+            )
+        absent = [key for key in REQUIRED_KEYS if value.get(key) is None]
+        if absent := [key for key in absent if key not in NULLABLE_KEYS or key not in value]:
+            if essential := [key for key in absent if key in ESSENTIAL_KEYS]:
+                raise _UnusableError(
+                    f"it has no {listing(essential)}. A record needs node_id, question and decision."
+                )
+            self._remark(item.line, f"these keys are missing: {', '.join(absent)}. Record them next time.")
+            value = value | dict.fromkeys(absent)
+        if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
+            self._remark(item.line, "`state_hash` is not 16 hex digits.")
+        if not _KEYS.names.issuperset(value):
+            extra = {key: value[key] for key in value if key not in _KEYS.names}
+            value = value | {"extra": extra}
+        try:
+            return msgspec.convert(value, GraphRecord)
+        except msgspec.ValidationError:
+            repaired = {key: self._repair(item.line, key, value[key]) for key in value if key in _TYPES}
+            return msgspec.convert(repaired | {"schema_version": SCHEMA_VERSION}, GraphRecord)
+
+    def _repair(self, line: int, key: str, value: Any) -> Any:
+        """The value in the type that the schema wants, where that loses nothing; otherwise unknown."""
+        for candidate, strict in ((value, True), (_retyped(key, value), False)):
+            try:
+                result = msgspec.convert(candidate, _TYPES[key], strict=strict)
+            except msgspec.ValidationError:
+                continue
+            if not strict:
+                self._remark(line, f"`{key}` does not have the schema's type. It was converted.")
+            return result
+        message = (
+            f"`{key}` cannot be {clip(as_text(value), 40)}. See decision-record.schema.json for its type."
+        )
+        if key in ESSENTIAL_KEYS:
+            raise _UnusableError(message)
+        self.reading.problem(self.file, line, f"{message} It is treated as not recorded.")
+        return None
+
+
+def _retyped(key: str, value: Any) -> Any:
+    if key in _LISTS and isinstance(value, list):
+        return [scalar_text(item) for item in value]
+    if key == "links" and isinstance(value, list) and all(isinstance(link, dict) for link in value):
+        return [{k: scalar_text(v) for k, v in _LINK_KEYS.respell(link).items()} for link in value]
+    if key in _PROSE:
+        return as_text(value)
+    if key in ("provider_seed", "deterministic", "timestamp"):
+        return value
+    return value if (text := scalar_text(value)) is None else text
+
+
+FORMAT = Format("records", "decision records (JSON Lines or a JSON array)", _claim, _read)

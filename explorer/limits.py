@@ -1,0 +1,34 @@
+"""Every limit, in one place. Reaching one is always reported, never silent."""
+
+from dataclasses import dataclass
+
+MB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limits:
+    file_bytes: int = 1024 * MB
+    """One file, after decompression."""
+    case_bytes: int = 2048 * MB
+    """All files of one case together, after decompression."""
+    files: int = 200_000
+    """Files in one case, archive members included."""
+    archive_depth: int = 3
+    """Archives inside archives."""
+    nesting: int = 200
+    """Depth of lists and objects in one JSON value."""
+    nodes_drawn: int = 2_000
+    """Nodes on the canvas. A larger graph is drawn around the selected node."""
+    rows_shown: int = 2_000
+    """Rows on one page of a table in the app."""
+    characters_shown: int = 600
+    """Characters of one value before the app folds the rest away."""
+    characters_unfolded: int = 20_000
+    """Characters of one value that the app shows on request. The raw record downloads whole."""
+    cases_in_memory: int = 8
+    """Parsed cases that a server keeps. Others are read again when they are next opened."""
+    indexes_kept: int = 16
+    """Cases whose search index stays in the cache."""
+
+
+LIMITS = Limits()

@@ -1,0 +1,231 @@
+"""The Case: what every reader produces and every analysis reads.
+
+None always means "not recorded", and an empty collection means "none".
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from explorer.errors import ArgumentError
+from explorer.phrases import listing, place
+from explorer.record import GraphRecord
+
+Basis = Literal["recorded", "re-executed", "simulated", "inferred"]
+"""Where a value comes from. Every value shown is labelled with one of these."""
+
+EVIDENCE = "evidence"
+"""The type of an untyped edge from a cause to its effect."""
+
+
+class Ref(NamedTuple):
+    """Names one node of a case."""
+
+    graph: str
+    node: str
+
+
+class Alternative(NamedTuple):
+    option: str
+    reason: str | None = None
+
+
+class Node(Struct, frozen=True, kw_only=True, gc=False):
+    id: str
+    type: str | None = "decision"
+    is_decision: bool = True
+    outside: bool = False
+    """Named by a record but not recorded itself. It is drawn, and is in no ancestry."""
+    origin: Basis = "recorded"
+    label: str | None = None
+    """A short name for the drawing, where the id says nothing."""
+    question: str | None = None
+    choice: str | None = None
+    alternatives: tuple[Alternative, ...] | None = None
+    agent: str | None = None
+    timestamp: datetime | None = None
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    rationale: str | None = None
+    outcome: str | None = None
+    error: str | None = None
+    confidence: float | str | None = None
+    tags: tuple[str, ...] = ()
+    has_causes: bool = True
+    """Whether its causes were recorded at all."""
+    consumed: tuple[str, ...] | None = None
+    inputs: Mapping[str, Any] | None = None
+    record: GraphRecord | None = None
+    """How to ask the question again, where the file says."""
+    file: str = ""
+    line: int | None = None
+    raw: str | None = None
+    """The JSON text that the node was read from."""
+
+
+class Edge(Struct, frozen=True, gc=False):
+    source: str
+    target: str
+    type: str = EVIDENCE
+    explains: bool = True
+    """Whether why-ancestry and impact follow it."""
+    timestamp: datetime | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    id: str
+    nodes: Mapping[str, Node]
+    """By id, in recording order."""
+    edges: tuple[Edge, ...]
+    recording: str = ""
+    """The file or folder that holds it."""
+    recorded_id: str = ""
+    """The id that its file gives it. `id` differs where two recordings use the same one."""
+    ancestry_order: Literal["recording", "walk"] = "recording"
+    """Whether ancestries are listed in recording order, or in the order of a walk along the edges."""
+
+    @cached_property
+    def incoming(self) -> Mapping[str, list[Edge]]:
+        edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
+        for edge in self.edges:
+            edges[edge.target].append(edge)
+        return edges
+
+    @cached_property
+    def outgoing(self) -> Mapping[str, list[Edge]]:
+        edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
+        for edge in self.edges:
+            edges[edge.source].append(edge)
+        return edges
+
+    @cached_property
+    def position(self) -> Mapping[str, int]:
+        return {node: index for index, node in enumerate(self.nodes)}
+
+    @cached_property
+    def decisions(self) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes.values() if node.is_decision)
+
+
+class Snapshot(Struct, frozen=True):
+    """What was known at one moment, as a graph of its own."""
+
+    file: str
+    taken_at: datetime | None
+    """None until somebody says when it was taken."""
+    graph: Graph | None
+    """None if the file cannot be read. An older snapshot never answers in its place."""
+    dated_by_reviewer: bool = False
+
+
+class ChainEntry(Struct, frozen=True):
+    """One entry of a hash chain that is kept apart from the decisions."""
+
+    file: str
+    raw: str
+
+
+class Problem(Struct, frozen=True):
+    """Something in a file that could not be read, or was read with a stated assumption."""
+
+    file: str
+    line: int | None
+    message: str
+    harmless: bool = False
+    """The file keeps to its format, so strict reading accepts it."""
+
+    def __str__(self) -> str:
+        return f"{place(self.file, self.line)}: {self.message}"
+
+
+class Finding(Struct, frozen=True):
+    """Something that was read correctly and looks wrong."""
+
+    kind: str
+    subject: str
+    message: str
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{place(self.file, self.line)}: {self.message}"
+
+
+class FileSummary(Struct, frozen=True):
+    name: str
+    size: int
+    sha256: str
+    format: str | None
+    """None if it was not read."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Case:
+    """Everything that was opened together. It never changes."""
+
+    graphs: Mapping[str, Graph]
+    snapshots: tuple[Snapshot, ...] = ()
+    chain: tuple[ChainEntry, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    files: tuple[FileSummary, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"
+
+    @cached_property
+    def formats(self) -> list[str]:
+        return list(dict.fromkeys(file.format for file in self.files if file.format))
+
+    @cached_property
+    def recordings(self) -> list[str]:
+        return list(dict.fromkeys(graph.recording for graph in self.graphs.values()))
+
+    @cached_property
+    def decision_count(self) -> int:
+        return sum(len(graph.decisions) for graph in self.graphs.values())
+
+    def decisions(self) -> Iterator[tuple[Graph, Node]]:
+        return ((graph, node) for graph in self.graphs.values() for node in graph.decisions)
+
+    def recording(self, name: str) -> "Case":
+        """The graphs of one file or folder, under the ids that it gives them."""
+        graphs = (graph for graph in self.graphs.values() if graph.recording == name)
+        return Case({graph.recorded_id: replace(graph, id=graph.recorded_id) for graph in graphs})
+
+    def graph(self, graph_id: str) -> Graph:
+        if graph_id in self.graphs:
+            return self.graphs[graph_id]
+        if twins := [graph.id for graph in self.graphs.values() if graph.recorded_id == graph_id]:
+            raise ArgumentError(f"Several files have a graph {graph_id!r}. Name one of: {listing(twins)}.")
+        raise ArgumentError(
+            f"There is no graph {graph_id!r}. The graphs are: {listing(self.graphs) or 'none'}."
+        )
+
+    def select(self, graph_id: str | None) -> list[Graph]:
+        """The named graph, or all of them."""
+        return list(self.graphs.values()) if graph_id is None else [self.graph(graph_id)]
+
+    def find(self, node_id: str, graph_id: str | None = None) -> tuple[Graph, Node]:
+        """The one node with this id, or an error that says how to name it."""
+        graphs = self.select(graph_id)
+        holders = [graph for graph in graphs if node_id in graph.nodes]
+        holders = [graph for graph in holders if not graph.nodes[node_id].outside] or holders
+        if not holders:
+            known = listing(dict.fromkeys(node for graph in graphs for node in graph.nodes))
+            raise ArgumentError(f"There is no node {node_id!r}. The nodes are: {known or 'none'}.")
+        if len(holders) > 1:
+            names = listing(graph.id for graph in holders)
+            raise ArgumentError(f"The node {node_id!r} is in several graphs. Name one (--graph) of: {names}.")
+        return holders[0], holders[0].nodes[node_id]
+
+    def node(self, ref: Ref) -> Node:
+        return self.graphs[ref.graph].nodes[ref.node]
+
+    def has(self, ref: Ref) -> bool:
+        return ref.graph in self.graphs and ref.node in self.graphs[ref.graph].nodes

@@ -1,0 +1,1 @@
+"""Writing decision records from a running program."""

@@ -1,0 +1,1 @@
+"""Precedent search. torch and LanceDB are imported on first use."""

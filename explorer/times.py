@@ -1,0 +1,113 @@
+"""The one parser and the one printer of times. Everything is UTC, and nothing is guessed."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from dateutil import parser
+
+from explorer.errors import ArgumentError
+
+When = str | datetime | date | int | float
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_REMEDY = "Write it as 2026-03-04 or 2026-03-04T09:30:00Z."
+_EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?")
+_YEAR_MONTH = re.compile(r"\d{4}-\d\d")
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+# As seconds this is the year 5138, and as milliseconds 1973.
+_MILLISECONDS_FROM = 1e11
+
+
+def parse_time(value: object) -> datetime:
+    """Read a time. No offset means UTC, and a bare date means the start of that day."""
+    try:
+        moment = _parse(value)
+        return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+    except ArgumentError:
+        raise
+    except (ValueError, ArithmeticError):
+        raise ArgumentError(f"{str(value)[:60]!r} is not a date. {_REMEDY}") from None
+
+
+def _parse(value: object) -> datetime:
+    if isinstance(value, str):
+        try:
+            # fromisoformat would read ten digits as a compact date and an hour.
+            return (
+                _from_epoch(float(value)) if _EPOCH_TEXT.fullmatch(value) else datetime.fromisoformat(value)
+            )
+        except ValueError:
+            return _from_words(value.strip())
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, date):
+        return datetime.combine(value, time.min)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _from_epoch(value)
+    raise ValueError(value)
+
+
+def _from_epoch(number: float) -> datetime:
+    if abs(number) >= _MILLISECONDS_FROM:
+        return EPOCH + timedelta(milliseconds=number)
+    return EPOCH + timedelta(seconds=number)
+
+
+def _from_words(text: str) -> datetime:
+    """Read other spellings twice, with opposite assumptions, and accept only what both agree on."""
+    if _YEAR_MONTH.fullmatch(text):
+        return datetime.fromisoformat(f"{text}-01")
+    if len(text) > 60 or not re.search(r"\d{4}", text):
+        raise ValueError(text)
+    # dateutil reads "GMT+2" the POSIX way, as two hours behind UTC. People mean ahead.
+    spelled = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text)
+
+    def zone(name: str | None, offset: int | None) -> int:
+        if offset is None and name is not None:
+            raise ArgumentError(f"The time zone in {text!r} is not known. Give an offset such as +01:00.")
+        return offset or 0
+
+    def read(default: datetime, day_first: bool) -> datetime:
+        return parser.parse(spelled, default=default, dayfirst=day_first, tzinfos=zone)
+
+    moment = read(datetime.min, False)  # noqa: DTZ901
+    if moment != read(datetime.min.replace(year=4, month=3, day=2), False):  # noqa: DTZ901
+        raise ValueError(text)
+    if not _YEAR_FIRST.match(text) and moment != read(datetime.min, True):  # noqa: DTZ901
+        raise ArgumentError(f"{text!r} could be day/month or month/day. {_REMEDY}")
+    return moment
+
+
+def format_time(moment: datetime) -> str:
+    """ISO 8601 in UTC, with only as many decimals as the time has."""
+    micro = moment.microsecond
+    precision = "seconds" if not micro else "microseconds" if micro % 1000 else "milliseconds"
+    return moment.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def describe_day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%B %Y}"
+
+
+def describe_time(moment: datetime) -> str:
+    return f"{describe_day(moment)}, {moment:%H:%M:%S} UTC"
+
+
+def describe_span(span: timedelta) -> str:
+    """A length of time in its largest whole unit, such as "3 days"."""
+    seconds = int(span.total_seconds())
+    units = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= size), ("second", 1))
+    return f"{seconds // size} {unit}{'' if seconds // size == 1 else 's'}"
+
+
+def end_of_day(day: date) -> datetime:
+    return datetime.combine(day, time.max, UTC)
+
+
+def names_a_day(text: str) -> bool:
+    """Whether a date that `parse_time` reads was written without a time of day."""
+    return (
+        not re.search(r":|\dT\d|\d{9}|\d ?[ap]\.?m\b", text, re.IGNORECASE)
+        and parse_time(text).time() == time.min
+    )

@@ -1,0 +1,141 @@
+"""What the canvas draws: the nodes and edges, built with pyvis, at their final positions."""
+
+import hashlib
+import math
+from collections import Counter, deque
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from pyvis.network import Network
+
+from explorer.analysis.ancestry import values_read
+from explorer.limits import LIMITS
+from explorer.model import EVIDENCE, Edge, Graph, Node, Ref
+from explorer.phrases import clip
+from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
+
+_DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5]}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The browser knows nodes and edges by their index in `refs` and `edges`."""
+
+    refs: list[Ref]
+    index: dict[Ref, int]
+    edges: list[tuple[Graph, Edge]]
+    left_out: int
+    data: dict[str, Any]
+
+
+class _Ids(dict[int, None]):
+    """pyvis looks ids up in a list, which makes building a graph quadratic."""
+
+    def append(self, node: int) -> None:
+        self[node] = None
+
+
+@lru_cache(maxsize=12)
+def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
+    """All of the graphs, or, past the limit, the nodes nearest to `centre`."""
+    by_id = {graph.id: graph for graph in graphs}
+    total = sum(len(graph.nodes) for graph in graphs)
+    if total <= LIMITS.nodes_drawn:
+        refs = [Ref(graph.id, node) for graph in graphs for node in graph.nodes]
+    else:
+        graph = by_id[centre.graph] if centre else graphs[0]
+        refs = [
+            Ref(graph.id, node) for node in _around(graph, centre.node if centre else next(iter(graph.nodes)))
+        ]
+    index = {ref: number for number, ref in enumerate(refs)}
+    edges = [
+        (by_id[ref.graph], edge)
+        for ref in refs
+        for edge in by_id[ref.graph].incoming[ref.node]
+        if (ref.graph, edge.source) in index
+    ]
+    ends = [(index[Ref(graph.id, edge.source)], index[Ref(graph.id, edge.target)]) for graph, edge in edges]
+    points = layered(len(refs), ends)
+
+    network = Network(directed=True)
+    network.node_ids = _Ids()
+    for number, (ref, (x, y)) in enumerate(zip(refs, points, strict=True)):
+        graph = by_id[ref.graph]
+        node = graph.nodes[ref.node]
+        read = (Ref(graph.id, v.field) for v in values_read(graph, node) or () if v.source == "decision")
+        card = _card(node, graph.id if len(graphs) > 1 else None) | {
+            "reads": [index[r] for r in read if r in index]
+        }
+        network.add_node(
+            number, label=" ", shape="box", color="transparent", x=x, y=y, title=_tooltip(node), card=card
+        )
+    rows: dict[float, list[float]] = {}
+    for x, y in points:
+        rows.setdefault(y, []).append(x)
+    seen: Counter[tuple[int, int]] = Counter()
+    for number, ((_, edge), (source, target)) in enumerate(zip(edges, ends, strict=True)):
+        options: dict[str, Any] = {"id": number, "explains": edge.explains}
+        if edge.type != EVIDENCE:
+            options |= {"label": clip(edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
+        pair = min(source, target), max(source, target)
+        if bend := _bend(points[source], points[target], rows) + 0.45 * seen[pair]:
+            options["smooth"] = {"enabled": True, "type": "curvedCW", "roundness": round(min(bend, 1), 2)}
+        seen[pair] += 1
+        network.add_edge(source, target, **options)
+
+    data = {"nodes": network.nodes, "edges": network.edges, "width": NODE_WIDTH, "height": NODE_HEIGHT}
+    data["id"] = hashlib.sha256(msgspec.json.encode([refs, data])).hexdigest()[:16]
+    return Drawing(refs, index, edges, total - len(refs), data)
+
+
+def _around(graph: Graph, start: str) -> list[str]:
+    """The nodes fewest edges away from `start`, then those recorded next to it, in recording order."""
+    kept = {start}
+    queue = deque([start])
+    while queue and len(kept) < LIMITS.nodes_drawn:
+        node = queue.popleft()
+        for edge in (*graph.incoming[node], *graph.outgoing[node]):
+            other = edge.source if edge.target == node else edge.target
+            if other not in kept and len(kept) < LIMITS.nodes_drawn:
+                kept.add(other)
+                queue.append(other)
+    first = max(
+        0, min(graph.position[start] - LIMITS.nodes_drawn // 2, len(graph.nodes) - LIMITS.nodes_drawn)
+    )
+    for node in list(graph.nodes)[first : first + LIMITS.nodes_drawn]:
+        if len(kept) < LIMITS.nodes_drawn:
+            kept.add(node)
+    return sorted(kept, key=graph.position.__getitem__)
+
+
+def _card(node: Node, graph: str | None) -> dict[str, Any]:
+    if node.is_decision:
+        name, body = node.label or node.id, node.choice if node.choice is not None else "(no answer)"
+    else:
+        name, body = node.type or "", node.label or node.id
+    return {
+        "name": clip(f"{graph} · {name}" if graph else name, 60),
+        "body": clip(body, 60),
+        "outside": node.outside,
+        "inferred": node.origin == "inferred",
+    }
+
+
+def _tooltip(node: Node) -> str:
+    parts = (node.id, node.question or node.label, node.choice and f"→ {node.choice}")
+    return "\n".join(clip(part, 200) for part in parts if part)
+
+
+def _bend(start: Point, end: Point, rows: dict[float, list[float]]) -> float:
+    """How much a short edge must curve to clear a node that its straight line would pass behind."""
+    length = math.dist(start, end)
+    if length > 8 * NODE_WIDTH:
+        return 0
+    for y, xs in rows.items():
+        if min(start[1], end[1]) < y < max(start[1], end[1]):
+            crossing = start[0] + (end[0] - start[0]) * (y - start[1]) / (end[1] - start[1])
+            if any(abs(x - crossing) < NODE_WIDTH / 2 for x in xs):
+                return 1.25 * NODE_WIDTH / length
+    return 0

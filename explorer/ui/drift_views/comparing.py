@@ -1,0 +1,143 @@
+"""Two recordings, aligned on one drawing."""
+
+from collections import Counter
+from functools import lru_cache
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.comparison import Comparison, Pair, compare, merged
+from explorer.model import Case, Ref
+from explorer.phrases import clip, count
+from explorer.ui import canvas, charts, controls, inspector, marks, markup, opening, visit
+from explorer.ui.markup import tag
+from explorer.ui.tables import table
+from explorer.workspace.library import OpenCase
+
+_WITHIN = "within"
+"""The value of `other` in the URL when both recordings are in the open case."""
+
+
+def show(opened: OpenCase) -> None:
+    with st.container():
+        sides = choose_sides(opened)
+    if sides:
+        _show_comparison(opened.case, *sides)
+
+
+def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
+    """Let the reviewer pick recording B, and A too if the case holds several."""
+    options = {_WITHIN: "Another recording in this case"} if len(opened.case.recordings) > 1 else {}
+    options |= {case_id: text for case_id, text in opening.stored_cases().items() if case_id != opened.id}
+    other = visit.get("other") or (_WITHIN if _WITHIN in options else None)
+    if other == _WITHIN and _WITHIN not in options:
+        other = None
+    with st.expander("Choose the second recording", expanded=other is None):
+        opening.uploader(
+            "second", "Upload it, as files or a zip", lambda case: visit.update(other=case.id, pair=None)
+        )
+        if options:
+            st.session_state["other"] = other if other in options else None
+            st.selectbox(
+                "Or pick it",
+                list(options),
+                index=None,
+                format_func=options.__getitem__,
+                key="other",
+                on_change=lambda: visit.update(other=st.session_state["other"], pair=None),
+            )
+    if other is None:
+        return None
+    if other != _WITHIN:
+        second = visit.library().open(other)
+        markup.show(tag("b", "A: "), opened.title, " · ", tag("b", "B: "), second.title)
+        return opened.case, second.case
+    names = opened.case.recordings
+    left, right = st.columns(2)
+    a = left.selectbox("Recording A", names, on_change=lambda: visit.update(pair=None))
+    b = right.selectbox("Recording B", names, index=1, on_change=lambda: visit.update(pair=None))
+    return _recording(opened.case, a), _recording(opened.case, b)
+
+
+@lru_cache(maxsize=4)
+def _recording(case: Case, name: str) -> Case:
+    return case.recording(name)
+
+
+@lru_cache(maxsize=4)
+def _aligned(a: Case, b: Case) -> tuple[Comparison, Case, dict[Ref, int]]:
+    comparison = compare(a, b)
+    numbers = {Ref(pair.graph, pair.node): number for number, pair in enumerate(comparison.pairs)}
+    return comparison, merged(a, b, comparison), numbers
+
+
+def _state(pair: Pair) -> str:
+    return pair.status if pair.status != "changed" else "origin" if pair.origin else "effect"
+
+
+def _show_comparison(case: Case, a: Case, b: Case) -> None:
+    comparison, both, numbers = _aligned(a, b)
+    pairs, first = comparison.pairs, comparison.first_divergence
+    if not pairs:
+        markup.notice("info", "Neither recording holds a decision.")
+        return
+    states = Counter(map(_state, pairs))
+    asked = visit.get("pair") or ""
+    number = int(asked) if asked.isdecimal() and len(asked) < 12 and int(asked) < len(pairs) else None
+    if number is None:
+        number = pairs.index(first) if first else 0
+    pair = pairs[number]
+
+    def pick(number: int | None) -> None:
+        if number is not None:
+            visit.update(pair=str(number))
+            if (in_a := pairs[number].in_a) and case.has(in_a):
+                visit.select(in_a)
+
+    def pick_graph(graph: str) -> None:
+        within = [number for number, pair in enumerate(pairs) if pair.graph == graph]
+        pick(min(within, key=lambda number: pairs[number].status == "same", default=None))
+
+    with st.container():
+        if first is None:
+            markup.notice("success", f"All {count(len(pairs), 'decision')} are the same in both recordings.")
+        else:
+            changed = states["origin"] + states["effect"]
+            markup.notice(
+                "info",
+                tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them origins. "),
+                f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
+                * bool(states["only_a"] + states["only_b"]),
+                f"First divergence: {clip(first.node, 80)} in {clip(first.graph, 80)}. ",
+                "Nothing was re-executed, so the other changes are only possible effects. "
+                * bool(states["effect"]),
+                markup.badge("inferred"),
+            )
+    left, right = st.columns([5, 4])
+    with left:
+        differing = Counter(pair.graph for pair in pairs if pair.status != "same")
+        remarks = {graph: count(number, "difference") for graph, number in differing.items()}
+        canvas.draw(
+            "comparison",
+            controls.graph_picker(both, both.graphs[pair.graph], pick_graph, remarks),
+            Ref(pair.graph, pair.node),
+            lambda ref: pick(numbers.get(ref) if ref else None),
+            marks={ref: marks.COMPARISON[_state(pairs[n])] for ref, n in numbers.items()},
+            captions={Ref(p.graph, p.node): f"{p.a} → {p.b}" for p in pairs if p.status == "changed"},
+        )
+    with right:
+        inspector.two_records(a, pair.in_a, b, pair.in_b)
+    if first:
+        listed, chart = st.columns([5, 4])
+        rows = {
+            n: (p.graph, p.node, p.a, p.b, marks.COMPARISON[_state(p)].word)
+            for n, p in enumerate(pairs)
+            if p.status != "same"
+        }
+        with listed:
+            frame = pd.DataFrame(
+                rows.values(), index=list(rows), columns=["Graph", "Node", "A", "B", "Difference"]
+            )
+            table("differences", frame, pick, number)
+        with chart:
+            charts.mark_counts("comparison-counts", states, marks.COMPARISON)

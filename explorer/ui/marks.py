@@ -1,0 +1,47 @@
+"""How each state of a node is told apart: by a sign and a word, and only then by colour."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Mark:
+    sign: str
+    word: str
+    colour: str
+    meaning: str
+    strong: bool = False
+    """Where something starts. It is drawn filled, so that it stands out in grey too."""
+
+
+RED, ORANGE, BLUE, GREEN, PURPLE, GREY = "#c9352b", "#c77400", "#3d7fd6", "#1a8a61", "#8b55d0", "#7d8590"
+
+REPLAY = {
+    "seed_flip": Mark("◆", "seed flip", RED, "drift starts: the new seed alone changes the answer", True),
+    "not_reproduced": Mark(
+        "✖", "not reproduced", PURPLE, "drift starts: the recorded seed and state fail too", True
+    ),
+    "forced": Mark("✎", "forced", BLUE, "you set this answer", True),
+    "input_flip": Mark("▼", "input flip", ORANGE, "an effect: it read a changed answer"),
+    "hash_only": Mark("≈", "hash only", BLUE, "same answer; something earlier changed"),
+    "no_change": Mark("✓", "no change", GREEN, "same answer, same hash"),
+    "error": Mark("!", "error", PURPLE, "the provider failed"),
+    "not_replayable": Mark("?", "not replayable", GREY, "no provider to ask"),
+}
+EXPOSURE = {
+    "source": Mark("◆", "source", RED, "drift could start here", True),
+    "exposed": Mark("▼", "exposed", ORANGE, "reads something that could change"),
+    "touched": Mark("≈", "touched", BLUE, "only its hash could change"),
+    "stable": Mark("✓", "stable", GREEN, "cannot change with the seed"),
+}
+COMPARISON = {
+    "origin": Mark("◆", "origin", RED, "changed, with nothing different before it", True),
+    "effect": Mark("▼", "possible effect", ORANGE, "changed, after something it rests on did"),
+    "only_a": Mark("−", "only in A", PURPLE, "missing from the second recording"),
+    "only_b": Mark("+", "only in B", BLUE, "missing from the first recording"),
+    "same": Mark("✓", "same", GREEN, "same answer"),
+}
+VALIDITY = {
+    "in_force": Mark("✓", "in force", GREEN, "within its validity window"),
+    "expired": Mark("✖", "expired", RED, "past its validUntil"),
+    "not_yet_valid": Mark("…", "not yet valid", ORANGE, "before its validFrom"),
+}

@@ -1,0 +1,109 @@
+"""HTML for the pages. Text from a file is escaped here, and is never given to Markdown."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Literal
+
+import streamlit as st
+
+from explorer.limits import LIMITS
+from explorer.model import Basis
+from explorer.phrases import as_text
+
+BASES: dict[Basis, str] = {
+    "recorded": "Read from the file.",
+    "re-executed": "Given just now by the provider that the file names.",
+    "simulated": "Rests on a stand-in provider or a forced answer. It is no evidence about the real system.",
+    "inferred": "Worked out from the records, without calling a provider.",
+}
+_SIGNS = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
+
+
+class Html(str):
+    """Markup that is already safe. Any other value given to `tag` is escaped."""
+
+
+def tag(name: str, *children: object, style: str = "", title: str = "") -> Html:
+    inner = "".join(
+        child if isinstance(child, Html) else escape(str(child)) for child in children if child is not None
+    )
+    attributes = (f' class="{style}"' if style else "") + (f' title="{escape(title)}"' if title else "")
+    return Html(f"<{name}{attributes}>{inner}</{name}>")
+
+
+def show(*children: object, style: str = "") -> None:
+    st.html(tag("div", *children, style=f"dx {style}"))
+
+
+def badge(basis: Basis) -> Html:
+    return tag("span", basis, style=f"dx-badge dx-{basis}", title=BASES[basis])
+
+
+def muted(*children: object) -> Html:
+    return tag("span", *children, style="dx-muted")
+
+
+def value(text: object, absent: str = "not recorded") -> Html:
+    """A value from a file. A long one is folded, and opens on request."""
+    if text is None:
+        return muted(absent)
+    whole, fold = str(text), LIMITS.characters_shown
+    if len(whole) <= fold:
+        return tag("span", whole, style="dx-text")
+    rest = whole[fold : LIMITS.characters_unfolded]
+    beyond = len(whole) - fold - len(rest)
+    more = tag(
+        "details",
+        tag("summary", f"{len(whole) - fold:,} more characters"),
+        rest,
+        muted(f" … and {beyond:,} more in the raw record") if beyond else None,
+    )
+    return tag("span", whole[:fold], more, style="dx-text")
+
+
+def facts(rows: Iterable[tuple[object, object]]) -> Html:
+    return tag(
+        "dl", *(part for name, fact in rows for part in (tag("dt", name), tag("dd", fact))), style="dx-facts"
+    )
+
+
+def grid(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
+    head = tag("tr", *(tag("th", header) for header in headers))
+    return tag(
+        "table", head, *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows), style="dx-grid"
+    )
+
+
+def beside(left: object, right: object, rows: Iterable[tuple[str, object, object]]) -> Html:
+    """Two versions of the same facts. Where they differ, the row is marked and the second is bold."""
+
+    def row(name: str, a: object, b: object) -> tuple[object, ...]:
+        first, second = (value(None if fact is None else as_text(fact), "none") for fact in (a, b))
+        return (
+            (muted(name), first, second)
+            if first == second
+            else (tag("b", "≠ ", name), first, tag("b", second))
+        )
+
+    return grid(("", left, right), (row(*facts) for facts in rows))
+
+
+def heading(title: str, aside: str | None = None) -> None:
+    show(tag("h1", title), aside and muted(aside), style="dx-heading")
+
+
+def title(text: object, basis: Basis | None = None) -> Html:
+    return tag("h3", text, " ", basis and badge(basis))
+
+
+def line(*children: object) -> None:
+    show(muted(*children))
+
+
+def notice(kind: Literal["info", "success", "warning", "error"], *children: object) -> None:
+    show(tag("b", _SIGNS[kind], title=kind), tag("div", *children), style=f"dx-notice dx-{kind}")
+
+
+def figures(*items: tuple[object, str]) -> None:
+    """A row of large figures, each with its name below."""
+    show(*(tag("div", tag("b", figure), muted(name)) for figure, name in items), style="dx-figures")

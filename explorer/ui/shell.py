@@ -1,0 +1,114 @@
+"""The frame around every page: navigation, the open case, and errors shown as messages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+
+import streamlit as st
+from streamlit.navigation.page import Page
+
+from explorer.demos.catalogue import DEMOS
+from explorer.errors import ExplorerError
+from explorer.model import Case
+from explorer.ui import markup, visit
+from explorer.workspace.library import OpenCase
+
+PAGES = {
+    "open": ("Open", "folder_open"),
+    "explore": ("Explore", "account_tree"),
+    "drift": ("Drift", "replay"),
+    "timeline": ("Timeline", "history"),
+    "precedents": ("Precedents", "search"),
+}
+"""Each page's title and icon, by its file name, which is also its URL."""
+
+_ENTERED = "entered-through-app"
+_STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
+
+
+def _navigation() -> Page:
+    def to_open_page() -> None:
+        st.switch_page(visit.page_file("open"), query_params=st.query_params.to_dict())
+
+    # Before the navigation, or the browser fetches a page's Material icon from the internet as its favicon.
+    st.set_page_config(page_icon="🧭", layout="wide")
+    pages = [
+        st.Page(
+            visit.page_file(name),
+            title=title,
+            icon=f":material/{icon}:",
+            url_path="home" if name == "open" else name,
+            default=name == "open",
+        )
+        for name, (title, icon) in PAGES.items()
+    ]
+    # The default page lives at "/" alone, so "/open" needs a page of its own.
+    return st.navigation(
+        [*pages, st.Page(to_open_page, url_path="open", visibility="hidden")], position="top"
+    )
+
+
+def run() -> None:
+    st.session_state[_ENTERED] = True
+    page = _navigation()
+    st.set_page_config(page_title=f"{page.title} · Decision Explorer")
+    st.html(_STYLE)
+    visit.restore()
+    with errors_shown():
+        page.run()
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Show our own errors as a message, and go on after the block."""
+    try:
+        yield
+    except ExplorerError as error:
+        markup.notice("error", str(error))
+
+
+def enter() -> None:
+    """Every page starts here.
+
+    Until `st.navigation` has run once in the process, Streamlit runs a deep-linked file of `pages/`
+    without `app.py`. Declaring the navigation and starting again puts that right.
+    """
+    if not st.session_state.get(_ENTERED):
+        _navigation()
+        st.rerun()
+
+
+def enter_with_case(question: str) -> OpenCase:
+    """Head the page with its question and return the open case. Without one, offer the demos and stop."""
+    enter()
+    opened = None
+    with st.container():
+        try:
+            opened = visit.open_case()
+        except ExplorerError as error:
+            markup.heading(question)
+            markup.notice("error", str(error))
+        else:
+            markup.heading(question, f"{opened.title} · times are UTC" if opened else None)
+        if opened is None:
+            st.write("No case is open. Upload your own files, or start with a demo.")
+            with st.container(horizontal=True):
+                if st.button("Open a file", type="primary"):
+                    st.switch_page(visit.page_file("open"))
+                for demo in DEMOS:
+                    if st.button(f"Demo: {demo.title}"):
+                        visit.switch_case(demo.case_id)
+                        st.rerun()
+            st.stop()
+        if visit.get("node") is not None and visit.selected(opened.case) is None:
+            markup.notice(
+                "warning",
+                f"The link names the node {visit.get('node')!r}, but this case has no single such node.",
+            )
+    return opened
+
+
+def require_graphs(case: Case) -> None:
+    if not case.graphs:
+        markup.notice("info", "This case holds no decisions. The Open page says what it does hold.")
+        st.stop()

@@ -1,0 +1,101 @@
+"""Where a visitor is: the open case, the selected node and the date.
+
+The URL is the one place that holds them, so a reload or a link returns to the same view. Streamlit
+clears it when the page changes, and `restore` fills it in again.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from explorer.drift.providers import Provider
+from explorer.errors import ArgumentError
+from explorer.locations import APP_ROOT, default_home
+from explorer.model import Case, Graph, Ref
+from explorer.registry import registered_providers
+from explorer.times import parse_time
+from explorer.ui.server import current_settings
+from explorer.workspace.library import Library, OpenCase, open_paths
+from explorer.workspace.store import Workspace
+
+_CARRIED = ("case", "graph", "node", "at", "all", "other")
+"""These go with the visitor from page to page. Other parameters belong to one page."""
+
+
+def page_file(name: str) -> Path:
+    return APP_ROOT / "pages" / f"{name}.py"
+
+
+def library() -> Library:
+    paths = current_settings().paths
+    return Library(Workspace(default_home()), open_paths(paths) if paths else None)
+
+
+@cache
+def providers() -> Mapping[str, Provider]:
+    return registered_providers(current_settings().providers)
+
+
+def get(name: str) -> str | None:
+    return st.query_params.get(name)
+
+
+def update(**values: str | None) -> None:
+    """Set parameters of the URL. None removes one."""
+    current = st.query_params.to_dict()
+    wanted = {name: value for name, value in (current | values).items() if value is not None}
+    if wanted != current:
+        st.query_params.from_dict(wanted)
+    st.session_state["carried"] = {name: value for name, value in wanted.items() if name in _CARRIED}
+
+
+def restore() -> None:
+    served = library().served
+    carried = st.session_state.get("carried") or ({"case": served.id} if served else {})
+    update(**({} if get("case") else carried | st.query_params.to_dict()))
+
+
+def switch_case(case_id: str, **values: str) -> None:
+    update(**dict.fromkeys(st.query_params) | {"case": case_id, **values})
+
+
+def go(page: str, **values: str | None) -> None:
+    """Move to a page with the carried parameters, and these."""
+    wanted = st.session_state.get("carried", {}) | values
+    st.switch_page(page_file(page), query_params={k: v for k, v in wanted.items() if v is not None})
+
+
+def open_case() -> OpenCase | None:
+    case_id = get("case")
+    return library().open(case_id) if case_id else None
+
+
+def selected(case: Case) -> Ref | None:
+    node = get("node")
+    if node is None:
+        return None
+    try:
+        return Ref(case.find(node, get("graph"))[0].id, node)
+    except ArgumentError:
+        return None
+
+
+def select(ref: Ref | None) -> None:
+    if ref is None:
+        update(node=None)
+    else:
+        update(graph=ref.graph, node=ref.node)
+
+
+def current_graph(case: Case) -> Graph:
+    """The selected node's graph, else the one in the URL, else the first."""
+    ref = selected(case)
+    return case.graphs.get(ref.graph if ref else get("graph") or "") or next(iter(case.graphs.values()))
+
+
+def moment(name: str = "at") -> datetime | None:
+    text = get(name)
+    return parse_time(text) if text else None

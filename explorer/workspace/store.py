@@ -1,0 +1,121 @@
+"""The workspace: uploads, kept unchanged under their content hash.
+
+originals/<sha256>    the bytes of one file
+cases/<id>.json       which files, under which names, were opened together
+"""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from explorer.errors import WorkspaceError
+from explorer.formats.files import InputFile
+from explorer.phrases import listing
+
+WORKSPACE_VERSION = 1
+_CASE_ID = re.compile(r"[0-9a-f]{20}")
+
+
+class StoredFile(msgspec.Struct, frozen=True):
+    name: str
+    sha256: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format_version: int
+    title: str
+    stored_at: datetime
+    files: list[StoredFile]
+    snapshot_times: dict[str, str]
+    """Times that the reviewer gave to snapshots that have none."""
+
+
+def content_id(files: Sequence[StoredFile], snapshot_times: Mapping[str, str]) -> str:
+    """The same files, under the same names and in the same order, always get the same id."""
+    return hashlib.sha256(msgspec.json.encode([files, sorted(snapshot_times.items())])).hexdigest()[:20]
+
+
+def describe(files: Sequence[InputFile]) -> list[StoredFile]:
+    return [StoredFile(file.name, hashlib.sha256(file.data).hexdigest()) for file in files]
+
+
+def title_of(files: Sequence[InputFile]) -> str:
+    return listing(dict.fromkeys(file.name.split("/")[0] for file in files), 3)
+
+
+class Workspace:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    def store(self, files: Sequence[InputFile], snapshot_times: Mapping[str, str]) -> str:
+        """Keep the files and return the id of their case. Storing again also repairs a damaged copy."""
+        stored = describe(files)
+        case_id = content_id(stored, snapshot_times)
+        manifest = Manifest(
+            WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, dict(snapshot_times)
+        )
+        try:
+            for file, entry in zip(files, stored, strict=True):
+                _write(self.home / "originals" / entry.sha256, file.data)
+            _write(
+                self.home / "cases" / f"{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest))
+            )
+        except OSError as error:
+            raise WorkspaceError(
+                f"The upload cannot be kept in {self.home} ({error.strerror}). "
+                "Free some space, or set EXPLORER_HOME to a folder that you can write to."
+            ) from None
+        return case_id
+
+    def manifest(self, case_id: str) -> Manifest:
+        path = self.home / "cases" / f"{case_id}.json"
+        if not _CASE_ID.fullmatch(case_id) or not path.is_file():
+            raise WorkspaceError(
+                "This link names a case that is not in this workspace. Open its files here first."
+            )
+        try:
+            content = msgspec.json.decode(path.read_bytes(), type=dict)
+            if content.get("format_version") != WORKSPACE_VERSION:
+                raise WorkspaceError(f"{path} is from a newer release. Upgrade Decision Explorer to open it.")
+            manifest = msgspec.convert(content, Manifest)
+        except (OSError, msgspec.DecodeError) as error:
+            raise WorkspaceError(f"{path} is damaged ({error}). Upload the files again.") from None
+        if content_id(manifest.files, manifest.snapshot_times) != case_id:
+            raise WorkspaceError(f"{path} has changed since it was stored. Upload the files again.")
+        return manifest
+
+    def originals(self, manifest: Manifest) -> list[InputFile]:
+        """The files of a case, checked against their hashes."""
+        files = []
+        for entry in manifest.files:
+            try:
+                data = (self.home / "originals" / entry.sha256).read_bytes()
+            except OSError as error:
+                raise WorkspaceError(
+                    f"{entry.name}: its stored copy is gone ({error.strerror}). Upload it again."
+                ) from None
+            if hashlib.sha256(data).hexdigest() != entry.sha256:
+                raise WorkspaceError(
+                    f"{entry.name}: its stored copy has changed since the upload. Upload it again."
+                )
+            files.append(InputFile(entry.name, data))
+        return files
+
+    def case_ids(self) -> list[str]:
+        """The stored cases, the latest upload first."""
+        paths = sorted((self.home / "cases").glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
+        return [path.stem for path in paths if _CASE_ID.fullmatch(path.stem)]
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Readers see the whole file or none of it."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".tmp", delete=False) as temporary:
+        temporary.write(data)
+    Path(temporary.name).replace(path)

@@ -1,0 +1,26 @@
+"""Would it be decided the same again? What differs between two recordings?"""
+
+from explorer.drift.replay_report import provider_names
+from explorer.ui import controls, shell, visit
+from explorer.ui.drift_views import comparing, exposure, history, replaying
+
+VIEWS = {
+    "exposure": "Where it could drift",
+    "replay": "Replay",
+    "history": "Answers over time",
+    "compare": "Compare two recordings",
+}
+
+opened = shell.enter_with_case("Would it be decided the same again?")
+shell.require_graphs(opened.case)
+
+can_replay = any(name in visit.providers() for name in provider_names(list(opened.case.graphs.values())))
+match controls.view_switch(VIEWS, default="replay" if can_replay else "exposure"):
+    case "exposure":
+        exposure.show(opened.case)
+    case "replay":
+        replaying.show(opened)
+    case "history":
+        history.show(opened.case)
+    case "compare":
+        comparing.show(opened)

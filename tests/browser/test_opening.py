@@ -1,0 +1,113 @@
+import pytest
+from playwright.sync_api import expect
+
+from explorer import load
+from explorer.ui.shell import PAGES
+from tests.browser.driver import serving
+from tests.builders import DIAMOND, agenthood, jsonl, record, snapshot, write_files
+from tests.conftest import DEMOS
+
+
+@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("plain_streamlit", [False, True], ids=["serve", "streamlit run"])
+def test_a_deep_link_works_on_a_fresh_server(visitor, home, page, plain_streamlit):
+    with serving(home, plain_streamlit=plain_streamlit) as server:
+        app = visitor(server)
+        app.visit(page, case="demo-refunds", graph="order-1061", node="refund")
+        app.sees("Demo: Refund desk")
+        expect(app.page).to_have_title(f"{PAGES[page][0]} · Decision Explorer")
+        expect(app.page.get_by_test_id("stTopNavLink").filter(has_text="Timeline").last).to_be_visible()
+        expect(app.page.get_by_text("Page not found")).to_have_count(0)
+        assert app.parameters["node"] == "refund"
+
+
+def test_an_upload_with_a_bad_line_opens_and_outlives_the_server(visitor, home, tmp_path):
+    write_files(tmp_path, {"claims.jsonl": jsonl(*DIAMOND) + '{"node_id": "cut'})
+    with serving(home) as server:
+        app = visitor(server)
+        app.visit()
+        app.upload(tmp_path / "claims.jsonl")
+        for text in ("Recognised as: records", "claims.jsonl7Not valid JSON", "Needs a provider"):
+            app.sees(text)
+    with serving(home) as server:
+        later = visitor(server)
+        later.visit("explore", **app.parameters, node="verdict")
+        assert later.lit()["why"] == ["intake", "risk", "cover"]
+
+
+def test_a_folder_uploads(app, tmp_path):
+    files = agenthood({f"d{n}": {} for n in range(25)}, [("d0", "d1", "PRECEDENT_FOR")])
+    app.visit()
+    app.upload(write_files(tmp_path, files | {".agenthood/snapshots/society-graph-5.json": snapshot("x")}))
+    app.sees("Read 27 of 27 files")
+    app.press("Explore the graph")
+    assert app.canvas("g.data.edges.map((edge) => edge.label)") == ["PRECEDENT_FOR"]
+
+
+def test_several_files_open_as_one_case_and_offer_a_comparison(app):
+    app.visit()
+    app.upload(*sorted((DEMOS / "loan").iterdir()))
+    app.sees("use the same graph ids")
+    app.press("Compare the recordings")
+    app.sees("3 decisions changed, 1 of them origins")
+
+
+def test_a_downloaded_example_uploads_again(app, tmp_path):
+    app.visit()
+    with app.page.expect_download() as download:
+        app.press("Files")
+    download.value.save_as(tmp_path / "example.zip")
+    app.upload(tmp_path / "example.zip")
+    app.sees(f"{load(DEMOS / 'refunds').decision_count}decisions")
+
+
+def test_an_unknown_file_and_a_dead_link_get_a_message(app, tmp_path):
+    app.visit()
+    app.upload(write_files(tmp_path, {"letter.txt": "Dear Sir"}) / "letter.txt")
+    app.sees("letter.txt: Not read")
+    app.visit("explore", case="0" * 20)
+    app.sees("not in this workspace")
+    app.press("Demo: Loan application")
+    app.sees("Pick a decision")
+
+
+def test_paths_given_to_serve_are_open_from_the_start(visitor, home):
+    with serving(home, DEMOS / "study") as server:
+        app = visitor(server)
+        app.visit("explore")
+        app.sees("250 of 250 decisions")
+
+
+def test_markup_in_every_field_stays_text(app, tmp_path):
+    text = "<img src=/planted onerror=window.planted=1><a href=/planted>x</a> ![i](/planted) [l](/planted) :red[r]"
+    fields = dict.fromkeys(
+        ("question", "agent", "rationale", "outcome", "provider", "calibration", "kind", text), text
+    )
+    rows = [
+        record(
+            text, text + str(n), [text + "!"], [text], graph_id=text + str(n), inputs={text: text}, **fields
+        )
+        for n in range(2)
+    ]
+    write_files(
+        tmp_path,
+        {
+            "<b>log.jsonl": jsonl(*rows) + text,
+            "two.jsonl": jsonl(*rows),
+            "kb.json": snapshot(text, taken_at=1),
+        },
+    )
+    app.visit()
+    app.upload(*sorted(tmp_path.iterdir()))
+    app.sees("<b>log.jsonl")
+    link = app.parameters | {"graph": f"two/{text}0", "node": text, "q": "img"}
+    views = {"": [""], "explore": [""], "drift": ["exposure", "replay", "history", "compare"]}
+    views |= {"timeline": ["decisions", "snapshot", "changes"], "precedents": ["node"]}
+    for page, names in views.items():
+        for view in names:
+            app.visit(page, view=view, **link)
+            expect(app.page.locator("[src*=planted], [href='/planted'], [*|href='/planted']")).to_have_count(
+                0
+            )
+            assert app.page.evaluate("window.planted") is None
+    app.sees(text)

@@ -1,0 +1,143 @@
+import json
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+
+from explorer import (
+    DecisionGraph,
+    ExplorerError,
+    Recorder,
+    load,
+    run_and_record,
+    schemas,
+    state_at,
+    summarise,
+)
+from explorer.record import REQUIRED_KEYS
+from tests.builders import hashed, jsonl, record, write_files
+from tests.conftest import DEMOS, ROOT
+
+
+def asking(node, answer="a", **more):
+    return {
+        "node_id": node,
+        "question": "q",
+        "answer_set": ["a", "b", "c"],
+        "provider": lambda *_: answer,
+        "provider_name": "p",
+    } | more
+
+
+def test_the_worked_example_saves_and_loads(tmp_path):
+    graph, state = DecisionGraph(), {}
+    for node, answer in zip(("n0", "n1", "n2"), "cba", strict=True):
+        earlier = list(state)
+        graph.add_record(
+            run_and_record(
+                **asking(node, answer), state=state, evidence=earlier[-1:], consumed_fields=earlier
+            )
+        )
+    assert [r.state_hash for r in graph.records.values()] == [
+        "fd2079a3096d5abb",
+        "f2e766f5a819b5ee",
+        "a19ec48d047e48c1",
+    ]
+    assert (
+        graph.explain("n2", mode="why")["why"] == graph.explain("n2", mode="where")["where"] == ["n0", "n1"]
+    )
+    graph.save(tmp_path / "run.jsonl")
+    loaded = DecisionGraph.load(tmp_path / "run.jsonl")
+    assert (dict(loaded.records), loaded.topo_order()) == (dict(graph.records), ["n0", "n1", "n2"])
+
+
+def test_the_provider_sees_only_the_consumed_fields():
+    seen = []
+    keys = asking("n", provider=lambda question, answers, state, seed: seen.append((state, seed)) or "a")
+    run_and_record(
+        **keys,
+        seed=4,
+        state={"x": "b", "y": "c"},
+        inputs={"x": 0, "i": (1,), "j": 2},
+        consumed_fields=["x", "i", "no"],
+    )
+    assert seen == [({"x": "b", "i": [1]}, 4)]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"evidence": "n0"},
+        {"colour": "red"},
+        {"seed": "one"},
+        {"inputs": {"x": object()}},
+        {"timestamp": "soon"},
+    ],
+)
+def test_what_cannot_be_recorded_is_refused_before_the_provider_is_asked(wrong):
+    state = {}
+    with pytest.raises(ExplorerError):
+        run_and_record(**asking("n", **wrong), state=state)
+    assert state == {}
+
+
+def test_loading_warns_of_what_it_could_not_read(tmp_path):
+    write_files(tmp_path, {"run.jsonl": jsonl(record("a")) + "oops"})
+    with pytest.warns(UserWarning, match="line 2"):
+        assert list(DecisionGraph.load(tmp_path / "run.jsonl").records) == ["a"]
+
+
+def test_a_recorder_continues_a_log_and_records_failures(tmp_path):
+    path = tmp_path / "log.jsonl"
+    Recorder(path).decide(**asking("one"))
+    path.write_text(path.read_text() + '{"node_id": "cut')
+    recorder = Recorder(path)
+    recorder.decide(**asking("two", provider=lambda *_: 1 / 0))
+    recorder.decide(**asking("three"))
+    recorder.take_snapshot([{"id": "rule", "label": "Be kind"}], taken_at="2026-01-01")
+    case = load(tmp_path)
+    assert [(n.choice, bool(n.error)) for _, n in case.decisions()] == [
+        ("a", False),
+        (None, True),
+        ("a", False),
+    ]
+    assert [warning.line for warning in summarise(case).warnings] == [2]
+    assert state_at(case, "2026-01-01").snapshot.nodes == ["rule"]
+
+
+def test_the_schemas_are_those_of_the_types():
+    assert {
+        path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").iterdir()
+    } == schemas.generate()
+
+
+def test_what_we_write_keeps_to_the_schemas_and_carries_a_version():
+    check = {name: jsonschema.Draft202012Validator(schema) for name, schema in schemas.generate().items()}
+    written = [
+        ("decision-record", line)
+        for path in DEMOS.glob("*/*.jsonl")
+        for line in path.read_text().splitlines()
+    ]
+    written += [("snapshot", path.read_text()) for path in DEMOS.glob("*/snapshots/*.json")]
+    assert len(written) > 600
+    for kind, text in written:
+        check[f"{kind}.schema.json"].validate(json.loads(text))
+        assert json.loads(text)["schema_version"] == 1
+
+
+@pytest.mark.parametrize("key", REQUIRED_KEYS)
+def test_the_schema_and_strict_reading_require_the_same_keys(key, tmp_path):
+    row = {name: value for name, value in hashed(record("a"))[0].items() if name != key}
+    assert not jsonschema.Draft202012Validator(schemas.generate()["decision-record.schema.json"]).is_valid(
+        row
+    )
+    with pytest.raises(ExplorerError, match=key):
+        load(write_files(tmp_path, {"log.jsonl": row}), strict=True)
+
+
+def test_the_demos_are_what_their_script_writes(tmp_path):
+    subprocess.run([sys.executable, ROOT / "data" / "make_demos.py", tmp_path], check=True)
+    made = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.json*")]
+    assert len(made) > 5
+    assert [path for path in made if (tmp_path / path).read_bytes() != (DEMOS / path).read_bytes()] == []

@@ -1,0 +1,110 @@
+"""These use the real embedding model and real LanceDB."""
+
+import shutil
+
+import pytest
+
+from explorer import search_precedents
+from explorer.errors import ArgumentError, ModelUnavailableError
+from explorer.model import Ref
+from explorer.search.corpus import Filters
+from explorer.search.precedents import PrecedentSearch
+from tests.builders import case_of, record
+
+MESSAGES = [
+    ("My parcel arrived smashed to pieces", "a", "2026-03-01", "o'brien"),
+    ("You billed me two times for one order", "a", "2026-03-05", "bot"),
+    ("The box was crushed and the vase inside is broken", "b", "2026-04-01", "bot"),
+    ("I forgot my password and cannot log in", "c", None, "bot"),
+]
+TICKETS = [
+    record(
+        "x",
+        answer,
+        reads=["text"],
+        inputs={"text": text},
+        question="What now?",
+        graph_id=f"t{n}",
+        timestamp=time,
+        agent=agent,
+    )
+    for n, (text, answer, time, agent) in enumerate(MESSAGES)
+]
+CASE = case_of(*TICKETS)
+
+
+def graphs(hits):
+    return [hit.graph for hit in hits]
+
+
+def test_a_paraphrase_finds_the_case_that_lies_in_the_inputs():
+    hits = search_precedents(CASE, "duplicate charge on my card")
+    assert (hits[0].graph, len(hits)) == ("t1", 4)
+    assert 1 >= hits[0].score > hits[1].score
+
+
+def test_march_is_not_judged_with_april():
+    assert graphs(search_precedents(CASE, "broken vase", 1)) == ["t2"]
+    assert graphs(search_precedents(CASE, "broken vase", as_of="2026-03-31")) == ["t0", "t1"]
+
+
+@pytest.mark.parametrize("keyword", [False, True])
+def test_filter_values_stay_text(keyword):
+    assert graphs(search_precedents(CASE, "what now", agent="o'brien", keyword=keyword)) == ["t0"]
+    assert search_precedents(CASE, "what now", agent="x' OR '1'='1", keyword=keyword) == []
+
+
+def test_nothing_is_similar():
+    assert not any(hit.similar for hit in search_precedents(CASE, "the moons of Jupiter"))
+
+
+def test_cases_decided_the_other_way_are_found_apart(home):
+    search, ref = PrecedentSearch(CASE, home), Ref("t0", "x")
+    assert graphs(search.decided_otherwise(search.like(ref), 1, Filters(exclude=ref), CASE.node(ref))) == [
+        "t2"
+    ]
+
+
+def test_only_new_text_is_embedded_and_a_stale_index_never_answers(home):
+    def embedded(case):
+        totals = [0]
+        PrecedentSearch(case, home, progress=lambda done, total: totals.append(total))
+        return max(totals)
+
+    edited = case_of(*TICKETS[:3], TICKETS[3] | {"inputs": {"text": "Please close my account"}})
+    assert [embedded(case_of(*TICKETS[:3])), embedded(CASE), embedded(CASE), embedded(edited)] == [3, 1, 0, 1]
+    assert graphs(search_precedents(edited, "cancel my membership", 1)) == ["t3"]
+
+
+@pytest.mark.parametrize("pattern", ["index", "index/*/*/case_*.lance", "index/*/*/*.lance/data"])
+def test_a_deleted_or_damaged_index_is_rebuilt(home, pattern):
+    before = search_precedents(CASE, "broken vase")
+    folders = list(home.glob(pattern))
+    for folder in folders:
+        shutil.rmtree(folder)
+    assert folders
+    assert graphs(search_precedents(CASE, "broken vase")) == graphs(before)
+
+
+def test_text_that_the_model_cuts_short_is_counted(home):
+    search = PrecedentSearch(case_of(record("long", question="word " * 400), record("short")), home)
+    assert "only the start of 1 long decision" in search.caveats(Filters())[0]
+
+
+def test_keywords_match_phrases_and_then_words():
+    assert [(h.graph, h.match) for h in search_precedents(CASE, "BOX WAS", keyword=True)] == [
+        ("t2", "phrase")
+    ]
+    assert [(h.graph, h.match) for h in search_precedents(CASE, "password lost", keyword=True)] == [
+        ("t3", "words")
+    ]
+
+
+def test_a_missing_model_points_to_keyword_search(tmp_path):
+    with pytest.raises(ModelUnavailableError, match="keyword search"):
+        search_precedents(CASE, "vase", model=str(tmp_path / "no" / "model"))
+
+
+def test_an_empty_query_is_an_error():
+    with pytest.raises(ArgumentError, match="empty"):
+        search_precedents(CASE, " ", keyword=True)
