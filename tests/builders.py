@@ -35,7 +35,7 @@ def hashed(*records):
     """The records with their state hashes, computed straight from the definition."""
     so_far, result = {}, []
     for each in records:
-        decisions = so_far.setdefault(each.get("graph_id"), [])
+        decisions = so_far.setdefault(str(each.get("graph_id")), [])
         decisions.append(each["decision"])
         result.append({"state_hash": hashlib.sha256(json.dumps(decisions).encode()).hexdigest()[:16]} | each)
     return result

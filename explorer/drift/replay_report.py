@@ -69,13 +69,13 @@ def replay_case(
             raise ArgumentError(
                 f"{target!r} is not a registered provider. Choose from: {listing(providers)}."
             )
+    bound = {name: providers[target] for name in names if (target := stand_ins.get(name, name)) in providers}
     stand_ins |= {
         name: fake_name
         for name in names.keys() - stand_ins.keys()
         for fake_name, fake in FAKES.items()
         if providers.get(name) is fake and name != fake_name
     }
-    bound = {name: providers[target] for name in names if (target := stand_ins.get(name, name)) in providers}
     forced = _forced_answers(case, graph, force or {})
 
     total = sum(len(selected.decisions) for selected in graphs)

@@ -29,7 +29,7 @@ _decode_line = msgspec.json.Decoder().decode
 _decode_prefix = json.JSONDecoder().raw_decode
 # Files joined with `cat` have byte-order marks between values, and DOS tools end with Ctrl-Z.
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
-_ARRAY_START = re.compile(r"\[\s*[{\[\]]")
+_ARRAY_START = re.compile(r"\[\s*[{\]]")
 _INDENTED_KEY = re.compile(r'\n\s*"')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
+from explorer.formats.keys import Keys
 from explorer.formats.reader import Reading
 from explorer.model import Alternative, Edge, Finding, Graph, Node, Problem
 from explorer.ordering import causes_first
@@ -114,5 +115,5 @@ def _as_written(node: Node) -> object:
         and choice
         and (choice[0] in "-0123456789" or choice in ("true", "false") or "\ufffd" in choice)
     ):
-        return json.loads(node.raw).get("decision", choice)
+        return Keys(["decision"]).respell(json.loads(node.raw))["decision"]
     return choice

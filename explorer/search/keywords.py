@@ -10,6 +10,8 @@ The first four rules and their scores are agenthood's:
 Only if no decision fits any of them:
 
 5. Some of the query's words occur: up to 0.5, with rarer words counting more.
+
+Ties go by file name, then by recording order.
 """
 
 import math
@@ -38,7 +40,7 @@ def keyword_matches(corpus: Corpus, queries: Sequence[str], k: int, filters: Fil
         if not matches:
             rows_by_word = rows_by_word or _rows_by_word(texts)
             matches = _by_words(query, rows_by_word, len(texts))
-        results.append(sorted(matches, key=lambda match: (-match[1], match[0]))[:k])
+        results.append(sorted(matches, key=lambda m: (-m[1], corpus.entries[m[0]][1].file, m[0]))[:k])
     return results
 
 

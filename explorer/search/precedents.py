@@ -87,7 +87,7 @@ class PrecedentSearch:
         return situation(self._case.graphs[ref.graph], node) or node.choice or node.id
 
     def decided_otherwise(self, query: str, k: int, filters: Filters, reference: Node) -> list[Hit] | None:
-        """Similar cases with another answer than `reference`, sought apart so that agreement cannot bury them.
+        """Similar cases with another answer than `reference`, sought apart so that nothing buries them.
 
         Answers compare within a question that is asked repeatedly, or across questions where the answers
         are recurring labels. None if answers are free text, where a different wording means nothing.

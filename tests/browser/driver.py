@@ -118,7 +118,10 @@ class App:
 
     def canvas(self, expression, argument=None):
         """Evaluate JavaScript with `g` as the graph on the canvas, and `names` for naming its nodes."""
-        prelude = "const g = root.graph, names = (ids) => [...ids].sort((a, b) => a - b).map((id) => g.data.nodes[id].card.name);"
+        prelude = """
+          const g = root.graph;
+          const names = (ids) => [...ids].sort((a, b) => a - b).map((id) => g.data.nodes[id].card.name);
+        """
         return self.page.locator(".dx-canvas[data-ready]").evaluate(
             f"(root, argument) => {{ {prelude} return {expression}; }}", argument
         )

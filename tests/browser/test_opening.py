@@ -79,7 +79,8 @@ def test_paths_given_to_serve_are_open_from_the_start(visitor, home):
 
 
 def test_markup_in_every_field_stays_text(app, tmp_path):
-    text = "<img src=/planted onerror=window.planted=1><a href=/planted>x</a> ![i](/planted) [l](/planted) :red[r]"
+    text = "<img src=/planted onerror=window.planted=1><a href=/planted>x</a>"
+    text += " ![i](/planted) [l](/planted) :red[r]"
     fields = dict.fromkeys(
         ("question", "agent", "rationale", "outcome", "provider", "calibration", "kind", text), text
     )
