@@ -60,6 +60,8 @@ class Change(Struct, frozen=True):
     graph: str | None
     id: str
     detail: str
+    routine: bool = False
+    """Only the time of indexing changed, as it does on every re-index."""
 
 
 def state_at(case: Case, at: When) -> State:
@@ -152,7 +154,7 @@ def changes_between(case: Case, start: When, end: When) -> list[Change]:
             for edge in graph.edges
             if edge_exists(graph, edge, after) and not edge_exists(graph, edge, before)
         )
-    return changes
+    return sorted(changes, key=lambda change: change.routine)
 
 
 def _readable(snapshot: Snapshot) -> Graph:
@@ -194,7 +196,8 @@ def _snapshot_changes(old: Snapshot | None, new: Snapshot | None) -> Iterator[Ch
             != (key in b, json.dumps(b.get(key), sort_keys=True))
         ]
         if differences:
-            yield Change("changed", "snapshot node", None, node.id, "; ".join(differences))
+            routine = len(differences) == 1 and differences[0].startswith("metadata.indexedAt:")
+            yield Change("changed", "snapshot node", None, node.id, "; ".join(differences), routine)
     old_edges, new_edges = dict.fromkeys(before.edges), dict.fromkeys(after.edges)
     for edge in old_edges | new_edges:
         if edge not in old_edges or edge not in new_edges:

@@ -228,7 +228,7 @@ class GraphCanvas {
     if (lighting) {
       lit.why = this.walk(this.causes, lit.edges);
       lit.impact = this.walk(this.effects, lit.edges);
-      lit.where = new Set(this.data.nodes[this.selected].card.reads);
+      lit.where = new Set(this.data.nodes[this.selected].card.reads ?? []);
       for (const id of [...lit.why, ...lit.impact].filter((each) => this.data.nodes[each].card.outside)) {
         lit.why.delete(id);
         lit.impact.delete(id);
@@ -251,7 +251,8 @@ class GraphCanvas {
     };
     if (this.view.ancestry) {
       for (const [name, role] of Object.entries(ROLES)) {
-        entry(role, lighting ? `${role.meaning} (${this.lit[name].size})` : role.meaning);
+        const unknown = lighting && name === "where" && this.data.nodes[this.selected].card.reads === null;
+        entry(role, lighting ? `${role.meaning} (${unknown ? "not recorded" : this.lit[name].size})` : role.meaning);
       }
     }
     for (const mark of this.view.legend) entry(mark, mark.meaning);
@@ -327,10 +328,14 @@ class GraphCanvas {
       else stroke(0, colour, 3, line === "dashed" ? [9, 6] : []);
     }
     if (selected) stroke(3, text, Math.max(4, 2.5 / scale));
-    if (scale < TEXT_FROM_SCALE) return;
 
-    const slant = card.inferred ? "italic " : "";
     Object.assign(context, { textAlign: "center", textBaseline: "middle", fillStyle: mark?.strong ? "#fff" : text });
+    if (scale < TEXT_FROM_SCALE) {
+      context.font = `600 44px ${font}`;
+      context.fillText([mark, ...roles].map((each) => each?.sign ?? "").join(""), x, y);
+      return;
+    }
+    const slant = card.inferred ? "italic " : "";
     context.font = `${slant}13px ${font}`;
     context.fillText(this.fit(context, card.name), x, y - 12);
     context.font = `${slant}600 15px ${font}`;

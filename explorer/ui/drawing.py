@@ -66,7 +66,7 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
         node = graph.nodes[ref.node]
         read = (Ref(graph.id, v.field) for v in values_read(graph, node) or () if v.source == "decision")
         card = _card(node, graph.id if len(graphs) > 1 else None) | {
-            "reads": [index[r] for r in read if r in index]
+            "reads": None if node.consumed is None else [index[r] for r in read if r in index]
         }
         network.add_node(
             number, label=" ", shape="box", color="transparent", x=x, y=y, title=_tooltip(node), card=card
@@ -80,7 +80,7 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
         if edge.type != EVIDENCE:
             options |= {"label": clip(edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
         pair = min(source, target), max(source, target)
-        if bend := _bend(points[source], points[target], rows) + 0.45 * seen[pair]:
+        if bend := _bend(points[source], points[target], rows) + 0.8 * seen[pair]:
             options["smooth"] = {"enabled": True, "type": "curvedCW", "roundness": round(min(bend, 1), 2)}
         seen[pair] += 1
         network.add_edge(source, target, **options)

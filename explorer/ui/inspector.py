@@ -133,18 +133,17 @@ def _nodes(graph: Graph, ids: Sequence[str] | None, none: str) -> Html:
         return muted("Not recorded." if ids is None else none)
     nodes = (graph.nodes[node_id] for node_id in ids[:_LISTED])
     rows = [
-        (
-            tag("span", clip(n.label or n.id, 80), title=clip(n.question or n.id, 300)),
-            clip(n.choice or n.type or "", 120),
+        tag(
+            "li",
+            muted(clip(n.label or n.id, 80), " → "),
+            clip(n.choice or n.type or "", 110),
+            title=clip(n.question or n.id, 300),
         )
         for n in nodes
     ]
     more = len(ids) - len(rows)
-    return tag(
-        "div",
-        markup.facts(rows),
-        muted(f"… and {more:,} more. The explain command lists all.") if more else None,
-    )
+    rest = muted(f"… and {more:,} more. The explain command lists all.") if more else None
+    return tag("div", tag("ol", *rows, style="dx-steps"), rest)
 
 
 def _links(graph: Graph, node: Node) -> Html | None:

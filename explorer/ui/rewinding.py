@@ -227,6 +227,9 @@ def changes(case: Case, moment: datetime) -> None:
     _typed_date("since", "Compared with (UTC)", since)
     start, end = sorted((since, moment))
     found = changes_between(case, start, end)
+    routine = sum(change.routine for change in found)
+    if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
+        found = [change for change in found if not change.routine]
     markup.show(
         markup.title(f"What changed between {describe_time(start)} and {describe_time(end)}", "recorded")
     )

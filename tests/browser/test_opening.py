@@ -49,7 +49,7 @@ def test_several_files_open_as_one_case_and_offer_a_comparison(app):
     app.upload(*sorted((DEMOS / "loan").iterdir()))
     app.sees("use the same graph ids")
     app.press("Compare the recordings")
-    app.sees("3 decisions changed, 1 of them origins")
+    app.sees("3 decisions changed, 1 of them an origin")
 
 
 def test_a_downloaded_example_uploads_again(app, tmp_path):

@@ -103,9 +103,10 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
             markup.notice("success", f"All {count(len(pairs), 'decision')} are the same in both recordings.")
         else:
             changed = states["origin"] + states["effect"]
+            origins = "an origin" if states["origin"] == 1 else "origins"
             markup.notice(
                 "info",
-                tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them origins. "),
+                tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them {origins}. "),
                 f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
                 * bool(states["only_a"] + states["only_b"]),
                 f"First divergence: {clip(first.node, 80)} in {clip(first.graph, 80)}. ",
