@@ -6,11 +6,15 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
+from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
+from explorer.drift.endpoint import Endpoint
 from explorer.drift.exposure import assess_exposure
+from explorer.drift.local_model import LocalModel
 from explorer.drift.providers import deterministic_fake, sampled_fake
 from explorer.drift.replaying import categorise
+from explorer.drift.sweeping import sweep
 from explorer.errors import ExplorerError
 from explorer.formats.loading import load
 from explorer.model import Case
@@ -23,8 +27,10 @@ from explorer.search.precedents import search_precedents
 __all__ = [
     "Case",
     "DecisionGraph",
+    "Endpoint",
     "ExplorerError",
     "GraphRecord",
+    "LocalModel",
     "Recorder",
     "analyze_decision_impact",
     "assess_exposure",
@@ -33,6 +39,7 @@ __all__ = [
     "compare",
     "deterministic_fake",
     "explain",
+    "find_shifts",
     "load",
     "replay",
     "run_and_record",
@@ -40,5 +47,6 @@ __all__ = [
     "search_precedents",
     "state_at",
     "summarise",
+    "sweep",
     "trace_decision_chain",
 ]

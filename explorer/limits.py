@@ -25,6 +25,16 @@ class Limits:
     """Characters of one value before the app folds the rest away."""
     characters_unfolded: int = 20_000
     """Characters of one value that the app shows on request. The raw record downloads whole."""
+    provider_seconds: float = 30
+    """One call of a provider that sets no time of its own. --timeout changes it."""
+    hangs_in_a_row: int = 3
+    """Timeouts after which a provider is not asked again in that replay, or in that graph's sweep."""
+    seeds: int = 10_000
+    """Seed offsets in one sweep."""
+    unwatched_seconds: int = 600
+    """A replay or sweep in the app stops, keeping what is done, when its page has been left this long."""
+    cluster_seconds: int = 20
+    """Waiting for a Dask scheduler, and then for its first worker."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Others are read again when they are next opened."""
     indexes_kept: int = 16

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -48,8 +48,18 @@ class GraphRecord(msgspec.Struct, frozen=True):
     links: Annotated[list[Link] | None, Meta(description="Typed causal edges from other records")] = None
     provider_fingerprint: Annotated[Any, Meta(description="Model, revision, prompt and settings")] = None
     chain: Annotated[Any, Meta(description="The recorder's hash chain over whole records")] = None
+    basis: Annotated[
+        Literal["recorded", "re-executed", "simulated", "inferred"] | None,
+        Meta(description="Set in the records of a replay; 'recorded' when absent"),
+    ] = None
     extra: dict[str, Any] | None = None
     """Keys that the format does not define. In a file they stand beside the others."""
+
+    def state_from(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        """Its provider's state: its inputs overlaid with earlier decisions, cut to the consumed fields."""
+        inputs = self.inputs or {}
+        fields = (field for field in self.consumed_fields or () if field in earlier or field in inputs)
+        return {field: earlier[field] if field in earlier else inputs[field] for field in fields}
 
     def as_json(self) -> dict[str, Any]:
         """The record as a file holds it. What was not recorded stays absent."""

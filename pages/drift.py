@@ -1,12 +1,23 @@
 """Would it be decided the same again? What differs between two recordings?"""
 
-from explorer.drift.replay_report import provider_names
 from explorer.ui import controls, shell, visit
-from explorer.ui.drift_views import comparing, exposure, history, replaying
+from explorer.ui.drift_views import (
+    comparing,
+    exposure,
+    history,
+    providers,
+    replaying,
+    shifting,
+    sweeping,
+    what_if,
+)
 
 VIEWS = {
     "exposure": "Where it could drift",
     "replay": "Replay",
+    "sweep": "How fragile",
+    "what-if": "What if",
+    "shifts": "What shifted",
     "history": "Answers over time",
     "compare": "Compare two recordings",
 }
@@ -14,12 +25,18 @@ VIEWS = {
 opened = shell.enter_with_case("Would it be decided the same again?")
 shell.require_graphs(opened.case)
 
-can_replay = any(name in visit.providers() for name in provider_names(list(opened.case.graphs.values())))
+can_replay = any(name in visit.providers() for name in providers.names_in(opened.case))
 match controls.view_switch(VIEWS, default="replay" if can_replay else "exposure"):
     case "exposure":
         exposure.show(opened.case)
     case "replay":
         replaying.show(opened)
+    case "sweep":
+        sweeping.show(opened)
+    case "what-if":
+        what_if.show(opened)
+    case "shifts":
+        shifting.show(opened)
     case "history":
         history.show(opened.case)
     case "compare":

@@ -27,7 +27,8 @@ def home(tmp_path_factory, monkeypatch):
     """Every test has a workspace of its own, and none of the user's settings."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("EXPLORER_HOME", str(folder))
-    monkeypatch.delenv("EXPLORER_MODEL", raising=False)
+    for name in ("EXPLORER_MODEL", "EXPLORER_CONFIG", "EXPLORER_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 

@@ -67,6 +67,18 @@ def test_force(run, records, claims):
     assert like(got.json["nodes"], claims["force"]["nodes"]) == claims["force"]["nodes"]
 
 
+def test_sweep(run, records, claims):
+    words = ("--graph", "claim-00", "--seeds", 50, "--outcome", "verdict", *providers(ALL), "--json")
+    got = run("sweep", records / "claims.jsonl", *words).json
+    assert like(got["nodes"], claims["sweep"]["nodes"]) == claims["sweep"]["nodes"]
+    assert got["provider_calls"] <= 1400 / 3
+
+
+def test_seeds_alone_make_no_real_shift(run, records):
+    shifts = run("shifts", records / "triage-a.jsonl", records / "triage-b.jsonl", "--json").json["shifts"]
+    assert [shift["real"] for shift in shifts] == [False] * 5
+
+
 def test_study(run, records):
     got = run("replay", records / "study.jsonl", "--seed-offset", 1, *providers(ALL), "--json").json
     assert (

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,15 +8,18 @@ from explorer import (
     DecisionGraph,
     assess_exposure,
     categorise,
+    compare,
     deterministic_fake,
     replay,
     run_and_record,
     sampled_fake,
 )
+from explorer.drift.binding import Binding
 from explorer.drift.providers import FAKES
-from explorer.drift.replay_report import replay_case
+from explorer.drift.replay_records import replay_as_records
+from explorer.drift.replay_report import replay_calls, replay_case
 from explorer.errors import ArgumentError
-from tests.builders import DIAMOND, case_of, edge_lists, record, sampled
+from tests.builders import DIAMOND, case_of, edge_lists, open_files, record, sampled
 
 
 def judge(question, answers, state, seed):
@@ -140,3 +145,48 @@ def test_a_recording_replays_exactly_and_drifts_only_where_it_is_exposed(shape, 
     exposures = assess_exposure(case_of(*(record.as_json() for record in graph.records.values())))
     for exposure, outcome in zip(exposures, replay(graph, lambda r: FAKES[r.provider], offset), strict=True):
         assert outcome.category in possible[exposure.exposure]
+
+
+def test_an_absent_fingerprint_is_warned_of():
+    assert "fingerprint of 'judge' is absent" in replay_case(CHAIN, {"judge": judge}).warnings[0]
+
+
+def test_a_provider_that_hangs_is_an_error_and_is_given_up_on():
+    released = threading.Event()
+    case = case_of(*(record(f"n{i}", provider="stuck") for i in range(5)), record("last"))
+    report = replay_case(case, {"stuck": lambda *_: released.wait(), "judge": judge}, timeout=0.5)
+    released.set()
+    assert categories(report) == ["error"] * 5 + ["no_change"]
+    assert ["Not asked" in outcome.note for outcome in report.nodes[:5]] == [False] * 3 + [True] * 2
+
+
+def test_a_same_seed_control_catches_a_false_claim_to_be_deterministic():
+    answers = iter("ab")
+    report = replay_case(case_of(record("a")), {"judge": lambda *_: next(answers)})
+    assert (report.nodes[0].category, report.nodes[0].claim_held) == ("no_change", False)
+    assert "contradicts the claim" in report.warnings[-1]
+
+
+def test_a_stopped_replay_keeps_what_is_done():
+    stop = threading.Event()
+    report = replay_case(
+        CHAIN, {"judge": judge}, stop=stop, progress=lambda done, _: done == 2 and stop.set()
+    )
+    assert (len(report.nodes), report.remaining, report.decision_agreement) == (2, 3, 1)
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_the_calls_to_expect_are_said_beforehand(offset):
+    graphs = CHAIN.select(None)
+    usual, most = replay_calls(graphs, Binding(graphs, {"judge": judge}))
+    calls = replay_case(CHAIN, {"judge": judge}, seed_offset=offset).provider_calls
+    assert usual < calls <= most if offset else calls == usual
+
+
+def test_a_replay_opens_again_and_replays_exactly():
+    providers = {"judge": judge}
+    text = replay_as_records(CHAIN, replay_case(CHAIN, providers, seed_offset=1), providers)
+    again = open_files({"replay.jsonl": text}, strict=True)
+    assert (again.findings, {node.origin for _, node in again.decisions()}) == ((), {"re-executed"})
+    assert [pair.node for pair in compare(CHAIN, again).pairs if pair.status == "changed"] == ["draw", "copy"]
+    assert replay_case(again, providers).categories == {"no_change": 5}

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from explorer.cli import drift, reading, search, serve
-from explorer.cli.output import tell
+from explorer.cli import drift, fragility, reading, search, serve
+from explorer.cli.output import STOPPED, tell
 from explorer.errors import ExplorerError
 
-_SUBJECTS = (serve, reading, drift, search)
+_SUBJECTS = (serve, reading, drift, fragility, search)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"decision-explorer: {error}")
         return 2
     except KeyboardInterrupt:
-        return 130
+        return STOPPED
     except BrokenPipeError:
         # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

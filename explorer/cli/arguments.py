@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from explorer.cli.output import tell
+from explorer.drift.providers import Provider
 from explorer.errors import ArgumentError
 from explorer.formats.loading import load
+from explorer.limits import LIMITS
 from explorer.model import Case
 from explorer.phrases import count
+from explorer.registry import registered_providers
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -38,8 +41,44 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
 
 def add_providers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--provider", action="append", default=[], metavar="NAME=module:function", help="register a provider"
+        "--provider",
+        action="append",
+        default=[],
+        metavar="NAME=module:function",
+        help="register a provider; also NAME=local-model:MODEL and NAME=endpoint:MODEL@URL",
     )
+    parser.add_argument("--config", metavar="FILE", help="a TOML file of providers")
+    parser.add_argument(
+        "--timeout",
+        type=_seconds,
+        default=LIMITS.provider_seconds,
+        metavar="SECONDS",
+        help=f"for one call of a function provider (default {LIMITS.provider_seconds:g})",
+    )
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return float(text)
+
+
+def providers_of(arguments: argparse.Namespace) -> dict[str, Provider]:
+    return registered_providers(arguments.provider, arguments.config)
+
+
+def add_stand_ins(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--stand-in",
+        action="append",
+        default=[],
+        metavar="NAME=PROVIDER",
+        help="let a registered provider answer for a name in the file; the result is simulated",
+    )
+
+
+def stand_ins_of(arguments: argparse.Namespace) -> dict[str, str]:
+    return assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in)
 
 
 def assignments(flag: str, shape: str, values: Iterable[str]) -> dict[str, str]:

@@ -1,16 +1,28 @@
 """Commands about drift: exposure, replay and compare."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from explorer.analysis.comparison import compare
-from explorer.cli.arguments import Commands, add_graph, add_providers, assignments, command, open_case
-from explorer.cli.output import print_json, print_table, progress, say, tell
+from explorer.cli.arguments import (
+    Commands,
+    add_graph,
+    add_providers,
+    add_stand_ins,
+    assignments,
+    command,
+    open_case,
+    providers_of,
+    stand_ins_of,
+)
+from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
+from explorer.drift.binding import Binding
 from explorer.drift.exposure import assess_exposure
-from explorer.drift.replay_report import ReplayReport, replay_case
+from explorer.drift.replay_records import replay_as_records
+from explorer.drift.replay_report import ReplayReport, replay_calls, replay_case
 from explorer.drift.replaying import DRIFT
 from explorer.errors import ArgumentError
 from explorer.phrases import count
-from explorer.registry import registered_providers
 
 
 def add_commands(commands: Commands) -> None:
@@ -20,12 +32,9 @@ def add_commands(commands: Commands) -> None:
     add_graph(parser)
     add_providers(parser)
     parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
+    add_stand_ins(parser)
     parser.add_argument(
-        "--stand-in",
-        action="append",
-        default=[],
-        metavar="NAME=PROVIDER",
-        help="let a registered provider answer for a name in the file; the result is simulated",
+        "-o", "--output", metavar="FILE", help="also write the replay as records, to a new file"
     )
     parser.add_argument(
         "--force", action="append", default=[], metavar="NODE=ANSWER", help="set a node's answer"
@@ -53,16 +62,29 @@ def _exposure(arguments: Namespace) -> None:
 def _replay(arguments: Namespace) -> int:
     """Ask the providers every question again, and say what drifts."""
     case = open_case(arguments)
+    if arguments.output and Path(arguments.output).exists():
+        raise ArgumentError(f"{arguments.output} already exists, and is never overwritten. Name a new file.")
     with progress("Replaying", "decisions") as advance:
+        providers, stand_ins, graphs = (
+            providers_of(arguments),
+            stand_ins_of(arguments),
+            case.select(arguments.graph),
+        )
+        usual, most = replay_calls(graphs, Binding(graphs, providers, stand_ins))
         report = replay_case(
             case,
-            registered_providers(arguments.provider),
+            providers,
             graph=arguments.graph,
             seed_offset=arguments.seed_offset,
-            stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+            stand_ins=stand_ins,
             force=assignments("--force", "NODE=ANSWER", arguments.force),
-            progress=advance,
+            timeout=arguments.timeout,
+            progress=lambda done, total: advance(
+                done, total, f"about {usual:,} to {most:,} calls; Ctrl-C stops"
+            ),
         )
+    if report.remaining:
+        tell(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
     if arguments.check and report.decision_agreement is None and "error" not in report.categories:
         reasons = report.warnings or ["No decision was left to ask again."]
         raise ArgumentError(" ".join(["Nothing could be re-executed, so nothing was checked.", *reasons]))
@@ -72,6 +94,17 @@ def _replay(arguments: Namespace) -> int:
         print_json(report)
     else:
         _print_replay(report)
+    if arguments.output:
+        try:
+            Path(arguments.output).write_text(
+                replay_as_records(case, report, providers), encoding="utf-8", newline="\n"
+            )
+        except OSError as error:
+            raise ArgumentError(
+                f"{arguments.output} cannot be written ({error.strerror}). Name another file."
+            ) from None
+    if report.remaining:
+        return STOPPED
     return int(arguments.check and any(category in report.categories for category in DRIFT))
 
 
@@ -86,10 +119,7 @@ def _print_replay(report: ReplayReport) -> None:
     )
     say(f"Agreement: {agreement}. Hashes changed: {report.hash_changed:.1%}. Basis: {report.basis}.")
     for stand_in in report.stand_ins:
-        say(
-            f"Simulated: {stand_in.provider} stood in for {stand_in.name}, "
-            f"and reproduces {stand_in.reproduced:,} of its {count(stand_in.records, 'record')}."
-        )
+        say(str(stand_in))
     for note in dict.fromkeys(
         f"{o.category}: {o.note}" for o in report.nodes if o.category in ("error", "not_reproduced")
     ):

@@ -16,6 +16,8 @@ from explorer.times import format_time
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CELL_WIDTH = 70
+STOPPED = 130
+"""The exit status after Ctrl-C."""
 
 
 def _safe(text: str, encoding: str | None) -> str:
@@ -52,14 +54,15 @@ def print_table(
 
 
 @contextmanager
-def progress(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+def progress(doing: str, unit: str) -> Iterator[Callable[..., None]]:
     """A bar on stderr, if the work takes over a second. Meanwhile stdout is kept clean of stray prints."""
     with (
         tqdm(desc=doing, unit=f" {unit}", delay=1, mininterval=0.5, leave=False) as bar,
         redirect_stdout(sys.stderr),
     ):
 
-        def advance(done: int, total: int) -> None:
+        def advance(done: int, total: int, remark: str = "") -> None:
+            bar.set_postfix_str(remark, refresh=False)
             bar.total = total
             bar.update(done - bar.n)
 

@@ -28,10 +28,14 @@ def add_commands(commands: Commands) -> None:
 def _serve(arguments: Namespace) -> None:
     """Serve the web app."""
     settings = Settings(
-        paths=tuple(arguments.paths), providers=tuple(arguments.provider), model=arguments.model
+        paths=tuple(arguments.paths),
+        providers=tuple(arguments.provider),
+        model=arguments.model,
+        config=arguments.config,
+        timeout=arguments.timeout,
     )
     # Whatever is wrong with these is reported here, rather than to the first visitor.
-    registered_providers(settings.providers)
+    registered_providers(settings.providers, settings.config)
     if settings.paths:
         open_paths(settings.paths)
     port = _free_port(arguments.host, arguments.port)

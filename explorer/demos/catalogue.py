@@ -1,4 +1,4 @@
-"""The demo cases. `data/make_demos.py` writes their files."""
+"""The demo cases. The scripts in `data/` write their files."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +42,14 @@ DEMOS = (
         "Would it be decided the same again? Where does the drift start?",
         "drift",
         {"graph": "monday/application-7731", "view": "replay"},
+    ),
+    Demo(
+        "model-switch",
+        "Model switch",
+        "Support messages triaged by a real language model on Monday, and by a larger one on Tuesday.",
+        "We changed model on Tuesday. What drifted?",
+        "drift",
+        {"view": "shifts"},
     ),
     Demo(
         "study",

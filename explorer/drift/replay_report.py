@@ -1,18 +1,21 @@
 """A replay of a whole case with named providers: its figures, its stand-ins and its warnings."""
 
-from collections import Counter
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
 from explorer.analysis.ancestry import recorded_state
 from explorer.analysis.coverage import can_be_asked_again
-from explorer.drift.providers import FAKES, Provider, ask
+from explorer.drift.binding import Binding, askable
+from explorer.drift.calls import Caller, Stopped
+from explorer.drift.providers import Provider
 from explorer.drift.replaying import Outcome, categorise, replay_graph
 from explorer.errors import ArgumentError, ProviderError
+from explorer.limits import LIMITS
 from explorer.model import Basis, Case, Graph
-from explorer.phrases import as_text, clip, count, listing
-from explorer.record import GraphRecord
+from explorer.phrases import count, listing
 
 
 class StandIn(Struct, frozen=True):
@@ -22,6 +25,13 @@ class StandIn(Struct, frozen=True):
     provider: str
     reproduced: int
     records: int
+    """How many were tried: all of that name's, unless the run was stopped."""
+
+    def __str__(self) -> str:
+        return (
+            f"Simulated: {self.provider} stood in for {self.name}. With the recorded seeds and state it "
+            f"reproduces {self.reproduced:,} of {count(self.records, 'record')}."
+        )
 
 
 class ReplayReport(Struct, frozen=True):
@@ -35,17 +45,18 @@ class ReplayReport(Struct, frozen=True):
     seed_offset: int
     stand_ins: list[StandIn]
     warnings: list[str]
+    provider_calls: int = 0
+    remaining: int = 0
+    """Decisions not reached, because the replay was stopped."""
 
 
-def is_fake_in_disguise(record: GraphRecord, provider: Provider) -> bool:
-    """A built-in fake answers for somebody else whenever the record names another provider."""
-    return any(provider is fake and record.provider != name for name, fake in FAKES.items())
-
-
-def provider_names(graphs: Sequence[Graph]) -> Counter[str]:
-    """How many decisions could be asked again of each named provider."""
-    nodes = (node for graph in graphs for node in graph.decisions if can_be_asked_again(node))
-    return Counter(node.record.provider for node in nodes if node.record and node.record.provider)
+def replay_calls(graphs: Sequence[Graph], binding: Binding) -> tuple[int, int]:
+    """The provider calls of a replay without drift, and the most that its controls can raise that to."""
+    records = [record for record in askable(graphs) if record.provider in binding.providers]
+    claims = sum(bool(record.deterministic) for record in records)
+    return binding.stand_in_records + len(records) + claims, binding.stand_in_records + 3 * len(
+        records
+    ) - claims
 
 
 def replay_case(
@@ -56,54 +67,54 @@ def replay_case(
     seed_offset: int = 0,
     stand_ins: Mapping[str, str] | None = None,
     force: Mapping[str, str] | None = None,
+    timeout: float | None = LIMITS.provider_seconds,
+    stop: threading.Event | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ReplayReport:
-    """Replay with registered `providers`. `stand_ins` binds a name in the file to a registered name."""
+    """Replay with registered `providers`. Setting `stop`, or Ctrl-C, ends it early with what is finished."""
     graphs = case.select(graph)
-    names = provider_names(graphs)
-    stand_ins = dict(stand_ins or {})
-    for name, target in stand_ins.items():
-        if name not in names:
-            raise ArgumentError(f"No decision here names the provider {name!r}. They name: {listing(names)}.")
-        if target not in providers:
-            raise ArgumentError(
-                f"{target!r} is not a registered provider. Choose from: {listing(providers)}."
-            )
-    bound = {name: providers[target] for name in names if (target := stand_ins.get(name, name)) in providers}
-    stand_ins |= {
-        name: fake_name
-        for name in names.keys() - stand_ins.keys()
-        for fake_name, fake in FAKES.items()
-        if providers.get(name) is fake and name != fake_name
-    }
+    binding = Binding(graphs, providers, stand_ins)
     forced = _forced_answers(case, graph, force or {})
-
     total = sum(len(selected.decisions) for selected in graphs)
+    stop = stop or threading.Event()
     outcomes: list[Outcome] = []
-    for selected in graphs:
-        for outcome in replay_graph(
-            selected,
-            lambda record: bound.get(record.provider or ""),
-            seed_offset,
-            forced.get(selected.id),
-            lambda record, _: record.provider in stand_ins,
-        ):
-            outcomes.append(outcome)
-            progress(len(outcomes), total)
+    with Caller(timeout, stop) as caller:
+        try:
+            for selected in graphs:
+                for outcome in replay_graph(
+                    selected,
+                    lambda record: binding.providers.get(record.provider or ""),
+                    caller,
+                    seed_offset,
+                    forced.get(selected.id),
+                    lambda record, _: record.provider in binding.stand_ins,
+                ):
+                    outcomes.append(outcome)
+                    progress(len(outcomes), total)
+        except (Stopped, KeyboardInterrupt):
+            stop.set()
+        tried = try_stand_ins(graphs, binding, caller)
 
+    warnings = binding.warnings()
+    if broken := [f"{o.node} in {o.graph}" for o in outcomes if o.claim_held is False]:
+        warnings.append(
+            "A same-seed control contradicts the claim to be deterministic of "
+            f"{count(len(broken), 'decision')}: "
+            f"{listing(broken, 3)}."
+        )
     agreed = [outcome.decision_agreed for outcome in outcomes if outcome.decision_agreed is not None]
     simulated = any(outcome.basis == "simulated" for outcome in outcomes)
     return ReplayReport(
         nodes=outcomes,
         categories=categorise(outcomes),
         decision_agreement=sum(agreed) / len(agreed) if agreed else None,
-        hash_changed=sum(outcome.hash_changed for outcome in outcomes) / total if total else 0.0,
+        hash_changed=sum(outcome.hash_changed for outcome in outcomes) / len(outcomes) if outcomes else 0.0,
         basis="simulated" if simulated else "re-executed" if agreed else "recorded",
         seed_offset=seed_offset,
-        stand_ins=[
-            _try_stand_in(graphs, name, target, bound[name]) for name, target in sorted(stand_ins.items())
-        ],
-        warnings=_warnings(graphs, names, bound),
+        stand_ins=tried,
+        warnings=warnings,
+        provider_calls=caller.calls,
+        remaining=total - len(outcomes),
     )
 
 
@@ -121,41 +132,16 @@ def _forced_answers(case: Case, graph: str | None, force: Mapping[str, str]) -> 
     return forced
 
 
-def _try_stand_in(graphs: Sequence[Graph], name: str, target: str, provider: Provider) -> StandIn:
-    """Count the records that the stand-in reproduces from their own seed and state."""
-    reproduced = records = 0
-    for graph in graphs:
-        for node in graph.decisions:
+def try_stand_ins(graphs: Sequence[Graph], binding: Binding, caller: Caller) -> list[StandIn]:
+    """Count the records that each stand-in reproduces from their own seed and state."""
+    results: dict[str, list[bool]] = {name: [] for name in sorted(binding.stand_ins)}
+    nodes = ((graph, node) for graph in graphs for node in graph.decisions) if results else ()
+    with suppress(Stopped, KeyboardInterrupt):
+        for graph, node in nodes:
             record = node.record
-            if record and record.provider == name and can_be_asked_again(node):
-                records += 1
-                state = recorded_state(graph, node)
-                try:
-                    answer = ask(
-                        provider, record.question, record.answer_set or (), state, record.provider_seed
-                    )
-                except ProviderError:
-                    continue
-                reproduced += answer == node.choice
-    return StandIn(name, target, reproduced, records)
-
-
-def _warnings(graphs: Sequence[Graph], names: Counter[str], bound: Mapping[str, Provider]) -> list[str]:
-    warnings = [
-        f"The provider {name!r} is not registered, so {count(uses, 'decision')} could not be replayed. "
-        f"Register it with --provider {name}=module:function, or pick a stand-in."
-        for name, uses in names.items()
-        if name not in bound
-    ]
-    differing: Counter[tuple[str, str, str]] = Counter()
-    for record in (node.record for graph in graphs for node in graph.decisions if node.record):
-        if record.provider and record.provider in bound and record.provider_fingerprint is not None:
-            current = getattr(bound[record.provider], "fingerprint", None)
-            if current != record.provider_fingerprint:
-                now = "none" if current is None else as_text(current)
-                differing[record.provider, as_text(record.provider_fingerprint), now] += 1
-    return warnings + [
-        f"The fingerprint of {name!r} differs in {count(uses, 'decision')}: "
-        f"recorded {clip(was, 200)}, now {clip(now, 200)}."
-        for (name, was, now), uses in differing.items()
-    ]
+            if record and record.provider and record.provider in results and can_be_asked_again(node):
+                provider, answer = binding.providers[record.provider], None
+                with suppress(ProviderError):
+                    answer = caller.ask(provider, record, recorded_state(graph, node), record.provider_seed)
+                results[record.provider].append(answer is not None and answer == node.choice)
+    return [StandIn(name, binding.stand_ins[name], sum(same), len(same)) for name, same in results.items()]

@@ -10,19 +10,23 @@ Each decision gets the first category that fits:
 - input_flip: the answer differs, and it took a changed input.
 - hash_only: the same answer, with a different state hash.
 - no_change: the same answer and state hash.
+
+A decision that claims to be deterministic always gets the control, which tests the claim.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
 from explorer.analysis.ancestry import recorded_state
 from explorer.analysis.coverage import can_be_asked_again
-from explorer.drift.providers import Provider, ask
+from explorer.drift.calls import Caller
+from explorer.drift.providers import Provider
 from explorer.errors import ProviderError
-from explorer.model import Basis, Graph, Node
+from explorer.model import Basis, Graph
 from explorer.phrases import listing
 from explorer.record import GraphRecord, StateHash
 
@@ -59,6 +63,8 @@ class Outcome(Struct, frozen=True):
     state: dict[str, Any]
     """What its provider was, or would have been, given."""
     note: str
+    claim_held: bool | None = None
+    """Whether its claim to be deterministic survived a same-seed control; None if there was none."""
 
 
 def categorise(outcomes: Iterable[Outcome]) -> dict[str, int]:
@@ -70,6 +76,7 @@ def categorise(outcomes: Iterable[Outcome]) -> dict[str, int]:
 def replay_graph(
     graph: Graph,
     provider_for: ProviderFor,
+    caller: Caller,
     seed_offset: int = 0,
     forced: Mapping[str, str] | None = None,
     is_stand_in: Callable[[GraphRecord, Provider], bool] = lambda record, provider: False,
@@ -82,18 +89,15 @@ def replay_graph(
     recorded_hash, replayed_hash = StateHash(), StateHash()
     for node in graph.decisions:
         record = node.record
-        inputs = node.inputs or {}
         consumed = node.consumed or ()
-        state = {
-            f: answers[f] if f in answers else inputs[f] for f in consumed if f in answers or f in inputs
-        }
+        state = record.state_from(answers) if record else {}
         seed = record.provider_seed if record else None
         if record and seed is not None and not record.deterministic:
             seed += seed_offset
 
         answer = node.choice
-        basis: Basis = "recorded"
-        agreed = None
+        basis: Basis = node.origin
+        agreed = claim_held = None
         category: Category | None
         if forced and node.id in forced:
             answer, category, basis, note = (
@@ -112,12 +116,16 @@ def replay_graph(
             note = f"No provider is registered for it. Add: --provider {record.provider}=module:function"
         else:
             try:
-                answer, category, note = _ask_again(graph, node, record, provider, state, seed)
+                ask = partial(caller.ask, provider, record)
+                answer, category, note, claim_held = _ask_again(
+                    ask, record, recorded_state(graph, node), state, seed
+                )
             except ProviderError as error:
                 category, note = "error", f"{error}. The recorded answer was carried on."
             else:
                 agreed = answer == node.choice
                 pretended = is_stand_in(record, provider) or not simulated.isdisjoint(consumed)
+                claim_held = None if is_stand_in(record, provider) else claim_held
                 basis = "simulated" if pretended else "re-executed"
 
         recomputed = recorded_hash.add(node.choice)
@@ -153,32 +161,34 @@ def replay_graph(
             seed,
             state,
             note,
+            claim_held,
         )
 
 
 def _ask_again(
-    graph: Graph, node: Node, record: GraphRecord, provider: Provider, state: dict[str, Any], seed: int | None
-) -> tuple[str, Category | None, str]:
-    """The new answer and, if it differs, why. Controls are run only where they can tell something."""
-
-    def call(state: dict[str, Any], seed: int | None) -> str:
-        return ask(provider, record.question, record.answer_set or (), state, seed)
-
-    answer = call(state, seed)
-    if answer == node.choice:
-        return answer, None, ""
-    original = recorded_state(graph, node)
+    ask: Callable[[dict[str, Any], int | None], str],
+    record: GraphRecord,
+    original: dict[str, Any],
+    state: dict[str, Any],
+    seed: int | None,
+) -> tuple[str, Category | None, str, bool | None]:
+    """The new answer; if it differs, its category and why; and whether a claim to be deterministic held."""
+    answer = ask(state, seed)
     moved = [field for field in state if field not in original or _differs(state[field], original[field])]
     new_seed = seed != record.provider_seed
-    if not (moved or new_seed) or call(original, record.provider_seed) != node.choice:
-        return answer, "not_reproduced", _NOT_REPRODUCED
-    if new_seed and (not moved or call(original, seed) != node.choice):
-        return (
-            answer,
-            "seed_flip",
-            f"Drift starts here: seed {seed} instead of {record.provider_seed} is enough.",
-        )
-    return answer, "input_flip", f"An effect of earlier drift: it read a changed {listing(moved)}."
+    # With nothing changed, the call was itself a control.
+    reproduced = bool(moved or new_seed) or answer == record.decision
+    if reproduced and (record.deterministic or answer != record.decision):
+        reproduced = ask(original, record.provider_seed) == record.decision
+    held = reproduced if record.deterministic else None
+    if answer == record.decision:
+        return answer, None, "", held
+    if not reproduced:
+        return answer, "not_reproduced", _NOT_REPRODUCED, held
+    if new_seed and (not moved or ask(original, seed) != record.decision):
+        note = f"Drift starts here: seed {seed} instead of {record.provider_seed} is enough."
+        return answer, "seed_flip", note, held
+    return answer, "input_flip", f"An effect of earlier drift: it read a changed {listing(moved)}.", held
 
 
 def _differs(a: object, b: object) -> bool:

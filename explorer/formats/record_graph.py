@@ -23,6 +23,7 @@ def record_node(
     return Node(
         id=record.node_id,
         type=record.kind,
+        origin=record.basis or "recorded",
         question=record.question,
         choice=record.decision,
         alternatives=None

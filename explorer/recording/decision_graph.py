@@ -8,7 +8,8 @@ from types import MappingProxyType
 from typing import Literal
 
 from explorer.analysis.ancestry import explain
-from explorer.drift.replay_report import is_fake_in_disguise
+from explorer.drift.binding import is_fake_in_disguise
+from explorer.drift.calls import Caller
 from explorer.drift.replaying import Outcome, ProviderFor, replay_graph
 from explorer.errors import ArgumentError, InputError
 from explorer.formats.loading import load
@@ -92,5 +93,7 @@ def replay(graph: DecisionGraph | Case, provider_for: ProviderFor, seed_offset: 
     return [
         outcome
         for each in case.graphs.values()
-        for outcome in replay_graph(each, provider_for, seed_offset, is_stand_in=is_fake_in_disguise)
+        for outcome in replay_graph(
+            each, provider_for, Caller(), seed_offset, is_stand_in=is_fake_in_disguise
+        )
     ]

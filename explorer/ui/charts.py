@@ -1,13 +1,15 @@
 """Plotly charts. Plotly reads markup in labels, so text from a file is escaped first."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from explorer.analysis.answer_history import AnswerHistory
+from explorer.analysis.intervals import Interval
+from explorer.analysis.shifts import Shift
 from explorer.phrases import clip
 from explorer.ui import marks
 from explorer.ui.marks import Mark
@@ -77,3 +79,142 @@ def answers_over_time(key: str, history: AnswerHistory, shares: bool) -> None:
         "yaxis": {"title": "% of answers" if shares else "Answers"},
     }
     show(go.Figure(bars, layout), key, 380)
+
+
+def _error_bars(values: Sequence[tuple[float | None, Interval | None]]) -> dict[str, object]:
+    reach = [
+        (value - interval[0], interval[1] - value) if interval and value is not None else (0, 0)
+        for value, interval in values
+    ]
+    return {
+        "arrayminus": [low for low, _ in reach],
+        "array": [high for _, high in reach],
+        "color": marks.GREY,
+        "thickness": 1.5,
+    }
+
+
+def _named_rows(names: Sequence[str], length: int = 40) -> dict[str, object]:
+    """Rows are numbered and only labelled with their names, which may coincide once shortened."""
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [label(name, length) for name in names],
+        "autorange": "reversed",
+        "zeroline": False,
+        "showgrid": False,
+    }
+
+
+_LEGEND_ABOVE = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
+
+
+def rates(
+    key: str, names: Sequence[str], series: Mapping[str, Sequence[tuple[float | None, Interval | None]]]
+) -> None:
+    """Shares with their intervals, one group of bars for each name."""
+    bars = [
+        go.Bar(
+            name=label(name),
+            y=list(range(len(names))),
+            x=[value for value, _ in values],
+            error_x=_error_bars(values),
+            orientation="h",
+            hovertemplate="%{x:.0%}",
+            marker={"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35}},
+        )
+        for (name, values), colour, pattern in zip(
+            series.items(), (marks.ORANGE, marks.RED), _PATTERNS, strict=False
+        )
+    ]
+    layout = {
+        "yaxis": _named_rows(names),
+        "xaxis": {"tickformat": ".0%", "range": [0, 1]},
+        "legend": _LEGEND_ABOVE,
+        "showlegend": True,
+    }
+    show(go.Figure(bars, layout), key, 70 + 36 * len(names))
+
+
+def flips_by_seed(key: str, nodes: Mapping[str, tuple[str | None, Sequence[str | None]]]) -> None:
+    """A heat map of node by seed offset, from each node's recorded answer and its replayed ones."""
+    rows = nodes.values()
+    heat = go.Heatmap(
+        z=[
+            [None if answer is None else int(answer != recorded) for answer in answers]
+            for recorded, answers in rows
+        ],
+        text=[[label(answer or "") for answer in answers] for _, answers in rows],
+        x0=1,
+        zmin=0,
+        zmax=1,
+        xgap=1 if max(len(answers) for _, answers in rows) <= 200 else 0,
+        ygap=2,
+        colorscale=[(0, "rgba(125,133,144,0.18)"), (1, marks.RED)],
+        showscale=False,
+        hovertemplate="seed +%{x}: %{text}<extra></extra>",
+    )
+    title = "Seed offset. Filled: the answer differs from the record. Blank: the call failed."
+    show(
+        go.Figure(heat, {"yaxis": _named_rows(list(nodes)), "xaxis": {"title": title}}),
+        key,
+        70 + 24 * len(nodes),
+    )
+
+
+def answer_shares(key: str, sides: Mapping[str, Counter[str]]) -> None:
+    """The share of each answer, for one side or for two beside each other."""
+    ranked = [answer for answer, _ in sum(sides.values(), Counter()).most_common()]
+    shown, rest = ranked[:12], ranked[12:]
+    names = [*shown, *([f"{len(rest):,} other answers"] if rest else [])]
+    bars = []
+    for (name, counts), colour, pattern in zip(sides.items(), _COLOURS, _PATTERNS, strict=False):
+        numbers = [*(counts[answer] for answer in shown), sum(counts[answer] for answer in rest)][
+            : len(names)
+        ]
+        bars.append(
+            go.Bar(
+                name=f"{name} ({counts.total():,})",
+                y=list(range(len(names))),
+                x=[number / counts.total() for number in numbers],
+                texttemplate="%{x:.0%}",
+                textposition="outside",
+                cliponaxis=False,
+                hoverinfo="skip",
+                orientation="h",
+                marker={
+                    "color": colour,
+                    "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35},
+                },
+            )
+        )
+    layout = {
+        "yaxis": _named_rows(names),
+        "xaxis": {"visible": False, "range": [0, 1.1]},
+        "legend": _LEGEND_ABOVE,
+    }
+    show(go.Figure(bars, layout), key, 20 * len(sides) + (8 + 20 * len(sides)) * len(names))
+
+
+def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
+    points = go.Scatter(
+        y=list(range(len(shifts))),
+        x=[shift.change for shift in shifts],
+        error_x=_error_bars([(shift.change, shift.interval) for shift in shifts]),
+        mode="markers+text",
+        text=[f"{label(s.to_answer or 'no change', 24)} ({'real' if s.real else 'noise'})" for s in shifts],
+        textposition="top center",
+        hovertemplate="%{x:+.0%}<extra></extra>",
+        marker={
+            "size": 12,
+            "color": [marks.RED if shift.real else marks.GREY for shift in shifts],
+            "symbol": ["diamond" if shift.real else "circle-open" for shift in shifts],
+        },
+    )
+    rows = _named_rows([shift.question for shift in shifts]) | {
+        "autorange": False,
+        "range": [len(shifts) - 0.5, -0.8],
+    }
+    figure = go.Figure(
+        points, {"yaxis": rows, "xaxis": {"tickformat": "+.0%", "title": "Change in its share"}}
+    )
+    show(figure.add_vline(0, line_color=marks.GREY, line_dash="dot"), key, 90 + 48 * len(shifts))

@@ -33,6 +33,12 @@ EXPOSURE = {
     "touched": Mark("≈", "touched", BLUE, "only its hash could change"),
     "stable": Mark("✓", "stable", GREEN, "cannot change with the seed"),
 }
+SWEEP = {
+    "blamed": Mark("◆", "to blame", RED, "its seed alone can change the outcome", True),
+    "flips": Mark("▼", "flips", ORANGE, "its answer changed in some replays"),
+    "steady": Mark("✓", "steady", GREEN, "its answer never changed"),
+    "not_swept": Mark("?", "not re-executed", GREY, "no provider answered"),
+}
 COMPARISON = {
     "origin": Mark("◆", "origin", RED, "changed, with nothing different before it", True),
     "effect": Mark("▼", "possible effect", ORANGE, "changed, after something it rests on did"),

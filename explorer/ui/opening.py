@@ -10,7 +10,7 @@ import streamlit as st
 from explorer.analysis.coverage import QUESTIONS, Coverage
 from explorer.analysis.summary import Summary, summarise
 from explorer.demos.catalogue import DEMOS, Demo
-from explorer.drift.replay_report import provider_names
+from explorer.drift.binding import provider_names
 from explorer.errors import ExplorerError
 from explorer.formats.files import InputFile, read_paths
 from explorer.locations import APP_ROOT

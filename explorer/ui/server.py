@@ -5,6 +5,7 @@ import os
 
 import msgspec
 
+from explorer.limits import LIMITS
 from explorer.locations import APP_ROOT
 
 _VARIABLE = "EXPLORER_SERVE"
@@ -13,6 +14,8 @@ _VARIABLE = "EXPLORER_SERVE"
 class Settings(msgspec.Struct, frozen=True):
     paths: tuple[str, ...] = ()
     providers: tuple[str, ...] = ()
+    config: str | None = None
+    timeout: float = LIMITS.provider_seconds
     model: str | None = None
 
 

@@ -36,7 +36,7 @@ def library() -> Library:
 
 @cache
 def providers() -> Mapping[str, Provider]:
-    return registered_providers(current_settings().providers)
+    return registered_providers(current_settings().providers, current_settings().config)
 
 
 def get(name: str) -> str | None:

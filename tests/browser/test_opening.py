@@ -102,7 +102,11 @@ def test_markup_in_every_field_stays_text(app, tmp_path):
     app.upload(*sorted(tmp_path.iterdir()))
     app.sees("<b>log.jsonl")
     link = app.parameters | {"graph": f"two/{text}0", "node": text, "q": "img"}
-    views = {"": [""], "explore": [""], "drift": ["exposure", "replay", "history", "compare"]}
+    views = {
+        "": [""],
+        "explore": [""],
+        "drift": ["exposure", "replay", "history", "compare", "sweep", "what-if", "shifts"],
+    }
     views |= {"timeline": ["decisions", "snapshot", "changes"], "precedents": ["node"]}
     for page, names in views.items():
         for view in names:

@@ -1,44 +1,34 @@
 """Running a replay, and showing what drifted."""
 
-from collections.abc import Callable
-
 import pandas as pd
 import streamlit as st
 
 from explorer.analysis.ancestry import recorded_state
-from explorer.drift.replay_report import ReplayReport, provider_names, replay_case
+from explorer.drift.binding import Binding
+from explorer.drift.replay_records import replay_as_records
+from explorer.drift.replay_report import ReplayReport, replay_calls, replay_case
 from explorer.drift.replaying import DRIFT, Outcome
+from explorer.limits import LIMITS
 from explorer.model import Case, Ref
-from explorer.phrases import clip, count, listing
-from explorer.ui import canvas, charts, controls, inspector, marks, markup, visit
-from explorer.ui.markup import muted, tag
+from explorer.phrases import clip, count
+from explorer.ui import canvas, charts, controls, inspector, jobs, marks, markup, visit
+from explorer.ui.drift_views import providers
+from explorer.ui.markup import tag
+from explorer.ui.server import current_settings
 from explorer.ui.tables import node_table
 from explorer.workspace.library import OpenCase
 
-_STAND_INS_OFFERED = 20
-
 
 def show(opened: OpenCase) -> None:
-    case = opened.case
-    names = provider_names(list(case.graphs.values()))
-    if not names:
-        markup.notice(
-            "info",
-            "This case cannot be replayed: no decision records its provider, "
-            "its answer set and the fields it read. "
-            "You can still compare it with a second recording.",
-        )
-        return
+    providers.require_replayable(opened.case)
     with st.container():
-        _controls(opened, list(names))
-    case_id, report = st.session_state.get("replay", (None, None))
-    show_report("replay-canvas", case, report if case_id == opened.id else None)
+        _controls(opened)
+    show_report("replay-canvas", opened.case, jobs.result("replay", opened.id))
 
 
-def _controls(opened: OpenCase, names: list[str]) -> None:
-    providers = visit.providers()
-    missing = [name for name in names if name not in providers]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+def _controls(opened: OpenCase) -> None:
+    case, registered = opened.case, visit.providers()
+    with (row := st.container(horizontal=True, vertical_alignment="bottom")):
         offset = st.number_input(
             "Seed offset",
             value=1,
@@ -50,55 +40,33 @@ def _controls(opened: OpenCase, names: list[str]) -> None:
         )
         moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:")
         stored = st.button("Replay with the stored seeds", icon=":material/replay:")
-        one_graph = len(opened.case.graphs) > 1 and st.toggle("Only the graph shown")
-    stand_ins = {}
-    with st.expander("Providers and stand-ins", expanded=bool(missing)):
-        for number, name in enumerate(sorted(names, key=lambda name: name in providers)[:_STAND_INS_OFFERED]):
-            about, choice = st.columns([3, 2], vertical_alignment="center")
-            with about:
-                hint = (
-                    f"is not registered. To call it, serve with: --provider {clip(name, 80)}=module:function"
-                )
-                markup.show(
-                    tag("b", clip(name, 80)), " ", muted("is registered." if name in providers else hint)
-                )
-            stand_in = choice.selectbox(
-                "Stand-in",
-                [other for other in providers if other != name],
-                index=None,
-                placeholder="Pick a stand-in (the result is then simulated)",
-                label_visibility="collapsed",
-                key=f"stand-in-{opened.id}-{number}",
-                persist_state="session",
-            )
-            if stand_in:
-                stand_ins[name] = stand_in
-        if len(names) > _STAND_INS_OFFERED:
-            markup.line(
-                f"{len(names) - _STAND_INS_OFFERED:,} more providers can be bound with `replay --stand-in`."
-            )
+        one_graph = len(case.graphs) > 1 and st.toggle(
+            "Only the graph shown", case.decision_count > LIMITS.nodes_drawn
+        )
+    graph = visit.current_graph(case).id if one_graph else None
+    graphs = case.select(graph)
+    stand_ins = providers.pick_stand_ins(opened, graphs)
+    usual, most = replay_calls(graphs, Binding(graphs, registered, stand_ins))
+    calls = f"about {usual:,} to {most:,} provider calls"
+    with row:
+        markup.line(f"Takes {calls}." if most else "No provider to call.")
     if moved or stored:
-        graph = visit.current_graph(opened.case).id if one_graph else None
-        used = provider_names(opened.case.select(graph))
-        with st.empty():
-            report = replay_case(
-                opened.case,
-                providers,
+        timeout = current_settings().timeout
+        jobs.start(
+            "replay",
+            opened.id,
+            f"Replaying, with {calls}",
+            lambda stop, progress: replay_case(
+                case,
+                registered,
                 graph=graph,
                 seed_offset=offset if moved else 0,
-                stand_ins={name: other for name, other in stand_ins.items() if name in used},
-                progress=_progress_bar(),
-            )
-            st.empty()
-        st.session_state["replay"] = opened.id, report
-
-
-def _progress_bar() -> Callable[[int, int], None]:
-    def advance(done: int, total: int) -> None:
-        if done % max(1, total // 100) == 0:
-            st.progress(done / total, f"Replayed {done:,} of {total:,} decisions")
-
-    return advance
+                stand_ins=stand_ins,
+                timeout=timeout,
+                stop=stop,
+                progress=progress,
+            ),
+        )
 
 
 def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
@@ -129,6 +97,14 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
     rows = [(o.graph, o.node, o.recorded, o.replayed, o.category, o.basis, o.note) for o in ordered]
     columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
     node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), selected)
+    registered = visit.providers()
+    st.download_button(
+        "Download this replay as records",
+        lambda: replay_as_records(case, report, registered),
+        "replay.jsonl",
+        icon=":material/download:",
+        on_click="ignore",
+    )
 
 
 def _verdict(report: ReplayReport, changed: int) -> None:
@@ -143,15 +119,9 @@ def _verdict(report: ReplayReport, changed: int) -> None:
         (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds"),
         (markup.badge(report.basis), ""),
     )
-    for stand_in in report.stand_ins:
-        markup.notice(
-            "warning",
-            f"Simulated: {stand_in.provider} stood in for {stand_in.name}. "
-            "With the recorded seeds and state it "
-            f"reproduces {stand_in.reproduced:,} of {count(stand_in.records, 'record')}.",
-        )
-    if report.warnings:
-        markup.notice("warning", "\n".join(report.warnings[:5]), listing(report.warnings[5:], 0))
+    if report.remaining:
+        markup.notice("warning", f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
+    providers.caveats(report.stand_ins, report.warnings)
 
 
 def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:

@@ -1,0 +1,180 @@
+"""Commands about the causes of drift: sweep, shifts and study."""
+
+from argparse import Namespace
+from itertools import count as counter
+
+from explorer.analysis.intervals import Interval
+from explorer.analysis.shifts import find_shifts
+from explorer.cli.arguments import (
+    Commands,
+    add_graph,
+    add_providers,
+    add_stand_ins,
+    command,
+    open_case,
+    providers_of,
+    stand_ins_of,
+)
+from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
+from explorer.demos.study import GRAPHS, StudyResult, run_study
+from explorer.drift.binding import Binding
+from explorer.drift.providers import FAKES
+from explorer.drift.sweeping import WORKERS, sweep, sweep_calls
+from explorer.errors import ArgumentError
+from explorer.phrases import count, listing
+
+_PUBLISHED = StudyResult("published (its own fakes)", 250, 1.0, 0.79, 0.684, 0.696)
+
+
+def add_commands(commands: Commands) -> None:
+    parser = command(commands, "sweep", _sweep)
+    parser.add_argument(
+        "--seeds", type=int, required=True, metavar="K", help="replay with seed offsets 1 to K"
+    )
+    parser.add_argument("--outcome", metavar="NODE", help="the node whose changes are blamed on the others")
+    parser.add_argument(
+        "--workers", type=int, default=WORKERS, metavar="N", help=f"graphs at once (default {WORKERS})"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="sweep on this Dask cluster")
+    add_graph(parser)
+    add_providers(parser)
+    add_stand_ins(parser)
+
+    parser = command(commands, "shifts", _shifts, paths=False)
+    parser.add_argument("a", metavar="A", help="a recording")
+    parser.add_argument("b", metavar="B", nargs="?", help="a second recording")
+    parser.add_argument(
+        "--at", metavar="DATE", help="instead of B: compare A before this date with A from it on"
+    )
+
+    parser = commands.add_parser("study", help=_study.__doc__, description=_study.__doc__)
+    parser.set_defaults(run=_study)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--graphs", type=int, default=GRAPHS, choices=range(1, GRAPHS + 1), metavar="N")
+    parser.add_argument(
+        "--with", dest="names", action="append", default=[], metavar="NAME", help="also a configured provider"
+    )
+    add_providers(parser)
+
+
+def _rate(rate: float | None, interval: Interval | None) -> str | None:
+    return (
+        None if rate is None or interval is None else f"{rate:.0%} ({interval[0]:.0%} to {interval[1]:.0%})"
+    )
+
+
+def _sweep(arguments: Namespace) -> int:
+    """Replay over many seeds: how fragile is each decision, and which step makes it so?"""
+    case = open_case(arguments)
+    with progress("Sweeping", "replays") as advance:
+        providers, stand_ins, graphs = (
+            providers_of(arguments),
+            stand_ins_of(arguments),
+            case.select(arguments.graph),
+        )
+        most = sweep_calls(graphs, Binding(graphs, providers, stand_ins), arguments.seeds, arguments.outcome)
+        result = sweep(
+            case,
+            providers,
+            arguments.seeds,
+            outcome=arguments.outcome,
+            graph=arguments.graph,
+            stand_ins=stand_ins,
+            workers=arguments.workers,
+            scheduler=arguments.scheduler,
+            timeout=arguments.timeout,
+            progress=lambda done, total: advance(
+                done, total, f"at most {most:,} provider calls; Ctrl-C stops"
+            ),
+        )
+    for warning in result.warnings:
+        tell(f"warning: {warning}")
+    if result.stopped:
+        tell("Stopped early. The figures cover the seeds that were finished.")
+    if arguments.json:
+        print_json(result)
+    else:
+        rows = [
+            (
+                n.graph,
+                n.node,
+                n.recorded,
+                _rate(n.flip_rate, n.flip_interval),
+                _rate(n.blame, n.blame_interval),
+            )
+            for n in result.nodes
+        ]
+        print_table(("graph", "node", "recorded", "flip rate (95%)", "blame (95%)"), rows)
+        say(f"\nMost fragile first ({result.basis}, {count(result.provider_calls, 'provider call')}):")
+        for graph in result.graphs:
+            say(f"  {graph.graph}: {graph.summary}")
+        for stand_in in result.stand_ins:
+            say(str(stand_in))
+    return STOPPED if result.stopped else 0
+
+
+def _shifts(arguments: Namespace) -> None:
+    """Rank the questions whose answers shifted between two recordings, or at a date."""
+    second = None if arguments.b is None else open_case(arguments, arguments.b)
+    result = find_shifts(open_case(arguments, arguments.a), second, at=arguments.at)
+    if arguments.json:
+        return print_json(result, basis="inferred")
+    rows = [
+        (
+            shift.question,
+            shift.from_answer,
+            shift.to_answer,
+            f"{100 * shift.change:+.0f} ({100 * shift.interval[0]:+.0f} to {100 * shift.interval[1]:+.0f})",
+            f"{shift.p_value:.2g}",
+            "real shift" if shift.real else "within noise",
+        )
+        for shift in result.shifts
+    ]
+    print_table(("question", "from", "to", "points (95%)", "p", "verdict (inferred)"), rows)
+    for change in dict.fromkeys(change for shift in result.shifts for change in shift.provider_changes):
+        say(f"Changed with it: {change}")
+    for side, questions in (("before", result.only_before), ("after", result.only_after)):
+        if questions:
+            say(f"Asked only {side}, so not tested: {listing(questions)}")
+    if result.undated:
+        say(f"Left out, for lack of a time: {count(result.undated, 'decision')}.")
+    return None
+
+
+def _study(arguments: Namespace) -> None:
+    """Repeat the replay study with the fakes, and with each provider given."""
+    with progress("Recording and replaying", "graphs") as advance:
+        providers = providers_of(arguments)
+        names = [*arguments.names, *(spec.partition("=")[0] for spec in arguments.provider)]
+        if unknown := [name for name in names if name not in providers]:
+            raise ArgumentError(
+                f"{listing(unknown)} is not registered. Choose from: {listing(providers, 20)}."
+            )
+        arms = {"fakes": tuple(FAKES.items())} | {name: ((name, providers[name]),) * 2 for name in names}
+        done, total = counter(1), arguments.graphs * len(arms)
+        results = [
+            run_study(title, steady, sampled, arguments.graphs, lambda: advance(next(done), total))
+            for title, (steady, sampled) in arms.items()
+        ]
+    if arguments.json:
+        return print_json({"results": results, "published": _PUBLISHED})
+    rows = [
+        (
+            r.provider,
+            r.decisions,
+            f"{r.stored_seed_agreement:.3f}",
+            f"{r.sampled_flipped:.0%}",
+            f"{r.moved_seed_agreement:.3f}",
+            f"{r.hash_changed:.3f}",
+        )
+        for r in (*results, _PUBLISHED)
+    ]
+    headers = (
+        "provider",
+        "decisions",
+        "agreement, stored seeds",
+        "sampled flipped",
+        "agreement, seeds + 1",
+        "hashes changed",
+    )
+    return print_table(headers, rows)

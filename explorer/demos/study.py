@@ -1,0 +1,107 @@
+"""The replay study.
+
+Record fifty chains of five decisions, then replay with the stored seeds and with each moved by one.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from msgspec import Struct
+
+from explorer.drift.providers import Provider
+from explorer.drift.replay_report import replay_case
+from explorer.errors import ProviderError
+from explorer.formats.loading import load
+from explorer.recording.recorder import Recorder
+
+GRAPHS = 50
+Named = tuple[str, Provider]
+
+_PRODUCTS = "kettle lamp jacket laptop sofa bicycle camera mattress watch printer".split()  # noqa: SIM905
+_TROUBLES = (
+    "My {} arrived broken and I need it this weekend.",
+    "I was charged twice for the {}.",
+    "The {} I ordered three weeks ago has still not come.",
+    "How do I send back a {} that I no longer want?",
+    "I cannot log in to see my order for a {}.",
+)
+# The second and fourth are sampled. As in the published study, no answer feeds a later one.
+_STEPS = (
+    ("topic", "What is the message about?", "Damage Billing Delivery Returns Account"),
+    ("mood", "How does the customer feel?", "Angry Worried Calm Confused Happy"),
+    ("team", "Which team should take it?", "Warehouse Finance Shipping Sales Security"),
+    ("action", "What should happen next?", "Refund Replace Call Explain Wait"),
+    ("channel", "How should we answer?", "Email Phone Chat Letter Text"),
+)
+
+
+class StudyResult(Struct, frozen=True):
+    provider: str
+    decisions: int
+    stored_seed_agreement: float | None
+    sampled_flipped: float
+    moved_seed_agreement: float | None
+    hash_changed: float
+
+
+def messages() -> Iterator[str]:
+    """Fifty invented customer messages."""
+    return (trouble.format(product) for product in _PRODUCTS for trouble in _TROUBLES)
+
+
+def record_study(
+    path: Path,
+    steady: Named,
+    sampled: Named,
+    graphs: int = GRAPHS,
+    on_graph: Callable[[], None] = lambda: None,
+) -> None:
+    recorder = Recorder(path)
+    for number, message in zip(range(graphs), messages(), strict=False):
+        for step, (node, question, answers) in enumerate(_STEPS):
+            name, provider = sampled if step % 2 else steady
+            record = recorder.decide(
+                graph_id=f"run-{number:02}",
+                node_id=node,
+                question=question,
+                answer_set=answers.split(),
+                provider=provider,
+                provider_name=name,
+                seed=number * 100 + step * 10 if step % 2 else None,
+                deterministic=not step % 2,
+                evidence=[_STEPS[step - 1][0]] if step else [],
+                consumed_fields=["message"],
+                inputs={"message": message},
+                timestamp=datetime(2026, 3, 2, 9, tzinfo=UTC) + timedelta(hours=number, seconds=step),
+            )
+            if record.error:
+                raise ProviderError(f"The study cannot be recorded with {name}: {record.error}.")
+        on_graph()
+
+
+def run_study(
+    title: str, steady: Named, sampled: Named, graphs: int, on_graph: Callable[[], None]
+) -> StudyResult:
+    with tempfile.TemporaryDirectory() as folder:
+        record_study(Path(folder, "study.jsonl"), steady, sampled, graphs, on_graph)
+        case = load(Path(folder, "study.jsonl"))
+    providers = dict([steady, sampled])
+    for provider in providers.values():
+        # A replay that only read back remembered scores would agree whatever the model did.
+        getattr(provider, "forget", lambda: None)()
+    stored, moved = (replay_case(case, providers, seed_offset=offset) for offset in (0, 1))
+    if stored.remaining or moved.remaining:
+        raise KeyboardInterrupt
+    if failed := next((o for o in (*stored.nodes, *moved.nodes) if o.category == "error"), None):
+        raise ProviderError(f"The study cannot be replayed with {title}. {failed.note}")
+    flips = [not outcome.decision_agreed for outcome in moved.nodes if outcome.seed is not None]
+    return StudyResult(
+        title,
+        case.decision_count,
+        stored.decision_agreement,
+        sum(flips) / len(flips),
+        moved.decision_agreement,
+        moved.hash_changed,
+    )

@@ -1,0 +1,45 @@
+"""A replay as decision records, which open again as a second recording."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+import msgspec
+
+from explorer.drift.binding import fingerprint_of
+from explorer.drift.providers import Provider
+from explorer.drift.replay_report import ReplayReport
+from explorer.model import Case, Ref
+from explorer.times import format_time
+
+
+def replay_as_records(case: Case, report: ReplayReport, providers: Mapping[str, Provider]) -> str:
+    """JSON Lines. Each record says its `basis`, so a simulated answer never passes for a recorded one."""
+    now = format_time(datetime.now(UTC))
+    stand_ins = {stand_in.name: stand_in.provider for stand_in in report.stand_ins}
+    lines = []
+    for outcome in report.nodes:
+        record = case.node(Ref(outcome.graph, outcome.node)).record
+        if record is None:
+            continue
+        original = {"category": outcome.category, "decision": record.decision, "timestamp": record.timestamp}
+        changes: dict[str, object] = {
+            "graph_id": outcome.graph,
+            "decision": outcome.replayed,
+            "state_hash": outcome.state_hash,
+            "timestamp": now,
+            "basis": outcome.basis,
+            "chain": None,
+            "extra": (record.extra or {}) | {"replay_of": original},
+        }
+        if outcome.basis != "recorded":
+            # These belong to the original decision, not to this one.
+            changes |= {"rationale": None, "outcome": None, "error": None}
+        if outcome.decision_agreed is not None:
+            name = stand_ins.get(record.provider or "", record.provider or "")
+            changes |= {
+                "provider": name,
+                "provider_seed": outcome.seed,
+                "provider_fingerprint": fingerprint_of(providers[name]),
+            }
+        lines.append(msgspec.structs.replace(record, **changes).as_line())
+    return "".join(lines)
