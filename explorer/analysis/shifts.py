@@ -25,7 +25,7 @@ from explorer.analysis.fingerprints import describe_difference
 from explorer.analysis.intervals import Interval, difference, paired_difference
 from explorer.errors import ArgumentError
 from explorer.model import Case, Node
-from explorer.phrases import listing
+from explorer.phrases import clip, listing
 from explorer.times import When, format_time, parse_time
 
 _LEVEL = 0.05
@@ -37,8 +37,10 @@ class Shift(Struct, frozen=True):
     """The answer whose share fell most; None if no share moved."""
     to_answer: str | None
     """The answer whose share rose most."""
+    answer: str
+    """The answer whose share moved most clearly."""
     change: float
-    """The rise in the share of `to_answer`."""
+    """The change in the share of `answer`."""
     interval: Interval
     """A 95% interval for `change`, not corrected for the number of questions."""
     p_value: float
@@ -47,6 +49,11 @@ class Shift(Struct, frozen=True):
     before: dict[str, int]
     after: dict[str, int]
     provider_changes: list[str]
+
+    @property
+    def in_points(self) -> str:
+        low, high = (100 * bound for bound in self.interval)
+        return f"{clip(self.answer, 40)} {100 * self.change:+.0f} points (95%: {low:+.0f} to {high:+.0f})"
 
 
 class Shifts(Struct, frozen=True):
@@ -86,7 +93,7 @@ def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Sh
 
     earlier, later = _by_question(before), _by_question(after)
     tested = [_test(q, earlier[q], later[q], pairs.get(q, [])) for q in earlier if q in later]
-    tested.sort(key=lambda shift: (shift.p_value, -shift.change))
+    tested.sort(key=lambda shift: (shift.p_value, -abs(shift.change)))
     shifts: list[Shift] = []
     for rank, shift in enumerate(tested):
         corrected = min(1.0, max(shift.p_value * (len(tested) - rank), shifts[-1].p_value if shifts else 0))
@@ -139,17 +146,21 @@ def _test(question: str, before: list[Node], after: list[Node], pairs: Sequence[
         table = [[was[answer], len(before) - was[answer]], [now[answer], len(after) - now[answer]]]
         return float(stats.fisher_exact(table).pvalue)
 
+    # Rounding lets a rise win over the fall that mirrors it.
+    p_values = {answer: p_value(answer) for answer in moves}
+    clearest = min(moves, key=lambda answer: (float(f"{p_values[answer]:.6g}"), -moves[answer]))
     # With two answers, the test of one is the test of the other.
     tests = len(moves) if len(moves) > 2 else 1
     return Shift(
         question=question,
         from_answer=fell if moves[rose] else None,
         to_answer=rose if moves[rose] else None,
-        change=moves[rose],
-        interval=paired_difference(lost[rose], gained[rose], len(pairs))
+        answer=clearest,
+        change=moves[clearest],
+        interval=paired_difference(lost[clearest], gained[clearest], len(pairs))
         if paired
-        else difference(was[rose], len(before), now[rose], len(after)),
-        p_value=min(1.0, tests * min(map(p_value, moves))),
+        else difference(was[clearest], len(before), now[clearest], len(after)),
+        p_value=min(1.0, tests * p_values[clearest]),
         real=False,
         paired=paired,
         before=dict(was),

@@ -124,13 +124,13 @@ def _shifts(arguments: Namespace) -> None:
             shift.question,
             shift.from_answer,
             shift.to_answer,
-            f"{100 * shift.change:+.0f} ({100 * shift.interval[0]:+.0f} to {100 * shift.interval[1]:+.0f})",
+            shift.in_points,
             f"{shift.p_value:.2g}",
             "real shift" if shift.real else "within noise",
         )
         for shift in result.shifts
     ]
-    print_table(("question", "from", "to", "points (95%)", "p", "verdict (inferred)"), rows)
+    print_table(("question", "from", "to", "change", "p", "verdict (inferred)"), rows)
     for change in dict.fromkeys(change for shift in result.shifts for change in shift.provider_changes):
         say(f"Changed with it: {change}")
     for side, questions in (("before", result.only_before), ("after", result.only_after)):

@@ -201,7 +201,7 @@ def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
         x=[shift.change for shift in shifts],
         error_x=_error_bars([(shift.change, shift.interval) for shift in shifts]),
         mode="markers+text",
-        text=[f"{label(s.to_answer or 'no change', 24)} ({'real' if s.real else 'noise'})" for s in shifts],
+        text=[f"{label(s.answer, 24)} ({'real' if s.real else 'noise'})" for s in shifts],
         textposition="top center",
         hovertemplate="%{x:+.0%}<extra></extra>",
         marker={

@@ -85,7 +85,7 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
         canvas.draw(key, graphs, selected, visit.select, marks=marked, captions=changed)
     with right:
         if report is None:
-            markup.notice("info", "This is the graph as recorded. Run a replay to ask the providers again.")
+            markup.notice("info", "This is the graph as recorded. Nothing has been asked again yet.")
             return
         markup.show(markup.title("All replayed decisions", report.basis))
         charts.mark_counts(f"{key}-counts", report.categories, marks.REPLAY)

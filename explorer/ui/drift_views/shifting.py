@@ -65,11 +65,6 @@ def show(opened: OpenCase) -> None:
     _results(_shifts(opened.case, None, parse_time(text)))
 
 
-def _points(shift: Shift) -> str:
-    low, high = shift.interval
-    return f"{100 * shift.change:+.0f} points (95%: {100 * low:+.0f} to {100 * high:+.0f})"
-
-
 def _results(result: Shifts) -> None:
     shifts, real = result.shifts, [shift for shift in result.shifts if shift.real]
     if not shifts:
@@ -81,7 +76,7 @@ def _results(result: Shifts) -> None:
             markup.badge("inferred"),
             *(
                 f"\n{clip(s.question, 120)} From {clip(s.from_answer or '', 40)} towards "
-                f"{clip(s.to_answer or '', 40)}, {_points(s)}."
+                f"{clip(s.to_answer or '', 40)}: {s.in_points}."
                 for s in real[:5]
             ),
         )
@@ -111,7 +106,7 @@ def _results(result: Shifts) -> None:
 def _details(shifts: list[Shift]) -> None:
     left, right = st.columns(2)
     with left:
-        markup.show(markup.title("The answer that rose most, with its 95% interval", "inferred"))
+        markup.show(markup.title("The answer that moved most clearly, with its 95% interval", "inferred"))
         charts.shift_intervals("shift-intervals", shifts[:_CHARTED])
         if len(shifts) > _CHARTED:
             markup.line(f"The clearest {_CHARTED} of {len(shifts):,}. The table has them all.")
@@ -131,7 +126,7 @@ def _details(shifts: list[Shift]) -> None:
             "real shift" if s.real else "within noise",
             s.from_answer,
             s.to_answer,
-            _points(s),
+            s.in_points,
             f"{s.p_value:.2g}",
             sum(s.before.values()),
             sum(s.after.values()),
