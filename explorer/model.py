@@ -4,7 +4,7 @@ None always means "not recorded", and an empty collection means "none".
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -130,6 +130,20 @@ class ChainEntry(Struct, frozen=True):
     raw: str
 
 
+class Tombstone(Struct, frozen=True):
+    """Somebody's statement that a decision no longer holds. The decision itself stays."""
+
+    recording: str
+    graph: str
+    """As its recording spells it."""
+    node: str
+    by: str | None
+    at: datetime | None
+    reason: str | None
+    file: str
+    line: int | None = None
+
+
 class Problem(Struct, frozen=True):
     """Something in a file that could not be read, or was read with a stated assumption."""
 
@@ -174,6 +188,9 @@ class Case:
     problems: tuple[Problem, ...] = ()
     findings: tuple[Finding, ...] = ()
     files: tuple[FileSummary, ...] = ()
+    contents: Mapping[str, bytes] = field(default_factory=dict)
+    """The bytes of each of `files`, so that integrity is checked on them and not on what was parsed."""
+    tombstones: tuple[Tombstone, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"

@@ -72,6 +72,8 @@ def read_case(
         graphs=_name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
         chain=tuple(reading.chain),
+        contents={file.name: file.data for file in files},
+        tombstones=tuple(reading.tombstones),
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
         files=tuple(

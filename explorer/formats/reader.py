@@ -8,7 +8,7 @@ from typing import Any
 from explorer.errors import ArgumentError
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import BadItem, Item
-from explorer.model import ChainEntry, Finding, Graph, Problem, Snapshot
+from explorer.model import ChainEntry, Finding, Graph, Problem, Snapshot, Tombstone
 from explorer.phrases import clip
 from explorer.times import parse_time
 
@@ -20,6 +20,7 @@ class Reading:
     graphs: list[Graph] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
     chain: list[ChainEntry] = field(default_factory=list)
+    tombstones: list[Tombstone] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
