@@ -12,7 +12,7 @@ from explorer.formats.files import InputFile
 from explorer.formats.json_stream import Item
 from explorer.formats.keys import Keys, scalar_text
 from explorer.formats.reader import Format, Reading
-from explorer.model import Alternative, ChainEntry, Edge, Finding, Graph, Node
+from explorer.model import Alternative, ChainEntry, Edge, Finding, Graph, Node, Tombstone
 from explorer.phrases import as_text
 
 _DECISION = Keys(
@@ -38,9 +38,13 @@ def _kind(value: dict[str, Any]) -> str | None:
     return "decision" if "decision" in keys and keys & {"task", "member"} else None
 
 
+def root_of(path: PurePosixPath) -> PurePosixPath:
+    """The `.agenthood/` folder, or the archive in it, that a file belongs to."""
+    return path.parent.parent if path.parent.name.lower() in _FOLDERS else path.parent
+
+
 def _root(file: InputFile) -> PurePosixPath:
-    folder = file.path.parent
-    return folder.parent if folder.name.lower() in _FOLDERS else folder
+    return root_of(file.path)
 
 
 def _is_stored(file: InputFile) -> bool:
@@ -81,6 +85,8 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
 def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) -> None:
     decisions: dict[str, Node] = {}
     edges: list[Edge] = []
+    name = f"archive/{root.name}" if root.parent.name == "archive" else root.name.lstrip(".") or "agenthood"
+    recording = str(root) if root.name else name
     for file in files:
         if not file.data.strip():
             reading.problem(file, None, "The file is empty. Restore it from a backup.")
@@ -88,6 +94,8 @@ def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) 
             kind = _kind(item.value)
             if kind == "entry" or (kind is None and file.path.parent.name.lower() == "provenance"):
                 reading.chain.append(ChainEntry(file.name, item.text))
+                if item.value.get("invalidated"):
+                    reading.tombstones.append(_tombstone(recording, name, file, item, reading))
             elif kind == "edges" or file.path.name == "edges.json":
                 edges.extend(_edges(file, item, reading))
             elif kind is None and not _DECISION.respell(item.value).keys() & {"id", "task", "decision"}:
@@ -104,8 +112,23 @@ def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) 
     nodes = {node.id: node for node in sorted(decisions.values(), key=lambda node: node.timestamp or _LAST)}
     for end in (end for edge in edges for end in (edge.source, edge.target) if end not in nodes):
         nodes[end] = Node(id=end, type="missing decision", is_decision=False, outside=True, file=str(root))
-    name = f"archive/{root.name}" if root.parent.name == "archive" else root.name.lstrip(".") or "agenthood"
-    reading.graphs.append(Graph(name, nodes, tuple(edges), str(root) if root.name else name, name, "walk"))
+    reading.graphs.append(Graph(name, nodes, tuple(edges), recording, name, "walk"))
+
+
+def decision_of(entry: dict[str, Any]) -> str | None:
+    """The id of the decision that a chain entry points to."""
+    metadata = entry.get("metadata")
+    return scalar_text(metadata.get("decisionId")) if isinstance(metadata, dict) else None
+
+
+def _tombstone(recording: str, graph: str, file: InputFile, item: Item, reading: Reading) -> Tombstone:
+    entry = item.value
+    node = decision_of(entry) or scalar_text(entry.get("entityId")) or file.path.stem
+    by, reason = (
+        None if entry.get(key) is None else as_text(entry[key]) for key in ("invalidatedBy", "invalidatedReason")
+    )
+    at = reading.time(file, item.line, "invalidatedAt", entry.get("invalidatedAt"))
+    return Tombstone(recording, graph, node, by, at, reason, file.name, item.line)
 
 
 def _decision(file: InputFile, item: Item, reading: Reading) -> Node:

@@ -1,0 +1,70 @@
+"""Findings that know their node, so that a list of them can open it."""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from explorer.model import Case, Finding, Ref
+
+
+class AuditFinding(Struct, frozen=True):
+    kind: str
+    subject: str
+    message: str
+    file: str
+    line: int | None = None
+    graph: str | None = None
+    node: str | None = None
+    """None where the finding is about no node of the case."""
+    breaks: bool = False
+    """Whether it makes the verdict `broken`."""
+
+    @property
+    def ref(self) -> Ref | None:
+        return None if self.graph is None or self.node is None else Ref(self.graph, self.node)
+
+
+def finding_at(
+    ref: Ref | None, kind: str, subject: str, message: str, file: str, line: int | None, breaks: bool = False
+) -> AuditFinding:
+    return AuditFinding(kind, subject, message, file, line, *(ref or (None, None)), breaks)
+
+
+class Locator:
+    """Finds the nodes that were read from a place in a file."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+
+    @cached_property
+    def _nodes(self) -> dict[tuple[str, str, int | None], list[Ref]]:
+        """By file, id and line, and with None for any line."""
+        nodes: dict[tuple[str, str, int | None], list[Ref]] = {}
+        for graph in self.case.graphs.values():
+            for node in graph.nodes.values():
+                if not node.outside:
+                    for line in {node.line, None}:
+                        nodes.setdefault((node.file, node.id, line), []).append(Ref(graph.id, node.id))
+        return nodes
+
+    @cached_property
+    def _graphs(self) -> dict[tuple[str, str], str]:
+        return {(graph.recording, graph.recorded_id): graph.id for graph in self.case.graphs.values()}
+
+    def in_recording(self, recording: str, graph: str, node: str) -> Ref | None:
+        """The node that a recording knows under these ids."""
+        name = self._graphs.get((recording, graph))
+        return Ref(name, node) if name is not None and node in self.case.graphs[name].nodes else None
+
+    def find(self, file: str, line: int | None, subject: str, graph: str | None = None) -> Ref | None:
+        """The one node of that id in the file. Nothing is picked among several."""
+        if graph is not None and (ref := self.in_recording(file, graph, subject)):
+            return ref
+        refs = self._nodes.get((file, subject, line)) or self._nodes.get((file, subject, None), [])
+        return refs[0] if len(refs) == 1 else None
+
+    def located(self, finding: Finding, breaks: bool = False) -> AuditFinding:
+        ref = self.find(finding.file, finding.line, finding.subject)
+        return finding_at(
+            ref, finding.kind, finding.subject, finding.message, finding.file, finding.line, breaks
+        )

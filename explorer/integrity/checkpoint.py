@@ -1,0 +1,109 @@
+"""A checkpoint: the digest of every file of a case and of every part of it, for the reviewer to keep."""
+
+import hashlib
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from explorer.errors import InputError
+from explorer.formats.text import decode
+from explorer.integrity.parts import Part, split
+from explorer.model import Case
+
+CHECKPOINT_VERSION = 1
+_FORMAT = "decision-explorer.checkpoint"
+_REMEDY = "Use the file that `decision-explorer checkpoint` or the Audit page wrote."
+
+
+class PartDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """One record, edge, event, span or other part of a file."""
+
+    digest: str
+    noun: str
+    id: str | None = None
+    graph: str | None = None
+
+
+class FileDigest(Struct, frozen=True):
+    name: str
+    size: Annotated[int, Meta(ge=0)]
+    sha256: str
+    format: Annotated[str | None, Meta(description="Null if the file was not read")]
+    parts: list[PartDigest]
+
+
+class Checkpoint(Struct, frozen=True):
+    """What a case held at one moment. It has ids and digests, and no other content."""
+
+    format: Literal["decision-explorer.checkpoint"]
+    schema_version: int
+    taken_at: Annotated[datetime, Meta(tz=True)]
+    files: list[FileDigest]
+    fingerprint: Annotated[str, Meta(description="SHA-256 over the rest of this file")]
+
+    def as_bytes(self) -> bytes:
+        return msgspec.json.encode(self) + b"\n"
+
+    def is_intact(self) -> bool:
+        return self.fingerprint == _fingerprint(self.taken_at, self.files)
+
+
+def _fingerprint(taken_at: datetime, files: list[FileDigest]) -> str:
+    return hashlib.sha256(msgspec.json.encode([taken_at, files])).hexdigest()
+
+
+def parts_of(case: Case, name: str) -> list[Part]:
+    data = case.contents[name]
+    text = decode(data)[0]
+    if "\0" in text[:4096]:
+        return [Part("content", None, None, None, hashlib.sha256(data).hexdigest())]
+    return list(split(text))
+
+
+def take_checkpoint(case: Case) -> Checkpoint:
+    files = [
+        FileDigest(
+            file.name,
+            file.size,
+            file.sha256,
+            file.format,
+            [PartDigest(p.digest, p.noun, p.id, p.graph) for p in parts_of(case, file.name)]
+            if file.format
+            else [],
+        )
+        for file in case.files
+    ]
+    now = datetime.now(UTC).replace(microsecond=0)
+    return Checkpoint("decision-explorer.checkpoint", CHECKPOINT_VERSION, now, files, _fingerprint(now, files))
+
+
+def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
+    try:
+        return parse_checkpoint(os.fspath(path), Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def parse_checkpoint(name: str, data: bytes) -> Checkpoint:
+    try:
+        content = msgspec.json.decode(decode(data)[0])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{name}: it is not a checkpoint, or it is cut off ({error}). {_REMEDY}") from None
+    if not isinstance(content, dict) or content.get("format") != _FORMAT:
+        raise InputError(f"{name}: it is JSON, but not a checkpoint. {_REMEDY}")
+    if isinstance(version := content.get("schema_version"), int) and version != CHECKPOINT_VERSION:
+        raise InputError(
+            f"{name}: its schema_version is {version}, and this release reads version {CHECKPOINT_VERSION}. "
+            "Upgrade Decision Explorer."
+        )
+    try:
+        checkpoint = msgspec.convert(content, Checkpoint)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name}: the checkpoint is damaged ({error}). Use an untouched copy.") from None
+    if not checkpoint.is_intact():
+        raise InputError(f"{name}: the checkpoint has changed since it was taken. Use an untouched copy.")
+    return checkpoint

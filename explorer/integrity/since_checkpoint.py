@@ -1,0 +1,231 @@
+"""What was altered, removed or added since a checkpoint.
+
+- A part that was changed, removed, moved, or put in before an older one is a break.
+- A part at the end of its list, and a new file, are growth. A snapshot never grows.
+- The name of a snapshot or of an agenthood file is part of its meaning, so a rename there is a break.
+  Other files may be renamed, and the whole case may be moved or zipped.
+- Other spacing, key order or encoding is no break. Nor is a change to a file that is not read.
+"""
+
+import hashlib
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cache
+
+from explorer.analysis.findings import finding_at
+from explorer.integrity.agenthood_checksum import TOMBSTONE_KEYS
+from explorer.integrity.checking import Checking, Standing
+from explorer.integrity.checkpoint import Checkpoint, FileDigest, PartDigest, parts_of
+from explorer.integrity.pairing import match_in_order, pair_by_overlap, pair_files
+from explorer.integrity.parts import Part
+from explorer.model import FileSummary, Ref
+from explorer.phrases import clip, count
+from explorer.times import format_time
+
+_NAME_MATTERS = ("agenthood", "snapshot")
+_UNCHANGED = Standing("covered", "The whole record is as it was at the checkpoint.")
+
+
+def check_since(checking: Checking, checkpoint: Checkpoint) -> None:
+    _Comparison(checking, checkpoint).run()
+    parts = sum(len(file.parts) for file in checkpoint.files)
+    checking.checked.append(
+        f"The checkpoint of {format_time(checkpoint.taken_at)}: {count(parts, 'part')} in "
+        f"{count(len(checkpoint.files), 'file')}, fingerprint {checkpoint.fingerprint}."
+    )
+
+
+def _identity(part: Part | PartDigest) -> Hashable:
+    return None if part.id is None else (part.noun, part.id, part.graph)
+
+
+def _named(part: Part | PartDigest, place: int) -> str:
+    if part.id is None:
+        return f"The {part.noun} that is part {place + 1:,} of the file"
+    return f"The {part.noun} {clip(part.id, 200)!r}" + (f" in {clip(part.graph, 80)!r}" if part.graph else "")
+
+
+def _move(old: str, new: str) -> tuple[str, str]:
+    """What is left of two paths without the ending that they share."""
+    a, b = old.split("/"), new.split("/")
+    while a and b and a[-1] == b[-1]:
+        del a[-1], b[-1]
+    return "/".join(a), "/".join(b)
+
+
+class _Comparison:
+    def __init__(self, checking: Checking, checkpoint: Checkpoint) -> None:
+        self.checking, self.old, self.new = checking, checkpoint.files, checking.case.files
+        self.parts = cache(lambda name: parts_of(checking.case, name))
+
+    def _report(
+        self, kind: str, subject: str, message: str, file: str, part: Part | None = None, breaks: bool = True
+    ) -> None:
+        ref = self._ref(file, part) if part else None
+        line = part.line if part else None
+        self.checking.findings.append(finding_at(ref, kind, subject, message, file, line, breaks))
+        if breaks:
+            self.checking.stands(ref, Standing("altered", message))
+
+    def _ref(self, file: str, part: Part) -> Ref | None:
+        return self.checking.locator.find(file, part.line, part.id, part.graph) if part.id else None
+
+    def _pairs(self) -> dict[int, int]:
+        partners = pair_files(self.old, self.new)
+        taken = set(partners.values())
+        lost = {i: file for i, file in enumerate(self.old) if i not in partners and file.format}
+        found = {i: file for i, file in enumerate(self.new) if i not in taken and file.format}
+        if lost:
+            pair_by_overlap(
+                {i: filter(None, map(_identity, f.parts)) for i, f in lost.items() if f.format != "snapshot"},
+                {i: filter(None, map(_identity, self.parts(file.name))) for i, file in found.items()},
+                partners,
+            )
+        if len(self.old) == len(self.new) == 1:
+            partners[0] = 0
+        return partners
+
+    def run(self) -> None:
+        partners = self._pairs()
+        moves: dict[str, Counter[tuple[str, str]]] = {}
+        for before, now in partners.items():
+            name = self.old[before].name
+            moves.setdefault(name.split("/")[0], Counter())[_move(name, self.new[now].name)] += 1
+        usual = {top: counts.most_common(1)[0][0] for top, counts in moves.items()}
+        unchanged = set()
+        for index, old in enumerate(self.old):
+            if index not in partners:
+                self._removed_file(old)
+                continue
+            new = self.new[partners[index]]
+            self._check_name(old, new, usual[old.name.split("/")[0]])
+            if old.sha256 == new.sha256:
+                unchanged.add(new.name)
+            elif old.format is None:
+                message = "This file has changed. It was not read at the checkpoint, so no record there did."
+                self._report("unread_file_changed", new.name, message, new.name, breaks=False)
+            else:
+                self._compare_parts(old, new)
+        for index in sorted(set(range(len(self.new))) - set(partners.values())):
+            self._added_file(self.new[index])
+        for graph in self.checking.case.graphs.values():
+            for node in graph.nodes.values():
+                if node.file in unchanged and not node.outside:
+                    self.checking.stands(Ref(graph.id, node.id), _UNCHANGED)
+
+    def _check_name(self, old: FileDigest, new: FileSummary, usual: tuple[str, str]) -> None:
+        renamed = old.name.rpartition("/")[2] != new.name.rpartition("/")[2]
+        if old.format and not new.format and old.sha256 == new.sha256:
+            message = f"At the checkpoint this file was {old.name}, and was read. Where it is now, it is not."
+            self._report("moved", new.name, message, new.name)
+        elif old.format in _NAME_MATTERS and (renamed or _move(old.name, new.name) != usual):
+            message = (
+                f"At the checkpoint this file was {old.name}. Its name and folder give it its id, its time "
+                "or its chain. `agenthood audit --clear` also moves files, into an archive."
+            )
+            self._report("moved", new.name, message, new.name)
+
+    def _removed_file(self, old: FileDigest) -> None:
+        if old.format is None:
+            message = "This file is gone. It was not read at the checkpoint, so no record went with it."
+            self._report("unread_file_changed", old.name, message, old.name, breaks=False)
+        elif old.format == "snapshot" or not old.parts:
+            self._report("removed", old.name, f"The file {old.name} is gone since the checkpoint.", old.name)
+        else:
+            for place, part in enumerate(old.parts):
+                message = f"{_named(part, place)} is gone since the checkpoint, with its file."
+                self._report("removed", part.id or old.name, message, old.name)
+
+    def _added_file(self, new: FileSummary) -> None:
+        if new.format in (None, "snapshot"):
+            message = f"The file {new.name} was added since the checkpoint."
+            self._report("growth", new.name, message, new.name, breaks=False)
+            return
+        for place, part in enumerate(self.parts(new.name)):
+            message = f"{_named(part, place)} was added since the checkpoint, in a new file."
+            self._report("growth", part.id or new.name, message, new.name, part, breaks=False)
+
+    def _compare_parts(self, old: FileDigest, new: FileSummary) -> None:
+        file, parts, findings = new.name, self.parts(new.name), len(self.checking.findings)
+        before = old.parts
+        appended = hashlib.sha256(self.checking.case.contents[file][: old.size]).hexdigest() == old.sha256
+        if appended and before and before[-1].noun == "text":
+            # The checkpoint was taken in the middle of a write, which has since been finished.
+            before = before[:-1]
+        digests = [part.digest for part in parts]
+        partners: dict[int, int] = {}
+        match_in_order(enumerate(part.digest for part in before), enumerate(digests), partners)
+        in_order = _longest_rising(sorted(partners.items()))
+        same = set(partners)
+        match_in_order(enumerate(map(_identity, before)), enumerate(map(_identity, parts)), partners)
+        match_in_order(
+            enumerate(None if part.id else part.noun for part in before),
+            enumerate(None if part.id else part.noun for part in parts),
+            partners,
+        )
+        for place, was in enumerate(before):
+            name, subject = _named(was, place), was.id or file
+            part = parts[partners[place]] if place in partners else None
+            if part is None:
+                self._report("removed", subject, f"{name} is gone since the checkpoint.", file)
+            elif place not in same:
+                self._report("altered", subject, f"{name} {_alteration(was, part)}", file, part)
+            elif place not in in_order:
+                self._report("moved", subject, f"{name} has another place in the file's order.", file, part)
+            else:
+                self.checking.stands(self._ref(file, part), _UNCHANGED)
+        self._additions(old, file, parts, set(partners.values()))
+        if len(self.checking.findings) == findings:
+            message = "The bytes of this file differ, but only in spacing, key order or encoding."
+            self._report("reformatted", file, message, file, breaks=False)
+
+    def _additions(self, old: FileDigest, file: str, parts: Sequence[Part], known: set[int]) -> None:
+        last_known = {parts[place].siblings: place for place in sorted(known)}
+        versions = {_identity(part): part.digest for part in old.parts if part.id}
+        for place, part in enumerate(parts):
+            if place in known:
+                continue
+            name, subject = _named(part, place), part.id or file
+            if old.format == "snapshot":
+                self._report("inserted", subject, f"{name} was put into an existing snapshot.", file, part)
+            elif place < last_known.get(part.siblings, -1):
+                message = (
+                    f"{name} was put in before older ones since the checkpoint. "
+                    "An export that sorts its records does this too."
+                )
+                self._report("inserted", subject, message, file, part)
+            elif part.noun != "edge" and versions.get(_identity(part), part.digest) != part.digest:
+                message = f"{name} was appended a second time since the checkpoint, with other content."
+                self._report("inserted", subject, message, file, part)
+            else:
+                message = f"{name} was appended since the checkpoint."
+                self._report("growth", subject, message, file, part, breaks=False)
+
+
+def _alteration(was: PartDigest, part: Part) -> str:
+    if isinstance(part.value, dict) and not TOMBSTONE_KEYS.isdisjoint(part.value):
+        bare = {key: value for key, value in part.value.items() if key not in TOMBSTONE_KEYS}
+        if part._replace(value=bare).digest == was.digest:
+            return (
+                "has been given a tombstone since the checkpoint. agenthood's own invalidation does this, "
+                "and a forgery looks the same: ask whoever it names."
+            )
+    return "was changed since the checkpoint."
+
+
+def _longest_rising(pairs: Sequence[tuple[int, int]]) -> set[int]:
+    """The most old places whose new places still rise. The others are the ones that moved."""
+    ends: list[int] = []
+    holders: list[int] = []
+    before: dict[int, int | None] = {}
+    for old, new in pairs:
+        length = bisect_left(ends, new)
+        before[old] = holders[length - 1] if length else None
+        ends[length : length + 1], holders[length : length + 1] = [new], [old]
+    kept = set()
+    place = holders[-1] if holders else None
+    while place is not None:
+        kept.add(place)
+        place = before[place]
+    return kept

@@ -1,0 +1,138 @@
+"""The verdict on a case, with every finding, what was checked and what was not.
+
+- broken: any hash, link or checkpointed part in any file does not hold.
+- matches_checkpoint: nothing that the checkpoint holds has changed. The case may have grown.
+- self_consistent: the hashes in the files agree with the files. Whoever can edit them can rehash them.
+- no_chain: there was nothing to check.
+"""
+
+import os
+from typing import Literal
+
+from msgspec import Struct
+
+from explorer.analysis.findings import AuditFinding, Locator, finding_at
+from explorer.analysis.tombstones import describe_tombstone
+from explorer.integrity.agenthood_chain import check_agenthood
+from explorer.integrity.checking import Checking, Standing
+from explorer.integrity.checkpoint import Checkpoint, read_checkpoint
+from explorer.integrity.record_chain import check_record_chains
+from explorer.integrity.since_checkpoint import check_since
+from explorer.integrity.state_hashes import check_state_hashes
+from explorer.model import Case, Ref
+from explorer.phrases import count
+
+Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
+
+VERDICTS: dict[Verdict, tuple[str, str]] = {
+    "broken": ("Broken", "The files do not agree with their hashes, or with the checkpoint."),
+    "self_consistent": (
+        "Self-consistent",
+        "The hashes in the files agree with the files. That does not show that nobody rewrote both.",
+    ),
+    "matches_checkpoint": ("Matches the checkpoint", "Nothing that the checkpoint holds has changed."),
+    "no_chain": ("No chain", "The files have no hashes to check, so an edit would leave no trace."),
+}
+"""Each verdict's name and meaning, as the terminal, the page and the report word them."""
+
+
+class Verification(Struct, frozen=True):
+    verdict: Verdict
+    broken_at: str | None
+    """The subject of the first break."""
+    findings: list[AuditFinding]
+    """Breaks first."""
+    checked: list[str]
+    not_covered: list[str]
+
+
+def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -> Verification:
+    """Check every hash in the case's files and, given the path of a checkpoint, what changed since."""
+    return examine(case, None if checkpoint is None else read_checkpoint(checkpoint))[0]
+
+
+def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
+    """The verification, and the standing of each node that any check says something about."""
+    checking = Checking(case, Locator(case))
+    check_agenthood(checking)
+    check_state_hashes(checking, chained=check_record_chains(checking))
+    _check_exports(checking)
+    _report_unread(checking)
+    _report_tombstones(checking)
+    if checkpoint:
+        check_since(checking, checkpoint)
+
+    findings = sorted(checking.findings, key=lambda finding: not finding.breaks)
+    broken_at = findings[0].subject if findings and findings[0].breaks else None
+    verdict: Verdict = "self_consistent" if checking.checked else "no_chain"
+    if broken_at is not None or checkpoint:
+        verdict = "matches_checkpoint" if broken_at is None else "broken"
+    limits = _limits_of_checkpoint(checking) if checkpoint else _limits_of_hashes(checking)
+    limits.append("Whether what was recorded is true and complete, and who recorded it.")
+    return Verification(verdict, broken_at, findings, checking.checked, limits), checking.standings
+
+
+def _check_exports(checking: Checking) -> None:
+    checking.findings += [
+        checking.locator.located(finding, breaks=True)
+        for finding in checking.case.findings
+        if finding.kind == "export_changed"
+    ]
+    checking.not_covered += [
+        f"{name} is an export. The chains of the files that it was made from cannot be checked in it."
+        for name in checking.files("exported-case")
+    ]
+
+
+def _report_unread(checking: Checking) -> None:
+    """What a reader had to skip was not checked either, and may be where the change is."""
+    reported = {finding.file for finding in checking.findings if finding.kind == "unreadable_file"}
+    for problem in checking.case.problems:
+        if not problem.harmless and problem.file not in reported:
+            checking.findings.append(
+                finding_at(None, "reading_problem", problem.file, problem.message, problem.file, problem.line)
+            )
+    checking.findings += [
+        checking.locator.located(finding)
+        for finding in checking.case.findings
+        if finding.kind in ("repeated_id", "id_mismatch")
+    ]
+
+
+def _report_tombstones(checking: Checking) -> None:
+    for stone in checking.case.tombstones:
+        ref = checking.locator.in_recording(stone.recording, stone.graph, stone.node)
+        message = f"{stone.node!r} was {describe_tombstone(stone)}."
+        checking.findings.append(finding_at(ref, "tombstone", stone.node, message, stone.file, stone.line))
+
+
+def _limits_of_hashes(checking: Checking) -> list[str]:
+    case = checking.case
+    if not checking.checked:
+        return [*checking.not_covered, "Any edit, removal or addition. Take a checkpoint to see later ones."]
+    limits = [
+        "A rewrite with new hashes: there is no secret or signature. Only a checkpoint kept elsewhere shows it.",
+        "The loss of the newest records, which leaves a shorter chain that still holds.",
+        *checking.not_covered,
+    ]
+    if bare := sum(Ref(graph.id, node.id) not in checking.standings for graph, node in case.decisions()):
+        limits.append(f"No hash covers {bare:,} of {count(case.decision_count, 'decision')}.")
+    if case.snapshots:
+        limits.append(f"No hash covers the {count(len(case.snapshots), 'snapshot')}.")
+    if unread := sum(file.format is None for file in case.files):
+        limits.append(f"No hash covers the {count(unread, 'file')} that could not be recognised.")
+    return limits
+
+
+def _limits_of_checkpoint(checking: Checking) -> list[str]:
+    limits = [
+        "Any change that was made before the checkpoint was taken, unless a hash in the files shows it.",
+        "The checkpoint itself: it proves something only if whoever writes the files cannot replace it.",
+    ]
+    if grown := sum(finding.kind == "growth" for finding in checking.findings):
+        limits.append(
+            f"What was added since the checkpoint ({count(grown, 'part')}). Honest and planted additions "
+            "look the same. Take a new checkpoint once you have reviewed them."
+        )
+        limits += checking.not_covered
+    return limits
