@@ -80,6 +80,11 @@ class StateHash:
     def of(decisions: Iterable[object]) -> str:
         return hashlib.sha256(json.dumps(list(decisions)).encode()).hexdigest()[:16]
 
+    def copy(self) -> "StateHash":
+        twin = StateHash()
+        twin._digest, twin._separator = self._digest.copy(), self._separator
+        return twin
+
     def add(self, decision: object) -> str:
         """Append one decision, None for a failed call, and return the hash of the list so far."""
         self._digest.update((self._separator + json.dumps(decision)).encode())

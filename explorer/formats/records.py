@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from explorer.formats.amendments import apply_amendments, is_amendment
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import Item
 from explorer.formats.keys import Keys, scalar_text
@@ -61,7 +62,11 @@ class _RecordFile:
     def read(self) -> None:
         graphs: dict[str, dict[str, Node]] = {}
         problems_before = len(self.reading.problems)
+        amendments = []
         for item in self._items():
+            if is_amendment(item.value):
+                amendments.append(item)
+                continue
             try:
                 record = self._record(item)
             except _UnusableError as error:
@@ -82,6 +87,7 @@ class _RecordFile:
         damaged = len(self.reading.problems) > problems_before
         for graph_id, nodes in graphs.items():
             self.reading.graphs.append(build_graph(graph_id, nodes, self.file.name, self.reading, damaged))
+        apply_amendments(self.file, amendments, self.reading)
         for remark, lines in self.remarks.items():
             self.reading.problem(self.file, lines[0], f"In {count(len(lines), 'record')}, {remark}")
 
