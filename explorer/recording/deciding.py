@@ -13,7 +13,7 @@ from explorer.errors import ArgumentError
 from explorer.record import KEYS, REQUIRED_KEYS, ROOT, GraphRecord, StateHash
 from explorer.times import When, format_time, parse_time
 
-_OPTIONAL = {*KEYS, "extra"} - {*REQUIRED_KEYS, "schema_version"} | {"calibration"}
+_OPTIONAL = {*KEYS, "extra"} - {*REQUIRED_KEYS, "schema_version", "chain"} | {"calibration"}
 
 
 def run_and_record(
@@ -41,6 +41,43 @@ def run_and_record(
     """
     if node_id in state:
         raise ArgumentError(f"{node_id!r} is already decided. Give each decision of a graph its own id.")
+    record = blank_record(
+        node_id=node_id,
+        kind=kind,
+        question=question,
+        answer_set=answer_set,
+        provider=provider,
+        provider_name=provider_name,
+        seed=seed,
+        evidence=evidence,
+        consumed_fields=consumed_fields,
+        deterministic=deterministic,
+        inputs=inputs,
+        timestamp=timestamp,
+        **optional,
+    )
+    record = answered(record, provider, state)
+    state[node_id] = record.decision
+    return msgspec.structs.replace(record, state_hash=StateHash.of(state.values()))
+
+
+def blank_record(
+    *,
+    node_id: str,
+    kind: str = "decision",
+    question: str,
+    answer_set: Iterable[str],
+    provider: Provider,
+    provider_name: str,
+    seed: int | None = None,
+    evidence: Iterable[str] = (ROOT,),
+    consumed_fields: Iterable[str] = (),
+    deterministic: bool = False,
+    inputs: Mapping[str, Any] | None = None,
+    timestamp: When | None = None,
+    **optional: Any,
+) -> GraphRecord:
+    """The record before its question is asked, or an error if a file could not hold it."""
     if unknown := optional.keys() - _OPTIONAL:
         raise ArgumentError(
             f"Not keys of a record: {', '.join(sorted(unknown))}. Put your own under extra={{...}}."
@@ -59,22 +96,34 @@ def run_and_record(
         "inputs": inputs,
         "provider_fingerprint": getattr(provider, "fingerprint", None),
     }
-    record = _validated(keys | optional)
+    return _validated(keys | optional)
 
+
+def answered(record: GraphRecord, provider: Provider, decisions: Mapping[str, Any]) -> GraphRecord:
+    """The record with its provider's answer, or with the error that it raised."""
     # The provider sees the inputs as a file holds them, so that a replay gives it the very same state.
-    known = (record.inputs or {}) | {node: answer for node, answer in state.items() if answer is not None}
-    given = {field: known[field] for field in record.consumed_fields or () if field in known}
-    decision, error = None, record.error
+    inputs = record.inputs or {}
+    given = {
+        field: inputs[field] if decisions.get(field) is None else decisions[field]
+        for field in record.consumed_fields or ()
+        if field in inputs or decisions.get(field) is not None
+    }
+    answers = list(record.answer_set or ())
+    decision, error = ask_provider(provider, record.question, answers, deepcopy(given), record.provider_seed)
+    return msgspec.structs.replace(record, decision=decision, error=error or record.error)
+
+
+def ask_provider(
+    provider: Provider, question: str, answers: list[str], state: dict[str, Any], seed: int | None
+) -> tuple[str | None, str | None]:
+    """The answer, or why there is none."""
     try:
-        decision = provider(question, list(record.answer_set or ()), deepcopy(given), seed)
+        decision = provider(question, answers, state, seed)
         if not isinstance(decision, str):
             raise TypeError(f"the provider returned {decision!r}, not a string")
     except Exception as failure:  # noqa: BLE001 - a provider is the caller's code
-        decision, error = None, describe_failure(failure)
-    state[node_id] = decision
-    return msgspec.structs.replace(
-        record, decision=decision, error=error, state_hash=StateHash.of(state.values())
-    )
+        return None, describe_failure(failure)
+    return decision, None
 
 
 def _names(key: str, values: Iterable[str]) -> list[str]:
