@@ -1,0 +1,1 @@
+"""Reads DecisionGraph event logs. `docs/event-logs.md` describes them."""
