@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
+from explorer.events import EventLog
 from explorer.phrases import listing, place
 from explorer.record import GraphRecord
 
@@ -65,6 +66,12 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     line: int | None = None
     raw: str | None = None
     """The JSON text that the node was read from."""
+    alias: str | None = None
+    """The id as the file spells it, where `id` has a prefix."""
+    events: tuple[str, ...] = ()
+    """The ids of the events that it was built from, in its graph's log."""
+    answered_at: datetime | None = None
+    """When the choice became known, where `timestamp` is only the start of the decision."""
 
 
 class Edge(Struct, frozen=True, gc=False):
@@ -74,6 +81,11 @@ class Edge(Struct, frozen=True, gc=False):
     explains: bool = True
     """Whether why-ancestry and impact follow it."""
     timestamp: datetime | None = None
+    id: str | None = None
+    label: str | None = None
+    """What the drawing writes on it, if not its type."""
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +98,10 @@ class Graph:
     """The file or folder that holds it."""
     recorded_id: str = ""
     """The id that its file gives it. `id` differs where two recordings use the same one."""
-    ancestry_order: Literal["recording", "walk"] = "recording"
-    """Whether ancestries are listed in recording order, or in the order of a walk along the edges."""
+    ancestry_order: Literal["recording", "walk", "distance"] = "recording"
+    """Whether causes are listed in recording order, as a depth-first walk leaves them, or farthest first."""
+    log: EventLog | None = None
+    """The events that it was built from. Ancestry then follows them, not the edges."""
 
     @cached_property
     def incoming(self) -> Mapping[str, list[Edge]]:
@@ -174,6 +188,7 @@ class Case:
     problems: tuple[Problem, ...] = ()
     findings: tuple[Finding, ...] = ()
     files: tuple[FileSummary, ...] = ()
+    logs: tuple[EventLog, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"
@@ -217,6 +232,10 @@ class Case:
         holders = [graph for graph in graphs if node_id in graph.nodes]
         holders = [graph for graph in holders if not graph.nodes[node_id].outside] or holders
         if not holders:
+            if aliased := dict.fromkeys(n.id for g in graphs for n in g.nodes.values() if n.alias == node_id):
+                if len(aliased) > 1:
+                    raise ArgumentError(f"{node_id!r} names several nodes. Name one of: {listing(aliased)}.")
+                return self.find(next(iter(aliased)), graph_id)
             known = listing(dict.fromkeys(node for graph in graphs for node in graph.nodes))
             raise ArgumentError(f"There is no node {node_id!r}. The nodes are: {known or 'none'}.")
         if len(holders) > 1:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.analysis import trace_ancestry
 from explorer.model import Case, Graph, Node
 
 
@@ -35,6 +36,7 @@ class Explanation(Struct, frozen=True):
 def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     """The why-ancestry, the values read and the impact of one node."""
     holder, found = case.find(node, graph)
+    node, found = found.id, trace_ancestry.with_reads(holder, found)
     return Explanation(
         graph=holder.id,
         node=node,
@@ -46,10 +48,16 @@ def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
 
 
 def why(graph: Graph, node: str) -> list[str]:
+    if graph.log:
+        return trace_ancestry.why(graph.log, graph.nodes[node])
+    if graph.ancestry_order == "distance":
+        return _recorded(graph, _farthest_first(graph, node))
     return _listed(graph, _towards_causes(graph, node, every_edge=False)[:-1])
 
 
 def impact(graph: Graph, node: str) -> list[str]:
+    if graph.log:
+        return trace_ancestry.impact(graph.log, graph.nodes[node])
     return _listed(graph, _towards_effects(graph, node, every_edge=False))
 
 
@@ -108,6 +116,16 @@ def _towards_causes(graph: Graph, start: str, every_edge: bool) -> list[str]:
     return finished
 
 
+def _farthest_first(graph: Graph, start: str) -> list[str]:
+    distance, found = {start: 0}, [start]
+    for node in found:
+        for edge in graph.incoming[node]:
+            if edge.explains and edge.source not in distance:
+                distance[edge.source] = distance[node] + 1
+                found.append(edge.source)
+    return sorted(found[1:], key=lambda node: -distance[node])
+
+
 def _towards_effects(graph: Graph, start: str, every_edge: bool) -> list[str]:
     seen, found = {start}, []
     queue = deque([start])
@@ -126,4 +144,4 @@ def _recorded(graph: Graph, nodes: list[str]) -> list[str]:
 
 def _listed(graph: Graph, walked: list[str]) -> list[str]:
     nodes = _recorded(graph, walked)
-    return nodes if graph.ancestry_order == "walk" else sorted(nodes, key=graph.position.__getitem__)
+    return nodes if graph.ancestry_order != "recording" else sorted(nodes, key=graph.position.__getitem__)

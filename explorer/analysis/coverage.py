@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from explorer.analysis.log_coverage import integrity_of_logs
 from explorer.model import Case, Node
 from explorer.phrases import count, listing
 
@@ -57,7 +58,7 @@ def _share(having: int, nodes: list[Node], what: str, advice: str, remark: str =
 def _why(case: Case, nodes: list[Node]) -> Coverage:
     advice = "Record each decision's `evidence`, or causal edges between decisions."
     linked = any(edge.explains for graph in case.graphs.values() for edge in graph.edges)
-    if not linked and not any(node.record and node.has_causes for node in nodes):
+    if not linked and not case.logs and not any(node.record and node.has_causes for node in nodes):
         return Coverage(False, "No causes are recorded, so each decision stands alone.", advice)
     return _share(sum(node.has_causes for node in nodes), nodes, "its causes, if it has any", advice)
 
@@ -110,6 +111,12 @@ def _integrity(case: Case, nodes: list[Node]) -> Coverage:
             "and whoever edits a file can recompute them."
         )
         return Coverage(True, reason, advice)
+    if case.logs:
+        if any(event.stored_hash for log in case.logs for event in log.events):
+            return Coverage(True, integrity_of_logs(case), advice)
+        return Coverage(
+            False, integrity_of_logs(case), f"Export stored events, with `payload_hash`. {advice}"
+        )
     if case.chain:
         entries = count(len(case.chain), "entry", "entries")
         reason = (

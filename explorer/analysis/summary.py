@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from explorer.analysis.coverage import Coverage, coverage
+from explorer.analysis.log_coverage import digests_by_graph
+from explorer.analysis.projection import Digests
 from explorer.model import Case
 
 
@@ -14,7 +16,7 @@ class CaseWarning(Struct, frozen=True):
     """`problem` for something that could not be read as it stands, otherwise the kind of finding."""
 
 
-class Summary(Struct, frozen=True):
+class Summary(Struct, frozen=True, omit_defaults=True):
     graphs: int
     nodes: int
     edges: int
@@ -23,12 +25,16 @@ class Summary(Struct, frozen=True):
     formats: list[str]
     warnings: list[CaseWarning]
     coverage: dict[str, Coverage]
+    digests: Digests | None = None
+    """Of the case's event log, if it has exactly one. Merging logs would change them."""
+    digests_by_graph: dict[str, Digests] | None = None
 
 
 def summarise(case: Case) -> Summary:
     """Counts, warnings by file and line, and which questions the case can answer."""
     warnings = [CaseWarning(p.file, p.line, p.message, "problem") for p in case.problems]
     warnings += [CaseWarning(f.file, f.line, f.message, f.kind) for f in case.findings]
+    digests = digests_by_graph(case)
     return Summary(
         graphs=len(case.graphs),
         nodes=sum(len(graph.nodes) for graph in case.graphs.values()),
@@ -38,4 +44,6 @@ def summarise(case: Case) -> Summary:
         formats=case.formats,
         warnings=warnings,
         coverage=coverage(case),
+        digests=next(iter(digests.values())) if len(digests) == 1 else None,
+        digests_by_graph=digests or None,
     )

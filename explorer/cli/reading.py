@@ -53,6 +53,10 @@ def _summary(arguments: Namespace) -> None:
         say(f"{'yes' if answer.available else 'no ':3}  {QUESTIONS[name]}\n     {answer.reason}")
         if answer.record_next_time:
             say(f"     Next time: {answer.record_next_time}")
+    for name, digests in (summary.digests_by_graph or {}).items():
+        say(f"\nDigests of {name}")
+        for key in digests.__struct_fields__:
+            say(f"  {key}:{getattr(digests, key)}")
     say(f"\n{count(len(summary.warnings), 'warning')}")
     for remark in (*case.problems, *case.findings):
         say(f"  {remark}")

@@ -19,6 +19,8 @@ from explorer.formats.text import decode, printable
 from explorer.limits import LIMITS, MB
 from explorer.model import Problem
 
+SQLITE = b"SQLite format 3\0"
+WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 _SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git"}
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
@@ -33,6 +35,11 @@ class InputFile:
     @cached_property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)
+
+    @property
+    def binary(self) -> bool:
+        """Whether it is an SQLite database or one of the files that SQLite keeps beside one."""
+        return self.data.startswith((SQLITE, *WAL)) or (self.name.endswith("-shm") and b"\0" in self.data[:8])
 
     @cached_property
     def decoded(self) -> tuple[str, Problem | None]:
@@ -68,6 +75,8 @@ def is_system_file(name: str) -> bool:
 def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
     """The files at these paths, each once, and those in folders that could not be read."""
     roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
+    # The latest rows of an SQLite database are in the write-ahead log beside it.
+    roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))  # noqa: PTH113
     shared = Counter(root.name for root in roots)
     files: list[InputFile] = []
     problems: list[Problem] = []

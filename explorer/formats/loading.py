@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 import msgspec
 
 from explorer.errors import ArgumentError, InputError
-from explorer.formats import agenthood, records, snapshots
+from explorer.formats import agenthood, records, semantica, snapshots
+from explorer.formats.event_log import reading as event_log
 from explorer.formats.files import InputFile, read_paths, unpack
 from explorer.formats.json_stream import BadItem
 from explorer.formats.reader import Reading
@@ -19,6 +20,8 @@ from explorer.phrases import clip, count, listing
 from explorer.times import When, parse_time
 
 FORMATS = (
+    event_log.FORMAT,
+    semantica.FORMAT,
     agenthood.FORMAT,
     records.FORMAT,
     snapshots.FORMAT,
@@ -56,14 +59,19 @@ def read_case(
     for file_format in FORMATS:
         claimed = file_format.claim([file for file in files if file.name not in formats])
         formats.update((file.name, file_format.name) for file in claimed)
-        reading.problems.extend(note for file in claimed if (note := file.decoded[1]))
+        reading.problems.extend(note for file in claimed if not file.binary and (note := file.decoded[1]))
         file_format.read(claimed, reading)
     reading.problems.extend(_unrecognised(file) for file in files if file.name not in formats)
     _date_snapshots(reading, snapshot_times or {})
 
     order = {file.name: index for index, file in enumerate(files)}
     reading.problems.sort(key=lambda problem: (order.get(problem.file, -1), problem.line or 0))
-    if not (reading.graphs or reading.chain or any(snapshot.graph for snapshot in reading.snapshots)):
+    if not (
+        reading.graphs
+        or reading.chain
+        or reading.logs
+        or any(snapshot.graph for snapshot in reading.snapshots)
+    ):
         raise InputError(_refusal("Nothing could be opened.", reading.problems, _supported()))
     if strict and (serious := [problem for problem in reading.problems if not problem.harmless]):
         headline = f"Refused by strict reading: {count(len(serious), 'problem')}."
@@ -72,6 +80,7 @@ def read_case(
         graphs=_name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
         chain=tuple(reading.chain),
+        logs=tuple(reading.logs),
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
         files=tuple(

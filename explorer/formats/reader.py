@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from explorer.errors import ArgumentError
+from explorer.events import EventLog
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import BadItem, Item
 from explorer.model import ChainEntry, Finding, Graph, Problem, Snapshot
@@ -20,6 +21,7 @@ class Reading:
     graphs: list[Graph] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
     chain: list[ChainEntry] = field(default_factory=list)
+    logs: list[EventLog] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
