@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from explorer.analysis.ancestry import values_read
 from explorer.analysis.findings import AuditFinding, Locator, finding_at
+from explorer.analysis.rejections import actions_after_rejection
 from explorer.analysis.tombstones import describe_tombstone, tombstoned
 from explorer.model import EVIDENCE, Case, Graph, Node, Ref, Tombstone
 from explorer.ordering import causes_first
@@ -46,12 +47,10 @@ def audit_case(case: Case) -> Audit:
     locator, stones = Locator(case), tombstoned(case)
     findings = [locator.located(finding) for finding in case.findings if finding.kind != "cycle"]
     for graph in case.graphs.values():
-        order, cycles = causes_first(
-            list(graph.nodes), ((edge.source, edge.target) for edge in graph.edges if edge.explains)
-        )
         findings += _cycles(graph)
         findings += _reliance(graph, stones)
-        findings += _unsupplied_fields(graph, order, cycles)
+        findings += _unsupplied_fields(graph)
+        findings += actions_after_rejection(graph)
         findings += _unseeded(graph)
     findings += _inconsistent(case)
     return Audit(findings, list(_not_checked(case)))
@@ -80,6 +79,8 @@ def _reliance(graph: Graph, stones: Mapping[Ref, Tombstone]) -> Iterator[AuditFi
             for edge in graph.incoming[node.id]
             if edge.explains or (node.record and edge.type != EVIDENCE)
         ]
+        if graph.log:
+            causes += [e.target for e in graph.outgoing[node.id] if e.type == "trace_cited_precedent"]
         causes += [read.field for read in values_read(graph, node) or () if read.source == "decision"]
         for cause in (graph.nodes[name] for name in dict.fromkeys(causes)):
             for kind, message in _faults(node, cause, stones.get(Ref(graph.id, cause.id))):
@@ -103,10 +104,10 @@ def _faults(node: Node, cause: Node, stone: Tombstone | None) -> Iterator[tuple[
         yield "relies_on_tombstoned", f"which was {describe_tombstone(stone)}.{sequence}"
 
 
-def _unsupplied_fields(graph: Graph, order: list[str], cycles: list[list[str]]) -> Iterator[AuditFinding]:
+def _unsupplied_fields(graph: Graph) -> Iterator[AuditFinding]:
     doubtful: dict[str, list[str]] = {}
     for node in graph.decisions:
-        if node.record and node.consumed and node.has_causes:
+        if node.consumed and node.has_causes:
             direct = {edge.source for edge in graph.incoming[node.id] if edge.explains}
             if fields := [
                 field
@@ -116,22 +117,22 @@ def _unsupplied_fields(graph: Graph, order: list[str], cycles: list[list[str]]) 
                 doubtful[node.id] = fields
     if not doubtful:
         return
-    for name, absent in _not_among_ancestors(graph, order, cycles, doubtful):
+    for name, absent in _not_among_ancestors(graph, doubtful):
         message = (
-            f"{name!r} read {listing(map(repr, absent))}, which neither its why-ancestry nor its `inputs` "
-            "supply. Record the value under `inputs`, or name the decision as evidence."
+            f"{name!r} read {listing(map(repr, absent))}, which neither its why-ancestry nor its inputs "
+            "supply, so the value that it acted on is unknown."
         )
         yield _about(graph, graph.nodes[name], "unsupplied_field", message)
 
 
-def _not_among_ancestors(
-    graph: Graph, order: list[str], cycles: list[list[str]], wanted: Mapping[str, list[str]]
-) -> Iterator[tuple[str, list[str]]]:
+def _not_among_ancestors(graph: Graph, wanted: Mapping[str, list[str]]) -> Iterator[tuple[str, list[str]]]:
     """One pass for all nodes: a walk from each would be quadratic on a chain.
 
     Each node that is asked about has a bit, which is handed down the edges. A node's bits are dropped
     once its last effect has taken them.
     """
+    causal = ((edge.source, edge.target) for edge in graph.edges if edge.explains)
+    order, cycles = causes_first(list(graph.nodes), causal)
     asked = {field for fields in wanted.values() for field in fields}
     bit = {n: i for i, n in enumerate(n for n in order if n in asked and not graph.nodes[n].outside)}
     waiting = Counter(edge.source for edge in graph.edges if edge.explains)
@@ -168,7 +169,8 @@ def _inconsistent(case: Case) -> Iterator[AuditFinding]:
         values = values_read(graph, node)
         if values is None or not node.question or node.choice is None:
             continue
-        if any(read.source == "missing" for read in values):
+        # A trace that consulted no policy read things that its `where` does not list.
+        if any(read.source == "missing" for read in values) or (graph.log and not values):
             continue
         state = json.dumps({read.field: read.value for read in values}, sort_keys=True, default=str)
         other_graph, other = first.setdefault((node.question, state), (graph, node))
@@ -203,5 +205,7 @@ def _not_checked(case: Case) -> Iterator[str]:
     for what, number in lacking.items():
         if number:
             yield f"{number:,} of {count(len(nodes), 'decision')} do not record {what}."
+    if not case.logs:
+        yield "No approvals are recorded outside event logs, so actions were not checked against any."
     if unread := sum(not problem.harmless for problem in case.problems):
         yield f"Reading met {count(unread, 'problem')}. What could not be read was not checked."

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from explorer.analysis.projection import trace_node
 from explorer.model import Case, Finding, Ref
 
 
@@ -56,12 +57,34 @@ class Locator:
         name = self._graphs.get((recording, graph))
         return Ref(name, node) if name is not None and node in self.case.graphs[name].nodes else None
 
-    def find(self, file: str, line: int | None, subject: str, graph: str | None = None) -> Ref | None:
-        """The one node of that id in the file. Nothing is picked among several."""
+    @cached_property
+    def _events(self) -> dict[tuple[str, str], list[Ref]]:
+        """By file and event id, the nodes built from that event. Its own trace comes first."""
+        built: dict[tuple[str, str], list[Ref]] = {}
+        for graph in self.case.graphs.values():
+            if graph.log is None:
+                continue
+            for event in graph.log.events:
+                if (trace := trace_node(event)) in graph.nodes:
+                    built.setdefault((event.file, event.id), []).append(Ref(graph.id, trace))
+            for node in graph.nodes.values():
+                for name in () if node.type == "trace" else node.events:
+                    built.setdefault((node.file, name), []).append(Ref(graph.id, node.id))
+        return built
+
+    def built_from(self, file: str, line: int | None, subject: str, graph: str | None = None) -> list[Ref]:
+        """The nodes that come from the record or event of that id. Nothing is picked among namesakes."""
         if graph is not None and (ref := self.in_recording(file, graph, subject)):
-            return ref
+            return [ref]
+        if refs := self._events.get((file, subject)):
+            return refs
+        if self.case.logs and (refs := self._nodes.get((file, f"trace:{graph}", None))):
+            return refs
         refs = self._nodes.get((file, subject, line)) or self._nodes.get((file, subject, None), [])
-        return refs[0] if len(refs) == 1 else None
+        return refs if len(refs) == 1 else []
+
+    def find(self, file: str, line: int | None, subject: str, graph: str | None = None) -> Ref | None:
+        return next(iter(self.built_from(file, line, subject, graph)), None)
 
     def located(self, finding: Finding, breaks: bool = False) -> AuditFinding:
         ref = self.find(finding.file, finding.line, finding.subject)

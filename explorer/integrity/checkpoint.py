@@ -1,6 +1,7 @@
 """A checkpoint: the digest of every file of a case and of every part of it, for the reviewer to keep."""
 
 import hashlib
+import json
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,9 +11,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from explorer.errors import InputError
+from explorer.formats.files import SQLITE, InputFile
 from explorer.formats.text import decode
-from explorer.integrity.parts import Part, split
-from explorer.model import Case
+from explorer.integrity.parts import Part, part_of, split
+from explorer.model import Case, FileSummary
 
 CHECKPOINT_VERSION = 1
 _FORMAT = "decision-explorer.checkpoint"
@@ -56,27 +58,38 @@ def _fingerprint(taken_at: datetime, files: list[FileDigest]) -> str:
     return hashlib.sha256(msgspec.json.encode([taken_at, files])).hexdigest()
 
 
+def is_database(case: Case, name: str) -> bool:
+    """Its events can change while its bytes do not: the latest are in the write-ahead log beside it."""
+    return case.contents[name].startswith(SQLITE) and any(log.file == name for log in case.logs)
+
+
+def files_of(case: Case) -> list[FileSummary]:
+    """The case's files. Those that SQLite keeps beside a database come and go, so they count as not read."""
+    return [
+        msgspec.structs.replace(file, format=None)
+        if InputFile(file.name, case.contents[file.name]).binary and not is_database(case, file.name)
+        else file
+        for file in case.files
+    ]
+
+
 def parts_of(case: Case, name: str) -> list[Part]:
-    data = case.contents[name]
-    text = decode(data)[0]
-    if "\0" in text[:4096]:
-        return [Part("content", None, None, None, hashlib.sha256(data).hexdigest())]
-    return list(split(text))
+    if is_database(case, name):
+        logs = (log for log in case.logs if log.file == name)
+        return [
+            part_of(json.loads(event.raw), "event", None)._replace(siblings=number)
+            for number, log in enumerate(logs)
+            for event in log.events
+        ]
+    return list(split(decode(case.contents[name])[0]))
 
 
 def take_checkpoint(case: Case) -> Checkpoint:
-    files = [
-        FileDigest(
-            file.name,
-            file.size,
-            file.sha256,
-            file.format,
-            [PartDigest(p.digest, p.noun, p.id, p.graph) for p in parts_of(case, file.name)]
-            if file.format
-            else [],
-        )
-        for file in case.files
-    ]
+    files = []
+    for file in files_of(case):
+        parts = parts_of(case, file.name) if file.format else []
+        digests = [PartDigest(part.digest, part.noun, part.id, part.graph) for part in parts]
+        files.append(FileDigest(file.name, file.size, file.sha256, file.format, digests))
     now = datetime.now(UTC).replace(microsecond=0)
     return Checkpoint("decision-explorer.checkpoint", CHECKPOINT_VERSION, now, files, _fingerprint(now, files))
 

@@ -52,6 +52,7 @@ class Part(NamedTuple):
     noun: str
     id: str | None
     graph: str | None
+    """Its graph, or an event's trace."""
     line: int | None
     """Of the top-level value that holds it."""
     value: Any
@@ -122,7 +123,7 @@ def part_of(value: Any, noun: str, line: int | None) -> Part:
     elif noun == "edge":
         ends = (value.get(end, value.get(f"{end}_id")) for end in ("source", "target"))
         name = " → ".join(scalar_text(end) or "?" for end in ends)
-    graph = scalar_text(value.get("graph_id"))
+    graph = scalar_text(value.get("trace_id" if noun == "event" else "graph_id"))
     return Part(noun, name and printable(name), graph and printable(graph), line, value)
 
 

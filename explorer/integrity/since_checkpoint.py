@@ -14,9 +14,10 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 
 from explorer.analysis.findings import finding_at
+from explorer.formats.exported_case import EXPORTED_CASE
 from explorer.integrity.agenthood_checksum import TOMBSTONE_KEYS
 from explorer.integrity.checking import Checking, Standing
-from explorer.integrity.checkpoint import Checkpoint, FileDigest, PartDigest, parts_of
+from explorer.integrity.checkpoint import Checkpoint, FileDigest, PartDigest, files_of, is_database, parts_of
 from explorer.integrity.pairing import match_in_order, pair_by_overlap, pair_files
 from explorer.integrity.parts import Part
 from explorer.model import FileSummary, Ref
@@ -56,20 +57,32 @@ def _move(old: str, new: str) -> tuple[str, str]:
 
 class _Comparison:
     def __init__(self, checking: Checking, checkpoint: Checkpoint) -> None:
-        self.checking, self.old, self.new = checking, checkpoint.files, checking.case.files
+        self.checking, self.old, self.new = checking, checkpoint.files, files_of(checking.case)
+        self.unchanged: set[Ref] = set()
+        self.grown: set[Ref] = set()
         self.parts = cache(lambda name: parts_of(checking.case, name))
 
     def _report(
-        self, kind: str, subject: str, message: str, file: str, part: Part | None = None, breaks: bool = True
+        self,
+        kind: str,
+        subject: str,
+        message: str,
+        file: str,
+        part: Part | PartDigest | None = None,
+        breaks: bool = True,
     ) -> None:
-        ref = self._ref(file, part) if part else None
-        line = part.line if part else None
-        self.checking.findings.append(finding_at(ref, kind, subject, message, file, line, breaks))
-        if breaks:
-            self.checking.stands(ref, Standing("altered", message))
+        refs = self._refs(file, part) if part else []
+        line = part.line if isinstance(part, Part) else None
+        self.checking.findings.append(finding_at(next(iter(refs), None), kind, subject, message, file, line, breaks))
+        for ref in refs:
+            if breaks:
+                self.checking.stands(ref, Standing("altered", message))
+            else:
+                self.grown.add(ref)
 
-    def _ref(self, file: str, part: Part) -> Ref | None:
-        return self.checking.locator.find(file, part.line, part.id, part.graph) if part.id else None
+    def _refs(self, file: str, part: Part | PartDigest) -> list[Ref]:
+        line = part.line if isinstance(part, Part) else None
+        return self.checking.locator.built_from(file, line, part.id, part.graph) if part.id else []
 
     def _pairs(self) -> dict[int, int]:
         partners = pair_files(self.old, self.new)
@@ -100,19 +113,23 @@ class _Comparison:
                 continue
             new = self.new[partners[index]]
             self._check_name(old, new, usual[old.name.split("/")[0]])
-            if old.sha256 == new.sha256:
+            if old.sha256 == new.sha256 and not is_database(self.checking.case, new.name):
                 unchanged.add(new.name)
             elif old.format is None:
-                message = "This file has changed. It was not read at the checkpoint, so no record there did."
+                message = "This file has changed. It held no records of its own at the checkpoint."
                 self._report("unread_file_changed", new.name, message, new.name, breaks=False)
             else:
                 self._compare_parts(old, new)
         for index in sorted(set(range(len(self.new))) - set(partners.values())):
             self._added_file(self.new[index])
+        # The nodes of an export name their original file under the export's own name.
+        exports = tuple(f"{name}/" for name in self.checking.files(EXPORTED_CASE) if name in unchanged)
         for graph in self.checking.case.graphs.values():
             for node in graph.nodes.values():
-                if node.file in unchanged and not node.outside:
-                    self.checking.stands(Ref(graph.id, node.id), _UNCHANGED)
+                if (node.file in unchanged or node.file.startswith(exports)) and not node.outside:
+                    self.unchanged.add(Ref(graph.id, node.id))
+        for ref in self.unchanged - self.grown:
+            self.checking.stands(ref, _UNCHANGED)
 
     def _check_name(self, old: FileDigest, new: FileSummary, usual: tuple[str, str]) -> None:
         renamed = old.name.rpartition("/")[2] != new.name.rpartition("/")[2]
@@ -128,7 +145,7 @@ class _Comparison:
 
     def _removed_file(self, old: FileDigest) -> None:
         if old.format is None:
-            message = "This file is gone. It was not read at the checkpoint, so no record went with it."
+            message = "This file is gone. It held no records of its own at the checkpoint."
             self._report("unread_file_changed", old.name, message, old.name, breaks=False)
         elif old.format == "snapshot" or not old.parts:
             self._report("removed", old.name, f"The file {old.name} is gone since the checkpoint.", old.name)
@@ -168,16 +185,19 @@ class _Comparison:
             name, subject = _named(was, place), was.id or file
             part = parts[partners[place]] if place in partners else None
             if part is None:
-                self._report("removed", subject, f"{name} is gone since the checkpoint.", file)
+                trace = was if was.noun == "event" else None
+                self._report("removed", subject, f"{name} is gone since the checkpoint.", file, trace)
             elif place not in same:
                 self._report("altered", subject, f"{name} {_alteration(was, part)}", file, part)
             elif place not in in_order:
                 self._report("moved", subject, f"{name} has another place in the file's order.", file, part)
             else:
-                self.checking.stands(self._ref(file, part), _UNCHANGED)
+                self.unchanged.update(self._refs(file, part))
         self._additions(old, file, parts, set(partners.values()))
-        if len(self.checking.findings) == findings:
+        if len(self.checking.findings) == findings and old.sha256 != new.sha256:
             message = "The bytes of this file differ, but only in spacing, key order or encoding."
+            if is_database(self.checking.case, file):
+                message = "The database differs, but not in its events. Its derived tables are not compared."
             self._report("reformatted", file, message, file, breaks=False)
 
     def _additions(self, old: FileDigest, file: str, parts: Sequence[Part], known: set[int]) -> None:

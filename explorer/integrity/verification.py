@@ -13,9 +13,11 @@ from msgspec import Struct
 
 from explorer.analysis.findings import AuditFinding, Locator, finding_at
 from explorer.analysis.tombstones import describe_tombstone
+from explorer.formats.exported_case import EXPORTED_CASE
 from explorer.integrity.agenthood_chain import check_agenthood
 from explorer.integrity.checking import Checking, Standing
 from explorer.integrity.checkpoint import Checkpoint, read_checkpoint
+from explorer.integrity.payload_hashes import check_event_logs
 from explorer.integrity.record_chain import check_record_chains
 from explorer.integrity.since_checkpoint import check_since
 from explorer.integrity.state_hashes import check_state_hashes
@@ -56,6 +58,7 @@ def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, di
     checking = Checking(case, Locator(case))
     check_agenthood(checking)
     check_state_hashes(checking, chained=check_record_chains(checking))
+    check_event_logs(checking)
     _check_exports(checking)
     _report_unread(checking)
     _report_tombstones(checking)
@@ -80,7 +83,7 @@ def _check_exports(checking: Checking) -> None:
     ]
     checking.not_covered += [
         f"{name} is an export. The chains of the files that it was made from cannot be checked in it."
-        for name in checking.files("exported-case")
+        for name in checking.files(EXPORTED_CASE)
     ]
 
 

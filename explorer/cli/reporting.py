@@ -1,0 +1,93 @@
+"""Commands that write a case out: report, recheck and export."""
+
+from argparse import Namespace
+from pathlib import PurePosixPath
+
+from explorer.cli.arguments import Commands, add_providers, command, open_case
+from explorer.cli.auditing import list_sentences
+from explorer.cli.output import print_json, progress, say, tell
+from explorer.cli.saving import add_output, check_output, save
+from explorer.export.exports import EXPORTS
+from explorer.export.rechecking import recheck
+from explorer.export.report import drift_of, make_report
+from explorer.export.report_page import render
+from explorer.integrity.checkpoint import read_checkpoint
+from explorer.locations import default_home
+from explorer.phrases import count, listing
+from explorer.registry import registered_providers
+from explorer.workspace.ledger import Ledger, Review
+from explorer.workspace.store import Workspace
+
+
+def add_commands(commands: Commands) -> None:
+    parser = command(commands, "report", _report)
+    add_output(parser, "FILE.html")
+    add_providers(parser)
+    parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
+    parser.add_argument("--no-replay", action="store_true", help="ask no provider")
+    parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
+    parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
+
+    parser = command(commands, "recheck", _recheck, paths=False)
+    parser.add_argument("report", metavar="FILE.html")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="the files that the report was made from")
+    add_providers(parser)
+
+    parser = command(commands, "export", _export)
+    parser.add_argument("--to", required=True, choices=list(EXPORTS))
+    add_output(parser)
+
+
+def _report(arguments: Namespace) -> None:
+    """Write one offline HTML file with the findings, which anyone with the originals can recheck."""
+    check_output(arguments.output, [*arguments.paths, *filter(None, [arguments.checkpoint])])
+    checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
+    providers = registered_providers(arguments.provider)
+    case = open_case(arguments)
+    review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
+    if arguments.review and not review.entries:
+        tell("warning: the workspace has no review of exactly these files.")
+    drift = None
+    if not arguments.no_replay:
+        with progress("Replaying", "decisions") as advance:
+            drift = drift_of(case, providers, arguments.seed_offset, advance)
+    for warning in (*review.breaks, *(drift.warnings if drift else ())):
+        tell(f"warning: {warning}")
+    title = listing(dict.fromkeys(PurePosixPath(file.name).parts[0] for file in case.files), 3)
+    report = make_report(
+        case, title, checkpoint=checkpoint, review=review.entries, review_breaks=review.breaks, drift=drift
+    )
+    save(arguments.output, render(report).encode())
+    verdict, findings = report.results.verification.verdict, len(report.results.audit.findings)
+    if arguments.json:
+        print_json({"output": arguments.output, "verdict": verdict, "audit_findings": findings})
+    else:
+        say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
+
+
+def _recheck(arguments: Namespace) -> int:
+    """Compute a report again from the originals, and name every difference."""
+    providers = registered_providers(arguments.provider)
+    case = open_case(arguments)
+    with progress("Replaying", "decisions") as advance:
+        result = recheck(arguments.report, case, providers, advance)
+    if arguments.json:
+        print_json(result)
+    else:
+        scope = " in what could be rechecked" if result.not_rechecked else ""
+        say(f"{count(len(result.differences), 'difference')}{scope}.")
+        list_sentences("Differences", [f"{d.subject}: {d.message}" for d in result.differences])
+        list_sentences("Not rechecked", result.not_rechecked)
+        list_sentences("Taken as given", result.taken_as_given)
+    return int(bool(result.differences))
+
+
+def _export(arguments: Namespace) -> None:
+    """Write the case as JSON Lines, its decisions as CSV, or its graph as W3C PROV-JSON."""
+    check_output(arguments.output, arguments.paths)
+    export = EXPORTS[arguments.to]
+    save(arguments.output, export.write(open_case(arguments)))
+    if arguments.json:
+        print_json({"output": arguments.output, "holds": export.holds})
+    else:
+        say(f"Wrote {arguments.output}. {export.holds}")

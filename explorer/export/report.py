@@ -1,0 +1,208 @@
+"""What an audit report holds. Everything but its title, time and review is computed from the files."""
+
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Literal
+
+from msgspec import Struct
+
+from explorer.analysis.audit_checks import Audit, audit_case
+from explorer.analysis.coverage import Coverage, coverage
+from explorer.analysis.findings import AuditFinding
+from explorer.drift.providers import Provider
+from explorer.drift.replay_report import replay_case
+from explorer.export.picture import Picture, picture_of
+from explorer.integrity.checkpoint import Checkpoint
+from explorer.integrity.standings import Standings
+from explorer.integrity.verification import Verification, examine
+from explorer.limits import LIMITS
+from explorer.model import Case, FileSummary, Problem, Ref
+from explorer.phrases import clip
+from explorer.review.entries import Entry, Ruling, Time, digest_of
+from explorer.review.overlay import gravest, verdicts, with_review
+from explorer.times import format_time
+
+REPORT_VERSION = 1
+Progress = Callable[[int, int], None]
+
+
+class Replayed(Struct, frozen=True):
+    graph: str
+    node: str
+    provider: str | None
+    recorded_seed: int | None
+    seed: int | None
+    recorded: str | None
+    replayed: str | None
+    state_hash: str
+    category: str
+    basis: str
+    decision_agreed: bool | None
+    hash_changed: bool
+
+
+class Drift(Struct, frozen=True):
+    seed_offset: int
+    providers: list[str]
+    """The names in the files that had a provider. A recheck asks for the same, and imports none itself."""
+    nodes: list[Replayed]
+    warnings: list[str]
+
+
+class Flagged(Struct, frozen=True):
+    graph: str
+    node: str
+    verdicts: dict[str, Ruling]
+    """By reviewer. Empty where only a check singled it out."""
+    question: str | None
+    choice: str | None
+    origin: str
+    agent: str | None
+    time: str | None
+    standing: str
+    rests_on: str
+    picture: Picture
+
+
+class Results(Struct, frozen=True):
+    """What follows from the files, the checkpoint and the review, without calling a provider."""
+
+    digest: str
+    counts: dict[str, int]
+    coverage: dict[str, Coverage]
+    problems: list[Problem]
+    verification: Verification
+    audit: Audit
+    flagged: list[Flagged]
+    not_pictured: int
+
+
+class Report(Struct, frozen=True):
+    format: Literal["decision-explorer.report"]
+    schema_version: int
+    title: str
+    made_at: Time
+    versions: dict[str, str]
+    files: list[FileSummary]
+    snapshot_times: dict[str, str]
+    checkpoint: Checkpoint | None
+    review: list[Entry]
+    review_breaks: list[str]
+    results: Results
+    drift: Drift | None
+
+
+def current_versions() -> dict[str, str]:
+    return {"Decision Explorer": version("decision-explorer"), "Python": platform.python_version()}
+
+
+def make_report(
+    case: Case,
+    title: str,
+    *,
+    checkpoint: Checkpoint | None = None,
+    review: Sequence[Entry] = (),
+    review_breaks: Sequence[str] = (),
+    drift: Drift | None = None,
+) -> Report:
+    return Report(
+        format="decision-explorer.report",
+        schema_version=REPORT_VERSION,
+        title=title,
+        made_at=datetime.now(UTC).replace(microsecond=0),
+        versions=current_versions(),
+        files=list(case.files),
+        snapshot_times={s.file: format_time(s.taken_at) for s in case.snapshots if s.dated_by_reviewer and s.taken_at},
+        checkpoint=checkpoint,
+        review=list(review),
+        review_breaks=list(review_breaks),
+        results=results_of(case, checkpoint, review),
+        drift=drift,
+    )
+
+
+def results_of(case: Case, checkpoint: Checkpoint | None, review: Sequence[Entry]) -> Results:
+    verification, checked = examine(case, checkpoint)
+    reviewed = with_review(case, review)
+    standings, audit, judged = Standings(reviewed, checked), audit_case(reviewed), verdicts(case, review)
+    by_reviewers = [ref for ref, rulings in judged.items() if gravest(rulings) != "accept"]
+    findings: list[AuditFinding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
+    by_checks = list(dict.fromkeys(f.ref for f in findings if f.ref and f.ref not in judged))
+    return Results(
+        digest=digest_of(case),
+        counts={
+            "decision": case.decision_count,
+            "graph": len(case.graphs),
+            "edge": sum(len(graph.edges) for graph in case.graphs.values()),
+            "snapshot": len(case.snapshots),
+        },
+        coverage=coverage(case),
+        problems=list(case.problems),
+        verification=verification,
+        audit=audit,
+        flagged=[
+            _flagged(reviewed, ref, judged.get(ref, {}), standings)
+            for ref in (*by_reviewers, *by_checks[: LIMITS.report_pictures])
+        ],
+        not_pictured=max(len(by_checks) - LIMITS.report_pictures, 0),
+    )
+
+
+def _flagged(case: Case, ref: Ref, rulings: dict[str, Ruling], standings: Standings) -> Flagged:
+    node = case.node(ref)
+    question, choice = (text and clip(text, LIMITS.characters_shown) for text in (node.question, node.choice))
+    return Flagged(
+        graph=ref.graph,
+        node=ref.node,
+        verdicts=rulings,
+        question=question,
+        choice=choice,
+        origin=node.origin,
+        agent=node.agent,
+        time=node.timestamp and format_time(node.timestamp),
+        standing=standings.of(ref).reason,
+        rests_on=standings.rests_on(ref),
+        picture=picture_of(case.graphs[ref.graph], ref.node, standings),
+    )
+
+
+def named_providers(case: Case) -> list[str]:
+    records = (node.record for _, node in case.decisions())
+    return sorted({record.provider for record in records if record and record.provider})
+
+
+def drift_of(
+    case: Case,
+    providers: Mapping[str, Provider],
+    seed_offset: int,
+    progress: Progress = lambda done, total: None,
+    timeout: float | None = None,
+) -> Drift | None:
+    """A replay of the whole case, or None if no decision names a provider."""
+    if not (names := named_providers(case)):
+        return None
+    replay = replay_case(case, providers, seed_offset=seed_offset, progress=progress)
+    if len(replay.nodes) < case.decision_count:
+        raise KeyboardInterrupt
+    nodes = []
+    for outcome in replay.nodes:
+        record = case.node(Ref(outcome.graph, outcome.node)).record
+        nodes.append(
+            Replayed(
+                outcome.graph,
+                outcome.node,
+                record.provider if record else None,
+                record.provider_seed if record else None,
+                outcome.seed,
+                outcome.recorded,
+                outcome.replayed,
+                outcome.state_hash,
+                outcome.category,
+                outcome.basis,
+                outcome.decision_agreed,
+                outcome.hash_changed,
+            )
+        )
+    return Drift(seed_offset, [name for name in names if name in providers], nodes, replay.warnings)

@@ -1,0 +1,64 @@
+"""The report as one HTML file, and back. The page follows from the data in it, and from nothing else."""
+
+import json
+import re
+from collections import Counter
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+import msgspec
+
+from explorer.analysis.audit_checks import CHECKS, title_of_kind
+from explorer.analysis.coverage import QUESTIONS
+from explorer.errors import InputError
+from explorer.export.report import REPORT_VERSION, Report
+from explorer.formats.text import printable
+from explorer.integrity.verification import VERDICTS
+from explorer.limits import LIMITS
+from explorer.phrases import clip, count, listing, place
+from explorer.review.overlay import gravest
+from explorer.times import describe_time
+
+_DATA = re.compile(r'<script type="application/json" id="report-data">([^<]*)</script>')
+_REMEDY = "Use the HTML file that `decision-explorer report` or the Audit page wrote."
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.globals |= {
+        "CHECKS": CHECKS,
+        "QUESTIONS": QUESTIONS,
+        "VERDICTS": VERDICTS,
+        "ROWS": LIMITS.rows_shown,
+        "Counter": Counter,
+        **{each.__name__: each for each in (clip, count, describe_time, gravest, listing, place, title_of_kind)},
+    }
+    return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
+
+
+def render(report: Report) -> str:
+    # Without a "<", no text from a file can end the element that holds the data.
+    data = printable(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":")))
+    page = _template().render(report=report, results=report.results, data=data.replace("<", "\\u003c"))
+    return printable(re.sub(r"\r+\n|\r", "\n", page)) + "\n"
+
+
+def parse_report(name: str, page: str) -> Report:
+    found = _DATA.search(page)
+    if found is None:
+        raise InputError(f"{name}: it is not a report, or its end is cut off. {_REMEDY}")
+    try:
+        content = msgspec.json.decode(found[1], type=dict)
+        if isinstance(version := content.get("schema_version"), int) and version != REPORT_VERSION:
+            raise InputError(
+                f"{name}: its schema_version is {version}, and this release reads version {REPORT_VERSION}. "
+                "Upgrade Decision Explorer."
+            )
+        return msgspec.convert(content, Report)
+    except (msgspec.DecodeError, RecursionError) as error:
+        line = page.count("\n", 0, found.start()) + 1
+        raise InputError(f"{place(name, line)}: the report's data is damaged ({error}). {_REMEDY}") from None

@@ -1,0 +1,89 @@
+"""Tables as CSV that a spreadsheet opens without running anything.
+
+- An empty cell is null. Lists, objects, numbers and booleans are JSON.
+- A text that is empty, or starts with an apostrophe or as a formula does, gets one apostrophe in front.
+  So dropping one leading apostrophe, wherever there is one, gives back the exact text.
+- The first column is the format's version.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from explorer.formats.text import printable
+from explorer.model import EVIDENCE, Case, Graph, Node
+from explorer.record import KEYS, ROOT, SCHEMA_VERSION
+from explorer.times import format_time
+
+_GUARDED = re.compile(r"\Z|['\t\r\n]|\s*[=+\-@＝＋－＠]")
+_COLUMNS = ("graph_id", *(key for key in KEYS if key not in ("schema_version", "graph_id")))
+_JSON_COLUMNS = ("provider_fingerprint", "chain")
+"""They may hold any JSON value, so even a string is written as JSON."""
+
+
+def cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return format_time(value)
+    if isinstance(value, str):
+        return f"'{value}" if _GUARDED.match(value) else value
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def table_as_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(cell, ("schema_version", *headers)))
+    writer.writerows(map(cell, (SCHEMA_VERSION, *row)) for row in rows)
+    # Without a byte-order mark, Excel reads UTF-8 as Windows-1252.
+    return printable(text.getvalue()).encode("utf-8-sig")
+
+
+def decisions_as_csv(case: Case) -> bytes:
+    """A row for each decision, with the keys of a record as columns, and then any further keys."""
+    rows = [_row(graph, node) for graph, node in case.decisions()]
+    headers = list(dict.fromkeys([*_COLUMNS, "origin", *(key for row in rows for key in row)]))
+    return table_as_csv(headers, ([row.get(key) for key in headers] for row in rows))
+
+
+def _row(graph: Graph, node: Node) -> dict[str, Any]:
+    causes = graph.incoming[node.id]
+    links = [
+        {"type": edge.type, "source": edge.source}
+        for edge in causes
+        if edge.type != EVIDENCE and (node.record or edge.explains)
+    ]
+    if node.record:
+        row = node.record.as_json()
+        del row["schema_version"]
+        row |= {key: json.dumps(row[key], ensure_ascii=False) for key in _JSON_COLUMNS if key in row}
+    else:
+        evidence = list(dict.fromkeys(edge.source for edge in causes if edge.explains)) or [ROOT]
+        further = {
+            "alternatives": node.alternatives and [each._asdict() for each in node.alternatives],
+            "confidence": node.confidence,
+            "tags": node.tags or None,
+            "valid_from": node.valid_from,
+            "valid_until": node.valid_until,
+        }
+        row = {
+            "node_id": node.id,
+            "kind": node.type,
+            "question": node.question,
+            "decision": node.choice,
+            # What a trace of an event log rests on is events, which a table of decisions does not hold.
+            "evidence": evidence if node.has_causes and not graph.log else None,
+            "consumed_fields": node.consumed,
+            "timestamp": node.timestamp,
+            "inputs": node.inputs,
+            "agent": node.agent,
+            "rationale": node.rationale,
+            "outcome": node.outcome,
+            "error": node.error,
+        } | {key: value for key, value in further.items() if value is not None}
+    return {"origin": node.origin} | row | {"graph_id": graph.id, "links": links or None}

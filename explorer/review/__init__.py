@@ -1,0 +1,1 @@
+"""A reviewer's own work on a case. `explorer.workspace.ledger` stores it."""
