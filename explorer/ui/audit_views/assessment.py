@@ -1,0 +1,89 @@
+"""The open case with its verification, its review and its audit checks, each computed once."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import streamlit as st
+
+from explorer.analysis.audit_checks import Audit, audit_case
+from explorer.errors import WorkspaceError
+from explorer.integrity.checking import Standing
+from explorer.integrity.checkpoint import Checkpoint
+from explorer.integrity.standings import Standings
+from explorer.integrity.verification import Verification, examine
+from explorer.model import Case, Ref
+from explorer.review.entries import Entry, Judgement, Note, Ruling
+from explorer.review.overlay import verdicts, with_review
+from explorer.ui import visit
+from explorer.workspace.ledger import Ledger, Review
+from explorer.workspace.store import Workspace
+
+_KEPT = 4
+
+
+@dataclass(frozen=True)
+class HeldCheckpoint:
+    """The checkpoint that a visitor has brought. It stays in their session, and is never stored."""
+
+    fingerprint: str
+    name: str = field(compare=False)
+    checkpoint: Checkpoint = field(compare=False)
+
+
+def held_checkpoint() -> HeldCheckpoint | None:
+    case_id, held = st.session_state.get("checkpoint", (None, None))
+    return held if case_id == visit.get("case") else None
+
+
+@lru_cache(maxsize=_KEPT)
+def _examined(case: Case, held: HeldCheckpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
+    return examine(case, held.checkpoint if held else None)
+
+
+@lru_cache(maxsize=_KEPT)
+def _ledger(home: Path, case: Case) -> Ledger:
+    return Ledger(Workspace(home), case)
+
+
+_with_review = lru_cache(maxsize=_KEPT)(with_review)
+_audit = lru_cache(maxsize=_KEPT)(audit_case)
+
+
+@lru_cache(maxsize=_KEPT)
+def _standings(case: Case, reviewed: Case, held: HeldCheckpoint | None) -> Standings:
+    return Standings(reviewed, _examined(case, held)[1])
+
+
+class Assessment:
+    """Made on every run of a page. Only the ledger is read again, since another reviewer may have written."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.held = case, held_checkpoint()
+        self.ledger = _ledger(visit.library().workspace.home, case)
+        try:
+            self.review = self.ledger.read()
+        except WorkspaceError as error:
+            self.review = Review((), (str(error),))
+
+    @cached_property
+    def reviewed(self) -> Case:
+        """The case with the reviewers' links, tombstones and snapshots."""
+        drawn: list[Entry] = [e for e in self.review.entries if not isinstance(e.act, Note | Judgement)]
+        return _with_review(self.case, tuple(drawn))
+
+    @property
+    def verification(self) -> Verification:
+        return _examined(self.case, self.held)[0]
+
+    @property
+    def standings(self) -> Standings:
+        return _standings(self.case, self.reviewed, self.held)
+
+    @property
+    def audit(self) -> Audit:
+        return _audit(self.reviewed)
+
+    @cached_property
+    def verdicts(self) -> dict[Ref, dict[str, Ruling]]:
+        return verdicts(self.case, self.review.entries)

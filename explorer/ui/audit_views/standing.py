@@ -1,0 +1,75 @@
+"""Integrity on the graph: the marks, and what is said about the selected node."""
+
+from collections.abc import Container, Iterator, Mapping
+
+import streamlit as st
+
+from explorer.integrity.checking import State
+from explorer.model import Ref
+from explorer.phrases import listing
+from explorer.ui import markup, visit
+from explorer.ui.audit_views.assessment import Assessment
+from explorer.ui.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, Mark
+from explorer.ui.markup import tag
+
+INTEGRITY: dict[State, Mark] = {
+    "altered": Mark("✖", "altered", RED, "it does not match its hash or the checkpoint", True),
+    "tombstoned": Mark("†", "tombstoned", PURPLE, "somebody withdrew it", True),
+    "unprotected": Mark("○", "unprotected", GREY, "an edit would leave no trace"),
+    "partly_covered": Mark("◐", "partly covered", BLUE, "only some of its fields are hashed"),
+    "covered": Mark("●", "covered", GREEN, "the whole record matches its hash"),
+}
+VERDICT_MARKS = {
+    "reject": Mark("✖", "rejected", RED, "by a reviewer", True),
+    "flag": Mark("⚑", "flagged", ORANGE, "by a reviewer", True),
+    "accept": Mark("✓", "accepted", GREEN, "by everyone who judged it"),
+}
+
+
+class IntegrityMarks(Mapping[Ref, Mark]):
+    """Looked up for the nodes that are drawn, rather than worked out for the whole case."""
+
+    def __init__(self, assessment: Assessment, states: Container[State] = INTEGRITY) -> None:
+        self._case, self._standings, self._states = assessment.case, assessment.standings, states
+
+    def __getitem__(self, ref: Ref) -> Mark:
+        state = self._standings.of(ref).state
+        if state not in self._states or self._case.node(ref).outside:
+            raise KeyError(ref)
+        return INTEGRITY[state]
+
+    def __iter__(self) -> Iterator[Ref]:
+        refs = (Ref(graph.id, node) for graph in self._case.graphs.values() for node in graph.nodes)
+        return (ref for ref in refs if ref in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in iter(self))
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def warning_marks(assessment: Assessment) -> IntegrityMarks:
+    """For pages about something else. Where nothing is protected, marking every node would say nothing."""
+    some_protected = bool(assessment.verification.checked)
+    return IntegrityMarks(assessment, ("altered", "tombstoned", *["unprotected"] * some_protected))
+
+
+def show(assessment: Assessment, ref: Ref) -> None:
+    """Where the node stands, and what it rests on."""
+    if assessment.case.node(ref).outside:
+        return
+    standings = assessment.standings
+    standing, beneath = standings.of(ref), standings.beneath(ref)
+    mark, states = INTEGRITY[standing.state], {standing.state, *beneath}
+    words = tag("b", f"{mark.word.capitalize()}. "), standing.reason, " ", tag("b", standings.rests_on(ref))
+    markup.notice("error" if "altered" in states else "warning" if "tombstoned" in states else "info", *words)
+
+
+def in_inspector(assessment: Assessment, ref: Ref) -> None:
+    show(assessment, ref)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Review it", icon=":material/flag:", type="tertiary"):
+            visit.go("audit", view="review")
+        if rulings := assessment.verdicts.get(ref):
+            markup.line(listing(f"{VERDICT_MARKS[ruling].word} by {who}" for who, ruling in rulings.items()))
