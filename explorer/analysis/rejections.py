@@ -30,7 +30,8 @@ def actions_after_rejection(graph: Graph) -> Iterator[AuditFinding]:
             if (rejection := of_actions.get(action) or next(iter(others.values()), None)) is None:
                 continue
             message = (
-                f"In trace {event.trace_id!r}, {action!r} was committed (status: {event.text('status')}) after "
+                f"In trace {event.trace_id!r}, {action!r} was committed (status: "
+                f"{event.text('status')}) after "
                 f"{clip(rejection.text('approver.actor_id') or '', 80)} had rejected {ruled_on(rejection)!r} "
                 f"in event {rejection.id!r}."
             )

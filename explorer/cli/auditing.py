@@ -61,7 +61,9 @@ def _checkpoint(arguments: Namespace) -> None:
         print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})
     else:
         say(f"Wrote {arguments.output}: {count(parts, 'part')} in {count(len(checkpoint.files), 'file')}.")
-        say(f"Fingerprint: {checkpoint.fingerprint}\nKeep it where the writer of these files cannot reach it.")
+        say(
+            f"Fingerprint: {checkpoint.fingerprint}\nKeep it where the writer of these files cannot reach it."
+        )
 
 
 def _audit(arguments: Namespace) -> int:
@@ -71,7 +73,9 @@ def _audit(arguments: Namespace) -> int:
     if arguments.json:
         print_json(audit, basis="inferred")
     else:
-        say(f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')} (inferred).")
+        say(
+            f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')} (inferred)."
+        )
         _list_findings(audit.findings)
         list_sentences("Not checked", audit.not_checked)
     return int(bool(audit.findings))

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import PurePosixPath
 
-from explorer.cli.arguments import Commands, add_providers, command, open_case
+from explorer.cli.arguments import Commands, add_providers, command, open_case, providers_of
 from explorer.cli.auditing import list_sentences
 from explorer.cli.output import print_json, progress, say, tell
 from explorer.cli.saving import add_output, check_output, save
@@ -14,7 +14,6 @@ from explorer.export.report_page import render
 from explorer.integrity.checkpoint import read_checkpoint
 from explorer.locations import default_home
 from explorer.phrases import count, listing
-from explorer.registry import registered_providers
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
 
@@ -40,9 +39,11 @@ def add_commands(commands: Commands) -> None:
 
 def _report(arguments: Namespace) -> None:
     """Write one offline HTML file with the findings, which anyone with the originals can recheck."""
-    check_output(arguments.output, [*arguments.paths, *filter(None, [arguments.checkpoint])])
+    check_output(
+        arguments.output, [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config])]
+    )
     checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
-    providers = registered_providers(arguments.provider)
+    providers = providers_of(arguments)
     case = open_case(arguments)
     review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
     if arguments.review and not review.entries:
@@ -50,7 +51,7 @@ def _report(arguments: Namespace) -> None:
     drift = None
     if not arguments.no_replay:
         with progress("Replaying", "decisions") as advance:
-            drift = drift_of(case, providers, arguments.seed_offset, advance)
+            drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
     for warning in (*review.breaks, *(drift.warnings if drift else ())):
         tell(f"warning: {warning}")
     title = listing(dict.fromkeys(PurePosixPath(file.name).parts[0] for file in case.files), 3)
@@ -67,10 +68,10 @@ def _report(arguments: Namespace) -> None:
 
 def _recheck(arguments: Namespace) -> int:
     """Compute a report again from the originals, and name every difference."""
-    providers = registered_providers(arguments.provider)
+    providers = providers_of(arguments)
     case = open_case(arguments)
     with progress("Replaying", "decisions") as advance:
-        result = recheck(arguments.report, case, providers, advance)
+        result = recheck(arguments.report, case, providers, advance, arguments.timeout)
     if arguments.json:
         print_json(result)
     else:

@@ -20,9 +20,13 @@ def check_output(output: str, inputs: Iterable[str]) -> None:
         source = Path(os.path.realpath(name))
         with suppress(OSError):
             if target == Path(f"{source}-wal") or target.samefile(source):
-                raise ArgumentError(f"-o {output}: that is an input, and inputs are never changed. Name another file.")
+                raise ArgumentError(
+                    f"-o {output}: that is an input, and inputs are never changed. Name another file."
+                )
         if source in target.parents or source in Path(os.path.realpath(Path(output).parent), "file").parents:
-            raise ArgumentError(f"-o {output}: that is inside the input {name}. Write it outside that folder.")
+            raise ArgumentError(
+                f"-o {output}: that is inside the input {name}. Write it outside that folder."
+            )
     if os.path.isdir(target):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         raise ArgumentError(f"-o {output}: that is a folder. Name a file.")
 
@@ -40,4 +44,6 @@ def save(output: str, data: bytes) -> None:
     except OSError as error:
         with suppress(OSError):
             temporary.unlink()
-        raise ArgumentError(f"-o {output}: it cannot be written ({error.strerror}). Name another file.") from None
+        raise ArgumentError(
+            f"-o {output}: it cannot be written ({error.strerror}). Name another file."
+        ) from None

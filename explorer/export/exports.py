@@ -18,12 +18,21 @@ class Export(NamedTuple):
 
 EXPORTS = {
     "jsonl": Export(
-        "Case as JSON Lines", "case.jsonl", "Every node, edge, event and snapshot. It opens here again.", case_as_jsonl
+        "Case as JSON Lines",
+        "case.jsonl",
+        "Every node, edge, event and snapshot. It opens here again.",
+        case_as_jsonl,
     ),
     "csv": Export(
-        "Decisions as CSV", "decisions.csv", "One row a decision. Other nodes and snapshots are left out.", decisions_as_csv
+        "Decisions as CSV",
+        "decisions.csv",
+        "One row a decision. Other nodes and snapshots are left out.",
+        decisions_as_csv,
     ),
     "prov-json": Export(
-        "Graph as PROV-JSON", "graph.prov.json", "Nodes, edges, agents and tombstones. Snapshots are left out.", case_as_prov
+        "Graph as PROV-JSON",
+        "graph.prov.json",
+        "Nodes, edges, agents and tombstones. Snapshots are left out.",
+        case_as_prov,
     ),
 }

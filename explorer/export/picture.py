@@ -53,7 +53,9 @@ def picture_of(graph: Graph, node: str, standings: Standings) -> Picture:
     labels: dict[tuple[int, int], dict[str, bool]] = {}
     for edge in edges:
         label = "" if edge.type == EVIDENCE else edge.label or edge.type
-        labels.setdefault((index[edge.source], index[edge.target]), {})[label] = edge.explains or bool(graph.log)
+        labels.setdefault((index[edge.source], index[edge.target]), {})[label] = edge.explains or bool(
+            graph.log
+        )
     centres = layered(len(names), list(labels))
     left, top = min(x for x, _ in centres), min(y for _, y in centres)
     corners = [(round(x - left) + _MARGIN, round((y - top) * 0.85) + _MARGIN) for x, y in centres]
@@ -101,12 +103,16 @@ def _arrow(corners: list[tuple[int, int]], source: int, target: int, kinds: dict
     (x1, y1), (x2, y2) = corners[source], corners[target]
     label, explains = clip(", ".join(filter(None, kinds)), 40), any(kinds.values())
     low, high = sorted((y1, y2))
-    crossed = any(low < y < high and abs(x - x1 - (x2 - x1) * (y - y1) / (y2 - y1)) < NODE_WIDTH / 2 for x, y in corners)
+    crossed = any(
+        low < y < high and abs(x - x1 - (x2 - x1) * (y - y1) / (y2 - y1)) < NODE_WIDTH / 2 for x, y in corners
+    )
     if crossed or y2 <= y1:
         # Around the right of whatever stands between them.
         x1, x2, y1, y2 = x1 + NODE_WIDTH, x2 + NODE_WIDTH, y1 + NODE_HEIGHT // 2, y2 + NODE_HEIGHT // 2
         bend, middle = max(x1, x2) + 70, (y1 + y2) // 2
-        return Arrow(f"M{x1} {y1}Q{bend} {middle} {x2} {y2}", label, (x1 + x2 + 2 * bend) // 4, middle, explains)
+        return Arrow(
+            f"M{x1} {y1}Q{bend} {middle} {x2} {y2}", label, (x1 + x2 + 2 * bend) // 4, middle, explains
+        )
     x1, x2, y1 = x1 + NODE_WIDTH // 2, x2 + NODE_WIDTH // 2, y1 + NODE_HEIGHT
     x2 += (x1 - x2) // 8
     return Arrow(f"M{x1} {y1}L{x2} {y2}", label, (x1 + x2) // 2, (y1 + y2) // 2, explains)

@@ -61,7 +61,9 @@ class _Document:
         how = {"dx:provider": record.provider, "dx:seed": record.provider_seed} if record else {}
         self.add("activity", activity, {"prov:label": node.question, **how})
         answered = format_time(node.answered_at) if node.answered_at else time
-        self.add("wasGeneratedBy", None, {"prov:entity": entity, "prov:activity": activity, "prov:time": answered})
+        self.add(
+            "wasGeneratedBy", None, {"prov:entity": entity, "prov:activity": activity, "prov:time": answered}
+        )
         if node.agent:
             agent = _name("agent", node.agent)
             self.add("agent", agent, {"prov:label": node.agent})
@@ -71,7 +73,9 @@ class _Document:
         source, target = (_name("node", graph.id, end) for end in (edge.source, edge.target))
         facts = {"dx:type": edge.type, "dx:time": edge.timestamp and format_time(edge.timestamp)}
         if edge.explains:
-            self.add("wasDerivedFrom", None, {"prov:generatedEntity": target, "prov:usedEntity": source} | facts)
+            self.add(
+                "wasDerivedFrom", None, {"prov:generatedEntity": target, "prov:usedEntity": source} | facts
+            )
             if graph.nodes[edge.target].is_decision:
                 activity = _name("deciding", graph.id, edge.target)
                 self.add("used", None, {"prov:activity": activity, "prov:entity": source})
@@ -91,6 +95,10 @@ def case_as_prov(case: Case) -> bytes:
         for edge in graph.edges:
             document.edge(graph, edge)
     for ref, stone in tombstoned(case).items():
-        facts = {"prov:time": stone.at and format_time(stone.at), "dx:by": stone.by, "dx:reason": stone.reason}
+        facts = {
+            "prov:time": stone.at and format_time(stone.at),
+            "dx:by": stone.by,
+            "dx:reason": stone.reason,
+        }
         document.add("wasInvalidatedBy", None, {"prov:entity": _name("node", *ref)} | facts)
     return printable(json.dumps(document.sections, ensure_ascii=False, indent=1) + "\n").encode()

@@ -24,6 +24,7 @@ from explorer.formats.loading import read_case
 from explorer.formats.text import decode
 from explorer.integrity.pairing import pair_files
 from explorer.integrity.parts import canonical
+from explorer.limits import LIMITS
 from explorer.model import Case
 from explorer.phrases import as_text, clip, count, listing
 from explorer.review.entries import breaks_in
@@ -48,7 +49,7 @@ def recheck(
     case: Case,
     providers: Mapping[str, Provider],
     progress: Progress = lambda done, total: None,
-    timeout: float | None = None,
+    timeout: float | None = LIMITS.provider_seconds,
 ) -> Recheck:
     try:
         page = decode(Path(path).read_bytes())[0]
@@ -60,7 +61,9 @@ def recheck(
     _compare_page(report, page, result)
     _check_what_it_carries(report, result)
     now = results_of(case, report.checkpoint, report.review)
-    result.differences.extend(_compare("result", msgspec.to_builtins(report.results), msgspec.to_builtins(now)))
+    result.differences.extend(
+        _compare("result", msgspec.to_builtins(report.results), msgspec.to_builtins(now))
+    )
     if report.drift:
         _compare_drift(report.drift, case, providers, result, progress, timeout)
     return result
@@ -92,11 +95,7 @@ def _compare_inputs(report: Report, case: Case, result: Recheck) -> Case:
     unpacking = [p for p in unpacking if not any(p.file.startswith(f"{name}/") for name in names)]
     renamed = read_case(files, unpacking)
     undated = {snapshot.file for snapshot in renamed.snapshots if snapshot.taken_at is None}
-    times = {
-        name: time
-        for name, time in report.snapshot_times.items()
-        if name in undated
-    }
+    times = {name: time for name, time in report.snapshot_times.items() if name in undated}
     if not times:
         return renamed
     result.taken_as_given.append(f"The times that a reviewer gave to {listing(times)}.")
@@ -109,7 +108,9 @@ def _compare_page(report: Report, page: str, result: Recheck) -> None:
     line = next((number for number, (shown, due) in pairs if shown != due), None)
     if line is None:
         return
-    made_with, running = (versions.get("Decision Explorer") for versions in (report.versions, current_versions()))
+    made_with, running = (
+        versions.get("Decision Explorer") for versions in (report.versions, current_versions())
+    )
     message = f"The text of the report differs from its data, first on line {line}. "
     if made_with == running:
         message += "It was edited after it was made."
@@ -166,7 +167,9 @@ def _compare_drift(
         before["warnings"], after["warnings"] = drift.warnings, now.warnings
     result.differences.extend(_compare("replay", before, after))
     if idle := sum(row.category == "not_replayable" for row in drift.nodes):
-        result.not_rechecked.append(f"Drift in {count(idle, 'decision')} that the report did not replay either.")
+        result.not_rechecked.append(
+            f"Drift in {count(idle, 'decision')} that the report did not replay either."
+        )
 
 
 def _compare(kind: str, reported: Any, recomputed: Any) -> Iterator[Difference]:

@@ -1,6 +1,7 @@
 """What an audit report holds. Everything but its title, time and review is computed from the files."""
 
 import platform
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from explorer.analysis.coverage import Coverage, coverage
 from explorer.analysis.findings import AuditFinding
 from explorer.drift.providers import Provider
 from explorer.drift.replay_report import replay_case
+from explorer.errors import ProviderError
 from explorer.export.picture import Picture, picture_of
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
@@ -114,7 +116,9 @@ def make_report(
         made_at=datetime.now(UTC).replace(microsecond=0),
         versions=current_versions(),
         files=list(case.files),
-        snapshot_times={s.file: format_time(s.taken_at) for s in case.snapshots if s.dated_by_reviewer and s.taken_at},
+        snapshot_times={
+            s.file: format_time(s.taken_at) for s in case.snapshots if s.dated_by_reviewer and s.taken_at
+        },
         checkpoint=checkpoint,
         review=list(review),
         review_breaks=list(review_breaks),
@@ -178,14 +182,19 @@ def drift_of(
     providers: Mapping[str, Provider],
     seed_offset: int,
     progress: Progress = lambda done, total: None,
-    timeout: float | None = None,
+    timeout: float | None = LIMITS.provider_seconds,
+    stop: threading.Event | None = None,
 ) -> Drift | None:
     """A replay of the whole case, or None if no decision names a provider."""
     if not (names := named_providers(case)):
         return None
-    replay = replay_case(case, providers, seed_offset=seed_offset, progress=progress)
-    if len(replay.nodes) < case.decision_count:
-        raise KeyboardInterrupt
+    replay = replay_case(
+        case, providers, seed_offset=seed_offset, progress=progress, timeout=timeout, stop=stop
+    )
+    if replay.remaining:
+        raise ProviderError(
+            "The replay was stopped, and part of one is not reported. Start again, or leave it out."
+        )
     nodes = []
     for outcome in replay.nodes:
         record = case.node(Ref(outcome.graph, outcome.node)).record

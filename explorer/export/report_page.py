@@ -35,7 +35,10 @@ def _template() -> jinja2.Template:
         "VERDICTS": VERDICTS,
         "ROWS": LIMITS.rows_shown,
         "Counter": Counter,
-        **{each.__name__: each for each in (clip, count, describe_time, gravest, listing, place, title_of_kind)},
+        **{
+            each.__name__: each
+            for each in (clip, count, describe_time, gravest, listing, place, title_of_kind)
+        },
     }
     return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 

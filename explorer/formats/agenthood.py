@@ -125,7 +125,8 @@ def _tombstone(recording: str, graph: str, file: InputFile, item: Item, reading:
     entry = item.value
     node = decision_of(entry) or scalar_text(entry.get("entityId")) or file.path.stem
     by, reason = (
-        None if entry.get(key) is None else as_text(entry[key]) for key in ("invalidatedBy", "invalidatedReason")
+        None if entry.get(key) is None else as_text(entry[key])
+        for key in ("invalidatedBy", "invalidatedReason")
     )
     at = reading.time(file, item.line, "invalidatedAt", entry.get("invalidatedAt"))
     return Tombstone(recording, graph, node, by, at, reason, file.name, item.line)

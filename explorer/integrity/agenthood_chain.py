@@ -96,7 +96,9 @@ class _Folder:
             if not isinstance(keys, dict):
                 raise ValueError("it is not a JSON object")
         except ValueError as error:
-            cause = "it starts with a byte-order mark, which some editors add" if text[:1] == "\ufeff" else error
+            cause = (
+                "it starts with a byte-order mark, which some editors add" if text[:1] == "\ufeff" else error
+            )
             message = f"agenthood cannot read this entry ({cause}), so it is not in the chain. Restore it."
             self._report(_Entry(file, {}), "unreadable_file", message)
             return
@@ -200,7 +202,8 @@ class _Folder:
             if name not in claimed:
                 node = self.checking.case.node(ref)
                 cause = (
-                    "It is dated before the chain began, as legacy decisions are. A backdated one would be too."
+                    "It is dated before the chain began, as legacy decisions are. "
+                    "A backdated one would be too."
                     if start and node.timestamp and node.timestamp < start
                     else "A delegated subtask loses its entry to its parent. "
                     "A deleted entry or a planted decision looks the same."
@@ -245,7 +248,8 @@ def _differences(decision: dict[str, Any], entry: dict[str, Any]) -> Iterator[st
             yield f"`{ours}` is {_shown(a)}, and the entry has {_shown(b)}"
     task, source = decision.get("task"), entry.get("sourceDocument")
     if isinstance(source, str) and not (
-        isinstance(task, str) and code_units(source) in (code_units(task)[: 2 * _TASK_UNITS], code_units(task))
+        isinstance(task, str)
+        and code_units(source) in (code_units(task)[: 2 * _TASK_UNITS], code_units(task))
     ):
         yield f"`task` is {_shown(task)!r}, and the entry has {_shown(source)!r}"
 

@@ -91,7 +91,9 @@ def take_checkpoint(case: Case) -> Checkpoint:
         digests = [PartDigest(part.digest, part.noun, part.id, part.graph) for part in parts]
         files.append(FileDigest(file.name, file.size, file.sha256, file.format, digests))
     now = datetime.now(UTC).replace(microsecond=0)
-    return Checkpoint("decision-explorer.checkpoint", CHECKPOINT_VERSION, now, files, _fingerprint(now, files))
+    return Checkpoint(
+        "decision-explorer.checkpoint", CHECKPOINT_VERSION, now, files, _fingerprint(now, files)
+    )
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:

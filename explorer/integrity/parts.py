@@ -96,7 +96,9 @@ def split(text: str) -> Iterator[Part]:
             )
             for key in reversed(inner):
                 lists += 1
-                pending += [(member, _COLLECTIONS[key], f"{path}/{key}", lists) for member in value[key][::-1]]
+                pending += [
+                    (member, _COLLECTIONS[key], f"{path}/{key}", lists) for member in value[key][::-1]
+                ]
     yield from _other_text(text[position:], line)
 
 

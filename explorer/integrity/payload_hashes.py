@@ -30,13 +30,16 @@ def check_event_logs(checking: Checking) -> None:
     logs = [log for log in case.logs if log.file in files]
     total = sum(len(log.events) for log in logs)
     if hashed := sum(event.stored_hash is not None for log in logs for event in log.events):
-        checking.checked.append(f"{count(hashed, 'payload hash', 'payload hashes')} of events, and their order.")
+        checking.checked.append(
+            f"{count(hashed, 'payload hash', 'payload hashes')} of events, and their order."
+        )
         checking.not_covered.append(
             "A payload hash leaves out its event's time, actor, type and ids. The hashes are not chained, so "
             "a whole trace, or the end of one, can go unnoticed."
         )
     if total > hashed:
         checking.not_covered.append(
-            f"{total - hashed:,} of {count(total, 'event')} have no payload hash. Only their order was checked."
+            f"{total - hashed:,} of {count(total, 'event')} have no payload hash. "
+            "Only their order was checked."
         )
     checking.not_covered += dict.fromkeys(log.caveat for log in logs if log.caveat)

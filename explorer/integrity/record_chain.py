@@ -29,7 +29,9 @@ class ChainLink(msgspec.Struct, frozen=True):
 def link_of(line: Any) -> ChainLink | None:
     """A line's place in the chain. Another program's `chain` key gives None."""
     try:
-        return msgspec.convert(line["chain"], ChainLink) if isinstance(line, dict) and "chain" in line else None
+        return (
+            msgspec.convert(line["chain"], ChainLink) if isinstance(line, dict) and "chain" in line else None
+        )
     except msgspec.ValidationError:
         return None
 
@@ -106,7 +108,9 @@ class _Log:
                 f"The log has {count(before, 'line')} before its chain begins. The recorder continued an "
                 "older log, or they were put in front."
             )
-            self.checking.findings.append(finding_at(None, "before_the_chain", self.file, message, self.file, 1))
+            self.checking.findings.append(
+                finding_at(None, "before_the_chain", self.file, message, self.file, 1)
+            )
         return head is not None and not before
 
     @staticmethod
@@ -120,11 +124,16 @@ class _Log:
             cause = (
                 "A new chain starts here, as when two logs are joined into one file."
                 if link.previous is None and link.sequence == 1
-                else "Lines were removed, moved, rehashed or made unreadable, or this is part of a longer log."
+                else "Lines were removed, moved, rehashed or made unreadable, "
+                "or this is part of a longer log."
             )
-            message = f"does not follow the line before: it is number {link.sequence}, and {due} is due. {cause}"
+            message = (
+                f"does not follow the line before: it is number {link.sequence}, and {due} is due. {cause}"
+            )
             self._report(part, "linkage_mismatch", message)
         if link.hash != _hash(part.value):
             self._report(part, "record_hash_mismatch", "was changed after it was hashed.", altered=shown)
         elif shown and part.id:
-            self.checking.stands(self.checking.locator.find(self.file, part.line, part.id, part.graph), _SEALED)
+            self.checking.stands(
+                self.checking.locator.find(self.file, part.line, part.id, part.graph), _SEALED
+            )

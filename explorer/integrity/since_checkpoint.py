@@ -73,7 +73,9 @@ class _Comparison:
     ) -> None:
         refs = self._refs(file, part) if part else []
         line = part.line if isinstance(part, Part) else None
-        self.checking.findings.append(finding_at(next(iter(refs), None), kind, subject, message, file, line, breaks))
+        self.checking.findings.append(
+            finding_at(next(iter(refs), None), kind, subject, message, file, line, breaks)
+        )
         for ref in refs:
             if breaks:
                 self.checking.stands(ref, Standing("altered", message))

@@ -114,7 +114,8 @@ def _limits_of_hashes(checking: Checking) -> list[str]:
     if not checking.checked:
         return [*checking.not_covered, "Any edit, removal or addition. Take a checkpoint to see later ones."]
     limits = [
-        "A rewrite with new hashes: there is no secret or signature. Only a checkpoint kept elsewhere shows it.",
+        "A rewrite with new hashes: there is no secret or signature. "
+        "Only a checkpoint kept elsewhere shows it.",
         "The loss of the newest records, which leaves a shorter chain that still holds.",
         *checking.not_covered,
     ]

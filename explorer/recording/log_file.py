@@ -69,7 +69,9 @@ class LogFile:
                     break
                 except (BlockingIOError, PermissionError):
                     if time.monotonic() > deadline:
-                        raise TimeoutError(f"another writer has held it for {_LOCK_SECONDS} seconds") from None
+                        raise TimeoutError(
+                            f"another writer has held it for {_LOCK_SECONDS} seconds"
+                        ) from None
                     time.sleep(0.002)
             self._catch_up(log)
             yield log

@@ -70,7 +70,9 @@ class Recorder:
             known |= earlier
             given = {field: known[field] for field in fields if field in known}
             decision, error = ask_provider(provider, question, list(answers), given, keys.get("seed"))
-            record = GraphRecord(node_id, question=question, decision=decision, error=error, graph_id=graph_id)
+            record = GraphRecord(
+                node_id, question=question, decision=decision, error=error, graph_id=graph_id
+            )
         else:
             record = self._append(answered(record, provider, earlier))
         if record.chain is None:
@@ -90,10 +92,18 @@ class Recorder:
         return self._amend({"amendment": "link", "source": source, "type": type}, target, graph_id, timestamp)
 
     def invalidate(
-        self, node_id: str, *, by: str, reason: str, graph_id: str | None = None, timestamp: When | None = None
+        self,
+        node_id: str,
+        *,
+        by: str,
+        reason: str,
+        graph_id: str | None = None,
+        timestamp: When | None = None,
     ) -> bool:
         """Append a tombstone for a decision, which itself stays. Returns whether it was written."""
-        return self._amend({"amendment": "tombstone", "by": by, "reason": reason}, node_id, graph_id, timestamp)
+        return self._amend(
+            {"amendment": "tombstone", "by": by, "reason": reason}, node_id, graph_id, timestamp
+        )
 
     def take_snapshot(
         self,

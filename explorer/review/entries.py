@@ -71,7 +71,9 @@ class Entry(Struct, frozen=True):
     hash: str = ""
 
     def sealed(self) -> "Entry":
-        content = msgspec.to_builtins([LEDGER_VERSION, self.number, self.at, self.reviewer, self.act, self.previous])
+        content = msgspec.to_builtins(
+            [LEDGER_VERSION, self.number, self.at, self.reviewer, self.act, self.previous]
+        )
         digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
         return msgspec.structs.replace(self, hash=digest)
 
@@ -84,7 +86,9 @@ class Entry(Struct, frozen=True):
         act = self.act
         if isinstance(act, NamedSnapshot):
             return f"“{act.name}”, the state at {format_time(act.at)}"
-        return f"{act.source} {act.type} {act.node}. {act.text}".strip() if isinstance(act, Link) else act.text
+        return (
+            f"{act.source} {act.type} {act.node}. {act.text}".strip() if isinstance(act, Link) else act.text
+        )
 
 
 def digest_of(case: Case) -> str:

@@ -37,7 +37,9 @@ def check_act(case: Case, act: Act) -> None:
         if act.source == act.node:
             raise ArgumentError("A decision cannot be linked to itself. Pick another.")
     elif not isinstance(act, Judgement) and not act.text.strip():
-        raise ArgumentError("Write the reason first." if isinstance(act, Withdrawal) else "Write the note first.")
+        raise ArgumentError(
+            "Write the reason first." if isinstance(act, Withdrawal) else "Write the note first."
+        )
 
 
 def verdicts(case: Case, entries: Sequence[Entry]) -> dict[Ref, dict[str, Ruling]]:
@@ -68,7 +70,9 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
             links.setdefault(ref.graph, {})[edge] = None
         elif isinstance(act, Withdrawal):
             graph, who = case.graphs[ref.graph], f"the reviewer {entry.reviewer}"
-            stones.append(Tombstone(graph.recording, graph.recorded_id, act.node, who, entry.at, act.text, REVIEW))
+            stones.append(
+                Tombstone(graph.recording, graph.recorded_id, act.node, who, entry.at, act.text, REVIEW)
+            )
     if not (links or stones or snapshots):
         return case
     return replace(

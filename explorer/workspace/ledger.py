@@ -51,7 +51,9 @@ class Ledger:
             if self._is_new(database):
                 for statement in _SCHEMA:
                     database.execute(statement)
-            last = database.execute("SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1").fetchone()
+            last = database.execute(
+                "SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1"
+            ).fetchone()
             number, previous = last or (0, self.digest)
             now = datetime.now(UTC).replace(microsecond=0)
             entry = Entry(number + 1, now, reviewer.strip(), act, previous).sealed()
@@ -67,7 +69,9 @@ class Ledger:
         with self._connected() as database:
             if self._is_new(database):
                 return Review()
-            rows = database.execute("SELECT number, CAST(entry AS BLOB) FROM entries ORDER BY number").fetchall()
+            rows = database.execute(
+                "SELECT number, CAST(entry AS BLOB) FROM entries ORDER BY number"
+            ).fetchall()
         entries, unreadable = [], []
         for number, text in rows:
             try:
@@ -79,10 +83,15 @@ class Ledger:
     def _is_new(self, database: sqlite3.Connection) -> bool:
         version: int = database.execute("PRAGMA user_version").fetchone()[0]
         if version > LEDGER_VERSION:
-            raise WorkspaceError(f"{self.path} is from a newer release. Upgrade Decision Explorer to open it.")
-        if not version and database.execute(
-            "SELECT 1 FROM sqlite_master, pragma_user_version WHERE user_version = 0"
-        ).fetchone():
+            raise WorkspaceError(
+                f"{self.path} is from a newer release. Upgrade Decision Explorer to open it."
+            )
+        if (
+            not version
+            and database.execute(
+                "SELECT 1 FROM sqlite_master, pragma_user_version WHERE user_version = 0"
+            ).fetchone()
+        ):
             raise sqlite3.DatabaseError("it is another database")
         return not version
 

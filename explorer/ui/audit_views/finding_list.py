@@ -21,7 +21,13 @@ class _Rows:
     def __init__(self, findings: Sequence[AuditFinding]) -> None:
         self.findings = findings
         rows = [
-            (f"{'✖ ' * f.breaks}{title_of_kind(f.kind)}", f.node or f.subject, f.graph, f.message, place(f.file, f.line))
+            (
+                f"{'✖ ' * f.breaks}{title_of_kind(f.kind)}",
+                f.node or f.subject,
+                f.graph,
+                f.message,
+                place(f.file, f.line),
+            )
             for f in findings
         ]
         self.frame = pd.DataFrame(rows, columns=["Finding", "Node", "Graph", "What was found", "Place"])

@@ -1,5 +1,6 @@
 """The report and the exports, as downloads. Nothing is computed until it is asked for."""
 
+import threading
 from functools import partial
 
 import streamlit as st
@@ -11,9 +12,10 @@ from explorer.export.report_page import render
 from explorer.export.tables import table_as_csv
 from explorer.phrases import count, listing
 from explorer.review.overlay import gravest
-from explorer.ui import markup, visit
+from explorer.ui import jobs, markup, shell, visit
 from explorer.ui.audit_views.assessment import Assessment
 from explorer.ui.audit_views.verifying import sentences
+from explorer.ui.server import current_settings
 
 
 def report(assessment: Assessment, title: str) -> None:
@@ -33,34 +35,48 @@ def report(assessment: Assessment, title: str) -> None:
         ),
     )
     replay, offset = _replay_settings(assessment)
-    settings = visit.get("case"), review, held, replay, offset
-    with st.container(horizontal=True):
-        if st.button("Make the report", type="primary", icon=":material/description:"):
-            with st.spinner("Making the report"):
-                made = make_report(
-                    case,
-                    title,
-                    checkpoint=held.checkpoint if held else None,
-                    review=review.entries,
-                    review_breaks=review.breaks,
-                    drift=drift_of(case, visit.providers(), offset) if replay else None,
-                )
-                st.session_state["report"] = settings, render(made).encode()
-        # A report made before the latest note, or with other settings, is not offered.
-        made_with, page = st.session_state.get("report", (None, b""))
-        if made_with == settings:
+    # A report made before the latest note, or with other settings, is not offered.
+    settings = repr((visit.get("case"), hash(review), held and held.fingerprint, replay, offset))
+    providers, timeout = visit.providers(), current_settings().timeout
+
+    def make(stop: threading.Event, progress: jobs.Progress) -> bytes:
+        made = make_report(
+            case,
+            title,
+            checkpoint=held.checkpoint if held else None,
+            review=review.entries,
+            review_breaks=review.breaks,
+            drift=drift_of(case, providers, offset, progress, timeout, stop) if replay else None,
+        )
+        return render(made).encode()
+
+    if st.button("Make the report", icon=":material/description:"):
+        jobs.start("report", settings, "Making the report", make)
+    with st.container(), shell.errors_shown():
+        if page := jobs.result("report", settings):
             st.download_button(
-                "Download the report", page, "audit-report.html", "text/html", icon=":material/download:", on_click="ignore"
+                "Download the report",
+                page,
+                "audit-report.html",
+                "text/html",
+                type="primary",
+                icon=":material/download:",
+                on_click="ignore",
             )
     markup.line(
-        "Anyone with the originals can check it: ", markup.tag("code", "decision-explorer recheck audit-report.html FILES")
+        "Anyone with the originals can check it: ",
+        markup.tag("code", "decision-explorer recheck audit-report.html FILES"),
     )
 
 
 def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
     names = named_providers(assessment.case)
     if not any(name in visit.providers() for name in names):
-        cause = f"these providers are not registered: {listing(names)}" if names else "no decision names a provider"
+        cause = (
+            f"these providers are not registered: {listing(names)}"
+            if names
+            else "no decision names a provider"
+        )
         markup.line(f"It has no replay, because {cause}.")
         return False, 0
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -78,15 +94,34 @@ def exports(assessment: Assessment) -> None:
     offers = [(e.title, e.file_name, e.holds, partial(e.write, assessment.case)) for e in EXPORTS.values()]
     findings = [*assessment.verification.findings, *assessment.audit.findings]
     offers.append(
-        ("Findings as CSV", "findings.csv", "Integrity findings, then audit checks.", partial(_findings_csv, findings))
+        (
+            "Findings as CSV",
+            "findings.csv",
+            "Integrity findings, then audit checks.",
+            partial(_findings_csv, findings),
+        )
     )
     headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash")
     rows = [
-        (e.number, e.at, e.reviewer, e.kind, getattr(e.act, "graph", None), getattr(e.act, "node", None), e.wording, e.hash)
+        (
+            e.number,
+            e.at,
+            e.reviewer,
+            e.kind,
+            getattr(e.act, "graph", None),
+            getattr(e.act, "node", None),
+            e.wording,
+            e.hash,
+        )
         for e in entries
     ]
     offers.append(
-        ("Review as CSV", "review.csv", "The ledger. No other export has notes.", partial(table_as_csv, headers, rows))
+        (
+            "Review as CSV",
+            "review.csv",
+            "The ledger. No other export has notes.",
+            partial(table_as_csv, headers, rows),
+        )
     )
     markup.show(markup.title("Export"))
     for title, name, holds, write in offers:

@@ -77,7 +77,11 @@ def form(assessment: Assessment, ref: Ref) -> None:
     markup.show(markup.title("Your review"))
     with st.form(key, border=False, enter_to_submit=False):
         st.text_area(
-            "Note", key=f"{key}-text", height=80, placeholder="A note, or your reason", label_visibility="collapsed"
+            "Note",
+            key=f"{key}-text",
+            height=80,
+            placeholder="A note, or your reason",
+            label_visibility="collapsed",
         )
         with st.container(horizontal=True, gap="xsmall"):
             for ruling, icon in _RULINGS.items():
@@ -93,7 +97,10 @@ def form(assessment: Assessment, ref: Ref) -> None:
                 near,
                 index=None,
                 format_func=lambda name: clip(
-                    f"{name} · {graph.nodes[name].label}" if name in graph.nodes and graph.nodes[name].label else name, 120
+                    f"{name} · {graph.nodes[name].label}"
+                    if name in graph.nodes and graph.nodes[name].label
+                    else name,
+                    120,
                 ),
                 accept_new_options=len(near) + 1 < len(graph.nodes),
                 placeholder="Pick a node, or type its id",
@@ -123,21 +130,34 @@ def _history(assessment: Assessment, ref: Ref) -> None:
             )
             for entry in entries[: -_LATEST - 1 : -1]
         ),
-        muted(f"{len(entries) - _LATEST:,} earlier ones are in the ledger.") if len(entries) > _LATEST else None,
+        muted(f"{len(entries) - _LATEST:,} earlier ones are in the ledger.")
+        if len(entries) > _LATEST
+        else None,
     )
 
 
 def ledger(assessment: Assessment, selected: Ref | None) -> None:
     entries = assessment.review.entries[::-1]
     if not entries:
-        markup.line("Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files.")
+        markup.line(
+            "Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files."
+        )
         return
     refs = [ref_of(assessment.case, entry.act) for entry in entries]
     rows = [
-        (e.number, e.kind, *(ref or (getattr(e.act, "graph", None), getattr(e.act, "node", None)))[::-1], e.wording, e.reviewer, e.at)
+        (
+            e.number,
+            e.kind,
+            *(ref or (getattr(e.act, "graph", None), getattr(e.act, "node", None)))[::-1],
+            e.wording,
+            e.reviewer,
+            e.at,
+        )
         for e, ref in zip(entries, refs, strict=True)
     ]
-    markup.line(f"{count(len(entries), 'entry', 'entries')} in the ledger, latest first. Click a row to open it.")
+    markup.line(
+        f"{count(len(entries), 'entry', 'entries')} in the ledger, latest first. Click a row to open it."
+    )
 
     def pick(row: int) -> None:
         st.session_state["ledger-picked"] = row
@@ -145,7 +165,13 @@ def ledger(assessment: Assessment, selected: Ref | None) -> None:
 
     picked = st.session_state.get("ledger-picked")
     frame = pd.DataFrame(rows, columns=["No.", "Entry", "Node", "Graph", "Text", "Reviewer", "Time"])
-    table("ledger", frame, pick, picked if picked is not None and refs[picked : picked + 1] == [selected] else None, 6)
+    table(
+        "ledger",
+        frame,
+        pick,
+        picked if picked is not None and refs[picked : picked + 1] == [selected] else None,
+        6,
+    )
 
 
 def snapshots(assessment: Assessment) -> None:
@@ -167,6 +193,8 @@ def snapshots(assessment: Assessment) -> None:
     for entry in assessment.review.entries:
         if isinstance(entry.act, NamedSnapshot):
             with st.container(horizontal=True, vertical_alignment="center"):
-                markup.show(tag("b", entry.act.name), muted(f" {describe_time(entry.act.at)}, by {entry.reviewer}"))
+                markup.show(
+                    tag("b", entry.act.name), muted(f" {describe_time(entry.act.at)}, by {entry.reviewer}")
+                )
                 if st.button("Show on the timeline", key=f"snapshot-{entry.number}", type="tertiary"):
                     visit.go("timeline", at=format_time(entry.act.at), view="snapshot")

@@ -37,7 +37,9 @@ def verdict(assessment: Assessment) -> None:
     else:
         markup.notice("success" if assessment.held and not grown else "info", *parts)
     if assessment.review.breaks:
-        markup.notice("error", tag("b", "The review ledger does not hold. "), " ".join(assessment.review.breaks[:5]))
+        markup.notice(
+            "error", tag("b", "The review ledger does not hold. "), " ".join(assessment.review.breaks[:5])
+        )
 
 
 def sentences(lines: Iterable[str]) -> Html:
@@ -58,12 +60,19 @@ def tombstones(assessment: Assessment) -> None:
     if not (stones := assessment.reviewed.tombstones):
         return
     rows = (
-        (clip(stone.node, 80), value(stone.by), value(stone.at and describe_time(stone.at)), value(stone.reason))
+        (
+            clip(stone.node, 80),
+            value(stone.by),
+            value(stone.at and describe_time(stone.at)),
+            value(stone.reason),
+        )
         for stone in stones[:_TOMBSTONES_LISTED]
     )
     markup.show(markup.title("Tombstones"), markup.grid(("Decision", "Who", "When", "Why"), rows))
     if len(stones) > _TOMBSTONES_LISTED:
-        markup.line(f"{len(stones) - _TOMBSTONES_LISTED:,} more are among the findings and the review entries.")
+        markup.line(
+            f"{len(stones) - _TOMBSTONES_LISTED:,} more are among the findings and the review entries."
+        )
 
 
 def checkpoint(assessment: Assessment) -> None:

@@ -39,7 +39,9 @@ def checks(assessment: Assessment) -> None:
         else:
             markup.notice("info", "No check found anything. That covers only what the files record.")
 
-    _, right = _layout(assessment, dict.fromkeys(finding_list.nodes_with("checks", audit.findings), _FOUND), above)
+    _, right = _layout(
+        assessment, dict.fromkeys(finding_list.nodes_with("checks", audit.findings), _FOUND), above
+    )
     with right:
         if audit.not_checked:
             markup.show(markup.title("What could not be checked"), verifying.sentences(audit.not_checked))
@@ -77,7 +79,10 @@ def _layout(
 
 def _panel(assessment: Assessment, ref: Ref | None) -> None:
     if ref is None:
-        markup.show(markup.title("Pick a decision"), "Click a node or a row, to see what it rests on and to review it.")
+        markup.show(
+            markup.title("Pick a decision"),
+            "Click a node or a row, to see what it rests on and to review it.",
+        )
         return
     case = assessment.case
     markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
@@ -86,7 +91,9 @@ def _panel(assessment: Assessment, ref: Ref | None) -> None:
         found = finding_list.nodes_with("integrity", assessment.verification.findings).get(ref, [])
         checked = finding_list.nodes_with("checks", assessment.audit.findings).get(ref, [])
         said = assessment.standings.of(ref).reason
-        by_message = {f.message: f for f in (*checked, *found) if f.kind != "tombstone" and f.message not in said}
+        by_message = {
+            f.message: f for f in (*checked, *found) if f.kind != "tombstone" and f.message not in said
+        }
         finding_list.describe(sorted(by_message.values(), key=lambda finding: not finding.breaks))
     reviewing.form(assessment, ref)
     if st.button("See it in Explore", type="tertiary", icon=":material/account_tree:"):
