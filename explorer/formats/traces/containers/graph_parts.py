@@ -1,0 +1,65 @@
+"""The nodes and edges of the two formats that record a graph: ExecutionGraph and AgentFlow."""
+
+import hashlib
+from collections.abc import Container
+from typing import Any
+
+from explorer.execution import Kind, Link, Step
+from explorer.formats.traces.source import Source
+from explorer.formats.traces.values import first, mapping, number, text, word, words
+
+_KINDS: dict[str, Kind] = {"tool": "tool", "agent": "agent", "subagent": "agent"}
+_FAILED = ("failed", "error", "hung", "timeout")
+
+
+def content_id(value: dict[str, Any]) -> str:
+    return f"run-{hashlib.sha256((text(value) or '').encode()).hexdigest()[:10]}"
+
+
+def step_of(source: Source, line: int, node_id: str, node: dict[str, Any]) -> Step:
+    metadata = mapping(node.get("metadata"))
+    semantic = mapping(metadata.get("semantic"))
+    node_type, status = (word(node.get("type")) or "").lower(), (word(node.get("status")) or "").lower()
+    return Step(
+        id=node_id,
+        name=word(node.get("name")) or node_id,
+        kind=_KINDS.get(node_type, "step"),
+        delegated=node_type == "subagent",
+        status=status or None,
+        failed=status in _FAILED,
+        error=text(metadata.get("error") or mapping(node.get("state")).get("error") or node.get("error")),
+        agent=word(metadata.get("parent_agent")),
+        input=text(first(metadata, "arguments", "args", "input") or semantic.get("inputSummary")),
+        output=text(first(metadata, "output", "result") or semantic.get("outputSummary")),
+        duration_ms=number(metadata.get("duration_ms")),
+        model=word(metadata.get("model") or semantic.get("modelId")),
+        temperature=word(metadata.get("temperature")),
+        seed=word(metadata.get("seed")),
+        file=source.name,
+        line=line,
+        raw=text(node),
+    )
+
+
+def links_of(source: Source, line: int, edges: Any, steps: Container[str]) -> list[Link]:
+    links = []
+    for position, edge in enumerate(source.objects(line, "edges", edges), 1):
+        start, end = word(edge.get("from")), word(edge.get("to"))
+        if start is None or end is None or start not in steps or end not in steps:
+            source.problem(
+                line, f"Skipped edge {position}: `from` and `to` must both name a node. Correct it."
+            )
+            continue
+        metadata = mapping(edge.get("metadata"))
+        tries = number(metadata.get("retry_count"))
+        links.append(
+            Link(
+                start,
+                end,
+                (word(edge.get("type")) or "sequence").lower(),
+                words(metadata.get("alternatives")),
+                None if tries is None else int(tries),
+                word(metadata.get("final_outcome")),
+            )
+        )
+    return links

@@ -1,0 +1,98 @@
+"""LangSmith runs: flat, nested under `child_runs`, or as the post and patch lines of an ingestion log."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.execution import Kind, Step
+from explorer.formats.traces.messages import offered_tools
+from explorer.formats.traces.source import Source
+from explorer.formats.traces.span import Span
+from explorer.formats.traces.values import first, mapping, objects, text, word
+
+_KINDS: dict[str | None, Kind] = {"llm": "model", "tool": "tool", "retriever": "step"}
+_UUID_LENGTH = 36
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return _is_run(value) or any(map(_is_run, objects(value.get("runs"))[:20]))
+
+
+def _is_run(value: dict[str, Any]) -> bool:
+    return "dotted_order" in value or ("run_type" in value and "name" in value) or _is_patch(value)
+
+
+def _is_patch(value: dict[str, Any]) -> bool:
+    return value.get("operation") == "patch" and "id" in value and "end_time" in value
+
+
+def spans(source: Source) -> Iterator[Span]:
+    runs: dict[str, tuple[int, dict[str, Any]]] = {}
+    for item in source.items(fits, "a LangSmith run with a `run_type`"):
+        top = [item.value] if _is_run(item.value) else source.objects(item.line, "runs", item.value["runs"])
+        pending: list[tuple[dict[str, Any], str | None]] = [(run, None) for run in reversed(top)]
+        while pending:
+            run, parent = pending.pop()
+            run_id = word(first(run, "id", "run_id"))
+            children = source.objects(item.line, "child_runs", run.get("child_runs"))
+            pending += [(child, run_id) for child in reversed(children)]
+            if run_id is None:
+                source.problem(item.line, "Skipped a run: it needs an `id`. Correct or remove it.")
+                continue
+            merged = runs.setdefault(run_id, (item.line, {"parent_run_id": parent}))[1]
+            for key, value in run.items():
+                if value is not None and key not in ("child_runs", "operation"):
+                    merged[key] = mapping(merged.get(key)) | value if type(value) is dict else value
+    traces = _trace_ids({run_id: run for run_id, (_, run) in runs.items()})
+    for run_id, (line, run) in runs.items():
+        yield _span(source, line, traces[run_id], run_id, run)
+
+
+def _trace_ids(runs: dict[str, dict[str, Any]]) -> dict[str, str]:
+    """Each run's trace. Where a run does not name it, it is the id of the run at the top."""
+    traces: dict[str, str] = {}
+    for start in runs:
+        climbed: dict[str, None] = {}
+        at, trace = start, None
+        while trace is None:
+            run = runs.get(at, {})
+            root = (word(run.get("dotted_order")) or "").partition(".")[0][-_UUID_LENGTH:]
+            parent = None if at in climbed else word(run.get("parent_run_id"))
+            climbed[at] = None
+            trace = traces.get(at) or word(run.get("trace_id")) or root or (None if parent else at)
+            at = parent or at
+        traces.update(dict.fromkeys(climbed, trace))
+    return traces
+
+
+def _span(source: Source, line: int, trace: str, run_id: str, run: dict[str, Any]) -> Span:
+    extra = mapping(run.get("extra"))
+    metadata, settings = mapping(extra.get("metadata")), mapping(extra.get("invocation_params"))
+    step = Step(
+        id=run_id,
+        name=word(run.get("name")) or run_id,
+        kind=_KINDS.get(word(run.get("run_type")), "plumbing"),
+        parent=word(run.get("parent_run_id")),
+        start=source.time(line, "start_time", run.get("start_time")),
+        end=source.time(line, "end_time", run.get("end_time")),
+        failed=bool(run.get("error")) or run.get("status") == "error",
+        error=text(run.get("error")) or None,
+        agent=word(metadata.get("lc_agent_name")),
+        file=source.name,
+        line=line,
+        raw=text(run),
+    )
+    span = Span(trace, step, call_id=word(extra.get("tool_call_id")))
+    span.input, span.output = _bare(run.get("inputs"), "input"), _bare(run.get("outputs"), "output")
+    if run.get("run_type") == "chain":
+        span.graph_node = word(metadata.get("langgraph_node"))
+    if step.kind == "model":
+        step.model = word(metadata.get("ls_model_name") or first(settings, "model", "model_name"))
+        step.temperature = word(metadata.get("ls_temperature")) or word(settings.get("temperature"))
+        step.seed = word(settings.get("seed"))
+        step.offered = offered_tools(settings.get("tools") or mapping(span.input).get("tools"))
+    return span
+
+
+def _bare(value: Any, key: str) -> Any:
+    """LangSmith wraps anything that is not an object in one."""
+    return value[key] if type(value) is dict and value.keys() == {key} else value
