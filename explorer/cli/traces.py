@@ -1,0 +1,84 @@
+"""Commands about agent traces: patterns and ingest."""
+
+from argparse import Namespace
+
+from explorer.analysis.extraction import WORDS
+from explorer.analysis.patterns import synthesize_decisions
+from explorer.cli.arguments import Commands, command, open_case, warn_of
+from explorer.cli.output import print_json, print_table, say, tell
+from explorer.formats.files import read_paths
+from explorer.formats.loading import read_case
+from explorer.limits import LIMITS
+from explorer.locations import default_home
+from explorer.phrases import count, listing
+from explorer.workspace.ingestion import ingest
+from explorer.workspace.store import Workspace
+
+
+def add_commands(commands: Commands) -> None:
+    command(commands, "patterns", _patterns).add_argument(
+        "--limit",
+        type=int,
+        default=LIMITS.patterns,
+        metavar="N",
+        help="list the best N (default: %(default)s)",
+    )
+    command(commands, "ingest", _ingest).add_argument(
+        "--limit",
+        type=int,
+        default=LIMITS.ingested,
+        metavar="N",
+        help="add at most N decisions from each trace (default: %(default)s)",
+    )
+
+
+def _patterns(arguments: Namespace) -> None:
+    """Say what the agents in these traces habitually choose."""
+    case = open_case(arguments)
+    found = synthesize_decisions(case, arguments.limit)
+    if others := sum(graph.trace is None for graph in case.graphs.values()):
+        tell(f"warning: patterns are found in agent traces only. Left out: {count(others, 'other graph')}.")
+    if arguments.json:
+        return print_json(found, basis="inferred")
+    if not found.patterns:
+        return say("No pattern: these files hold no decision of an agent trace.")
+    print_table(
+        ("type", "choice", "agents", "confidence (inferred)", "decisions", "made by"),
+        [
+            (
+                WORDS[p.type],
+                p.choice,
+                p.agents,
+                f"{p.confidence:.2f}",
+                len(p.evidence),
+                listing(p.agent_names) or None,
+            )
+            for p in found.patterns
+        ],
+    )
+    say("\nConfidence scores how many agents share a choice. It is not a probability.")
+    if found.remaining:
+        say(f"Not listed: {count(found.remaining, 'more pattern')}. Raise --limit to see them.")
+    return None
+
+
+def _ingest(arguments: Namespace) -> None:
+    """Add the decisions of traces to the workspace, each once."""
+    files, problems = read_paths(arguments.paths)
+    case = read_case(files, problems, strict=arguments.strict)
+    warn_of(case)
+    report = ingest(Workspace(default_home()), files, case, arguments.limit)
+    if others := sum(graph.trace is None for graph in case.graphs.values()):
+        tell(f"warning: only agent traces are ingested. Left out: {count(others, 'other graph')}.")
+    if arguments.json:
+        print_json(report)
+    else:
+        say(
+            f"Of {count(report.total, 'decision')}: {report.created:,} created, "
+            f"{report.skipped:,} skipped (already in the workspace), {report.remaining:,} remaining."
+        )
+    if report.remaining:
+        tell(
+            f"warning: one call adds at most {arguments.limit:,} decisions from each trace, which leaves "
+            f"{report.remaining:,}. Run it again to go on, or raise --limit."
+        )

@@ -1,0 +1,172 @@
+"""Adds the decisions of traces to the workspace, each once.
+
+ingested.sqlite   which decisions were added, and from which stored case
+
+The files are stored first and the decisions listed afterwards, in one transaction. So a run that is killed
+adds nothing, and runs at the same time take turns.
+"""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import msgspec
+
+from explorer.analysis.extraction import step_of
+from explorer.errors import ArgumentError, InputError, WorkspaceError
+from explorer.formats.files import InputFile, unpack
+from explorer.formats.loading import name_apart, read_case
+from explorer.limits import LIMITS
+from explorer.model import Case, Graph, Node, Problem
+from explorer.phrases import count
+from explorer.workspace.store import Workspace
+
+CASE_ID = "workspace"
+"""The id under which the ingested traces open as a case."""
+INGESTED_VERSION = 1
+_PATIENCE_SECONDS = 120
+
+
+class IngestReport(msgspec.Struct, frozen=True):
+    created: int
+    skipped: int
+    """Already in the workspace."""
+    remaining: int
+    """Past the limit for one graph. The next call goes on with them."""
+    total: int
+
+
+def ingest(
+    workspace: Workspace, files: Sequence[InputFile], case: Case, limit: int = LIMITS.ingested
+) -> IngestReport:
+    """Add at most `limit` new decisions from each trace of `case`, which was read from `files`."""
+    if limit < 1:
+        raise ArgumentError(f"The limit must be at least 1, not {limit}.")
+    traces = [graph for graph in case.graphs.values() if graph.trace]
+    if not traces:
+        raise InputError("These files hold no agent trace, so there is nothing to ingest. Open them instead.")
+    keys = [[_key(graph, node) for node in graph.decisions] for graph in traces]
+    created: dict[str, None] = {}
+    left: set[str] = set()
+    with _database(workspace) as database:
+        database.execute("BEGIN IMMEDIATE")
+        for of_graph in keys:
+            new = [
+                key
+                for key in of_graph
+                if key not in created
+                and key not in left
+                and not database.execute("SELECT 1 FROM decisions WHERE key = ?", (key,)).fetchone()
+            ]
+            created.update(dict.fromkeys(new[:limit]))
+            left.update(new[limit:])
+        names = {name for graph in traces if graph.trace for name in graph.trace.files}
+        # Storing again also repairs a damaged copy.
+        stored = workspace.store([file for file in unpack(files)[0] if file.name in names], {})
+        database.executemany("INSERT INTO decisions VALUES (?, ?)", ((key, stored) for key in created))
+        database.execute("COMMIT")
+    total = sum(map(len, keys))
+    return IngestReport(len(created), total - len(created) - len(left), len(left), total)
+
+
+def ingested_cases(workspace: Workspace) -> dict[str, int]:
+    """How many decisions came from each stored case, the earliest first."""
+    if not (workspace.home / "ingested.sqlite").exists():
+        return {}
+    with _database(workspace) as database:
+        return dict(database.execute("SELECT stored, count(*) FROM decisions GROUP BY 1 ORDER BY min(rowid)"))
+
+
+def ingested_case(workspace: Workspace) -> tuple[Case, list[InputFile]]:
+    """Everything that was ingested, read again from its originals, and those originals."""
+    stored = ingested_cases(workspace)
+    if not stored:
+        raise WorkspaceError("Nothing has been ingested yet. Open a trace, and add it on the Patterns page.")
+    with _database(workspace) as database:
+        ingested = {key for (key,) in database.execute("SELECT key FROM decisions")}
+    files: dict[tuple[str, bytes], InputFile] = {}
+    cases, problems = [], []
+    for case_id in stored:
+        try:
+            originals = workspace.originals(workspace.manifest(case_id))
+            cases.append(read_case(originals))
+        except (WorkspaceError, InputError) as error:
+            problems.append(Problem(f"cases/{case_id}.json", None, f"Its traces are left out. {error}"))
+        else:
+            files.update(((file.name, file.data), file) for file in originals)
+    graphs, shown = _ingested_graphs(cases, ingested, problems)
+    if lost := len(ingested - shown):
+        message = f"{count(lost, 'ingested decision')} cannot be shown. Ingest the same files again."
+        problems.append(Problem("ingested.sqlite", None, message))
+    case = Case(
+        graphs=name_apart(graphs),
+        problems=tuple(dict.fromkeys([*problems, *(problem for case in cases for problem in case.problems)])),
+        findings=tuple(dict.fromkeys(finding for case in cases for finding in case.findings)),
+        files=tuple(dict.fromkeys(file for case in cases for file in case.files)),
+    )
+    return case, list(files.values())
+
+
+def _ingested_graphs(
+    cases: list[Case], ingested: set[str], problems: list[Problem]
+) -> tuple[list[Graph], set[str]]:
+    """Each trace once, with its ingested decisions. A trace that grew replaces its earlier copy."""
+    copies: dict[str, list[tuple[Graph, dict[str, str]]]] = {}
+    for graph in (graph for case in cases for graph in case.graphs.values()):
+        keys = {key: node.id for node in graph.decisions if (key := _key(graph, node)) in ingested}
+        known = copies.setdefault(graph.recorded_id, [])
+        if (keys or not graph.decisions) and not any(keys.keys() < other.keys() for _, other in known):
+            known[:] = [*(copy for copy in known if not copy[1].keys() <= keys.keys()), (graph, keys)]
+    graphs, shown = [], set[str]()
+    for graph, keys in (copy for known in copies.values() for copy in known):
+        shown.update(keys)
+        kept = set(keys.values())
+        nodes = {node.id: node for node in graph.nodes.values() if node.id in kept or not node.is_decision}
+        edges = tuple(edge for edge in graph.edges if edge.source in nodes and edge.target in nodes)
+        graphs.append(replace(graph, id=graph.recorded_id, nodes=nodes, edges=edges))
+        if waiting := len(graph.decisions) - len(kept):
+            message = (
+                f"Not yet ingested from {graph.recorded_id}: {count(waiting, 'decision')}. Ingest it again."
+            )
+            problems.append(Problem(graph.recording, None, message, harmless=True))
+    return graphs, shown
+
+
+def _key(graph: Graph, node: Node) -> str:
+    """The same for a decision under any file name. Unrelated runs that reuse an id still differ."""
+    step = step_of(graph, node)
+    # A named agent may arrive later, when a growing trace's outer span ends; a time already pins the run.
+    run = node.timestamp or [node.agent, node.question]
+    return hashlib.sha256(msgspec.json.encode([node.id, node.choice, run, step and step.input])).hexdigest()[
+        :32
+    ]
+
+
+@contextmanager
+def _database(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    path = workspace.home / "ingested.sqlite"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)) as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > INGESTED_VERSION:
+                raise WorkspaceError(f"{path} is from a newer release. Upgrade Decision Explorer to open it.")
+            if not version:
+                database.executescript(
+                    "BEGIN IMMEDIATE;"
+                    "CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT NOT NULL);"
+                    f"PRAGMA user_version = {INGESTED_VERSION};"
+                    "COMMIT;"
+                )
+            yield database
+    except (sqlite3.OperationalError, OSError) as error:
+        raise WorkspaceError(
+            f"{path} cannot be used ({error}). Try again, "
+            "or set EXPLORER_HOME to a folder that you can write to."
+        ) from None
+    except sqlite3.DatabaseError as error:
+        raise WorkspaceError(
+            f"{path} is damaged ({error}). Delete it, and ingest the traces again."
+        ) from None
