@@ -6,6 +6,8 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
+from explorer.analysis.extraction import extract_decisions
+from explorer.analysis.patterns import synthesize_decisions
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
 from explorer.drift.exposure import assess_exposure
@@ -33,6 +35,7 @@ __all__ = [
     "compare",
     "deterministic_fake",
     "explain",
+    "extract_decisions",
     "load",
     "replay",
     "run_and_record",
@@ -40,5 +43,6 @@ __all__ = [
     "search_precedents",
     "state_at",
     "summarise",
+    "synthesize_decisions",
     "trace_decision_chain",
 ]

@@ -29,6 +29,10 @@ class Limits:
     """Parsed cases that a server keeps. Others are read again when they are next opened."""
     indexes_kept: int = 16
     """Cases whose search index stays in the cache."""
+    ingested: int = 100
+    """Decisions that one call of ingest adds from one trace, unless it is given another limit."""
+    patterns: int = 100
+    """Patterns that one call lists, unless it is given another limit."""
 
 
 LIMITS = Limits()

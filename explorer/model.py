@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
+from explorer.execution import Trace
 from explorer.phrases import listing, place
 from explorer.record import GraphRecord
 
@@ -61,6 +62,8 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     inputs: Mapping[str, Any] | None = None
     record: GraphRecord | None = None
     """How to ask the question again, where the file says."""
+    step: str | None = None
+    """The step of its graph's trace at which it was made."""
     file: str = ""
     line: int | None = None
     raw: str | None = None
@@ -88,6 +91,8 @@ class Graph:
     """The id that its file gives it. `id` differs where two recordings use the same one."""
     ancestry_order: Literal["recording", "walk"] = "recording"
     """Whether ancestries are listed in recording order, or in the order of a walk along the edges."""
+    trace: Trace | None = None
+    """What the agent did, where the decisions were found in a trace."""
 
     @cached_property
     def incoming(self) -> Mapping[str, list[Edge]]:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.analysis.extraction import decision_named
 from explorer.model import Case, Graph, Node
 
 
@@ -34,6 +35,7 @@ class Explanation(Struct, frozen=True):
 
 def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     """The why-ancestry, the values read and the impact of one node."""
+    node = decision_named(case, node, graph)
     holder, found = case.find(node, graph)
     return Explanation(
         graph=holder.id,

@@ -16,6 +16,8 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from explorer.analysis.ancestry import recorded_state
+from explorer.analysis.trace_alignment import align_traces
+from explorer.analysis.trials import task_of
 from explorer.model import Case, Edge, Graph, Node, Ref
 
 T = TypeVar("T")
@@ -103,7 +105,7 @@ def _align_graphs(a: Sequence[Graph], b: Sequence[Graph]) -> dict[int, Graph]:
     if len(a) == len(b) == 1:
         return {0: b[0]}
     return _align(a, b, lambda graph: graph.id) or _align(
-        a, b, lambda graph: _canonical([(node.question, node.inputs) for node in graph.decisions])
+        a, b, lambda graph: task_of(graph) or _canonical([(n.question, n.inputs) for n in graph.decisions])
     )
 
 
@@ -113,6 +115,8 @@ def _canonical(value: object) -> str:
 
 def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
     aligned = _align(a.decisions, b.decisions if b else (), lambda node: node.id, lambda node: node.question)
+    if a.trace and b and b.trace:
+        aligned = align_traces(a.decisions, b.decisions)
     partners = {a.decisions[index].id: node for index, node in aligned.items()}
     differing = [
         node.id for node in a.decisions if node.id not in partners or partners[node.id].choice != node.choice

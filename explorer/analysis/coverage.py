@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from explorer.analysis.trace_coverage import trace_coverage
 from explorer.model import Case, Node
 from explorer.phrases import count, listing
 
@@ -24,7 +25,7 @@ class Coverage(Struct, frozen=True):
 
 def coverage(case: Case) -> dict[str, Coverage]:
     nodes = [node for _, node in case.decisions()]
-    return {
+    answers = {
         "why": _why(case, nodes),
         "where": _share(
             sum(node.consumed is not None for node in nodes),
@@ -37,6 +38,8 @@ def coverage(case: Case) -> dict[str, Coverage]:
         "precedents": _precedents(nodes),
         "integrity": _integrity(case, nodes),
     }
+    traced = trace_coverage(case)
+    return answers | {name: Coverage(*answer) for name, answer in traced.items()}
 
 
 def can_be_asked_again(node: Node) -> bool:

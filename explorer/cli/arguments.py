@@ -58,6 +58,11 @@ def open_case(
 ) -> Case:
     """Open the command's paths, and say on stderr what is wrong with them."""
     case = load(*(paths or arguments.paths), strict=arguments.strict, snapshot_times=snapshot_times)
+    warn_of(case)
+    return case
+
+
+def warn_of(case: Case) -> None:
     remarks = [*case.problems, *case.findings]
     for remark in remarks[:_WARNINGS_SHOWN]:
         tell(f"warning: {remark}")
@@ -66,4 +71,3 @@ def open_case(
             f"warning: {count(len(remarks) - _WARNINGS_SHOWN, 'more warning')}. "
             "The summary command lists all."
         )
-    return case

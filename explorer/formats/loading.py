@@ -14,6 +14,7 @@ from explorer.formats import agenthood, records, snapshots
 from explorer.formats.files import InputFile, read_paths, unpack
 from explorer.formats.json_stream import BadItem
 from explorer.formats.reader import Reading
+from explorer.formats.traces import reading as traces
 from explorer.model import Case, FileSummary, Graph, Problem
 from explorer.phrases import clip, count, listing
 from explorer.times import When, parse_time
@@ -21,6 +22,7 @@ from explorer.times import When, parse_time
 FORMATS = (
     agenthood.FORMAT,
     records.FORMAT,
+    *traces.FORMATS,
     snapshots.FORMAT,
 )
 """In the order in which they are asked. The first to claim a file reads it."""
@@ -69,7 +71,7 @@ def read_case(
         headline = f"Refused by strict reading: {count(len(serious), 'problem')}."
         raise InputError(_refusal(headline, serious, "Correct the file, or open it without --strict."))
     return Case(
-        graphs=_name_apart(reading.graphs),
+        graphs=name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
         chain=tuple(reading.chain),
         problems=tuple(reading.problems),
@@ -136,7 +138,7 @@ def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:
         )
 
 
-def _name_apart(graphs: Sequence[Graph]) -> dict[str, Graph]:
+def name_apart(graphs: Sequence[Graph]) -> dict[str, Graph]:
     """Graphs of different files never merge: where ids collide, each gets its file's stem in front."""
 
     def names(graph: Graph) -> tuple[str, str, str]:

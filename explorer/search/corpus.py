@@ -43,7 +43,8 @@ def situation(graph: Graph, node: Node) -> str:
     In real logs the question is a template and the case lies in the values.
     """
     values = (f"{field}: {as_text(value)}" for field, value in recorded_state(graph, node).items())
-    return "\n".join(part for part in (node.question, *values) if part)
+    error = node.error if graph.trace else None
+    return "\n".join(part for part in (error, node.question, *values) if part)
 
 
 class Corpus:

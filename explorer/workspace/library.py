@@ -11,6 +11,7 @@ from explorer.formats.files import InputFile, read_paths
 from explorer.formats.loading import read_case
 from explorer.limits import LIMITS
 from explorer.model import Case
+from explorer.workspace import ingestion
 from explorer.workspace.store import Workspace, content_id, describe, title_of
 
 
@@ -61,6 +62,9 @@ class Library:
     def open(self, case_id: str) -> OpenCase:
         if self.served and case_id == self.served.id:
             return self.served
+        if case_id == ingestion.CASE_ID:
+            state = f"{self.workspace.home} {ingestion.ingested_cases(self.workspace)}"
+            return _shared(state, self._ingested)
         if demo := next((demo for demo in DEMOS if demo.case_id == case_id), None):
             return _shared(
                 case_id, lambda: _parse(case_id, f"Demo: {demo.title}", read_paths([demo.path])[0], {})
@@ -73,6 +77,10 @@ class Library:
                 case_id, manifest.title, self.workspace.originals(manifest), manifest.snapshot_times
             ),
         )
+
+    def _ingested(self) -> OpenCase:
+        case, originals = ingestion.ingested_case(self.workspace)
+        return OpenCase(ingestion.CASE_ID, "Ingested traces", case, tuple(originals), {})
 
     def add(self, files: Sequence[InputFile], snapshot_times: Mapping[str, str] | None = None) -> OpenCase:
         """Open the files as one case and keep them. Files that cannot be opened are not kept."""
