@@ -6,6 +6,8 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
+from explorer.analysis.extraction import extract_decisions
+from explorer.analysis.patterns import synthesize_decisions
 from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
@@ -39,6 +41,7 @@ __all__ = [
     "compare",
     "deterministic_fake",
     "explain",
+    "extract_decisions",
     "find_shifts",
     "load",
     "replay",
@@ -48,5 +51,6 @@ __all__ = [
     "state_at",
     "summarise",
     "sweep",
+    "synthesize_decisions",
     "trace_decision_chain",
 ]

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.events import EventLog
+from explorer.execution import Trace
 from explorer.phrases import listing, place
 from explorer.record import GraphRecord
 
@@ -62,6 +63,8 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     inputs: Mapping[str, Any] | None = None
     record: GraphRecord | None = None
     """How to ask the question again, where the file says."""
+    step: str | None = None
+    """The step of its graph's trace at which it was made."""
     file: str = ""
     line: int | None = None
     raw: str | None = None
@@ -102,6 +105,8 @@ class Graph:
     """Whether causes are listed in recording order, as a depth-first walk leaves them, or farthest first."""
     log: EventLog | None = None
     """The events that it was built from. Ancestry then follows them, not the edges."""
+    trace: Trace | None = None
+    """What the agent did, where the decisions were found in a trace."""
 
     @cached_property
     def incoming(self) -> Mapping[str, list[Edge]]:
