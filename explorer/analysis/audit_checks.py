@@ -206,6 +206,6 @@ def _not_checked(case: Case) -> Iterator[str]:
         if number:
             yield f"{number:,} of {count(len(nodes), 'decision')} do not record {what}."
     if not case.logs:
-        yield "No approvals are recorded outside event logs, so actions were not checked against any."
+        yield "Only event logs record approvals, and there is none, so no action was checked against one."
     if unread := sum(not problem.harmless for problem in case.problems):
         yield f"Reading met {count(unread, 'problem')}. What could not be read was not checked."

@@ -28,7 +28,8 @@ class AuditFinding(Struct, frozen=True):
 def finding_at(
     ref: Ref | None, kind: str, subject: str, message: str, file: str, line: int | None, breaks: bool = False
 ) -> AuditFinding:
-    return AuditFinding(kind, subject, message, file, line, *(ref or (None, None)), breaks)
+    graph, node = ref or (None, None)
+    return AuditFinding(kind, subject, message, file, line, graph, node, breaks)
 
 
 class Locator:

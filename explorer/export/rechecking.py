@@ -147,7 +147,7 @@ def _compare_drift(
     timeout: float | None,
 ) -> None:
     missing = [name for name in drift.providers if name not in providers]
-    # Later decisions of a graph read the answers of earlier ones, so a graph is rechecked whole or not at all.
+    # Later decisions of a graph read the answers of earlier ones, so a graph is skipped whole.
     skipped = {
         graph.id for graph, node in case.decisions() if node.record and node.record.provider in missing
     }

@@ -165,7 +165,7 @@ def _flagged(case: Case, ref: Ref, rulings: dict[str, Ruling], standings: Standi
         choice=choice,
         origin=node.origin,
         agent=node.agent,
-        time=node.timestamp and format_time(node.timestamp),
+        time=format_time(node.timestamp) if node.timestamp else None,
         standing=standings.of(ref).reason,
         rests_on=standings.rests_on(ref),
         picture=picture_of(case.graphs[ref.graph], ref.node, standings),

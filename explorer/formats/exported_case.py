@@ -205,7 +205,7 @@ class _Export:
             case NodeLine():
                 if line.raw is not None and not isinstance(json.loads(line.raw), dict | list):
                     raise ValueError("`raw` is not a JSON object")
-                self.nodes[line.id] = Node(**asdict(line) | {"file": self._inside(line.file)})
+                self.nodes[line.id] = Node(**asdict(replace(line, file=self._inside(line.file))))
             case EdgeLine():
                 if line.source not in self.nodes or line.target not in self.nodes:
                     raise ValueError("an end of this edge is not among the nodes before it")

@@ -3,13 +3,13 @@
 - Files are parsed as agenthood parses them. One that it would skip is skipped here too, and reported.
 - Entries with a numeric `sequenceId` are taken in its order: first the link, then the checksum.
   The first break is the one that agenthood stops at. This check goes on, and reports each break once.
-- A decision whose time, member, confidence or task contradicts its hashed entry is a break too.
+- A decision whose time, member, confidence or task contradicts its hashed entry is a break too, if a
+  member's run wrote them. A program that uses the library may write the two differently.
 - Orphans, entries outside the chain, odd numbering and times that run backwards are findings, not breaks.
 """
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -124,9 +124,10 @@ class _Folder:
         if not self.entries:
             return
         self.entries.sort(key=lambda entry: entry.sequence)
-        for before, entry in pairwise([None, *self.entries]):
+        pairs = list(zip([None, *self.entries], self.entries, strict=False))
+        for before, entry in pairs:
             self._check_hashes(before, entry)
-        for before, entry in pairwise([None, *self.entries]):
+        for before, entry in pairs:
             self._check_sequence(before, entry)
         head = clip(_shown(self.entries[-1].keys.get("checksum", _ABSENT)), 80)
         size = count(len(self.entries), "entry", "entries")
@@ -216,24 +217,27 @@ class _Folder:
     def _compare(self, entry: _Entry, ref: Ref) -> None:
         node = self.checking.case.node(ref)
         try:
-            decision = parse(node.raw or "{}")
+            differences = list(_differences(parse(node.raw or "{}"), entry.keys))
         except ValueError as error:
-            message = f"agenthood cannot read the decision {node.id} ({error}), and never writes one so."
-            differences = [message]
-        else:
-            differences = list(_differences(decision, entry.keys))
+            differences = [f"agenthood cannot read the decision ({error})"]
         if differences:
+            ran = _member_of_run(entry.keys) is not None
+            cause = (
+                "A run writes both from the same values, so the decision or the entry's pointer was changed."
+                if ran
+                else "A program that uses the library may write them differently. An edit looks the same."
+            )
             message = printable(
-                f"The decision {node.id} disagrees with its entry {entry.id}: {'; '.join(differences)}. "
-                "The decision or the entry's pointer was changed, unless a program wrote the two differently."
+                f"The decision {node.id} disagrees with its entry {entry.id}: "
+                f"{'; '.join(differences)}. {cause}"
             )
             self.checking.findings.append(
-                finding_at(ref, "decision_disagrees_with_entry", node.id, message, node.file, node.line, True)
+                finding_at(ref, "decision_disagrees_with_entry", node.id, message, node.file, node.line, ran)
             )
-            self.checking.stands(ref, Standing("altered", "It disagrees with its chain entry."))
-        elif (success := entry.keys["metadata"].get("success")) is (node.outcome == "failed") and (
-            node.outcome in ("failed", "completed")
-        ):
+            standing = Standing("altered" if ran else "unprotected", "It disagrees with its chain entry.")
+            self.checking.stands(ref, standing)
+        success = entry.keys["metadata"].get("success")
+        if isinstance(success, bool) and node.outcome == ("failed" if success else "completed"):
             message = (
                 f"The decision {node.id} has the outcome {node.outcome!r}, and its entry has `success` "
                 f"{as_text(success)}. Neither is hashed, so either may have been changed."
@@ -241,16 +245,26 @@ class _Folder:
             self._report(entry, "outcome_disagrees_with_entry", message)
 
 
+def _member_of_run(entry: dict[str, Any]) -> str | None:
+    """The member whose run wrote the entry, or None if a program wrote it through the library."""
+    activity = entry.get("activityId")
+    return activity[4:] if isinstance(activity, str) and activity.startswith("run:") else None
+
+
 def _differences(decision: dict[str, Any], entry: dict[str, Any]) -> Iterator[str]:
-    for ours, theirs in (("timestamp", "timestamp"), ("member", "agentId"), ("confidence", "confidence")):
-        a, b = decision.get(ours), entry.get(theirs)
-        if theirs in entry and (type(a), a) != (type(b), b):
-            yield f"`{ours}` is {_shown(a)}, and the entry has {_shown(b)}"
+    hashed = {
+        "timestamp": entry.get("timestamp"),
+        "confidence": entry.get("confidence"),
+        "decisionMaker" if "decisionMaker" in decision else "member": entry.get("agentId"),
+    }
+    if (member := _member_of_run(entry)) is not None:
+        hashed["member"] = member
+    for key, theirs in hashed.items():
+        if (type(ours := decision.get(key)), ours) != (type(theirs), theirs):
+            yield f"`{key}` is {_shown(ours)}, and the entry has {_shown(theirs)}"
     task, source = decision.get("task"), entry.get("sourceDocument")
-    if isinstance(source, str) and not (
-        isinstance(task, str)
-        and code_units(source) in (code_units(task)[: 2 * _TASK_UNITS], code_units(task))
-    ):
+    units = code_units(task) if isinstance(task, str) else b""
+    if isinstance(source, str) and code_units(source) not in (units[: 2 * _TASK_UNITS], units):
         yield f"`task` is {_shown(task)!r}, and the entry has {_shown(source)!r}"
 
 

@@ -91,9 +91,9 @@ def split(text: str) -> Iterator[Part]:
         while pending:
             value, noun, path, siblings = pending.pop()
             inner = _collections(value)
-            yield part_of(value | {key: [] for key in inner} if inner else value, noun, item.line)._replace(
-                path=path, siblings=siblings, **({"noun": "outer object"} if inner and not path else {})
-            )
+            own = value | {key: [] for key in inner} if inner else value
+            noun = "outer object" if inner and not path else noun
+            yield part_of(own, noun, item.line)._replace(path=path, siblings=siblings)
             for key in reversed(inner):
                 lists += 1
                 pending += [

@@ -51,8 +51,9 @@ class IntegrityMarks(Mapping[Ref, Mark]):
 
 def warning_marks(assessment: Assessment) -> IntegrityMarks:
     """For pages about something else. Where nothing is protected, marking every node would say nothing."""
-    some_protected = bool(assessment.verification.checked)
-    return IntegrityMarks(assessment, ("altered", "tombstoned", *["unprotected"] * some_protected))
+    if assessment.verification.checked:
+        return IntegrityMarks(assessment, ("altered", "tombstoned", "unprotected"))
+    return IntegrityMarks(assessment, ("altered", "tombstoned"))
 
 
 def show(assessment: Assessment, ref: Ref) -> None:
