@@ -17,6 +17,7 @@ from explorer.drift.replaying import categorise
 from explorer.drift.sweeping import sweep
 from explorer.errors import ExplorerError
 from explorer.formats.loading import load
+from explorer.integrity.verification import verify_chain
 from explorer.model import Case
 from explorer.record import GraphRecord
 from explorer.recording.deciding import run_and_record
@@ -49,4 +50,5 @@ __all__ = [
     "summarise",
     "sweep",
     "trace_decision_chain",
+    "verify_chain",
 ]

@@ -35,6 +35,10 @@ class Limits:
     """A replay or sweep in the app stops, keeping what is done, when its page has been left this long."""
     cluster_seconds: int = 20
     """Waiting for a Dask scheduler, and then for its first worker."""
+    picture_nodes: int = 24
+    """Nodes in one ancestry picture of a report: the nearest ones."""
+    report_pictures: int = 12
+    """Decisions that a report pictures for a check's finding alone. A reviewer's flags are all pictured."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Others are read again when they are next opened."""
     indexes_kept: int = 16

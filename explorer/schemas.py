@@ -5,7 +5,11 @@ from typing import Any
 
 import msgspec
 
+from explorer.export.report import REPORT_VERSION, Report
+from explorer.formats.amendments import Amendment
+from explorer.formats.exported_case import Line
 from explorer.formats.snapshots import SNAPSHOT_VERSION, SnapshotFile
+from explorer.integrity.checkpoint import CHECKPOINT_VERSION, Checkpoint
 from explorer.locations import APP_ROOT
 from explorer.record import NULLABLE_KEYS, REQUIRED_KEYS, SCHEMA_VERSION, GraphRecord
 
@@ -15,6 +19,15 @@ def _schema(root: type, version: int) -> dict[str, Any]:
     schema = definitions.pop(root.__name__)
     schema["properties"]["schema_version"]["const"] = version
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": definitions}
+
+
+def _line_schema(union: Any, title: str) -> dict[str, Any]:
+    """For a JSON Lines file whose lines are of several types."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": title,
+        **msgspec.json.schema(union),
+    }
 
 
 def _record_schema() -> dict[str, Any]:
@@ -39,6 +52,10 @@ def generate() -> dict[str, dict[str, Any]]:
     return {
         "decision-record.schema.json": _record_schema(),
         "snapshot.schema.json": _schema(SnapshotFile, SNAPSHOT_VERSION) | {"title": "Snapshot"},
+        "amendment.schema.json": _line_schema(Amendment, "Link or tombstone in a log"),
+        "checkpoint.schema.json": _schema(Checkpoint, CHECKPOINT_VERSION),
+        "exported-case.schema.json": _line_schema(Line, "Line of an exported case"),
+        "report.schema.json": _schema(Report, REPORT_VERSION) | {"title": "The data in a report"},
     }
 
 

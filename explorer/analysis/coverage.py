@@ -14,6 +14,7 @@ QUESTIONS = {
     "precedents": "How were similar cases decided?",
     "integrity": "Has the record been altered?",
 }
+_VERIFY = "The Audit page and `verify` check it. Whoever edits the files can recompute it."
 
 
 class Coverage(Struct, frozen=True):
@@ -102,7 +103,10 @@ def _precedents(nodes: list[Node]) -> Coverage:
 
 
 def _integrity(case: Case, nodes: list[Node]) -> Coverage:
-    advice = "Keep the file's SHA-256 somewhere that its writer cannot change."
+    advice = "Take a checkpoint, and keep it where the writer of these files cannot change it."
+    if chained := sum(bool(node.record and node.record.chain) for node in nodes):
+        reason = f"{chained:,} of {len(nodes):,} decisions are in a hash chain. {_VERIFY}"
+        return Coverage(True, reason, advice)
     if hashed := sum(bool(node.record and node.record.state_hash) for node in nodes):
         broken = sum(finding.kind == "state_hash_mismatch" for finding in case.findings)
         result = f"{broken:,} of {hashed:,} do not recompute" if broken else f"all {hashed:,} recompute"
@@ -119,8 +123,6 @@ def _integrity(case: Case, nodes: list[Node]) -> Coverage:
         )
     if case.chain:
         entries = count(len(case.chain), "entry", "entries")
-        reason = (
-            f"It has a hash chain of {entries}. The chain is not checked here; `agenthood audit` checks it."
-        )
+        reason = f"It has a hash chain of {entries}. {_VERIFY}"
         return Coverage(True, reason, advice)
     return Coverage(False, "It has no hashes, so an edit leaves no trace.", f"Record `state_hash`. {advice}")

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from explorer.cli import drift, fragility, reading, search, serve
+from explorer.cli import auditing, drift, fragility, reading, reporting, search, serve
 from explorer.cli.output import STOPPED, tell
 from explorer.errors import ExplorerError
 
-_SUBJECTS = (serve, reading, drift, fragility, search)
+_SUBJECTS = (serve, reading, drift, fragility, search, auditing, reporting)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

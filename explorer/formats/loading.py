@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 import msgspec
 
 from explorer.errors import ArgumentError, InputError
-from explorer.formats import agenthood, records, semantica, snapshots
+from explorer.formats import agenthood, exported_case, records, semantica, snapshots
 from explorer.formats.event_log import reading as event_log
 from explorer.formats.files import InputFile, read_paths, unpack
 from explorer.formats.json_stream import BadItem
@@ -20,6 +20,7 @@ from explorer.phrases import clip, count, listing
 from explorer.times import When, parse_time
 
 FORMATS = (
+    exported_case.FORMAT,
     event_log.FORMAT,
     semantica.FORMAT,
     agenthood.FORMAT,

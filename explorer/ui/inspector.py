@@ -1,7 +1,7 @@
 """Everything that is recorded about one node."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -18,10 +18,11 @@ _LISTED = 50
 _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
 
 
-def inspect(case: Case, ref: Ref) -> None:
+def inspect(case: Case, ref: Ref, below_headline: Callable[[Ref], None] = lambda ref: None) -> None:
     """The node, its ancestry, and the ways onward from it."""
     graph, node = case.graphs[ref.graph], case.node(ref)
     markup.show(headline(graph, node))
+    below_headline(ref)
     for finding in case.findings:
         if (finding.subject, finding.file) == (node.id, node.file) and finding.line == node.line:
             markup.notice("warning", finding.message)

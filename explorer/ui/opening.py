@@ -107,7 +107,8 @@ def demo_cards() -> None:
                 )
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("To write your own:", width="content")
-        for path in (DEMOS[1].path / "monday.jsonl", *sorted((APP_ROOT / "schemas").glob("*.json"))):
+        schemas = (APP_ROOT / "schemas" / f"{name}.schema.json" for name in ("decision-record", "snapshot"))
+        for path in (DEMOS[1].path / "monday.jsonl", *schemas):
             name = "example.jsonl" if path.suffix == ".jsonl" else path.name
             st.download_button(
                 name, path.read_bytes(), name, icon=":material/download:", type="tertiary", on_click="ignore"
