@@ -19,6 +19,7 @@ from explorer.drift.replaying import categorise
 from explorer.drift.sweeping import sweep
 from explorer.errors import ExplorerError
 from explorer.formats.loading import load
+from explorer.integrity.verification import verify_chain
 from explorer.model import Case
 from explorer.record import GraphRecord
 from explorer.recording.deciding import run_and_record
@@ -53,4 +54,5 @@ __all__ = [
     "sweep",
     "synthesize_decisions",
     "trace_decision_chain",
+    "verify_chain",
 ]
