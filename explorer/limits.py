@@ -39,6 +39,12 @@ class Limits:
     """Nodes in one ancestry picture of a report: the nearest ones."""
     report_pictures: int = 12
     """Decisions that a report pictures for a check's finding alone. A reviewer's flags are all pictured."""
+    nodes_drawn_on_request: int = 10_000
+    """Nodes on the canvas when the reviewer asks for more."""
+    nodes_built: int = 100_000
+    """Nodes of one log that stay parsed in memory. Other graphs are parsed again when they are wanted."""
+    decisions_checked_unasked: int = 50_000
+    """Above this, the app verifies and audits a case only when the reviewer asks."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Others are read again when they are next opened."""
     indexes_kept: int = 16

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -15,7 +16,7 @@ from explorer.errors import ArgumentError
 from explorer.events import EventLog
 from explorer.execution import Trace
 from explorer.phrases import listing, place
-from explorer.record import GraphRecord
+from explorer.record import GraphRecord, state_of
 
 Basis = Literal["recorded", "re-executed", "simulated", "inferred"]
 """Where a value comes from. Every value shown is labelled with one of these."""
@@ -91,6 +92,30 @@ class Edge(Struct, frozen=True, gc=False):
     valid_until: datetime | None = None
 
 
+Row = tuple[str, datetime | None, str | None, str | None, str | None, str | None, Mapping[str, Any]]
+"""A decision's id, time, question, choice, agent, outcome and values read."""
+
+
+@dataclass(slots=True)
+class Census:
+    """How many nodes, edges and decisions a case has, and how many of the decisions record what."""
+
+    nodes: int = 0
+    edges: int = 0
+    decisions: int = 0
+    with_causes: int = 0
+    with_reads: int = 0
+    askable: int = 0
+    unseeded: int = 0
+    dated: int = 0
+    searchable: int = 0
+    hashed: int = 0
+    chained: int = 0
+    has_causes: bool = False
+    """Whether any cause, or the absence of any, is recorded."""
+    providers: dict[str, None] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     id: str
@@ -129,6 +154,45 @@ class Graph:
     @cached_property
     def decisions(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes.values() if node.is_decision)
+
+    # A graph of a large log answers the following without building its nodes.
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes)
+
+    def has(self, node_id: str) -> bool:
+        return node_id in self.nodes
+
+    def renamed(self, graph_id: str) -> "Graph":
+        return replace(self, id=graph_id)
+
+    def count_into(self, census: Census) -> None:
+        census.nodes += len(self.nodes)
+        census.edges += len(self.edges)
+        census.has_causes = census.has_causes or any(edge.explains for edge in self.edges)
+        for node in self.decisions:
+            census.decisions += 1
+            census.with_causes += node.has_causes
+            census.with_reads += node.consumed is not None
+            census.dated += node.timestamp is not None
+            census.searchable += bool(node.question or node.choice)
+            if record := node.record:
+                census.has_causes |= node.has_causes
+                census.hashed += bool(record.state_hash)
+                census.chained += bool(record.chain)
+                if record.is_askable:
+                    census.askable += 1
+                    census.unseeded += record.provider_seed is None and not record.deterministic
+                    census.providers[record.provider or ""] = None
+
+    def rows(self) -> Iterator[Row]:
+        earlier: dict[str, str] = {}
+        for node in self.decisions:
+            state = state_of(node.consumed, node.inputs, earlier)
+            yield node.id, node.timestamp, node.question, node.choice, node.agent, node.outcome, state
+            if node.choice is not None:
+                earlier[node.id] = node.choice
 
 
 class Snapshot(Struct, frozen=True):
@@ -224,8 +288,15 @@ class Case:
         return list(dict.fromkeys(graph.recording for graph in self.graphs.values()))
 
     @cached_property
+    def census(self) -> Census:
+        census = Census()
+        for graph in self.graphs.values():
+            graph.count_into(census)
+        return census
+
+    @property
     def decision_count(self) -> int:
-        return sum(len(graph.decisions) for graph in self.graphs.values())
+        return self.census.decisions
 
     def decisions(self) -> Iterator[tuple[Graph, Node]]:
         return ((graph, node) for graph in self.graphs.values() for node in graph.decisions)
@@ -233,7 +304,7 @@ class Case:
     def recording(self, name: str) -> "Case":
         """The graphs of one file or folder, under the ids that it gives them."""
         graphs = (graph for graph in self.graphs.values() if graph.recording == name)
-        return Case({graph.recorded_id: replace(graph, id=graph.recorded_id) for graph in graphs})
+        return Case({graph.recorded_id: graph.renamed(graph.recorded_id) for graph in graphs})
 
     def graph(self, graph_id: str) -> Graph:
         if graph_id in self.graphs:
@@ -251,8 +322,10 @@ class Case:
     def find(self, node_id: str, graph_id: str | None = None) -> tuple[Graph, Node]:
         """The one node with this id, or an error that says how to name it."""
         graphs = self.select(graph_id)
-        holders = [graph for graph in graphs if node_id in graph.nodes]
-        holders = [graph for graph in holders if not graph.nodes[node_id].outside] or holders
+        holders = [graph for graph in graphs if graph.has(node_id)]
+        recorded = (graph for graph in holders if not graph.nodes[node_id].outside)
+        if len(first := list(islice(recorded, 2))) == 1:
+            holders = first
         if not holders:
             if aliased := dict.fromkeys(n.id for g in graphs for n in g.nodes.values() if n.alias == node_id):
                 if len(aliased) > 1:
@@ -269,4 +342,4 @@ class Case:
         return self.graphs[ref.graph].nodes[ref.node]
 
     def has(self, ref: Ref) -> bool:
-        return ref.graph in self.graphs and ref.node in self.graphs[ref.graph].nodes
+        return ref.graph in self.graphs and self.graphs[ref.graph].has(ref.node)

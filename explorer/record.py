@@ -55,11 +55,10 @@ class GraphRecord(msgspec.Struct, frozen=True):
     extra: dict[str, Any] | None = None
     """Keys that the format does not define. In a file they stand beside the others."""
 
-    def state_from(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
-        """Its provider's state: its inputs overlaid with earlier decisions, cut to the consumed fields."""
-        inputs = self.inputs or {}
-        fields = (field for field in self.consumed_fields or () if field in earlier or field in inputs)
-        return {field: earlier[field] if field in earlier else inputs[field] for field in fields}
+    @property
+    def is_askable(self) -> bool:
+        """Whether it records enough to ask its question again."""
+        return bool(self.provider and self.answer_set and self.consumed_fields is not None)
 
     def as_json(self) -> dict[str, Any]:
         """The record as a file holds it. What was not recorded stays absent."""
@@ -77,6 +76,14 @@ REQUIRED_KEYS = KEYS[:13]
 """The schema requires these. To open, a record needs only `ESSENTIAL_KEYS`."""
 ESSENTIAL_KEYS = ("node_id", "question", "decision")
 NULLABLE_KEYS = ("decision", "provider_seed", "calibration")
+
+
+def state_of(
+    fields: Iterable[str] | None, inputs: Mapping[str, Any] | None, earlier: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A provider's state: the inputs overlaid with the earlier decisions, cut down to the consumed fields."""
+    inputs = inputs or {}
+    return {f: earlier[f] if f in earlier else inputs[f] for f in fields or () if f in earlier or f in inputs}
 
 
 class StateHash:

@@ -22,6 +22,8 @@ def parse_time(value: object) -> datetime:
     """Read a time. No offset means UTC, and a bare date means the start of that day."""
     try:
         moment = _parse(value)
+        if moment.tzinfo is UTC:
+            return moment
         return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
     except ArgumentError:
         raise

@@ -1,11 +1,16 @@
 import json
+from dataclasses import replace
+from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from explorer import explain, summarise
 from explorer.errors import InputError
+from explorer.formats import stored_graph
+from explorer.formats.record_index import RecordIndex
+from explorer.formats.stored_graph import StoredGraph
 from explorer.record import KEYS
 from tests.builders import DIAMOND, case_of, hashed, json_values, jsonl, open_files, record
 
@@ -119,3 +124,49 @@ def test_any_value_in_any_key_spares_the_other_records(key, value):
     case = case_of(record("good", graph_id="kept"), record("odd") | {key: value})
     assert case.find("good", "kept")[1].choice == "a"
     assert case.decision_count == 2 or summarise(case).warnings
+
+
+ODDITIES = [
+    {}, {}, {}, {}, {}, {}, {"decision": "z"}, {"decision": None}, {"state_hash": "0" * 16}, {"timestamp": "soon"},
+    {"timestamp": 1772616600}, {"timestamp": "0001-01-01T00:00+09:00"}, {"provider": None}, {"question": ""},
+    {"mine": {"a": 1}}, {"graphId": "h"}, {"deterministic": False}, {"evidence": ["n0", "n0", "root"]},
+    {"links": [{"type": "CAUSED", "source": "n0"}]}, {"schema_version": 2}, {"basis": "simulated"},
+    {"inputs": {"x": json.loads("[" * 250 + "]" * 250)}}, {"question": "\ud83c"}, {"chain": {"hash": "x"}},
+]  # fmt: skip
+LINES = st.tuples(
+    st.sampled_from([None, "g", "h"]),
+    st.integers(0, 9),
+    st.lists(st.integers(0, 9), max_size=2),
+    st.sampled_from(ODDITIES),
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(LINES, max_size=8), st.sampled_from(["\n", "\r\n", "\n\n", "\noops\n"]))
+def test_the_fast_pass_changes_nothing_but_the_time(lines, ending):
+    rows = [
+        record(f"n{n}", evidence=[f"n{e}" for e in causes], graph_id=g) | odd for g, n, causes, odd in lines
+    ]
+    files = {"log.jsonl": ending.join(map(json.dumps, hashed(record("first", graph_id="sound"), *rows)))}
+
+    def everything(case):
+        graphs = [
+            (g.id, g.size, list(g.rows()), list(g.nodes.items()), g.edges) for g in case.graphs.values()
+        ]
+        census = replace(case.census, providers={})
+        return graphs, census, set(case.census.providers), case.problems, case.findings
+
+    fast = open_files(files)
+    with mock.patch.object(RecordIndex, "of", return_value=None):
+        assert everything(fast) == everything(open_files(files))
+    assert isinstance(fast.graphs["sound"], StoredGraph)
+
+
+def test_graphs_that_were_put_away_are_built_again(monkeypatch):
+    monkeypatch.setattr(stored_graph, "LIMITS", replace(stored_graph.LIMITS, nodes_built=12))
+    case = case_of(*(row | {"graph_id": str(n)} for n in range(600) for row in DIAMOND))
+    assert [explain(case, "verdict", graph).why for graph in (*case.graphs, "0")] == [
+        ["intake", "risk", "cover"]
+    ] * 601
+    assert sum("nodes" in vars(graph) for graph in case.graphs.values()) == 2
+    assert case.find("reply", "599")[1].line == 3600

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from explorer.analysis.log_coverage import integrity_of_logs
 from explorer.analysis.trace_coverage import trace_coverage
-from explorer.model import Case, Node
+from explorer.model import Case, Census, Node
 from explorer.phrases import count, listing
 
 QUESTIONS = {
@@ -26,91 +26,88 @@ class Coverage(Struct, frozen=True):
 
 
 def coverage(case: Case) -> dict[str, Coverage]:
-    nodes = [node for _, node in case.decisions()]
+    census = case.census
     answers = {
-        "why": _why(case, nodes),
+        "why": _why(case, census),
         "where": _share(
-            sum(node.consumed is not None for node in nodes),
-            nodes,
+            census.with_reads,
+            census,
             "the fields read",
             "Record `consumed_fields`, and outside values under `inputs`.",
         ),
-        "replay": _replay(nodes),
-        "time_travel": _time_travel(case, nodes),
-        "precedents": _precedents(nodes),
-        "integrity": _integrity(case, nodes),
+        "replay": _replay(census),
+        "time_travel": _time_travel(case, census),
+        "precedents": _precedents(census),
+        "integrity": _integrity(case, census),
     }
     traced = trace_coverage(case)
     return answers | {name: Coverage(*answer) for name, answer in traced.items()}
 
 
 def can_be_asked_again(node: Node) -> bool:
-    record = node.record
-    return bool(record and record.provider and record.answer_set and record.consumed_fields is not None)
+    return node.record is not None and node.record.is_askable
 
 
-def _share(having: int, nodes: list[Node], what: str, advice: str, remark: str = "") -> Coverage:
+def _share(having: int, census: Census, what: str, advice: str, remark: str = "") -> Coverage:
     if not having:
         return Coverage(False, f"No decision records {what}.", advice)
-    if having < len(nodes):
+    if having < census.decisions:
         return Coverage(
-            True, f"{having:,} of {len(nodes):,} decisions record {what}. {remark}".strip(), advice
+            True, f"{having:,} of {census.decisions:,} decisions record {what}. {remark}".strip(), advice
         )
     return Coverage(True, f"Every decision records {what}. {remark}".strip())
 
 
-def _why(case: Case, nodes: list[Node]) -> Coverage:
+def _why(case: Case, census: Census) -> Coverage:
     advice = "Record each decision's `evidence`, or causal edges between decisions."
-    linked = any(edge.explains for graph in case.graphs.values() for edge in graph.edges)
-    if not linked and not case.logs and not any(node.record and node.has_causes for node in nodes):
+    if not census.has_causes and not case.logs:
         return Coverage(False, "No causes are recorded, so each decision stands alone.", advice)
-    return _share(sum(node.has_causes for node in nodes), nodes, "its causes, if it has any", advice)
+    return _share(census.with_causes, census, "its causes, if it has any", advice)
 
 
-def _replay(nodes: list[Node]) -> Coverage:
-    records = [node.record for node in nodes if node.record and can_be_asked_again(node)]
-    providers = listing(dict.fromkeys(record.provider or "" for record in records))
+def _replay(census: Census) -> Coverage:
+    providers = listing(census.providers)
     advice = "Record `provider`, `provider_seed`, `answer_set` and `consumed_fields`."
     remark = f"A replay needs these providers to be registered: {providers}."
-    result = _share(len(records), nodes, "how to ask its question again", advice, remark)
-    if not records and nodes:
+    result = _share(census.askable, census, "how to ask its question again", advice, remark)
+    if not census.askable and census.decisions:
         return Coverage(False, f"{result.reason} A second recording can still be compared with it.", advice)
-    if unseeded := sum(record.provider_seed is None and not record.deterministic for record in records):
+    if unseeded := census.unseeded:
         reason = f"{result.reason} {count(unseeded, 'decision')} may vary and recorded no seed."
         return Coverage(True, reason, advice)
     return result
 
 
-def _time_travel(case: Case, nodes: list[Node]) -> Coverage:
+def _time_travel(case: Case, census: Census) -> Coverage:
     snapshots = sum(bool(snapshot.taken_at and snapshot.graph) for snapshot in case.snapshots)
-    dated = sum(node.timestamp is not None for node in nodes)
+    dated = census.dated
     advice = "Record a `timestamp` on each decision, and take snapshots of what the system knows."
     if snapshots and not dated:
         return Coverage(True, f"It has {count(snapshots, 'snapshot')}, but no dated decisions.", advice)
     if snapshots:
         return _share(
-            dated, nodes, "its time", advice, f"It has {count(snapshots, 'snapshot')} of what was known."
+            dated, census, "its time", advice, f"It has {count(snapshots, 'snapshot')} of what was known."
         )
-    result = _share(dated, nodes, "its time", advice, "Without snapshots, only the decisions rewind.")
+    result = _share(dated, census, "its time", advice, "Without snapshots, only the decisions rewind.")
     if result.record_next_time:
         return result
     return Coverage(True, result.reason, "Take snapshots of what the system knows.")
 
 
-def _precedents(nodes: list[Node]) -> Coverage:
-    if searchable := sum(bool(node.question or node.choice) for node in nodes):
+def _precedents(census: Census) -> Coverage:
+    if searchable := census.searchable:
         return Coverage(True, f"{count(searchable, 'decision')} can be searched by meaning or keyword.")
     return Coverage(
         False, "There is no decision text to search.", "Record each decision's question and answer."
     )
 
 
-def _integrity(case: Case, nodes: list[Node]) -> Coverage:
+def _integrity(case: Case, census: Census) -> Coverage:
     advice = "Take a checkpoint, and keep it where the writer of these files cannot change it."
-    if chained := sum(bool(node.record and node.record.chain) for node in nodes):
-        reason = f"{chained:,} of {len(nodes):,} decisions are in a hash chain. {_VERIFY}"
+    if chained := census.chained:
+        reason = f"{chained:,} of {census.decisions:,} decisions are in a hash chain. {_VERIFY}"
         return Coverage(True, reason, advice)
-    if hashed := sum(bool(node.record and node.record.state_hash) for node in nodes):
+    if hashed := census.hashed:
         broken = sum(finding.kind == "state_hash_mismatch" for finding in case.findings)
         result = f"{broken:,} of {hashed:,} do not recompute" if broken else f"all {hashed:,} recompute"
         reason = (

@@ -37,8 +37,8 @@ def summarise(case: Case) -> Summary:
     digests = digests_by_graph(case)
     return Summary(
         graphs=len(case.graphs),
-        nodes=sum(len(graph.nodes) for graph in case.graphs.values()),
-        edges=sum(len(graph.edges) for graph in case.graphs.values()),
+        nodes=case.census.nodes,
+        edges=case.census.edges,
         decisions=case.decision_count,
         snapshots=len(case.snapshots),
         formats=case.formats,

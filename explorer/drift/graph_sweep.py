@@ -19,7 +19,7 @@ from explorer.analysis.intervals import Interval, wilson
 from explorer.drift.calls import Caller, Stopped
 from explorer.drift.providers import Provider
 from explorer.errors import ProviderError
-from explorer.record import GraphRecord
+from explorer.record import GraphRecord, state_of
 
 
 class Step(Struct, frozen=True):
@@ -155,7 +155,7 @@ class GraphSweep:
         record = step.record
         if record is None:
             return None
-        state = record.state_from(earlier)
+        state = state_of(record.consumed_fields, record.inputs, earlier)
         seed = None if record.provider_seed is None else record.provider_seed + offset
         key = record.provider, record.question, tuple(record.answer_set or ()), json.dumps(state), seed
         if key not in self._answers:

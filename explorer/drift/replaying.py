@@ -28,7 +28,7 @@ from explorer.drift.providers import Provider
 from explorer.errors import ProviderError
 from explorer.model import Basis, Graph
 from explorer.phrases import listing
-from explorer.record import GraphRecord, StateHash
+from explorer.record import GraphRecord, StateHash, state_of
 
 Category = Literal[
     "forced", "not_replayable", "error", "not_reproduced", "seed_flip", "input_flip", "hash_only", "no_change"
@@ -90,7 +90,7 @@ def replay_graph(
     for node in graph.decisions:
         record = node.record
         consumed = node.consumed or ()
-        state = record.state_from(answers) if record else {}
+        state = state_of(consumed, node.inputs, answers)
         seed = record.provider_seed if record else None
         if record and seed is not None and not record.deterministic:
             seed += seed_offset

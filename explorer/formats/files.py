@@ -1,5 +1,6 @@
 """Finding the files of a case: on disk, in folders, in zips and under gzip. Nothing is extracted to disk."""
 
+import codecs
 import gzip
 import io
 import os
@@ -21,6 +22,8 @@ from explorer.model import Problem
 
 SQLITE = b"SQLite format 3\0"
 WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
+_HEAD = MB
+_RECOGNISED_BY = 50
 _SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git"}
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
@@ -46,9 +49,15 @@ class InputFile:
         text, assumption = decode(self.data)
         return text, assumption and Problem(self.name, *assumption, harmless=True)
 
+    @property
+    def is_decoded(self) -> bool:
+        return "decoded" in vars(self)
+
     @cached_property
     def objects(self) -> list[dict[str, Any]]:
         """The first few JSON objects, by which a format recognises the file."""
+        if len(self.data) > _HEAD and (lines := _leading_objects(self.data)):
+            return lines
         self._rest = scan(self.decoded[0])
         self._head: list[Item | BadItem] = []
         objects = []
@@ -56,7 +65,7 @@ class InputFile:
             self._head.append(item)
             if isinstance(item, Item) and isinstance(item.value, dict):
                 objects.append(item.value)
-            if len(objects) == 50 or len(self._head) == 5_000:
+            if len(objects) == _RECOGNISED_BY or len(self._head) == 5_000:
                 break
         return objects
 
@@ -65,6 +74,21 @@ class InputFile:
         if "_rest" in vars(self):
             return chain(vars(self).pop("_head"), vars(self).pop("_rest"))
         return scan(self.decoded[0])
+
+
+def _leading_objects(data: bytes) -> list[dict[str, Any]]:
+    """The first lines of a large JSON Lines file, which spares decoding all of it.
+
+    Empty for anything else.
+    """
+    lines = data[:_HEAD].removeprefix(codecs.BOM_UTF8).split(b"\n", _RECOGNISED_BY)[:-1]
+    items = (
+        list(scan(decode(b"\n".join(lines))[0]))
+        if len(lines) == _RECOGNISED_BY and lines[0][:1] == b"{"
+        else []
+    )
+    objects = [item.value for item in items if isinstance(item, Item) and isinstance(item.value, dict)]
+    return objects if len(objects) == len(items) >= _RECOGNISED_BY // 2 else []
 
 
 def is_system_file(name: str) -> bool:
@@ -96,7 +120,10 @@ def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile]
                     raise OSError(0, "Not a regular file")
                 budget.check(name, path.stat().st_size)
                 with path.open("rb") as stream:
-                    files.append(InputFile(name, budget.read(name, stream)))
+                    # A pipe has no size to check beforehand.
+                    data = stream.read() if path.is_file() else _Budget().read(name, stream)
+                budget.spend(name, len(data))
+                files.append(InputFile(name, data))
             except OSError as error:
                 message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
                 if path == root:

@@ -34,9 +34,9 @@ _INDENTED_KEY = re.compile(r'\n\s*"')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def scan(text: str) -> Iterator[Item | BadItem]:
+def scan(text: str, line: int = 1) -> Iterator[Item | BadItem]:
     """Every top-level value in order. Top-level arrays of objects give their elements."""
-    position, line, open_arrays = 0, 1, 0
+    position = open_arrays = 0
     while position < len(text):
         if text[position] == "{" and (position == 0 or text[position - 1] == "\n"):
             end = _line_end(text, position)

@@ -1,10 +1,11 @@
 """Opens any mix of files as one Case: recognise each by content, then let its format read it."""
 
+import gc
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 import msgspec
@@ -33,7 +34,10 @@ FORMATS = (
 
 
 def load(
-    *paths: str | os.PathLike[str], strict: bool = False, snapshot_times: Mapping[str, When] | None = None
+    *paths: str | os.PathLike[str],
+    strict: bool = False,
+    snapshot_times: Mapping[str, When] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Case:
     """Open files, folders and zips as one Case.
 
@@ -45,7 +49,7 @@ def load(
     files, problems = read_paths(paths)
     if not files and not problems:
         raise InputError(f"{listing(map(str, paths))}: the folder has no files. {_supported()}")
-    return read_case(files, problems, strict=strict, snapshot_times=snapshot_times)
+    return read_case(files, problems, strict=strict, snapshot_times=snapshot_times, progress=progress)
 
 
 def read_case(
@@ -54,16 +58,19 @@ def read_case(
     *,
     strict: bool = False,
     snapshot_times: Mapping[str, When] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Case:
     """As `load`, for files that are already in memory."""
     files, unpack_problems = unpack(originals)
-    reading = Reading(problems=[*problems, *unpack_problems])
+    reading = Reading(problems=[*problems, *unpack_problems], progress=progress)
     formats: dict[str, str] = {}
     for file_format in FORMATS:
         claimed = file_format.claim([file for file in files if file.name not in formats])
         formats.update((file.name, file_format.name) for file in claimed)
-        reading.problems.extend(note for file in claimed if not file.binary and (note := file.decoded[1]))
-        file_format.read(claimed, reading)
+        with _without_collection():
+            file_format.read(claimed, reading)
+        decoded = (file for file in claimed if file.is_decoded and not file.binary)
+        reading.problems.extend(note for file in decoded if (note := file.decoded[1]))
     reading.problems.extend(_unrecognised(file) for file in files if file.name not in formats)
     _date_snapshots(reading, snapshot_times or {})
 
@@ -95,6 +102,18 @@ def read_case(
             for file in files
         ),
     )
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Reading makes millions of objects and no garbage, which the collector would scan over and over."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _supported() -> str:
@@ -158,11 +177,13 @@ def name_apart(graphs: Sequence[Graph]) -> dict[str, Graph]:
         stem = path.parent.name if path.name.lstrip(".") == graph.id and path.parent.name else path.stem
         return graph.id, f"{stem}/{graph.id}", f"{graph.recording}/{graph.id}"
 
+    if len(by_id := {graph.id: graph for graph in graphs}) == len(graphs):
+        return by_id
     uses = Counter(name for graph in graphs for name in set(names(graph)))
     named: dict[str, Graph] = {}
     for graph in graphs:
         name = next((name for name in names(graph) if uses[name] == 1), names(graph)[-1])
         while name in named:
             name += "'"
-        named[name] = graph if name == graph.id else replace(graph, id=name)
+        named[name] = graph if name == graph.id else graph.renamed(name)
     return named

@@ -1,6 +1,6 @@
 """What a format provides, and what it reads into."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -25,13 +25,18 @@ class Reading:
     logs: list[EventLog] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    progress: Callable[[int, int], None] = field(default=lambda done, total: None)
+    """Told how many bytes of a long file have been read."""
 
     def problem(self, file: InputFile, line: int | None, message: str, *, harmless: bool = False) -> None:
         self.problems.append(Problem(file.name, line, message, harmless))
 
-    def objects(self, file: InputFile) -> Iterator[Item]:
-        """The file's JSON objects. Everything else in it is listed as a problem."""
-        for item in file.items():
+    def objects(self, file: InputFile, items: Iterable[Item | BadItem] | None = None) -> Iterator[Item]:
+        """The JSON objects of the file, or among these items of it.
+
+        Everything else is listed as a problem.
+        """
+        for item in file.items() if items is None else items:
             if isinstance(item, BadItem):
                 self.problem(file, item.line, item.message)
             elif isinstance(item.value, dict):

@@ -1,8 +1,9 @@
 """Turns the records of one graph into nodes and edges, and checks them against each other."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 
 from explorer.formats.keys import Keys
 from explorer.formats.reader import Reading
@@ -26,9 +27,7 @@ def record_node(
         origin=record.basis or "recorded",
         question=record.question,
         choice=record.decision,
-        alternatives=None
-        if answers is None
-        else tuple(Alternative(a) for a in answers if a != record.decision),
+        alternatives=None if answers is None else _alternatives(tuple(answers), record.decision),
         agent=record.agent or record.provider,
         timestamp=moment,
         rationale=record.rationale,
@@ -44,11 +43,17 @@ def record_node(
     )
 
 
+@lru_cache(maxsize=1024)
+def _alternatives(answers: tuple[str, ...], decision: str | None) -> tuple[Alternative, ...]:
+    """Shared between the many records that have the same ones."""
+    return tuple(Alternative(answer) for answer in answers if answer != decision)
+
+
 def build_graph(
     graph_id: str, nodes: Mapping[str, Node], file: str, reading: Reading, damaged: bool = False
 ) -> Graph:
     """The graph of these nodes. `damaged` says that lines of their file were skipped."""
-    edges = [edge for node in nodes.values() for edge in _edges_into(node)]
+    edges = [edge for node in nodes.values() if node.record for edge in edges_into(node.record)]
     order, cycles = causes_first(list(nodes), ((e.source, e.target) for e in edges if e.explains))
     if order != list(nodes):
         moved = next(nodes[was] for was, now in zip(nodes, order, strict=True) if was != now)
@@ -63,28 +68,37 @@ def build_graph(
 
     ordered = {node_id: nodes[node_id] for node_id in order}
     reading.findings.extend(_check_answers(ordered, damaged))
+    return Graph(graph_id, ordered | outside_sources(nodes, edges), tuple(edges), file, graph_id)
+
+
+def outside_sources(nodes: Mapping[str, Node], edges: Iterable[Edge]) -> dict[str, Node]:
+    """A node for each source that names no record, placed at the first record that cites it."""
+    found = {}
     for edge in edges:
-        if edge.source not in ordered:
+        if edge.source not in nodes and edge.source not in found:
             citing = nodes[edge.target]
-            ordered[edge.source] = Node(
+            found[edge.source] = Node(
                 id=edge.source,
                 type="outside source",
                 is_decision=False,
                 outside=True,
-                file=file,
+                file=citing.file,
                 line=citing.line,
             )
-    return Graph(graph_id, ordered, tuple(edges), file, graph_id)
+    return found
 
 
-def _edges_into(node: Node) -> Iterator[Edge]:
+def edges_into(record: GraphRecord) -> list[Edge]:
     """One edge for each piece of evidence and each link. A link from evidence gives that edge its type."""
-    assert node.record is not None
-    evidence = dict.fromkeys(source for source in node.record.evidence or () if source != ROOT)
-    links = dict.fromkeys(link for link in node.record.links or () if link.source != ROOT)
+    evidence = dict.fromkeys(record.evidence or ())
+    evidence.pop(ROOT, None)
+    if not record.links:
+        return [Edge(source, record.node_id) for source in evidence]
+    links = dict.fromkeys(link for link in record.links if link.source != ROOT)
     typed = {link.source for link in links}
-    yield from (Edge(source, node.id) for source in evidence if source not in typed)
-    yield from (Edge(link.source, node.id, link.type, explains=link.source in evidence) for link in links)
+    return [Edge(source, record.node_id) for source in evidence if source not in typed] + [
+        Edge(link.source, record.node_id, link.type, explains=link.source in evidence) for link in links
+    ]
 
 
 def _check_answers(nodes: Mapping[str, Node], damaged: bool) -> Iterator[Finding]:

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from explorer.formats.amendments import apply_amendments, is_amendment
 from explorer.formats.files import InputFile
-from explorer.formats.json_stream import Item
+from explorer.formats.json_stream import BadItem, Item
 from explorer.formats.keys import Keys, scalar_text
 from explorer.formats.reader import Format, Reading
 from explorer.formats.record_graph import build_graph, record_node
+from explorer.formats.record_index import RecordIndex, Run
+from explorer.formats.stored_graph import Shelf, StoredGraph
 from explorer.model import Finding, Node
 from explorer.phrases import as_text, clip, count, listing
 from explorer.record import ESSENTIAL_KEYS, KEYS, NULLABLE_KEYS, REQUIRED_KEYS, SCHEMA_VERSION, GraphRecord
@@ -63,7 +65,9 @@ class _RecordFile:
         graphs: dict[str, dict[str, Node]] = {}
         problems_before = len(self.reading.problems)
         amendments = []
-        for item in self._items():
+        index = RecordIndex.of(self.file, self.reading.progress)
+        sound = {} if index is None else {name: run for name, run in index.runs.items() if run.sound}
+        for item in self._items(None) if index is None else self._items_beside(index, sound):
             if is_amendment(item.value):
                 amendments.append(item)
                 continue
@@ -85,14 +89,37 @@ class _RecordFile:
             moment = self.reading.time(self.file, item.line, "timestamp", record.timestamp)
             nodes[record.node_id] = record_node(record, moment, self.file.name, item.line, item.text)
         damaged = len(self.reading.problems) > problems_before
-        for graph_id, nodes in graphs.items():
-            self.reading.graphs.append(build_graph(graph_id, nodes, self.file.name, self.reading, damaged))
+        placed = [
+            (
+                next(iter(nodes.values())).line or 0,
+                build_graph(graph_id, nodes, self.file.name, self.reading, damaged),
+            )
+            for graph_id, nodes in graphs.items()
+        ]
+        if index is not None:
+            shelf = Shelf(index)
+            placed += [
+                (run.rows[0] + 1, StoredGraph.on(shelf, run, name, name)) for name, run in sound.items()
+            ]
+            if index.assumption and not self.file.is_decoded:
+                self.reading.problems.append(index.assumption)
+        self.reading.graphs.extend(graph for _, graph in sorted(placed, key=lambda entry: entry[0]))
         apply_amendments(self.file, amendments, self.reading)
         for remark, lines in self.remarks.items():
             self.reading.problem(self.file, lines[0], f"In {count(len(lines), 'record')}, {remark}")
 
-    def _items(self) -> Iterator[Item]:
-        for item in self.reading.objects(self.file):
+    def _items_beside(self, index: RecordIndex, sound: dict[str, Run]) -> list[Item]:
+        """The lines that the fast pass left, and those of each graph that they join or that is unsound."""
+        items = list(self._items(index.others))
+        index.others = []
+        for item in items:
+            sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.file.path.stem, None)
+        for name in [name for name in index.runs if name not in sound]:
+            items.extend(index.items(index.runs.pop(name)))
+        return sorted(items, key=lambda item: item.line)
+
+    def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:
+        for item in self.reading.objects(self.file, among):
             key = None if "node_id" in item.value else _wrapped(item.value)
             if key is None:
                 yield item

@@ -20,9 +20,9 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("explorer.windows-1252", _as_windows_1252)
 
 
-def decode(data: bytes) -> tuple[str, tuple[int, str] | None]:
+def decode(data: bytes, encoding: str | None = None) -> tuple[str, tuple[int, str] | None]:
     """The text with line feeds, and the line and wording of any assumption made to get it."""
-    encoding = _encoding(data)
+    encoding = encoding or _encoding(data)
     assumption = None
     try:
         text = data.decode(encoding)

@@ -1,0 +1,1 @@
+"""Each speed target beside its baseline, measured in the same run: `make benchmark`."""
