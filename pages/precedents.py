@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from explorer.search.corpus import corpus_of
-from explorer.ui import controls, inspector, markup, searching, shell, visit
+from explorer.ui import controls, exact_filters, inspector, markup, searching, shell, visit
 
 case = shell.enter_with_case("How were similar cases decided?").case
 shell.require_graphs(case)
@@ -39,6 +39,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         and st.toggle("Only this question", True)
     ):
         filters = replace(filters, question=reference.question)
+passing = exact_filters.choose(case)
+if passing is not None:
+    filters = replace(filters, among=frozenset(passing))
 
 if reference or query.strip():
     with st.container():
@@ -48,3 +51,4 @@ if reference or query.strip():
     searching.results(case, search, query, k, filters, reference)
 else:
     markup.line("Search by meaning finds a case in other words too. Its index is built on the first search.")
+    exact_filters.listing(case, passing, filters)

@@ -20,11 +20,11 @@ from explorer.model import Graph, Node
 from explorer.phrases import as_text
 
 ACTIONS = ("ActionProposed", "ActionCommitted")
-_GROUNDS = ("InputObserved", "PolicyEvaluated", "ExceptionRequested", "ApprovalRecorded", "PrecedentCited")
+GROUNDS = ("InputObserved", "PolicyEvaluated", "ExceptionRequested", "ApprovalRecorded", "PrecedentCited")
 
 
 def why(log: EventLog, node: Node) -> list[str]:
-    causes = (subject_node(event) for event in _leading_to(log, node) if event.type in _GROUNDS)
+    causes = (subject_node(event) for event in _leading_to(log, node) if event.type in GROUNDS)
     return [cause for cause in dict.fromkeys(causes) if cause and cause != node.id]
 
 
@@ -32,7 +32,7 @@ def impact(log: EventLog, node: Node) -> list[str]:
     reached: set[str] = set()
     effects: dict[str | None, None] = {}
     for event in log.by_id.values():
-        if event.type in _GROUNDS and subject_node(event) == node.id:
+        if event.type in GROUNDS and subject_node(event) == node.id:
             reached.add(event.trace_id)
             effects[trace_node(event)] = None
         elif event.type in ACTIONS and event.trace_id in reached:

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import streamlit as st
 
+from explorer.analysis import story
 from explorer.analysis.ancestry import recorded_state
 from explorer.errors import ModelUnavailableError
 from explorer.limits import LIMITS
@@ -127,11 +128,12 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
     for number, hit in enumerate(hits):
         values = recorded_state(case.graphs[hit.graph], case.node(hit.ref))
         read = " · ".join(f"{field}: {as_text(value)}" for field, value in values.items())
+        ruled = story.rulings(case.graphs[hit.graph], case.node(hit.ref))
         about = (
             f"{hit.id} in {hit.graph}",
             hit.timestamp and describe_time(hit.timestamp),
             hit.agent,
-            hit.outcome,
+            hit.outcome if hit.outcome != hit.choice else None,
         )
         score = (
             f"similarity {hit.score:.2f} "
@@ -147,6 +149,7 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
                     tag("b", clip(hit.choice or "(no answer)", 240)),
                 ),
                 tag("p", clip(read, 320)) if read else None,
+                tag("p", clip(ruled, 320)) if ruled else None,
                 muted(" · ".join(clip(part, 90) for part in about if part), " "),
                 markup.badge(case.node(hit.ref).origin),
             )

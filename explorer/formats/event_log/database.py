@@ -117,9 +117,8 @@ def _check_wal(store: sqlite3.Connection, wal: InputFile, reading: Reading) -> N
     frame = _FRAME_HEADER + int.from_bytes(wal.data[8:12])
     # Frames with another salt are left over from before a checkpoint, and are in the database already.
     salt, unused = wal.data[16:24], range(_WAL_HEADER + used * frame, len(wal.data), frame)
-    if (wal.data and not used and len(wal.data) != _WAL_HEADER and not wal.binary) or any(
-        salt.startswith(wal.data[start + 8 : start + 16]) for start in unused
-    ):
+    unreadable = not used and len(wal.data) not in (0, _WAL_HEADER)
+    if unreadable or any(salt.startswith(wal.data[start + 8 : start + 16]) for start in unused):
         message = (
             "Its end is damaged or was never committed, so the latest events may be missing. "
             "Stop the writer, and copy the database and this file again."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from explorer.analysis.projection import APPROVED_BY, Link, emitted, ruled_on, subject_node, trace_node
-from explorer.analysis.trace_ancestry import ACTIONS, reads
+from explorer.analysis.trace_ancestry import ACTIONS, GROUNDS, reads
 from explorer.events import Event, EventLog
 from explorer.model import Edge, Graph, Node
 from explorer.phrases import listing
@@ -45,7 +45,16 @@ def _edge(link: Link, event: Event) -> Edge:
         label = event.text("decision")
     elif link.type == "trace_committed_action":
         label = f"commit: {event.text('status') or 'no status'}"
-    return Edge(link.source, link.target, edge_type, False, event.time, id=link.edge_id(event), label=label)
+    return Edge(
+        link.source,
+        link.target,
+        edge_type,
+        explains=False,
+        timestamp=event.time,
+        id=link.edge_id(event),
+        label=label,
+        to_cause=event.type in GROUNDS,
+    )
 
 
 def _node(node_id: str, events: Sequence[Event], log: EventLog) -> Node:

@@ -1,0 +1,155 @@
+"""The exact queries: subgraph, edges and precedents. Also the story that `explain` tells of an event log."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from explorer.analysis import story
+from explorer.analysis.exact_precedents import Criteria, find_precedents, matching
+from explorer.analysis.graph_queries import get_context_subgraph, invalid, list_node_edges
+from explorer.analysis.projection import EdgeRecord
+from explorer.cli.arguments import Commands, add_graph, command, open_case
+from explorer.cli.output import print_json, print_table, say, tell
+from explorer.events import EventLog
+from explorer.model import Case, Node
+from explorer.phrases import clip, count
+
+
+def add_commands(commands: Commands) -> None:
+    parser = command(commands, "subgraph", _subgraph)
+    _add_node(parser)
+    parser.add_argument("--max-depth", type=int, default=1, metavar="N", help="0 to 10 (default 1)")
+    parser.add_argument("--max-nodes", type=int, default=100, metavar="N", help="default 100")
+    parser.add_argument("--max-edges", type=int, default=500, metavar="N", help="default 500")
+    parser.add_argument("--edge-type", action="append", metavar="TYPE", help="follow only these; repeatable")
+    parser.add_argument("--node-type", action="append", metavar="TYPE", help="keep only these; repeatable")
+
+    parser = command(commands, "edges", _edges)
+    _add_node(parser)
+    parser.add_argument("--direction", default="both", help="outgoing, incoming or both (the default)")
+    parser.add_argument("--limit", type=int, default=100, metavar="N", help="edges a page (default 100)")
+    parser.add_argument("--cursor", metavar="JSON", help="the next_cursor of the page before")
+
+    parser = command(commands, "precedents", _precedents)
+    parser.add_argument("--policy-id", metavar="ID", help="evaluated, or the subject of an exception")
+    parser.add_argument("--policy-version", metavar="VERSION", help="needs --policy-id")
+    parser.add_argument("--entity-type", metavar="TYPE", help="of the primary entity")
+    parser.add_argument("--entity-id", metavar="ID", help="needs --entity-type")
+    parser.add_argument("--outcome", help="such as success, failure or abandoned")
+    parser.add_argument("--limit", type=int, default=100, metavar="N", help="1 to 10,000 (default 100)")
+    add_graph(parser)
+
+
+def _add_node(parser: ArgumentParser) -> None:
+    parser.add_argument("--node", required=True, metavar="TYPE:ID", help="such as trace:t-02, or a plain id")
+    add_graph(parser)
+
+
+def _named(case: Case, arguments: Namespace) -> tuple[str, str]:
+    """The type and id of --node. In an event log an unknown TYPE:ID is no error: it has no edges."""
+    text, graphs = arguments.node, case.select(arguments.graph)
+    node_type, colon, node_id = text.partition(":")
+    if colon and not any(text in graph.nodes for graph in graphs):
+        if any(node_id in g.nodes and g.nodes[node_id].type == node_type for g in graphs if not g.log):
+            return node_type, node_id
+        if any(graph.log for graph in graphs):
+            tell(f"warning: there is no node {text!r}.")
+            return node_type, node_id
+    graph, node = case.find(text, arguments.graph)
+    return node.type or "", node.id.partition(":")[2] if graph.log else node.id
+
+
+def _subgraph(arguments: Namespace) -> None:
+    """List the nodes and edges around a node, breadth-first."""
+    case = open_case(arguments)
+    found = get_context_subgraph(
+        case,
+        *_named(case, arguments),
+        max_depth=arguments.max_depth,
+        max_nodes=arguments.max_nodes,
+        max_edges=arguments.max_edges,
+        edge_types=arguments.edge_type,
+        node_types=arguments.node_type,
+        graph=arguments.graph,
+    )
+    if arguments.json:
+        return print_json(found)
+    say(f"{count(len(found.nodes), 'node')} and {count(len(found.edges), 'edge')} (recorded)")
+    if found.truncated:
+        say("Truncated: raise --max-nodes or --max-edges to see the rest.")
+    if found.nodes:
+        say()
+        print_table(
+            ("node", "type", "created"), ((n.node_id, n.node_type, n.created_at) for n in found.nodes)
+        )
+    return _print_edges(found.edges, found.not_approvals)
+
+
+def _edges(arguments: Namespace) -> None:
+    """List one page of a node's edges, in log order."""
+    try:
+        cursor = None if arguments.cursor is None else json.loads(arguments.cursor)
+    except (ValueError, RecursionError):
+        raise invalid("--cursor is not JSON. Pass a page's next_cursor as it is, in quotes") from None
+    case = open_case(arguments)
+    found = list_node_edges(
+        case, *_named(case, arguments), arguments.direction, arguments.limit, cursor, graph=arguments.graph
+    )
+    if arguments.json:
+        return print_json(found)
+    say(f"{count(len(found.edges), 'edge')} (recorded)")
+    _print_edges(found.edges, found.not_approvals)
+    if found.next_cursor:
+        say(f"\nMore follow. Give this as --cursor:\n{json.dumps(msgspec.to_builtins(found.next_cursor))}")
+    return None
+
+
+def _print_edges(edges: Sequence[EdgeRecord], not_approvals: Mapping[str, str]) -> None:
+    def meaning(edge: EdgeRecord) -> str:
+        decision = not_approvals.get(edge.edge_id)
+        return edge.edge_type if decision is None else f"exception {decision} by"
+
+    if edges:
+        say()
+        rows = ((e.log_seq, e.from_node_id, meaning(e), e.to_node_id, e.created_at) for e in edges)
+        print_table(("log_seq", "from", "edge", "to", "created"), rows)
+
+
+def _precedents(arguments: Namespace) -> None:
+    """List finished traces by policy, entity and outcome, the last to finish first."""
+    case = open_case(arguments)
+    asked = {name: getattr(arguments, name) for name in Criteria.__struct_fields__}
+    hits = find_precedents(case, **asked, limit=arguments.limit, graph=arguments.graph)
+    total = sum(1 for _ in matching(case, Criteria(**asked), arguments.graph))
+    if total > len(hits):
+        tell(f"warning: {total:,} traces match, and --limit keeps the first {len(hits):,}.")
+    if arguments.json:
+        return print_json({"precedents": hits})
+    say(f"{count(len(hits), 'finished trace')} (recorded)")
+    if hits:
+        say()
+        keys = [
+            "trace_id",
+            "workflow",
+            "title",
+            "outcome",
+            "policy_id",
+            "policy_version",
+            "finished_at",
+            "graph",
+        ]
+        keys = [key for key in keys if getattr(hits[0], key) is not None]
+        print_table(keys, ([getattr(hit, key) for key in keys] for hit in hits))
+    return None
+
+
+def print_story(log: EventLog, node: Node) -> None:
+    say("\nStory:")
+    for event in story.events_of(log, node):
+        step = story.tell(event)
+        where = "" if node.is_decision else f" [trace {clip(event.trace_id, 80)}]"
+        say(f"{clip(event.occurred_at, 40)}  {step.heading}: {clip(step.text, 200)}{where}")
+        for name, detail in (*step.details, *(("Warning", remark) for remark in event.remarks)):
+            say(f"    {clip(name, 60)}: {clip(detail, 400)}")

@@ -1,0 +1,138 @@
+"""The Explore page's picture: a whole graph, or the neighbourhood of one node.
+
+The centre stays where it is while the selection is in the picture, so a click never moves a node.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import streamlit as st
+
+from explorer.analysis import story
+from explorer.analysis.ancestry import Explanation, explain
+from explorer.analysis.graph_queries import DEEPEST, around, as_context
+from explorer.limits import LIMITS
+from explorer.model import Case, Graph, Ref
+from explorer.phrases import clip, count
+from explorer.ui import canvas, controls, markup, visit
+from explorer.ui.marks import RED, Mark
+
+_VIEWS = {"whole": "Whole graph", "near": "Neighbourhood"}
+_REJECTED = Mark("✖", "rejected", RED, "its latest ruling is a rejection")
+_EDGES_A_NODE = 5
+"""The ratio of the query's own default limits."""
+
+
+def draw(case: Case, selected: Ref | None) -> None:
+    graph = visit.current_graph(case)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # The traces of a log share one graph, which is unreadable as a whole.
+        view = controls.view_switch(_VIEWS, "near" if graph.log and len(graph.decisions) > 1 else "whole")
+        graphs = controls.graph_picker(case, offer_all=view == "whole")
+    # The browser finds ancestry along the edges that it has, which here would not be the whole truth.
+    lit = explain(case, selected.node, selected.graph) if selected and (view == "near" or graph.log) else None
+    if view == "near":
+        graphs = [_choose(graph, selected, lit)]
+    canvas.draw(
+        "explore",
+        graphs,
+        selected,
+        visit.select,
+        ancestry=True,
+        lit=lit,
+        dim=view == "whole",
+        marks=_rejections(case),
+    )
+
+
+@lru_cache(maxsize=4)
+def _rejections(case: Case) -> dict[Ref, Mark]:
+    logs = ((graph, graph.log) for graph in case.graphs.values() if graph.log)
+    return {Ref(graph.id, node): _REJECTED for graph, log in logs for node in story.rejected_subjects(log)}
+
+
+def _choose(graph: Graph, selected: Ref | None, lit: Explanation | None) -> Graph:
+    node_types, edge_types = _types(graph)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        depth = _number("Depth", "depth", 1, 0, DEEPEST)
+        most = _number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
+        kept, followed = _chosen("Node types", node_types), _chosen("Edge types", edge_types)
+
+    centre = visit.get("centre") or ""
+    if centre not in graph.nodes:
+        centre = selected.node if selected else (graph.decisions or tuple(graph.nodes.values()))[0].id
+    near, truncated = _near(graph, centre, depth, most, followed, kept)
+    if selected and selected.node not in near.nodes:
+        centre = selected.node
+        near, truncated = _near(graph, centre, depth, most, followed, kept)
+    visit.update(centre=centre)
+    unseen = len({*(lit.why or ()), *(lit.impact or ())} - near.nodes.keys()) if lit else 0
+
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="hidden"):
+        markup.line(
+            "Around ",
+            markup.tag("b", clip(graph.nodes[centre].label or centre, 80)),
+            f": {len(near.nodes):,} of {count(len(graph.nodes), 'node')}. Hidden: "
+            f"{count(len(graph.nodes) - len(near.nodes), 'node')} and "
+            f"{count(len(graph.edges) - len(near.edges), 'edge')}",
+            f", with {unseen:,} of the selection's why and impact. " if unseen else ". ",
+            markup.tag("b", "Truncated before this depth: raise Most nodes, or choose types.")
+            if truncated
+            else None,
+        )
+        st.button(
+            "Centre on the selection",
+            icon=":material/my_location:",
+            disabled=selected is None or selected.node == centre,
+            on_click=lambda: visit.update(centre=visit.get("node")),
+        )
+    return near
+
+
+def _number(label: str, name: str, default: int, least: int, most: int) -> int:
+    """A number that stands in the URL."""
+    text = visit.get(name) or ""
+    st.session_state[name] = min(max(int(text[:9]), least), most) if text.isdecimal() else default
+    return st.number_input(
+        label,
+        least,
+        most,
+        key=name,
+        width=130,
+        on_change=lambda: visit.update(**{name: str(st.session_state[name])}),
+    )
+
+
+def _chosen(label: str, types: Sequence[str]) -> frozenset[str] | None:
+    chosen = st.multiselect(
+        label, types, placeholder="All", format_func=lambda name: clip(name, 60) or "(none)"
+    )
+    return frozenset(chosen) or None
+
+
+@lru_cache(maxsize=8)
+def _types(graph: Graph) -> tuple[list[str], list[str]]:
+    def distinct(names: Iterable[str | None]) -> list[str]:
+        return sorted({name or "" for name in names})
+
+    return distinct(node.type for node in graph.nodes.values()), distinct(edge.type for edge in graph.edges)
+
+
+@lru_cache(maxsize=12)
+def _near(
+    graph: Graph,
+    centre: str,
+    depth: int,
+    most: int,
+    edge_types: frozenset[str] | None,
+    node_types: frozenset[str] | None,
+) -> tuple[Graph, bool]:
+    found, records, truncated = around(
+        as_context(graph), centre, depth, most, most * _EDGES_A_NODE, edge_types, node_types
+    )
+    nodes = {n.node_id: graph.nodes[n.node_id] for n in sorted(found, key=lambda node: node.log_seq)}
+    edges = (graph.edges[place - 1] for place in sorted(record.log_seq for record in records))
+    return replace(
+        graph, nodes=nodes, edges=tuple(e for e in edges if e.source in nodes and e.target in nodes)
+    ), truncated
