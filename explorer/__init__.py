@@ -6,6 +6,8 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
+from explorer.analysis.exact_precedents import find_precedents
+from explorer.analysis.graph_queries import get_context_subgraph, list_node_edges
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
 from explorer.drift.exposure import assess_exposure
@@ -33,6 +35,9 @@ __all__ = [
     "compare",
     "deterministic_fake",
     "explain",
+    "find_precedents",
+    "get_context_subgraph",
+    "list_node_edges",
     "load",
     "replay",
     "run_and_record",

@@ -73,6 +73,11 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     answered_at: datetime | None = None
     """When the choice became known, where `timestamp` is only the start of the decision."""
 
+    @property
+    def known_from(self) -> datetime | None:
+        """When it could first serve as a precedent."""
+        return self.answered_at or self.timestamp
+
 
 class Edge(Struct, frozen=True, gc=False):
     source: str
@@ -84,6 +89,8 @@ class Edge(Struct, frozen=True, gc=False):
     id: str | None = None
     label: str | None = None
     """What the drawing writes on it, if not its type."""
+    to_cause: bool = False
+    """It points from an effect to its cause, and is laid out pointing up."""
     valid_from: datetime | None = None
     valid_until: datetime | None = None
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.ui import canvas, controls, inspector, markup, shell, tables, visit
+from explorer.ui import inspector, markup, neighbourhood, shell, tables, visit
 
 case = shell.enter_with_case("Why was this decided?").case
 shell.require_graphs(case)
@@ -10,7 +10,7 @@ selected = visit.selected(case)
 
 left, right = st.columns([5, 3])
 with left:
-    canvas.draw("explore", controls.graph_picker(case), selected, visit.select, ancestry=True)
+    neighbourhood.draw(case, selected)
     tables.decision_table(case)
 with right, st.container(border=True, key="inspector"):
     if selected:

@@ -2,7 +2,8 @@
 
 - The bound is inclusive, and a bare date is 00:00 UTC.
 - A decision exists from its timestamp. One without a timestamp is counted apart, never placed.
-- An edge exists once both its ends do, and not before its own timestamp.
+- An edge exists once both its ends do, and not before its own timestamp. Outside its validity
+  window, or that of an end which is no decision, it does not.
 - The snapshot is the latest one taken by then. If it is unreadable, no older one answers instead.
 """
 
@@ -106,14 +107,22 @@ def exists(node: Node, moment: datetime) -> bool:
     return node.timestamp is not None and node.timestamp <= moment
 
 
+def choice_at(node: Node, moment: datetime) -> str | None:
+    """None while a decision that has begun has no answer yet."""
+    return None if node.answered_at and node.answered_at > moment else node.choice
+
+
 def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
+    ends = graph.nodes[edge.source], graph.nodes[edge.target]
+    windowed: list[Node | Edge] = [edge, *(end for end in ends if not end.is_decision)]
+    if any(validity(each, moment) not in (None, "in_force") for each in windowed):
+        return False
     times = [graph.nodes[end].timestamp for end in (edge.source, edge.target) if graph.nodes[end].is_decision]
-    if edge.timestamp is not None:
-        times.append(edge.timestamp)
+    times += filter(None, (edge.timestamp, edge.valid_from))
     return bool(times) and all(time is not None and time <= moment for time in times)
 
 
-def validity(node: Node, moment: datetime) -> Validity | None:
+def validity(node: Node | Edge, moment: datetime) -> Validity | None:
     if node.valid_from and moment < node.valid_from:
         return "not_yet_valid"
     if node.valid_until and moment > node.valid_until:
@@ -127,6 +136,7 @@ def moments(case: Case) -> list[datetime]:
     for graph in case.graphs.values():
         times.update(edge.timestamp for edge in graph.edges)
         times.update(node.timestamp for node in graph.nodes.values())
+        times.update(node.answered_at for node in graph.decisions)
     return sorted(time for time in times if time is not None)
 
 
@@ -141,8 +151,13 @@ def changes_between(case: Case, start: When, end: When) -> list[Change]:
     for graph, node in case.decisions():
         was, now = validity(node, before), validity(node, after)
         if exists(node, after) and not exists(node, before):
-            detail = f"{node.question} → {'(no answer)' if node.choice is None else node.choice}"
+            choice = choice_at(node, after)
+            detail = f"{node.question} → {'(no answer)' if choice is None else choice}"
             changes.append(Change("added", "decision", graph.id, node.id, detail))
+        elif exists(node, before) and choice_at(node, before) != choice_at(node, after):
+            changes.append(
+                Change("changed", "decision", graph.id, node.id, f"{node.question} → {node.choice}")
+            )
         elif exists(node, before) and was != now:
             detail = f"{node.question}: {was} → {now}".replace("not_yet_valid", "not yet valid")
             changes.append(
@@ -150,9 +165,9 @@ def changes_between(case: Case, start: When, end: When) -> list[Change]:
             )
     for graph in case.graphs.values():
         changes.extend(
-            Change("added", "edge", graph.id, _edge_name(edge), edge.type)
+            Change("added" if there else "removed", "edge", graph.id, _edge_name(edge), edge.type)
             for edge in graph.edges
-            if edge_exists(graph, edge, after) and not edge_exists(graph, edge, before)
+            if (there := edge_exists(graph, edge, after)) != edge_exists(graph, edge, before)
         )
     return sorted(changes, key=lambda change: change.routine)
 

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from explorer.cli import drift, reading, search, serve
+from explorer.cli import drift, queries, reading, search, serve
 from explorer.cli.output import tell
 from explorer.errors import ExplorerError
 
-_SUBJECTS = (serve, reading, drift, search)
+_SUBJECTS = (serve, reading, drift, search, queries)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,9 +6,10 @@ from datetime import timedelta
 from explorer.analysis.ancestry import explain
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import summarise
-from explorer.analysis.time_travel import changes_between, state_at
+from explorer.analysis.time_travel import changes_between, choice_at, state_at
 from explorer.cli.arguments import Commands, add_graph, assignments, command, open_case
 from explorer.cli.output import print_json, print_table, say
+from explorer.cli.queries import print_story
 from explorer.formats.loading import load
 from explorer.model import Ref
 from explorer.phrases import as_text, count, place
@@ -109,6 +110,8 @@ def _explain(arguments: Namespace) -> None:
         else [(v.field, None if v.source == "missing" else as_text(v.value), v.source) for v in values],
     )
     section("Impact", ("node", "question", "answer"), listed(explanation.impact))
+    if log := case.graphs[explanation.graph].log:
+        print_story(log, node)
     return None
 
 
@@ -135,7 +138,7 @@ def _state_at(arguments: Namespace) -> None:
     if state.decisions:
         say()
         made = [(decision, case.node(Ref(decision.graph, decision.id))) for decision in state.decisions]
-        rows = [(d.graph, d.id, node.timestamp, node.choice, d.validity) for d, node in made]
+        rows = [(d.graph, d.id, node.timestamp, choice_at(node, moment), d.validity) for d, node in made]
         print_table(("graph", "node", "time", "answer", "validity"), rows)
     if changes is not None:
         say(f"\n{count(len(changes), 'change')} since {format_time(parse_time(arguments.since))}")

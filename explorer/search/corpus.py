@@ -24,6 +24,7 @@ class Filters:
     other_than_choice: str | None = None
     as_of: datetime | None = None
     exclude: Ref | None = None
+    among: frozenset[Ref] | None = None
 
     def admit(self, graph: Graph, node: Node) -> bool:
         return (
@@ -32,8 +33,9 @@ class Filters:
             and self.question in (None, node.question)
             and self.choice in (None, node.choice)
             and (self.other_than_choice is None or node.choice not in (None, self.other_than_choice))
-            and (self.as_of is None or (node.timestamp is not None and node.timestamp <= self.as_of))
+            and (self.as_of is None or (node.known_from is not None and node.known_from <= self.as_of))
             and (graph.id, node.id) != self.exclude
+            and (self.among is None or (graph.id, node.id) in self.among)
         )
 
 
@@ -76,7 +78,7 @@ class Corpus:
         """Changes whenever anything that the index holds does, so a stale index is never found."""
         digest = hashlib.sha256()
         for text, (_, node) in zip(self.texts, self.entries, strict=True):
-            when = node.timestamp and format_time(node.timestamp)
+            when = node.known_from and format_time(node.known_from)
             digest.update(ascii((text, node.agent, node.outcome, node.question, node.choice, when)).encode())
         return digest.hexdigest()[:24]
 

@@ -109,7 +109,7 @@ class PrecedentIndex:
                 "vector": embedded["vector"],
                 "clipped": embedded["clipped"],
                 "made": pa.array(
-                    [node.timestamp and _microseconds(node.timestamp) for node in nodes], pa.int64()
+                    [node.known_from and _microseconds(node.known_from) for node in nodes], pa.int64()
                 ),
                 **{
                     name: [codes[getattr(node, name)] for node in nodes]
@@ -148,6 +148,9 @@ class PrecedentIndex:
             parts.append(f"made <= {_microseconds(filters.as_of)}")
         if filters.exclude is not None:
             parts.append(f"position != {self._corpus.rows.get(filters.exclude, -1)}")
+        if filters.among is not None:
+            rows = sorted({-1, *(self._corpus.rows.get(ref, -1) for ref in filters.among)})
+            parts.append(f"position IN ({', '.join(map(str, rows))})")
         return " AND ".join(parts)
 
 

@@ -225,7 +225,15 @@ class GraphCanvas {
   light() {
     const lit = (this.lit = { why: new Set(), where: new Set(), impact: new Set(), edges: new Set(), outside: new Set() });
     const lighting = Boolean(this.view.ancestry) && this.selected !== null;
-    if (lighting) {
+    if (lighting && this.view.lit && this.view.selected === this.selected) {
+      for (const role of Object.keys(ROLES)) lit[role] = new Set(this.view.lit[role]);
+      const isLit = (id) => lit.why.has(id) || lit.impact.has(id);
+      for (const { id, from, to } of this.data.edges) {
+        const adjacent = from === this.selected || to === this.selected;
+        if (adjacent || (isLit(from) && isLit(to))) lit.edges.add(id);
+        if (adjacent) lit.outside.add(from).add(to);
+      }
+    } else if (lighting) {
       lit.why = this.walk(this.causes, lit.edges);
       lit.impact = this.walk(this.effects, lit.edges);
       lit.where = new Set(this.data.nodes[this.selected].card.reads ?? []);
@@ -235,7 +243,7 @@ class GraphCanvas {
         lit.outside.add(id);
       }
     }
-    this.base.classList.toggle("dx-dimmed", lighting);
+    this.base.classList.toggle("dx-dimmed", lighting && this.view.dim);
     this.paintOverlay();
     this.writeLegend(lighting);
   }
@@ -251,7 +259,7 @@ class GraphCanvas {
     };
     if (this.view.ancestry) {
       for (const [name, role] of Object.entries(ROLES)) {
-        const unknown = lighting && name === "where" && this.data.nodes[this.selected].card.reads === null;
+        const unknown = lighting && name === "where" && !this.lit.where.size && this.data.nodes[this.selected].card.reads === null;
         entry(role, lighting ? `${role.meaning} (${unknown ? "not recorded" : this.lit[name].size})` : role.meaning);
       }
     }

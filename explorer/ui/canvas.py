@@ -11,6 +11,7 @@ from importlib.resources import files
 
 import streamlit as st
 
+from explorer.analysis.ancestry import Explanation
 from explorer.limits import LIMITS
 from explorer.model import Edge, Graph, Node, Ref
 from explorer.phrases import clip, count
@@ -44,12 +45,17 @@ def draw(
     on_select: Callable[[Ref | None], None],
     *,
     ancestry: bool = False,
+    lit: Explanation | None = None,
+    dim: bool = True,
     marks: Mapping[Ref, Mark] | None = None,
     captions: Mapping[Ref, str] | None = None,
     shows_node: Callable[[Graph, Node], bool] | None = None,
     shows_edge: Callable[[Graph, Edge], bool] | None = None,
 ) -> None:
-    """Draw graphs. With `ancestry`, a click lights why, where and impact. `captions` replace answers."""
+    """Draw graphs. With `ancestry`, a click lights why, where and impact. `captions` replace answers.
+
+    `lit` gives those of the selected node, where the edges that are drawn would not. `dim` fades the rest.
+    """
     by_id = {graph.id: graph for graph in graphs}
     if selected and (selected.graph not in by_id or selected.node not in by_id[selected.graph].nodes):
         selected = None
@@ -69,6 +75,14 @@ def draw(
         "drawing": drawing.data["id"],
         "selected": drawing.index.get(selected) if selected else None,
         "ancestry": ancestry,
+        "dim": dim,
+        "lit": lit
+        and {
+            role: [
+                drawing.index[ref] for node in nodes or () if (ref := Ref(lit.graph, node)) in drawing.index
+            ]
+            for role, nodes in (("why", lit.why), ("where", lit.where), ("impact", lit.impact))
+        },
         "legend": [asdict(mark) for mark in legend],
         "marks": [mark and legend.index(mark) for mark in node_marks],
         "captions": {str(n): clip(captions[ref], 60) for n, ref in enumerate(drawing.refs) if ref in captions}

@@ -32,6 +32,7 @@ def graph_picker(
     current: Graph | None = None,
     on_pick: Callable[[str], None] = lambda graph: visit.update(graph=graph, node=None),
     remarks: Mapping[str, str] | None = None,
+    offer_all: bool = True,
 ) -> Sequence[Graph]:
     """The graphs to draw: one, or all of them where they fit."""
     current = current or visit.current_graph(case)
@@ -39,7 +40,7 @@ def graph_picker(
     if len(graphs) == 1:
         return graphs
     fits = sum(len(graph.nodes) for graph in graphs) <= LIMITS.nodes_drawn
-    everything = fits and visit.get("all") == "1"
+    everything = offer_all and fits and visit.get("all") == "1"
     offered = [graph.id for graph in graphs[: LIMITS.rows_shown]]
 
     def describe(graph_id: str) -> str:
@@ -61,7 +62,7 @@ def graph_picker(
         st.toggle(
             f"Draw all {len(graphs):,} graphs",
             key="all",
-            disabled=not fits,
+            disabled=not (fits and offer_all),
             help=None if fits else f"Together they have more than {LIMITS.nodes_drawn:,} nodes.",
             on_change=lambda: visit.update(all="1" if st.session_state["all"] else None),
         )

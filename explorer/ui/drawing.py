@@ -57,7 +57,9 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
         if (ref.graph, edge.source) in index
     ]
     ends = [(index[Ref(graph.id, edge.source)], index[Ref(graph.id, edge.target)]) for graph, edge in edges]
-    points = layered(len(refs), ends)
+    points = layered(
+        len(refs), [(b, a) if e.to_cause else (a, b) for (_, e), (a, b) in zip(edges, ends, strict=True)]
+    )
 
     network = Network(directed=True)
     network.node_ids = _Ids()
@@ -78,7 +80,7 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
     for number, ((_, edge), (source, target)) in enumerate(zip(edges, ends, strict=True)):
         options: dict[str, Any] = {"id": number, "explains": edge.explains}
         if edge.type != EVIDENCE:
-            options |= {"label": clip(edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
+            options |= {"label": clip(edge.label or edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
         pair = min(source, target), max(source, target)
         if bend := _bend(points[source], points[target], rows) + 0.8 * seen[pair]:
             options["smooth"] = {"enabled": True, "type": "curvedCW", "roundness": round(min(bend, 1), 2)}

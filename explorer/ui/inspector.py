@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import streamlit as st
 
 from explorer.analysis.ancestry import explain, recorded_state, values_read
+from explorer.analysis.trace_ancestry import with_reads
 from explorer.formats.text import printable
 from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Case, Graph, Node, Ref
 from explorer.phrases import as_text, clip, listing, place
 from explorer.times import describe_time, format_time
-from explorer.ui import markup, visit
+from explorer.ui import edge_list, markup, storytelling, visit
 from explorer.ui.markup import Html, muted, tag, value
 
 _LISTED = 50
@@ -27,6 +28,8 @@ def inspect(case: Case, ref: Ref) -> None:
             markup.notice("warning", finding.message)
     if node.is_decision:
         _ways_onward(node)
+    if graph.log:
+        storytelling.tell(graph, graph.log, node)
     explanation = explain(case, ref.node, ref.graph)
     markup.show(
         _rationale(node),
@@ -34,12 +37,13 @@ def inspect(case: Case, ref: Ref) -> None:
         _nodes(graph, explanation.why, "Nothing: it has no recorded causes."),
         _links(graph, node),
         markup.title("Where: the values it read"),
-        _values(graph, node),
+        _values(graph, with_reads(graph, node)),
         markup.title("Impact: what rests on it"),
         _nodes(graph, explanation.impact, "Nothing rests on it."),
-        markup.title("How it was decided"),
+        markup.title("How it was decided") if node.is_decision else None,
         _facts(node),
     )
+    edge_list.show(graph, node)
     raw_record(node)
 
 
@@ -153,7 +157,7 @@ def _links(graph: Graph, node: Node) -> Html | None:
         f"{clip(cause.label or cause.id, 60)} ({cause.type if cause.outside else kind})"
         for cause, kind in causes
     )
-    return tag("p", muted("Direct links: ", listing(named, 12))) if causes else None
+    return tag("p", muted("Direct links: ", listing(named, 12))) if causes and not graph.log else None
 
 
 def _values(graph: Graph, node: Node) -> Html:

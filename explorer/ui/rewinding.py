@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.analysis import time_travel
-from explorer.analysis.time_travel import State, changes_between, edge_exists, exists, snapshot_at
+from explorer.analysis.time_travel import State, changes_between, choice_at, edge_exists, exists, snapshot_at
 from explorer.errors import ArgumentError
 from explorer.model import Case, Edge, Graph, Node, Ref
 from explorer.phrases import as_text, clip, count
@@ -140,6 +140,11 @@ def decisions(case: Case, state: State) -> None:
             selected,
             visit.select,
             marks={Ref(d.graph, d.id): marks.VALIDITY[d.validity] for d in state.decisions if d.validity},
+            captions={
+                Ref(graph.id, node.id): "(not finished yet)"
+                for graph, node in case.decisions()
+                if choice_at(node, moment) != node.choice
+            },
             shows_node=shows,
             shows_edge=lambda graph, edge: edge_exists(graph, edge, moment),
         )
@@ -149,10 +154,21 @@ def decisions(case: Case, state: State) -> None:
             markup.show(inspector.headline(case.graphs[selected.graph], node), inspector.times(node))
             if node.timestamp and node.timestamp > moment:
                 markup.notice("warning", "This decision had not been made yet.")
+            elif choice_at(node, moment) != node.choice:
+                markup.notice("warning", "It had begun, but its outcome was not known yet.")
         _things_known(case, moment)
     made = [(d, case.node(Ref(d.graph, d.id))) for d in state.decisions]
     rows = [
-        (d.graph, d.id, n.timestamp, n.question, n.choice, d.validity, n.valid_from, n.valid_until)
+        (
+            d.graph,
+            d.id,
+            n.timestamp,
+            n.question,
+            choice_at(n, moment),
+            d.validity,
+            n.valid_from,
+            n.valid_until,
+        )
         for d, n in made
     ]
     columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]

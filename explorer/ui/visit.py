@@ -78,7 +78,8 @@ def selected(case: Case) -> Ref | None:
     if node is None:
         return None
     try:
-        return Ref(case.find(node, get("graph"))[0].id, node)
+        graph, found = case.find(node, get("graph"))
+        return Ref(graph.id, found.id)
     except ArgumentError:
         return None
 
