@@ -151,6 +151,18 @@ def test_a_removed_event_breaks_the_sequence_once(keep, later):
     assert standings(case)[5:8] == [later, later, "accepted"]
 
 
+def test_one_wrong_number_does_not_condemn_the_rest_of_its_trace():
+    events = stored(desk())
+    events[2]["trace_seq"] = 999
+    assert findings(log_case(events)) == [("sequence_invalid", "old.2"), ("sequence_invalid", "old.3")]
+
+
+@pytest.mark.parametrize("spell", [str, float])
+def test_sequence_numbers_as_an_export_spells_them_are_read_with_a_warning(spell):
+    case = log_case([e | {key: spell(e[key]) for key in ("trace_seq", "log_seq")} for e in stored(desk())])
+    assert (digests(case), len(case.problems), case.findings) == (digests(log_case(desk())), 1, ())
+
+
 def test_an_edited_payload_is_a_finding_and_stays_in_sight():
     events = stored(desk())
     events[13]["payload"]["decision"] = "approved"

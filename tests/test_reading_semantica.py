@@ -108,6 +108,16 @@ def test_what_is_wrong_is_listed_by_line_and_the_rest_opens():
     assert case.find("gone")[1].outside
 
 
+def test_a_decision_under_another_type_is_pointed_out():
+    case = opened(
+        saved([decision("a") | {"type": "Decision "}, decision("b", confidence=1) | {"type": "decisions"}])
+    )
+    assert (case.decision_count, ["'b' looks like" in problem.message for problem in case.problems]) == (
+        1,
+        [True],
+    )
+
+
 def test_other_graphs_are_not_claimed():
     run = {
         "id": "r",
