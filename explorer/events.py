@@ -20,6 +20,9 @@ Standing = Literal["accepted", "unaccepted", "retry", "rejected"]
 - rejected: it is malformed or contradicts the log. It is listed, and nothing is built from it.
 """
 
+STRANDED = "DecisionGraph would refuse it, because it refuses an earlier event of this trace."
+"""How the remark begins on an event that has no fault of its own."""
+
 
 class Event(Struct, frozen=True, kw_only=True, gc=False):
     id: str

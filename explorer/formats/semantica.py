@@ -41,7 +41,7 @@ def _is_context_graph(value: dict[str, Any]) -> bool:
 
 
 def _is_decision(node: dict[str, Any]) -> bool:
-    return as_text(node.get("type")).lower() == "decision"
+    return as_text(node.get("type")).strip().lower() == "decision"
 
 
 def _flat(value: Any) -> dict[str, Any]:
@@ -142,6 +142,9 @@ class _GraphFile:
                 timestamp=self._time(item, value, "timestamp"),
                 tags=tuple(filter(None, [text("category")])),
             )
+        elif {"outcome", "reasoning", "confidence"} <= value.keys():
+            message = f"{node_id!r} looks like a decision, but is not read as one: its type is {node.type!r}."
+            self.reading.problem(self.file, item.line, message, harmless=True)
         self.nodes[node_id] = node
 
     def _edges(self, graph: Item) -> Iterator[Edge]:
@@ -168,7 +171,7 @@ class _GraphFile:
                         file=self.file.name,
                         line=item.line,
                     )
-            edge_type = scalar_text(value.get("type")) or ""
+            edge_type = (scalar_text(value.get("type")) or "").strip()
             yield Edge(
                 source,
                 target,

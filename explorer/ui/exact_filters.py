@@ -42,6 +42,13 @@ def choose(case: Case) -> list[Ref] | None:
 
 
 def _finished(case: Case, criteria: Criteria) -> list[Ref]:
+    refused = {(log, e.trace_id) for log in case.logs for e in log.events if e.standing == "unaccepted"}
+    if refused:
+        markup.notice(
+            "warning",
+            f"Exact matching may miss {count(len(refused), 'trace')} with events that DecisionGraph would "
+            "refuse. A search without the policy and entity filters covers all traces.",
+        )
     return [Ref(graph.id, f"trace:{hit.trace_id}") for graph, hit in matching(case, criteria)]
 
 

@@ -6,6 +6,7 @@ The centre stays where it is while the selection is in the picture, so a click n
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -24,6 +25,12 @@ _EDGES_A_NODE = 5
 """The ratio of the query's own default limits."""
 
 
+class _Near(NamedTuple):
+    centre: str
+    graph: Graph
+    truncated: bool
+
+
 def draw(case: Case, selected: Ref | None) -> None:
     graph = visit.current_graph(case)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -32,18 +39,19 @@ def draw(case: Case, selected: Ref | None) -> None:
         graphs = controls.graph_picker(case, offer_all=view == "whole")
     # The browser finds ancestry along the edges that it has, which here would not be the whole truth.
     lit = explain(case, selected.node, selected.graph) if selected and (view == "near" or graph.log) else None
-    if view == "near":
-        graphs = [_choose(graph, selected, lit)]
+    near = _choose(graph, selected) if view == "near" else None
     canvas.draw(
         "explore",
-        graphs,
+        [near.graph] if near else graphs,
         selected,
         visit.select,
         ancestry=True,
         lit=lit,
-        dim=view == "whole",
+        dim=near is None,
         marks=_rejections(case),
     )
+    if near:
+        _count_hidden(graph, near, selected, lit)
 
 
 @lru_cache(maxsize=4)
@@ -52,42 +60,42 @@ def _rejections(case: Case) -> dict[Ref, Mark]:
     return {Ref(graph.id, node): _REJECTED for graph, log in logs for node in story.rejected_subjects(log)}
 
 
-def _choose(graph: Graph, selected: Ref | None, lit: Explanation | None) -> Graph:
+def _choose(graph: Graph, selected: Ref | None) -> _Near:
     node_types, edge_types = _types(graph)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         depth = _number("Depth", "depth", 1, 0, DEEPEST)
         most = _number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
         kept, followed = _chosen("Node types", node_types), _chosen("Edge types", edge_types)
-
     centre = visit.get("centre") or ""
     if centre not in graph.nodes:
-        centre = selected.node if selected else (graph.decisions or tuple(graph.nodes.values()))[0].id
-    near, truncated = _near(graph, centre, depth, most, followed, kept)
-    if selected and selected.node not in near.nodes:
-        centre = selected.node
-        near, truncated = _near(graph, centre, depth, most, followed, kept)
-    visit.update(centre=centre)
-    unseen = len({*(lit.why or ()), *(lit.impact or ())} - near.nodes.keys()) if lit else 0
+        centre = selected.node if selected else next(iter(graph.decisions or graph.nodes.values())).id
+    near = _near(graph, centre, depth, most, followed, kept)
+    if selected and selected.node not in near.graph.nodes:
+        near = _near(graph, selected.node, depth, most, followed, kept)
+    visit.update(centre=near.centre)
+    return near
 
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center", key="hidden"):
+
+def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanation | None) -> None:
+    shown = near.graph
+    unseen = len({*(lit.why or ()), *(lit.impact or ())} - shown.nodes.keys()) if lit else 0
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         markup.line(
             "Around ",
-            markup.tag("b", clip(graph.nodes[centre].label or centre, 80)),
-            f": {len(near.nodes):,} of {count(len(graph.nodes), 'node')}. Hidden: "
-            f"{count(len(graph.nodes) - len(near.nodes), 'node')} and "
-            f"{count(len(graph.edges) - len(near.edges), 'edge')}",
-            f", with {unseen:,} of the selection's why and impact. " if unseen else ". ",
-            markup.tag("b", "Truncated before this depth: raise Most nodes, or choose types.")
-            if truncated
-            else None,
+            markup.tag("b", clip(graph.nodes[near.centre].label or near.centre, 80)),
+            f": {len(shown.nodes):,} of {count(len(graph.nodes), 'node')}. Hidden: "
+            f"{count(len(graph.nodes) - len(shown.nodes), 'node')} and "
+            f"{count(len(graph.edges) - len(shown.edges), 'edge')}",
+            f", including {count(unseen, 'node')} of the selection's why and impact." if unseen else ".",
         )
         st.button(
             "Centre on the selection",
             icon=":material/my_location:",
-            disabled=selected is None or selected.node == centre,
-            on_click=lambda: visit.update(centre=visit.get("node")),
+            disabled=selected is None or selected.node == near.centre,
+            on_click=lambda: visit.update(centre=selected.node if selected else None),
         )
-    return near
+    if near.truncated:
+        markup.notice("warning", "Truncated: more lies within this depth. Raise Most nodes, or choose types.")
 
 
 def _number(label: str, name: str, default: int, least: int, most: int) -> int:
@@ -127,12 +135,11 @@ def _near(
     most: int,
     edge_types: frozenset[str] | None,
     node_types: frozenset[str] | None,
-) -> tuple[Graph, bool]:
+) -> _Near:
     found, records, truncated = around(
         as_context(graph), centre, depth, most, most * _EDGES_A_NODE, edge_types, node_types
     )
     nodes = {n.node_id: graph.nodes[n.node_id] for n in sorted(found, key=lambda node: node.log_seq)}
     edges = (graph.edges[place - 1] for place in sorted(record.log_seq for record in records))
-    return replace(
-        graph, nodes=nodes, edges=tuple(e for e in edges if e.source in nodes and e.target in nodes)
-    ), truncated
+    whole = tuple(edge for edge in edges if edge.source in nodes and edge.target in nodes)
+    return _Near(centre, replace(graph, nodes=nodes, edges=whole), truncated)

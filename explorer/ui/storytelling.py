@@ -4,7 +4,7 @@ import streamlit as st
 
 from explorer.analysis import story
 from explorer.analysis.projection import ruled_on, subject_node, trace_node
-from explorer.events import Event, EventLog
+from explorer.events import STRANDED, Event, EventLog
 from explorer.model import Graph, Node, Ref
 from explorer.phrases import clip, count, place
 from explorer.times import describe_time
@@ -53,7 +53,11 @@ def tell(graph: Graph, log: EventLog, node: Node) -> None:
                 with st.container(width=104, gap=None, horizontal_alignment="right"):
                     _ways_on(graph, node, event, number)
             for remark in event.remarks:
-                markup.notice("warning", remark, " ", muted(place(event.file, event.line)))
+                # A remark that only follows from an earlier one is not raised again on every step.
+                if remark.startswith(STRANDED):
+                    markup.line("! Left out of the digests and exact queries, because of an earlier event.")
+                else:
+                    markup.notice("warning", remark, " ", muted(place(event.file, event.line)))
             if event.counts and (rejection := overruled.get(event.id)):
                 said = f"This came after the rejection of {clip(story.tell(rejection).text, 200)}."
                 markup.notice("warning", said, markup.badge("inferred"))

@@ -1,7 +1,18 @@
 from playwright.sync_api import expect
 
 from tests.builders import write_files
-from tests.event_builders import desk, evaluated, finished, lines, observed, started, traces
+from tests.event_builders import (
+    committed,
+    desk,
+    evaluated,
+    finished,
+    lines,
+    observed,
+    requested,
+    ruled,
+    started,
+    traces,
+)
 from tests.test_reading_semantica import decision, entity, saved
 
 INSPECTOR = ".st-key-inspector"
@@ -94,6 +105,17 @@ def test_exact_filters_narrow_a_search_by_meaning(app, tmp_path):
     cards = app.page.locator("[class*=st-key-hit-]")
     expect(cards).to_have_count(1)
     expect(cards).to_contain_text("Bakery chain")
+
+
+def test_a_refused_trace_is_told_with_its_warnings_and_its_absence_from_exact_matches_is_said(app, tmp_path):
+    events = traces(
+        east=[started("Pricing for Asia"), requested(), ruled("rejected"), committed(), finished()]
+    )
+    open_file(app, tmp_path, lines(events), "explore", node="east")
+    app.sees("takes for a secret", ".st-key-story")
+    app.sees("This came after the rejection of exception e1", ".st-key-story")
+    app.go("Precedents")
+    app.sees("Exact matching may miss 1 trace")
 
 
 def test_the_timeline_shows_no_outcome_before_it_was_known(app, tmp_path):

@@ -25,7 +25,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from explorer.events import Event, Standing
+from explorer.events import STRANDED, Event, Standing
 from explorer.formats.event_log.envelope import (
     Envelope,
     Violation,
@@ -45,7 +45,6 @@ _FATES: dict[Standing, str] = {
     "unaccepted": " It is shown, but left out of the digests and the exact queries.",
     "rejected": " It is rejected: nothing is built from it.",
 }
-_STRANDED = "DecisionGraph would refuse it, because it refuses an earlier event of this trace."
 
 
 @dataclass(slots=True)
@@ -65,6 +64,8 @@ class _Trace:
     """As DecisionGraph counts it."""
     expected: int = 0
     """The `trace_seq` that would follow the file's events so far, refused ones included."""
+    following: int = 0
+    """The one that would follow its latest event, so that one wrong number does not condemn the rest."""
     finish: _Entry | None = None
     refused: _Entry | None = None
     places: dict[int, _Entry] = field(default_factory=dict)
@@ -80,7 +81,7 @@ def admit(envelopes: Sequence[Envelope]) -> tuple[list[Event], list[Finding]]:
     events, findings = [], []
     for entry in entries:
         event = entry.envelope.event
-        remarks = [violation.message for violation in entry.violations] or [_STRANDED] * entry.stranded
+        remarks = [violation.message for violation in entry.violations] or [STRANDED] * entry.stranded
         if remarks:
             remarks[-1] += _FATES[entry.standing]
         if entry.strands:
@@ -125,6 +126,7 @@ class _Log:
             trace.refused = entry
         if entry.standing != "rejected" or event.trace_seq == trace.expected:
             trace.expected = max(trace.expected, event.trace_seq + 1)
+            trace.following = event.trace_seq + 1
 
     def _place(self, entry: _Entry, trace: _Trace, trace_seq: int) -> None:
         event = entry.envelope.event
@@ -151,7 +153,7 @@ class _Log:
         if event.log_seq == self.last_seq:
             message = f"Its log_seq {event.log_seq} belongs to another event too."
             entry.violations.append(Violation("sequence_invalid", message))
-        if event.trace_seq != trace.expected or _misplaced_start(event):
+        if event.trace_seq not in (trace.expected, trace.following) or _misplaced_start(event):
             entry.violations.append(_out_of_sequence(event, trace.expected))
         entry.violations += filter(
             None, [_TOO_LATE if trace.finish else None, incomplete(event), float_in(event)]
@@ -190,7 +192,7 @@ class _Log:
             entry.violations.append(self._repeated(event))
         else:
             entry.standing = "accepted" if fits else "unaccepted"
-            if event.trace_seq not in (trace.length, trace.expected):
+            if event.trace_seq not in (trace.length, trace.expected, trace.following):
                 entry.violations.append(_out_of_sequence(event, trace.expected))
             elif not fits and not secret:
                 if trace.refused:

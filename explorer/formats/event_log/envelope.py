@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from explorer.analysis.projection import naming_fields, sha256
 from explorer.errors import ArgumentError
 from explorer.events import Event
-from explorer.formats.keys import Keys
+from explorer.formats.keys import Keys, scalar_text
 from explorer.phrases import as_text, clip, listing
 from explorer.times import parse_time
 
@@ -38,6 +38,7 @@ _REQUIRED = {
 EVENT_TYPES = frozenset(_REQUIRED)
 _LISTS = ("facts", "inputs", "changes")
 _KEY_BYTES = 200
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 _SECRET = re.compile(
     r"bearer |xox[bpar]-|sk-|gh[pousr]_|-----begin|akia|asia|api_?key=|api-key:|passw(?:or)?d=|secret=|token="
 )
@@ -94,7 +95,12 @@ def read_envelope(fields: Mapping[str, Any], file: str, line: int | None, raw: s
         return "" if fields.get(key) is None else as_text(fields[key])
 
     def integer(key: str) -> int | None:
-        return fields[key] if type(fields.get(key)) is int else None
+        value = fields.get(key)
+        if type(value) is int:
+            return value
+        # Exports write 3 as "3" or 3.0. Neither number is hashed, so reading them so loses nothing.
+        spelled = scalar_text(value) or ""
+        return int(spelled) if _WHOLE_NUMBER.fullmatch(spelled) else None
 
     try:
         time = parse_time(fields.get("occurred_at"))

@@ -188,11 +188,17 @@ def _read_log(file: InputFile, part: _Part, caveat: str | None, reading: Reading
 
     stored = [envelope.event for envelope in part.envelopes if envelope.is_stored]
     bare = [envelope.event for envelope in part.envelopes if not envelope.is_stored and envelope.event.id]
+    retyped = [
+        event
+        for event, fields in part.envelopes
+        if event.trace_seq is not None and type(fields["trace_seq"]) is not int
+    ]
     unknown = [event for event in log.by_id.values() if event.type not in EVENT_TYPES | _OTHER_TYPES]
     types = listing(dict.fromkeys(clip(event.type, 40) for event in unknown))
     for affected, remark in (
         (bare if stored else [], "no `log_seq`, unlike the rest, so appended after them"),
         ([event for event in stored if event.stored_hash is None], "no `payload_hash` to check"),
+        (retyped, "a `trace_seq` that is not written as an integer, but was read as one"),
         (unknown, f"an unknown type ({types}), so told in the story but not drawn"),
     ):
         if affected:
