@@ -7,12 +7,18 @@ Importing them loads neither Streamlit nor torch.
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
 from explorer.analysis.exact_precedents import find_precedents
+from explorer.analysis.extraction import extract_decisions
 from explorer.analysis.graph_queries import get_context_subgraph, list_node_edges
+from explorer.analysis.patterns import synthesize_decisions
+from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
+from explorer.drift.endpoint import Endpoint
 from explorer.drift.exposure import assess_exposure
+from explorer.drift.local_model import LocalModel
 from explorer.drift.providers import deterministic_fake, sampled_fake
 from explorer.drift.replaying import categorise
+from explorer.drift.sweeping import sweep
 from explorer.errors import ExplorerError
 from explorer.formats.loading import load
 from explorer.model import Case
@@ -25,8 +31,10 @@ from explorer.search.precedents import search_precedents
 __all__ = [
     "Case",
     "DecisionGraph",
+    "Endpoint",
     "ExplorerError",
     "GraphRecord",
+    "LocalModel",
     "Recorder",
     "analyze_decision_impact",
     "assess_exposure",
@@ -35,7 +43,9 @@ __all__ = [
     "compare",
     "deterministic_fake",
     "explain",
+    "extract_decisions",
     "find_precedents",
+    "find_shifts",
     "get_context_subgraph",
     "list_node_edges",
     "load",
@@ -45,5 +55,7 @@ __all__ = [
     "search_precedents",
     "state_at",
     "summarise",
+    "sweep",
+    "synthesize_decisions",
     "trace_decision_chain",
 ]

@@ -15,6 +15,7 @@ from explorer.formats.event_log import reading as event_log
 from explorer.formats.files import InputFile, read_paths, unpack
 from explorer.formats.json_stream import BadItem
 from explorer.formats.reader import Reading
+from explorer.formats.traces import reading as traces
 from explorer.model import Case, FileSummary, Graph, Problem
 from explorer.phrases import clip, count, listing
 from explorer.times import When, parse_time
@@ -24,6 +25,7 @@ FORMATS = (
     semantica.FORMAT,
     agenthood.FORMAT,
     records.FORMAT,
+    *traces.FORMATS,
     snapshots.FORMAT,
 )
 """In the order in which they are asked. The first to claim a file reads it."""
@@ -77,9 +79,11 @@ def read_case(
         headline = f"Refused by strict reading: {count(len(serious), 'problem')}."
         raise InputError(_refusal(headline, serious, "Correct the file, or open it without --strict."))
     return Case(
-        graphs=_name_apart(reading.graphs),
+        graphs=name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
         chain=tuple(reading.chain),
+        contents={file.name: file.data for file in files},
+        tombstones=tuple(reading.tombstones),
         logs=tuple(reading.logs),
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
@@ -145,7 +149,7 @@ def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:
         )
 
 
-def _name_apart(graphs: Sequence[Graph]) -> dict[str, Graph]:
+def name_apart(graphs: Sequence[Graph]) -> dict[str, Graph]:
     """Graphs of different files never merge: where ids collide, each gets its file's stem in front."""
 
     def names(graph: Graph) -> tuple[str, str, str]:
