@@ -80,7 +80,8 @@ def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
 
 
 def times(node: Node) -> Html:
-    given = {"Decided": node.timestamp, "Valid from": node.valid_from, "Valid until": node.valid_until}
+    given = {"Started": node.answered_at and node.timestamp, "Decided": node.known_from}
+    given |= {"Valid from": node.valid_from, "Valid until": node.valid_until}
     return markup.facts((name, describe_time(moment)) for name, moment in given.items() if moment)
 
 
@@ -124,8 +125,8 @@ def _rationale(node: Node) -> Html | None:
 
 def _ways_onward(node: Node) -> None:
     with st.container(horizontal=True, gap="xsmall"):
-        if node.timestamp and st.button("What was known then?"):
-            visit.go("timeline", at=format_time(node.timestamp))
+        if node.known_from and st.button("What was known then?"):
+            visit.go("timeline", at=format_time(node.known_from))
         if st.button("Similar cases"):
             visit.go("precedents", view="node")
         if st.button("Same again?"):
