@@ -114,6 +114,6 @@ def _by_time(trace: Trace, shown: Container[str]) -> Iterator[tuple[str, str, st
 def enclosing(trace: Trace, step: Step) -> list[Step]:
     """The steps that the file records around this one, outermost first."""
     steps = []
-    while step.parent in trace.steps:
-        steps.append(step := trace.steps[step.parent])
+    while parent := trace.steps.get(step.parent or ""):
+        steps.append(step := parent)
     return steps[::-1]

@@ -59,8 +59,9 @@ def task_of(graph: Graph) -> tuple[str, str | None] | None:
 
 
 def _trial(graph: Graph) -> Trial:
-    choices = [node for node in graph.decisions if node.type in _CHOICES]
-    return Trial(graph.id, choices, graph.trace.reward if graph.trace else None)
+    # A branch to a tool or a sub-agent is one choice.
+    choices = {node.step: node for node in graph.decisions if node.type in _CHOICES}
+    return Trial(graph.id, list(choices.values()), graph.trace.reward if graph.trace else None)
 
 
 def partings(trials: Sequence[Trial]) -> list[Parting]:

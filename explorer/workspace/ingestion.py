@@ -68,7 +68,8 @@ def ingest(
         database.executemany("INSERT INTO decisions VALUES (?, ?)", ((key, stored) for key in created))
         database.execute("COMMIT")
     total = sum(map(len, keys))
-    return IngestReport(len(created), total - len(created) - len(left), len(left), total)
+    remaining = sum(key in left and key not in created for of_graph in keys for key in of_graph)
+    return IngestReport(len(created), total - len(created) - remaining, remaining, total)
 
 
 def ingested_cases(workspace: Workspace) -> dict[str, int]:
@@ -77,6 +78,12 @@ def ingested_cases(workspace: Workspace) -> dict[str, int]:
         return {}
     with _database(workspace) as database:
         return dict(database.execute("SELECT stored, count(*) FROM decisions GROUP BY 1 ORDER BY min(rowid)"))
+
+
+def revision(workspace: Workspace) -> str:
+    """Changes whenever decisions are added or files are stored, so that a stale case is never shown."""
+    cases = workspace.home / "cases"
+    return f"{cases} {cases.exists() and cases.stat().st_mtime_ns} {ingested_cases(workspace)}"
 
 
 def ingested_case(workspace: Workspace) -> tuple[Case, list[InputFile]]:

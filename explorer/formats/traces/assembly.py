@@ -68,7 +68,12 @@ class _Assembly:
             meaning.describe(span)
         self._fold_repeats()
         self._find_routers()
-        agents = [span.step.name for span in self.spans if span.step.kind == "agent"]
+        # An agent that was started by a tool call did not make the calls around it.
+        agents = [
+            span.step.name
+            for span in self.spans
+            if span.step.kind == "agent" and not self._is_inside_tool(span)
+        ]
         if len(set(map(agent_key, agents))) == 1:
             self.top.agent = agents[0]
         typed = {span.step.name for span in self.spans if span.step.kind == "tool"}
@@ -84,6 +89,10 @@ class _Assembly:
             agent=agents[0] if agents else None,
             request=self.top.request,
         )
+
+    def _is_inside_tool(self, span: Span) -> bool:
+        outer = self.around[span.step.id]
+        return outer is not None and outer.step.kind == "tool"
 
     def _fold_repeats(self) -> None:
         working: set[str] = set()
@@ -139,8 +148,8 @@ class _Assembly:
         scope = self.scopes[step.id] = self.scopes.get(step.parent, self.top)
         if step.kind == "agent":
             return self._enter_agent(span, scope)
-        if scope.span or not step.agent:
-            step.agent = (step.agent if step.kind == "handoff" else None) or scope.agent
+        if not step.agent or (scope.agent and agent_key(step.agent) == agent_key(scope.agent)):
+            step.agent = scope.agent
         if step.kind == "model":
             scope.turn = step
             if scope.request is None:
@@ -172,8 +181,10 @@ class _Assembly:
         step.agent = step.name
         if self.handed_to == key:
             self.handed_to = None
-        elif outer.span or (caller and caller.step.kind == "tool"):
-            step.delegated, step.agent = True, outer.agent if outer.span else caller and caller.step.agent
+        elif outer.span:
+            step.delegated, step.agent = True, outer.agent
+        elif caller and caller.step.kind == "tool":
+            step.delegated, step.agent = True, caller.step.agent
         elif self.transfer and self.transfer[0] == key:
             step.delegated, step.agent = True, self.transfer[1]
         self.transfer = None
@@ -189,6 +200,8 @@ class _Assembly:
         step = span.step
         turn = request.asker.step if request else scope.turn
         step.turn = turn.id if turn else None
+        if request and scope is self.top:
+            step.agent = request.asker.step.agent or step.agent
         step.offered = (turn and turn.offered) or (scope.span.step.offered if scope.span else None)
         step.input = text(request.call.arguments if request and span.input is None else span.input)
         step.output = text(span.output)

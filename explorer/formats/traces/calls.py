@@ -33,10 +33,12 @@ class Requests:
             self._all.append(request)
             if call.id:
                 self._by_id[call.id] = request
-            waiting = self._by_name.get((scope, call.name))
-            if not waiting or waiting[-1].asker is not asker:
-                waiting = self._by_name[scope, call.name] = deque()
-            waiting.append(request)
+            # A tool may run outside the span of the agent that asked for it, at the top of the trace.
+            for key in {(scope, call.name), (None, call.name)}:
+                waiting = self._by_name.get(key)
+                if not waiting or waiting[-1].asker is not asker:
+                    waiting = self._by_name[key] = deque()
+                waiting.append(request)
 
     def answer(self, call_id: str | None, name: str, scope: str | None) -> Request | None:
         """The open request with this id, or else the next one for this tool in the agent's latest turn."""

@@ -110,7 +110,7 @@ def messages_in(prompt: Any) -> Iterator[dict[str, Any]]:
 
 
 def role_of(message: dict[str, Any]) -> str:
-    role = (word(first(message, "role", "type")) or "").lower()
+    role = (word(first(message, "role", "type")) or "").strip().lower()
     return {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}.get(role, role)
 
 

@@ -1,7 +1,7 @@
 """One trace file while it is read: its items, its times, and what is wrong with it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +9,7 @@ from explorer.errors import ArgumentError
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import BadItem, Item
 from explorer.formats.reader import Reading
-from explorer.formats.traces.values import text
+from explorer.formats.traces.values import number, text, word
 from explorer.phrases import clip, count, listing
 from explorer.times import EPOCH, parse_time
 
@@ -70,6 +70,20 @@ class Source:
             self.problem(
                 line, f"Skipped {entries} of `{key}`: each must be an object. Correct or remove them."
             )
+        return found
+
+    def one_of(self, line: int | None, key: str, value: object, known: Collection[str]) -> str | None:
+        """A value of an enumeration, in lower case. One that the format does not have is reported."""
+        name = (word(value) or "").strip().lower()
+        if name and name not in known:
+            remark = f"`{key}` is {clip(name, 30)!r}, which is not interpreted. Known: {', '.join(known)}."
+            self.remark(line, "value", remark, harmless=True)
+        return name or None
+
+    def number(self, line: int | None, key: str, value: object) -> float | None:
+        found = number(value)
+        if found is None and value is not None:
+            self.problem(line, f"`{key}` is treated as unknown: it must be a number. Correct or remove it.")
         return found
 
     def time(self, line: int | None, key: str, value: Any, unit: int | None = None) -> int | None:

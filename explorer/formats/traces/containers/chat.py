@@ -8,7 +8,7 @@ from explorer.execution import Step, Trace
 from explorer.formats.traces.calls import record_result
 from explorer.formats.traces.messages import offered_tools, requested_calls, results_in, role_of, said_in
 from explorer.formats.traces.source import Source, lines_of
-from explorer.formats.traces.values import first, mapping, number, objects, text, word
+from explorer.formats.traces.values import first, mapping, objects, text, word
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
@@ -67,7 +67,7 @@ def _trace(source: Source, record: dict[str, Any], messages: Sequence[_Message])
         request=next((step.request for step in steps if step.request), None),
         task=task,
         task_text=word(mapping(mapping(record.get("info")).get("task")).get("instruction")),
-        reward=float(reward) if type(reward) is bool else number(reward),
+        reward=float(reward) if type(reward) is bool else source.number(messages[0].line, "reward", reward),
     )
 
 
@@ -82,9 +82,7 @@ def _steps(
     for position, (line, message) in enumerate(messages, 1):
         role = role_of(message)
         if not _is_message(message):
-            source.remark(
-                line, "message", "no known `role` with content, so it was not interpreted. Correct it."
-            )
+            source.remark(line, "message", "it has no known `role`, or no content. Correct or remove it.")
         said = said_in(message)
         if role == "user" and said:
             request = said.strip()
@@ -98,7 +96,7 @@ def _steps(
             raw=text(message),
         )
         steps.append(step)
-        if role in ("assistant", "function_call"):
+        if role in ("assistant", "function_call") or (message.get("tool_calls") and role not in _ROLES):
             step.kind, step.agent = (
                 "model",
                 agent or (word(message.get("name")) if role == "assistant" else None),

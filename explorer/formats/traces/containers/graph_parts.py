@@ -6,9 +6,11 @@ from typing import Any
 
 from explorer.execution import Kind, Link, Step
 from explorer.formats.traces.source import Source
-from explorer.formats.traces.values import first, mapping, number, text, word, words
+from explorer.formats.traces.values import first, mapping, text, word, words
 
-_KINDS: dict[str, Kind] = {"tool": "tool", "agent": "agent", "subagent": "agent"}
+_KINDS: dict[str | None, Kind] = {"tool": "tool", "agent": "agent", "subagent": "agent"}
+_TYPES = ("agent", "subagent", "tool", "wait", "decision", "custom")
+_EDGE_TYPES = ("sequence", "branched", "retried", "spawned", "waited_on", "called")
 _FAILED = ("failed", "error", "hung", "timeout")
 
 
@@ -19,19 +21,22 @@ def content_id(value: dict[str, Any]) -> str:
 def step_of(source: Source, line: int, node_id: str, node: dict[str, Any]) -> Step:
     metadata = mapping(node.get("metadata"))
     semantic = mapping(metadata.get("semantic"))
-    node_type, status = (word(node.get("type")) or "").lower(), (word(node.get("status")) or "").lower()
+    node_type = source.one_of(line, "type", node.get("type"), _TYPES)
+    status = source.one_of(line, "status", node.get("status"), ("completed", "running", *_FAILED))
+    if node_type is None or word(node.get("name")) is None:
+        source.remark(line, "node", "`type` or `name` is missing, so what it did is unknown. Add them.")
     return Step(
         id=node_id,
         name=word(node.get("name")) or node_id,
         kind=_KINDS.get(node_type, "step"),
         delegated=node_type == "subagent",
-        status=status or None,
+        status=status,
         failed=status in _FAILED,
         error=text(metadata.get("error") or mapping(node.get("state")).get("error") or node.get("error")),
         agent=word(metadata.get("parent_agent")),
         input=text(first(metadata, "arguments", "args", "input") or semantic.get("inputSummary")),
         output=text(first(metadata, "output", "result") or semantic.get("outputSummary")),
-        duration_ms=number(metadata.get("duration_ms")),
+        duration_ms=source.number(line, "duration_ms", metadata.get("duration_ms")),
         model=word(metadata.get("model") or semantic.get("modelId")),
         temperature=word(metadata.get("temperature")),
         seed=word(metadata.get("seed")),
@@ -51,12 +56,12 @@ def links_of(source: Source, line: int, edges: Any, steps: Container[str]) -> li
             )
             continue
         metadata = mapping(edge.get("metadata"))
-        tries = number(metadata.get("retry_count"))
+        tries = source.number(line, "retry_count", metadata.get("retry_count"))
         links.append(
             Link(
                 start,
                 end,
-                (word(edge.get("type")) or "sequence").lower(),
+                source.one_of(line, "type", edge.get("type"), _EDGE_TYPES) or "sequence",
                 words(metadata.get("alternatives")),
                 None if tries is None else int(tries),
                 word(metadata.get("final_outcome")),

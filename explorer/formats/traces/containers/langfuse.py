@@ -16,12 +16,16 @@ _KEYS = Keys(
     "metadata model modelParameters".split()
 )
 _KINDS: dict[str, Kind] = {
-    "GENERATION": "model",
-    "AGENT": "agent",
-    "TOOL": "tool",
-    "RETRIEVER": "step",
-    "GUARDRAIL": "step",
-    "EVALUATOR": "step",
+    "generation": "model",
+    "agent": "agent",
+    "tool": "tool",
+    "retriever": "step",
+    "guardrail": "step",
+    "evaluator": "step",
+    "span": "plumbing",
+    "event": "plumbing",
+    "chain": "plumbing",
+    "embedding": "plumbing",
 }
 
 
@@ -84,11 +88,13 @@ def _span(
         return None
     metadata = mapping(parsed(value.get("metadata")))
     settings = mapping(parsed(value.get("modelParameters")))
-    failed = (word(value.get("level")) or "").upper() == "ERROR"
+    failed = (
+        source.one_of(line, "level", value.get("level"), ("debug", "default", "warning", "error")) == "error"
+    )
     step = Step(
         id=span_id,
         name=word(value.get("name")) or span_id,
-        kind=_KINDS.get((word(value.get("type")) or "").upper(), "plumbing"),
+        kind=_KINDS.get(source.one_of(line, "type", value.get("type"), _KINDS) or "", "plumbing"),
         parent=word(value.get("parentObservationId")),
         start=source.time(line, "startTime", value.get("startTime")),
         end=source.time(line, "endTime", value.get("endTime")),

@@ -10,6 +10,7 @@ from explorer.formats.traces.span import Span
 from explorer.formats.traces.values import first, mapping, objects, text, word
 
 _KINDS: dict[str | None, Kind] = {"llm": "model", "tool": "tool", "retriever": "step"}
+_RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
 _UUID_LENGTH = 36
 
 
@@ -67,10 +68,15 @@ def _trace_ids(runs: dict[str, dict[str, Any]]) -> dict[str, str]:
 def _span(source: Source, line: int, trace: str, run_id: str, run: dict[str, Any]) -> Span:
     extra = mapping(run.get("extra"))
     metadata, settings = mapping(extra.get("metadata")), mapping(extra.get("invocation_params"))
+    run_type = source.one_of(line, "run_type", run.get("run_type"), _RUN_TYPES)
+    if run_type is None:
+        source.remark(
+            line, "run", "no `run_type`, so what it did is unknown. Its `post` line may be missing."
+        )
     step = Step(
         id=run_id,
         name=word(run.get("name")) or run_id,
-        kind=_KINDS.get(word(run.get("run_type")), "plumbing"),
+        kind=_KINDS.get(run_type, "plumbing"),
         parent=word(run.get("parent_run_id")),
         start=source.time(line, "start_time", run.get("start_time")),
         end=source.time(line, "end_time", run.get("end_time")),
@@ -83,7 +89,7 @@ def _span(source: Source, line: int, trace: str, run_id: str, run: dict[str, Any
     )
     span = Span(trace, step, call_id=word(extra.get("tool_call_id")))
     span.input, span.output = _bare(run.get("inputs"), "input"), _bare(run.get("outputs"), "output")
-    if run.get("run_type") == "chain":
+    if run_type == "chain":
         span.graph_node = word(metadata.get("langgraph_node"))
     if step.kind == "model":
         step.model = word(metadata.get("ls_model_name") or first(settings, "model", "model_name"))

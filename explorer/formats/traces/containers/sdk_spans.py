@@ -20,7 +20,7 @@ _ARRAY = re.compile(r"\s*\[\s*\{")
 _LOG_LINE = re.compile(
     r"^(?![ \t]*$|[ \t]*\{[ \t]*(?:\"|$)|\}|\[[ \t]*(?:\{|$)|\][ \t]*$"
     r"|[ \t]+(?:[\"\]}]|[\[{][\]}]?,?[ \t]*$|[-+.\w]+,?[ \t]*$))"
-    r"(?:.*(?=\{\n\s+\"name\":)|.+)",
+    r"(?:.*?(?=\{\s*\"name\": ?\"[^\"\n]*\",\s*\"context\":)|.+)",
     re.MULTILINE,
 )
 
@@ -58,7 +58,12 @@ def _without_log_lines(source: Source) -> Iterable[Item | BadItem]:
     def pass_over(match: re.Match[str]) -> str:
         nonlocal line, position
         line, position = line + content.count("\n", position, match.start()), match.start()
-        source.remark(line, "line", "other output between the spans, which was passed over.", harmless=True)
+        if '"span_id"' in match[0]:
+            source.problem(line, "Skipped this line: it holds part of a span. Correct or remove it.")
+        else:
+            source.remark(
+                line, "line", "other output between the spans, which was passed over.", harmless=True
+            )
         return ""
 
     return scan(_LOG_LINE.sub(pass_over, content))

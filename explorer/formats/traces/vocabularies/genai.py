@@ -25,7 +25,7 @@ def describe(span: Span) -> None:
     keys, step = span.attributes, span.step
     operation = keys.get("gen_ai.operation.name")
     if operation is not None:
-        kind = _OPERATIONS.get(word(operation))
+        kind = _OPERATIONS.get((word(operation) or "").strip().lower())
     elif "traceloop.span.kind" in keys:
         kind = _TRACELOOP_KINDS.get(word(keys["traceloop.span.kind"]))
     elif "gen_ai.tool.name" in keys:
@@ -56,6 +56,7 @@ def _tool(span: Span) -> None:
     step.name = word(keys.get("gen_ai.tool.name") or keys.get("traceloop.entity.name")) or step.name
     if step.name == _MERGED:
         step.kind = "plumbing"
+    step.failed = step.failed or keys.get("gen_ai.tool.status") == "error"
     span.call_id = span.call_id or word(keys.get("gen_ai.tool.call.id"))
     if span.input is None:
         span.input = first(

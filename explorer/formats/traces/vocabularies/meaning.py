@@ -4,7 +4,7 @@ import re
 
 from explorer.formats.traces.messages import requested_calls, user_request
 from explorer.formats.traces.span import Span
-from explorer.formats.traces.values import first, text, word
+from explorer.formats.traces.values import text, word
 from explorer.formats.traces.vocabularies import genai, monocle, openinference, vercel
 
 _TRANSPORT_KEYS = frozenset(
@@ -43,7 +43,10 @@ def describe(span: Span) -> None:
             step.kind = "transport"
         if "error.type" in keys and step.status is None:
             step.failed = True
-    if step.kind == "tool":
+    if step.kind == "agent" and span.graph_node == step.name == "agent":
+        # LangGraph's ready-made agent calls its model in a node of this name, which gets typed by that name.
+        step.kind = "plumbing"
+    elif step.kind == "tool":
         step.name = tool_name(step.name)
     elif step.kind == "model" and not span.calls and span.output is not None:
         span.calls = requested_calls(span.output)
@@ -61,9 +64,10 @@ def tool_name(span_name: str) -> str:
 
 def _failure(span: Span) -> None:
     step = span.step
-    raised = next((event.attributes for event in reversed(span.events) if event.name == "exception"), {})
+    exceptions = [event.attributes for event in span.events if event.name == "exception"]
+    raised = exceptions[-1] if exceptions else {}
     kind = word(raised.get("exception.type")) or word(span.attributes.get("error.type"))
-    message = text(raised.get("exception.message")) or text(first(span.attributes, "error.message"))
+    message = text(raised.get("exception.message")) or text(span.attributes.get("error.message"))
     step.error = step.error or ": ".join(filter(None, (kind, message))) or None
     control = _CONTROL_FLOW.match(kind or "") or _CONTROL_FLOW.match(step.error or "")
     step.failed = not control

@@ -38,7 +38,7 @@ def describe(span: Span) -> None:
         step.seed = step.seed or word(settings.get("seed"))
         step.offered = step.offered or offered_tools(unflatten(keys, "llm.tools") or settings.get("tools"))
         span.calls = span.calls or requested_calls(unflatten(keys, "llm.output_messages"))
-    elif "metadata" in keys:
+    if step.kind in ("agent", "plumbing") and "metadata" in keys:
         span.graph_node = span.graph_node or word(mapping(parsed(keys["metadata"])).get("langgraph_node"))
 
 
