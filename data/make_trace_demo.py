@@ -1,0 +1,127 @@
+"""Writes the demo of agent traces as OTLP/JSON: `python data/make_trace_demo.py [FOLDER]`.
+
+Every agent, customer and result is invented. The output is the same on every run.
+"""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+TOOLS = ["find_booking", "search_trains", "rebook", "issue_voucher", "ask_fares_desk", "send_message"]
+MISSED = "I missed my connection in Basel. Please get me to Milan tonight."
+FIRST_MORNING = 1_772_442_000 * 10**9
+
+
+class Run:
+    def __init__(self, number: int) -> None:
+        self.trace = hashlib.sha256(f"run {number}".encode()).hexdigest()[:32]
+        self.now = FIRST_MORNING + number * 86_400 * 10**9
+        self.spans: list[dict[str, Any]] = []
+        self.open: list[str] = []
+        self.begun = 0
+        self.request = ""
+
+    @contextmanager
+    def span(self, name: str, keys: dict[str, str], error: str | None = None) -> Iterator[dict[str, Any]]:
+        self.begun += 1
+        span: dict[str, Any] = {
+            "traceId": self.trace,
+            "spanId": f"{self.trace[:12]}{self.begun:04x}",
+            "parentSpanId": self.open[-1] if self.open else "",
+            "name": name,
+            "startTimeUnixNano": str(self.now),
+            "attributes": attributes(keys),
+            "status": {"code": 2, "message": error} if error else {},
+        }
+        self.open.append(span["spanId"])
+        yield span
+        self.open.pop()
+        self.now += 240_000_000
+        self.spans.append(span | {"endTimeUnixNano": str(self.now)})
+
+    @contextmanager
+    def agent(self, name: str, request: str) -> Iterator[None]:
+        outer, self.request = self.request, request
+        with self.span(
+            f"invoke_agent {name}", {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name}
+        ):
+            yield
+        self.request = outer
+
+    @contextmanager
+    def calling(
+        self, tool: str, result: str, error: str | None = None, **arguments: str
+    ) -> Iterator[dict[str, Any]]:
+        call = {"type": "tool_call", "name": tool, "arguments": arguments}
+        asked = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.request.model": "invented-model",
+            "gen_ai.tool.definitions": json.dumps([{"name": name} for name in TOOLS]),
+            "gen_ai.input.messages": json.dumps([{"role": "user", "content": self.request}]),
+            "gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": [call]}]),
+        }
+        with self.span("chat invented-model", asked), self.span("POST", {"http.request.method": "POST"}):
+            pass
+        ran = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": tool,
+            "gen_ai.tool.call.arguments": json.dumps(arguments),
+            "gen_ai.tool.call.result": result,
+        }
+        with self.span(f"execute_tool {tool}", ran, error) as span:
+            yield span
+
+    def call(self, tool: str, result: str, error: str | None = None, **arguments: str) -> None:
+        with self.calling(tool, result, error, **arguments):
+            pass
+
+
+def attributes(keys: dict[str, str]) -> list[dict[str, Any]]:
+    return [{"key": key, "value": {"stringValue": value}} for key, value in keys.items()]
+
+
+def missed_connection(run: Run, agent: str, persists: bool) -> None:
+    with run.agent(agent, MISSED):
+        run.call("find_booking", "Paris to Milan, second class", booking="K7Q2")
+        run.call("rebook", "", "No seats left on the 17:28", train="17:28")
+        if not persists:
+            run.call("issue_voucher", "Voucher for one night", booking="K7Q2")
+            return
+        with run.calling("ask_fares_desk", "The 18:28 is covered") as span:
+            stated = {"choice": "ask_fares_desk", "rationale": "The later train is run by another operator."}
+            span["events"] = [
+                {"name": "decision", "timeUnixNano": str(run.now), "attributes": attributes(stated)}
+            ]
+            with run.agent("fares-desk", "Does this ticket cover a later train?"):
+                run.call("find_booking", "Flexible fare", booking="K7Q2")
+        run.call("rebook", "Seat 41, coach 6", train="18:28")
+
+
+def cancelled_train(run: Run, agent: str, timeouts: int) -> None:
+    with run.agent(agent, "My train to Lyon was cancelled. What are my options?"):
+        run.call("find_booking", "Geneva to Lyon, first class", booking="B3X9")
+        for _ in range(timeouts):
+            run.call("search_trains", "", "The timetable service timed out", to="Lyon")
+        run.call("search_trains", "09:30 and 11:30", to="Lyon")
+        run.call("send_message", "Sent", text="You can take the 09:30 or the 11:30.")
+
+
+def main(target: Path) -> None:
+    runs = [Run(number) for number in range(6)]
+    missed_connection(runs[0], "web-chat", persists=True)
+    missed_connection(runs[1], "web-chat", persists=False)
+    missed_connection(runs[2], "phone-line", persists=True)
+    cancelled_train(runs[3], "phone-line", timeouts=0)
+    cancelled_train(runs[4], "mobile-app", timeouts=2)
+    cancelled_train(runs[5], "station-kiosk", timeouts=0)
+    requests = (json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": run.spans}]}]}) for run in runs)
+    (target / "rail").mkdir(parents=True, exist_ok=True)
+    (target / "rail" / "traces.json").write_text("\n".join(requests) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent / "demos")
