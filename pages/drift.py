@@ -15,7 +15,9 @@ opened = shell.enter_with_case("Would it be decided the same again?")
 shell.require_graphs(opened.case)
 
 can_replay = any(name in visit.providers() for name in provider_names(list(opened.case.graphs.values())))
-match controls.view_switch(VIEWS, default="replay" if can_replay else "exposure"):
+only_traces = all(graph.trace for graph in opened.case.graphs.values())
+first_view = "compare" if only_traces else "replay" if can_replay else "exposure"
+match controls.view_switch(VIEWS, default=first_view):
     case "exposure":
         exposure.show(opened.case)
     case "replay":

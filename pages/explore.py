@@ -3,9 +3,13 @@
 import streamlit as st
 
 from explorer.ui import canvas, controls, inspector, markup, shell, tables, visit
+from explorer.ui.trace_views import exploring
 
 case = shell.enter_with_case("Why was this decided?").case
 shell.require_graphs(case)
+if (graph := visit.current_graph(case)).trace:
+    exploring.show(case, graph, graph.trace)
+    st.stop()
 selected = visit.selected(case)
 
 left, right = st.columns([5, 3])

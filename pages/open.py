@@ -3,6 +3,7 @@
 import streamlit as st
 
 from explorer.ui import markup, opening, shell, visit
+from explorer.ui.trace_views import ingesting
 
 shell.enter()
 markup.heading("Decision Explorer", "Everything stays on this machine · times are UTC")
@@ -13,7 +14,7 @@ st.write(
 
 opening.uploader(
     "case",
-    "Decision records, snapshots or an .agenthood folder: files or a zip",
+    "Agent traces, decision records, snapshots or an .agenthood folder: files or a zip",
     lambda case: visit.switch_case(case.id),
 )
 with st.container(), shell.errors_shown():
@@ -21,4 +22,5 @@ with st.container(), shell.errors_shown():
         with st.container(border=True):
             opening.contents(opened)
 opening.recent_uploads()
+ingesting.open_button()
 opening.demo_cards()

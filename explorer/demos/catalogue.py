@@ -1,4 +1,4 @@
-"""The demo cases. `data/make_demos.py` writes their files."""
+"""The demo cases. The scripts in `data/` write their files."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,5 +50,12 @@ DEMOS = (
         "How much changes when every seed moves by one?",
         "drift",
         {"view": "replay", "all": "1"},
+    ),
+    Demo(
+        "rail",
+        "Agent traces",
+        "Six OpenTelemetry traces of a railway's support agents, with failures, retries and a sub-agent.",
+        "What led to this failure, and what did the agent do next?",
+        "explore",
     ),
 )

@@ -8,6 +8,11 @@ const ROLES = {
   where: { sign: "●", word: "where", colour: "#1a8a61", line: "double", meaning: "answers it read" },
   impact: { sign: "↓", word: "impact", colour: "#c77400", line: "dashed", meaning: "what rests on it" },
 };
+// A trace records order, not causes.
+const TRACE_ROLES = {
+  why: { ...ROLES.why, word: "path", meaning: "from the root to it" },
+  impact: { ...ROLES.impact, word: "after", meaning: "what followed it" },
+};
 const READABLE_SCALE = 0.62;
 const TEXT_FROM_SCALE = 0.28;
 
@@ -146,6 +151,10 @@ class GraphCanvas {
     if (this.selected !== null && this.network.getScale() < READABLE_SCALE) {
       const { x, y } = this.data.nodes[this.selected];
       this.network.moveTo({ position: { x, y }, scale: 0.8 });
+    } else if (this.view.traced && this.network.getScale() < READABLE_SCALE) {
+      // A long trace opens at its root.
+      const { x, y } = this.data.nodes[0], scale = READABLE_SCALE;
+      this.network.moveTo({ position: { x, y: y + (this.stage.clientHeight / 2 - 40) / scale }, scale });
     }
     this.root.dataset.ready = "true";
   }
@@ -250,7 +259,7 @@ class GraphCanvas {
       item.append(text);
     };
     if (this.view.ancestry) {
-      for (const [name, role] of Object.entries(ROLES)) {
+      for (const [name, role] of Object.entries(this.view.traced ? TRACE_ROLES : ROLES)) {
         entry(role, lighting ? `${role.meaning} (${this.lit[name].size})` : role.meaning);
       }
     }
@@ -287,7 +296,7 @@ class GraphCanvas {
     for (const node of this.inSight()) {
       const roles = Object.keys(ROLES).filter((role) => this.lit[role].has(node.id));
       if (roles.length || node.id === this.selected || this.lit.outside.has(node.id)) {
-        this.paintCard(context, node, roles.map((role) => ROLES[role]), node.id === this.selected);
+        this.paintCard(context, node, roles.map((role) => (this.view.traced && TRACE_ROLES[role]) || ROLES[role]), node.id === this.selected);
       }
     }
   }

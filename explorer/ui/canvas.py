@@ -69,6 +69,7 @@ def draw(
         "drawing": drawing.data["id"],
         "selected": drawing.index.get(selected) if selected else None,
         "ancestry": ancestry,
+        "traced": all(graph.trace for graph in graphs),
         "legend": [asdict(mark) for mark in legend],
         "marks": [mark and legend.index(mark) for mark in node_marks],
         "captions": {str(n): clip(captions[ref], 60) for n, ref in enumerate(drawing.refs) if ref in captions}

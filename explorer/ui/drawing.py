@@ -16,7 +16,7 @@ from explorer.model import EVIDENCE, Edge, Graph, Node, Ref
 from explorer.phrases import clip
 from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
 
-_DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5]}
+_DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}
 
 
 @dataclass(frozen=True)

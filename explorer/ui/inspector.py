@@ -13,6 +13,7 @@ from explorer.phrases import as_text, clip, listing, place
 from explorer.times import describe_time, format_time
 from explorer.ui import markup, visit
 from explorer.ui.markup import Html, muted, tag, value
+from explorer.ui.trace_views import facts as trace_facts
 
 _LISTED = 50
 _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
@@ -27,6 +28,10 @@ def inspect(case: Case, ref: Ref) -> None:
             markup.notice("warning", finding.message)
     if node.is_decision:
         _ways_onward(node)
+    if graph.trace:
+        trace_facts.of_decision(graph, node)
+        raw_record(node)
+        return
     explanation = explain(case, ref.node, ref.graph)
     markup.show(
         _rationale(node),
@@ -83,7 +88,9 @@ def times(node: Node) -> Html:
 def headline(graph: Graph, node: Node) -> Html:
     where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), markup.badge(node.origin))
     if not node.is_decision:
-        remark = "It is named by a record, but not recorded itself." if node.outside else None
+        remark = (
+            "It is named by a record, but not recorded itself." if node.outside and not graph.trace else None
+        )
         return tag(
             "div",
             where,

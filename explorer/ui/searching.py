@@ -17,6 +17,7 @@ from explorer.times import describe_time, end_of_day, format_time
 from explorer.ui import markup, visit
 from explorer.ui.markup import muted, tag
 from explorer.ui.server import current_settings
+from explorer.ui.trace_views.facts import what_came_next
 
 
 def filters(case: Case, reference: Node | None) -> Filters:
@@ -147,6 +148,7 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
                     tag("b", clip(hit.choice or "(no answer)", 240)),
                 ),
                 tag("p", clip(read, 320)) if read else None,
+                what_came_next(case.graphs[hit.graph], case.node(hit.ref)),
                 muted(" · ".join(clip(part, 90) for part in about if part), " "),
                 markup.badge(case.node(hit.ref).origin),
             )

@@ -19,6 +19,7 @@ PAGES = {
     "drift": ("Drift", "replay"),
     "timeline": ("Timeline", "history"),
     "precedents": ("Precedents", "search"),
+    "patterns": ("Patterns", "insights"),
 }
 """Each page's title and icon, by its file name, which is also its URL."""
 

@@ -105,6 +105,7 @@ def _decisions(case: Case) -> tuple[pd.DataFrame, "pd.Series[str]"]:
             node.agent,
             read,
             node.outcome,
+            node.error,
             *node.tags,
             when,
         )
@@ -112,6 +113,10 @@ def _decisions(case: Case) -> tuple[pd.DataFrame, "pd.Series[str]"]:
     frame = pd.DataFrame(
         rows, columns=["Graph", "Node", "Time", "Question", "Answer", "Agent", "Values read"]
     )
+    if any(graph.trace for graph in case.graphs.values()):
+        # A trace's ids say little, so what was decided comes first.
+        frame.insert(0, "Type", [node.type for _, node in case.decisions()])
+        frame = frame[["Type", "Answer", "Agent", "Time", "Question", "Values read", "Graph", "Node"]]
     unused = [name for name in ("Time", "Agent", "Values read") if frame[name].isna().all()]
     return frame.drop(columns=unused), pd.Series(texts, dtype="str")
 

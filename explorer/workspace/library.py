@@ -63,8 +63,7 @@ class Library:
         if self.served and case_id == self.served.id:
             return self.served
         if case_id == ingestion.CASE_ID:
-            state = f"{self.workspace.home} {ingestion.ingested_cases(self.workspace)}"
-            return _shared(state, self._ingested)
+            return _shared(ingestion.revision(self.workspace), self._ingested)
         if demo := next((demo for demo in DEMOS if demo.case_id == case_id), None):
             return _shared(
                 case_id, lambda: _parse(case_id, f"Demo: {demo.title}", read_paths([demo.path])[0], {})
