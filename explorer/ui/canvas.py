@@ -67,7 +67,7 @@ def draw(
             on_select(None if click["node"] is None else drawing.refs[click["node"]])
 
     script, style = _assets()
-    node_marks = [marks.get(ref) for ref in drawing.refs] if marks else []
+    node_marks = [marks.get(ref) for ref in drawing.refs] if marks is not None else []
     present = set(node_marks)
     legend = sorted(filter(None, present), key=lambda mark: (not mark.strong, mark.word))
     view = {
@@ -83,6 +83,7 @@ def draw(
             ]
             for role, nodes in (("why", lit.why), ("where", lit.where), ("impact", lit.impact))
         },
+        "traced": all(graph.trace for graph in graphs),
         "legend": [asdict(mark) for mark in legend],
         "marks": [mark and legend.index(mark) for mark in node_marks],
         "captions": {str(n): clip(captions[ref], 60) for n, ref in enumerate(drawing.refs) if ref in captions}

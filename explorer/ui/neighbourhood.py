@@ -3,7 +3,8 @@
 The centre stays where it is while the selection is in the picture, so a click never moves a node.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class _Near(NamedTuple):
     truncated: bool
 
 
-def draw(case: Case, selected: Ref | None) -> None:
+def draw(case: Case, selected: Ref | None, marks: Mapping[Ref, Mark]) -> None:
     graph = visit.current_graph(case)
     with st.container(horizontal=True, vertical_alignment="center"):
         # The traces of a log share one graph, which is unreadable as a whole.
@@ -48,7 +49,7 @@ def draw(case: Case, selected: Ref | None) -> None:
         ancestry=True,
         lit=lit,
         dim=near is None,
-        marks=_rejections(case),
+        marks=ChainMap(_rejections(case), marks),  # type: ignore[arg-type]
     )
     if near:
         _count_hidden(graph, near, selected, lit)
