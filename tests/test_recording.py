@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
@@ -14,6 +16,7 @@ from explorer import (
     schemas,
     state_at,
     summarise,
+    verify_chain,
 )
 from explorer.record import REQUIRED_KEYS
 from tests.builders import hashed, jsonl, record, write_files
@@ -104,6 +107,76 @@ def test_a_recorder_continues_a_log_and_records_failures(tmp_path):
     ]
     assert [warning.line for warning in summarise(case).warnings] == [2]
     assert state_at(case, "2026-01-01").snapshot.nodes == ["rule"]
+
+
+def test_links_and_tombstones_are_appended_to_the_chain_and_read_back(tmp_path):
+    recorder = Recorder(tmp_path / "log.jsonl")
+    for node in ("one", "two"):
+        recorder.decide(**asking(node, graph_id="g"))
+    assert recorder.link("one", "two", "PRECEDENT_FOR", graph_id="g")
+    assert recorder.invalidate("one", by="Ana", reason="Stale", graph_id="g")
+    case = load(recorder.path, strict=True)
+    assert [(e.source, e.target, e.type) for e in case.graphs["g"].edges] == [("one", "two", "PRECEDENT_FOR")]
+    assert [(stone.node, stone.by, stone.reason) for stone in case.tombstones] == [("one", "Ana", "Stale")]
+    assert verify_chain(case).verdict == "self_consistent"
+    for line in recorder.path.read_text().splitlines()[2:]:
+        jsonschema.validate(json.loads(line), schemas.generate()["amendment.schema.json"])
+    recorder.path.write_text(recorder.path.read_text().replace("Ana", "Bo"))
+    assert verify_chain(load(recorder.path)).broken_at == "line 4"
+
+
+def test_processes_and_threads_append_to_one_chain(tmp_path):
+    path = tmp_path / "log.jsonl"
+    code = (
+        "import sys, explorer; recorder = explorer.Recorder(sys.argv[1]); print(flush=True); input()\n"
+        "for n in range(100): recorder.decide(node_id=f'{sys.argv[2]}{n}', question='q', "
+        "answer_set=['a', 'b'],"
+        " provider=explorer.sampled_fake, provider_name='p', seed=n)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT}
+    processes = [subprocess.Popen([sys.executable, "-c", code, path, name], **pipes) for name in "xyz"]
+    for process in processes:
+        process.stdout.readline()
+    recorder = Recorder(path)
+    with ThreadPoolExecutor(6) as pool:
+        for process in processes:
+            pool.submit(process.communicate, b"\n")
+        list(pool.map(lambda number: recorder.decide(**asking(f"t{number}")), range(100)))
+    case = load(tmp_path, strict=True)
+    result = verify_chain(case)
+    assert (case.decision_count, result.verdict, result.findings) == (400, "self_consistent", [])
+
+
+def test_a_decision_reads_what_another_writer_recorded_and_a_rotated_log_starts_anew(tmp_path):
+    path = tmp_path / "log.jsonl"
+    mine = Recorder(path)
+    Recorder(path).decide(**asking("one", "b"))
+    copying = asking("two", provider=lambda question, answers, state, seed: state["one"])
+    assert mine.decide(**copying, consumed_fields=["one"]).decision == "b"
+    path.rename(tmp_path / "old.jsonl")
+    assert mine.decide(**asking("three")).chain["sequence"] == 1
+    assert verify_chain(load(tmp_path)).findings == []
+
+
+def test_a_failure_to_record_warns_and_the_program_still_gets_its_answers(tmp_path):
+    (tmp_path / "file").touch()
+    recorder = Recorder(tmp_path / "file" / "log.jsonl")
+    copying = asking("two", provider=lambda question, answers, state, seed: state["one"])
+    with pytest.warns(RuntimeWarning, match="was not recorded") as warned:
+        results = [
+            recorder.decide(**asking("one", "b")).chain,
+            recorder.decide(**copying, consumed_fields=["one"], inputs={"x": object()}).decision,
+            recorder.link("one", "two"),
+            recorder.invalidate("one", by="Ana", reason="Stale"),
+            recorder.take_snapshot([{"id": "rule"}]),
+        ]
+    assert (results, len(warned)) == ([None, "b", False, False, None], 5)
+
+
+def test_not_even_a_host_that_turns_warnings_into_errors_is_failed(tmp_path, caplog):
+    with warnings.catch_warnings(action="error"):
+        assert Recorder(tmp_path).decide(**asking("one")).decision == "a"
+    assert "was not recorded" in caplog.text
 
 
 def test_the_schemas_are_those_of_the_types():

@@ -6,6 +6,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from explorer.analysis.ancestry import values_read
 from explorer.analysis.findings import AuditFinding, Locator, finding_at
 from explorer.analysis.rejections import actions_after_rejection
 from explorer.analysis.tombstones import describe_tombstone, tombstoned
-from explorer.model import EVIDENCE, Case, Graph, Node, Ref, Tombstone
+from explorer.model import EVIDENCE, Case, Edge, Graph, Node, Ref, Tombstone
 from explorer.ordering import causes_first
 from explorer.phrases import clip, count, listing
 from explorer.times import format_time
@@ -79,20 +80,32 @@ def _reliance(graph: Graph, stones: Mapping[Ref, Tombstone]) -> Iterator[AuditFi
             for edge in graph.incoming[node.id]
             if edge.explains or (node.record and edge.type != EVIDENCE)
         ]
-        if graph.log:
-            causes += [e.target for e in graph.outgoing[node.id] if e.type == "trace_cited_precedent"]
         causes += [read.field for read in values_read(graph, node) or () if read.source == "decision"]
-        for cause in (graph.nodes[name] for name in dict.fromkeys(causes)):
-            for kind, message in _faults(node, cause, stones.get(Ref(graph.id, cause.id))):
+        relied_at = dict.fromkeys(causes, node.timestamp) | {
+            edge.target: edge.timestamp
+            for edge in _citations(graph, node)
+            if not graph.nodes[edge.target].outside
+        }
+        for name, made in relied_at.items():
+            cause = graph.nodes[name]
+            for kind, message in _faults(made, cause, stones.get(Ref(graph.id, name))):
                 yield _about(graph, node, kind, f"{node.id!r} relies on {cause.id!r}, {message}")
 
 
-def _faults(node: Node, cause: Node, stone: Tombstone | None) -> Iterator[tuple[str, str]]:
-    made = node.timestamp
+def _citations(graph: Graph, node: Node) -> list[Edge]:
+    """In an event log, the edge points from a trace to its precedent, and has the time of the citing."""
+    return (
+        [edge for edge in graph.outgoing[node.id] if edge.type == "trace_cited_precedent"]
+        if graph.log
+        else []
+    )
+
+
+def _faults(made: datetime | None, cause: Node, stone: Tombstone | None) -> Iterator[tuple[str, str]]:
     if cause.outside:
         yield "missing_evidence", "which has no record here. It is an outside source, or it was lost."
     if made and cause.is_decision and cause.timestamp and cause.timestamp > made:
-        dates = f"{format_time(cause.timestamp)}, after the decision's own {format_time(made)}"
+        dates = f"{format_time(cause.timestamp)}, after it was relied on at {format_time(made)}"
         yield "evidence_after_decision", f"which is dated {dates}. Clocks that disagree do this too."
     if made and cause.valid_until and cause.valid_until < made:
         dates = f"{format_time(cause.valid_until)}, before the decision was made at {format_time(made)}"
@@ -204,7 +217,10 @@ def _not_checked(case: Case) -> Iterator[str]:
     }
     for what, number in lacking.items():
         if number:
-            yield f"{number:,} of {count(len(nodes), 'decision')} do not record {what}."
+            yield f"In {number:,} of {count(len(nodes), 'decision')}, the files do not record {what}."
+    cited = (g.nodes[edge.target] for g, node in case.decisions() for edge in _citations(g, node))
+    if absent := [trace.label or trace.id for trace in cited if trace.outside]:
+        yield f"Precedents that are cited but not in the log were not checked: {listing(dict.fromkeys(absent))}."
     if not case.logs:
         yield "Only event logs record approvals, and there is none, so no action was checked against one."
     if unread := sum(not problem.harmless for problem in case.problems):
