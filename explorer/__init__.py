@@ -6,6 +6,10 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
+from explorer.analysis.exact_precedents import find_precedents
+from explorer.analysis.extraction import extract_decisions
+from explorer.analysis.graph_queries import get_context_subgraph, list_node_edges
+from explorer.analysis.patterns import synthesize_decisions
 from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
@@ -40,7 +44,11 @@ __all__ = [
     "compare",
     "deterministic_fake",
     "explain",
+    "extract_decisions",
+    "find_precedents",
     "find_shifts",
+    "get_context_subgraph",
+    "list_node_edges",
     "load",
     "replay",
     "run_and_record",
@@ -49,6 +57,7 @@ __all__ = [
     "state_at",
     "summarise",
     "sweep",
+    "synthesize_decisions",
     "trace_decision_chain",
     "verify_chain",
 ]

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from explorer.analysis import trace_ancestry
+from explorer.analysis.extraction import decision_named
 from explorer.model import Case, Graph, Node
 
 
@@ -35,6 +36,7 @@ class Explanation(Struct, frozen=True):
 
 def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     """The why-ancestry, the values read and the impact of one node."""
+    node = decision_named(case, node, graph)
     holder, found = case.find(node, graph)
     node, found = found.id, trace_ancestry.with_reads(holder, found)
     return Explanation(
