@@ -26,7 +26,7 @@ def _line_schema(union: Any, title: str) -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": title,
-        **msgspec.json.schema(union),
+        **json.loads(json.dumps(msgspec.json.schema(union))),
     }
 
 
