@@ -32,7 +32,34 @@ EVERYTHING = chained_folder("abc", [("a", "b", "CAUSED"), ("b", "c", "INFLUENCED
     SNAPSHOT: snapshot("x", "y", edges=[("x", "y")]),
     "log.json": hashed(*DIAMOND),
     "events.json": {"scenario": "one", "events": events(COMMIT, FINISH)},
+    "spans.json": {
+        "resourceSpans": [
+            {
+                "resource": {"attributes": []},
+                "scopeSpans": [
+                    {
+                        "spans": [
+                            {
+                                "traceId": "ab" * 16,
+                                "spanId": "cd" * 8,
+                                "name": "execute_tool search",
+                                "startTimeUnixNano": "1772442000000000000",
+                                "attributes": [
+                                    {
+                                        "key": "gen_ai.operation.name",
+                                        "value": {"stringValue": "execute_tool"},
+                                    },
+                                    {"key": "never.read", "value": {"intValue": 1}},
+                                ],
+                            }
+                        ]
+                    }
+                ],
+            }
+        ]
+    },
     "graph.json": {
+        "graph_id": "loans",
         "nodes": [{"id": "d", "type": "decision", "properties": {"scenario": "Lend?", "outcome": "yes"}}],
         "edges": [{"source_id": "d", "target_id": "e", "type": "involves"}],
     },
@@ -93,6 +120,14 @@ def test_what_the_chain_misses_is_named_exactly():
         ("removed", "run-c"),
     ]
     assert any("given a tombstone" in finding.message for finding in result.findings)
+
+
+def test_a_changed_span_marks_the_decision_inferred_from_it():
+    edited = json.dumps(EVERYTHING["spans.json"]).replace("never.read", "other")
+    result, standings = examine(open_files(EVERYTHING | {"spans.json": edited}), KEPT)
+    (finding,) = (finding for finding in result.findings if finding.breaks)
+    assert (finding.subject, standings[finding.ref].state) == ("cd" * 8, "altered")
+    assert all(file.format for file in KEPT.files)
 
 
 def test_a_full_rehash_is_caught():

@@ -117,7 +117,8 @@ def test_every_sample_exports_and_checkpoints(corpus):
         *corpus.glob("event-log/*/"),
         corpus / "agenthood" / "society",
     ]
-    for sample in (*samples, corpus / "semantica"):
+    samples += [*corpus.glob("traces/*/*.json*"), corpus / "execution-graph", corpus / "semantica"]
+    for sample in samples:
         case = load(sample)
         assert contents(reopened(case)) == contents(case), sample
         assert len(rows_of(decisions_as_csv(case))) == case.decision_count

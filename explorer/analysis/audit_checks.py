@@ -88,6 +88,10 @@ def _reliance(graph: Graph, stones: Mapping[Ref, Tombstone]) -> Iterator[AuditFi
         }
         for name, made in relied_at.items():
             cause = graph.nodes[name]
+            if graph.trace and cause.outside:
+                continue
+            # The edges of a trace say which step holds which, and an outer one may well end later.
+            made = None if graph.trace else made
             for kind, message in _faults(made, cause, stones.get(Ref(graph.id, name))):
                 yield _about(graph, node, kind, f"{node.id!r} relies on {cause.id!r}, {message}")
 
@@ -220,7 +224,9 @@ def _not_checked(case: Case) -> Iterator[str]:
             yield f"In {number:,} of {count(len(nodes), 'decision')}, the files do not record {what}."
     cited = (g.nodes[edge.target] for g, node in case.decisions() for edge in _citations(g, node))
     if absent := [trace.label or trace.id for trace in cited if trace.outside]:
-        yield f"Precedents that are cited but not in the log were not checked: {listing(dict.fromkeys(absent))}."
+        yield f"Cited precedents that are not in the log were not checked: {listing(dict.fromkeys(absent))}."
+    if any(graph.trace for graph in case.graphs.values()):
+        yield "A trace records which step holds which, not evidence, so its evidence was not checked."
     if not case.logs:
         yield "Only event logs record approvals, and there is none, so no action was checked against one."
     if unread := sum(not problem.harmless for problem in case.problems):

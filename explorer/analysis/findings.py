@@ -60,9 +60,11 @@ class Locator:
 
     @cached_property
     def _events(self) -> dict[tuple[str, str], list[Ref]]:
-        """By file and event id, the nodes built from that event. Its own trace comes first."""
+        """By file and event id, the nodes built from that event, its own trace first. Likewise for spans."""
         built: dict[tuple[str, str], list[Ref]] = {}
         for graph in self.case.graphs.values():
+            for node in graph.decisions if graph.trace else ():
+                built.setdefault((node.file, node.step or ""), []).append(Ref(graph.id, node.id))
             if graph.log is None:
                 continue
             for event in graph.log.events:
@@ -77,8 +79,10 @@ class Locator:
         """The nodes that come from the record or event of that id. Nothing is picked among namesakes."""
         if graph is not None and (ref := self.in_recording(file, graph, subject)):
             return [ref]
-        if refs := self._events.get((file, subject)):
-            return refs
+        if refs := self._events.get((file, subject)) or self._events.get(
+            (file, subject.lower().removeprefix("0x"))
+        ):
+            return refs if len({ref.graph for ref in refs}) == 1 else []
         if self.case.logs and (refs := self._nodes.get((file, f"trace:{graph}", None))):
             return refs
         refs = self._nodes.get((file, subject, line)) or self._nodes.get((file, subject, None), [])

@@ -49,6 +49,9 @@ def _contents(graph: Graph) -> Iterator[lines.Line]:
     yield from (lines.NodeLine(**_fields(lines.NodeLine, node)) for node in graph.nodes.values())
     yield from (lines.EdgeLine(**_fields(lines.EdgeLine, edge)) for edge in graph.edges)
     yield from (lines.EventLine(event=event) for event in (graph.log.events if graph.log else ()))
+    if graph.trace:
+        yield from (lines.StepLine(step=step) for step in graph.trace.steps.values())
+        yield lines.TraceLine(**_fields(lines.TraceLine, graph.trace))
 
 
 def _fields(line: type[msgspec.Struct], source: object) -> dict[str, Any]:

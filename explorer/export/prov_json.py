@@ -81,8 +81,7 @@ class _Document:
                 self.add("used", None, {"prov:activity": activity, "prov:entity": source})
             return
         facts |= {"dx:source": edge.source, "dx:target": edge.target}
-        # An event log's edges point from a trace to what it drew on, except those to its actions.
-        if graph.log and not edge.type.endswith("_action") and not edge.type.startswith("action_"):
+        if edge.to_cause:
             source, target = target, source
         self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
 

@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from explorer.events import Event, EventLog
+from explorer.execution import Declaration, Link, Step, Trace
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import Item
 from explorer.formats.reader import Format, Reading
@@ -86,6 +87,7 @@ class NodeLine(_Line, frozen=True, kw_only=True, tag="node"):
     consumed: tuple[str, ...] | None = None
     inputs: dict[str, Any] | None = None
     record: GraphRecord | None = None
+    step: str | None = None
     alias: str | None = None
     events: tuple[str, ...] = ()
     file: str = ""
@@ -101,12 +103,33 @@ class EdgeLine(_Line, frozen=True, kw_only=True, tag="edge"):
     timestamp: Time | None = None
     id: str | None = None
     label: str | None = None
+    to_cause: bool = False
     valid_from: Time | None = None
     valid_until: Time | None = None
 
 
 class EventLine(_Line, frozen=True, kw_only=True, tag="event"):
     event: Event
+
+
+class TraceLine(_Line, frozen=True, kw_only=True, tag="trace"):
+    """What the agent did, for a graph whose decisions were found in a trace. Its steps come before it."""
+
+    id: str
+    files: Annotated[tuple[str, ...], Meta(min_length=1)]
+    links: tuple[Link, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    agent: str | None = None
+    request: str | None = None
+    task: str | None = None
+    task_text: str | None = None
+    reward: int | float | None = None
+    ordered_by_links: bool = False
+    records_retries: bool = False
+
+
+class StepLine(_Line, frozen=True, kw_only=True, tag="step"):
+    step: Step
 
 
 class EntryLine(_Line, frozen=True, kw_only=True, tag="chain entry"):
@@ -141,6 +164,8 @@ Line = (
     | NodeLine
     | EdgeLine
     | EventLine
+    | TraceLine
+    | StepLine
     | EntryLine
     | TombstoneLine
     | FindingLine
@@ -169,6 +194,8 @@ class _Export:
         self.nodes: dict[str, Node] = {}
         self.edges: list[Edge] = []
         self.events: list[Event] = []
+        self.steps: dict[str, Step] = {}
+        self.trace: Trace | None = None
 
     def _inside(self, name: str) -> str:
         return f"{self.file.name}/{name}"
@@ -196,15 +223,15 @@ class _Export:
             self.reading.findings.append(Finding("export_changed", self.file.name, message, self.file.name))
 
     def _add(self, line: Line, item: Item) -> None:
-        if isinstance(line, NodeLine | EdgeLine | EventLine) and self.open is None:
+        if isinstance(line, NodeLine | EdgeLine | EventLine | StepLine | TraceLine) and self.open is None:
             raise ValueError("no graph or snapshot comes before it")
         match line:
             case GraphLine() | SnapshotLine():
                 self._close()
                 self.open = line
             case NodeLine():
-                if line.raw is not None and not isinstance(json.loads(line.raw), dict | list):
-                    raise ValueError("`raw` is not a JSON object")
+                # The inspector prints `raw` as JSON, so text that is not is refused here.
+                json.loads(line.raw or "null")
                 self.nodes[line.id] = Node(**asdict(replace(line, file=self._inside(line.file))))
             case EdgeLine():
                 if line.source not in self.nodes or line.target not in self.nodes:
@@ -212,6 +239,12 @@ class _Export:
                 self.edges.append(Edge(**asdict(line)))
             case EventLine():
                 self.events.append(replace(line.event, file=self._inside(line.event.file)))
+            case StepLine():
+                self.steps[line.step.id] = replace(line.step, file=self._inside(line.step.file))
+            case TraceLine():
+                stated = tuple(replace(each, file=self._inside(each.file)) for each in line.declarations)
+                moved_trace = replace(line, files=tuple(map(self._inside, line.files)), declarations=stated)
+                self.trace = Trace(steps=self.steps, **asdict(moved_trace))
             case EntryLine():
                 self.reading.chain.append(replace(line.entry, file=self._inside(line.entry.file)))
             case TombstoneLine(tombstone=stone):
@@ -232,15 +265,27 @@ class _Export:
         elif head and nodes:
             name = self._inside(head.recording)
             log = EventLog(name, tuple(self.events)) if self.events else None
-            if not all(log and event in log.by_id for node in nodes.values() for event in node.events):
-                message = f"Skipped the graph {head.id!r}: some of its events are missing. Export it again."
+            if not self._is_complete(log):
+                message = f"Skipped the graph {head.id!r}: events or steps are missing. Export it again."
                 self.reading.problem(self.file, None, message)
             else:
                 self.reading.logs += [log] if log else []
                 self.reading.graphs.append(
-                    Graph(head.id, nodes, edges, name, head.recorded_id, head.ancestry_order, log)
+                    Graph(head.id, nodes, edges, name, head.recorded_id, head.ancestry_order, log, self.trace)
                 )
         self.open, self.nodes, self.edges, self.events = None, {}, [], []
+        self.steps, self.trace = {}, None
+
+    def _is_complete(self, log: EventLog | None) -> bool:
+        steps = self.trace.steps if self.trace else {}
+        named = [node.step for node in self.nodes.values()] + [step.parent for step in steps.values()]
+        named += (
+            [end for link in self.trace.links for end in (link.source, link.target)] if self.trace else []
+        )
+        events = (event for node in self.nodes.values() for event in node.events)
+        return all(log and event in log.by_id for event in events) and all(
+            step is None or step in steps for step in named
+        )
 
 
 FORMAT = Format(EXPORTED_CASE, "cases exported from here", _claim, _read)

@@ -117,6 +117,8 @@ class _Comparison:
             self._check_name(old, new, usual[old.name.split("/")[0]])
             if old.sha256 == new.sha256 and not is_database(self.checking.case, new.name):
                 unchanged.add(new.name)
+            elif old.format is None and new.format:
+                self._added_file(new)
             elif old.format is None:
                 message = "This file has changed. It held no records of its own at the checkpoint."
                 self._report("unread_file_changed", new.name, message, new.name, breaks=False)

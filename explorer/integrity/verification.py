@@ -133,6 +133,8 @@ def _limits_of_checkpoint(checking: Checking) -> list[str]:
         "Any change that was made before the checkpoint was taken, unless a hash in the files shows it.",
         "The checkpoint itself: it proves something only if whoever writes the files cannot replace it.",
     ]
+    if changed := sum(finding.kind == "unread_file_changed" for finding in checking.findings):
+        limits.append(f"What changed inside {count(changed, 'file')} that held no records at the checkpoint.")
     if grown := sum(finding.kind == "growth" for finding in checking.findings):
         limits.append(
             f"What was added since the checkpoint ({count(grown, 'part')}). Honest and planted additions "

@@ -49,8 +49,10 @@ class IntegrityMarks(Mapping[Ref, Mark]):
         return True
 
 
-def warning_marks(assessment: Assessment) -> IntegrityMarks:
+def warning_marks(assessment: Assessment) -> IntegrityMarks | None:
     """For pages about something else. Where nothing is protected, marking every node would say nothing."""
+    if not assessment.is_wanted:
+        return None
     if assessment.verification.checked:
         return IntegrityMarks(assessment, ("altered", "tombstoned", "unprotected"))
     return IntegrityMarks(assessment, ("altered", "tombstoned"))
@@ -68,7 +70,11 @@ def show(assessment: Assessment, ref: Ref) -> None:
 
 
 def in_inspector(assessment: Assessment, ref: Ref) -> None:
-    show(assessment, ref)
+    with st.container():
+        if assessment.is_wanted:
+            show(assessment, ref)
+        else:
+            st.button("Integrity is not checked yet: check this large case", on_click=assessment.want)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Review it", icon=":material/flag:", type="tertiary"):
             visit.go("audit", view="review")
