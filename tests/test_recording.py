@@ -214,3 +214,11 @@ def test_the_demos_are_what_their_script_writes(tmp_path):
     made = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.json*")]
     assert len(made) > 5
     assert [path for path in made if (tmp_path / path).read_bytes() != (DEMOS / path).read_bytes()] == []
+
+
+def test_the_examples_in_the_manual_run_and_verify(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in (ROOT / "docs" / "recording.md").read_text().split("```python")[1:]:
+        exec(example.split("```")[0], {})
+    case = load(tmp_path, strict=True)
+    assert (case.decision_count, len(case.tombstones), verify_chain(case).verdict) == (4, 1, "self_consistent")

@@ -166,10 +166,6 @@ def _compare_drift(
     if now and not missing:
         before["warnings"], after["warnings"] = drift.warnings, now.warnings
     result.differences.extend(_compare("replay", before, after))
-    if idle := sum(row.category == "not_replayable" for row in drift.nodes):
-        result.not_rechecked.append(
-            f"Drift in {count(idle, 'decision')} that the report did not replay either."
-        )
 
 
 def _compare(kind: str, reported: Any, recomputed: Any) -> Iterator[Difference]:

@@ -278,7 +278,7 @@ class _Export:
 
     def _is_complete(self, log: EventLog | None) -> bool:
         steps = self.trace.steps if self.trace else {}
-        named = [node.step for node in self.nodes.values()] + [step.parent for step in steps.values()]
+        named = [node.step for node in self.nodes.values()]
         named += (
             [end for link in self.trace.links for end in (link.source, link.target)] if self.trace else []
         )

@@ -223,7 +223,7 @@ class _Folder:
         if differences:
             ran = _member_of_run(entry.keys) is not None
             cause = (
-                "A run writes both from the same values, so the decision or the entry's pointer was changed."
+                "A run writes both from the same values, so one of the two was changed."
                 if ran
                 else "A program that uses the library may write them differently. An edit looks the same."
             )

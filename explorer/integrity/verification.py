@@ -27,7 +27,7 @@ from explorer.phrases import count
 Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
 
 VERDICTS: dict[Verdict, tuple[str, str]] = {
-    "broken": ("Broken", "The files do not agree with their hashes, or with the checkpoint."),
+    "broken": ("Broken", "The files do not agree with the hashes that were taken of them."),
     "self_consistent": (
         "Self-consistent",
         "The hashes in the files agree with the files. That does not show that nobody rewrote both.",

@@ -9,7 +9,7 @@ import streamlit as st
 from explorer.analysis.audit_checks import title_of_kind
 from explorer.analysis.findings import AuditFinding
 from explorer.model import Ref
-from explorer.phrases import count, place
+from explorer.phrases import clip, count, place
 from explorer.ui import markup, visit
 from explorer.ui.markup import muted, tag, value
 from explorer.ui.tables import matching, table
@@ -31,6 +31,9 @@ class _Rows:
             for f in findings
         ]
         self.frame = pd.DataFrame(rows, columns=["Finding", "Node", "Graph", "What was found", "Place"])
+        self.frame["Node"] = self.frame["Node"].map(lambda name: clip(name, 26))
+        if self.frame["Graph"].nunique() < 2:
+            del self.frame["Graph"]
         self.texts = pd.Series([" ".join(filter(None, row)).lower() for row in rows], dtype="str")
         self.kinds = Counter(row[0] for row in rows)
         self.by_node: dict[Ref, list[AuditFinding]] = {}

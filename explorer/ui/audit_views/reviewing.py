@@ -187,7 +187,7 @@ def snapshots(assessment: Assessment) -> None:
     )
     with st.form("snapshot", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Snapshot name", key="snapshot-text", max_chars=120)
-        st.text_input("As of (UTC)", key="snapshot-at", placeholder="Now, or such as 3 March 2026")
+        st.text_input("As of (UTC)", key="snapshot-at", placeholder="Now, or a date")
         st.form_submit_button("Take snapshot", on_click=_writer(assessment, "snapshot", snapshot))
     _result("snapshot")
     for entry in assessment.review.entries:
