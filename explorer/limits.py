@@ -35,8 +35,6 @@ class Limits:
     """A replay or sweep in the app stops, keeping what is done, when its page has been left this long."""
     cluster_seconds: int = 20
     """Waiting for a Dask scheduler, and then for its first worker."""
-    verified_unasked: int = 10_000
-    """Decisions in a case whose integrity the Explore page checks without being asked."""
     picture_nodes: int = 24
     """Nodes in one ancestry picture of a report: the nearest ones."""
     report_pictures: int = 12

@@ -10,7 +10,6 @@ VIEWS = {"integrity": "Integrity", "checks": "Checks", "review": "Review", "repo
 
 opened = shell.enter_with_case("Can this record be trusted?")
 assessment = Assessment(opened.case)
-assessment.want()
 with st.container():
     verifying.verdict(assessment)
 with st.container(horizontal=True, horizontal_alignment="distribute"):

@@ -20,6 +20,7 @@ _COLLECTIONS = {
     "data": "item",
     "edges": "edge",
     "events": "event",
+    "instrumentationLibrarySpans": "scope",
     "messages": "message",
     "nodes": "node",
     "observations": "observation",
@@ -92,7 +93,7 @@ def split(text: str) -> Iterator[Part]:
             value, noun, path, siblings = pending.pop()
             inner = _collections(value)
             own = value | {key: [] for key in inner} if inner else value
-            noun = "outer object" if inner and not path else noun
+            noun = "outer object" if inner and not path and "id" not in value else noun
             yield part_of(own, noun, item.line)._replace(path=path, siblings=siblings)
             for key in reversed(inner):
                 lists += 1
@@ -105,7 +106,11 @@ def split(text: str) -> Iterator[Part]:
 def _collections(value: Any) -> list[str]:
     if not isinstance(value, dict) or not _WHOLE.keys().isdisjoint(value) or "decision" in value:
         return []
-    return sorted(key for key in _COLLECTIONS.keys() & value.keys() if isinstance(value[key], list))
+    keys = _COLLECTIONS.keys() & value.keys()
+    if "id" in value or "context" in value:
+        # The events of a run or a span are among its fields, unlike those of a log.
+        keys.discard("events")
+    return sorted(key for key in keys if isinstance(value[key], list))
 
 
 def part_of(value: Any, noun: str, line: int | None) -> Part:

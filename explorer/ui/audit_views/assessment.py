@@ -12,7 +12,6 @@ from explorer.integrity.checking import Standing
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
-from explorer.limits import LIMITS
 from explorer.model import Case, Ref
 from explorer.review.entries import Entry, Judgement, Note, Ruling
 from explorer.review.overlay import verdicts, with_review
@@ -72,15 +71,6 @@ class Assessment:
         """The case with the reviewers' links, tombstones and snapshots."""
         drawn: list[Entry] = [e for e in self.review.entries if not isinstance(e.act, Note | Judgement)]
         return _with_review(self.case, tuple(drawn))
-
-    @property
-    def is_wanted(self) -> bool:
-        """Whether a page about something else verifies the case. A large one waits until it is asked."""
-        asked = st.session_state.get("verified") == self.ledger.digest
-        return asked or self.case.decision_count <= LIMITS.verified_unasked
-
-    def want(self) -> None:
-        st.session_state["verified"] = self.ledger.digest
 
     @property
     def verification(self) -> Verification:

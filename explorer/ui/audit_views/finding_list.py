@@ -12,7 +12,7 @@ from explorer.model import Ref
 from explorer.phrases import clip, count, place
 from explorer.ui import markup, visit
 from explorer.ui.markup import muted, tag, value
-from explorer.ui.tables import matching, table
+from explorer.ui.tables import table
 
 _ON_A_NODE = 8
 
@@ -71,8 +71,9 @@ def show(key: str, findings: Sequence[AuditFinding], selected: Ref | None) -> No
             label_visibility="collapsed",
             key=f"{key}-find",
         )
-    found = rows.frame[matching(rows.texts, query)] if query.strip() else rows.frame
-    found = found[found["Finding"].isin(kinds)] if kinds else found
+    found = rows.frame[rows.frame["Finding"].isin(kinds)] if kinds else rows.frame
+    for word in query.lower().split():
+        found = found[rows.texts[found.index].str.contains(word, regex=False)]
     markup.line(f"{len(found):,} of {count(len(findings), 'finding')}. Click a row to open it.")
 
     def pick(row: int) -> None:

@@ -49,10 +49,8 @@ class IntegrityMarks(Mapping[Ref, Mark]):
         return True
 
 
-def warning_marks(assessment: Assessment) -> IntegrityMarks | None:
+def warning_marks(assessment: Assessment) -> IntegrityMarks:
     """For pages about something else. Where nothing is protected, marking every node would say nothing."""
-    if not assessment.is_wanted:
-        return None
     if assessment.verification.checked:
         return IntegrityMarks(assessment, ("altered", "tombstoned", "unprotected"))
     return IntegrityMarks(assessment, ("altered", "tombstoned"))
@@ -70,11 +68,7 @@ def show(assessment: Assessment, ref: Ref) -> None:
 
 
 def in_inspector(assessment: Assessment, ref: Ref) -> None:
-    with st.container():
-        if assessment.is_wanted:
-            show(assessment, ref)
-        else:
-            st.button("Integrity is not checked yet: check this large case", on_click=assessment.want)
+    show(assessment, ref)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Review it", icon=":material/flag:", type="tertiary"):
             visit.go("audit", view="review")
