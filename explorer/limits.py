@@ -19,7 +19,7 @@ class Limits:
     """Depth of lists and objects in one JSON value."""
     nodes_drawn: int = 2_000
     """Nodes on the canvas. A larger graph is drawn around the selected node."""
-    rows_shown: int = 2_000
+    rows_shown: int = 500
     """Rows on one page of a table in the app."""
     characters_shown: int = 600
     """Characters of one value before the app folds the rest away."""
@@ -43,8 +43,8 @@ class Limits:
     """Nodes on the canvas when the reviewer asks for more."""
     nodes_built: int = 100_000
     """Nodes of one log that stay parsed in memory. Other graphs are parsed again when they are wanted."""
-    decisions_checked_unasked: int = 50_000
-    """Above this, the app verifies and audits a case only when the reviewer asks."""
+    decisions_at_once: int = 20_000
+    """In a larger case, the app rewinds and replays one graph at a time, and verifies only on request."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Others are read again when they are next opened."""
     indexes_kept: int = 16

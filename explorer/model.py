@@ -99,8 +99,9 @@ class Edge(Struct, frozen=True, gc=False):
     valid_until: datetime | None = None
 
 
-Row = tuple[str, datetime | None, str | None, str | None, str | None, str | None, Mapping[str, Any]]
-"""A decision's id, time, question, choice, agent, outcome and values read."""
+Text = str | None
+Row = tuple[str, Text, datetime | None, Text, Text, Text, Text, Mapping[str, Any], Text]
+"""A decision's id, type, time, question, choice, agent, outcome and values read; and its error and tags."""
 
 
 @dataclass(slots=True)
@@ -197,7 +198,18 @@ class Graph:
         earlier: dict[str, str] = {}
         for node in self.decisions:
             state = state_of(node.consumed, node.inputs, earlier)
-            yield node.id, node.timestamp, node.question, node.choice, node.agent, node.outcome, state
+            also = " ".join((node.error or "", *node.tags)).strip() or None
+            yield (
+                node.id,
+                node.type,
+                node.timestamp,
+                node.question,
+                node.choice,
+                node.agent,
+                node.outcome,
+                state,
+                also,
+            )
             if node.choice is not None:
                 earlier[node.id] = node.choice
 

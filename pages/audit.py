@@ -11,6 +11,7 @@ VIEWS = {"integrity": "Integrity", "checks": "Checks", "review": "Review", "repo
 opened = shell.enter_with_case("Can this record be trusted?")
 assessment = Assessment(opened.case)
 with st.container():
+    assessment.make_due()
     verifying.verdict(assessment)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     view = controls.view_switch(VIEWS)

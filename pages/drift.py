@@ -1,6 +1,8 @@
 """Would it be decided the same again? What differs between two recordings?"""
 
-from explorer.ui import controls, shell, visit
+from dataclasses import replace
+
+from explorer.ui import controls, focus, shell, visit
 from explorer.ui.drift_views import (
     comparing,
     exposure,
@@ -28,7 +30,10 @@ shell.require_graphs(opened.case)
 can_replay = any(name in visit.providers() for name in providers.names_in(opened.case))
 only_traces = all(graph.trace for graph in opened.case.graphs.values())
 first_view = "compare" if only_traces else "replay" if can_replay else "exposure"
-match controls.view_switch(VIEWS, default=first_view):
+view = controls.view_switch(VIEWS, default=first_view)
+if view in ("exposure", "replay", "sweep", "what-if"):
+    opened = replace(opened, case=focus.narrowed(opened.case))
+match view:
     case "exposure":
         exposure.show(opened.case)
     case "replay":

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.ui import markup, opening, shell, visit
+from explorer.ui import markup, opening, overview, shell, visit
 from explorer.ui.trace_views import ingesting
 
 shell.enter()
@@ -21,6 +21,7 @@ with st.container(), shell.errors_shown():
     if opened := visit.open_case():
         with st.container(border=True):
             opening.contents(opened)
+        overview.show(opened)
 opening.recent_uploads()
 ingesting.open_button()
 opening.demo_cards()

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from explorer.analysis.time_travel import state_at
-from explorer.ui import controls, markup, rewinding, shell
+from explorer.ui import controls, focus, markup, rewinding, shell
 from explorer.ui.audit_views.assessment import Assessment
 
 opened = shell.enter_with_case("What was known then?")
-case = Assessment(opened.case).reviewed
+case = focus.narrowed(Assessment(opened.case).reviewed)
 with st.container(), shell.errors_shown():
     rewinding.ask_for_snapshot_times(opened)
 if not rewinding.moments(case):

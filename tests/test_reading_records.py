@@ -127,7 +127,8 @@ def test_any_value_in_any_key_spares_the_other_records(key, value):
 
 
 ODDITIES = [
-    {}, {}, {}, {}, {}, {}, {"decision": "z"}, {"decision": None}, {"state_hash": "0" * 16}, {"timestamp": "soon"},
+    {}, {}, {}, {}, {}, {}, {"decision": "z"}, {"decision": None}, {"state_hash": "0" * 16},
+    {"timestamp": "soon"},
     {"timestamp": 1772616600}, {"timestamp": "0001-01-01T00:00+09:00"}, {"provider": None}, {"question": ""},
     {"mine": {"a": 1}}, {"graphId": "h"}, {"deterministic": False}, {"evidence": ["n0", "n0", "root"]},
     {"links": [{"type": "CAUSED", "source": "n0"}]}, {"schema_version": 2}, {"basis": "simulated"},

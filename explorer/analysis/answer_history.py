@@ -44,16 +44,23 @@ def repeated_questions(case: Case) -> dict[str, list[Node]]:
 
 
 def answer_history(nodes: Sequence[Node], period: str | None = None) -> AnswerHistory:
-    """Count answers by period. By default, the shortest period that holds a few answers on average."""
+    """Count answers by period, by default the one that fits best."""
     dated = [
         (node.timestamp, NO_ANSWER if node.choice is None else node.choice)
         for node in nodes
         if node.timestamp
     ]
     if period is None:
-        span = max(dated)[0] - min(dated)[0] if dated else timedelta()
-        most = max(3, min(_MOST_PERIODS, len(dated) / 2))
-        period = next((name for name, (length, _) in _PERIODS.items() if span / length <= most), "year")
-    start_of = _PERIODS[period][1]
-    counts = Counter((start_of(moment), answer) for moment, answer in dated)
+        period = best_period(max(dated)[0] - min(dated)[0] if dated else timedelta(), len(dated))
+    counts = Counter((start_of_period(period, moment), answer) for moment, answer in dated)
     return AnswerHistory(period, dict(sorted(counts.items())), len(nodes) - len(dated))
+
+
+def best_period(span: timedelta, decisions: int) -> str:
+    """The shortest period that holds a few decisions on average."""
+    most = max(3, min(_MOST_PERIODS, decisions / 2))
+    return next((name for name, (length, _) in _PERIODS.items() if span / length <= most), "year")
+
+
+def start_of_period(period: str, moment: datetime) -> datetime:
+    return _PERIODS[period][1](moment)

@@ -220,7 +220,7 @@ def _not_checked(case: Case) -> Iterator[str]:
             yield f"In {number:,} of {count(len(nodes), 'decision')}, the files do not record {what}."
     cited = (g.nodes[edge.target] for g, node in case.decisions() for edge in _citations(g, node))
     if absent := [trace.label or trace.id for trace in cited if trace.outside]:
-        yield f"Precedents that are cited but not in the log were not checked: {listing(dict.fromkeys(absent))}."
+        yield f"Cited precedents that are not in the log were not checked: {listing(dict.fromkeys(absent))}."
     if not case.logs:
         yield "Only event logs record approvals, and there is none, so no action was checked against one."
     if unread := sum(not problem.harmless for problem in case.problems):

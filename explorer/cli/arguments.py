@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from explorer.cli.output import tell
+from explorer.cli.output import progress, tell
 from explorer.drift.providers import Provider
 from explorer.errors import ArgumentError
 from explorer.formats.loading import load
@@ -96,7 +96,13 @@ def open_case(
     arguments: argparse.Namespace, *paths: str, snapshot_times: dict[str, str] | None = None
 ) -> Case:
     """Open the command's paths, and say on stderr what is wrong with them."""
-    case = load(*(paths or arguments.paths), strict=arguments.strict, snapshot_times=snapshot_times)
+    with progress("Reading", "bytes") as advance:
+        case = load(
+            *(paths or arguments.paths),
+            strict=arguments.strict,
+            snapshot_times=snapshot_times,
+            progress=advance,
+        )
     warn_of(case)
     return case
 

@@ -151,7 +151,7 @@ def _study(arguments: Namespace) -> None:
                 f"{listing(unknown)} is not registered. Choose from: {listing(providers, 20)}."
             )
         arms = {"fakes": tuple(FAKES.items())} | {name: ((name, providers[name]),) * 2 for name in names}
-        done, total = counter(1), arguments.graphs * len(arms)
+        done, total = counter(1), 3 * arguments.graphs * len(arms)
         results = [
             run_study(title, steady, sampled, arguments.graphs, lambda: advance(next(done), total))
             for title, (steady, sampled) in arms.items()

@@ -8,7 +8,7 @@ from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
 from explorer.cli.arguments import Commands, add_graph, assignments, command, open_case
-from explorer.cli.output import print_json, print_table, say
+from explorer.cli.output import print_json, print_table, progress, say
 from explorer.cli.queries import print_story
 from explorer.formats.loading import load
 from explorer.model import Ref
@@ -38,7 +38,8 @@ def add_commands(commands: Commands) -> None:
 
 def _summary(arguments: Namespace) -> None:
     """Say what the files hold, what is wrong with them, and which questions they can answer."""
-    case = load(*arguments.paths, strict=arguments.strict)
+    with progress("Reading", "bytes") as advance:
+        case = load(*arguments.paths, strict=arguments.strict, progress=advance)
     summary = summarise(case)
     if arguments.json:
         return print_json(summary)

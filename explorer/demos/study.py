@@ -87,11 +87,16 @@ def run_study(
     with tempfile.TemporaryDirectory() as folder:
         record_study(Path(folder, "study.jsonl"), steady, sampled, graphs, on_graph)
         case = load(Path(folder, "study.jsonl"))
+
+    def advance(done: int, total: int) -> None:
+        if done % len(_STEPS) == 0:
+            on_graph()
+
     providers = dict([steady, sampled])
     for provider in providers.values():
         # A replay that only read back remembered scores would agree whatever the model did.
         getattr(provider, "forget", lambda: None)()
-    stored, moved = (replay_case(case, providers, seed_offset=offset) for offset in (0, 1))
+    stored, moved = (replay_case(case, providers, seed_offset=offset, progress=advance) for offset in (0, 1))
     if stored.remaining or moved.remaining:
         raise KeyboardInterrupt
     if failed := next((o for o in (*stored.nodes, *moved.nodes) if o.category == "error"), None):

@@ -56,7 +56,7 @@ class StoredGraph(Graph):
 
     @classmethod
     def on(cls, shelf: Shelf, run: Run, graph_id: str, recorded_id: str) -> "StoredGraph":
-        graph = cls.__new__(cls)
+        graph = object.__new__(cls)
         vars(graph).update(
             id=graph_id, recording=shelf.index.name, recorded_id=recorded_id, _shelf=shelf, _run=run
         )
@@ -67,7 +67,7 @@ class StoredGraph(Graph):
         return Graph(**fields) if fields else super().__new__(cls)
 
     @cached_property
-    def nodes(self) -> Mapping[str, Node]:  # type: ignore[override]
+    def nodes(self) -> Mapping[str, Node]:
         shelf, name = self._shelf, self.recording
         shelf.make_room_for(self)
         nodes = {}
@@ -80,7 +80,7 @@ class StoredGraph(Graph):
         return nodes | outside_sources(nodes, _edges(nodes)) if self._run.outside else nodes
 
     @cached_property
-    def edges(self) -> tuple[Edge, ...]:  # type: ignore[override]
+    def edges(self) -> tuple[Edge, ...]:
         return _edges(self.nodes)
 
     @property
@@ -118,12 +118,14 @@ class StoredGraph(Graph):
             moment = parse_time(line.timestamp)
             yield (
                 line.node_id,
+                line.kind,
                 moment,
                 line.question,
                 line.decision,
                 line.agent or line.provider,
                 line.outcome,
                 state,
+                (line.error or "").strip() or None,
             )
             if line.decision is not None:
                 earlier[line.node_id] = line.decision

@@ -15,7 +15,7 @@ from explorer.analysis.ancestry import Explanation
 from explorer.limits import LIMITS
 from explorer.model import Edge, Graph, Node, Ref
 from explorer.phrases import clip, count
-from explorer.ui import markup
+from explorer.ui import markup, visit
 from explorer.ui.drawing import Drawing, drawing_of
 from explorer.ui.marks import Mark
 
@@ -59,7 +59,8 @@ def draw(
     by_id = {graph.id: graph for graph in graphs}
     if selected and (selected.graph not in by_id or selected.node not in by_id[selected.graph].nodes):
         selected = None
-    drawing = _drawing(key, tuple(graphs), selected)
+    most = LIMITS.nodes_drawn_on_request if visit.get("more") == "1" else LIMITS.nodes_drawn
+    drawing = _drawing(key, tuple(graphs), selected, most)
 
     def clicked() -> None:
         click = st.session_state[key].get("clicked")
@@ -106,19 +107,26 @@ def draw(
         if drawing.left_out:
             markup.line(
                 f"{count(drawing.left_out, 'node')} not drawn: "
-                f"the canvas shows the {LIMITS.nodes_drawn:,} nearest. "
+                f"the canvas shows the {most:,} nearest. "
                 "Pick another node in the table to move there. Lists and figures cover the whole graph."
+            )
+        if drawing.left_out or len(drawing.refs) > LIMITS.nodes_drawn:
+            st.session_state["more"] = most > LIMITS.nodes_drawn
+            st.toggle(
+                f"Draw up to {LIMITS.nodes_drawn_on_request:,} nodes",
+                key="more",
+                on_change=lambda: visit.update(more="1" if st.session_state["more"] else None),
             )
 
 
-def _drawing(key: str, graphs: tuple[Graph, ...], selected: Ref | None) -> Drawing:
+def _drawing(key: str, graphs: tuple[Graph, ...], selected: Ref | None, most: int) -> Drawing:
     """A graph that is too large stays centred where it was, until the selection leaves the picture."""
-    if sum(len(graph.nodes) for graph in graphs) <= LIMITS.nodes_drawn:
-        return drawing_of(graphs)
+    if sum(len(graph.nodes) for graph in graphs) <= most:
+        return drawing_of(graphs, most)
     centre: Ref | None = st.session_state.get(f"{key}-centre", selected)
     if centre and not any(graph.id == centre.graph and centre.node in graph.nodes for graph in graphs):
         centre = selected
-    if selected and selected not in drawing_of(graphs, centre).index:
+    if selected and selected not in drawing_of(graphs, most, centre).index:
         centre = selected
     st.session_state[f"{key}-centre"] = centre
-    return drawing_of(graphs, centre)
+    return drawing_of(graphs, most, centre)

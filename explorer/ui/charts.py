@@ -47,7 +47,9 @@ def mark_counts(key: str, counts: Mapping[str, int], legend: Mapping[str, Mark])
     show(go.Figure(bars, layout), key, 20 + 30 * len(present))
 
 
-def answers_over_time(key: str, history: AnswerHistory, shares: bool) -> None:
+def answers_over_time(
+    key: str, history: AnswerHistory, shares: bool, counted: str = "Answers", height: int = 380
+) -> None:
     """Stacked bars by period. The rarest answers share one bar, which says how many it holds."""
     totals: Counter[str] = Counter()
     for (_, answer), number in history.counts.items():
@@ -55,7 +57,7 @@ def answers_over_time(key: str, history: AnswerHistory, shares: bool) -> None:
     ranked = [answer for answer, _ in totals.most_common()]
     room = len(_COLOURS) if len(ranked) <= len(_COLOURS) else len(_COLOURS) - 1
     slots = {answer: min(index, room) for index, answer in enumerate(ranked)}
-    names = [*map(label, ranked[:room]), f"{len(ranked) - room:,} other answers"]
+    names = [*map(label, ranked[:room]), f"{len(ranked) - room:,} others"]
     series: dict[int, Counter[object]] = {slot: Counter() for slot in slots.values()}
     for (start, answer), number in history.counts.items():
         series[slots[answer]][start] += number
@@ -76,9 +78,9 @@ def answers_over_time(key: str, history: AnswerHistory, shares: bool) -> None:
         "barnorm": "percent" if shares else "",
         "showlegend": True,
         "xaxis": {"title": f"Start of the {history.period} (UTC)", "type": "date"},
-        "yaxis": {"title": "% of answers" if shares else "Answers"},
+        "yaxis": {"title": "% of answers" if shares else counted},
     }
-    show(go.Figure(bars, layout), key, 380)
+    show(go.Figure(bars, layout), key, height)
 
 
 def _error_bars(values: Sequence[tuple[float | None, Interval | None]]) -> dict[str, object]:

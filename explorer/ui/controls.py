@@ -1,6 +1,7 @@
 """Widgets whose value stands in the URL."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 
 import streamlit as st
 
@@ -9,6 +10,9 @@ from explorer.model import Case, Graph
 from explorer.phrases import clip, count
 from explorer.times import describe_day
 from explorer.ui import markup, visit
+from explorer.ui.remembering import per_case
+
+_GRAPHS_LISTED = 200
 
 
 def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
@@ -27,6 +31,16 @@ def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
     return current
 
 
+def _first_day(graph: Graph) -> str | None:
+    first = next(graph.rows(), None)
+    return describe_day(first[2]) if first and first[2] else None
+
+
+@per_case
+def _first_days(case: Case) -> dict[str, str | None]:
+    return {graph.id: _first_day(graph) for graph in islice(case.graphs.values(), _GRAPHS_LISTED)}
+
+
 def graph_picker(
     case: Case,
     current: Graph | None = None,
@@ -36,16 +50,15 @@ def graph_picker(
 ) -> Sequence[Graph]:
     """The graphs to draw: one, or all of them where they fit."""
     current = current or visit.current_graph(case)
-    graphs = list(case.graphs.values())
-    if len(graphs) == 1:
-        return graphs
-    fits = sum(len(graph.nodes) for graph in graphs) <= LIMITS.nodes_drawn
+    total = len(case.graphs)
+    if total == 1:
+        return [current]
+    fits = case.census.nodes <= LIMITS.nodes_drawn
     everything = offer_all and fits and visit.get("all") == "1"
-    offered = [graph.id for graph in graphs[: LIMITS.rows_shown]]
+    offered = list(islice(case.graphs, _GRAPHS_LISTED))
 
     def describe(graph_id: str) -> str:
-        decisions = case.graphs[graph_id].decisions
-        day = describe_day(decisions[0].timestamp) if decisions and decisions[0].timestamp else None
+        day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
         remark = remarks.get(graph_id) if remarks else None
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
 
@@ -60,14 +73,15 @@ def graph_picker(
             on_change=lambda: on_pick(st.session_state["graph"]),
         )
         st.toggle(
-            f"Draw all {len(graphs):,} graphs",
+            f"Draw all {total:,} graphs",
             key="all",
             disabled=not (fits and offer_all),
             help=None if fits else f"Together they have more than {LIMITS.nodes_drawn:,} nodes.",
             on_change=lambda: visit.update(all="1" if st.session_state["all"] else None),
         )
-    if len(offered) < len(graphs):
+    if len(offered) < total:
         markup.line(
-            f"This list leaves out {count(len(graphs) - len(offered), 'graph')}. The table reaches them all."
+            f"This list leaves out {count(total - len(offered), 'graph')}. "
+            "The tables of Explore and Open reach them all."
         )
-    return graphs if everything else [current]
+    return list(case.graphs.values()) if everything else [current]

@@ -11,7 +11,6 @@ import msgspec
 from pyvis.network import Network
 
 from explorer.analysis.ancestry import values_read
-from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Edge, Graph, Node, Ref
 from explorer.phrases import clip
 from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
@@ -38,16 +37,17 @@ class _Ids(dict[int, None]):
 
 
 @lru_cache(maxsize=12)
-def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
-    """All of the graphs, or, past the limit, the nodes nearest to `centre`."""
+def drawing_of(graphs: tuple[Graph, ...], most: int, centre: Ref | None = None) -> Drawing:
+    """All of the graphs, or, past `most` nodes, those nearest to `centre`."""
     by_id = {graph.id: graph for graph in graphs}
     total = sum(len(graph.nodes) for graph in graphs)
-    if total <= LIMITS.nodes_drawn:
+    if total <= most:
         refs = [Ref(graph.id, node) for graph in graphs for node in graph.nodes]
     else:
         graph = by_id[centre.graph] if centre else graphs[0]
         refs = [
-            Ref(graph.id, node) for node in _around(graph, centre.node if centre else next(iter(graph.nodes)))
+            Ref(graph.id, node)
+            for node in _around(graph, centre.node if centre else next(iter(graph.nodes)), most)
         ]
     index = {ref: number for number, ref in enumerate(refs)}
     edges = [
@@ -92,22 +92,20 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
     return Drawing(refs, index, edges, total - len(refs), data)
 
 
-def _around(graph: Graph, start: str) -> list[str]:
+def _around(graph: Graph, start: str, most: int) -> list[str]:
     """The nodes fewest edges away from `start`, then those recorded next to it, in recording order."""
     kept = {start}
     queue = deque([start])
-    while queue and len(kept) < LIMITS.nodes_drawn:
+    while queue and len(kept) < most:
         node = queue.popleft()
         for edge in (*graph.incoming[node], *graph.outgoing[node]):
             other = edge.source if edge.target == node else edge.target
-            if other not in kept and len(kept) < LIMITS.nodes_drawn:
+            if other not in kept and len(kept) < most:
                 kept.add(other)
                 queue.append(other)
-    first = max(
-        0, min(graph.position[start] - LIMITS.nodes_drawn // 2, len(graph.nodes) - LIMITS.nodes_drawn)
-    )
-    for node in list(graph.nodes)[first : first + LIMITS.nodes_drawn]:
-        if len(kept) < LIMITS.nodes_drawn:
+    first = max(0, min(graph.position[start] - most // 2, len(graph.nodes) - most))
+    for node in list(graph.nodes)[first : first + most]:
+        if len(kept) < most:
             kept.add(node)
     return sorted(kept, key=graph.position.__getitem__)
 

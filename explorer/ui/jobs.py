@@ -63,3 +63,10 @@ def result(key: str, case_id: str) -> Any:
             bar.progress(job.share, f"{'Stopping' if job.stop.is_set() else job.doing}: {job.share:.0%}")
         slot.empty()
     return job.future.result()
+
+
+def finished(key: str, case_id: str) -> Any:
+    """The result of this case's job if it has ended well, without waiting."""
+    job: _Job | None = st.session_state.get(key)
+    ended = job and job.case_id == case_id and job.future.done() and not job.future.exception()
+    return job.future.result() if job and ended else None

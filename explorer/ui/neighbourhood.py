@@ -19,6 +19,7 @@ from explorer.model import Case, Graph, Ref
 from explorer.phrases import clip, count
 from explorer.ui import canvas, controls, markup, visit
 from explorer.ui.marks import RED, Mark
+from explorer.ui.remembering import per_case
 
 _VIEWS = {"whole": "Whole graph", "near": "Neighbourhood"}
 _REJECTED = Mark("✖", "rejected", RED, "its latest ruling is a rejection")
@@ -55,7 +56,7 @@ def draw(case: Case, selected: Ref | None, marks: Mapping[Ref, Mark]) -> None:
         _count_hidden(graph, near, selected, lit)
 
 
-@lru_cache(maxsize=4)
+@per_case
 def _rejections(case: Case) -> dict[Ref, Mark]:
     logs = ((graph, graph.log) for graph in case.graphs.values() if graph.log)
     return {Ref(graph.id, node): _REJECTED for graph, log in logs for node in story.rejected_subjects(log)}

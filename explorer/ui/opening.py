@@ -10,49 +10,45 @@ import streamlit as st
 from explorer.analysis.coverage import QUESTIONS, Coverage
 from explorer.analysis.summary import Summary, summarise
 from explorer.demos.catalogue import DEMOS, Demo
-from explorer.drift.binding import provider_names
 from explorer.errors import ExplorerError
 from explorer.formats.files import InputFile, read_paths
 from explorer.locations import APP_ROOT
 from explorer.model import Case
 from explorer.phrases import count, listing
 from explorer.times import describe_time
-from explorer.ui import markup, visit
+from explorer.ui import markup, visit, waiting
 from explorer.ui.markup import Html, muted, tag
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import table
 from explorer.workspace.library import OpenCase
 
 _RECENT = 30
+_summary = per_case(summarise)
 
 
 def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
     """Takes files, a zip or a folder, keeps them in the workspace, and hands over their case."""
 
-    def received(widget: str) -> None:
-        st.session_state.pop(f"{key}-error", None)
-        if uploads := st.session_state[widget]:
+    number = st.session_state.get(f"{key}-round", 0)
+    left, right = st.columns(2)
+    uploads = left.file_uploader(label, accept_multiple_files=True, key=f"{key}-files-{number}")
+    uploads = (
+        right.file_uploader("Or a folder", accept_multiple_files="directory", key=f"{key}-folder-{number}")
+        or uploads
+    )
+    with st.container():
+        if uploads:
+            files = [InputFile(upload.name, upload.getvalue()) for upload in uploads]
             try:
-                on_open(
-                    visit.library().add([InputFile(upload.name, upload.getvalue()) for upload in uploads])
-                )
+                with st.spinner("Opening"), waiting.progress("Reading") as advance:
+                    on_open(visit.library().add(files, progress=advance))
             except ExplorerError as error:
                 st.session_state[f"{key}-error"] = str(error)
             # A fresh widget, so that the next upload is a case of its own and Streamlit frees this one.
-            st.session_state[f"{key}-round"] = st.session_state.get(f"{key}-round", 0) + 1
-
-    number = st.session_state.get(f"{key}-round", 0)
-    files, folder = st.columns(2)
-    with files:
-        widget = f"{key}-files-{number}"
-        st.file_uploader(label, accept_multiple_files=True, key=widget, on_change=received, args=(widget,))
-    with folder:
-        widget = f"{key}-folder-{number}"
-        st.file_uploader(
-            "Or a folder", accept_multiple_files="directory", key=widget, on_change=received, args=(widget,)
-        )
-    with st.container():
-        if error := st.session_state.pop(f"{key}-error", None):
-            markup.notice("error", error)
+            st.session_state[f"{key}-round"] = number + 1
+            st.rerun()
+        if message := st.session_state.pop(f"{key}-error", None):
+            markup.notice("error", message)
 
 
 def stored_cases(most: int = _RECENT) -> dict[str, str]:
@@ -129,7 +125,7 @@ def _zipped(demo: Demo) -> Callable[[], bytes]:
 def contents(opened: OpenCase) -> None:
     """What was recognised, which questions it can answer, and what is wrong with it."""
     case = opened.case
-    summary = summarise(case)
+    summary = _summary(case)
     read = sum(file.format is not None for file in case.files)
     markup.show(
         markup.title(opened.title, "recorded"),
@@ -176,7 +172,7 @@ def _verdict(case: Case, name: str, answer: Coverage) -> Html:
     if not answer.available:
         return tag("span", "✕ No", style="dx-no")
     if name == "replay":
-        missing = [p for p in provider_names(list(case.graphs.values())) if p not in visit.providers()]
+        missing = [p for p in case.census.providers if p not in visit.providers()]
         if missing:
             return tag(
                 "span", "◐ Needs a provider", style="dx-partly", title=f"Not registered: {listing(missing)}"

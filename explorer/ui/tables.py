@@ -1,18 +1,14 @@
-"""Tables that page, sort, search and select. Their cells are plain text."""
+"""Tables that page, sort and select. Their cells are plain text."""
 
-import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from explorer.analysis.ancestry import recorded_state
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref
-from explorer.phrases import as_text, clip, count
-from explorer.times import describe_day, format_time
+from explorer.model import Ref
+from explorer.phrases import clip
 from explorer.ui import markup, visit
 
 _ROW_PIXELS = 33
@@ -30,7 +26,7 @@ def table(
     with st.container():
         frame = _page(key, frame)
     labels = frame.index.tolist()
-    shown = frame.map(lambda cell: clip(cell, _CELL_CHARACTERS) if isinstance(cell, str) else cell)
+    shown = frame.apply(_clipped) if len(frame) else frame
     options: dict[str, Any] = {}
     if on_pick:
         # A selection is a row number, so it must not outlive the rows that it was made in.
@@ -75,6 +71,14 @@ def node_table(key: str, frame: pd.DataFrame, selected: Ref | None) -> None:
     )
 
 
+def matching(texts: "pd.Series[str]", query: str) -> "pd.Series[bool]":
+    """Which of these lower-case texts hold every word of the query."""
+    found = pd.Series(True, index=texts.index)
+    for word in query.lower().split():
+        found &= texts.str.contains(word, regex=False)
+    return found
+
+
 def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     size = LIMITS.rows_shown
     if len(frame) <= size:
@@ -90,57 +94,12 @@ def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.iloc[(page - 1) * size : page * size]
 
 
-@lru_cache(maxsize=4)
-def _decisions(case: Case) -> tuple[pd.DataFrame, "pd.Series[str]"]:
-    rows, texts = [], []
-    for graph, node in case.decisions():
-        read = "; ".join(f"{field}: {as_text(value)}" for field, value in recorded_state(graph, node).items())
-        rows.append((graph.id, node.id, node.timestamp, node.question, node.choice, node.agent, read or None))
-        when = f"{format_time(node.timestamp)} {describe_day(node.timestamp)}" if node.timestamp else ""
-        parts = (
-            graph.id,
-            node.id,
-            node.question,
-            node.choice,
-            node.agent,
-            read,
-            node.outcome,
-            node.error,
-            *node.tags,
-            when,
-        )
-        texts.append(" ".join(part for part in parts if part).lower())
-    frame = pd.DataFrame(
-        rows, columns=["Graph", "Node", "Time", "Question", "Answer", "Agent", "Values read"]
-    )
-    if any(graph.trace for graph in case.graphs.values()):
-        # A trace's ids say little, so what was decided comes first.
-        frame.insert(0, "Type", [node.type for _, node in case.decisions()])
-        frame = frame[["Type", "Answer", "Agent", "Time", "Question", "Values read", "Graph", "Node"]]
-    unused = [name for name in ("Time", "Agent", "Values read") if frame[name].isna().all()]
-    return frame.drop(columns=unused), pd.Series(texts, dtype="str")
-
-
-def matching(texts: "pd.Series[str]", query: str) -> "pd.Series[bool]":
-    """Rows that hold every word. A day such as "3 March" counts as one word, and is not 13 March."""
-    found = pd.Series(True, index=texts.index)
-    months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-    for day, word in re.findall(rf"(\b\d\d? (?:{months})[a-z]*)|(\S+)", query.lower()):
-        found &= texts.str.contains(f" {day.lstrip('0')}" if day else word, regex=False)
-    return found
-
-
-def decision_table(case: Case) -> None:
-    """Every decision of the case. Picking a row selects its node."""
-    frame, texts = _decisions(case)
-    query = st.text_input(
-        "Find a decision",
-        placeholder="Any words: an id, an answer, a value, or a day such as 3 March",
-        icon=":material/search:",
-        key="find",
-    )
-    found = frame[matching(texts, query)] if query.strip() else frame
-    markup.line(
-        f"{len(found):,} of {count(len(frame), 'decision')}. Click a row to select it, or a heading to sort."
-    )
-    node_table("decisions", found, visit.selected(case))
+def _clipped(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Long text ends in an ellipsis. A categorical column leaves its unused categories behind."""
+    if column.dtype.kind != "O":
+        return column
+    cells = column.tolist()
+    cut = [
+        clip(c, _CELL_CHARACTERS) if isinstance(c, str) and len(c) > _CELL_CHARACTERS else c for c in cells
+    ]
+    return pd.Series(cut, column.index)

@@ -17,6 +17,7 @@ from explorer.locations import APP_ROOT, default_home
 from explorer.model import Case, Graph, Ref
 from explorer.registry import registered_providers
 from explorer.times import parse_time
+from explorer.ui import waiting
 from explorer.ui.server import current_settings
 from explorer.workspace.library import Library, OpenCase, open_paths
 from explorer.workspace.store import Workspace
@@ -70,7 +71,8 @@ def go(page: str, **values: str | None) -> None:
 
 def open_case() -> OpenCase | None:
     case_id = get("case")
-    return library().open(case_id) if case_id else None
+    with waiting.progress("Reading") as advance:
+        return library().open(case_id, advance) if case_id else None
 
 
 def selected(case: Case) -> Ref | None:

@@ -57,7 +57,11 @@ def test_from_upload_to_a_report_that_rechecks_until_an_input_is_edited(visitor,
 
 def test_a_checkpoint_marks_on_the_graph_what_the_chain_misses(app, tmp_path):
     folder = chained_folder("abc", [("a", "c", "CAUSED"), ("b", "c", "CAUSED")])
-    folder[entry_file("b")] |= {"invalidated": True, "invalidatedBy": "sam", "invalidatedReason": "Stale data"}
+    folder[entry_file("b")] |= {
+        "invalidated": True,
+        "invalidatedBy": "sam",
+        "invalidatedReason": "Stale data",
+    }
     app.visit()
     app.upload(write_files(tmp_path / "before", folder))
     app.go("Audit")

@@ -7,15 +7,18 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.analysis.audit_checks import Audit, audit_case
+from explorer.analysis.findings import AuditFinding, Locator
 from explorer.errors import WorkspaceError
 from explorer.integrity.checking import Standing
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
+from explorer.limits import LIMITS
 from explorer.model import Case, Ref
 from explorer.review.entries import Entry, Judgement, Note, Ruling
 from explorer.review.overlay import verdicts, with_review
 from explorer.ui import visit
+from explorer.ui.remembering import per_case
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
 
@@ -55,6 +58,11 @@ def _standings(case: Case, reviewed: Case, held: HeldCheckpoint | None) -> Stand
     return Standings(reviewed, _examined(case, held)[1])
 
 
+@per_case
+def _from_reading(case: Case) -> list[AuditFinding]:
+    return list(map(Locator(case).located, case.findings))
+
+
 class Assessment:
     """Made on every run of a page. Only the ledger is read again, since another reviewer may have written."""
 
@@ -71,6 +79,22 @@ class Assessment:
         """The case with the reviewers' links, tombstones and snapshots."""
         drawn: list[Entry] = [e for e in self.review.entries if not isinstance(e.act, Note | Judgement)]
         return _with_review(self.case, tuple(drawn))
+
+    @property
+    def is_due(self) -> bool:
+        """A large case is verified and audited only once the reviewer has been to the Audit page."""
+        small = self.case.decision_count <= LIMITS.decisions_at_once
+        return small or st.session_state.get("audited") == visit.get("case")
+
+    def make_due(self) -> None:
+        with st.spinner("Checking every record. A large case takes a while, once."):
+            _examined(self.case, self.held)
+            _audit(self.reviewed)
+        st.session_state["audited"] = visit.get("case")
+
+    @property
+    def findings_so_far(self) -> list[AuditFinding]:
+        return self.audit.findings if self.is_due else _from_reading(self.case)
 
     @property
     def verification(self) -> Verification:

@@ -49,8 +49,10 @@ class IntegrityMarks(Mapping[Ref, Mark]):
         return True
 
 
-def warning_marks(assessment: Assessment) -> IntegrityMarks:
+def warning_marks(assessment: Assessment) -> Mapping[Ref, Mark]:
     """For pages about something else. Where nothing is protected, marking every node would say nothing."""
+    if not assessment.is_due:
+        return {}
     if assessment.verification.checked:
         return IntegrityMarks(assessment, ("altered", "tombstoned", "unprotected"))
     return IntegrityMarks(assessment, ("altered", "tombstoned"))
@@ -68,7 +70,10 @@ def show(assessment: Assessment, ref: Ref) -> None:
 
 
 def in_inspector(assessment: Assessment, ref: Ref) -> None:
-    show(assessment, ref)
+    if assessment.is_due:
+        show(assessment, ref)
+    else:
+        markup.line("Not verified yet: a case of this size is verified when you open the Audit page.")
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Review it", icon=":material/flag:", type="tertiary"):
             visit.go("audit", view="review")

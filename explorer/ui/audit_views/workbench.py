@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from explorer.analysis.audit_checks import CHECKS
 from explorer.model import Ref
 from explorer.review.overlay import gravest
-from explorer.ui import canvas, controls, inspector, markup, tables, visit
+from explorer.ui import canvas, controls, decision_table, inspector, markup, visit
 from explorer.ui.audit_views import finding_list, reviewing, standing, verifying
 from explorer.ui.audit_views.assessment import Assessment
 from explorer.ui.marks import ORANGE, Mark
@@ -53,7 +53,7 @@ def review(assessment: Assessment) -> None:
     left, right = _layout(assessment, marks, lambda selected: reviewing.ledger(assessment, selected))
     with left:
         if assessment.case.decision_count:
-            tables.decision_table(assessment.case)
+            decision_table.show(assessment.case)
     with right, st.container(border=True):
         reviewing.snapshots(assessment)
 

@@ -9,11 +9,15 @@ from explorer.analysis.answer_history import NO_ANSWER, PERIODS, answer_history,
 from explorer.model import Case
 from explorer.phrases import clip, count
 from explorer.ui import charts, markup, visit
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import table
+
+_asked = per_case(repeated_questions)
 
 
 def show(case: Case) -> None:
-    asked = repeated_questions(case)
+    with st.spinner("Counting the answers"):
+        asked = _asked(case)
     if not asked:
         markup.notice(
             "info", "No question is asked more than once in this case, so its answers have no history."

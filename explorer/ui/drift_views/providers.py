@@ -1,7 +1,6 @@
 """The providers that a case names, and the stand-ins that the reviewer picks for them."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import streamlit as st
 
@@ -17,9 +16,8 @@ _OFFERED = 20
 _WARNINGS_SHOWN = 4
 
 
-@lru_cache(maxsize=4)
 def names_in(case: Case) -> list[str]:
-    return list(provider_names(list(case.graphs.values())))
+    return list(case.census.providers)
 
 
 def require_replayable(case: Case) -> None:
