@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from explorer import load, schemas
 from explorer.integrity.checkpoint import take_checkpoint
+from explorer.integrity.parts import split
 from explorer.integrity.verification import examine
 from tests.audit_builders import (
     COMMIT,
@@ -163,6 +164,17 @@ def test_what_the_reader_skips_is_covered_too():
     log = jsonl(record("a")) + "cut {\n" + jsonl(record("a", rationale="\\ud83c")).replace("\\\\", "\\")
     for old, new in (("cut", "cat"), ("ud83c", "ud83d")):
         assert verified({"log.jsonl": log.replace(old, new)}, since={"log.jsonl": log}).verdict == "broken"
+
+
+PIECES = st.lists(
+    st.sampled_from(['{"id":1}', '{\n "data": [{}]\n}', *'{}[],"\n x7', "\\ud83c"]), max_size=14
+)
+
+
+@given(PIECES, PIECES)
+def test_nothing_can_be_slipped_into_a_file_however_malformed(before, after):
+    digests = [[part.digest for part in split("".join([*before, word, *after]))] for word in ("yes", "not")]
+    assert digests[0] != digests[1]
 
 
 def test_moving_zipping_renaming_and_reformatting_change_nothing():

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from explorer import load, verify_chain
 from explorer.integrity.agenthood_checksum import checksum, hashed_text, parse
@@ -19,7 +21,7 @@ from tests.audit_builders import (
     recorded_lines,
     verified,
 )
-from tests.builders import DIAMOND, agenthood, hashed, jsonl, open_files, write_files
+from tests.builders import DIAMOND, agenthood, hashed, json_values, jsonl, open_files, write_files
 from tests.conftest import DEMOS
 
 
@@ -123,6 +125,14 @@ def test_what_agenthood_misses_is_found_without_breaking_the_chain():
         ("unchained_entry", "run-e"),
     ]
     assert "by sam at an unrecorded time (stale)" in result.findings[-1].message
+
+
+@given(st.sampled_from(sorted(chained_folder()[entry_file("b")])), json_values)
+def test_whatever_is_written_into_an_entry_gives_a_verdict(key, value):
+    folder = chained_folder()
+    assume(folder[entry_file("b")][key] != value)
+    folder[entry_file("b")][key] = value
+    assert verified(folder).verdict == "broken" or key in ("metadata", "sequenceId")
 
 
 def test_an_archive_is_a_chain_of_its_own():

@@ -37,7 +37,7 @@ class Standings:
         states = self.beneath(ref)
         present = [state for state in (*_DOUBTFUL, "covered") if states[state]]
         if not present:
-            return "It rests on no other record."
+            return "No other record is named as its cause."
         *first, last = (
             count(states[state], f"{state.replace('_', ' ')} {'one' if place else 'record'}")
             for place, state in enumerate(present)
