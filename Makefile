@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install browser demos schemas constraints
+.PHONY: run test lint install browser benchmark demos schemas constraints
 
 run: install
 	$(BIN)/decision-explorer serve $(ARGS)
@@ -28,6 +28,9 @@ browser: install
 	@command -v "$${EXPLORER_BROWSER:-chromium}" || command -v chromium-browser || command -v google-chrome \
 	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium fonts-dejavu-core; } \
 	|| $(BIN)/playwright install chromium
+
+benchmark: browser
+	$(BIN)/python -m benchmarks $(ARGS)
 
 demos: install
 	$(BIN)/python data/make_demos.py

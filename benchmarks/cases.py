@@ -72,3 +72,6 @@ def write_records(path: Path, shape: Callable[[int], Iterator[Step]], size: int,
                 record["inputs"] = {"text": f"Parcel {dice.randrange(10**6)} arrived crushed"}
             log.write(json.dumps(record) + "\n")
     return path
+
+
+SHAPES = {"many small graphs": many_small, "one wide graph": one_wide, "one deep chain": one_deep}
