@@ -111,8 +111,9 @@ def _axis(names: list[str | None], length: int = 32) -> dict[str, object]:
 
 def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
     by_agent, by_tool = _totals(counts)
-    agents = [agent for agent, _ in by_agent.most_common(_AGENTS_CHARTED)]
     tools = [tool for tool, _ in by_tool.most_common(_TOOLS_CHARTED)]
+    users = (agent for agent, _ in by_agent.most_common() if any(counts[agent, tool] for tool in tools))
+    agents = list(users)[:_AGENTS_CHARTED]
     calls = [[counts[agent, tool] for agent in agents] for tool in tools]
     if len(agents) == 1:
         totals = [row[0] for row in calls]
@@ -132,6 +133,7 @@ def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
             ygap=3,
         )
         across = _axis(agents, 22) | {"side": "top", "tickangle": 0 if len(agents) < 6 else -45}
+        across["ticklabeloverflow"] = "allow"
     layout = {"xaxis": across, "yaxis": _axis(list(tools)) | {"autorange": "reversed"}}
     charts.show(
         go.Figure(drawn, layout), "tool-preference", 30 * len(tools) + (70 if len(agents) < 6 else 140)
