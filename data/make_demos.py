@@ -9,9 +9,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from explorer import Recorder, deterministic_fake, sampled_fake
+from explorer import Recorder
 from explorer.demos import providers
-from explorer.drift.providers import draw
+from explorer.demos.study import record_study
+from explorer.drift.providers import FAKES, draw
 
 MODEL = {"provider": providers.model, "provider_name": "explorer.demo-model", "deterministic": False}
 RULES = {"provider": providers.rules, "provider_name": "explorer.demo-rules", "deterministic": True}
@@ -238,27 +239,35 @@ def write_loan(folder: Path) -> None:
 
 
 def write_study(folder: Path) -> None:
-    recorder = Recorder(folder / "study.jsonl")
-    fixed = {"provider": deterministic_fake, "provider_name": "explorer.deterministic", "deterministic": True}
-    sampled = {"provider": sampled_fake, "provider_name": "explorer.sampled", "deterministic": False}
-    for number in range(50):
-        start = datetime(2026, 3, 2, 9, tzinfo=UTC) + timedelta(hours=number)
-        run = Run(recorder, f"run-{number:02}", start, number * 100, {"run": number})
-        for step in range(5):
-            before = f"step-{step}" if step else ""
-            keys = sampled if step % 2 else fixed
-            run.decide(
-                f"step-{step + 1}",
-                f"Which option at step {step + 1}?",
-                "a|b|c|d|e",
-                before,
-                before or "run",
-                **keys,
-            )
+    record_study(folder / "study.jsonl", *FAKES.items())
+
+
+def write_altered(folder: Path) -> None:
+    """A week of refunds, in which somebody afterwards hid that one customer had claimed twice before."""
+    log = folder / "refunds.jsonl"
+    recorder = Recorder(log)
+    for day, (message, amount) in enumerate(REQUESTS[:5]):
+        facts = {
+            "message": message,
+            "amount_eur": amount,
+            "days_since_delivery": 4,
+            "refunds_this_year": 2 if day == 0 else 0,
+            "approval_limit_eur": 100,
+            "return_window_days": 30,
+            "carrier_incident": False,
+        }
+        start = datetime(2026, 5, 4 + day, 10, tzinfo=UTC)
+        decide_refund(Run(recorder, f"order-{1200 + day}", start, 20_000 + 100 * day, facts))
+    log.write_bytes(log.read_bytes().replace(b'"refunds_this_year": 2', b'"refunds_this_year": 0'))
 
 
 def main(target: Path) -> None:
-    for name, write in (("refunds", write_refunds), ("loan", write_loan), ("study", write_study)):
+    for name, write in (
+        ("refunds", write_refunds),
+        ("loan", write_loan),
+        ("study", write_study),
+        ("altered", write_altered),
+    ):
         shutil.rmtree(target / name, ignore_errors=True)
         write(target / name)
 

@@ -122,6 +122,7 @@ class Census:
     has_causes: bool = False
     """Whether any cause, or the absence of any, is recorded."""
     providers: dict[str, None] = field(default_factory=dict)
+    origins: dict[Basis, None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +182,7 @@ class Graph:
         census.has_causes = census.has_causes or any(edge.explains for edge in self.edges)
         for node in self.decisions:
             census.decisions += 1
+            census.origins[node.origin] = None
             census.with_causes += node.has_causes
             census.with_reads += node.consumed is not None
             census.dated += node.timestamp is not None
@@ -312,6 +314,12 @@ class Case:
         for graph in self.graphs.values():
             graph.count_into(census)
         return census
+
+    @property
+    def basis(self) -> Basis:
+        """The label for its decisions as a whole: the weakest that any of them has."""
+        weakest_first: tuple[Basis, ...] = ("simulated", "inferred", "re-executed")
+        return next((basis for basis in weakest_first if basis in self.census.origins), "recorded")
 
     @property
     def decision_count(self) -> int:

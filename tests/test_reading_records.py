@@ -154,8 +154,8 @@ def test_the_fast_pass_changes_nothing_but_the_time(lines, ending):
         graphs = [
             (g.id, g.size, list(g.rows()), list(g.nodes.items()), g.edges) for g in case.graphs.values()
         ]
-        census = replace(case.census, providers={})
-        return graphs, census, set(case.census.providers), case.problems, case.findings
+        census = replace(case.census, providers={}, origins={})
+        return graphs, census, set(case.census.providers), case.basis, case.problems, case.findings
 
     fast = open_files(files)
     with mock.patch.object(RecordIndex, "of", return_value=None):

@@ -221,4 +221,8 @@ def test_the_examples_in_the_manual_run_and_verify(tmp_path, monkeypatch):
     for example in (ROOT / "docs" / "recording.md").read_text().split("```python")[1:]:
         exec(example.split("```")[0], {})
     case = load(tmp_path, strict=True)
-    assert (case.decision_count, len(case.tombstones), verify_chain(case).verdict) == (4, 1, "self_consistent")
+    assert (case.decision_count, len(case.tombstones), verify_chain(case).verdict) == (
+        4,
+        1,
+        "self_consistent",
+    )

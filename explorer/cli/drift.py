@@ -86,7 +86,9 @@ def _replay(arguments: Namespace) -> int:
     if report.remaining:
         tell(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
     if arguments.check and report.decision_agreement is None and "error" not in report.categories:
-        reasons = report.warnings or ["No decision was left to ask again."]
+        reasons = report.warnings or [
+            "No decision can be asked again. Use `compare` with a second recording."
+        ]
         raise ArgumentError(" ".join(["Nothing could be re-executed, so nothing was checked.", *reasons]))
     for warning in report.warnings:
         tell(f"warning: {warning}")
@@ -142,7 +144,7 @@ def _compare(arguments: Namespace) -> int:
     else:
         roles = {True: "origin", False: "possible effect"}
         print_table(
-            ("graph", "node", "A (recorded)", "B (recorded)", "status", "role (inferred)"),
+            ("graph", "node", f"A ({a.basis})", f"B ({b.basis})", "status", "role (inferred)"),
             [
                 (p.graph, p.node, p.a, p.b, p.status, roles[p.origin] if p.status == "changed" else None)
                 for p in comparison.pairs

@@ -126,7 +126,7 @@ def _state_at(arguments: Namespace) -> None:
     changes = None if arguments.since is None else changes_between(case, arguments.since, moment)
     if arguments.json:
         return print_json(state) if changes is None else print_json(state, changes=changes)
-    say(f"At {format_time(state.at)} (recorded)")
+    say(f"At {format_time(state.at)} ({case.basis})")
     if snapshot := state.snapshot:
         age = describe_span(timedelta(seconds=snapshot.age_seconds))
         size = f"{count(len(snapshot.nodes), 'node')}, {count(snapshot.edges, 'edge')}"

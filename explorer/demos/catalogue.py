@@ -52,6 +52,13 @@ DEMOS = (
         {"view": "shifts"},
     ),
     Demo(
+        "altered",
+        "Altered log",
+        "A week of refunds in which one record was edited afterwards.",
+        "Has this log been altered, and which decisions does that affect?",
+        "audit",
+    ),
+    Demo(
         "study",
         "Replay study",
         "Fifty chains of five decisions by the built-in fakes, two of each five sampled.",

@@ -184,6 +184,7 @@ class RecordIndex:
             if (
                 closed.hexdigest()[:16] != record.state_hash
                 or node in ids
+                or record.basis
                 or (decision not in record.answer_set and decision is not None)
             ):
                 run.sound = False

@@ -107,6 +107,7 @@ class StoredGraph(Graph):
         census.unseeded += run.unseeded
         census.chained += run.chained
         census.has_causes = True
+        census.origins["recorded"] = None
         census.providers.update(self._shelf.index.providers)
 
     def rows(self) -> Iterator[Row]:

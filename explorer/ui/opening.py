@@ -84,7 +84,8 @@ def recent_uploads() -> None:
 
 
 def demo_cards() -> None:
-    for demo, column in zip(DEMOS, st.columns(len(DEMOS), border=True), strict=True):
+    columns = [column for _ in range(0, len(DEMOS), 3) for column in st.columns(3, border=True)]
+    for demo, column in zip(DEMOS, columns, strict=False):
         with column:
             markup.show(markup.title(demo.title), tag("p", muted(demo.description)), tag("i", demo.question))
             st.space("stretch")
@@ -128,7 +129,7 @@ def contents(opened: OpenCase) -> None:
     summary = _summary(case)
     read = sum(file.format is not None for file in case.files)
     markup.show(
-        markup.title(opened.title, "recorded"),
+        markup.title(opened.title, case.basis),
         muted(
             f"Recognised as: {', '.join(summary.formats)}. Read {read:,} of {count(len(case.files), 'file')}."
         ),

@@ -58,7 +58,7 @@ def show(opened: OpenCase) -> None:
         histories = _over_time(case)
     left, right = st.columns(2, border=True)
     with left:
-        markup.show(markup.title("Decisions over time", "recorded"))
+        markup.show(markup.title("Decisions over time", case.basis))
         if histories:
             by = st.segmented_control(
                 "By",

@@ -119,7 +119,7 @@ def statement(case: Case, state: State) -> None:
         parts.append("No snapshot had been taken yet. " if case.snapshots else "This case has no snapshots. ")
     if state.undated:
         parts.append(f"Not placed, for lack of a time: {count(state.undated, 'decision')}. ")
-    markup.notice("info", *parts, markup.badge("recorded"))
+    markup.notice("info", *parts, markup.badge(case.basis))
 
 
 def decisions(case: Case, state: State) -> None:
@@ -174,7 +174,7 @@ def decisions(case: Case, state: State) -> None:
     columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
     if rows:
         frame = pd.DataFrame(rows, columns=columns).sort_values("Time", ascending=False, kind="stable")
-        markup.show(markup.title("Decisions made by then, latest first", "recorded"))
+        markup.show(markup.title("Decisions made by then, latest first", case.basis))
         node_table("made", frame.dropna(axis="columns", how="all"), selected)
 
 
@@ -247,7 +247,7 @@ def changes(case: Case, moment: datetime) -> None:
     if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
         found = [change for change in found if not change.routine]
     markup.show(
-        markup.title(f"What changed between {describe_time(start)} and {describe_time(end)}", "recorded")
+        markup.title(f"What changed between {describe_time(start)} and {describe_time(end)}", case.basis)
     )
     markup.figures(
         *((f"{sum(c.change == kind for c in found):,}", kind) for kind in ("added", "removed", "changed"))

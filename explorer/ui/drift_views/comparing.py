@@ -1,12 +1,15 @@
 """Two recordings, aligned on one drawing."""
 
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import islice
 
 import pandas as pd
 import streamlit as st
 
 from explorer.analysis.comparison import Comparison, Pair, compare, merged
+from explorer.limits import LIMITS
 from explorer.model import Case, Ref
 from explorer.phrases import clip, count
 from explorer.ui import canvas, charts, controls, inspector, marks, markup, opening, visit
@@ -14,8 +17,8 @@ from explorer.ui.markup import tag
 from explorer.ui.tables import table
 from explorer.workspace.library import OpenCase
 
-_WITHIN = "within"
-"""The value of `other` in the URL when both recordings are in the open case."""
+_WITHIN, _GRAPHS = "within", "graphs"
+"""The values of `other` in the URL for two recordings of the open case, and for two of its graphs."""
 
 
 def show(opened: OpenCase) -> None:
@@ -28,9 +31,16 @@ def show(opened: OpenCase) -> None:
 def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
     """Let the reviewer pick recording B, and A too if the case holds several."""
     options = {_WITHIN: "Another recording in this case"} if len(opened.case.recordings) > 1 else {}
+    options |= {_GRAPHS: "Another graph in this case"} if len(opened.case.graphs) > 1 else {}
     options |= {case_id: text for case_id, text in opening.stored_cases().items() if case_id != opened.id}
-    other = visit.get("other") or (_WITHIN if _WITHIN in options else None)
-    if other == _WITHIN and _WITHIN not in options:
+    other = visit.get("other") or (
+        _WITHIN
+        if _WITHIN in options
+        else _GRAPHS
+        if _GRAPHS in options and visit.current_graph(opened.case).trace
+        else None
+    )
+    if other in (_WITHIN, _GRAPHS) and other not in options:
         other = None
     with st.expander("Choose the second recording", expanded=other is None):
         opening.uploader(
@@ -48,15 +58,30 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
             )
     if other is None:
         return None
+    if other == _GRAPHS:
+        first = visit.current_graph(opened.case).id
+        return _two(
+            "Graph",
+            list(dict.fromkeys([*islice(opened.case.graphs, LIMITS.rows_shown), first])),
+            partial(_graph, opened.case),
+        )
     if other != _WITHIN:
         second = visit.library().open(other)
         markup.show(tag("b", "A: "), opened.title, " · ", tag("b", "B: "), second.title)
         return opened.case, second.case
-    names = opened.case.recordings
+    return _two("Recording", opened.case.recordings, partial(_recording, opened.case))
+
+
+def _two(noun: str, names: list[str], side: Callable[[str], Case]) -> tuple[Case, Case]:
     left, right = st.columns(2)
-    a = left.selectbox("Recording A", names, on_change=lambda: visit.update(pair=None))
-    b = right.selectbox("Recording B", names, index=1, on_change=lambda: visit.update(pair=None))
-    return _recording(opened.case, a), _recording(opened.case, b)
+    a = left.selectbox(f"{noun} A", names, on_change=lambda: visit.update(pair=None))
+    b = right.selectbox(f"{noun} B", names, index=1, on_change=lambda: visit.update(pair=None))
+    return side(a), side(b)
+
+
+@lru_cache(maxsize=4)
+def _graph(case: Case, name: str) -> Case:
+    return Case({name: case.graphs[name]})
 
 
 @lru_cache(maxsize=4)

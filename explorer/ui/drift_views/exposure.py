@@ -29,6 +29,14 @@ def show(case: Case) -> None:
         f"the answers of {counts['exposed']:,} more. This says what could change, not what would. ",
         markup.badge("inferred"),
     )
+    with st.container():
+        if not case.census.askable:
+            markup.notice(
+                "warning",
+                "These files do not say how their decisions were made, "
+                "so drift cannot be ruled out anywhere. "
+                "Comparing two recordings shows what really differs.",
+            )
     left, right = st.columns([5, 3])
     with left:
         marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}

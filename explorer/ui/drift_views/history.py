@@ -36,7 +36,7 @@ def show(case: Case) -> None:
         period = st.selectbox("By", [None, *PERIODS], format_func=lambda name: name or "best fit", width=140)
         shares = st.toggle("As shares")
     history = answer_history(asked[question], period)
-    markup.show(markup.title(f"Answers by {history.period}", "recorded"))
+    markup.show(markup.title(f"Answers by {history.period}", case.basis))
     if history.counts:
         charts.answers_over_time("history", history, shares)
     if history.undated:

@@ -116,7 +116,7 @@ def _details(shifts: list[Shift]) -> None:
         )
         shift = shifts[picked]
         markup.show(
-            markup.title(clip(shift.question, 120), "recorded"),
+            markup.title(clip(shift.question, 120)),
             muted("Click a row below for another question."),
         )
         charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
