@@ -182,6 +182,16 @@ def test_the_recorders_chain_covers_the_whole_record(tmp_path, edit, breaks):
     ] == breaks
 
 
+def test_a_chain_that_cannot_be_checked_is_never_passed_over_in_silence(tmp_path):
+    rows = recorded_lines(tmp_path / "log.jsonl")
+
+    def with_chain(**keys):
+        return verified({"log.jsonl": as_lines(row | {"chain": row["chain"] | keys} for row in rows)})
+
+    assert found(with_chain(version="1")) == [("record_hash_mismatch", name) for name in "abcd"]
+    assert any("version 2" in limit for limit in with_chain(version=2, hash="other").not_covered)
+
+
 def test_payload_hashes_and_the_order_of_events_are_checked():
     stored = events(COMMIT, FINISH)
     assert verified({"log.jsonl": as_lines(stored)}).verdict == "self_consistent"

@@ -36,6 +36,10 @@ def link_of(line: Any) -> ChainLink | None:
         return None
 
 
+def _looks_chained(line: dict[str, Any]) -> bool:
+    return isinstance(line.get("chain"), dict) and line["chain"].keys() == set(ChainLink.__struct_fields__)
+
+
 def seal(line: dict[str, Any], head: ChainLink | None) -> dict[str, Any]:
     """The line as the next one of a chain."""
     chain = {
@@ -91,7 +95,10 @@ class _Log:
             # The reader shows the first record of an id, so only that one can vouch for the node.
             shown = part.id is not None and (part.graph, part.id) not in seen
             seen.add((part.graph, part.id or ""))
-            if link is None and head is None:
+            if link is None and _looks_chained(part.value):
+                message = "has a `chain` whose values are not of the types that the recorder writes."
+                self._report(part, "record_hash_mismatch", message, altered=shown)
+            elif link is None and head is None:
                 before += 1
             elif link is None:
                 message = "has no place in the chain. It was inserted, or appended without the recorder."
