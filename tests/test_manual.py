@@ -38,9 +38,13 @@ def example_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "", "sh", "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "", "sh", "python")], ids=lambda page: page.name
+)
 def test_the_examples_run(page, run, example_files):
-    commands = [shlex.split(line, comments=True) for text in blocks(page, "", "sh") for line in text.splitlines()]
+    commands = [
+        shlex.split(line, comments=True) for text in blocks(page, "", "sh") for line in text.splitlines()
+    ]
     for words in commands:
         if words[:1] == ["decision-explorer"] and words[1] != "serve":
             result = run(*words[1:])

@@ -8,6 +8,7 @@ Walks are iterative and visit a node once, so depth and cycles do not matter.
 """
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -61,6 +62,20 @@ def impact(graph: Graph, node: str) -> list[str]:
     if graph.log:
         return trace_ancestry.impact(graph.log, graph.nodes[node])
     return _listed(graph, _towards_effects(graph, node, every_edge=False))
+
+
+def resting_on(graph: Graph, starts: Iterable[str]) -> set[str]:
+    """The impact of several nodes together."""
+    pending = list(starts)
+    if graph.log:
+        return {node for start in pending for node in impact(graph, start)}
+    reached: set[str] = set()
+    while pending:
+        for edge in graph.outgoing[pending.pop()]:
+            if edge.explains and edge.target not in reached and edge.target != edge.source:
+                reached.add(edge.target)
+                pending.append(edge.target)
+    return reached
 
 
 def values_read(graph: Graph, node: Node) -> list[ValueRead] | None:

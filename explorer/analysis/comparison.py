@@ -15,7 +15,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from explorer.analysis.ancestry import recorded_state
+from explorer.analysis.ancestry import recorded_state, resting_on
 from explorer.analysis.trace_alignment import align_traces
 from explorer.analysis.trials import task_of
 from explorer.model import Case, Edge, Graph, Node, Ref
@@ -122,9 +122,9 @@ def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
         node.id for node in a.decisions if node.id not in partners or partners[node.id].choice != node.choice
     ]
     names = {node.id: node_id for node_id, node in partners.items()}
-    downstream = _downstream(a, differing)
+    downstream = resting_on(a, differing)
     if b is not None:
-        after = _downstream(b, [node.id for node in b.decisions if node.id not in names])
+        after = resting_on(b, [node.id for node in b.decisions if node.id not in names])
         downstream |= {names[node] for node in after if node in names}
     for node in a.decisions:
         here = Ref(a.id, node.id)
@@ -142,14 +142,3 @@ def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
 def _read_the_same(a: Graph, node: Node, b: Graph, other: Node, names: Mapping[str, str]) -> bool:
     theirs = {names.get(field, field): value for field, value in recorded_state(b, other).items()}
     return _canonical(recorded_state(a, node)) == _canonical(theirs)
-
-
-def _downstream(graph: Graph, starts: list[str]) -> set[str]:
-    reached: set[str] = set()
-    pending = list(starts)
-    while pending:
-        for edge in graph.outgoing[pending.pop()]:
-            if edge.explains and edge.target not in reached and edge.target != edge.source:
-                reached.add(edge.target)
-                pending.append(edge.target)
-    return reached

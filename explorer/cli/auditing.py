@@ -43,6 +43,13 @@ def _verify(arguments: Namespace) -> int:
         first = "" if result.broken_at is None else f" The first break is at {result.broken_at}."
         say(f"{count(breaks, 'break')} and {count(len(result.findings) - breaks, 'other finding')}.{first}")
         _list_findings(result.findings)
+        list_sentences(
+            "Affected",
+            [
+                f"{a.node} in {a.graph}: {'altered' if a.altered else 'rests on an altered record'}"
+                for a in result.affected
+            ],
+        )
         list_sentences("Checked", result.checked)
         list_sentences("Not covered", result.not_covered)
     return int(result.verdict == "broken")

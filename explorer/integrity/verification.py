@@ -7,10 +7,12 @@
 """
 
 import os
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
+from explorer.analysis.ancestry import resting_on
 from explorer.analysis.findings import AuditFinding, Locator, finding_at
 from explorer.analysis.tombstones import describe_tombstone
 from explorer.formats.exported_case import EXPORTED_CASE
@@ -38,6 +40,13 @@ VERDICTS: dict[Verdict, tuple[str, str]] = {
 """Each verdict's name and meaning, as the terminal, the page and the report word them."""
 
 
+class Affected(Struct, frozen=True):
+    graph: str
+    node: str
+    altered: bool
+    """False for a decision that only rests on an altered record."""
+
+
 class Verification(Struct, frozen=True):
     verdict: Verdict
     broken_at: str | None
@@ -46,6 +55,7 @@ class Verification(Struct, frozen=True):
     """Breaks first."""
     checked: list[str]
     not_covered: list[str]
+    affected: list[Affected]
 
 
 def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -> Verification:
@@ -72,7 +82,20 @@ def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, di
         verdict = "matches_checkpoint" if broken_at is None else "broken"
     limits = _limits_of_checkpoint(checking) if checkpoint else _limits_of_hashes(checking)
     limits.append("Whether what was recorded is true and complete, and who recorded it.")
-    return Verification(verdict, broken_at, findings, checking.checked, limits), checking.standings
+    affected = list(_affected(case, checking.standings))
+    return Verification(verdict, broken_at, findings, checking.checked, limits, affected), checking.standings
+
+
+def _affected(case: Case, standings: Mapping[Ref, Standing]) -> Iterator[Affected]:
+    altered: dict[str, set[str]] = {}
+    for ref, standing in standings.items():
+        if standing.state == "altered":
+            altered.setdefault(ref.graph, set()).add(ref.node)
+    for name, nodes in altered.items():
+        graph = case.graphs[name]
+        for node in sorted(nodes | resting_on(graph, nodes), key=graph.position.__getitem__):
+            if node in nodes or graph.nodes[node].is_decision:
+                yield Affected(name, node, node in nodes)
 
 
 def _check_exports(checking: Checking) -> None:

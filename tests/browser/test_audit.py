@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from tests.audit_builders import chained_folder, decision_file, entry_file
 from tests.browser.driver import serving
 from tests.builders import DIAMOND, jsonl, record, write_files
+from tests.conftest import DEMOS
 
 
 def download(app, name, path):
@@ -106,3 +107,17 @@ def test_a_finding_opens_its_node_and_review_work_reaches_the_timeline(app, tmp_
     app.press("Show on the timeline")
     app.sees("From review ledger/Signed off")
     assert app.canvas("g.data.edges.length") == 1
+
+
+def test_has_this_log_been_altered_and_which_decisions_does_that_affect(app, run):
+    app.visit()
+    app.page.locator(".st-key-open-altered button").click()
+    app.sees("1 record altered. Decisions resting on that: refund in order-1200, reply in order-1200.")
+    app.settle()
+    assert [node for node, mark in app.marks().items() if mark == "altered"] == ["risk"]
+    affected = run("verify", DEMOS / "altered", "--json").json["affected"]
+    assert [(each["node"], each["altered"]) for each in affected] == [
+        ("risk", True),
+        ("refund", False),
+        ("reply", False),
+    ]

@@ -2,6 +2,7 @@ import signal
 
 from playwright.sync_api import expect
 
+from tests.browser.driver import serving
 from tests.builders import DIAMOND, jsonl, record, write_files
 
 INSPECTOR = ".st-key-inspector"
@@ -68,6 +69,10 @@ def test_what_is_not_drawn_is_counted(app, tmp_path):
     app.sees("300 nodes not drawn")
     app.visit("explore", **app.parameters, node="n2299")
     assert app.canvas("names([g.selected])") == ["n2299"]
+    app.page.get_by_text("Draw up to 10,000 nodes").click()
+    expect(app.page.get_by_text("nodes not drawn")).to_have_count(0)
+    app.settle()
+    assert app.canvas("g.data.nodes.length") == 2300
 
 
 def test_why_was_this_refund_approved_on_3_march_and_what_was_known_then(app):
@@ -78,3 +83,19 @@ def test_why_was_this_refund_approved_on_3_march_and_what_was_known_then(app):
     app.press("What was known then?")
     app.sees("Approve alone up to €250")
     expect(app.page.get_by_text("False damage claims")).to_have_count(0)
+
+
+def test_a_large_case_opens_on_an_overview_and_says_what_each_page_leaves_out(visitor, home):
+    rows = [row | {"graph_id": f"g{n}"} for n in range(3500) for row in DIAMOND]
+    rows[6 * 1234 + 3] = rows[6 * 1234 + 3] | {"decision": "z"}
+    with serving(home, write_files(home, {"year.jsonl": jsonl(*rows)}) / "year.jsonl") as server:
+        app = visitor(server)
+        app.visit()
+        app.sees("Rows 1 to 500 of 3,500")
+        app.click_row(0)
+        app.sees("This list leaves out 3,300 graphs")
+        assert app.parameters["graph"] == "g1234"
+        app.click_node("tone")
+        app.sees("Not verified yet", INSPECTOR)
+        app.go("Timeline")
+        app.sees("leaves out the 3,499 others")

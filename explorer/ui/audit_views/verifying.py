@@ -7,7 +7,7 @@ import streamlit as st
 from explorer.errors import ExplorerError
 from explorer.integrity.checkpoint import parse_checkpoint, take_checkpoint
 from explorer.integrity.verification import VERDICTS
-from explorer.phrases import clip, count
+from explorer.phrases import clip, count, listing
 from explorer.times import describe_time
 from explorer.ui import markup, visit
 from explorer.ui.audit_views.assessment import Assessment, HeldCheckpoint
@@ -26,6 +26,14 @@ def verdict(assessment: Assessment) -> None:
     parts = [tag("b", f"{name}. "), meaning]
     if result.broken_at is not None:
         parts.append(f" {count(breaks, 'break')}, the first at {clip(result.broken_at, 120)}.")
+    if result.affected:
+        resting = [f"{clip(a.node, 60)} in {clip(a.graph, 60)}" for a in result.affected if not a.altered]
+        parts.append(f" {count(len(result.affected) - len(resting), 'record')} altered. ")
+        parts.append(
+            f"Decisions resting on that: {listing(resting)}."
+            if resting
+            else "No other decision rests on that."
+        )
     if grown:
         parts.append(f" Added since, and not covered by it: {count(grown, 'part')}.")
     if others:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -12,6 +13,7 @@ from explorer.ui import canvas, controls, decision_table, inspector, markup, vis
 from explorer.ui.audit_views import finding_list, reviewing, standing, verifying
 from explorer.ui.audit_views.assessment import Assessment
 from explorer.ui.marks import ORANGE, Mark
+from explorer.ui.tables import node_table
 
 _FOUND = Mark("!", "finding", ORANGE, "a check found something here", True)
 
@@ -20,6 +22,13 @@ def integrity(assessment: Assessment) -> None:
     def above(selected: Ref | None) -> None:
         if findings := assessment.verification.findings:
             finding_list.show("integrity", findings, selected)
+        if affected := assessment.verification.affected:
+            with st.expander(f"All that is affected ({len(affected):,})"):
+                rows = [
+                    (a.graph, a.node, "altered" if a.altered else "rests on an altered record")
+                    for a in affected
+                ]
+                node_table("affected", pd.DataFrame(rows, columns=["Graph", "Node", "How"]), selected)
 
     left, right = _layout(assessment, standing.IntegrityMarks(assessment), above)
     with left:
