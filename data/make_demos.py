@@ -239,7 +239,8 @@ def write_loan(folder: Path) -> None:
 
 
 def write_study(folder: Path) -> None:
-    record_study(folder / "study.jsonl", *FAKES.items())
+    steady, sampled = FAKES.items()
+    record_study(folder / "study.jsonl", steady, sampled)
 
 
 def write_altered(folder: Path) -> None:

@@ -6,8 +6,8 @@ from hypothesis import given
 
 from explorer import explain
 from explorer.errors import ArgumentError
+from explorer.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.ordering import causes_first
-from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from tests.builders import DIAMOND, case_of, edge_lists, record, records_of
 
 

@@ -16,7 +16,7 @@ from explorer.workspace.ledger import Ledger
 from explorer.workspace.store import Workspace
 from tests.audit_builders import found
 from tests.builders import DIAMOND, jsonl, open_files, snapshot, write_files
-from tests.conftest import ROOT
+from tests.conftest import DEMOS, ROOT
 
 WRITER = """
 import itertools, pathlib, sys
@@ -144,3 +144,11 @@ def test_reviewers_who_write_at_once_share_one_chain(home, log, ledger):
     acknowledged = {line for process in processes for line in process.communicate()[0].split()}
     entries, breaks = ledger.read()
     assert (len(entries), {entry.hash for entry in entries}, breaks) == (60, acknowledged, ())
+
+
+def test_the_command_line_finds_a_named_snapshot(run, home):
+    Ledger(Workspace(home), load(DEMOS / "loan")).append(
+        "Ana", NamedSnapshot("close", parse_time("2026-03-31"))
+    )
+    words = ("state-at", DEMOS / "loan", "--at", "2026-04-01", "--json")
+    assert (run(*words, "--review").json["snapshot"]["file"], run(*words).json["snapshot"]) == ("close", None)

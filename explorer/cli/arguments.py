@@ -9,9 +9,12 @@ from explorer.drift.providers import Provider
 from explorer.errors import ArgumentError
 from explorer.formats.loading import load
 from explorer.limits import LIMITS
+from explorer.locations import default_home
 from explorer.model import Case
 from explorer.phrases import count
 from explorer.registry import registered_providers
+from explorer.workspace.ledger import Ledger, Review
+from explorer.workspace.store import Workspace
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -79,6 +82,19 @@ def add_stand_ins(parser: argparse.ArgumentParser) -> None:
 
 def stand_ins_of(arguments: argparse.Namespace) -> dict[str, str]:
     return assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in)
+
+
+def add_review(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
+
+
+def review_of(arguments: argparse.Namespace, case: Case) -> Review:
+    review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
+    if arguments.review and not review.entries:
+        tell("warning: the workspace has no review of exactly these files.")
+    for warning in review.breaks:
+        tell(f"warning: {warning}")
+    return review
 
 
 def assignments(flag: str, shape: str, values: Iterable[str]) -> dict[str, str]:

@@ -7,12 +7,13 @@ from explorer.analysis.ancestry import explain
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
-from explorer.cli.arguments import Commands, add_graph, assignments, command, open_case
+from explorer.cli.arguments import Commands, add_graph, add_review, assignments, command, open_case, review_of
 from explorer.cli.output import print_json, print_table, progress, say
 from explorer.cli.queries import print_story
 from explorer.formats.loading import load
 from explorer.model import Ref
 from explorer.phrases import as_text, count, place
+from explorer.review.overlay import with_review
 from explorer.times import describe_span, format_time, parse_time
 
 
@@ -26,6 +27,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = command(commands, "state-at", _state_at)
     parser.add_argument("--at", required=True, metavar="DATE", help="inclusive; a bare date is 00:00 UTC")
+    add_review(parser)
     parser.add_argument("--since", metavar="DATE", help="also list what changed after this date")
     parser.add_argument(
         "--snapshot-time",
@@ -122,6 +124,7 @@ def _state_at(arguments: Namespace) -> None:
     case = open_case(
         arguments, snapshot_times=assignments("--snapshot-time", "FILE=DATE", arguments.snapshot_time)
     )
+    case = with_review(case, review_of(arguments, case).entries)
     state = state_at(case, moment)
     changes = None if arguments.since is None else changes_between(case, arguments.since, moment)
     if arguments.json:

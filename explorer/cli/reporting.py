@@ -3,7 +3,15 @@
 from argparse import Namespace
 from pathlib import PurePosixPath
 
-from explorer.cli.arguments import Commands, add_providers, command, open_case, providers_of
+from explorer.cli.arguments import (
+    Commands,
+    add_providers,
+    add_review,
+    command,
+    open_case,
+    providers_of,
+    review_of,
+)
 from explorer.cli.auditing import list_sentences
 from explorer.cli.output import print_json, progress, say, tell
 from explorer.cli.saving import add_output, check_output, save
@@ -12,10 +20,7 @@ from explorer.export.rechecking import recheck
 from explorer.export.report import drift_of, make_report
 from explorer.export.report_page import render
 from explorer.integrity.checkpoint import read_checkpoint
-from explorer.locations import default_home
 from explorer.phrases import count, listing
-from explorer.workspace.ledger import Ledger, Review
-from explorer.workspace.store import Workspace
 
 
 def add_commands(commands: Commands) -> None:
@@ -25,7 +30,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
     parser.add_argument("--no-replay", action="store_true", help="ask no provider")
     parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
-    parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
+    add_review(parser)
 
     parser = command(commands, "recheck", _recheck, paths=False)
     parser.add_argument("report", metavar="FILE.html")
@@ -45,14 +50,12 @@ def _report(arguments: Namespace) -> None:
     checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
     providers = providers_of(arguments)
     case = open_case(arguments)
-    review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
-    if arguments.review and not review.entries:
-        tell("warning: the workspace has no review of exactly these files.")
+    review = review_of(arguments, case)
     drift = None
     if not arguments.no_replay:
         with progress("Replaying", "decisions") as advance:
             drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
-    for warning in (*review.breaks, *(drift.warnings if drift else ())):
+    for warning in drift.warnings if drift else ():
         tell(f"warning: {warning}")
     title = listing(dict.fromkeys(PurePosixPath(file.name).parts[0] for file in case.files), 3)
     report = make_report(

@@ -6,7 +6,7 @@ They are registered like any other provider, so that replaying a demo really cal
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from explorer.drift.providers import Provider, draw
+from explorer.drift.providers import Provider, draw, pick
 
 _CUES = {
     "damaged": ("broke", "crack", "dent", "smash", "torn", "leak", "scratch"),
@@ -36,13 +36,7 @@ def _weights(answers: Sequence[str], state: Mapping[str, Any]) -> Sequence[float
 
 def model(question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None) -> str:
     """Draws an answer with the seed, from odds that depend on the state."""
-    weights = _weights(answer_set, state)
-    point = draw(question, seed) * sum(weights)
-    for answer, weight in zip(answer_set, weights, strict=True):
-        point -= weight
-        if point < 0:
-            return answer
-    return answer_set[-1]
+    return pick(answer_set, _weights(answer_set, state), draw(question, seed))
 
 
 def rules(question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer.drift.prompts import DEFAULT_PROMPT, render
-from explorer.drift.providers import describe_failure, draw
+from explorer.drift.providers import describe_failure, draw, pick
 from explorer.errors import ProviderError
 
 _ANSWERS_AT_ONCE = 16
@@ -67,12 +67,7 @@ class LocalModel:
         if seed is None or self.temperature <= 0:
             return answer_set[scores.index(max(scores))]
         weights = [math.exp((score - max(scores)) / self.temperature) for score in scores]
-        point = draw(question, seed) * sum(weights)
-        for answer, weight in zip(answer_set, weights, strict=True):
-            point -= weight
-            if point < 0:
-                return answer
-        return answer_set[-1]
+        return pick(answer_set, weights, draw(question, seed))
 
 
 class _Scorer:

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from bisect import bisect
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from explorer.phrases import clip
@@ -15,6 +17,12 @@ def draw(*key: object) -> float:
     """A number in [0, 1) that depends on the key alone, on any machine and Python version."""
     digest = hashlib.sha256(json.dumps(key, sort_keys=True, default=str).encode()).digest()
     return int.from_bytes(digest[:6], "big") / 2**48
+
+
+def pick(answers: Sequence[str], weights: Sequence[float], point: float) -> str:
+    """The answer whose share of the weights holds `point`, a number in [0, 1)."""
+    totals = list(accumulate(weights))
+    return answers[min(bisect(totals, point * totals[-1]), len(answers) - 1)]
 
 
 def deterministic_fake(

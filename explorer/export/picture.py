@@ -7,10 +7,10 @@ from msgspec import Struct
 from explorer.analysis.ancestry import why
 from explorer.integrity.checking import State
 from explorer.integrity.standings import Standings
+from explorer.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Graph, Ref
 from explorer.phrases import clip
-from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, layered
 
 _MARGIN = 14
 

@@ -11,9 +11,9 @@ import msgspec
 from pyvis.network import Network
 
 from explorer.analysis.ancestry import values_read
+from explorer.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
 from explorer.model import EVIDENCE, Edge, Graph, Node, Ref
 from explorer.phrases import clip
-from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
 
 _DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}
 
