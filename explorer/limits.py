@@ -17,6 +17,12 @@ class Limits:
     """Archives inside archives."""
     nesting: int = 200
     """Depth of lists and objects in one JSON value."""
+    line_length: int = 512 * MB
+    """Characters on one line. A whole trace export is often a single line."""
+    bad_lines: int = 250_000
+    """Lines of one file that are skipped as unreadable, before the file is refused."""
+    problems_listed: int = 100
+    """Problems of one kind that are listed for one file. The others are counted."""
     nodes_drawn: int = 2_000
     """Nodes on the canvas. A larger graph is drawn around the selected node."""
     rows_shown: int = 500

@@ -2,26 +2,34 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Literal
 
 from dateutil import parser
 
 from explorer.errors import ArgumentError
 
 When = str | datetime | date | int | float
+DateOrder = Literal["day/month", "month/day"]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _REMEDY = "Write it as 2026-03-04 or 2026-03-04T09:30:00Z."
-_EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?")
+_EPOCH_TEXT = re.compile(r"(?:\d{9,13}|\d{16}|\d{19})(\.\d+)?")
+_YEAR_LAST = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4})(?!\d),?(.{0,50})", re.DOTALL)
 _YEAR_MONTH = re.compile(r"\d{4}-\d\d")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
-# As seconds this is the year 5138, and as milliseconds 1973.
-_MILLISECONDS_FROM = 1e11
+# Each is the year 5138 in the unit before, and 1973 in its own.
+_MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 1e11, 1e14, 1e17
+# As seconds these are in 1970. They are far more likely a spreadsheet's count of days, or 20260304.
+_NOT_SECONDS = ((36_526, 73_051), (19_700_101, 21_000_101))
 
 
-def parse_time(value: object) -> datetime:
-    """Read a time. No offset means UTC, and a bare date means the start of that day."""
+def parse_time(value: object, order: DateOrder | None = None) -> datetime:
+    """Read a time. No offset means UTC, and a bare date means the start of that day.
+
+    `order` says how to read a date such as 03/04/2026, which is otherwise refused.
+    """
     try:
-        moment = _parse(value)
+        moment = _parse(value, order)
         if moment.tzinfo is UTC:
             return moment
         return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
@@ -31,15 +39,37 @@ def parse_time(value: object) -> datetime:
         raise ArgumentError(f"{str(value)[:60]!r} is not a date. {_REMEDY}") from None
 
 
-def _parse(value: object) -> datetime:
+def date_orders(text: str) -> tuple[DateOrder, ...]:
+    """The orders in which a date such as 25/03/2026 can be read. Empty where the order does not matter."""
+    match = _YEAR_LAST.fullmatch(text)
+    if not match or int(match[1]) == int(match[3]):
+        return ()
+    if int(match[1]) > 12:
+        return ("day/month",)
+    return ("month/day",) if int(match[3]) > 12 else ("day/month", "month/day")
+
+
+def _year_first(match: re.Match[str], order: DateOrder | None) -> str:
+    orders = date_orders(match[0])
+    if len(orders) == 2 and order is None:
+        raise ArgumentError(f"{match[0]!r} could be day/month or month/day. {_REMEDY}")
+    day, month = int(match[1]), int(match[3])
+    if (orders[0] if len(orders) == 1 else order) == "month/day":
+        day, month = month, day
+    return f"{date(int(match[4]), month, day)}{match[5]}"
+
+
+def _parse(value: object, order: DateOrder | None) -> datetime:
     if isinstance(value, str):
         try:
             # fromisoformat would read ten digits as a compact date and an hour.
-            return (
-                _from_epoch(float(value)) if _EPOCH_TEXT.fullmatch(value) else datetime.fromisoformat(value)
-            )
+            if _EPOCH_TEXT.fullmatch(value):
+                return _from_epoch(float(value) if "." in value else int(value))
+            return datetime.fromisoformat(value)
         except ValueError:
-            return _from_words(value.strip())
+            if match := _YEAR_LAST.fullmatch(value):
+                return _parse(_year_first(match, order), order)
+            return _parse(value.strip(), order) if value != value.strip() else _from_words(value)
     if isinstance(value, datetime):
         return value
     if isinstance(value, date):
@@ -50,6 +80,10 @@ def _parse(value: object) -> datetime:
 
 
 def _from_epoch(number: float) -> datetime:
+    if any(low <= number < high for low, high in _NOT_SECONDS):
+        raise ArgumentError(f"{number} could be a day's number or seconds since 1970. {_REMEDY}")
+    if abs(number) >= _MICROSECONDS_FROM:
+        return EPOCH + timedelta(microseconds=number // 1000 if abs(number) >= _NANOSECONDS_FROM else number)
     if abs(number) >= _MILLISECONDS_FROM:
         return EPOCH + timedelta(milliseconds=number)
     return EPOCH + timedelta(seconds=number)

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import Item
+from explorer.formats.keys import Keys, scalar_text
 from explorer.formats.reader import Reading
 from explorer.model import Edge, Node, Tombstone
 from explorer.record import SCHEMA_VERSION
@@ -40,10 +41,17 @@ class TombstoneAmendment(_Amendment, frozen=True, kw_only=True, tag="tombstone")
 
 
 Amendment = LinkAmendment | TombstoneAmendment
+_KEYS = Keys(
+    ["amendment", "node_id", *LinkAmendment.__struct_fields__, *TombstoneAmendment.__struct_fields__]
+)
+_AS_TEXT = ("graph_id", "target", "source", "timestamp")
 
 
 def is_amendment(value: dict[str, Any]) -> bool:
-    return "amendment" in value and "node_id" not in value
+    if "node_id" in value:
+        return False
+    keys = _KEYS.respell(value)
+    return "amendment" in keys and "node_id" not in keys
 
 
 def apply_amendments(file: InputFile, items: Sequence[Item], reading: Reading) -> None:
@@ -85,12 +93,14 @@ def apply_amendments(file: InputFile, items: Sequence[Item], reading: Reading) -
 
 
 def _amendment(file: InputFile, item: Item, reading: Reading) -> Amendment | None:
-    if item.value.get("schema_version", SCHEMA_VERSION) != SCHEMA_VERSION:
+    value = _KEYS.respell(item.value)
+    value = value | {key: text for key in _AS_TEXT if (text := scalar_text(value.get(key))) is not None}
+    if scalar_text(value.pop("schema_version", SCHEMA_VERSION)) != str(SCHEMA_VERSION):
         message = f"Skipped: this release reads amendments of schema_version {SCHEMA_VERSION}."
         reading.problem(file, item.line, f"{message} Upgrade Decision Explorer.")
         return None
     try:
-        amendment: Amendment = msgspec.convert(item.value, Amendment)
+        amendment: Amendment = msgspec.convert(value, Amendment)
     except msgspec.ValidationError as error:
         reading.problem(file, item.line, f"Skipped this amendment: {error}. See amendment.schema.json.")
         return None

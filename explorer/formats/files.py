@@ -3,11 +3,15 @@
 import codecs
 import gzip
 import io
+import lzma
 import os
+import traceback
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -16,6 +20,7 @@ from typing import Any
 
 from explorer.errors import InputError, LimitError
 from explorer.formats.json_stream import BadItem, Item, scan
+from explorer.formats.signatures import foreign_kind
 from explorer.formats.text import decode, printable
 from explorer.limits import LIMITS, MB
 from explorer.model import Problem
@@ -25,7 +30,17 @@ WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 _HEAD = MB
 _RECOGNISED_BY = 50
 _SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git"}
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+_DAMAGED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    ValueError,
+    NotImplementedError,
+    OverflowError,
+)
+_USUAL_EXPANSION = 50
 
 
 @dataclass
@@ -45,6 +60,11 @@ class InputFile:
         return self.data.startswith((SQLITE, *WAL)) or (self.name.endswith("-shm") and b"\0" in self.data[:8])
 
     @cached_property
+    def foreign(self) -> str | None:
+        """What it is, if it is a kind of file that is never read."""
+        return foreign_kind(self.data)
+
+    @cached_property
     def decoded(self) -> tuple[str, Problem | None]:
         text, assumption = decode(self.data)
         return text, assumption and Problem(self.name, *assumption, harmless=True)
@@ -56,6 +76,8 @@ class InputFile:
     @cached_property
     def objects(self) -> list[dict[str, Any]]:
         """The first few JSON objects, by which a format recognises the file."""
+        if self.foreign:
+            return []
         if len(self.data) > _HEAD and (lines := _leading_objects(self.data)):
             return lines
         self._rest = scan(self.decoded[0])
@@ -91,6 +113,18 @@ def _leading_objects(data: bytes) -> list[dict[str, Any]]:
     return objects if len(objects) == len(items) >= _RECOGNISED_BY // 2 else []
 
 
+@contextmanager
+def within_memory(name: str) -> Iterator[None]:
+    """A file within the limits may still be too much for a small machine."""
+    try:
+        yield
+    except MemoryError as error:
+        # The frames hold what was read so far, and even the message needs some room.
+        traceback.clear_frames(error.__traceback__)
+        remedy = "Split it and open one part at a time, or allow more memory."
+        raise LimitError(f"{name}: there is not enough memory to open it. {remedy}") from None
+
+
 def is_system_file(name: str) -> bool:
     """What macOS, Windows and git leave in folders and zips, and no person put there."""
     return any(part.lower() in _SYSTEM_NAMES or part.startswith("._") for part in name.split("/"))
@@ -102,33 +136,34 @@ def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile]
     # The latest rows of an SQLite database are in the write-ahead log beside it.
     roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))  # noqa: PTH113
     shared = Counter(root.name for root in roots)
-    files: list[InputFile] = []
     problems: list[Problem] = []
-    seen: set[Path] = set()
-    budget = _Budget()
+    names: dict[Path, str] = {}
+    foreseen = _Budget()
     for root in roots:
         base = root.parent
         if shared[root.name] > 1:
             base = Path(os.path.commonpath([other for other in roots if other.name == root.name]))
         for path in _walk(root, problems) if root.is_dir() else [root]:
-            name = printable(path.relative_to(base).as_posix())
-            if path in seen:
-                continue
-            seen.add(path)
-            try:
-                if path != root and not path.is_file():
-                    raise OSError(0, "Not a regular file")
-                budget.check(name, path.stat().st_size)
-                with path.open("rb") as stream:
-                    # A pipe has no size to check beforehand.
-                    data = stream.read() if path.is_file() else _Budget().read(name, stream)
-                budget.spend(name, len(data))
-                files.append(InputFile(name, data))
-            except OSError as error:
-                message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
-                if path == root:
-                    raise InputError(f"{printable(str(path))}: {message}") from None
-                problems.append(Problem(name, None, message))
+            if path not in names:
+                names[path] = printable(path.relative_to(base).as_posix())
+                with suppress(OSError):
+                    foreseen.spend(names[path], path.stat().st_size)
+    files: list[InputFile] = []
+    budget, named = _Budget(), set(roots)
+    for path, name in names.items():
+        try:
+            if path not in named and not path.is_file():
+                raise OSError(0, "Not a regular file")
+            with within_memory(name), path.open("rb") as stream:
+                # A pipe has no size to check beforehand.
+                data = stream.read() if path.is_file() else _Budget().read(name, stream)
+            budget.spend(name, len(data))
+            files.append(InputFile(name, data))
+        except OSError as error:
+            message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
+            if path in named:
+                raise InputError(f"{printable(str(path))}: {message}") from None
+            problems.append(Problem(name, None, message))
     return files, problems
 
 
@@ -159,13 +194,13 @@ def unpack(files: Iterable[InputFile]) -> tuple[list[InputFile], list[Problem]]:
         file, depth = pending.pop()
         if is_system_file(file.name):
             continue
-        if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")):
+        if file.foreign or not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")):
             if not depth:
                 budget.spend(file.name, len(file.data))
-            name, copy = file.name, 1
+            name, number = file.name, 1
             while name in plain:
-                copy += 1
-                name = str(file.path.with_stem(f"{file.path.stem} ({copy})"))
+                number += 1
+                name = str(file.path.with_stem(f"{file.path.stem} ({number})"))
             plain[name] = InputFile(name, file.data)
         elif depth == LIMITS.archive_depth:
             raise LimitError(f"{file.name}: archives are nested more than {depth} deep. Unpack it first.")
@@ -177,6 +212,7 @@ def unpack(files: Iterable[InputFile]) -> tuple[list[InputFile], list[Problem]]:
 
 def _gunzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[InputFile]:
     name = file.name[:-3] if file.path.suffix.lower() == ".gz" else file.name
+    _refuse_bomb(file, budget)
     parts: list[bytes] = []
     try:
         budget.read(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.data)), parts)
@@ -186,19 +222,33 @@ def _gunzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list
     return [InputFile(name, b"".join(parts))]
 
 
+def _refuse_bomb(file: InputFile, budget: "_Budget") -> None:
+    """A gzip does not state its size. One that expands unusually fast is measured without being kept."""
+    packed, size = io.BytesIO(file.data), 0
+    with suppress(*_DAMAGED), gzip.GzipFile(fileobj=packed) as stream:
+        while part := stream.read1(MB):
+            size += len(part)
+            budget.check(file.name, size)
+            if 8 * MB < size < _USUAL_EXPANSION * packed.tell():
+                return
+
+
 def _unzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[InputFile]:
     try:
         archive = zipfile.ZipFile(io.BytesIO(file.data))
     except _DAMAGED:
         problems.append(Problem(file.name, None, "The zip is damaged or cut off. Get a complete copy."))
         return []
-    members = []
+    listed = []
     for info in sorted(archive.infolist(), key=lambda info: info.filename):
         inner = info.filename.replace("\\", "/")
-        if inner.endswith("/") or is_system_file(inner):
-            continue
-        name = "/".join([file.name, *(part for part in inner.split("/") if part not in ("", ".", ".."))])
-        budget.check(name, info.file_size)
+        if not inner.endswith("/") and not is_system_file(inner):
+            parts = (part for part in inner.split("/") if part not in ("", ".", ".."))
+            listed.append(("/".join([file.name, *parts]), info))
+    # zipfile gives no more of a member than the size that it states.
+    budget.foresee((name, info.file_size) for name, info in listed)
+    members = []
+    for name, info in listed:
         if info.flag_bits & 1:
             problems.append(Problem(name, None, "It is protected by a password. Unpack the zip first."))
             continue
@@ -227,6 +277,12 @@ class _Budget:
             raise LimitError(f"{name}: the case is larger than {LIMITS.case_bytes // MB:,} MB. {remedy}")
         if self._files >= LIMITS.files:
             raise LimitError(f"{name}: the case has more than {LIMITS.files:,} files. {remedy}")
+
+    def foresee(self, sizes: Iterable[tuple[str, int]]) -> None:
+        """Refuse these files together, before the first of them is read."""
+        trial = copy(self)
+        for name, size in sizes:
+            trial.spend(name, size)
 
     def spend(self, name: str, size: int) -> None:
         self.check(name, size)

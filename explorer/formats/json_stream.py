@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from explorer.formats.text import printable
-from explorer.limits import LIMITS
+from explorer.limits import LIMITS, MB
 
 
 class Item(NamedTuple):
@@ -36,6 +36,19 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def scan(text: str, line: int = 1) -> Iterator[Item | BadItem]:
     """Every top-level value in order. Top-level arrays of objects give their elements."""
+    start = position = 0
+    while len(text) - position > LIMITS.line_length:
+        if (end := text.rfind("\n", position, position + LIMITS.line_length + 1)) >= 0:
+            position = end + 1
+            continue
+        yield from _values(text[start:position], line)
+        line += text.count("\n", start, position)
+        yield too_long(line)
+        start = position = _line_end(text, position)
+    yield from _values(text[start:], line)
+
+
+def _values(text: str, line: int) -> Iterator[Item | BadItem]:
     position = open_arrays = 0
     while position < len(text):
         if text[position] == "{" and (position == 0 or text[position - 1] == "\n"):
@@ -139,6 +152,12 @@ def _within_limits(item: Item) -> Item | BadItem:
         if not level:
             return item
     return _too_deep(item.line)
+
+
+def too_long(line: int) -> BadItem:
+    return BadItem(
+        line, f"Skipped: the line is longer than {LIMITS.line_length // MB:,} MB. Write one record a line."
+    )
 
 
 def _too_deep(line: int) -> BadItem:

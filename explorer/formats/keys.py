@@ -12,20 +12,35 @@ def _fold(key: str) -> str:
 
 
 class Keys:
-    """The keys of one kind of object, as its format spells them."""
+    """The keys of one kind of object, as its format spells them.
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.names = frozenset(names)
+    `names` may be one string of words. `inner` gives the keys of the object, or the list of objects,
+    under a key. Whatever is not named there is somebody's data, and is never respelled.
+    """
+
+    def __init__(self, names: str | Iterable[str], **inner: "Keys") -> None:
+        self.names = frozenset([*(names.split() if isinstance(names, str) else names), *inner])
         self._by_fold = {_fold(name): name for name in self.names}
+        self._inner = inner
+
+    def spelling(self, key: str) -> str:
+        return self._by_fold.get(_fold(key), key)
 
     def respell(self, value: dict[str, Any]) -> dict[str, Any]:
         """The object with known keys in their own spelling. A key that is already right always wins."""
-        if self.names.issuperset(value):
-            return value
-        result: dict[str, Any] = {}
-        for key, item in value.items():
-            name = self._by_fold.get(_fold(key), key)
-            result[key if name in value or name in result else name] = item
+        result = value
+        if not self.names.issuperset(value):
+            result = {}
+            for key, item in value.items():
+                name = self._by_fold.get(_fold(key), key)
+                result[key if name in value or name in result else name] = item
+        for name, keys in self._inner.items():
+            if type(item := result.get(name)) is dict:
+                result = result | {name: keys.respell(item)}
+            elif type(item) is list:
+                result = result | {
+                    name: [keys.respell(each) if type(each) is dict else each for each in item]
+                }
         return result
 
 

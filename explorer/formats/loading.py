@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,15 +12,16 @@ from pathlib import PurePosixPath
 import msgspec
 
 from explorer.errors import ArgumentError, InputError
-from explorer.formats import agenthood, exported_case, records, semantica, snapshots
+from explorer.formats import agenthood, exported_case, records, semantica, snapshots, tables, unknown
+from explorer.formats.dates import FileDates
 from explorer.formats.event_log import reading as event_log
-from explorer.formats.files import InputFile, read_paths, unpack
-from explorer.formats.json_stream import BadItem
+from explorer.formats.files import InputFile, read_paths, unpack, within_memory
 from explorer.formats.reader import Reading
 from explorer.formats.traces import reading as traces
+from explorer.limits import LIMITS
 from explorer.model import Case, FileSummary, Graph, Problem
-from explorer.phrases import clip, count, listing
-from explorer.times import When, parse_time
+from explorer.phrases import count, listing
+from explorer.times import DateOrder, When, parse_time
 
 FORMATS = (
     exported_case.FORMAT,
@@ -29,8 +31,10 @@ FORMATS = (
     records.FORMAT,
     *traces.FORMATS,
     snapshots.FORMAT,
+    tables.FORMAT,
 )
 """In the order in which they are asked. The first to claim a file reads it."""
+_CLAUSE = re.compile("[.:] ")
 
 
 def load(
@@ -61,21 +65,20 @@ def read_case(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Case:
     """As `load`, for files that are already in memory."""
-    files, unpack_problems = unpack(originals)
-    reading = Reading(problems=[*problems, *unpack_problems], progress=progress)
-    formats: dict[str, str] = {}
-    for file_format in FORMATS:
-        claimed = file_format.claim([file for file in files if file.name not in formats])
-        formats.update((file.name, file_format.name) for file in claimed)
-        with _without_collection():
-            file_format.read(claimed, reading)
-        decoded = (file for file in claimed if file.is_decoded and not file.binary)
-        reading.problems.extend(note for file in decoded if (note := file.decoded[1]))
-    reading.problems.extend(_unrecognised(file) for file in files if file.name not in formats)
+    originals = list(originals)
+    with within_memory(listing(file.name for file in originals)), _without_collection():
+        files, unpack_problems = unpack(originals)
+        reading, formats = _read(files, progress, {})
+        if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
+            # The date that settles the others may be a file's last.
+            del reading
+            reading, formats = _read(files, progress, orders)
     _date_snapshots(reading, snapshot_times or {})
 
-    order = {file.name: index for index, file in enumerate(files)}
-    reading.problems.sort(key=lambda problem: (order.get(problem.file, -1), problem.line or 0))
+    place = {file.name: index for index, file in enumerate(files)}
+    found = [*problems, *unpack_problems, *reading.problems]
+    serious = sum(not problem.harmless for problem in found)
+    reading.problems = _in_order(_folded(_in_order(found, place)), place)
     if not (
         reading.graphs
         or reading.chain
@@ -83,9 +86,10 @@ def read_case(
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):
         raise InputError(_refusal("Nothing could be opened.", reading.problems, _supported()))
-    if strict and (serious := [problem for problem in reading.problems if not problem.harmless]):
-        headline = f"Refused by strict reading: {count(len(serious), 'problem')}."
-        raise InputError(_refusal(headline, serious, "Correct the file, or open it without --strict."))
+    if strict and serious:
+        headline = f"Refused by strict reading: {count(serious, 'problem')}."
+        listed = [problem for problem in reading.problems if not problem.harmless]
+        raise InputError(_refusal(headline, listed, "Correct the file, or open it without --strict."))
     return Case(
         graphs=name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
@@ -102,6 +106,30 @@ def read_case(
             for file in files
         ),
     )
+
+
+def _read(
+    files: Sequence[InputFile], progress: Callable[[int, int], None], orders: Mapping[str, DateOrder]
+) -> tuple[Reading, dict[str, str]]:
+    """What the files hold, and the format of each that has one."""
+    reading = Reading(progress=progress)
+    reading.dates.update((name, FileDates(order)) for name, order in orders.items())
+    formats: dict[str, str] = {}
+    for file_format in FORMATS:
+        claimed = file_format.claim([file for file in files if file.name not in formats])
+        formats.update((file.name, file_format.name) for file in claimed)
+        file_format.read(claimed, reading)
+        decoded = (file for file in claimed if file.is_decoded and not file.binary)
+        reading.problems.extend(note for file in decoded if (note := file.decoded[1]))
+    reading.problems.extend(unknown.describe(file) for file in files if file.name not in formats)
+    for name, dates in reading.dates.items():
+        if assumption := dates.assumption():
+            reading.problems.append(Problem(name, *assumption, harmless=True))
+    return reading, formats
+
+
+def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Problem]:
+    return sorted(problems, key=lambda problem: (place.get(problem.file, -1), problem.line or 0))
 
 
 @contextmanager
@@ -127,22 +155,22 @@ def _refusal(headline: str, problems: Sequence[Problem], remedy: str) -> str:
     return "\n".join([headline, *lines, remedy])
 
 
-def _unrecognised(file: InputFile) -> Problem:
-    """Say what was seen instead. A stray file in a folder is harmless, unless it is broken JSON."""
-    text = file.decoded[0].strip()
-    stray = "/" in file.name
-    if file.objects:
-        keys = listing((clip(key, 30) for key in file.objects[0]), 8)
-        seen = f"it is JSON in no known format, with the keys: {keys or 'none'}"
-    elif not text.strip("[] \n"):
-        seen = "it is empty"
-    elif "\0" in text[:4096]:
-        seen = "it is a binary file"
-    elif text[0] in "{[" and isinstance(first := next(file.items(), None), BadItem):
-        return Problem(file.name, first.line, first.message)
-    else:
-        seen = f"it holds no JSON objects, and starts with {clip(text, 40)!r}"
-    return Problem(file.name, None, f"Not read: {seen}.", harmless=stray)
+def _folded(problems: Sequence[Problem]) -> list[Problem]:
+    """The first of each kind in each file, and a count of the others. Those of a kind end alike."""
+    kinds: dict[tuple[str, str], list[Problem]] = {}
+    for problem in problems:
+        kinds.setdefault((problem.file, _CLAUSE.split(problem.message)[-1]), []).append(problem)
+    listed = []
+    for alike in kinds.values():
+        listed += alike[: LIMITS.problems_listed]
+        if rest := alike[LIMITS.problems_listed :]:
+            reach = f", up to line {rest[-1].line}" if rest[-1].line else ""
+            message = (
+                f"{rest[0].message} The same goes for {len(rest) - 1:,} more{reach}, which are not listed."
+            )
+            harmless = all(problem.harmless for problem in rest)
+            listed.append(Problem(rest[0].file, rest[0].line, message, harmless) if rest[1:] else rest[0])
+    return listed
 
 
 def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:

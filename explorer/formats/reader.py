@@ -1,17 +1,19 @@
 """What a format provides, and what it reads into."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from explorer.errors import ArgumentError
+from explorer.errors import ArgumentError, LimitError
 from explorer.events import EventLog
+from explorer.formats.dates import FileDates
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import BadItem, Item
+from explorer.limits import LIMITS
 from explorer.model import ChainEntry, Finding, Graph, Problem, Snapshot, Tombstone
 from explorer.phrases import clip
-from explorer.times import parse_time
 
 
 @dataclass
@@ -27,9 +29,23 @@ class Reading:
     findings: list[Finding] = field(default_factory=list)
     progress: Callable[[int, int], None] = field(default=lambda done, total: None)
     """Told how many bytes of a long file have been read."""
+    dates: defaultdict[str, FileDates] = field(default_factory=lambda: defaultdict(FileDates))
+    """By the name of the file."""
+    _skipped: Counter[str] = field(default_factory=Counter)
 
     def problem(self, file: InputFile, line: int | None, message: str, *, harmless: bool = False) -> None:
         self.problems.append(Problem(file.name, line, message, harmless))
+
+    def skip(self, file: InputFile, line: int, message: str) -> None:
+        """List a line that cannot be read. A file of little else is refused, before it takes for ever."""
+        self.problem(file, line, message)
+        self._skipped[file.name] += 1
+        if self._skipped[file.name] > LIMITS.bad_lines:
+            first = next(problem for problem in self.problems if problem.file == file.name)
+            raise LimitError(
+                f"{file.name}: more than {LIMITS.bad_lines:,} lines cannot be read. Remove them, and open it "
+                f"again. The first: {first}"
+            )
 
     def objects(self, file: InputFile, items: Iterable[Item | BadItem] | None = None) -> Iterator[Item]:
         """The JSON objects of the file, or among these items of it.
@@ -38,18 +54,18 @@ class Reading:
         """
         for item in file.items() if items is None else items:
             if isinstance(item, BadItem):
-                self.problem(file, item.line, item.message)
+                self.skip(file, item.line, item.message)
             elif isinstance(item.value, dict):
                 yield item
             else:
-                self.problem(file, item.line, f"Skipped {clip(item.text, 40)}: expected a JSON object here.")
+                self.skip(file, item.line, f"Skipped {clip(item.text, 40)}: expected a JSON object here.")
 
     def time(self, file: InputFile, line: int | None, key: str, value: Any) -> datetime | None:
         """The time in a key. An unreadable one is a problem, and stays unknown."""
         if value is None:
             return None
         try:
-            return parse_time(value)
+            return self.dates[file.name].parse(line, value)
         except ArgumentError as error:
             self.problem(file, line, f"`{key}` is treated as unknown: {error}")
             return None

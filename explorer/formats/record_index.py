@@ -28,7 +28,7 @@ from explorer.formats.text import decode
 from explorer.limits import LIMITS
 from explorer.model import Problem
 from explorer.record import KEYS, NULLABLE_KEYS, REQUIRED_KEYS, ROOT, SCHEMA_VERSION, GraphRecord
-from explorer.times import parse_time
+from explorer.times import date_orders, parse_time
 
 _CHUNK = 1 << 18
 _Text = Annotated[str, Meta(min_length=1)]
@@ -86,8 +86,7 @@ class RecordIndex:
         self.decode_line, self.has_own_keys = _decoder(own_keys), bool(own_keys)
         self.runs: dict[str, Run] = {}
         self.providers: dict[str, None] = {}
-        self.others: list[Item | BadItem] = []
-        """What is on the lines that are not complete records."""
+        self._odd = array("L")
         self.assumption: Problem | None = None
         self._starts = array("Q", [len(codecs.BOM_UTF8) if file.data.startswith(codecs.BOM_UTF8) else 0])
         self._stem = file.path.stem
@@ -110,8 +109,7 @@ class RecordIndex:
             _attempt(index.decode_line, line) for line in head.split(b"\n", 5)[:5]
         ):
             return None
-        index._read(progress)
-        return index
+        return index if index._read(progress) else None
 
     def line(self, row: int) -> bytes:
         return self.data[self._starts[row] : self._starts[row + 1] - 1].rstrip(b"\r")
@@ -121,9 +119,9 @@ class RecordIndex:
             line = self.line(row)
             yield Item(row + 1, msgspec.json.decode(line), line.decode())
 
-    def _read(self, progress: Callable[[int, int], None]) -> None:
-        data, starts = self.data, self._starts
-        odd: list[int] = []
+    def _read(self, progress: Callable[[int, int], None]) -> bool:
+        """False if so few lines are records that the pass is of no use."""
+        data, starts, odd = self.data, self._starts, self._odd
         while (start := starts[-1]) < len(data):
             end = data.find(b"\n", start + _CHUNK)
             lines = data[start : len(data) if end < 0 else end].split(b"\n")
@@ -133,7 +131,9 @@ class RecordIndex:
                 records = list(map(self.decode_line, lines))
             except _UNREADABLE:
                 records = [_attempt(self.decode_line, line) for line in lines]
-            if max(map(len, lines)) >= _DEEP_FROM:
+            if (longest := max(map(len, lines))) > LIMITS.line_length:
+                return False
+            if longest >= _DEEP_FROM:
                 records = [
                     None
                     if len(line) >= _DEEP_FROM and line.count(b"{") + line.count(b"[") > LIMITS.nesting
@@ -141,14 +141,16 @@ class RecordIndex:
                     for line, record in zip(lines, records, strict=True)
                 ]
             self._check(records, first, odd)
+            if len(odd) > max(LIMITS.bad_lines, 0.9 * len(starts)):
+                return False
             progress(min(starts[-1], len(data)), len(data))
-        self._read_odd_lines(odd)
         for run in self.runs.values():
             run.digest = None
             # Evidence that was taken for an outside source, and turned out to be a later record.
             run.sound = run.sound and not any(source in run.ids for source in run.outside)
+        return True
 
-    def _check(self, records: list[Any], first: int, odd: list[int]) -> None:
+    def _check(self, records: list[Any], first: int, odd: "array[int]") -> None:
         """The hot loop: each check of `record_graph.py`, reduced to whether it passes."""
         runs, stem, encoded, providers = self.runs, self._stem, self._encoded, self.providers
         intern, is_iso = sys.intern, datetime.fromisoformat
@@ -202,10 +204,13 @@ class RecordIndex:
             if record.chain:
                 run.chained += 1
 
-    def _read_odd_lines(self, rows: list[int]) -> None:
-        """Neighbouring lines are read together, since one value may be spread over them."""
+    def others(self) -> Iterator[Item | BadItem]:
+        """What is on the lines that are not complete records.
+
+        Neighbouring lines are read together, since one value may be spread over them.
+        """
         spans: list[list[int]] = []
-        for row in rows:
+        for row in self._odd:
             if spans and spans[-1][1] == row:
                 spans[-1][1] = row + 1
             else:
@@ -214,7 +219,7 @@ class RecordIndex:
             text, assumption = decode(self.data[self._starts[first] : self._starts[end]], "utf-8-sig")
             if assumption and not self.assumption:
                 self.assumption = Problem(self.name, first + assumption[0], assumption[1], harmless=True)
-            self.others.extend(scan(text, first + 1))
+            yield from scan(text, first + 1)
 
 
 def _attempt(decode_line: Callable[[bytes], Any], line: bytes) -> Any:
@@ -228,4 +233,5 @@ def _is_time(value: object) -> bool:
         parse_time(value)
     except ArgumentError:
         return False
-    return True
+    # A date such as 25/03/2026 may settle others of its file, so the full reader has to see it.
+    return not (isinstance(value, str) and date_orders(value))

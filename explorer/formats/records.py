@@ -1,6 +1,5 @@
 """Reads decision records. `docs/formats.md` describes them."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,13 +8,14 @@ import msgspec
 
 from explorer.formats.amendments import apply_amendments, is_amendment
 from explorer.formats.files import InputFile
+from explorer.formats.json_members import members
 from explorer.formats.json_stream import BadItem, Item
 from explorer.formats.keys import Keys, scalar_text
 from explorer.formats.reader import Format, Reading
 from explorer.formats.record_graph import build_graph, record_node
 from explorer.formats.record_index import RecordIndex, Run
 from explorer.formats.stored_graph import Shelf, StoredGraph
-from explorer.model import Finding, Node
+from explorer.model import Finding, Graph, Node
 from explorer.phrases import as_text, clip, count, listing
 from explorer.record import ESSENTIAL_KEYS, KEYS, NULLABLE_KEYS, REQUIRED_KEYS, SCHEMA_VERSION, GraphRecord
 
@@ -51,10 +51,14 @@ def _claim(files: Sequence[InputFile]) -> list[InputFile]:
 
 def _read(files: Sequence[InputFile], reading: Reading) -> None:
     for file in files:
-        _RecordFile(file, reading).read()
+        RecordFile(file, reading).read()
 
 
-class _RecordFile:
+class RecordFile:
+    noun = "record"
+    expected_keys: Sequence[str] = REQUIRED_KEYS
+    """Those whose absence is warned of."""
+
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self.file = file
         self.reading = reading
@@ -62,19 +66,34 @@ class _RecordFile:
         """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
 
     def read(self) -> None:
-        graphs: dict[str, dict[str, Node]] = {}
-        problems_before = len(self.reading.problems)
-        amendments = []
         index = RecordIndex.of(self.file, self.reading.progress)
-        sound = {} if index is None else {name: run for name, run in index.runs.items() if run.sound}
-        for item in self._items(None) if index is None else self._items_beside(index, sound):
+        if index is None:
+            self.read_items(self._items(None))
+            return
+        problems = len(self.reading.problems)
+        sound = {name: run for name, run in index.runs.items() if run.sound}
+        items = self._items_beside(index, sound)
+        shelf = Shelf(index)
+        stored = [(run.rows[0] + 1, StoredGraph.on(shelf, run, name, name)) for name, run in sound.items()]
+        self.read_items(items, stored, damaged=len(self.reading.problems) > problems)
+        if index.assumption and not self.file.is_decoded:
+            self.reading.problems.append(index.assumption)
+
+    def read_items(
+        self, items: Iterable[Item], stored: Sequence[tuple[int, Graph]] = (), *, damaged: bool = False
+    ) -> None:
+        """Add the graphs of these records, among the `stored` ones by their first lines."""
+        graphs: dict[str, dict[str, Node]] = {}
+        problems = len(self.reading.problems)
+        amendments = []
+        for item in items:
             if is_amendment(item.value):
                 amendments.append(item)
                 continue
             try:
                 record = self._record(item)
             except _UnusableError as error:
-                self.reading.problem(self.file, item.line, f"Skipped: {error}")
+                self.reading.skip(self.file, item.line, f"Skipped: {error}")
                 continue
             nodes = graphs.setdefault(record.graph_id or self.file.path.stem, {})
             if first := nodes.get(record.node_id):
@@ -86,9 +105,8 @@ class _RecordFile:
                     Finding("repeated_id", first.id, message, self.file.name, item.line)
                 )
                 continue
-            moment = self.reading.time(self.file, item.line, "timestamp", record.timestamp)
-            nodes[record.node_id] = record_node(record, moment, self.file.name, item.line, item.text)
-        damaged = len(self.reading.problems) > problems_before
+            nodes[record.node_id] = self.node(record, item)
+        damaged = damaged or len(self.reading.problems) > problems
         placed = [
             (
                 next(iter(nodes.values())).line or 0,
@@ -96,22 +114,20 @@ class _RecordFile:
             )
             for graph_id, nodes in graphs.items()
         ]
-        if index is not None:
-            shelf = Shelf(index)
-            placed += [
-                (run.rows[0] + 1, StoredGraph.on(shelf, run, name, name)) for name, run in sound.items()
-            ]
-            if index.assumption and not self.file.is_decoded:
-                self.reading.problems.append(index.assumption)
-        self.reading.graphs.extend(graph for _, graph in sorted(placed, key=lambda entry: entry[0]))
+        self.reading.graphs.extend(
+            graph for _, graph in sorted([*placed, *stored], key=lambda entry: entry[0])
+        )
         apply_amendments(self.file, amendments, self.reading)
         for remark, lines in self.remarks.items():
-            self.reading.problem(self.file, lines[0], f"In {count(len(lines), 'record')}, {remark}")
+            self.reading.problem(self.file, lines[0], f"In {count(len(lines), self.noun)}, {remark}")
+
+    def node(self, record: GraphRecord, item: Item) -> Node:
+        moment = self.reading.time(self.file, item.line, "timestamp", record.timestamp)
+        return record_node(record, moment, self.file.name, item.line, item.text)
 
     def _items_beside(self, index: RecordIndex, sound: dict[str, Run]) -> list[Item]:
         """The lines that the fast pass left, and those of each graph that they join or that is unsound."""
-        items = list(self._items(index.others))
-        index.others = []
+        items = list(self._items(index.others()))
         for item in items:
             sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.file.path.stem, None)
         for name in [name for name in index.runs if name not in sound]:
@@ -129,11 +145,9 @@ class _RecordFile:
                     f"The records under `{key}` were read, and not the keys beside it: {listing(others)}."
                 )
                 self.reading.problem(self.file, item.line, message)
-            for value in item.value[key]:
-                text = json.dumps(value, ensure_ascii=False)
-                yield Item(item.line, value if isinstance(value, dict) else {}, text)
+            yield from self.reading.objects(self.file, members(item, key))
 
-    def _remark(self, line: int, remark: str) -> None:
+    def remark(self, line: int, remark: str) -> None:
         self.remarks.setdefault(remark, []).append(line)
 
     def _record(self, item: Item) -> GraphRecord:
@@ -145,19 +159,18 @@ class _RecordFile:
                 f"{SCHEMA_VERSION}. Upgrade Decision Explorer to open newer records."
             )
         if value is not item.value and value.keys() != item.value.keys():
-            self._remark(
-                item.line, "keys are spelled differently from the schema. They were matched by name."
-            )
+            self.remark(item.line, "keys are spelled differently from the schema. They were matched by name.")
         absent = [key for key in REQUIRED_KEYS if value.get(key) is None]
         if absent := [key for key in absent if key not in NULLABLE_KEYS or key not in value]:
             if essential := [key for key in absent if key in ESSENTIAL_KEYS]:
                 raise _UnusableError(
                     f"it has no {listing(essential)}. A record needs node_id, question and decision."
                 )
-            self._remark(item.line, f"these keys are missing: {', '.join(absent)}. Record them next time.")
+            if missed := [key for key in absent if key in self.expected_keys]:
+                self.remark(item.line, f"these keys are missing: {', '.join(missed)}. Record them next time.")
             value = value | dict.fromkeys(absent)
         if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
-            self._remark(item.line, "`state_hash` is not 16 hex digits.")
+            self.remark(item.line, "`state_hash` is not 16 hex digits.")
         if not _KEYS.names.issuperset(value):
             extra = {key: value[key] for key in value if key not in _KEYS.names}
             value = value | {"extra": extra}
@@ -175,7 +188,7 @@ class _RecordFile:
             except msgspec.ValidationError:
                 continue
             if not strict:
-                self._remark(line, f"`{key}` does not have the schema's type. It was converted.")
+                self.remark(line, f"`{key}` does not have the schema's type. It was converted.")
             return result
         message = (
             f"`{key}` cannot be {clip(as_text(value), 40)}. See decision-record.schema.json for its type."

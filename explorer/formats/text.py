@@ -20,8 +20,13 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("explorer.windows-1252", _as_windows_1252)
 
 
-def decode(data: bytes, encoding: str | None = None) -> tuple[str, tuple[int, str] | None]:
-    """The text with line feeds, and the line and wording of any assumption made to get it."""
+def decode(
+    data: bytes, encoding: str | None = None, *, line_feeds: bool = True
+) -> tuple[str, tuple[int, str] | None]:
+    """The text, and the line and wording of any assumption made to get it.
+
+    Every line ends in a line feed, unless `line_feeds` is off.
+    """
     encoding = encoding or _encoding(data)
     assumption = None
     try:
@@ -34,8 +39,8 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, tuple[int, st
         else:
             text = data.decode(encoding, "replace")
             assumption = line, f"Some bytes are not valid {encoding} and show as \ufffd. Save it as UTF-8."
-    if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+    if line_feeds and "\r" in text:
+        text = re.sub(r"\r{1,3}\n|\r", "\n", text)
     return text, assumption
 
 

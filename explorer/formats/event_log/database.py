@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from explorer.errors import InputError
-from explorer.formats.event_log.envelope import Envelope, read_envelope
+from explorer.formats.event_log.envelope import SENDERS, Envelope, read_envelope
 from explorer.formats.files import SQLITE, InputFile
 from explorer.formats.json_stream import Item, scan
 from explorer.formats.reader import Reading
@@ -17,7 +17,6 @@ from explorer.model import Finding
 from explorer.phrases import count
 
 _TABLE = "dg_event_log"
-_NESTED = {"source": ("producer_id", "system", "subsystem"), "actor": ("actor_type", "actor_id")}
 _WAL_HEADER, _FRAME_HEADER = 32, 24
 
 
@@ -45,7 +44,7 @@ def _uses_wal(file: InputFile) -> bool:
 def from_row(row: Mapping[str, Any]) -> dict[str, Any]:
     """A row of the table, as a stored event. A column that is not JSON stays text."""
     fields = dict(row)
-    for name, keys in _NESTED.items():
+    for name, keys in SENDERS.items():
         fields[name] = {key: fields.pop(key, None) for key in keys}
     for name in ("payload", "tags"):
         fields[name] = text = fields.pop(f"{name}_json", None)
@@ -76,7 +75,7 @@ def read_store(file: InputFile, wal: InputFile | None, reading: Reading) -> list
                     return []
                 for fields in map(from_row, _rows(store)):
                     raw = json.dumps(fields, ensure_ascii=False)
-                    envelopes.append(read_envelope(fields, file.name, None, raw))
+                    envelopes.append(read_envelope(fields, file.name, None, raw, reading.dates[file.name]))
                 last = max((envelope.event.log_seq or 0 for envelope in envelopes), default=0)
                 if not envelopes:
                     reading.problem(

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from explorer.analysis.projection import naming_fields, sha256
 from explorer.errors import ArgumentError
 from explorer.events import Event
+from explorer.formats.dates import FileDates
 from explorer.formats.keys import Keys, scalar_text
 from explorer.phrases import as_text, clip, listing
-from explorer.times import parse_time
 
 _IDENTITY = ("event_id", "trace_id", "event_type", "occurred_at")
 _DEFAULTS: dict[str, Any] = {
@@ -20,7 +20,15 @@ _DEFAULTS: dict[str, Any] = {
     "tags": [],
 }
 _SCREENED = ("payload", "tags", "actor", "source", "correlation_id", "causation_event_id", "idempotency_key")
-KEYS = Keys([*_IDENTITY, *_DEFAULTS, *_SCREENED, "trace_seq", "log_seq", "recorded_at", "payload_hash"])
+SENDERS = {"source": ("producer_id", "system", "subsystem"), "actor": ("actor_type", "actor_id")}
+KEYS = Keys(
+    [
+        *(*_IDENTITY, *_DEFAULTS, *_SCREENED, *SENDERS["source"], *SENDERS["actor"]),
+        *("trace_seq", "log_seq", "recorded_at", "payload_hash", "payload_json", "tags_json", "tenant_id"),
+    ],
+    **{name: Keys(keys) for name, keys in SENDERS.items()},
+)
+"""A payload is hashed as it is written, so its keys are never respelled."""
 
 _REQUIRED = {
     "TraceStarted": ("workflow", "title"),
@@ -88,7 +96,9 @@ def _inner(fields: Mapping[str, Any], name: str, key: str) -> Any:
     return fields[name].get(key) if isinstance(fields.get(name), dict) else None
 
 
-def read_envelope(fields: Mapping[str, Any], file: str, line: int | None, raw: str) -> Envelope:
+def read_envelope(
+    fields: Mapping[str, Any], file: str, line: int | None, raw: str, dates: FileDates
+) -> Envelope:
     """Whatever can be read of an event, however malformed it is."""
 
     def text(key: str) -> str:
@@ -103,7 +113,7 @@ def read_envelope(fields: Mapping[str, Any], file: str, line: int | None, raw: s
         return int(spelled) if _WHOLE_NUMBER.fullmatch(spelled) else None
 
     try:
-        time = parse_time(fields.get("occurred_at"))
+        time = dates.parse(line, fields.get("occurred_at"))
     except ArgumentError:
         time = None
     actor = _inner(fields, "actor", "actor_type"), _inner(fields, "actor", "actor_id")

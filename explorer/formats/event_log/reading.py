@@ -26,6 +26,7 @@ _DIGEST_LINE = re.compile(
     rf"^[ \t]*({'|'.join(Digests.__struct_fields__)}): ?(sha256:\w+)[ \t]*$", re.MULTILINE
 )
 _DIGEST_FILE_BYTES = 4096
+_OF_AN_EVENT = ("event_id", "event_type", "trace_seq", "log_seq", "payload")
 _OTHER_TYPES = {"WorkflowReviewRequested"}
 """Stored by DecisionGraph's server. They add no nodes."""
 
@@ -131,6 +132,12 @@ def _parts(file: InputFile, reading: Reading) -> Iterator[_Part]:
                     yield from _scenario(file, scenario, reading)
         elif "events" in wrapper and not _is_event(item.value):
             yield from _scenario(file, item, reading)
+        elif KEYS.respell(item.value).keys().isdisjoint(_OF_AN_EVENT):
+            keys = listing(clip(key, 30) for key in item.value) or "none"
+            remedy = "Keep each format in a file of its own."
+            reading.skip(
+                file, item.line, f"Skipped an object with the keys {keys}: expected an event. {remedy}"
+            )
         else:
             loose.append(item)
     yield from _by_tenant(file, _envelopes(file, loose, reading))
@@ -153,7 +160,7 @@ def _envelopes(file: InputFile, items: Iterable[Item], reading: Reading) -> list
         fields = KEYS.respell(item.value) if isinstance(item.value, dict) else {}
         if "payload_json" in fields and "payload" not in fields:
             fields = database.from_row(fields)
-        envelopes.append(read_envelope(fields, file.name, item.line, item.text))
+        envelopes.append(read_envelope(fields, file.name, item.line, item.text, reading.dates[file.name]))
     if envelopes and all(envelope.is_stored and "payload" not in envelope.fields for envelope in envelopes):
         message = (
             f"This dump lists {count(len(envelopes), 'event')} without payloads, so no graph can be built. "

@@ -6,6 +6,7 @@ from typing import Any
 from explorer.analysis.extraction import decision_graph
 from explorer.execution import Trace
 from explorer.formats.files import InputFile
+from explorer.formats.keys import Keys
 from explorer.formats.reader import Format, Reading
 from explorer.formats.traces.assembly import assemble
 from explorer.formats.traces.containers import (
@@ -25,12 +26,14 @@ from explorer.formats.traces.span import Span
 _Read = Callable[[Sequence[Source], Reading], Iterable[Trace]]
 
 
-def _format(name: str, description: str, fits: Callable[[dict[str, Any]], bool], traces: _Read) -> Format:
+def _format(
+    name: str, description: str, keys: Keys, fits: Callable[[dict[str, Any]], bool], traces: _Read
+) -> Format:
     def claim(files: Sequence[InputFile]) -> list[InputFile]:
-        return [file for file in files if any(map(fits, file.objects))]
+        return [file for file in files if any(map(fits, map(keys.respell, file.objects)))]
 
     def read(files: Sequence[InputFile], reading: Reading) -> None:
-        sources = [Source(file, reading) for file in files]
+        sources = [Source(file, reading, keys) for file in files]
         problems = len(reading.problems)
         reading.graphs.extend(map(decision_graph, traces(sources, reading)))
         for source in sources:
@@ -74,13 +77,27 @@ def _pooled(spans: Callable[[Source], Iterable[Span]]) -> _Read:
 
 
 FORMATS = (
-    _format("otlp", "OTLP/JSON", otlp.fits, _pooled(otlp.spans)),
-    _format("agentflow", "AgentFlow", agentflow.fits, _whole(agentflow.traces)),
-    _format("execution-graph", "ExecutionGraph", execution_graph.fits, _whole(execution_graph.traces)),
-    _format("jaeger", "Jaeger", jaeger.fits, _pooled(jaeger.spans)),
-    _format("openai-agents", "OpenAI Agents SDK", openai_agents.fits, _pooled(openai_agents.spans)),
-    _format("sdk-spans", "OpenTelemetry console spans", sdk_spans.fits, _pooled(sdk_spans.spans)),
-    _format("langfuse", "Langfuse", langfuse.fits, _pooled(langfuse.spans)),
-    _format("langsmith", "LangSmith", langsmith.fits, _pooled(langsmith.spans)),
-    _format("chat", "chat transcripts", chat.fits, _whole(chat.traces)),
+    _format("otlp", "OTLP/JSON", otlp.KEYS, otlp.fits, _pooled(otlp.spans)),
+    _format("agentflow", "AgentFlow", agentflow.KEYS, agentflow.fits, _whole(agentflow.traces)),
+    _format(
+        "execution-graph",
+        "ExecutionGraph",
+        execution_graph.KEYS,
+        execution_graph.fits,
+        _whole(execution_graph.traces),
+    ),
+    _format("jaeger", "Jaeger", jaeger.KEYS, jaeger.fits, _pooled(jaeger.spans)),
+    _format(
+        "openai-agents",
+        "OpenAI Agents SDK",
+        openai_agents.KEYS,
+        openai_agents.fits,
+        _pooled(openai_agents.spans),
+    ),
+    _format(
+        "sdk-spans", "OpenTelemetry console spans", sdk_spans.KEYS, sdk_spans.fits, _pooled(sdk_spans.spans)
+    ),
+    _format("langfuse", "Langfuse", langfuse.KEYS, langfuse.fits, _pooled(langfuse.spans)),
+    _format("langsmith", "LangSmith", langsmith.KEYS, langsmith.fits, _pooled(langsmith.spans)),
+    _format("chat", "chat transcripts", chat.KEYS, chat.fits, _whole(chat.traces)),
 )

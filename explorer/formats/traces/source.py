@@ -8,10 +8,11 @@ from typing import Any
 from explorer.errors import ArgumentError
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import BadItem, Item
+from explorer.formats.keys import Keys
 from explorer.formats.reader import Reading
 from explorer.formats.traces.values import number, text, word
 from explorer.phrases import clip, count, listing
-from explorer.times import EPOCH, parse_time
+from explorer.times import EPOCH
 
 NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS = 1, 10**3, 10**6, 10**9
 _LATEST = 2**63
@@ -20,7 +21,8 @@ _NUMBER = re.compile(r"\d{1,20}(\.\d+)?([eE]\+?\d\d?)?")
 
 
 class Source:
-    def __init__(self, file: InputFile, reading: Reading) -> None:
+    def __init__(self, file: InputFile, reading: Reading, keys: Keys) -> None:
+        self._keys = keys
         self.file = file
         self.name = file.name
         self.reading = reading
@@ -46,17 +48,19 @@ class Source:
         expected: str,
         found: Iterable[Item | BadItem] | None = None,
     ) -> Iterator[Item]:
-        """The file's objects that fit the format. Everything else is listed as a problem."""
+        """The file's objects that fit the format, in its spelling. Everything else is listed as a problem."""
         for item in self.file.items() if found is None else found:
             if isinstance(item, BadItem):
-                self.problem(item.line, item.message)
-            elif type(item.value) is dict and fits(item.value):
-                yield item
+                self.reading.skip(self.file, item.line, item.message)
+            elif type(item.value) is dict and fits(value := self._keys.respell(item.value)):
+                yield item if value is item.value else item._replace(value=value)
             else:
                 seen = clip(item.text, 40)
                 if type(item.value) is dict and item.value:
                     seen = f"an object with the keys {listing(clip(key, 30) for key in item.value)}"
-                self.problem(item.line, f"Skipped {seen}: expected {expected}. Correct or remove it.")
+                self.reading.skip(
+                    self.file, item.line, f"Skipped {seen}: expected {expected}. Correct or remove it."
+                )
 
     def objects(self, line: int | None, key: str, value: object) -> list[dict[str, Any]]:
         """The objects in a list. Anything else in its place, or in it, is listed as a problem."""
@@ -97,7 +101,9 @@ class Source:
                 units = (NANOSECONDS, MICROSECONDS, MILLISECONDS)
                 time = value * (unit or next((u for u in units if value * u >= 10**17), SECONDS))
             else:
-                time = (parse_time(value) - EPOCH) // _MICROSECOND * MICROSECONDS
+                time = (
+                    (self.reading.dates[self.name].parse(line, value) - EPOCH) // _MICROSECOND * MICROSECONDS
+                )
         except ArgumentError as error:
             self.problem(line, f"`{key}` is treated as unknown: {error}")
             return None

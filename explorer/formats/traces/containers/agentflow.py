@@ -7,19 +7,32 @@ from msgspec.structs import replace
 
 from explorer.execution import BRANCHED, RETRIED, Declaration, Link, Step, Trace
 from explorer.formats.json_stream import Item
-from explorer.formats.traces.containers.graph_parts import content_id, links_of, step_of
+from explorer.formats.keys import Keys
+from explorer.formats.traces.containers.graph_parts import (
+    EDGE_KEYS,
+    EVENT_KEYS,
+    NODE_KEYS,
+    content_id,
+    links_of,
+    step_of,
+)
 from explorer.formats.traces.declarations import declaration
 from explorer.formats.traces.source import MILLISECONDS, Source, lines_of
 from explorer.formats.traces.tree import in_order, unique
 from explorer.formats.traces.values import first, mapping, text, word
 
+KEYS = Keys("agentId rootNodeId rootId spanId nodes", edges=EDGE_KEYS, events=EVENT_KEYS)
+
 
 def fits(value: dict[str, Any]) -> bool:
     nodes = value.get("nodes")
+    if nodes == [] and first(value, "rootNodeId", "rootId") is None:
+        return False
     if first(value, "agentId", "rootNodeId", "rootId") is None or type(nodes) not in (dict, list):
         return False
+    # An ExecutionGraph names its agent too, but has no parents.
     return type(nodes) is dict or all(
-        type(node) is list or "parentId" in mapping(node) for node in value["nodes"][:1]
+        type(node) is list or "parentId" in NODE_KEYS.respell(mapping(node)) for node in value["nodes"][:1]
     )
 
 
@@ -51,12 +64,13 @@ def _steps(source: Source, item: Item) -> Iterator[Step]:
     nodes = item.value["nodes"]
     entries = list(map(list, nodes.items())) if type(nodes) is dict else nodes
     for entry, line in zip(entries, lines_of(item, ("parentId",), len(entries)), strict=True):
-        key, node = entry if type(entry) is list and len(entry) == 2 else (mapping(entry).get("id"), entry)
-        node_id = word(key)
-        if node_id is None or type(node) is not dict:
+        key, written = entry if type(entry) is list and len(entry) == 2 else (None, entry)
+        node = NODE_KEYS.respell(mapping(written))
+        node_id = word(key) or word(node.get("id"))
+        if node_id is None or type(written) is not dict:
             source.problem(line, "Skipped a node: it must be an object under its id. Correct or remove it.")
             continue
-        step = step_of(source, line, node_id, node)
+        step = step_of(source, line, node_id, written)
         step.parent = word(node.get("parentId"))
         step.start = source.time(line, "startTime", node.get("startTime"), MILLISECONDS)
         step.end = source.time(line, "endTime", node.get("endTime"), MILLISECONDS)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from explorer.execution import Step, Trace
+from explorer.formats.keys import Keys
 from explorer.formats.traces.calls import record_result
 from explorer.formats.traces.messages import offered_tools, requested_calls, results_in, role_of, said_in
 from explorer.formats.traces.source import Source, lines_of
@@ -13,6 +14,25 @@ from explorer.formats.traces.values import first, mapping, objects, text, word
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
 _RESPONSE_ITEMS = ("function_call", "function_call_output", "reasoning")
+_CALL = Keys("name arguments")
+_INNER = {
+    "tool_calls": Keys("id type name args arguments", function=_CALL),
+    "function_call": _CALL,
+}
+_MESSAGE = Keys("role type name content parts status tool_call_id call_id arguments output", **_INNER)
+KEYS = Keys(
+    [
+        *_MESSAGE.names,
+        *("id", "conversation_id", "session_id", "task_id", "trial", "reward"),
+        *("agent", "agent_id", "agent_name", "model", "temperature", "seed"),
+    ],
+    messages=_MESSAGE,
+    traj=_MESSAGE,
+    tools=Keys("name", function=_CALL),
+    functions=_CALL,
+    info=Keys("", task=Keys("instruction")),
+    **_INNER,
+)
 
 
 class _Message(NamedTuple):

@@ -6,18 +6,25 @@ from typing import Any
 from explorer.execution import Declaration, Step, Trace
 from explorer.formats.json_stream import Item
 from explorer.formats.keys import Keys
-from explorer.formats.traces.containers.graph_parts import content_id, links_of, step_of
+from explorer.formats.traces.containers.graph_parts import (
+    EDGE_KEYS,
+    EVENT_KEYS,
+    content_id,
+    links_of,
+    step_of,
+)
 from explorer.formats.traces.declarations import declaration
 from explorer.formats.traces.source import Source, lines_of
 from explorer.formats.traces.tree import unique
 from explorer.formats.traces.values import first, mapping, objects, text, word
 from explorer.ordering import causes_first
 
-_KEYS = Keys(["id", "agent_id", "nodes", "edges", "trace_events"])
+KEYS = Keys(
+    "id agent_id task request", nodes=Keys("id name status"), edges=EDGE_KEYS, trace_events=EVENT_KEYS
+)
 
 
 def fits(value: dict[str, Any]) -> bool:
-    value = _KEYS.respell(value)
     if type(value.get("nodes")) is not list or not value.keys() & {"agent_id", "trace_events"}:
         return False
     # A knowledge graph may name its agent too, but its nodes have no status and its edges no `from`.
@@ -31,7 +38,7 @@ def fits(value: dict[str, Any]) -> bool:
 
 def traces(source: Source) -> Iterator[Trace]:
     for item in source.items(fits, "an ExecutionGraph with `nodes` and an `agent_id`"):
-        value = _KEYS.respell(item.value)
+        value = item.value
         agent, request = word(value.get("agent_id")), word(first(value, "task", "request"))
         steps = {step.id: step for step in unique(_steps(source, item, value), source.reading)}
         for step in steps.values():

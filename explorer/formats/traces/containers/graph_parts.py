@@ -5,6 +5,7 @@ from collections.abc import Container
 from typing import Any
 
 from explorer.execution import Kind, Link, Step
+from explorer.formats.keys import Keys
 from explorer.formats.traces.source import Source
 from explorer.formats.traces.values import first, mapping, text, word, words
 
@@ -12,13 +13,26 @@ _KINDS: dict[str | None, Kind] = {"tool": "tool", "agent": "agent", "subagent": 
 _TYPES = ("agent", "subagent", "tool", "wait", "decision", "custom")
 _EDGE_TYPES = ("sequence", "branched", "retried", "spawned", "waited_on", "called")
 _FAILED = ("failed", "error", "hung", "timeout")
+NODE_KEYS = Keys(
+    "id type name status error parentId startTime endTime",
+    state=Keys("error"),
+    metadata=Keys(
+        "error parent_agent arguments args input output result duration_ms model temperature seed",
+        semantic=Keys("inputSummary outputSummary modelId"),
+    ),
+)
+EDGE_KEYS = Keys("from to type", metadata=Keys("retry_count alternatives final_outcome"))
+EVENT_KEYS = Keys(
+    "type eventType nodeId timestamp", data=Keys("choice alternatives rationale confidence outcome")
+)
 
 
 def content_id(value: dict[str, Any]) -> str:
     return f"run-{hashlib.sha256((text(value) or '').encode()).hexdigest()[:10]}"
 
 
-def step_of(source: Source, line: int, node_id: str, node: dict[str, Any]) -> Step:
+def step_of(source: Source, line: int, node_id: str, written: dict[str, Any]) -> Step:
+    node = NODE_KEYS.respell(written)
     metadata = mapping(node.get("metadata"))
     semantic = mapping(metadata.get("semantic"))
     node_type = source.one_of(line, "type", node.get("type"), _TYPES)
@@ -42,7 +56,7 @@ def step_of(source: Source, line: int, node_id: str, node: dict[str, Any]) -> St
         seed=word(metadata.get("seed")),
         file=source.name,
         line=line,
-        raw=text(node),
+        raw=text(written),
     )
 
 

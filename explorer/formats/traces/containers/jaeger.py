@@ -4,9 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.execution import Step
+from explorer.formats.keys import Keys
 from explorer.formats.traces.source import MICROSECONDS, Source, lines_of
 from explorer.formats.traces.span import Event, Span
 from explorer.formats.traces.values import first, number, objects, text, word
+
+_PAIR = Keys("key value")
+_SPAN = Keys(
+    "traceID spanID parentSpanID operationName startTime duration",
+    references=Keys("refType spanID"),
+    tags=_PAIR,
+    logs=Keys("timestamp", fields=_PAIR),
+)
+KEYS = Keys("traceID", spans=_SPAN, data=Keys("traceID", spans=_SPAN))
 
 
 def fits(value: dict[str, Any]) -> bool:

@@ -11,9 +11,11 @@ from explorer.formats.traces.source import Source, lines_of, raw_of
 from explorer.formats.traces.span import Span
 from explorer.formats.traces.values import first, mapping, objects, parsed, text, word
 
+_TRACE = Keys("id observations htmlPath projectId")
+KEYS = Keys(_TRACE.names, trace=_TRACE, data=_TRACE)
 _KEYS = Keys(
-    "id traceId parentObservationId name type startTime endTime level statusMessage input output "  # noqa: SIM905
-    "metadata model modelParameters".split()
+    "id traceId parentObservationId name type startTime endTime level statusMessage input output "
+    "metadata model modelParameters"
 )
 _KINDS: dict[str, Kind] = {
     "generation": "model",

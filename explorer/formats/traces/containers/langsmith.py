@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.execution import Kind, Step
+from explorer.formats.keys import Keys
 from explorer.formats.traces.messages import offered_tools
 from explorer.formats.traces.source import Source
 from explorer.formats.traces.span import Span
@@ -12,10 +13,16 @@ from explorer.formats.traces.values import first, mapping, objects, text, word
 _KINDS: dict[str | None, Kind] = {"llm": "model", "tool": "tool", "retriever": "step"}
 _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
 _UUID_LENGTH = 36
+_RUN = Keys(
+    "id run_id trace_id parent_run_id dotted_order name run_type operation start_time end_time status error "
+    "inputs outputs child_runs",
+    extra=Keys("metadata invocation_params tool_call_id"),
+)
+KEYS = Keys([*_RUN.names, "runs"])
 
 
 def fits(value: dict[str, Any]) -> bool:
-    return _is_run(value) or any(map(_is_run, objects(value.get("runs"))[:20]))
+    return _is_run(value) or any(_is_run(_RUN.respell(run)) for run in objects(value.get("runs"))[:20])
 
 
 def _is_run(value: dict[str, Any]) -> bool:
@@ -32,7 +39,8 @@ def spans(source: Source) -> Iterator[Span]:
         top = [item.value] if _is_run(item.value) else source.objects(item.line, "runs", item.value["runs"])
         pending: list[tuple[dict[str, Any], str | None]] = [(run, None) for run in reversed(top)]
         while pending:
-            run, parent = pending.pop()
+            written, parent = pending.pop()
+            run = _RUN.respell(written)
             run_id = word(first(run, "id", "run_id"))
             children = source.objects(item.line, "child_runs", run.get("child_runs"))
             pending += [(child, run_id) for child in reversed(children)]

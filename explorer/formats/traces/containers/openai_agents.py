@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.execution import Kind, Step
+from explorer.formats.keys import Keys
 from explorer.formats.traces.messages import offered_tools
 from explorer.formats.traces.source import Source, lines_of, raw_of
 from explorer.formats.traces.span import Span
@@ -17,6 +18,12 @@ _KINDS: dict[str | None, Kind] = {
     "response": "model",
     "guardrail": "step",
 }
+_INNER = {
+    "span_data": Keys("type name from_agent to_agent tools handoffs model model_config input output"),
+    "error": Keys("message", data=Keys("error")),
+}
+_NAMES = "object id trace_id parent_id started_at ended_at"
+KEYS = Keys(_NAMES, data=Keys(_NAMES, **_INNER), **_INNER)
 
 
 def fits(value: dict[str, Any]) -> bool:

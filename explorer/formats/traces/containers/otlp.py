@@ -11,12 +11,14 @@ from explorer.formats.traces.source import NANOSECONDS, Source, lines_of
 from explorer.formats.traces.span import Event, Span
 from explorer.formats.traces.values import first, mapping, objects, text, word
 
+KEYS = Keys("trace result resourceLogs resourceMetrics")
+_INNER = Keys("key value values code message")
 _OUTER = Keys(
     ["resourceSpans", "batches", "resource", "scopeSpans", "instrumentationLibrarySpans", "scope", "spans"]
 )
 _SPAN = Keys(
-    "traceId spanId parentSpanId traceState flags name kind startTimeUnixNano endTimeUnixNano attributes "  # noqa: SIM905
-    "events links status droppedAttributesCount droppedEventsCount droppedLinksCount timeUnixNano".split()
+    "traceId spanId parentSpanId traceState flags name kind startTimeUnixNano endTimeUnixNano attributes "
+    "events links status droppedAttributesCount droppedEventsCount droppedLinksCount timeUnixNano"
 )
 _VALUE = Keys(
     ["stringValue", "boolValue", "intValue", "doubleValue", "bytesValue", "arrayValue", "kvlistValue"]
@@ -79,6 +81,7 @@ def _span(source: Source, line: int, written: dict[str, Any]) -> Span | None:
         raw=text(written),
     )
     if status := value.get("status"):
+        status = _INNER.respell(status) if type(status) is dict else status
         code = (word(mapping(status).get("code")) or "").upper()
         if code in ("2", "STATUS_CODE_ERROR", "ERROR"):
             step.failed, step.error = True, text(status.get("message")) or None
@@ -129,7 +132,7 @@ def _attributes(source: Source, line: int, pairs: Any) -> dict[str, Any]:
             for pair in pairs
         }
     except (KeyError, TypeError):
-        found = source.objects(line, "attributes", pairs)
+        found = list(map(_INNER.respell, source.objects(line, "attributes", pairs)))
         if not all(type(pair.get("key")) is str for pair in found):
             source.remark(line, "span", "an attribute has no `key`, and was skipped. Correct or remove it.")
         return _pairs(found)
@@ -139,15 +142,19 @@ def _pairs(pairs: list[dict[str, Any]]) -> dict[str, Any]:
     return {pair["key"]: _value(pair.get("value")) for pair in pairs if type(pair.get("key")) is str}
 
 
+def _listed(content: Any) -> list[dict[str, Any]]:
+    return objects(_INNER.respell(mapping(content)).get("values"))
+
+
 def _value(value: Any) -> Any:
     """The content of an AnyValue. The limit on nesting bounds its depth."""
     if type(value) is not dict:
         return value
     for kind, content in _VALUE.respell(value).items():
         if kind == "arrayValue":
-            return [_value(item) for item in objects(mapping(content).get("values"))]
+            return list(map(_value, _listed(content)))
         if kind == "kvlistValue":
-            return _pairs(objects(mapping(content).get("values")))
+            return _pairs(list(map(_INNER.respell, _listed(content))))
         if kind in _VALUE.names:
             return content
     return None

@@ -11,9 +11,11 @@ from explorer.formats.traces.source import Source, lines_of, raw_of
 from explorer.formats.traces.span import Event, Span
 from explorer.formats.traces.values import first, mapping, objects, parsed, text, word
 
+KEYS = Keys("spans")
 _KEYS = Keys(
-    "name context kind parent parent_id parent_span_id trace_id span_id start_time end_time status "  # noqa: SIM905
-    "status_code status_message attributes events span_events links resource spans".split()
+    "name context kind parent parent_id parent_span_id trace_id span_id start_time end_time status "
+    "status_code status_message attributes events span_events links resource spans "
+    "code description message timestamp event_name"
 )
 _ARRAY = re.compile(r"\s*\[\s*\{")
 # What the exporter prints starts with a brace, or is an indented key, value or bracket.
@@ -26,7 +28,7 @@ _LOG_LINE = re.compile(
 
 
 def fits(value: dict[str, Any]) -> bool:
-    return _is_span(value) or any(map(_is_span, objects(_KEYS.respell(value).get("spans"))[:20]))
+    return _is_span(value) or any(map(_is_span, objects(value.get("spans"))[:20]))
 
 
 def _is_span(value: dict[str, Any]) -> bool:
@@ -40,7 +42,7 @@ def spans(source: Source) -> Iterator[Span]:
         if _is_span(item.value):
             found, lines = [item.value], [item.line]
         else:
-            found = source.objects(item.line, "spans", _KEYS.respell(item.value)["spans"])
+            found = source.objects(item.line, "spans", item.value["spans"])
             lines = lines_of(item, ("start_time",), len(found))
         for value, line in zip(found, lines, strict=True):
             if span := _span(source, line, _KEYS.respell(value), raw_of(item, value)):
@@ -49,9 +51,15 @@ def spans(source: Source) -> Iterator[Span]:
 
 def _without_log_lines(source: Source) -> Iterable[Item | BadItem]:
     """The console exporter shares its stream with the program's own output."""
-    items = list(source.file.items())
     content = source.file.decoded[0]
-    if _ARRAY.match(content) or all(type(item) is Item and type(item.value) is dict for item in items):
+    if _ARRAY.match(content):
+        return source.file.items()
+    items = []
+    for item in source.file.items():
+        if type(item) is not Item or type(item.value) is not dict:
+            break
+        items.append(item)
+    else:
         return items
     line, position = 1, 0
 
@@ -81,7 +89,9 @@ def _span(source: Source, line: int, value: dict[str, Any], raw: str | None) -> 
     code = (word(code) or "").upper()
     failed = code.endswith("ERROR") or code == "2"
     error = first(status, "description", "message") or value.get("status_message")
-    parent = first(value, "parent_id", "parent_span_id") or mapping(value.get("parent")).get("span_id")
+    parent = first(value, "parent_id", "parent_span_id") or _KEYS.respell(mapping(value.get("parent"))).get(
+        "span_id"
+    )
     step = Step(
         id=span_id,
         name=word(value.get("name")) or span_id,
@@ -104,7 +114,7 @@ def _span(source: Source, line: int, value: dict[str, Any], raw: str | None) -> 
             source.time(line, "timestamp", event.get("timestamp")),
             mapping(event.get("attributes")),
         )
-        for event in source.objects(line, "events", first(value, "events", "span_events"))
+        for event in map(_KEYS.respell, source.objects(line, "events", first(value, "events", "span_events")))
     ]
     return Span(trace, step, mapping(attributes), events)
 
