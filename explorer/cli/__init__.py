@@ -42,6 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ExplorerError as error:
         tell(f"decision-explorer: {error}")
         return 2
+    except MemoryError:
+        tell("decision-explorer: there is not enough memory. Open a smaller part, or allow more memory.")
+        return 2
     except KeyboardInterrupt:
         return STOPPED
     except BrokenPipeError:

@@ -9,17 +9,16 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
+from explorer.formats.table_cells import FORMULA
 from explorer.formats.text import printable
 from explorer.model import EVIDENCE, Case, Graph, Node
 from explorer.record import KEYS, ROOT, SCHEMA_VERSION
 from explorer.times import format_time
 
-_GUARDED = re.compile(r"\Z|['\t\r\n]|\s*[=+\-@＝＋－＠]")
 _COLUMNS = ("graph_id", *(key for key in KEYS if key not in ("schema_version", "graph_id")))
 _JSON_COLUMNS = ("provider_fingerprint", "chain")
 """They may hold any JSON value, so even a string is written as JSON."""
@@ -31,7 +30,7 @@ def cell(value: object) -> str:
     if isinstance(value, datetime):
         return format_time(value)
     if isinstance(value, str):
-        return f"'{value}" if _GUARDED.match(value) else value
+        return f"'{value}" if FORMULA.match(value) else value
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

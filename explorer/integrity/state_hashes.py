@@ -1,5 +1,6 @@
 """What the state hashes of decision records show. The reader recomputes them as it reads."""
 
+from explorer.formats.tables import TABLE
 from explorer.integrity.checking import Checking, Standing
 from explorer.model import Ref
 from explorer.phrases import count
@@ -13,7 +14,7 @@ _FOLLOWS = Standing("unprotected", "Its state hash says nothing about it, becaus
 
 def check_state_hashes(checking: Checking, chained: set[str]) -> None:
     """`chained` are the logs in which the recorder's chain tells more exactly which record changed."""
-    logs = set(checking.files("records"))
+    logs = {*checking.files("records"), *checking.files(TABLE)}
     findings = [
         checking.locator.located(finding, breaks=True)
         for finding in checking.case.findings
