@@ -15,6 +15,8 @@ class Limits:
     """Files in one case, archive members included."""
     archive_depth: int = 3
     """Archives inside archives."""
+    expansion: int = 500
+    """How many times its packed size a file of over 64 MB may be. Logs reach about 50."""
     nesting: int = 200
     """Depth of lists and objects in one JSON value."""
     line_length: int = 512 * MB

@@ -229,8 +229,17 @@ def _refuse_bomb(file: InputFile, budget: "_Budget") -> None:
         while part := stream.read1(MB):
             size += len(part)
             budget.check(file.name, size)
+            _check_expansion(file.name, size, packed.tell())
             if 8 * MB < size < _USUAL_EXPANSION * packed.tell():
                 return
+
+
+def _check_expansion(name: str, size: int, packed: int) -> None:
+    if size > max(64 * MB, LIMITS.expansion * packed):
+        raise LimitError(
+            f"{name}: it expands to more than {LIMITS.expansion} times its size. "
+            "If it really is a log, unpack it first."
+        )
 
 
 def _unzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[InputFile]:
@@ -247,6 +256,7 @@ def _unzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[
             listed.append(("/".join([file.name, *parts]), info))
     # zipfile gives no more of a member than the size that it states.
     budget.foresee((name, info.file_size) for name, info in listed)
+    _check_expansion(file.name, sum(info.file_size for _, info in listed), len(file.data))
     members = []
     for name, info in listed:
         if info.flag_bits & 1:

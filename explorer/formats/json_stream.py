@@ -100,6 +100,10 @@ def _next_value(text: str, position: int, line: int) -> tuple[Item | BadItem, in
             if complete or window.find("\n", error.pos) >= 0:
                 return _syntax_error(text, position, line, error)
         except RecursionError:
+            # Many lines that each end in the middle of a value look like one deep value.
+            first = window.partition("\n")[0]
+            if first.strip() != "{" and first != window and not _INDENTED_KEY.match(window, len(first)):
+                return _next_value(first, 0, line)[0], position + len(first)
             return _too_deep(line), _resume(text, position)
         except ValueError:
             return BadItem(line, "Skipped: it holds a number too long to read."), _resume(text, position)
