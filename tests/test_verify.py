@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from explorer import load, verify_chain
 from explorer.integrity.agenthood_checksum import checksum, hashed_text, parse
@@ -19,7 +21,7 @@ from tests.audit_builders import (
     recorded_lines,
     verified,
 )
-from tests.builders import DIAMOND, agenthood, hashed, jsonl, open_files, write_files
+from tests.builders import DIAMOND, agenthood, hashed, json_values, jsonl, open_files, write_files
 from tests.conftest import DEMOS
 
 
@@ -125,6 +127,14 @@ def test_what_agenthood_misses_is_found_without_breaking_the_chain():
     assert "by sam at an unrecorded time (stale)" in result.findings[-1].message
 
 
+@given(st.sampled_from(sorted(chained_folder()[entry_file("b")])), json_values)
+def test_whatever_is_written_into_an_entry_gives_a_verdict(key, value):
+    folder = chained_folder()
+    assume(folder[entry_file("b")][key] != value)
+    folder[entry_file("b")][key] = value
+    assert verified(folder).verdict == "broken" or key in ("metadata", "sequenceId")
+
+
 def test_an_archive_is_a_chain_of_its_own():
     result = verified(chained_folder() | chained_folder("xy", root=".agenthood/archive/2026-01-01"))
     assert (result.verdict, len(result.checked)) == ("self_consistent", 2)
@@ -170,6 +180,16 @@ def test_the_recorders_chain_covers_the_whole_record(tmp_path, edit, breaks):
     assert [
         (f.kind, f.subject) for f in verified({"log.jsonl": as_lines(rows)}).findings if f.breaks
     ] == breaks
+
+
+def test_a_chain_that_cannot_be_checked_is_never_passed_over_in_silence(tmp_path):
+    rows = recorded_lines(tmp_path / "log.jsonl")
+
+    def with_chain(**keys):
+        return verified({"log.jsonl": as_lines(row | {"chain": row["chain"] | keys} for row in rows)})
+
+    assert found(with_chain(version="1")) == [("record_hash_mismatch", name) for name in "abcd"]
+    assert any("version 2" in limit for limit in with_chain(version=2, hash="other").not_covered)
 
 
 def test_payload_hashes_and_the_order_of_events_are_checked():
