@@ -81,7 +81,7 @@ def _parse(value: object, order: DateOrder | None) -> datetime:
 
 def _from_epoch(number: float) -> datetime:
     if any(low <= number < high for low, high in _NOT_SECONDS):
-        raise ArgumentError(f"{number} could be a day's number or seconds since 1970. {_REMEDY}")
+        raise ArgumentError(f"{number} could be a spreadsheet's date or seconds since 1970. {_REMEDY}")
     if abs(number) >= _MICROSECONDS_FROM:
         return EPOCH + timedelta(microseconds=number // 1000 if abs(number) >= _NANOSECONDS_FROM else number)
     if abs(number) >= _MILLISECONDS_FROM:

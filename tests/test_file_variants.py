@@ -199,3 +199,8 @@ def test_no_line_of_another_format_is_dropped_in_silence(first, second):
     # Console spans share their stream with other output, which is counted in one warning.
     assert named >= set(foreign[:1] if read == "sdk-spans" else foreign)
     assert case.decision_count == open_files({"log.json": TEXTS[read]}).decision_count
+
+
+def test_seconds_where_a_format_has_milliseconds_are_pointed_out():
+    _, told = said({"log.json": re.sub(r'(Time": \d{10})\d{3}', r"\1", TEXTS["agentflow"])})
+    assert "`startTime` falls in 1970" in told

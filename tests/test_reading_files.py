@@ -1,29 +1,26 @@
 """Files as people save them: encodings, layouts, archives, and damage."""
 
 import gzip
-import io
 import json
-import zipfile
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer import ExplorerError, load, summarise
+from explorer import load, summarise
 from explorer.errors import InputError, LimitError
 from explorer.formats import files
 from tests.builders import (
     DIAMOND,
-    agenthood,
     hashed,
     json_values,
     jsonl,
     open_files,
     record,
-    snapshot,
     write_files,
 )
+from tests.samples import zipped
 
 TEXT = jsonl(*DIAMOND)
 ROWS = hashed(*DIAMOND)
@@ -33,32 +30,7 @@ def records(case):
     return [node.record for _, node in case.decisions()]
 
 
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-SAME_CONTENT = {
-    "byte-order mark": TEXT.encode("utf-8-sig"),
-    "UTF-16": TEXT.encode("utf-16"),
-    "UTF-16 without a mark": TEXT.encode("utf-16-be"),
-    "CRLF": TEXT.replace("\n", "\r\n"),
-    "CR": TEXT.replace("\n", "\r"),
-    "blank lines": "\n" + TEXT.replace("\n", "\n \n"),
-    "no final newline": TEXT.rstrip(),
-    "one line": TEXT.replace("\n", ""),
-    "array": json.dumps(ROWS),
-    "indented array": json.dumps(ROWS, indent=2),
-    "indented objects": "\n".join(json.dumps(row, indent=4) for row in ROWS),
-    "wrapped": json.dumps({"records": ROWS}),
-    "gzip": gzip.compress(TEXT.encode()),
-    "macOS zip": zipped(
-        {"export/log.jsonl": TEXT, "__MACOSX/export/._log.jsonl": b"\0\5", "export/.DS_Store": b"\0"}
-    ),
-}
+SAME_CONTENT = {"one line": TEXT.replace("\n", ""), "wrapped": json.dumps({"records": ROWS})}
 
 
 @pytest.mark.parametrize("content", SAME_CONTENT.values(), ids=SAME_CONTENT)
@@ -137,6 +109,8 @@ def test_a_cut_off_gzip_gives_its_readable_start():
         (b"\x89PNG\0\0", "binary"),
         ('{"name": 1}', "keys: name"),
         ("Dear Sir", "'Dear Sir'"),
+        (b"\x28\xb5\x2f\xfd\0", "zstd. Unpack it"),
+        (b"log".ljust(257, b"\0") + b"ustar\x0000\n" + TEXT.encode(), "tar archive"),
         (b"PK\3\4junk", "zip is damaged"),
     ],
 )
@@ -166,27 +140,6 @@ def test_expansion_past_the_limit_is_refused(pack, monkeypatch):
     monkeypatch.setattr(files, "LIMITS", replace(files.LIMITS, file_bytes=2**20))
     with pytest.raises(LimitError, match="larger than 1 MB"):
         open_files({"bomb": pack(b" " * 2**22)})
-
-
-VALID = [TEXT, json.dumps(ROWS, indent=2), json.dumps(snapshot("a", "b", edges=[("a", "b")], taken_at=1))]
-VALID += [json.dumps(value) for value in agenthood({"a": {}}, [("a", "b", "CAUSED")]).values()]
-
-
-@given(
-    st.sampled_from(VALID),
-    st.integers(0),
-    st.integers(0, 40),
-    st.binary(max_size=6) | st.sampled_from([b'"', b"[", b"{", b"\n"]),
-)
-def test_damaged_bytes_give_a_case_or_our_own_error(text, at, length, patch):
-    data = text.encode()
-    at %= len(data)
-    try:
-        case = open_files({"file.json": data[:at] + patch + data[at + length :]})
-    except ExplorerError as error:
-        assert "file.json" in str(error)
-    else:
-        assert summarise(case).decisions <= 6
 
 
 @given(

@@ -89,6 +89,8 @@ def test_lists(cell):
         ("deterministic", "FALSCH", False),
         ("deterministic", "no", False),
         ("provider_seed", "7,00", 7),
+        ("provider_seed", "1\u00a0207", 1207),
+        ("provider_seed", "1,207E+03", 1207),
         ("provider_seed", "NULL", None),
         ("inputs", "{'late': True}", {"late": True}),
         ("rationale", "'Tis so", "'Tis so"),
@@ -135,6 +137,14 @@ def test_rows_without_ids_are_named_after_their_lines():
     case = opened("Question,Decision,Desk\nWhy?,a,north\n")
     assert case.find("line 2")[1].record.extra == {"Desk": "north"}
     assert "named after its line" in case.problems[0].message
+
+
+def test_values_that_differ_by_a_slip_are_pointed_out():
+    case = opened("id,graph,decision\n1,run,yes\n2,run,no\n3,Run,yes.\n")
+    assert [(p.line, p.message.split(", which")[0]) for p in case.problems] == [
+        (4, "`graph_id` has 'run', 'Run'"),
+        (4, "`decision` has 'yes', 'yes.'"),
+    ]
 
 
 def test_dates_that_contradict_each_other_settle_nothing():

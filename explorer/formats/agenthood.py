@@ -16,8 +16,8 @@ from explorer.model import Alternative, ChainEntry, Edge, Finding, Graph, Node, 
 from explorer.phrases import as_text
 
 _DECISION = Keys(
-    "id timestamp member task decision rationale alternatives outcome tags confidence decisionMaker "  # noqa: SIM905
-    "validFrom validUntil".split()
+    "id timestamp member task decision rationale alternatives outcome tags confidence decisionMaker "
+    "validFrom validUntil"
 )
 _EDGE = Keys(["id", "source", "target", "relationshipType", "timestamp"])
 _OTHER = Keys(["edges", "nodes", "entityId", "activityId", "checksum", "node_id", "option", "reason"])
@@ -60,7 +60,9 @@ def _claim(files: Sequence[InputFile]) -> list[InputFile]:
     def belongs(file: InputFile) -> bool:
         if _root(file) in roots:
             return file.name in known or _is_stored(file) or file.path.name == "society-graph.json"
-        return file.name in known and not any(_is_elsewhere(file, root) for root in roots)
+        return file.name in known and not any(
+            _is_elsewhere(file, root) for root in roots.intersection(file.path.parents)
+        )
 
     # A write that was interrupted leaves a .tmp file, which agenthood never reads.
     return [file for file in files if belongs(file) and file.path.suffix != ".tmp"]
@@ -68,8 +70,7 @@ def _claim(files: Sequence[InputFile]) -> list[InputFile]:
 
 def _is_elsewhere(file: InputFile, root: PurePosixPath) -> bool:
     """Other folders under a root hold other kinds of record, which may look like decisions."""
-    inside = file.path.is_relative_to(root)
-    return inside and not _is_stored(file) and file.path.relative_to(root).parts[0] != "archive"
+    return not _is_stored(file) and file.path.relative_to(root).parts[0] != "archive"
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> None:
@@ -98,10 +99,11 @@ def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) 
                     reading.tombstones.append(_tombstone(recording, name, file, item, reading))
             elif kind == "edges" or file.path.name == "edges.json":
                 edges.extend(_edges(file, item, reading))
+            elif kind is None and not _is_stored(file):
+                message = "Skipped: it is not agenthood's. A decision has `decision`, and `task` or `member`."
+                reading.skip(file, item.line, message)
             elif kind is None and not _DECISION.respell(item.value).keys() & {"id", "task", "decision"}:
-                reading.problem(
-                    file, item.line, "Skipped: it has none of a decision's id, task and decision."
-                )
+                reading.skip(file, item.line, "Skipped: it has none of a decision's id, task and decision.")
             else:
                 node = _decision(file, item, reading)
                 if (first := decisions.setdefault(node.id, node)) is not node:

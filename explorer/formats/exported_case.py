@@ -18,6 +18,7 @@ from explorer.events import Event, EventLog
 from explorer.execution import Declaration, Link, Step, Trace
 from explorer.formats.files import InputFile
 from explorer.formats.json_stream import Item
+from explorer.formats.keys import Keys, scalar_text
 from explorer.formats.reader import Format, Reading
 from explorer.model import Alternative, Basis, ChainEntry, Edge, Finding, Graph, Node, Snapshot, Tombstone
 from explorer.phrases import as_text, clip
@@ -26,6 +27,7 @@ from explorer.record import GraphRecord
 EXPORTED_CASE = "exported-case"
 EXPORT_VERSION = 1
 _FORMAT = "decision-explorer.case"
+_HEADER = Keys("format schema_version made_from")
 
 Time = Annotated[datetime, Meta(tz=True)]
 
@@ -179,7 +181,11 @@ def hashed_form(value: object) -> bytes:
 
 
 def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    return [file for file in files if any(value.get("format") == _FORMAT for value in file.objects)]
+    return [
+        file
+        for file in files
+        if any(_HEADER.respell(value).get("format") == _FORMAT for value in file.objects)
+    ]
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> None:
@@ -203,8 +209,13 @@ class _Export:
     def read(self) -> None:
         digest, whole = hashlib.sha256(), False
         for item in self.reading.objects(self.file):
-            version = item.value.get("schema_version")
-            if item.value.get("format") == _FORMAT and version != EXPORT_VERSION:
+            header = _HEADER.respell(item.value)
+            version = header.get("schema_version")
+            if header.get("format") == _FORMAT and header.keys() != item.value.keys():
+                message = "The keys of this export were changed after it was written. Export the case again."
+                self.reading.problem(self.file, item.line, message)
+                return
+            if header.get("format") == _FORMAT and scalar_text(version) != str(EXPORT_VERSION):
                 message = (
                     f"This export has schema_version {clip(as_text(version), 20)}, and this release reads "
                     f"version {EXPORT_VERSION}. Upgrade Decision Explorer."
@@ -216,7 +227,8 @@ class _Export:
             try:
                 self._add(msgspec.convert(item.value, Line), item)
             except (ValueError, RecursionError) as error:
-                self.reading.problem(self.file, item.line, f"Skipped: {error}. Export the case again.")
+                message = f"Skipped: {error}. If it was changed since, export the case again."
+                self.reading.skip(self.file, item.line, message)
         self._close()
         if not whole:
             message = "This export was changed or cut off after it was written. Export the case again."

@@ -17,6 +17,8 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero
 _TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "falso", "onwaar"), False)
 # Three digits after the mark may be thousands, so 1.000 and 1,000 match neither.
 _WHOLE = re.compile(r"([+-]?\d{1,30})(?:[.,]00?)?")
+_SPACED = re.compile(r"\d{1,3}(?:\s\d{3})+")
+_EXPONENT = re.compile(r"(-?\d)(?:[.,](\d{1,30}))?[eE]\+?(\d\d?)")
 _DECIMAL = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)([+-]?\d{0,30}[.,]?\d{1,30}(?:[eE][+-]?\d\d?)?)\s?(%?)")
 
 
@@ -59,7 +61,9 @@ def _list(text: str) -> Any:
 
 
 def _whole_number(text: str) -> int | str:
-    match = _WHOLE.fullmatch(text)
+    if (match := _EXPONENT.fullmatch(text)) and len(match[2] or "") == int(match[3]):
+        return int(match[1] + (match[2] or ""))
+    match = _WHOLE.fullmatch("".join(text.split()) if _SPACED.fullmatch(text) else text)
     # The record reader would take "1.000" or a seed that was rounded to "1.2E+15" for a number.
     return int(match[1]) if match else f"“{text}”"
 

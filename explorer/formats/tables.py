@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ _OTHER_NAMES = {
     "rationale": ("reason", "reasoning"),
 }
 _HEADINGS = Keys([*KEYS, *TYPED_KEYS, *(name for names in _OTHER_NAMES.values() for name in names)])
+_OUR_HEADER = re.compile(r'"?schema_version"?."?graph_id"?."?node_id')
 _INPUT = "inputs."
 _HASH = re.compile("[0-9a-fA-F]{16}")
 # What a spreadsheet may have rewritten, or what may not have been text when it was hashed.
@@ -49,11 +51,6 @@ class _Header(NamedTuple):
     delimiter: str
     keys: list[str]
 
-    @property
-    def is_our_export(self) -> bool:
-        """Then every cell is exact, down to the spaces around it."""
-        return self.row.cells[:3] == ["schema_version", "graph_id", "node_id"]
-
 
 def _lines(text: str) -> list[str]:
     return _LINE.findall(text)
@@ -61,7 +58,11 @@ def _lines(text: str) -> list[str]:
 
 def _candidates(file: InputFile) -> Iterator[_Header]:
     """The first rows, cut at each delimiter in turn, or at the one that Excel's `sep=` line names."""
-    lines = [] if file.foreign or file.binary else _lines(decode(file.data[: MB // 16])[0])[:_TITLE_LINES]
+    lines = (
+        []
+        if file.foreign or file.binary
+        else _lines(decode(file.data[: MB // 16], line_feeds=False)[0])[:_TITLE_LINES]
+    )
     named = _SEP_LINE.fullmatch(lines[0]) if lines else None
     for delimiter in named[1] if named and named[1] not in '"\r\n ' else _DELIMITERS:
         for row in rows(lines, delimiter, 1 if named else 0):
@@ -122,6 +123,8 @@ class _Table(RecordFile):
         self.header = header
         text, assumption = decode(file.data, line_feeds=False)
         self.lines = _lines(text)
+        self.exact = bool(_OUR_HEADER.match(self.lines[header.row.line - 1]))
+        """In our own export, even the spaces around a cell are meant."""
         if assumption and not file.is_decoded:
             self._note(*assumption)
 
@@ -135,6 +138,7 @@ class _Table(RecordFile):
         problems = len(self.reading.problems)
         items = list(self._items_of_rows())
         damaged = len(self.reading.problems) > problems
+        self._note_near_twins(items)
         self.read_items(self._with_checkable_hashes(items), damaged=damaged)
         if not any(graph.recording == self.file.name for graph in reversed(self.reading.graphs)):
             self.reading.problem(self.file, line, "The table has a header, and no row with a decision.")
@@ -144,7 +148,7 @@ class _Table(RecordFile):
 
     def _items_of_rows(self) -> Iterator[Item]:
         header = self.header
-        found = rows(self.lines, header.delimiter, header.row.line - 1, padded=not header.is_our_export)
+        found = rows(self.lines, header.delimiter, header.row.line - 1, padded=not self.exact)
         for row in islice(found, 1, None):
             if isinstance(row, BadItem):
                 self.reading.skip(self.file, row.line, row.message)
@@ -177,12 +181,11 @@ class _Table(RecordFile):
         return None
 
     def _value(self, row: Row) -> dict[str, Any]:
-        exact = self.header.is_our_export and row.cells[0] == row.cells[0].strip()
         value: dict[str, Any] = {"question": "", "decision": None}
         if "node_id" not in self.header.keys:
             value["node_id"] = f"line {row.line}"
         for key, written in zip(self.header.keys, row.cells, strict=False):
-            if cell := written if exact else written.strip():
+            if cell := written if self.exact else written.strip():
                 known = key in _HEADINGS.names
                 value[key] = value_of(key, cell) if known else structure(unguarded(cell))
         if "timestamp" in value and "time" in value and ":" not in (value["timestamp"] or ":"):
@@ -194,6 +197,21 @@ class _Table(RecordFile):
         if spread and value.get("inputs") is None:
             value["inputs"] = {key.removeprefix(_INPUT): value.pop(key) for key in spread}
         return value
+
+    def _note_near_twins(self, items: list[Item]) -> None:
+        """A slip in typing splits one graph, or one answer, in two."""
+        for key in ("graph_id", "decision"):
+            spellings: dict[str, dict[str, int]] = {}
+            for item in items:
+                if text := item.value.get(key):
+                    plain = unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")
+                    spellings.setdefault(plain, {}).setdefault(text, item.line)
+            for twins in (twins for twins in spellings.values() if len(twins) > 1):
+                names = listing(repr(clip(text, 40)) for text in twins)
+                message = (
+                    f"`{key}` has {names}, which are kept apart. If they mean the same, spell them alike."
+                )
+                self._note(list(twins.values())[1], message)
 
     def _with_checkable_hashes(self, items: list[Item]) -> list[Item]:
         """Leave out each hash that would fail only because a cell has no type, or a spreadsheet changed it.

@@ -16,6 +16,8 @@ from explorer.times import EPOCH
 
 NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS = 1, 10**3, 10**6, 10**9
 _LATEST = 2**63
+_EARLY, _LATELY = 10**16, (15 * 10**17, 2 * 10**18)
+"""April 1970, and from 2017 to 2033."""
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?([eE]\+?\d\d?)?")
 
@@ -112,6 +114,9 @@ class Source:
                 line, f"`{key}` is treated as unknown: it is not between 1970 and 2262. Check its unit."
             )
             return None
+        if unit and time < _EARLY and any(_LATELY[0] < time * 1000**n < _LATELY[1] for n in (1, 2, 3)):
+            remark = f"`{key}` falls in 1970, so it may be in a larger unit than the format's. Check it."
+            self.remark(line, "time", remark, harmless=True)
         return int(time) or None
 
 
