@@ -13,6 +13,7 @@ from tests.builders import open_files
 from tests.samples import TEXTS, VALUES, as_lines, zipped
 
 _DATA = {"inputs", "payload", "attributes", "input", "output", "outputs"}
+_ID = r"([1-9]|n\d|same|(?:0x)?0{14}a\d|old\.\d)"
 _TIME = re.compile(r"2026-03-\d\dT[\d:.]+(?:Z|\+00:00)?")
 
 
@@ -32,16 +33,14 @@ def result(case):
     )
 
 
-def changed(value, key_as=str, text_as=str):
-    """With each key of the format respelled, and each text rewritten. What a user put in stays."""
+def changed(value, key_as):
+    """With each key of the format respelled. What a user put in stays."""
     if isinstance(value, list):
-        return [changed(each, key_as, text_as) for each in value]
+        return [changed(each, key_as) for each in value]
     if not isinstance(value, dict):
-        return text_as(value) if isinstance(value, str) else value
+        return value
     return {
-        key if key.startswith("000") else key_as(key): each
-        if key in _DATA
-        else changed(each, key_as, text_as)
+        key if key.startswith("000") else key_as(key): each if key in _DATA else changed(each, key_as)
         for key, each in value.items()
     }
 
@@ -79,10 +78,6 @@ def layout(write):
     return lambda reader: write(VALUES[reader]) if reader in VALUES else TEXTS[reader]
 
 
-def numbered(value):
-    return int(value) if re.fullmatch("[1-9]", value) else value
-
-
 _EAST = timezone(timedelta(hours=5, minutes=30))
 SAVED = {
     "byte-order mark": text(lambda text: text.encode("utf-8-sig")),
@@ -116,7 +111,6 @@ REWRITTEN = {
     "PascalCase keys": keys(lambda key: key[0].upper() + camel(key)[1:]),
     "snake_case keys": keys(snake),
     "keys in words": keys(lambda key: snake(key).replace("_", " ").title()),
-    "numeric ids": layout(lambda values: as_lines(changed(values, text_as=numbered))),
     "offset": times(lambda moment: moment.astimezone(_EAST).isoformat()),
     "no offset": times(lambda moment: f"{moment:%Y-%m-%d %H:%M:%S.%f}"),
     "date in words": times(lambda moment: f"{moment:%d %B %Y %I:%M:%S.%f %p} GMT"),
@@ -157,6 +151,30 @@ def test_the_result_is_the_same(reader, variant):
         assert ("Windows-1252" in told) == (not TEXTS[reader].isascii())
     elif variant in SAVED:
         assert [problem for problem in case.problems if "note.txt" not in problem.file] == []
+
+
+@pytest.mark.parametrize("reader", [name for name in VALUES if name != "exported-case"])
+def test_numbers_stand_for_ids(reader):
+    numbers = {}
+
+    def write(spelling):
+        def number(match):
+            return spelling.format(numbers.setdefault(match[1], 1000 + len(numbers)))
+
+        text = re.sub(f'"{_ID}"(?!:)', number, TEXTS[reader])
+        return {
+            "log.json": re.sub(
+                f'"{_ID}"(?=:)', lambda match: f'"{numbers.setdefault(match[1], 1000 + len(numbers))}"', text
+            )
+        }
+
+    case, told = said(write("{}"))
+    assert numbers
+    if reader == "event-log":
+        assert "`event_id` (text)" in told
+    else:
+        # An SDK holds a span's id as a number, and prints it in hex.
+        assert result(case) == result(open_files(write('"0x{:016x}"' if reader == "sdk-spans" else '"{}"')))
 
 
 @pytest.mark.parametrize("reader", TEXTS)

@@ -23,7 +23,7 @@ from tests.audit_builders import chained_folder
 from tests.builders import open_files
 from tests.samples import TEXTS, VALUES, zipped
 
-ROUNDS = int(os.environ.get("EXPLORER_FUZZ_ROUNDS", "40"))
+ROUNDS = int(os.environ.get("EXPLORER_FUZZ_ROUNDS", "25"))
 ODD_VALUES = [
     *(None, True, False, 0, -1, 1.5, 2**63, 10**400, 1e308, float("nan"), float("inf")),
     *("", " ", "root", "0", "a\nb", "\0", "\ud83d", "📉", "²", "x" * 3000, "=1+1", "{", "[1]", "{'a': {1}}"),

@@ -187,7 +187,13 @@ def test_state_hashes_hold_in_the_export_and_show_an_edit():
 
 @pytest.mark.parametrize(
     ("answer", "was", "now"),
-    [(1, b"", b""), ("true", b",true,judge", b",TRUE,judge"), ("007", b",007,", b",7,")],
+    [
+        (1, b"", b""),
+        ("true", b",true,judge", b",TRUE,judge"),
+        ("007", b",007,", b",7,"),
+        ("true", b",true,judge", b",WAHR,judge"),
+        ("é", "é".encode(), "é".encode("mac-roman")),
+    ],
 )
 def test_a_retyped_cell_is_not_called_tampering(answer, was, now):
     case = opened(decisions_as_csv(case_of(record("a", answer, answer_set=None))).replace(was, now))

@@ -244,6 +244,8 @@ class _Export:
             case NodeLine():
                 # The inspector prints `raw` as JSON, so text that is not is refused here.
                 json.loads(line.raw or "null")
+                if line.record and line.record.node_id != line.id:
+                    raise ValueError("its record has another id")
                 self.nodes[line.id] = Node(**asdict(replace(line, file=self._inside(line.file))))
             case EdgeLine():
                 if line.source not in self.nodes or line.target not in self.nodes:

@@ -13,8 +13,10 @@ from explorer.formats.traces.values import parsed
 FORMULA = re.compile(r"\Z|['\t\r\n]|\s*[=+\-@＝＋－＠]")
 """Text that our export puts an apostrophe in front of."""
 _NOTHING = {"null", "none", "nan", "nat", "n/a", "#n/a", "na", "-", "\\n"}
-_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "vero", "waar"), True)
-_TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "falso", "onwaar"), False)
+BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar"), True)
+BOOLEANS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False)
+"""As spreadsheets in several languages write them."""
+_TRUTH = BOOLEANS | dict.fromkeys(("yes", "y", "t", "1"), True) | dict.fromkeys(("no", "n", "f", "0"), False)
 # Three digits after the mark may be thousands, so 1.000 and 1,000 match neither.
 _WHOLE = re.compile(r"([+-]?\d{1,30})(?:[.,]00?)?")
 _SPACED = re.compile(r"\d{1,3}(?:\s\d{3})+")

@@ -14,7 +14,7 @@ from explorer.formats.json_stream import BadItem, Item
 from explorer.formats.keys import Keys
 from explorer.formats.reader import Format, Reading
 from explorer.formats.records import RecordFile
-from explorer.formats.table_cells import TYPED_KEYS, structure, unguarded, value_of
+from explorer.formats.table_cells import BOOLEANS, TYPED_KEYS, structure, unguarded, value_of
 from explorer.formats.table_rows import Row, rows
 from explorer.formats.text import decode
 from explorer.limits import MB
@@ -43,7 +43,7 @@ _OUR_HEADER = re.compile(r'"?schema_version"?."?graph_id"?."?node_id')
 _INPUT = "inputs."
 _HASH = re.compile("[0-9a-fA-F]{16}")
 # What a spreadsheet may have rewritten, or what may not have been text when it was hashed.
-_RETYPED = re.compile(r"^[\W\d]|\s$|[\r\n\ufffd]|^(true|false)$", re.IGNORECASE)
+_RETYPED = re.compile(r"^[\W\d]|\s$|[\r\n\ufffd?]|^\w{3}-\d\d$")
 
 
 class _Header(NamedTuple):
@@ -125,6 +125,8 @@ class _Table(RecordFile):
         self.lines = _lines(text)
         self.exact = bool(_OUR_HEADER.match(self.lines[header.row.line - 1]))
         """In our own export, even the spaces around a cell are meant."""
+        self.converted = assumption is not None
+        """Whether reading may have changed an answer, by assuming an encoding or by trimming it."""
         if assumption and not file.is_decoded:
             self._note(*assumption)
 
@@ -186,6 +188,7 @@ class _Table(RecordFile):
             value["node_id"] = f"line {row.line}"
         for key, written in zip(self.header.keys, row.cells, strict=False):
             if cell := written if self.exact else written.strip():
+                self.converted |= key == "decision" and cell != written
                 known = key in _HEADINGS.names
                 value[key] = value_of(key, cell) if known else structure(unguarded(cell))
         if "timestamp" in value and "time" in value and ":" not in (value["timestamp"] or ":"):
@@ -226,7 +229,9 @@ class _Table(RecordFile):
         graphs: dict[str | None, list[Item]] = {}
         for item in items:
             graphs.setdefault(item.value.get("graph_id"), []).append(item)
-        doubtful = [own for own in graphs.values() if not _can_check([item.value for item in own])]
+        doubtful = [
+            own for own in graphs.values() if not _can_check([item.value for item in own], self.converted)
+        ]
         for item in (item for own in doubtful for item in own):
             item.value.pop("state_hash", None)
         if doubtful:
@@ -253,12 +258,12 @@ class _Table(RecordFile):
         )
 
 
-def _can_check(values: list[dict[str, Any]]) -> bool:
+def _can_check(values: list[dict[str, Any]], converted: bool) -> bool:
     """Whether one graph's hashes hold, or else fail where no conversion can be the cause."""
-    running, retyped = StateHash(), False
+    running, retyped = StateHash(), converted
     for value in values:
         decision, stored = value["decision"], value.get("state_hash")
-        retyped = retyped or bool(decision and _RETYPED.search(decision))
+        retyped = retyped or bool(decision and (_RETYPED.search(decision) or decision.lower() in BOOLEANS))
         expected = running.add(decision)
         if stored is not None and stored.lower() != expected:
             return not retyped and not stored.isdecimal() and bool(_HASH.fullmatch(stored))
