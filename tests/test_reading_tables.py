@@ -13,6 +13,7 @@ from explorer.export.tables import decisions_as_csv
 from explorer.times import parse_time
 from tests.audit_builders import as_lines, recorded_lines
 from tests.builders import DIAMOND, case_of, open_files, record
+from tests.conftest import ROOT
 from tests.samples import TEXTS, zipped
 
 HEADER = ["id", "graph", "question", "choice", "evidence", "timestamp"]
@@ -33,7 +34,9 @@ def opened(text, **options):
 
 
 def one(**cells):
-    case = opened(saved([["id", "decision", *cells], ["a", "yes", *cells.values()]], delimiter=";"))
+    case = opened(
+        saved([["id", "question", "decision", *cells], ["a", "Why?", "yes", *cells.values()]], delimiter=";")
+    )
     return case.find("a")[1], [problem.message for problem in case.problems]
 
 
@@ -140,7 +143,7 @@ def test_rows_without_ids_are_named_after_their_lines():
 
 
 def test_values_that_differ_by_a_slip_are_pointed_out():
-    case = opened("id,graph,decision\n1,run,yes\n2,run,no\n3,Run,yes.\n")
+    case = opened("question,id,graph,decision\n?,1,run,yes\n?,2,run,no\n?,3,Run,yes.\n")
     assert [(p.line, p.message.split(", which")[0]) for p in case.problems] == [
         (4, "`graph_id` has 'run', 'Run'"),
         (4, "`decision` has 'yes', 'yes.'"),
@@ -150,7 +153,10 @@ def test_values_that_differ_by_a_slip_are_pointed_out():
 def test_dates_that_contradict_each_other_settle_nothing():
     case = opened("id,decision,date\n1,a,25/03/2026\n2,a,03/25/2026\n3,a,03/04/2026\n")
     assert case.find("3")[1].timestamp is None
-    assert [problem.line for problem in case.problems] == [4]
+    assert [(p.line, p.message[:22]) for p in case.problems] == [
+        (1, "No column is headed `q"),
+        (4, "`timestamp` is treated"),
+    ]
 
 
 def test_only_the_times_of_the_same_file_settle_a_date():
@@ -228,3 +234,8 @@ def test_what_is_not_a_decision_table_is_named(content, said):
 def test_a_workbook_in_a_zip_is_one_stray_file():
     case = open_files({"a.zip": zipped({"book.xlsx": WORKBOOK, "table.csv": saved(TABLE)})}, strict=True)
     assert [problem.file for problem in case.problems] == ["a.zip/book.xlsx"]
+
+
+def test_the_table_in_the_manual_opens():
+    text = (ROOT / "docs/formats.md").read_text().split("```csv\n")[1].split("```")[0]
+    assert explain(opened(text, strict=True), "refund").why == ["risk"]

@@ -137,6 +137,8 @@ class _Table(RecordFile):
             self._note(1, f"What stands above the header on line {line} was taken for a title: {title!r}.")
         if "node_id" not in self.header.keys:
             self._note(line, "No column is headed `id`, so each decision is named after its line.")
+        if "question" not in self.header.keys:
+            self._note(line, "No column is headed `question`, so what was asked is not recorded.")
         problems = len(self.reading.problems)
         items = list(self._items_of_rows())
         damaged = len(self.reading.problems) > problems
