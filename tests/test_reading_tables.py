@@ -13,6 +13,7 @@ from explorer.export.tables import decisions_as_csv
 from explorer.times import parse_time
 from tests.audit_builders import as_lines, recorded_lines
 from tests.builders import DIAMOND, case_of, open_files, record
+from tests.conftest import ROOT
 from tests.samples import TEXTS, zipped
 
 HEADER = ["id", "graph", "question", "choice", "evidence", "timestamp"]
@@ -33,7 +34,9 @@ def opened(text, **options):
 
 
 def one(**cells):
-    case = opened(saved([["id", "decision", *cells], ["a", "yes", *cells.values()]], delimiter=";"))
+    case = opened(
+        saved([["id", "question", "decision", *cells], ["a", "Why?", "yes", *cells.values()]], delimiter=";")
+    )
     return case.find("a")[1], [problem.message for problem in case.problems]
 
 
@@ -89,6 +92,8 @@ def test_lists(cell):
         ("deterministic", "FALSCH", False),
         ("deterministic", "no", False),
         ("provider_seed", "7,00", 7),
+        ("provider_seed", "1\u00a0207", 1207),
+        ("provider_seed", "1,207E+03", 1207),
         ("provider_seed", "NULL", None),
         ("inputs", "{'late': True}", {"late": True}),
         ("rationale", "'Tis so", "'Tis so"),
@@ -137,10 +142,21 @@ def test_rows_without_ids_are_named_after_their_lines():
     assert "named after its line" in case.problems[0].message
 
 
+def test_values_that_differ_by_a_slip_are_pointed_out():
+    case = opened("question,id,graph,decision\n?,1,run,yes\n?,2,run,no\n?,3,Run,yes.\n")
+    assert [(p.line, p.message.split(", which")[0]) for p in case.problems] == [
+        (4, "`graph_id` has 'run', 'Run'"),
+        (4, "`decision` has 'yes', 'yes.'"),
+    ]
+
+
 def test_dates_that_contradict_each_other_settle_nothing():
     case = opened("id,decision,date\n1,a,25/03/2026\n2,a,03/25/2026\n3,a,03/04/2026\n")
     assert case.find("3")[1].timestamp is None
-    assert [problem.line for problem in case.problems] == [4]
+    assert [(p.line, p.message[:22]) for p in case.problems] == [
+        (1, "No column is headed `q"),
+        (4, "`timestamp` is treated"),
+    ]
 
 
 def test_only_the_times_of_the_same_file_settle_a_date():
@@ -177,7 +193,13 @@ def test_state_hashes_hold_in_the_export_and_show_an_edit():
 
 @pytest.mark.parametrize(
     ("answer", "was", "now"),
-    [(1, b"", b""), ("true", b",true,judge", b",TRUE,judge"), ("007", b",007,", b",7,")],
+    [
+        (1, b"", b""),
+        ("true", b",true,judge", b",TRUE,judge"),
+        ("007", b",007,", b",7,"),
+        ("true", b",true,judge", b",WAHR,judge"),
+        ("é", "é".encode(), "é".encode("mac-roman")),
+    ],
 )
 def test_a_retyped_cell_is_not_called_tampering(answer, was, now):
     case = opened(decisions_as_csv(case_of(record("a", answer, answer_set=None))).replace(was, now))
@@ -212,3 +234,8 @@ def test_what_is_not_a_decision_table_is_named(content, said):
 def test_a_workbook_in_a_zip_is_one_stray_file():
     case = open_files({"a.zip": zipped({"book.xlsx": WORKBOOK, "table.csv": saved(TABLE)})}, strict=True)
     assert [problem.file for problem in case.problems] == ["a.zip/book.xlsx"]
+
+
+def test_the_table_in_the_manual_opens():
+    text = (ROOT / "docs/formats.md").read_text().split("```csv\n")[1].split("```")[0]
+    assert explain(opened(text, strict=True), "refund").why == ["risk"]

@@ -13,10 +13,14 @@ from explorer.formats.traces.values import parsed
 FORMULA = re.compile(r"\Z|['\t\r\n]|\s*[=+\-@＝＋－＠]")
 """Text that our export puts an apostrophe in front of."""
 _NOTHING = {"null", "none", "nan", "nat", "n/a", "#n/a", "na", "-", "\\n"}
-_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "vero", "waar"), True)
-_TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0", "falsch", "faux", "falso", "onwaar"), False)
+BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar"), True)
+BOOLEANS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False)
+"""As spreadsheets in several languages write them."""
+_TRUTH = BOOLEANS | dict.fromkeys(("yes", "y", "t", "1"), True) | dict.fromkeys(("no", "n", "f", "0"), False)
 # Three digits after the mark may be thousands, so 1.000 and 1,000 match neither.
 _WHOLE = re.compile(r"([+-]?\d{1,30})(?:[.,]00?)?")
+_SPACED = re.compile(r"\d{1,3}(?:\s\d{3})+")
+_EXPONENT = re.compile(r"(-?\d)(?:[.,](\d{1,30}))?[eE]\+?(\d\d?)")
 _DECIMAL = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)([+-]?\d{0,30}[.,]?\d{1,30}(?:[eE][+-]?\d\d?)?)\s?(%?)")
 
 
@@ -59,7 +63,9 @@ def _list(text: str) -> Any:
 
 
 def _whole_number(text: str) -> int | str:
-    match = _WHOLE.fullmatch(text)
+    if (match := _EXPONENT.fullmatch(text)) and len(match[2] or "") == int(match[3]):
+        return int(match[1] + (match[2] or ""))
+    match = _WHOLE.fullmatch("".join(text.split()) if _SPACED.fullmatch(text) else text)
     # The record reader would take "1.000" or a seed that was rounded to "1.2E+15" for a number.
     return int(match[1]) if match else f"“{text}”"
 

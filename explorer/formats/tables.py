@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from explorer.formats.json_stream import BadItem, Item
 from explorer.formats.keys import Keys
 from explorer.formats.reader import Format, Reading
 from explorer.formats.records import RecordFile
-from explorer.formats.table_cells import TYPED_KEYS, structure, unguarded, value_of
+from explorer.formats.table_cells import BOOLEANS, TYPED_KEYS, structure, unguarded, value_of
 from explorer.formats.table_rows import Row, rows
 from explorer.formats.text import decode
 from explorer.limits import MB
@@ -38,21 +39,17 @@ _OTHER_NAMES = {
     "rationale": ("reason", "reasoning"),
 }
 _HEADINGS = Keys([*KEYS, *TYPED_KEYS, *(name for names in _OTHER_NAMES.values() for name in names)])
+_OUR_HEADER = re.compile(r'"?schema_version"?."?graph_id"?."?node_id')
 _INPUT = "inputs."
 _HASH = re.compile("[0-9a-fA-F]{16}")
 # What a spreadsheet may have rewritten, or what may not have been text when it was hashed.
-_RETYPED = re.compile(r"^[\W\d]|\s$|[\r\n\ufffd]|^(true|false)$", re.IGNORECASE)
+_RETYPED = re.compile(r"^[\W\d]|\s$|[\r\n\ufffd?]|^\w{3}-\d\d$")
 
 
 class _Header(NamedTuple):
     row: Row
     delimiter: str
     keys: list[str]
-
-    @property
-    def is_our_export(self) -> bool:
-        """Then every cell is exact, down to the spaces around it."""
-        return self.row.cells[:3] == ["schema_version", "graph_id", "node_id"]
 
 
 def _lines(text: str) -> list[str]:
@@ -61,7 +58,11 @@ def _lines(text: str) -> list[str]:
 
 def _candidates(file: InputFile) -> Iterator[_Header]:
     """The first rows, cut at each delimiter in turn, or at the one that Excel's `sep=` line names."""
-    lines = [] if file.foreign or file.binary else _lines(decode(file.data[: MB // 16])[0])[:_TITLE_LINES]
+    lines = (
+        []
+        if file.foreign or file.binary
+        else _lines(decode(file.data[: MB // 16], line_feeds=False)[0])[:_TITLE_LINES]
+    )
     named = _SEP_LINE.fullmatch(lines[0]) if lines else None
     for delimiter in named[1] if named and named[1] not in '"\r\n ' else _DELIMITERS:
         for row in rows(lines, delimiter, 1 if named else 0):
@@ -122,6 +123,10 @@ class _Table(RecordFile):
         self.header = header
         text, assumption = decode(file.data, line_feeds=False)
         self.lines = _lines(text)
+        self.exact = bool(_OUR_HEADER.match(self.lines[header.row.line - 1]))
+        """In our own export, even the spaces around a cell are meant."""
+        self.converted = assumption is not None
+        """Whether reading may have changed an answer, by assuming an encoding or by trimming it."""
         if assumption and not file.is_decoded:
             self._note(*assumption)
 
@@ -132,9 +137,12 @@ class _Table(RecordFile):
             self._note(1, f"What stands above the header on line {line} was taken for a title: {title!r}.")
         if "node_id" not in self.header.keys:
             self._note(line, "No column is headed `id`, so each decision is named after its line.")
+        if "question" not in self.header.keys:
+            self._note(line, "No column is headed `question`, so what was asked is not recorded.")
         problems = len(self.reading.problems)
         items = list(self._items_of_rows())
         damaged = len(self.reading.problems) > problems
+        self._note_near_twins(items)
         self.read_items(self._with_checkable_hashes(items), damaged=damaged)
         if not any(graph.recording == self.file.name for graph in reversed(self.reading.graphs)):
             self.reading.problem(self.file, line, "The table has a header, and no row with a decision.")
@@ -144,7 +152,7 @@ class _Table(RecordFile):
 
     def _items_of_rows(self) -> Iterator[Item]:
         header = self.header
-        found = rows(self.lines, header.delimiter, header.row.line - 1, padded=not header.is_our_export)
+        found = rows(self.lines, header.delimiter, header.row.line - 1, padded=not self.exact)
         for row in islice(found, 1, None):
             if isinstance(row, BadItem):
                 self.reading.skip(self.file, row.line, row.message)
@@ -177,12 +185,12 @@ class _Table(RecordFile):
         return None
 
     def _value(self, row: Row) -> dict[str, Any]:
-        exact = self.header.is_our_export and row.cells[0] == row.cells[0].strip()
         value: dict[str, Any] = {"question": "", "decision": None}
         if "node_id" not in self.header.keys:
             value["node_id"] = f"line {row.line}"
         for key, written in zip(self.header.keys, row.cells, strict=False):
-            if cell := written if exact else written.strip():
+            if cell := written if self.exact else written.strip():
+                self.converted |= key == "decision" and cell != written
                 known = key in _HEADINGS.names
                 value[key] = value_of(key, cell) if known else structure(unguarded(cell))
         if "timestamp" in value and "time" in value and ":" not in (value["timestamp"] or ":"):
@@ -194,6 +202,21 @@ class _Table(RecordFile):
         if spread and value.get("inputs") is None:
             value["inputs"] = {key.removeprefix(_INPUT): value.pop(key) for key in spread}
         return value
+
+    def _note_near_twins(self, items: list[Item]) -> None:
+        """A slip in typing splits one graph, or one answer, in two."""
+        for key in ("graph_id", "decision"):
+            spellings: dict[str, dict[str, int]] = {}
+            for item in items:
+                if text := item.value.get(key):
+                    plain = unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")
+                    spellings.setdefault(plain, {}).setdefault(text, item.line)
+            for twins in (twins for twins in spellings.values() if len(twins) > 1):
+                names = listing(repr(clip(text, 40)) for text in twins)
+                message = (
+                    f"`{key}` has {names}, which are kept apart. If they mean the same, spell them alike."
+                )
+                self._note(list(twins.values())[1], message)
 
     def _with_checkable_hashes(self, items: list[Item]) -> list[Item]:
         """Leave out each hash that would fail only because a cell has no type, or a spreadsheet changed it.
@@ -208,7 +231,9 @@ class _Table(RecordFile):
         graphs: dict[str | None, list[Item]] = {}
         for item in items:
             graphs.setdefault(item.value.get("graph_id"), []).append(item)
-        doubtful = [own for own in graphs.values() if not _can_check([item.value for item in own])]
+        doubtful = [
+            own for own in graphs.values() if not _can_check([item.value for item in own], self.converted)
+        ]
         for item in (item for own in doubtful for item in own):
             item.value.pop("state_hash", None)
         if doubtful:
@@ -235,12 +260,12 @@ class _Table(RecordFile):
         )
 
 
-def _can_check(values: list[dict[str, Any]]) -> bool:
+def _can_check(values: list[dict[str, Any]], converted: bool) -> bool:
     """Whether one graph's hashes hold, or else fail where no conversion can be the cause."""
-    running, retyped = StateHash(), False
+    running, retyped = StateHash(), converted
     for value in values:
         decision, stored = value["decision"], value.get("state_hash")
-        retyped = retyped or bool(decision and _RETYPED.search(decision))
+        retyped = retyped or bool(decision and (_RETYPED.search(decision) or decision.lower() in BOOLEANS))
         expected = running.add(decision)
         if stored is not None and stored.lower() != expected:
             return not retyped and not stored.isdecimal() and bool(_HASH.fullmatch(stored))
