@@ -27,3 +27,7 @@ class ModelUnavailableError(ExplorerError):
 
 class WorkspaceError(ExplorerError):
     """Something kept in the workspace is missing, damaged or from a newer release."""
+
+
+class AccessError(ExplorerError):
+    """A visitor or a request is not let into the server."""

@@ -39,6 +39,19 @@ class Limits:
     """Nodes in one ancestry picture of a report: the nearest ones."""
     report_pictures: int = 12
     """Decisions that a report pictures for a check's finding alone. A reviewer's flags are all pictured."""
+    token_characters: int = 16
+    """The shortest access token."""
+    wrong_tokens: int = 10
+    """Wrong tokens from one address, after which it waits a minute."""
+    name_characters: int = 120
+    """A reviewer's name."""
+    sign_in_hours: int = 12
+    browsers_remembered: int = 10_000
+    """Sign-ins held at once. Past this the oldest has to sign in again."""
+    downloads_remembered: int = 500
+    """Downloads that stay open to a demo's visitor. An older one needs its button pressed again."""
+    reconnect_seconds: int = 100
+    """A tab that lost its connection keeps its results this long. It is below Streamlit's own 120."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Others are read again when they are next opened."""
     indexes_kept: int = 16
@@ -47,6 +60,36 @@ class Limits:
     """Decisions that one call of ingest adds from one trace, unless it is given another limit."""
     patterns: int = 100
     """Patterns that one call lists, unless it is given another limit."""
+
+
+@dataclass(frozen=True)
+class Quotas:
+    """What the visitors of `serve --demo` may use."""
+
+    visitors: int = 50
+    tabs: int = 8
+    """Open tabs of one visitor."""
+    case_bytes: int = 5 * MB
+    """One upload, after decompression."""
+    files: int = 1_000
+    nodes: int = 10_000
+    cases: int = 20
+    """Uploads in one workspace."""
+    workspace_bytes: int = 50 * MB
+    """Uploads, notes and search indexes of one visitor."""
+    waiting_bytes: int = 20 * MB
+    """Uploads of one visitor that have arrived and are not opened yet."""
+    working_at_once: int = 2
+    """Replays, sweeps, reports and uploads being read, on the whole server. Each visitor has one."""
+    work_seconds: float = 20
+    """One replay, sweep or report, after which it stops and keeps what is done."""
+    seeds: int = 200
+    decisions_indexed: int = 2_000
+    """Decisions of an upload that search by meaning takes. A larger one is searched by keyword."""
+    absent_seconds: float = 600
+    """From closing the last tab until the workspace is deleted."""
+    idle_seconds: float = 7_200
+    """From the last click until the workspace is deleted, even if a tab is open."""
 
 
 LIMITS = Limits()

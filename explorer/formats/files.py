@@ -16,7 +16,7 @@ from typing import Any
 from explorer.errors import InputError, LimitError
 from explorer.formats.json_stream import BadItem, Item, scan
 from explorer.formats.text import decode, printable
-from explorer.limits import LIMITS, MB
+from explorer.limits import LIMITS, MB, Limits
 from explorer.model import Problem
 
 SQLITE = b"SQLite format 3\0"
@@ -122,9 +122,9 @@ def _walk(root: Path, problems: list[Problem]) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names) if not is_system_file(name))
 
 
-def unpack(files: Iterable[InputFile]) -> tuple[list[InputFile], list[Problem]]:
+def unpack(files: Iterable[InputFile], limits: Limits | None = None) -> tuple[list[InputFile], list[Problem]]:
     """Replace each zip by its members and each gzip by its content. Every name comes out unique."""
-    budget = _Budget()
+    budget = _Budget(limits)
     plain: dict[str, InputFile] = {}
     problems: list[Problem] = []
     pending = [(file, 0) for file in files][::-1]
@@ -188,18 +188,21 @@ def _unzip(file: InputFile, budget: "_Budget", problems: list[Problem]) -> list[
 class _Budget:
     """Counts files and bytes as they are read, so that a refusal comes before the memory is used."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits | None = None) -> None:
+        self._limits = limits or LIMITS
         self._files = 0
         self._bytes = 0
 
     def check(self, name: str, size: int) -> None:
         remedy = "Split it, and open one part at a time."
-        if size > LIMITS.file_bytes:
-            raise LimitError(f"{name}: it is larger than {LIMITS.file_bytes // MB:,} MB. {remedy}")
-        if self._bytes + size > LIMITS.case_bytes:
-            raise LimitError(f"{name}: the case is larger than {LIMITS.case_bytes // MB:,} MB. {remedy}")
-        if self._files >= LIMITS.files:
-            raise LimitError(f"{name}: the case has more than {LIMITS.files:,} files. {remedy}")
+        if size > self._limits.file_bytes:
+            raise LimitError(f"{name}: it is larger than {self._limits.file_bytes // MB:,} MB. {remedy}")
+        if self._bytes + size > self._limits.case_bytes:
+            raise LimitError(
+                f"{name}: the case is larger than {self._limits.case_bytes // MB:,} MB. {remedy}"
+            )
+        if self._files >= self._limits.files:
+            raise LimitError(f"{name}: the case has more than {self._limits.files:,} files. {remedy}")
 
     def spend(self, name: str, size: int) -> None:
         self.check(name, size)

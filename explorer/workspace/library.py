@@ -41,6 +41,14 @@ def _shared(case_id: str, parse: Callable[[], OpenCase]) -> OpenCase:
     return opened
 
 
+def forget(workspace: Workspace) -> None:
+    """Drop a workspace's cases from memory. Whoever else holds the same files reads them again."""
+    stored = workspace.case_ids()
+    with _lock:
+        for key in [key for key in _parsed if key in stored or key.startswith(f"{workspace.home} ")]:
+            del _parsed[key]
+
+
 def _parse(case_id: str, title: str, files: Sequence[InputFile], times: Mapping[str, str]) -> OpenCase:
     return OpenCase(case_id, title, read_case(files, snapshot_times=times), tuple(files), times)
 
@@ -58,6 +66,10 @@ def open_paths(paths: tuple[str, ...]) -> OpenCase:
 class Library:
     workspace: Workspace
     served: OpenCase | None = None
+
+    def common_ids(self) -> list[str]:
+        """The cases that need no workspace."""
+        return [demo.case_id for demo in DEMOS] + ([self.served.id] if self.served else [])
 
     def open(self, case_id: str) -> OpenCase:
         if self.served and case_id == self.served.id:
