@@ -1,5 +1,21 @@
 """The web app's entry point: `streamlit run app.py`, or `decision-explorer serve`."""
 
-from explorer.ui import shell
+import streamlit as st
+from starlette.middleware import Middleware
 
-shell.run()
+from explorer.ui import shell
+from explorer.ui.serving.gate import Gate
+from explorer.ui.serving.lifetime import check_or_exit, lifespan
+
+
+def main() -> None:
+    # Defined here, because Streamlit looks for `.streamlit/` beside this function's file.
+    shell.run()
+
+
+if __name__ == "__main__":
+    # Streamlit's AppTest runs this file as a script. A server imports it.
+    main()
+else:
+    app = st.App(main, middleware=[Middleware(Gate)], lifespan=lifespan)
+    check_or_exit()

@@ -6,8 +6,9 @@ from argparse import Namespace
 from explorer.cli.arguments import Commands, add_providers
 from explorer.cli.output import tell
 from explorer.errors import ArgumentError
+from explorer.limits import Quotas
 from explorer.registry import registered_providers
-from explorer.ui.server import Settings, is_loopback, run_server
+from explorer.ui.server import Settings, run_server
 from explorer.workspace.library import open_paths
 
 _USUAL_PORT = 8501
@@ -20,7 +21,16 @@ def add_commands(commands: Commands) -> None:
         "paths", nargs="*", metavar="PATH", help="files, folders and zips to open at the start"
     )
     parser.add_argument("--port", type=int, help=f"default: the first free one from {_USUAL_PORT}")
-    parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine only")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="default: 127.0.0.1, this machine only; others need --demo or a sign-in such as EXPLORER_TOKEN",
+    )
+    parser.add_argument(
+        "--demo",
+        action="store_true",
+        help="give each visitor a temporary workspace with quotas and only the built-in providers",
+    )
     parser.add_argument("--model", help="the embedding model: a name or a folder")
     add_providers(parser)
 
@@ -33,15 +43,18 @@ def _serve(arguments: Namespace) -> None:
         model=arguments.model,
         config=arguments.config,
         timeout=arguments.timeout,
+        demo=Quotas() if arguments.demo else None,
     )
     # Whatever is wrong with these is reported here, rather than to the first visitor.
-    registered_providers(settings.providers, settings.config)
+    if not settings.demo:
+        registered_providers(settings.providers, settings.config)
+    elif settings.providers or settings.config:
+        tell("warning: a demo runs only the built-in providers, so --provider and --config are not used.")
     if settings.paths:
         open_paths(settings.paths)
-    port = _free_port(arguments.host, arguments.port)
-    if not is_loopback(arguments.host):
-        tell(f"warning: anyone who can reach {arguments.host} can read every upload. There is no sign-in.")
-    run_server(settings, arguments.host, port)
+        if settings.demo:
+            tell("warning: every visitor of the demo can read and download the files that you named.")
+    run_server(settings, arguments.host, _free_port(arguments.host, arguments.port))
 
 
 def _free_port(host: str, wanted: int | None) -> int:

@@ -1,12 +1,14 @@
 """Starting the server, and the settings that its operator chose."""
 
-import ipaddress
 import os
+import runpy
+import sys
 
 import msgspec
 
-from explorer.limits import LIMITS
+from explorer.limits import LIMITS, MB, Quotas
 from explorer.locations import APP_ROOT
+from explorer.workspace.library import OpenCase, open_paths
 
 _VARIABLE = "EXPLORER_SERVE"
 
@@ -17,6 +19,7 @@ class Settings(msgspec.Struct, frozen=True):
     config: str | None = None
     timeout: float = LIMITS.provider_seconds
     model: str | None = None
+    demo: Quotas | None = None
 
 
 def current_settings() -> Settings:
@@ -24,18 +27,22 @@ def current_settings() -> Settings:
     return msgspec.json.decode(os.environ.get(_VARIABLE, "{}"), type=Settings)
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def served_case() -> OpenCase | None:
+    paths = current_settings().paths
+    return open_paths(paths) if paths else None
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:
-    from streamlit.web import cli
-
     os.environ[_VARIABLE] = msgspec.json.encode(settings).decode()
-    # Without a browser address, Streamlit asks a public service for this machine's external one.
-    options = {"server.address": host, "server.port": port, "browser.serverAddress": host}
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    cli.main(["run", str(APP_ROOT / "app.py"), *flags], prog_name="streamlit", standalone_mode=False)
+    # In the environment, because `app.py` checks the address before the server starts.
+    options = {"SERVER_ADDRESS": host, "SERVER_PORT": port, "BROWSER_SERVER_ADDRESS": host}
+    if settings.demo:
+        options |= {
+            "SERVER_MAX_UPLOAD_SIZE": settings.demo.case_bytes // MB,
+            "SERVER_MAX_WIDGET_STATE_SIZE": 1,
+        }
+    os.environ.update({f"STREAMLIT_{name}": str(value) for name, value in options.items()})
+    # Streamlit looks for its config beside the launcher. The file is not imported, since a provider's
+    # module may be called `app` too.
+    sys.argv = [str(APP_ROOT / "app.py")]
+    runpy.run_path(sys.argv[0])["app"].run()

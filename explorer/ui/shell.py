@@ -10,7 +10,7 @@ from streamlit.navigation.page import Page
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
 from explorer.model import Case
-from explorer.ui import markup, visit
+from explorer.ui import entrance, markup, tour, visit
 from explorer.workspace.library import OpenCase
 
 PAGES = {
@@ -54,7 +54,13 @@ def run() -> None:
     page = _navigation()
     st.set_page_config(page_title=f"{page.title} · Decision Explorer")
     st.html(_STYLE)
-    visit.restore()
+    name = page.url_path if page.url_path in PAGES else "open"
+    # Always there, so that what comes and goes in it does not remount the page below.
+    with st.container(key="frame"):
+        entrance.admit(name)
+        visit.restore()
+        entrance.status_line()
+        tour.show(name)
     with errors_shown():
         page.run()
 

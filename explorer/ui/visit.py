@@ -12,16 +12,19 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.drift.providers import Provider
-from explorer.errors import ArgumentError
+from explorer.errors import ArgumentError, LimitError
 from explorer.locations import APP_ROOT, default_home
 from explorer.model import Case, Graph, Ref
-from explorer.registry import registered_providers
+from explorer.registry import BUILT_IN_PROVIDERS, registered_providers
 from explorer.times import parse_time
-from explorer.ui.server import current_settings
-from explorer.workspace.library import Library, OpenCase, open_paths
+from explorer.ui.server import current_settings, served_case
+from explorer.ui.serving import visitor
+from explorer.ui.serving.guests import GuestLibrary
+from explorer.ui.serving.site import current_site
+from explorer.workspace.library import Library, OpenCase
 from explorer.workspace.store import Workspace
 
-_CARRIED = ("case", "graph", "node", "at", "all", "other")
+_CARRIED = ("case", "graph", "node", "at", "all", "other", "tour")
 """These go with the visitor from page to page. Other parameters belong to one page."""
 
 
@@ -30,12 +33,31 @@ def page_file(name: str) -> Path:
 
 
 def library() -> Library:
-    paths = current_settings().paths
-    return Library(Workspace(default_home()), open_paths(paths) if paths else None)
+    # Widget callbacks run before the page's frame has checked the sign-in.
+    visitor.signed_in_name()
+    if guest := visitor.guest():
+        return GuestLibrary(guest.workspace, served_case(), guest=guest)
+    return Library(Workspace(default_home()), served_case())
+
+
+def index_home(case: Case) -> Path:
+    """Where the search index of the open case goes. A demo refuses one that is past its quotas."""
+    guests, guest, own = current_site().guests, visitor.guest(), library()
+    if guests is None or guest is None:
+        return own.workspace.home
+    if not guests.has_model:
+        raise LimitError("This demo has no model for search by meaning. Its operator can install one.")
+    opened = open_case()
+    if opened and opened.case is case and opened.id in own.common_ids():
+        return guests.common
+    guest.check_indexing(case)
+    return own.workspace.home
 
 
 @cache
 def providers() -> Mapping[str, Provider]:
+    if current_settings().demo:
+        return BUILT_IN_PROVIDERS
     return registered_providers(current_settings().providers, current_settings().config)
 
 

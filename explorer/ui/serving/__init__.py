@@ -1,0 +1,1 @@
+"""What stands between the network and the pages: who is let in, and what each visitor may use."""
