@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from explorer.ui import markup, opening, shell, visit
+from explorer.ui import entrance, markup, opening, shell, visit
 
 shell.enter()
-markup.heading("Decision Explorer", "Everything stays on this machine · times are UTC")
+markup.heading("Decision Explorer", f"{entrance.whereabouts()} · times are UTC")
 st.write(
     "Open a file of an AI system's decisions. See why each was made, replay it, "
     "rewind it and find its precedents."

@@ -7,12 +7,16 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
 from explorer.limits import LIMITS
+from explorer.ui import markup
+from explorer.ui.serving import visitor
+from explorer.ui.serving.guests import OWN_MACHINE
 
 Progress = Callable[[int, int], None]
 
@@ -24,6 +28,8 @@ class _Job:
     stop: threading.Event = field(default_factory=threading.Event)
     future: Future[Any] = field(default_factory=Future)
     share: float = 0.0
+    overdue: threading.Event | None = None
+    """None until it has its turn. Set if a demo's time for it ran out."""
     watched: float = field(default_factory=time.monotonic)
 
     def advance(self, done: int, total: int) -> None:
@@ -38,10 +44,12 @@ def start(key: str, case_id: str, doing: str, work: Callable[[threading.Event, P
     if earlier := st.session_state.get(key):
         earlier.stop.set()
     job = st.session_state[key] = _Job(case_id, doing)
+    guest = visitor.guest()
 
     def run() -> None:
         try:
-            job.future.set_result(work(job.stop, job.advance))
+            with guest.turn(job.stop) if guest else nullcontext(threading.Event()) as job.overdue:
+                job.future.set_result(work(job.stop, job.advance))
         except Exception as error:  # noqa: BLE001 - raised again by `result`, on the page
             job.future.set_exception(error)
 
@@ -60,6 +68,10 @@ def result(key: str, case_id: str) -> Any:
             st.button("Stop and keep what is done", on_click=job.stop.set, icon=":material/stop:")
         while not wait([job.future], 0.2).done:
             job.watched = time.monotonic()
-            bar.progress(job.share, f"{'Stopping' if job.stop.is_set() else job.doing}: {job.share:.0%}")
+            doing = job.doing if job.overdue else "Waiting for other work on this demo server"
+            bar.progress(job.share, f"{'Stopping' if job.stop.is_set() else doing}: {job.share:.0%}")
         slot.empty()
+    if job.overdue and job.overdue.is_set():
+        with slot:
+            markup.notice("warning", f"This reached the demo's time limit for one run. {OWN_MACHINE}")
     return job.future.result()

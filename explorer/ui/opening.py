@@ -19,6 +19,7 @@ from explorer.phrases import count, listing
 from explorer.times import describe_time
 from explorer.ui import markup, visit
 from explorer.ui.markup import Html, muted, tag
+from explorer.ui.serving import visitor
 from explorer.ui.tables import table
 from explorer.workspace.library import OpenCase
 
@@ -37,7 +38,8 @@ def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
                 )
             except ExplorerError as error:
                 st.session_state[f"{key}-error"] = str(error)
-            # A fresh widget, so that the next upload is a case of its own and Streamlit frees this one.
+            visitor.release(uploads)
+            # A fresh widget, so that the next upload is a case of its own.
             st.session_state[f"{key}-round"] = st.session_state.get(f"{key}-round", 0) + 1
 
     number = st.session_state.get(f"{key}-round", 0)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import streamlit as st
 
 from explorer.analysis.ancestry import recorded_state
-from explorer.errors import ModelUnavailableError
+from explorer.errors import LimitError, ModelUnavailableError
 from explorer.limits import LIMITS
 from explorer.model import Case, Node
 from explorer.phrases import as_text, clip, count
@@ -74,9 +74,12 @@ def prepare(case: Case, keyword: bool) -> PrecedentSearch:
             if "no-model" in st.session_state:
                 raise ModelUnavailableError(st.session_state["no-model"])
             with st.spinner("Preparing the search. The first time, the model has to load."):
-                return PrecedentSearch(case, home, model=current_settings().model, progress=advance)
-        except ModelUnavailableError as error:
-            st.session_state["no-model"] = str(error)
+                return PrecedentSearch(
+                    case, visit.index_home(case), model=current_settings().model, progress=advance
+                )
+        except (LimitError, ModelUnavailableError) as error:
+            if isinstance(error, ModelUnavailableError):
+                st.session_state["no-model"] = str(error)
             markup.notice("warning", str(error), tag("b", " These results come from keyword search."))
         finally:
             slot.empty()

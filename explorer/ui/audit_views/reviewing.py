@@ -18,6 +18,7 @@ from explorer.times import describe_time, end_of_day, format_time, names_a_day, 
 from explorer.ui import markup, visit
 from explorer.ui.audit_views.assessment import Assessment
 from explorer.ui.markup import muted, tag, value
+from explorer.ui.serving import visitor
 from explorer.ui.tables import table
 
 _RULINGS: dict[Ruling, str] = {"accept": "check", "flag": "flag", "reject": "close"}
@@ -25,6 +26,8 @@ _LATEST = 10
 
 
 def name_box() -> None:
+    if visitor.signed_in_name():
+        return
     st.text_input(
         "Your name",
         key="reviewer",
@@ -32,7 +35,7 @@ def name_box() -> None:
         icon=":material/person:",
         label_visibility="collapsed",
         persist_state="session",
-        max_chars=120,
+        max_chars=LIMITS.name_characters,
         width=260,
     )
 
@@ -42,7 +45,10 @@ def _writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Calla
 
     def write() -> None:
         try:
-            entry = assessment.ledger.append(st.session_state.get("reviewer", ""), make())
+            reviewer, act = visitor.signed_in_name() or st.session_state.get("reviewer", ""), make()
+            if guest := visitor.guest():
+                guest.check_room(len(repr(act)))
+            entry = assessment.ledger.append(reviewer, act)
         except ExplorerError as error:
             st.session_state[f"{form}-result"] = "error", str(error)
         else:

@@ -12,6 +12,7 @@ from explorer.times import describe_time
 from explorer.ui import markup, visit
 from explorer.ui.audit_views.assessment import Assessment, HeldCheckpoint
 from explorer.ui.markup import Html, tag, value
+from explorer.ui.serving import visitor
 
 _TOMBSTONES_LISTED = 50
 
@@ -86,6 +87,7 @@ def checkpoint(assessment: Assessment) -> None:
                 st.session_state["checkpoint"] = visit.get("case"), held
             except ExplorerError as error:
                 st.session_state["checkpoint-error"] = str(error)
+            visitor.release([upload])
             st.session_state["checkpoint-round"] = st.session_state.get("checkpoint-round", 0) + 1
 
     case = assessment.case

@@ -11,6 +11,7 @@ from explorer.model import Case, Graph
 from explorer.phrases import clip, count
 from explorer.ui import markup, visit
 from explorer.ui.markup import muted, tag
+from explorer.ui.server import current_settings
 from explorer.workspace.library import OpenCase
 
 _OFFERED = 20
@@ -44,7 +45,10 @@ def pick_stand_ins(
             about, choice = st.columns([3, 2], vertical_alignment="center")
             with about:
                 hint = (
-                    f"is not registered. To call it, serve with: --provider {clip(name, 80)}=module:function"
+                    "cannot be called: a demo runs only the built-in providers."
+                    if current_settings().demo
+                    else "is not registered. To call it, serve with: "
+                    f"--provider {clip(name, 80)}=module:function"
                 )
                 markup.show(
                     tag("b", clip(name, 80)), " ", muted("is registered." if name in registered else hint)

@@ -68,7 +68,14 @@ def _controls(opened: OpenCase) -> None:
     likely = max(reversed(nodes), key=lambda node: len(graph.incoming[node]), default=None)
     row = st.container(horizontal=True, vertical_alignment="bottom")
     seeds = row.number_input(
-        "Seeds", 1, LIMITS.seeds, 50, 10, width=150, key="seeds", persist_state="session"
+        "Seeds",
+        1,
+        (current_settings().demo or LIMITS).seeds,
+        50,
+        10,
+        width=150,
+        key="seeds",
+        persist_state="session",
     )
     outcome = row.selectbox(
         "Outcome",
