@@ -6,7 +6,9 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
+from explorer.analysis.exact_precedents import find_precedents
 from explorer.analysis.extraction import extract_decisions
+from explorer.analysis.graph_queries import get_context_subgraph, list_node_edges
 from explorer.analysis.patterns import synthesize_decisions
 from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
@@ -43,7 +45,10 @@ __all__ = [
     "deterministic_fake",
     "explain",
     "extract_decisions",
+    "find_precedents",
     "find_shifts",
+    "get_context_subgraph",
+    "list_node_edges",
     "load",
     "replay",
     "run_and_record",

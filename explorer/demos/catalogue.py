@@ -59,4 +59,11 @@ DEMOS = (
         "drift",
         {"view": "replay", "all": "1"},
     ),
+    Demo(
+        "rail",
+        "Agent traces",
+        "Six OpenTelemetry traces of a railway's support agents, with failures, retries and a sub-agent.",
+        "What led to this failure, and what did the agent do next?",
+        "explore",
+    ),
 )

@@ -11,12 +11,11 @@ import msgspec
 from pyvis.network import Network
 
 from explorer.analysis.ancestry import values_read
-from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Edge, Graph, Node, Ref
 from explorer.phrases import clip
 from explorer.ui.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
 
-_DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5]}
+_DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}
 
 
 @dataclass(frozen=True)
@@ -38,16 +37,17 @@ class _Ids(dict[int, None]):
 
 
 @lru_cache(maxsize=12)
-def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
-    """All of the graphs, or, past the limit, the nodes nearest to `centre`."""
+def drawing_of(graphs: tuple[Graph, ...], most: int, centre: Ref | None = None) -> Drawing:
+    """All of the graphs, or, past `most` nodes, those nearest to `centre`."""
     by_id = {graph.id: graph for graph in graphs}
     total = sum(len(graph.nodes) for graph in graphs)
-    if total <= LIMITS.nodes_drawn:
+    if total <= most:
         refs = [Ref(graph.id, node) for graph in graphs for node in graph.nodes]
     else:
         graph = by_id[centre.graph] if centre else graphs[0]
         refs = [
-            Ref(graph.id, node) for node in _around(graph, centre.node if centre else next(iter(graph.nodes)))
+            Ref(graph.id, node)
+            for node in _around(graph, centre.node if centre else next(iter(graph.nodes)), most)
         ]
     index = {ref: number for number, ref in enumerate(refs)}
     edges = [
@@ -57,7 +57,9 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
         if (ref.graph, edge.source) in index
     ]
     ends = [(index[Ref(graph.id, edge.source)], index[Ref(graph.id, edge.target)]) for graph, edge in edges]
-    points = layered(len(refs), ends)
+    points = layered(
+        len(refs), [(b, a) if e.to_cause else (a, b) for (_, e), (a, b) in zip(edges, ends, strict=True)]
+    )
 
     network = Network(directed=True)
     network.node_ids = _Ids()
@@ -78,7 +80,7 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
     for number, ((_, edge), (source, target)) in enumerate(zip(edges, ends, strict=True)):
         options: dict[str, Any] = {"id": number, "explains": edge.explains}
         if edge.type != EVIDENCE:
-            options |= {"label": clip(edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
+            options |= {"label": clip(edge.label or edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
         pair = min(source, target), max(source, target)
         if bend := _bend(points[source], points[target], rows) + 0.8 * seen[pair]:
             options["smooth"] = {"enabled": True, "type": "curvedCW", "roundness": round(min(bend, 1), 2)}
@@ -90,22 +92,20 @@ def drawing_of(graphs: tuple[Graph, ...], centre: Ref | None = None) -> Drawing:
     return Drawing(refs, index, edges, total - len(refs), data)
 
 
-def _around(graph: Graph, start: str) -> list[str]:
+def _around(graph: Graph, start: str, most: int) -> list[str]:
     """The nodes fewest edges away from `start`, then those recorded next to it, in recording order."""
     kept = {start}
     queue = deque([start])
-    while queue and len(kept) < LIMITS.nodes_drawn:
+    while queue and len(kept) < most:
         node = queue.popleft()
         for edge in (*graph.incoming[node], *graph.outgoing[node]):
             other = edge.source if edge.target == node else edge.target
-            if other not in kept and len(kept) < LIMITS.nodes_drawn:
+            if other not in kept and len(kept) < most:
                 kept.add(other)
                 queue.append(other)
-    first = max(
-        0, min(graph.position[start] - LIMITS.nodes_drawn // 2, len(graph.nodes) - LIMITS.nodes_drawn)
-    )
-    for node in list(graph.nodes)[first : first + LIMITS.nodes_drawn]:
-        if len(kept) < LIMITS.nodes_drawn:
+    first = max(0, min(graph.position[start] - most // 2, len(graph.nodes) - most))
+    for node in list(graph.nodes)[first : first + most]:
+        if len(kept) < most:
             kept.add(node)
     return sorted(kept, key=graph.position.__getitem__)
 

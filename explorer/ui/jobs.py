@@ -75,3 +75,10 @@ def result(key: str, case_id: str) -> Any:
         with slot:
             markup.notice("warning", f"This reached the demo's time limit for one run. {OWN_MACHINE}")
     return job.future.result()
+
+
+def finished(key: str, case_id: str) -> Any:
+    """The result of this case's job if it has ended well, without waiting."""
+    job: _Job | None = st.session_state.get(key)
+    ended = job and job.case_id == case_id and job.future.done() and not job.future.exception()
+    return job.future.result() if job and ended else None

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import streamlit as st
 
+from explorer.analysis import story
 from explorer.analysis.ancestry import recorded_state
 from explorer.errors import LimitError, ModelUnavailableError
 from explorer.limits import LIMITS
@@ -17,6 +18,7 @@ from explorer.times import describe_time, end_of_day, format_time
 from explorer.ui import markup, visit
 from explorer.ui.markup import muted, tag
 from explorer.ui.server import current_settings
+from explorer.ui.trace_views.facts import what_came_next
 
 
 def filters(case: Case, reference: Node | None) -> Filters:
@@ -130,11 +132,12 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
     for number, hit in enumerate(hits):
         values = recorded_state(case.graphs[hit.graph], case.node(hit.ref))
         read = " · ".join(f"{field}: {as_text(value)}" for field, value in values.items())
+        ruled = story.rulings(case.graphs[hit.graph], case.node(hit.ref))
         about = (
             f"{hit.id} in {hit.graph}",
             hit.timestamp and describe_time(hit.timestamp),
             hit.agent,
-            hit.outcome,
+            hit.outcome if hit.outcome != hit.choice else None,
         )
         score = (
             f"similarity {hit.score:.2f} "
@@ -150,6 +153,8 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
                     tag("b", clip(hit.choice or "(no answer)", 240)),
                 ),
                 tag("p", clip(read, 320)) if read else None,
+                tag("p", clip(ruled, 320)) if ruled else None,
+                what_came_next(case.graphs[hit.graph], case.node(hit.ref)),
                 muted(" · ".join(clip(part, 90) for part in about if part), " "),
                 markup.badge(case.node(hit.ref).origin),
             )

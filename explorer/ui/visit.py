@@ -17,6 +17,7 @@ from explorer.locations import APP_ROOT, default_home
 from explorer.model import Case, Graph, Ref
 from explorer.registry import BUILT_IN_PROVIDERS, registered_providers
 from explorer.times import parse_time
+from explorer.ui import waiting
 from explorer.ui.server import current_settings, served_case
 from explorer.ui.serving import visitor
 from explorer.ui.serving.guests import GuestLibrary
@@ -92,7 +93,8 @@ def go(page: str, **values: str | None) -> None:
 
 def open_case() -> OpenCase | None:
     case_id = get("case")
-    return library().open(case_id) if case_id else None
+    with waiting.progress("Reading") as advance:
+        return library().open(case_id, advance) if case_id else None
 
 
 def selected(case: Case) -> Ref | None:
@@ -100,7 +102,8 @@ def selected(case: Case) -> Ref | None:
     if node is None:
         return None
     try:
-        return Ref(case.find(node, get("graph"))[0].id, node)
+        graph, found = case.find(node, get("graph"))
+        return Ref(graph.id, found.id)
     except ArgumentError:
         return None
 
