@@ -81,6 +81,8 @@ class Quotas:
     nodes: int = 10_000
     cases: int = 20
     """Uploads in one workspace."""
+    uploads_ingested: int = 5
+    """Uploads whose traces are gathered into one case."""
     workspace_bytes: int = 50 * MB
     """Uploads, notes and search indexes of one visitor."""
     waiting_bytes: int = 20 * MB

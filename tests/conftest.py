@@ -27,7 +27,13 @@ def home(tmp_path_factory, monkeypatch):
     """Every test has a workspace of its own, and none of the user's settings."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("EXPLORER_HOME", str(folder))
-    for name in ("EXPLORER_MODEL", "EXPLORER_CONFIG", "EXPLORER_API_KEY"):
+    for name in (
+        "EXPLORER_MODEL",
+        "EXPLORER_CONFIG",
+        "EXPLORER_API_KEY",
+        "EXPLORER_TOKEN",
+        "EXPLORER_REVIEWERS",
+    ):
         monkeypatch.delenv(name, raising=False)
     return folder
 

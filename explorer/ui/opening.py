@@ -12,6 +12,7 @@ from explorer.analysis.summary import Summary, summarise
 from explorer.demos.catalogue import DEMOS, Demo
 from explorer.errors import ExplorerError
 from explorer.formats.files import InputFile, read_paths
+from explorer.limits import MB
 from explorer.locations import APP_ROOT
 from explorer.model import Case
 from explorer.phrases import count, listing
@@ -38,6 +39,9 @@ def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
         or uploads
     )
     with st.container():
+        if guest := visitor.guest():
+            most = guest.quotas.case_bytes // MB
+            markup.line(f"This demo opens {most} MB at a time. Your browser leaves out any larger file.")
         if uploads:
             files = [InputFile(upload.name, upload.getvalue()) for upload in uploads]
             try:

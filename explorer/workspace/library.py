@@ -56,7 +56,7 @@ def forget(workspace: Workspace) -> None:
     """Drop a workspace's cases from memory. Whoever else holds the same files reads them again."""
     stored = workspace.case_ids()
     with _lock:
-        for key in [key for key in _parsed if key in stored or key.startswith(f"{workspace.home} ")]:
+        for key in [key for key in _parsed if key in stored or key.startswith(str(workspace.home / "cases"))]:
             del _parsed[key]
 
 

@@ -22,12 +22,16 @@ class Server(NamedTuple):
     log: Path
 
 
-@contextmanager
-def serving(home, *words, plain_streamlit=False, environment=None):
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(home, *words, plain_streamlit=False, environment=None, port=None):
+    port = port or free_port()
     if plain_streamlit:
-        command = ["streamlit", "run", ROOT / "app.py", "--server.port", port]
+        command = ["streamlit", "run", ROOT / "app.py", "--server.port", port, *words]
     else:
         command = ["explorer", "serve", "--port", port, *words]
     log, url = home / f"server-{port}.log", f"http://127.0.0.1:{port}"

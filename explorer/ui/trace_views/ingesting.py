@@ -5,6 +5,7 @@ import streamlit as st
 from explorer.limits import LIMITS
 from explorer.phrases import count
 from explorer.ui import markup, shell, visit
+from explorer.ui.serving import visitor
 from explorer.workspace import ingestion
 from explorer.workspace.library import OpenCase
 
@@ -21,6 +22,8 @@ def show(opened: OpenCase) -> None:
         add = st.button("Ingest the open traces", type="primary")
     if add:
         with shell.errors_shown():
+            if guest := visitor.guest():
+                guest.check_ingesting()
             report = ingestion.ingest(visit.library().workspace, opened.originals, opened.case, limit)
             markup.notice(
                 "warning" if report.remaining else "success",
