@@ -34,8 +34,9 @@ def served_case() -> OpenCase | None:
 
 def run_server(settings: Settings, host: str, port: int) -> None:
     os.environ[_VARIABLE] = msgspec.json.encode(settings).decode()
+    shown = "localhost" if host in ("0.0.0.0", "::") else host
     # In the environment, because `app.py` checks the address before the server starts.
-    options = {"SERVER_ADDRESS": host, "SERVER_PORT": port, "BROWSER_SERVER_ADDRESS": host}
+    options = {"SERVER_ADDRESS": host, "SERVER_PORT": port, "BROWSER_SERVER_ADDRESS": shown}
     if settings.demo:
         options |= {
             "SERVER_MAX_UPLOAD_SIZE": settings.demo.case_bytes // MB,

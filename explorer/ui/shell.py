@@ -78,8 +78,8 @@ def errors_shown() -> Iterator[None]:
 def enter() -> None:
     """Every page starts here.
 
-    Until `st.navigation` has run once in the process, Streamlit runs a deep-linked file of `pages/`
-    without `app.py`. Declaring the navigation and starting again puts that right.
+    A server always comes through `run`. AppTest may run a file of `pages/` without it, and declaring the
+    navigation and starting again puts that right.
     """
     if not st.session_state.get(_ENTERED):
         _navigation()

@@ -83,7 +83,9 @@ class Gate:
         if download and site.guests:
             guest = site.guests.get(browser)
             if guest is None or path.removeprefix("media/") not in guest.downloads:
-                raise AccessError("This download was not offered to you. Press its button in the app.")
+                raise AccessError(
+                    "This download was not offered to you. Reload the app, and press its button."
+                )
         return self._upload(request, browser, *upload.groups()) if upload else None
 
     def _upload(self, request: Request, browser: str, session: str, file: str) -> Response | None:

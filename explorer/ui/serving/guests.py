@@ -18,7 +18,8 @@ from explorer.formats.loading import read_case
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.model import Case
 from explorer.phrases import count
-from explorer.workspace.library import Library, OpenCase, forget
+from explorer.workspace.ingestion import ingested_cases
+from explorer.workspace.library import Library, OpenCase, Progress, forget
 from explorer.workspace.store import Workspace, content_id, describe
 
 OWN_MACHINE = "Run Decision Explorer on your own machine, where this limit does not apply."
@@ -58,6 +59,12 @@ class Guest:
             )
         self.check_room()
 
+    def check_ingesting(self) -> None:
+        if len(ingested_cases(self.workspace)) >= self.quotas.uploads_ingested:
+            most = count(self.quotas.uploads_ingested, "upload")
+            raise LimitError(f"This demo gathers the traces of {most}. {OWN_MACHINE}")
+        self.check_room()
+
     @contextmanager
     def turn(self, stop: threading.Event) -> Iterator[threading.Event]:
         """Wait for a processor, behind this guest's other work. `stop` is set when the turn's time is up.
@@ -95,7 +102,12 @@ class Guest:
 class GuestLibrary(Library):
     guest: Guest
 
-    def add(self, files: Sequence[InputFile], snapshot_times: Mapping[str, str] | None = None) -> OpenCase:
+    def add(
+        self,
+        files: Sequence[InputFile],
+        snapshot_times: Mapping[str, str] | None = None,
+        progress: Progress = lambda done, total: None,
+    ) -> OpenCase:
         quotas, stored = self.guest.quotas, self.workspace.case_ids()
         with self.guest.turn(threading.Event()):
             if content_id(describe(files), snapshot_times or {}) not in stored:
@@ -105,7 +117,7 @@ class GuestLibrary(Library):
                     )
                 _check_size(files, quotas)
                 self.guest.check_room(sum(len(file.data) for file in files))
-            return super().add(files, snapshot_times)
+            return super().add(files, snapshot_times, progress)
 
 
 def _check_size(files: Sequence[InputFile], quotas: Quotas) -> None:

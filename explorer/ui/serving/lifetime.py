@@ -79,7 +79,11 @@ async def _keep_tidy(site: Site) -> None:
         here, gone = site.tabs.sweep(streamlit.is_active_session, now, patience)
         for session in gone:
             streamlit.close_session(session)
-        departed = site.guests is not None and await asyncio.to_thread(site.guests.sweep, here, now)
+        try:
+            departed = site.guests is not None and await asyncio.to_thread(site.guests.sweep, here, now)
+        except OSError as error:
+            departed = True
+            _tell(f"warning: a demo workspace could not be deleted ({error}). It will be tried again.")
         if departed:
             forget_views()
         if gone or departed:

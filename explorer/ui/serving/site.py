@@ -1,8 +1,10 @@
 """What one server process knows about its visitors."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
@@ -27,16 +29,21 @@ class Site:
 
 @cache
 def current_site() -> Site:
-    try:
-        auth = st.secrets.get("auth", {}) if st.secrets.load_if_toml_exists() else {}
-    except StreamlitSecretNotFoundError:
-        # Streamlit's message may quote a secret.
-        raise ArgumentError(
-            "A secrets.toml of Streamlit's is not valid TOML. Correct or remove it."
-        ) from None
     quotas = current_settings().demo
-    access = configured_access(os.environ, auth, demo=quotas is not None)
+    access = configured_access(os.environ, _auth_table(), demo=quotas is not None)
     # Cookies ignore ports, and two servers on one machine must not overwrite each other's.
     return Site(
         access, Guests(quotas) if quotas else None, f"decision-explorer-{st.get_option('server.port')}"
     )
+
+
+def _auth_table() -> Mapping[str, Any]:
+    """Secrets that cannot be read must not pass for none, or a typing mistake would turn the sign-in off."""
+    try:
+        return dict(st.secrets.get("auth", {}))
+    except (StreamlitSecretNotFoundError, OSError, TypeError, ValueError) as error:
+        if getattr(error, "error_id", None) == "no-secrets-found":
+            return {}
+        raise ArgumentError(
+            f"Streamlit's secrets cannot be read ({error}). Correct the file, or remove it."
+        ) from None
