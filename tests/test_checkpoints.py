@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from explorer import load, schemas
 from explorer.integrity.checkpoint import take_checkpoint
+from explorer.integrity.parts import split
 from explorer.integrity.verification import examine
 from tests.audit_builders import (
     COMMIT,
@@ -32,7 +33,34 @@ EVERYTHING = chained_folder("abc", [("a", "b", "CAUSED"), ("b", "c", "INFLUENCED
     SNAPSHOT: snapshot("x", "y", edges=[("x", "y")]),
     "log.json": hashed(*DIAMOND),
     "events.json": {"scenario": "one", "events": events(COMMIT, FINISH)},
+    "spans.json": {
+        "resourceSpans": [
+            {
+                "resource": {"attributes": []},
+                "scopeSpans": [
+                    {
+                        "spans": [
+                            {
+                                "traceId": "ab" * 16,
+                                "spanId": "cd" * 8,
+                                "name": "execute_tool search",
+                                "startTimeUnixNano": "1772442000000000000",
+                                "attributes": [
+                                    {
+                                        "key": "gen_ai.operation.name",
+                                        "value": {"stringValue": "execute_tool"},
+                                    },
+                                    {"key": "never.read", "value": {"intValue": 1}},
+                                ],
+                            }
+                        ]
+                    }
+                ],
+            }
+        ]
+    },
     "graph.json": {
+        "graph_id": "loans",
         "nodes": [{"id": "d", "type": "decision", "properties": {"scenario": "Lend?", "outcome": "yes"}}],
         "edges": [{"source_id": "d", "target_id": "e", "type": "involves"}],
     },
@@ -95,6 +123,14 @@ def test_what_the_chain_misses_is_named_exactly():
     assert any("given a tombstone" in finding.message for finding in result.findings)
 
 
+def test_a_changed_span_marks_the_decision_inferred_from_it():
+    edited = json.dumps(EVERYTHING["spans.json"]).replace("never.read", "other")
+    result, standings = examine(open_files(EVERYTHING | {"spans.json": edited}), KEPT)
+    (finding,) = (finding for finding in result.findings if finding.breaks)
+    assert (finding.subject, standings[finding.ref].state) == ("cd" * 8, "altered")
+    assert all(file.format for file in KEPT.files)
+
+
 def test_a_full_rehash_is_caught():
     rewritten = chained_folder(b={"task": "Another task"})
     assert verified(rewritten).verdict == "self_consistent"
@@ -128,6 +164,17 @@ def test_what_the_reader_skips_is_covered_too():
     log = jsonl(record("a")) + "cut {\n" + jsonl(record("a", rationale="\\ud83c")).replace("\\\\", "\\")
     for old, new in (("cut", "cat"), ("ud83c", "ud83d")):
         assert verified({"log.jsonl": log.replace(old, new)}, since={"log.jsonl": log}).verdict == "broken"
+
+
+PIECES = st.lists(
+    st.sampled_from(['{"id":1}', '{\n "data": [{}]\n}', *'{}[],"\n x7', "\\ud83c"]), max_size=14
+)
+
+
+@given(PIECES, PIECES)
+def test_nothing_can_be_slipped_into_a_file_however_malformed(before, after):
+    digests = [[part.digest for part in split("".join([*before, word, *after]))] for word in ("yes", "not")]
+    assert digests[0] != digests[1]
 
 
 def test_moving_zipping_renaming_and_reformatting_change_nothing():
