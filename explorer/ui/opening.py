@@ -12,6 +12,7 @@ from explorer.analysis.summary import Summary, summarise
 from explorer.demos.catalogue import DEMOS, Demo
 from explorer.errors import ExplorerError
 from explorer.formats.files import InputFile, read_paths
+from explorer.limits import MB
 from explorer.locations import APP_ROOT
 from explorer.model import Case
 from explorer.phrases import count, listing
@@ -19,6 +20,7 @@ from explorer.times import describe_time
 from explorer.ui import markup, visit, waiting
 from explorer.ui.markup import Html, muted, tag
 from explorer.ui.remembering import per_case
+from explorer.ui.serving import visitor
 from explorer.ui.tables import table
 from explorer.workspace.library import OpenCase
 
@@ -37,6 +39,9 @@ def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
         or uploads
     )
     with st.container():
+        if guest := visitor.guest():
+            most = guest.quotas.case_bytes // MB
+            markup.line(f"This demo opens {most} MB at a time. Your browser leaves out any larger file.")
         if uploads:
             files = [InputFile(upload.name, upload.getvalue()) for upload in uploads]
             try:
@@ -44,8 +49,9 @@ def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
                     on_open(visit.library().add(files, progress=advance))
             except ExplorerError as error:
                 st.session_state[f"{key}-error"] = str(error)
-            # A fresh widget, so that the next upload is a case of its own and Streamlit frees this one.
+            # A fresh widget, so that the next upload is a case of its own.
             st.session_state[f"{key}-round"] = number + 1
+            visitor.release(uploads)
             st.rerun()
         if message := st.session_state.pop(f"{key}-error", None):
             markup.notice("error", message)
