@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from explorer.ui import entrance, markup, opening, overview, shell, visit
+from explorer.ui import entrance, opening, overview, shell, visit
 from explorer.ui.trace_views import ingesting
 
 shell.enter()
-markup.heading("Decision Explorer", f"{entrance.whereabouts()} · times are UTC")
+shell.heading("Decision Explorer", f"{entrance.whereabouts()} · times are UTC")
 st.write(
     "Open a file of an AI system's decisions. See why each was made, replay it, "
     "rewind it and find its precedents."

@@ -136,7 +136,9 @@ def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Pro
 def _without_collection() -> Iterator[None]:
     """Reading makes millions of objects and no garbage, which the collector would scan over and over."""
     enabled = gc.isenabled()
-    gc.disable()
+    # Only the thread that turned it off turns it on, so two readers cannot leave it off between them.
+    if enabled:
+        gc.disable()
     try:
         yield
     finally:

@@ -10,7 +10,7 @@ from streamlit.navigation.page import Page
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
 from explorer.model import Case
-from explorer.ui import entrance, markup, tour, visit
+from explorer.ui import entrance, markup, terms, tour, visit
 from explorer.workspace.library import OpenCase
 
 PAGES = {
@@ -86,6 +86,12 @@ def enter() -> None:
         st.rerun()
 
 
+def heading(title: str, aside: str | None = None) -> None:
+    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
+        markup.heading(title, aside)
+        terms.popover()
+
+
 def enter_with_case(question: str) -> OpenCase:
     """Head the page with its question and return the open case. Without one, offer the demos and stop."""
     enter()
@@ -94,10 +100,10 @@ def enter_with_case(question: str) -> OpenCase:
         try:
             opened = visit.open_case()
         except ExplorerError as error:
-            markup.heading(question)
+            heading(question)
             markup.notice("error", str(error))
         else:
-            markup.heading(question, f"{opened.title} · times are UTC" if opened else None)
+            heading(question, f"{opened.title} · times are UTC" if opened else None)
         if opened is None:
             st.write("No case is open. Upload your own files, or start with a demo.")
             with st.container(horizontal=True):

@@ -41,6 +41,7 @@ def test_the_table_finds_and_selects_and_the_selection_goes_from_page_to_page(ap
     assert app.lit()["where"] == ["risk", "cover"]
     app.click_node("tone")
     app.sees("tone in order-1061", INSPECTOR)
+    app.settle()
     app.click_row(0)
     app.sees("refund in order-1061", INSPECTOR)
     app.go("Timeline")
@@ -99,3 +100,16 @@ def test_a_large_case_opens_on_an_overview_and_says_what_each_page_leaves_out(vi
         app.sees("Not verified yet", INSPECTOR)
         app.go("Timeline")
         app.sees("leaves out the 3,499 others")
+
+
+def test_a_decision_is_found_and_selected_by_keyboard_alone(app):
+    app.visit("explore", case="demo-refunds")
+    app.type("Find a decision", "order-1061 fraud")
+    for _ in range(10):
+        app.page.keyboard.press("Tab")
+        if app.page.evaluate("document.activeElement.closest('[data-testid=stDataFrame] canvas') !== null"):
+            break
+    app.page.keyboard.press("ArrowDown")
+    app.sees("risk in order-1061", INSPECTOR)
+    app.press("Terms")
+    app.sees("Given just now by the provider", "[data-testid=stPopoverBody]")

@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
@@ -98,6 +100,8 @@ def test_markup_in_every_field_stays_text(app, tmp_path):
             "kb.json": snapshot(text, taken_at=1),
         },
     )
+    requests = []
+    app.page.on("request", lambda request: requests.append(request.url))
     app.visit()
     app.upload(*sorted(tmp_path.iterdir()))
     app.sees("<b>log.jsonl")
@@ -108,6 +112,7 @@ def test_markup_in_every_field_stays_text(app, tmp_path):
         "drift": ["exposure", "replay", "history", "compare", "sweep", "what-if", "shifts"],
     }
     views |= {"timeline": ["decisions", "snapshot", "changes"], "precedents": ["node"]}
+    views |= {"patterns": [""], "audit": ["integrity", "checks", "report", "review"]}
     for page, names in views.items():
         for view in names:
             app.visit(page, view=view, **link)
@@ -116,3 +121,4 @@ def test_markup_in_every_field_stays_text(app, tmp_path):
             )
             assert app.page.evaluate("window.planted") is None
     app.sees(text)
+    assert [url for url in requests if urlsplit(url).path.endswith("planted")] == []
