@@ -4,7 +4,7 @@ None always means "not recorded", and an empty collection means "none".
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.events import EventLog
+from explorer.execution import Trace
 from explorer.phrases import listing, place
 from explorer.record import GraphRecord
 
@@ -62,6 +63,8 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     inputs: Mapping[str, Any] | None = None
     record: GraphRecord | None = None
     """How to ask the question again, where the file says."""
+    step: str | None = None
+    """The step of its graph's trace at which it was made."""
     file: str = ""
     line: int | None = None
     raw: str | None = None
@@ -102,6 +105,8 @@ class Graph:
     """Whether causes are listed in recording order, as a depth-first walk leaves them, or farthest first."""
     log: EventLog | None = None
     """The events that it was built from. Ancestry then follows them, not the edges."""
+    trace: Trace | None = None
+    """What the agent did, where the decisions were found in a trace."""
 
     @cached_property
     def incoming(self) -> Mapping[str, list[Edge]]:
@@ -142,6 +147,20 @@ class ChainEntry(Struct, frozen=True):
 
     file: str
     raw: str
+
+
+class Tombstone(Struct, frozen=True):
+    """Somebody's statement that a decision no longer holds. The decision itself stays."""
+
+    recording: str
+    graph: str
+    """As its recording spells it."""
+    node: str
+    by: str | None
+    at: datetime | None
+    reason: str | None
+    file: str
+    line: int | None = None
 
 
 class Problem(Struct, frozen=True):
@@ -188,6 +207,9 @@ class Case:
     problems: tuple[Problem, ...] = ()
     findings: tuple[Finding, ...] = ()
     files: tuple[FileSummary, ...] = ()
+    contents: Mapping[str, bytes] = field(default_factory=dict)
+    """The bytes of each of `files`, so that integrity is checked on them and not on what was parsed."""
+    tombstones: tuple[Tombstone, ...] = ()
     logs: tuple[EventLog, ...] = ()
 
     def __repr__(self) -> str:
