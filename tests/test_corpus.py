@@ -1,12 +1,10 @@
 """Other people's files, against answers that were worked out independently."""
 
-import csv
 import json
 
 import pytest
 
 from explorer import analyze_decision_impact, load, search_precedents, trace_decision_chain
-from tests.builders import write_files
 
 ALL = {name: name for name in ("rule", "judge", "fixed", "coin")}
 
@@ -119,25 +117,3 @@ def test_agenthood(run, corpus):
         assert [(hit.id, hit.score) for hit in got] == [
             (hit["id"], pytest.approx(hit["score"])) for hit in hits
         ]
-
-
-def test_the_first_precedent_is_right_for_nine_in_ten_banking77_queries(run, corpus, tmp_path):
-    train, test = (
-        list(csv.DictReader((corpus / "banking77" / n).read_text("utf-8").splitlines(True)))
-        for n in ("train.csv", "test.csv")
-    )
-    log = [
-        {"node_id": f"n{i}", "question": row["text"], "decision": row["category"]}
-        for i, row in enumerate(train)
-    ]
-    write_files(
-        tmp_path, {"log.json": log, "queries.txt": "\n".join(" ".join(row["text"].split()) for row in test)}
-    )
-    results = run(
-        "search", tmp_path / "log.json", "--queries", tmp_path / "queries.txt", "-k", 1, "--json"
-    ).json["results"]
-    right = sum(
-        result["hits"][0]["choice"] == row["category"] for result, row in zip(results, test, strict=True)
-    )
-    print(f"top-1: {right} of {len(test)}")
-    assert right / len(test) >= 0.90

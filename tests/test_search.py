@@ -8,6 +8,7 @@ from explorer import search_precedents
 from explorer.errors import ArgumentError, ModelUnavailableError
 from explorer.model import Ref
 from explorer.search.corpus import Filters
+from explorer.search.embedding import DEFAULT_MODEL, embedder_for
 from explorer.search.precedents import PrecedentSearch
 from tests.builders import case_of, record
 
@@ -72,7 +73,8 @@ def test_only_new_text_is_embedded_and_a_stale_index_never_answers(home):
         return max(totals)
 
     edited = case_of(*TICKETS[:3], TICKETS[3] | {"inputs": {"text": "Please close my account"}})
-    assert [embedded(case_of(*TICKETS[:3])), embedded(CASE), embedded(CASE), embedded(edited)] == [3, 1, 0, 1]
+    cases = (case_of(*TICKETS[:3]), CASE, case_of(*TICKETS), edited)
+    assert [embedded(case) for case in cases] == [3 + 2, 1 + 1, 0, 1], "new situations, and new labels"
     assert graphs(search_precedents(edited, "cancel my membership", 1)) == ["t3"]
 
 
@@ -83,7 +85,7 @@ def test_a_deleted_or_damaged_index_is_rebuilt(home, pattern):
     for folder in folders:
         shutil.rmtree(folder)
     assert folders
-    assert graphs(search_precedents(CASE, "broken vase")) == graphs(before)
+    assert graphs(search_precedents(case_of(*TICKETS), "broken vase")) == graphs(before)
 
 
 def test_text_that_the_model_cuts_short_is_counted(home):
@@ -98,6 +100,35 @@ def test_keywords_match_phrases_and_then_words():
     assert [(h.graph, h.match) for h in search_precedents(CASE, "password lost", keyword=True)] == [
         ("t3", "words")
     ]
+
+
+@pytest.mark.parametrize("part", ["assw", "ox wa", "ox was cru", "?"])
+def test_a_phrase_may_start_and_end_inside_a_word(part):
+    expected = {f"t{n}" for n, (text, *_) in enumerate(MESSAGES) if part in f"What now? {text}"}
+    hits = search_precedents(CASE, part, keyword=True)
+    assert {(hit.graph, hit.match) for hit in hits} == {(graph, "phrase") for graph in expected}
+
+
+def test_answers_are_found_too_whether_labels_or_free_text():
+    answers = (
+        "get_weather",
+        "send_email",
+        "Rotate the signing keys every month",
+        "Hire two more night nurses",
+    )
+    case = case_of(*(record(f"n{n}", answer, question="What next?") for n, answer in enumerate(answers)))
+    queries = ("forecast", "mail somebody", "credential renewal", "hospital staffing")
+    assert tuple(search_precedents(case, query, 1)[0].choice for query in queries) == answers
+
+
+def test_a_model_from_a_folder_works_without_16_bit_arithmetic(tmp_path, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    embedder_for(DEFAULT_MODEL)
+    SentenceTransformer(DEFAULT_MODEL, local_files_only=True).save(str(tmp_path), create_model_card=False)
+    monkeypatch.setattr("torch.cpu.get_capabilities", dict)
+    assert graphs(search_precedents(CASE, "duplicate charge", 1, model=str(tmp_path))) == ["t1"]
+    assert embedder_for(str(tmp_path)).precision == "as published"
 
 
 def test_a_missing_model_points_to_keyword_search(tmp_path):

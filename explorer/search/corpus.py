@@ -1,16 +1,24 @@
 """A case's decisions as things to search for, and the filters on them."""
 
-import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from explorer.analysis.ancestry import recorded_state
 from explorer.model import Case, Graph, Node, Ref
 from explorer.phrases import as_text
-from explorer.times import format_time
+from explorer.search.recent import Recent
+from explorer.times import EPOCH
+
+_LABEL_WORDS = 3
+_LABEL_CHARACTERS = 60
+_NEVER = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True)
@@ -26,17 +34,12 @@ class Filters:
     exclude: Ref | None = None
     among: frozenset[Ref] | None = None
 
-    def admit(self, graph: Graph, node: Node) -> bool:
-        return (
-            self.agent in (None, node.agent)
-            and self.outcome in (None, node.outcome)
-            and self.question in (None, node.question)
-            and self.choice in (None, node.choice)
-            and (self.other_than_choice is None or node.choice not in (None, self.other_than_choice))
-            and (self.as_of is None or (node.known_from is not None and node.known_from <= self.as_of))
-            and (graph.id, node.id) != self.exclude
-            and (self.among is None or (graph.id, node.id) in self.among)
-        )
+
+class Match(NamedTuple):
+    row: int
+    score: float
+    rule: str
+    similarity: float | None = None
 
 
 def situation(graph: Graph, node: Node) -> str:
@@ -49,39 +52,96 @@ def situation(graph: Graph, node: Node) -> str:
     return "\n".join(part for part in (error, node.question, *values) if part)
 
 
+class Wording(NamedTuple):
+    """What is embedded of a decision. Decisions that repeat one another share it."""
+
+    text: str
+    label: str
+    """A short answer, which is embedded apart. An answer in free text is part of `text` instead."""
+
+
+def wording(graph: Graph, node: Node) -> Wording:
+    text, choice = situation(graph, node), node.choice or ""
+    if text and len(choice) <= _LABEL_CHARACTERS and len(choice.split()) <= _LABEL_WORDS:
+        return Wording(text, choice)
+    return Wording(f"{text}\n{choice}".strip(), "")
+
+
 class Corpus:
-    """The decisions of one case in a fixed order. A decision's position is its row in the index."""
+    """The decisions of one case in a fixed order. Whatever reads all of them is worked out once."""
 
     def __init__(self, case: Case) -> None:
         self.entries = [(graph, node) for graph, node in case.decisions() if node.question or node.choice]
-
-    @cached_property
-    def texts(self) -> list[str]:
-        return [f"{situation(graph, node)}\n{node.choice or ''}".strip() for graph, node in self.entries]
-
-    @cached_property
-    def rows(self) -> dict[Ref, int]:
-        return {Ref(graph.id, node.id): row for row, (graph, node) in enumerate(self.entries)}
-
-    @cached_property
-    def codes(self) -> dict[str, dict[str | None, int]]:
-        """A number for each distinct value of a filter column, so that no text from a file enters a query."""
-        return {
-            column: {value: code for code, value in enumerate(self.tally(column))}
-            for column in ("agent", "outcome", "question", "choice")
-        }
+        self._tallies: dict[str, Counter[str | None]] = {}
+        self._columns: dict[str, tuple[dict[str | None, int], np.ndarray]] = {}
+        self._admitted: Recent[Filters, np.ndarray] = Recent(8)
 
     def tally(self, column: str) -> Counter[str | None]:
-        return Counter(getattr(node, column) for _, node in self.entries)
+        """How many decisions have each value. It is shared, so do not change it."""
+        if column not in self._tallies:
+            self._tallies[column] = _Tally(getattr(node, column) for _, node in self.entries)
+        return self._tallies[column]
 
     @cached_property
-    def digest(self) -> str:
-        """Changes whenever anything that the index holds does, so a stale index is never found."""
-        digest = hashlib.sha256()
-        for text, (_, node) in zip(self.texts, self.entries, strict=True):
-            when = node.known_from and format_time(node.known_from)
-            digest.update(ascii((text, node.agent, node.outcome, node.question, node.choice, when)).encode())
-        return digest.hexdigest()[:24]
+    def undated(self) -> int:
+        return int((self._known_from == _NEVER).sum())
+
+    def admitted(self, filters: Filters) -> np.ndarray:
+        """For each row, whether it passes the filters."""
+        return self._admitted.get(filters, lambda: self._admit(filters))
+
+    def _admit(self, filters: Filters) -> np.ndarray:
+        passes = np.ones(len(self.entries), bool)
+        for column in ("agent", "outcome", "question", "choice"):
+            if (value := getattr(filters, column)) is not None:
+                passes &= self._equal(column, value)
+        if filters.other_than_choice is not None:
+            passes &= ~(self._equal("choice", None) | self._equal("choice", filters.other_than_choice))
+        if filters.as_of is not None:
+            passes &= self._known_from <= _microseconds(filters.as_of)
+        if filters.exclude is not None:
+            passes &= ~self._named([filters.exclude])
+        if filters.among is not None:
+            passes &= self._named(filters.among)
+        return passes
+
+    def _equal(self, column: str, value: str | None) -> np.ndarray:
+        if column not in self._columns:
+            codes = {value: code for code, value in enumerate(self.tally(column))}
+            coded = np.array([codes[getattr(node, column)] for _, node in self.entries], np.int32)
+            self._columns[column] = codes, coded
+        codes, coded = self._columns[column]
+        equal: np.ndarray = coded == codes.get(value, -1)
+        return equal
+
+    def _named(self, refs: Iterable[Ref]) -> np.ndarray:
+        named = np.zeros(len(self.entries), bool)
+        named[[self._rows[ref] for ref in refs if ref in self._rows]] = True
+        return named
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str], int]:
+        return {(graph.id, node.id): row for row, (graph, node) in enumerate(self.entries)}
+
+    @cached_property
+    def _known_from(self) -> np.ndarray:
+        times = (node.known_from for _, node in self.entries)
+        return np.array([_microseconds(time) if time else _NEVER for time in times], np.int64)
+
+
+class _Tally(Counter[str | None]):
+    """Sorted once, since a page asks for the commonest values on every rerun."""
+
+    @cached_property
+    def _ranked(self) -> list[tuple[str | None, int]]:
+        return super().most_common()
+
+    def most_common(self, n: int | None = None) -> list[tuple[str | None, int]]:
+        return self._ranked[:n]
+
+
+def _microseconds(moment: datetime) -> int:
+    return (moment - EPOCH) // timedelta(microseconds=1)
 
 
 _corpora: WeakKeyDictionary[Case, Corpus] = WeakKeyDictionary()

@@ -1,162 +1,217 @@
 """The LanceDB index. It is a cache: deleting it loses nothing.
 
-Each model has a folder with two kinds of table:
-
-- `embeddings` holds one vector for each distinct text, by its hash. It grows batch by batch, so an
-  interrupted build resumes, and a log that has grown embeds only its new decisions.
-- `case_<digest>` holds one row a decision, with the filter columns. It is named after its content
-  and marked complete only once written, so a stale or partial one is never answered from.
+Each model has a folder with its stored vectors and a table for each case, holding one row a distinct
+wording. A table is named after those wordings and marked complete only once written, so a stale or partial
+one is never answered from. Filters are not stored: they are applied from the open case.
 """
 
 import hashlib
+import math
 import shutil
-from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lancedb
 import numpy as np
 import pyarrow as pa
 from filelock import FileLock
+from lancedb.index import IvfSq
 
 from explorer.errors import WorkspaceError
 from explorer.limits import LIMITS
-from explorer.search.corpus import Corpus, Filters
-from explorer.search.embedding import Embedder
-from explorer.times import EPOCH
+from explorer.search.corpus import Wording
+from explorer.search.embedding import Embedder, unit
+from explorer.search.recent import Recent
+from explorer.search.vector_store import Progress, stored_vectors, text_key
 
-INDEX_VERSION = 1
-_BATCH = 512
-_QUERY_BATCH = 64
+INDEX_VERSION = 2
+EXACT_UP_TO = 20_000
+"""Up to this many wordings are compared one by one, in memory. That is exact, and as fast as the index."""
+
+_LABEL_WEIGHT = 0.2
+_PROBES = 24
+_MOST_FETCHED = 20_000
+_ROWS_AT_ONCE = 16_384
+_DAMAGE = (RuntimeError, ValueError, OSError)
+
+
+class Nearest(NamedTuple):
+    """Some wordings, nearest first."""
+
+    numbers: np.ndarray
+    similarities: np.ndarray
+    text_vectors: np.ndarray
+    """Of their texts, without their labels."""
+
+
+class _Rows(NamedTuple):
+    numbers: np.ndarray
+    vectors: np.ndarray
+    text_vectors: np.ndarray
+
+    def nearest(self, query: np.ndarray, count: int, among: np.ndarray | None = None) -> Nearest:
+        scores = self.vectors @ query
+        best = _highest(scores, count) if among is None else among[_highest(scores[among], count)]
+        return Nearest(self.numbers[best], scores[best], self.text_vectors[best].astype(np.float32))
+
+
+class Scope:
+    """The wordings that a search may return."""
+
+    def __init__(self, admitted: np.ndarray) -> None:
+        self.admitted = admitted
+        self.numbers = np.flatnonzero(admitted)
 
 
 class PrecedentIndex:
     def __init__(
-        self, home: Path, corpus: Corpus, embedder: Embedder, progress: Callable[[int, int], None]
+        self, home: Path, wordings: Sequence[Wording], embedder: Embedder, progress: Progress
     ) -> None:
-        """Open the index of this corpus, building what is missing. `progress` counts texts embedded."""
-        self._corpus = corpus
+        """Open the index of these wordings, building what is missing. `progress` counts texts embedded."""
+        self._wordings = wordings
         self._embedder = embedder
-        self._folder = home / "index" / f"v{INDEX_VERSION}" / _key(embedder.identity)
+        self._folder = home / "index" / f"v{INDEX_VERSION}" / text_key(embedder.identity)
+        self._name = f"case_{_digest(wordings)}"
+        self._in_memory: Recent[Scope | None, _Rows] = Recent(3)
+        self._open(progress)
+
+    def _open(self, progress: Progress) -> None:
         try:
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._folder.with_suffix(".lock")):
                 try:
-                    self._open(progress)
-                except (RuntimeError, ValueError, OSError):
-                    shutil.rmtree(self._folder, ignore_errors=True)
-                    self._open(progress)
-        except (RuntimeError, ValueError, OSError) as error:
+                    self._open_table(progress)
+                except _DAMAGE:
+                    self._discard(self._name)
+                    self._open_table(progress)
+                by_age = sorted(self._folder.glob("*.complete"), key=lambda marker: marker.stat().st_mtime_ns)
+                for marker in by_age[: -LIMITS.indexes_kept]:
+                    self._discard(marker.stem)
+        except _DAMAGE as error:
             raise WorkspaceError(
                 f"The search index in {self._folder} cannot be written ({error}). "
                 "Free some space, or set EXPLORER_HOME to a folder that you can write to."
             ) from None
 
-    def _open(self, progress: Callable[[int, int], None]) -> None:
-        database = lancedb.connect(self._folder)
-        name = f"case_{self._corpus.digest}"
-        complete = self._folder / f"{name}.complete"
-        if not complete.exists():
-            database.create_table(name, self._rows(database, progress), mode="overwrite")
-        self._table = database.open_table(name)
-        self.clipped: int = self._table.count_rows("clipped")
-        """Decisions of which the model read only the start."""
-        self._table.head(1)
-        complete.touch()
-        by_age = sorted(self._folder.glob("*.complete"), key=lambda marker: marker.stat().st_mtime_ns)
-        for marker in by_age[: -LIMITS.indexes_kept]:
-            marker.unlink()
-            database.drop_table(marker.stem)
+    def _discard(self, name: str) -> None:
+        (self._folder / f"{name}.complete").unlink(missing_ok=True)
+        shutil.rmtree(self._folder / f"{name}.lance", ignore_errors=True)
 
-    def _rows(self, database: Any, progress: Callable[[int, int], None]) -> pa.Table:
-        keys = [_key(text) for text in self._corpus.texts]
-        store = database.open_table("embeddings") if (self._folder / "embeddings.lance").exists() else None
-        stored = (
-            set(store.search().select(["key"]).limit(None).to_arrow()["key"].to_pylist()) if store else set()
+    def _open_table(self, progress: Progress) -> None:
+        complete = self._folder / f"{self._name}.complete"
+        if not complete.exists():
+            self._discard(self._name)
+            self._build(progress)
+        self.table: Any = lancedb.connect(self._folder).open_table(self._name)
+        flags = self.table.search().select(["clipped"]).limit(None).to_arrow()["clipped"]
+        self.clipped: np.ndarray = flags.to_numpy()
+        """For each wording, whether the model read only its start."""
+        complete.touch()
+
+    def _build(self, progress: Progress) -> None:
+        numbers: dict[str, int] = {}
+        pairs = np.array(
+            [
+                [numbers.setdefault(part, len(numbers)) for part in (text, label or text)]
+                for text, label in self._wordings
+            ]
         )
-        missing = [
-            item for item in dict(zip(keys, self._corpus.texts, strict=True)).items() if item[0] not in stored
-        ]
-        missing.sort(key=lambda item: len(item[1]))
-        for start in range(0, len(missing), _BATCH):
-            progress(start, len(missing))
-            batch_keys, texts = zip(*missing[start : start + _BATCH], strict=True)
-            vectors = self._embedder.embed(texts)
-            batch = pa.table(
-                {
-                    "key": batch_keys,
-                    "vector": pa.FixedSizeListArray.from_arrays(
-                        vectors.astype(np.float32).ravel(), vectors.shape[1]
-                    ),
-                    "clipped": self._embedder.too_long(texts),
-                }
-            )
-            if store is None:
-                store = database.create_table("embeddings", batch)
-            else:
-                store.add(batch)
-        if missing:
-            progress(len(missing), len(missing))
-        assert store is not None
-        embedded = store.to_arrow()
-        position = {key: index for index, key in enumerate(embedded["key"].to_pylist())}
-        embedded = embedded.take([position[key] for key in keys])
-        nodes = [node for _, node in self._corpus.entries]
-        return pa.table(
+        stored = stored_vectors(self._folder / "vectors", list(numbers), self._embedder, progress)
+        size = stored["vector"].shape[1]
+        schema = pa.schema(
             {
-                "position": range(len(nodes)),
-                "vector": embedded["vector"],
-                "clipped": embedded["clipped"],
-                "made": pa.array(
-                    [node.known_from and _microseconds(node.known_from) for node in nodes], pa.int64()
-                ),
-                **{
-                    name: [codes[getattr(node, name)] for node in nodes]
-                    for name, codes in self._corpus.codes.items()
-                },
+                "number": pa.int32(),
+                "vector": pa.list_(pa.float32(), size),
+                "text_vector": pa.list_(pa.float16(), size),
+                "clipped": pa.bool_(),
             }
         )
+        table = lancedb.connect(self._folder).create_table(
+            self._name, _rows(stored, pairs, schema), schema=schema
+        )
+        if len(pairs) > EXACT_UP_TO:
+            # The cost of building is rows times partitions, so the partitions stop growing.
+            partitions = min(math.isqrt(len(pairs)), 512)
+            table.create_index(
+                "vector",
+                config=IvfSq(
+                    distance_type="dot", num_partitions=partitions, sample_rate=64, max_iterations=15
+                ),
+            )
 
-    def nearest(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[tuple[int, float]]]:
-        """For each query, the rows and cosine similarities of the best `k` that pass the filters."""
-        results: list[list[tuple[int, float]]] = [[] for _ in queries]
-        vectors = self._embedder.embed(queries)
-        condition = self._condition(filters)
-        for start in range(0, len(queries), _QUERY_BATCH):
-            search = self._table.search(vectors[start : start + _QUERY_BATCH].tolist()).distance_type("dot")
-            if condition:
-                search = search.where(condition, prefilter=True)
-            for hit in search.select(["position", "_distance"]).limit(k).to_list():
-                results[start + hit.get("query_index", 0)].append(
-                    (hit["position"], min(1.0, 1 - hit["_distance"]))
-                )
-        return [sorted(hits, key=lambda hit: (-hit[1], hit[0])) for hits in results]
+    def nearest(self, query: np.ndarray, count: int, scope: Scope) -> Nearest:
+        """The `count` wordings in scope that are nearest to the query, or all if there are fewer."""
+        try:
+            return self._nearest(query, count, scope)
+        except _DAMAGE:
+            with FileLock(self._folder.with_suffix(".lock")):
+                self._discard(self._name)
+            self._open(lambda done, total: None)
+            return self._nearest(query, count, scope)
 
-    def _condition(self, filters: Filters) -> str:
-        codes = self._corpus.codes
-        parts = [
-            f"{column} = {codes[column].get(value, -1)}"
-            for column in codes
-            if (value := getattr(filters, column)) is not None
+    def _nearest(self, query: np.ndarray, count: int, scope: Scope) -> Nearest:
+        if len(self._wordings) <= EXACT_UP_TO:
+            rows = self._in_memory.get(None, lambda: self._take(np.arange(len(self._wordings))))
+            return rows.nearest(query, count, scope.numbers)
+        if len(scope.numbers) <= EXACT_UP_TO:
+            return self._in_memory.get(scope, lambda: self._take(scope.numbers)).nearest(query, count)
+        found = self._probe(query, count, scope)
+        if found is None:
+            blocks = np.split(scope.numbers, range(_ROWS_AT_ONCE, len(scope.numbers), _ROWS_AT_ONCE))
+            found = np.concatenate([self._take(block).nearest(query, count).numbers for block in blocks])
+        return self._take(np.sort(found)).nearest(query, count)
+
+    def _probe(self, query: np.ndarray, count: int, scope: Scope) -> np.ndarray | None:
+        """Looks ever wider until enough neighbours are in scope. None if those in scope are all far away."""
+        width = len(scope.admitted) / len(scope.numbers)
+        while (fetched := math.ceil(count * (2 * width - 1))) <= _MOST_FETCHED:
+            search = (
+                self.table.search(query, vector_column_name="vector")
+                .distance_type("dot")
+                .nprobes(math.ceil(_PROBES * width))
+            )
+            found = search.select(["number", "_distance"]).limit(fetched).to_arrow()["number"].to_numpy()
+            passing: np.ndarray = found[scope.admitted[found]]
+            if len(passing) >= count:
+                return passing[:count]
+            width *= 4
+        return None
+
+    def _take(self, numbers: np.ndarray) -> _Rows:
+        rows = self.table.take_offsets(numbers.tolist()).to_arrow().sort_by("number")
+        vectors, texts = (
+            rows[name].combine_chunks().flatten().to_numpy().reshape(len(numbers), -1)
+            for name in ("vector", "text_vector")
+        )
+        return _Rows(rows["number"].to_numpy(), vectors, texts)
+
+
+def _rows(stored: np.ndarray, pairs: np.ndarray, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """A label adds only what its text does not already say, so the text itself still scores 1."""
+    for start in range(0, len(pairs), _ROWS_AT_ONCE):
+        block = pairs[start : start + _ROWS_AT_ONCE]
+        texts, labels = (unit(stored["vector"][numbers].astype(np.float32)) for numbers in block.T)
+        vectors = texts + _LABEL_WEIGHT * (labels - (labels * texts).sum(axis=1, keepdims=True) * texts)
+        columns = [
+            np.arange(start, start + len(block), dtype=np.int32),
+            pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
+            pa.FixedSizeListArray.from_arrays(texts.astype(np.float16).ravel(), texts.shape[1]),
+            stored["clipped"][block[:, 0]],
         ]
-        if filters.other_than_choice is not None:
-            parts += [
-                f"choice != {codes['choice'].get(value, -1)}" for value in (None, filters.other_than_choice)
-            ]
-        if filters.as_of is not None:
-            parts.append(f"made <= {_microseconds(filters.as_of)}")
-        if filters.exclude is not None:
-            parts.append(f"position != {self._corpus.rows.get(filters.exclude, -1)}")
-        if filters.among is not None:
-            rows = sorted({-1, *(self._corpus.rows.get(ref, -1) for ref in filters.among)})
-            parts.append(f"position IN ({', '.join(map(str, rows))})")
-        return " AND ".join(parts)
+        yield pa.record_batch(columns, schema=schema)
 
 
-def _key(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the highest scores, highest first and ties in order."""
+    places = np.arange(len(scores))
+    if len(scores) > count:
+        places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
-def _microseconds(moment: datetime) -> int:
-    return (moment - EPOCH) // timedelta(microseconds=1)
+def _digest(wordings: Sequence[Wording]) -> str:
+    digest = hashlib.sha256()
+    for text, label in wordings:
+        digest.update(f"{len(text)} {len(label)} {text}{label}".encode(errors="surrogatepass"))
+    return digest.hexdigest()[:32]

@@ -16,69 +16,115 @@ Ties go by file name, then by recording order.
 
 import math
 import re
+from array import array
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
 
-from explorer.search.corpus import Corpus, Filters, situation
+import numpy as np
 
-Match = tuple[int, float, str]
+from explorer.search.corpus import Corpus, Filters, Match, situation
 
-
-def keyword_matches(corpus: Corpus, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
-    """For each query, the row, the score and the rule of the best `k` matches."""
-    texts = {
-        row: " ".join(
-            (situation(graph, node), node.choice or "", node.rationale or "", node.outcome or "")
-        ).lower()
-        for row, (graph, node) in enumerate(corpus.entries)
-        if filters.admit(graph, node)
-    }
-    rows_by_word: dict[str, list[int]] = {}
-    results = []
-    for query in (query.strip().lower() for query in queries):
-        matches = [match for row, text in texts.items() if (match := _exact(corpus, row, text, query))]
-        if not matches:
-            rows_by_word = rows_by_word or _rows_by_word(texts)
-            matches = _by_words(query, rows_by_word, len(texts))
-        results.append(sorted(matches, key=lambda m: (-m[1], corpus.entries[m[0]][1].file, m[0]))[:k])
-    return results
+_WORD = re.compile(r"[^\W_]+")
+_NO_ROWS = np.empty(0, np.intc)
 
 
-def _exact(corpus: Corpus, row: int, text: str, query: str) -> Match | None:
-    node = corpus.entries[row][1]
-    if query == node.id.lower():
-        return row, 1.0, "id"
-    if node.agent and query == node.agent.lower():
-        return row, 0.9, "agent"
-    if any(query == tag.lower() for tag in node.tags):
-        return row, 0.8, "tag"
-    if query in text:
-        return row, min(0.7, _utf16_length(query) / _utf16_length(text) * 5), "phrase"
-    return None
+class KeywordIndex:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        nodes = [node for _, node in corpus.entries]
+        self._texts = [
+            " ".join(
+                (situation(graph, node), node.choice or "", node.rationale or "", node.outcome or "")
+            ).lower()
+            for graph, node in corpus.entries
+        ]
+        self._names = (
+            ("id", 1.0, _rows_by_key((node.id.lower(),) for node in nodes)),
+            ("agent", 0.9, _rows_by_key((node.agent.lower(),) if node.agent else () for node in nodes)),
+            ("tag", 0.8, _rows_by_key({tag.lower() for tag in node.tags} for node in nodes)),
+        )
+        self._rows_by_word = _rows_by_key(set(_WORD.findall(text)) for text in self._texts)
+        files = {file: rank for rank, file in enumerate(sorted({node.file for node in nodes}))}
+        self._file_rank = np.array([files[node.file] for node in nodes], np.int64)
+
+    def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
+        admitted = self._corpus.admitted(filters)
+        return [self._find(query.strip().lower(), k, admitted) for query in queries]
+
+    def _find(self, query: str, k: int, admitted: np.ndarray) -> list[Match]:
+        matches: list[Match] = []
+        unmatched = admitted.copy()
+        for rule, score, rows_by_name in self._names:
+            rows = _among(rows_by_name.get(query), unmatched)
+            unmatched[rows] = False
+            matches += self._best(rows, np.full(len(rows), score), rule, k)
+        if len(matches) < k:
+            rows = np.array(
+                [row for row in self._may_hold(query, unmatched) if query in self._texts[row]], int
+            )
+            lengths = np.array([_utf16_length(self._texts[row]) for row in rows.tolist()], int)
+            matches += self._best(rows, np.minimum(0.7, _utf16_length(query) / lengths * 5), "phrase", k)
+        return matches[:k] or self._by_words(query, k, admitted)
+
+    def _may_hold(self, phrase: str, admitted: np.ndarray) -> list[int]:
+        """Rows worth reading for the phrase. Its first and last word may be parts of longer ones."""
+        words = _WORD.findall(phrase)
+        if inner := words[1:-1]:
+            rarest = min(inner, key=lambda word: len(self._rows_by_word.get(word, ())))
+            rows = _among(self._rows_by_word.get(rarest), admitted)
+        elif words:
+            holds = np.zeros(len(admitted), bool)
+            for word in self._words_holding(max(words, key=len)):
+                holds[self._rows_by_word[word]] = True
+            rows = np.flatnonzero(holds & admitted)
+        else:
+            rows = np.flatnonzero(admitted)
+        listed: list[int] = rows.tolist()
+        return listed
+
+    @cached_property
+    def _vocabulary(self) -> tuple[list[str], list[int], str]:
+        words = list(self._rows_by_word)
+        return words, list(accumulate(len(word) + 1 for word in words)), " ".join(words)
+
+    def _words_holding(self, part: str) -> set[str]:
+        words, ends, joined = self._vocabulary
+        return {words[bisect_right(ends, found.start())] for found in re.finditer(re.escape(part), joined)}
+
+    def _by_words(self, query: str, k: int, admitted: np.ndarray) -> list[Match]:
+        scores, total, possible = np.zeros(len(admitted)), np.count_nonzero(admitted), 0.0
+        for word in sorted(set(_WORD.findall(query))):
+            rows = _among(self._rows_by_word.get(word), admitted)
+            weight = math.log(1 + total / (1 + len(rows)))
+            scores[rows] += weight
+            possible += weight
+        rows = np.flatnonzero(scores)
+        return self._best(rows, 0.5 * scores[rows] / possible, "words", k)
+
+    def _best(self, rows: np.ndarray, scores: np.ndarray, rule: str, k: int) -> list[Match]:
+        if len(rows) > k:
+            high = scores >= np.partition(scores, -k)[-k]
+            rows, scores = rows[high], scores[high]
+        best = np.lexsort((rows, self._file_rank[rows], -scores))[:k]
+        return [Match(int(rows[at]), float(scores[at]), rule) for at in best]
+
+
+def _rows_by_key(keys_by_row: Iterable[Iterable[str]]) -> "dict[str, array[int]]":
+    rows: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+    for row, keys in enumerate(keys_by_row):
+        for key in keys:
+            rows[key].append(row)
+    return dict(rows)
+
+
+def _among(rows: "array[int] | None", admitted: np.ndarray) -> np.ndarray:
+    listed = _NO_ROWS if rows is None else np.frombuffer(rows, np.intc)
+    passing: np.ndarray = listed[admitted[listed]]
+    return passing
 
 
 def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text))
-
-
-def _rows_by_word(texts: dict[int, str]) -> dict[str, list[int]]:
-    rows: dict[str, list[int]] = {}
-    for row, text in texts.items():
-        for word in _words(text):
-            rows.setdefault(word, []).append(row)
-    return rows
-
-
-def _by_words(query: str, rows_by_word: dict[str, list[int]], total: int) -> list[Match]:
-    weights = {
-        word: math.log(1 + total / (1 + len(rows_by_word.get(word, ())))) for word in sorted(_words(query))
-    }
-    scores: defaultdict[int, float] = defaultdict(float)
-    for word, weight in weights.items():
-        for row in rows_by_word.get(word, ()):
-            scores[row] += weight
-    return [(row, 0.5 * score / sum(weights.values()), "words") for row, score in scores.items()]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -12,13 +14,20 @@ from explorer.errors import ArgumentError
 from explorer.locations import default_home
 from explorer.model import Case, Node, Ref
 from explorer.phrases import count
-from explorer.search.corpus import Filters, corpus_of, situation
-from explorer.search.embedding import Embedder, model_name
-from explorer.search.keywords import keyword_matches
+from explorer.search.corpus import Filters, Match, corpus_of, situation
+from explorer.search.embedding import Embedder, embedder_for, model_name
+from explorer.search.keywords import KeywordIndex
+from explorer.search.recent import Recent
 from explorer.times import When, parse_time
 
+if TYPE_CHECKING:
+    from explorer.search.meaning import MeaningIndex
+
 SIMILAR_FROM = 0.3
-"""The cosine below which a hit is only the nearest decision, not a similar one. See docs/precedents.md."""
+"""The similarity below which a hit is only the nearest decision, not a similar one.
+
+See docs/precedents.md.
+"""
 
 
 class Hit(Struct, frozen=True):
@@ -34,6 +43,8 @@ class Hit(Struct, frozen=True):
     agent: str | None
     outcome: str | None
     timestamp: datetime | None
+    similarity: float | None = None
+    """By meaning, its own similarity. `score` is lower where the first hit has overtaken it."""
 
     @property
     def ref(self) -> Ref:
@@ -47,8 +58,30 @@ def check_request(queries: Sequence[str], k: int) -> None:
         raise ArgumentError("The query is empty. Describe the case that you are looking for.")
 
 
+_by_keyword: WeakKeyDictionary[Case, KeywordIndex] = WeakKeyDictionary()
+_by_meaning: WeakKeyDictionary[Case, Recent[tuple[Path, str], "MeaningIndex"]] = WeakKeyDictionary()
+
+
+def _keyword_index(case: Case) -> KeywordIndex:
+    if case not in _by_keyword:
+        _by_keyword[case] = KeywordIndex(corpus_of(case))
+    return _by_keyword[case]
+
+
+def meaning_index(
+    case: Case, home: Path, embedder: Embedder, progress: Callable[[int, int], None]
+) -> "MeaningIndex":
+    """The index stays open while the case does. A case never changes, so it cannot go stale."""
+    from explorer.search.meaning import MeaningIndex
+
+    return _by_meaning.setdefault(case, Recent(4)).get(
+        (home.absolute(), embedder.identity),
+        lambda: MeaningIndex(home.absolute(), corpus_of(case), embedder, progress),
+    )
+
+
 class PrecedentSearch:
-    """Searches one case. Making one for search by meaning loads the model and builds the index."""
+    """Searches one case. The first one made loads the model and builds the index; later ones are free."""
 
     def __init__(
         self,
@@ -62,24 +95,21 @@ class PrecedentSearch:
         self._case = case
         self._corpus = corpus_of(case)
         self.method = "keyword" if keyword else "meaning"
-        self._index = None
-        if self._corpus.entries and not keyword:
-            embedder = Embedder(model_name(model))
-            from explorer.search.index import PrecedentIndex
-
-            self._index = PrecedentIndex(home, self._corpus, embedder, progress)
+        self._index: KeywordIndex | MeaningIndex | None = None
+        self._clipped = 0
+        if self._corpus.entries and keyword:
+            self._index = _keyword_index(case)
+        elif self._corpus.entries:
+            self._index = index = meaning_index(case, home, embedder_for(model_name(model)), progress)
+            self._clipped = index.clipped
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Hit]]:
         """The best `k` hits for each query, best first."""
         check_request(queries, k)
-        k = min(k, len(self._corpus.entries))
         if self._index is None:
-            return [
-                [self._hit(*m) for m in matches]
-                for matches in keyword_matches(self._corpus, queries, k, filters)
-            ]
-        nearest = self._index.nearest(queries, k, filters)
-        return [[self._hit(row, score, "meaning") for row, score in rows] for rows in nearest]
+            return [[] for _ in queries]
+        found = self._index.find(queries, min(k, len(self._corpus.entries)), filters)
+        return [[self._hit(match) for match in matches] for matches in found]
 
     def like(self, ref: Ref) -> str:
         """The query for a decision: its situation without its answer, so that other answers rank fairly."""
@@ -96,7 +126,7 @@ class PrecedentSearch:
             return None
         if self._corpus.tally("question")[reference.question] > 1:
             filters = replace(filters, question=reference.question)
-        elif len(self._corpus.codes["choice"]) * 2 > len(self._corpus.entries):
+        elif len(self._corpus.tally("choice")) * 2 > len(self._corpus.entries):
             return None
         hits = self.find([query], k, replace(filters, other_than_choice=reference.choice))[0]
         return [hit for hit in hits if hit.similar]
@@ -104,29 +134,29 @@ class PrecedentSearch:
     def caveats(self, filters: Filters) -> list[str]:
         """What the search did not look at."""
         caveats = []
-        if self._index and self._index.clipped:
+        if self._clipped:
             caveats.append(
-                f"The model read only the start of {count(self._index.clipped, 'long decision')}. "
+                f"The model read only the start of {count(self._clipped, 'long decision')}. "
                 "Keyword search reads all of the text."
             )
-        if filters.as_of and (undated := sum(node.timestamp is None for _, node in self._corpus.entries)):
+        if filters.as_of and (undated := self._corpus.undated):
             caveats.append(f"The date filter leaves out {count(undated, 'decision')} without a time.")
         return caveats
 
-    def _hit(self, row: int, score: float, match: str) -> Hit:
-        graph, node = self._corpus.entries[row]
-        similar = match != "meaning" or score >= SIMILAR_FROM
+    def _hit(self, match: Match) -> Hit:
+        graph, node = self._corpus.entries[match.row]
         return Hit(
             node.id,
             graph.id,
             node.question,
             node.choice,
-            score,
-            similar,
-            match,
+            match.score,
+            match.similarity is None or match.similarity >= SIMILAR_FROM,
+            match.rule,
             node.agent,
             node.outcome,
             node.timestamp,
+            match.similarity,
         )
 
 
