@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from explorer.ui import markup, opening, shell, visit
+from explorer.ui import markup, opening, overview, shell, visit
+from explorer.ui.trace_views import ingesting
 
 shell.enter()
 markup.heading("Decision Explorer", "Everything stays on this machine · times are UTC")
@@ -13,12 +14,14 @@ st.write(
 
 opening.uploader(
     "case",
-    "Decision records, snapshots or an .agenthood folder: files or a zip",
+    "Agent traces, decision records, snapshots or an .agenthood folder: files or a zip",
     lambda case: visit.switch_case(case.id),
 )
 with st.container(), shell.errors_shown():
     if opened := visit.open_case():
         with st.container(border=True):
             opening.contents(opened)
+        overview.show(opened)
 opening.recent_uploads()
+ingesting.open_button()
 opening.demo_cards()

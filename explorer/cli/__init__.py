@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from explorer.cli import drift, fragility, queries, reading, search, serve, traces
+from explorer.cli import auditing, drift, fragility, queries, reading, reporting, search, serve, traces
 from explorer.cli.output import STOPPED, tell
 from explorer.errors import ExplorerError
 
-_SUBJECTS = (serve, reading, drift, fragility, search, traces, queries)
+_SUBJECTS = (serve, reading, drift, fragility, search, queries, traces, auditing, reporting)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

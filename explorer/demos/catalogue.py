@@ -52,11 +52,25 @@ DEMOS = (
         {"view": "shifts"},
     ),
     Demo(
+        "altered",
+        "Altered log",
+        "A week of refunds in which one record was edited afterwards.",
+        "Has this log been altered, and which decisions does that affect?",
+        "audit",
+    ),
+    Demo(
         "study",
         "Replay study",
         "Fifty chains of five decisions by the built-in fakes, two of each five sampled.",
         "How much changes when every seed moves by one?",
         "drift",
         {"view": "replay", "all": "1"},
+    ),
+    Demo(
+        "rail",
+        "Agent traces",
+        "Six OpenTelemetry traces of a railway's support agents, with failures, retries and a sub-agent.",
+        "What led to this failure, and what did the agent do next?",
+        "explore",
     ),
 )

@@ -147,7 +147,7 @@ def _compare_drift(
     timeout: float | None,
 ) -> None:
     missing = [name for name in drift.providers if name not in providers]
-    # Later decisions of a graph read the answers of earlier ones, so a graph is rechecked whole or not at all.
+    # Later decisions of a graph read the answers of earlier ones, so a graph is skipped whole.
     skipped = {
         graph.id for graph, node in case.decisions() if node.record and node.record.provider in missing
     }
@@ -166,10 +166,6 @@ def _compare_drift(
     if now and not missing:
         before["warnings"], after["warnings"] = drift.warnings, now.warnings
     result.differences.extend(_compare("replay", before, after))
-    if idle := sum(row.category == "not_replayable" for row in drift.nodes):
-        result.not_rechecked.append(
-            f"Drift in {count(idle, 'decision')} that the report did not replay either."
-        )
 
 
 def _compare(kind: str, reported: Any, recomputed: Any) -> Iterator[Difference]:

@@ -27,7 +27,7 @@ from explorer.phrases import count
 Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
 
 VERDICTS: dict[Verdict, tuple[str, str]] = {
-    "broken": ("Broken", "The files do not agree with their hashes, or with the checkpoint."),
+    "broken": ("Broken", "The files do not agree with the hashes that were taken of them."),
     "self_consistent": (
         "Self-consistent",
         "The hashes in the files agree with the files. That does not show that nobody rewrote both.",
@@ -133,6 +133,8 @@ def _limits_of_checkpoint(checking: Checking) -> list[str]:
         "Any change that was made before the checkpoint was taken, unless a hash in the files shows it.",
         "The checkpoint itself: it proves something only if whoever writes the files cannot replace it.",
     ]
+    if changed := sum(finding.kind == "unread_file_changed" for finding in checking.findings):
+        limits.append(f"What changed inside {count(changed, 'file')} that held no records at the checkpoint.")
     if grown := sum(finding.kind == "growth" for finding in checking.findings):
         limits.append(
             f"What was added since the checkpoint ({count(grown, 'part')}). Honest and planted additions "

@@ -1,7 +1,7 @@
 """Everything that is recorded about one node."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -14,15 +14,17 @@ from explorer.phrases import as_text, clip, listing, place
 from explorer.times import describe_time, format_time
 from explorer.ui import edge_list, markup, storytelling, visit
 from explorer.ui.markup import Html, muted, tag, value
+from explorer.ui.trace_views import facts as trace_facts
 
 _LISTED = 50
 _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
 
 
-def inspect(case: Case, ref: Ref) -> None:
+def inspect(case: Case, ref: Ref, below_headline: Callable[[Ref], None] = lambda ref: None) -> None:
     """The node, its ancestry, and the ways onward from it."""
     graph, node = case.graphs[ref.graph], case.node(ref)
     markup.show(headline(graph, node))
+    below_headline(ref)
     for finding in case.findings:
         if (finding.subject, finding.file) == (node.id, node.file) and finding.line == node.line:
             markup.notice("warning", finding.message)
@@ -30,6 +32,10 @@ def inspect(case: Case, ref: Ref) -> None:
         _ways_onward(node)
     if graph.log:
         storytelling.tell(graph, graph.log, node)
+    if graph.trace:
+        trace_facts.of_decision(graph, node)
+        raw_record(node)
+        return
     explanation = explain(case, ref.node, ref.graph)
     markup.show(
         _rationale(node),
@@ -80,14 +86,17 @@ def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
 
 
 def times(node: Node) -> Html:
-    given = {"Decided": node.timestamp, "Valid from": node.valid_from, "Valid until": node.valid_until}
+    given = {"Started": node.answered_at and node.timestamp, "Decided": node.known_from}
+    given |= {"Valid from": node.valid_from, "Valid until": node.valid_until}
     return markup.facts((name, describe_time(moment)) for name, moment in given.items() if moment)
 
 
 def headline(graph: Graph, node: Node) -> Html:
     where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), markup.badge(node.origin))
     if not node.is_decision:
-        remark = "It is named by a record, but not recorded itself." if node.outside else None
+        remark = (
+            "It is named by a record, but not recorded itself." if node.outside and not graph.trace else None
+        )
         return tag(
             "div",
             where,
@@ -124,8 +133,8 @@ def _rationale(node: Node) -> Html | None:
 
 def _ways_onward(node: Node) -> None:
     with st.container(horizontal=True, gap="xsmall"):
-        if node.timestamp and st.button("What was known then?"):
-            visit.go("timeline", at=format_time(node.timestamp))
+        if node.known_from and st.button("What was known then?"):
+            visit.go("timeline", at=format_time(node.known_from))
         if st.button("Similar cases"):
             visit.go("precedents", view="node")
         if st.button("Same again?"):

@@ -9,11 +9,15 @@ from explorer.analysis.answer_history import NO_ANSWER, PERIODS, answer_history,
 from explorer.model import Case
 from explorer.phrases import clip, count
 from explorer.ui import charts, markup, visit
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import table
+
+_asked = per_case(repeated_questions)
 
 
 def show(case: Case) -> None:
-    asked = repeated_questions(case)
+    with st.spinner("Counting the answers"):
+        asked = _asked(case)
     if not asked:
         markup.notice(
             "info", "No question is asked more than once in this case, so its answers have no history."
@@ -32,7 +36,7 @@ def show(case: Case) -> None:
         period = st.selectbox("By", [None, *PERIODS], format_func=lambda name: name or "best fit", width=140)
         shares = st.toggle("As shares")
     history = answer_history(asked[question], period)
-    markup.show(markup.title(f"Answers by {history.period}", "recorded"))
+    markup.show(markup.title(f"Answers by {history.period}", case.basis))
     if history.counts:
         charts.answers_over_time("history", history, shares)
     if history.undated:
