@@ -20,6 +20,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from benchmarks.measuring import Row
 from explorer.formats.files import InputFile
 from explorer.formats.loading import read_case
 from explorer.model import Case
@@ -27,7 +28,6 @@ from explorer.search.corpus import Filters
 from explorer.search.embedding import DEFAULT_MODEL, Embedder, embedder_for
 from explorer.search.precedents import PrecedentSearch, meaning_index
 
-Row = tuple[str, str, str, str, bool]
 Labelled = list[tuple[str, str]]
 Result = TypeVar("Result")
 
@@ -112,13 +112,8 @@ def _one_query(decisions: Labelled, queries: list[str]) -> Row:
 
     def scan(vector: np.ndarray) -> list[int]:
         flat = meaning.index.table.search(vector, vector_column_name="vector").bypass_vector_index()
-        return list(
-            flat.distance_type("dot")
-            .select(["number", "_distance"])
-            .limit(10)
-            .to_arrow()["number"]
-            .to_pylist()
-        )
+        found = flat.distance_type("dot").select(["_distance"]).with_row_id(True).limit(10).to_arrow()
+        return list(found["_rowid"].to_pylist())
 
     vectors, _ = embedder.embed(queries)
     scans = [_timed(partial(scan, vector)) for vector in vectors]
@@ -127,7 +122,7 @@ def _one_query(decisions: Labelled, queries: list[str]) -> Row:
     ]
     whole = median(_timed(partial(search.find, [query], 10, Filters()))[0] for query in queries)
     flat, ours = (median(seconds for seconds, _ in runs) for runs in (scans, ranks))
-    # Every decision is distinct, so its row is the number of its wording.
+    # Every decision is distinct, and the table is one fragment, so a row id is its row.
     recall = fmean(
         len({match.row for match in found} & set(true)) / 10
         for (_, true), (_, found) in zip(scans, ranks, strict=True)

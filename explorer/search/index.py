@@ -3,12 +3,16 @@
 Each model has a folder with its stored vectors and a table for each case, holding one row a distinct
 wording. A table is named after those wordings and marked complete only once written, so a stale or partial
 one is never answered from. Filters are not stored: they are applied from the open case.
+
+Beside each table lies a copy of its vectors in 16 bits, mapped into memory. Fetching a few dozen rows from
+LanceDB takes longer than finding them.
 """
 
 import hashlib
 import math
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +37,7 @@ _LABEL_WEIGHT = 0.2
 _PROBES = 24
 _MOST_FETCHED = 20_000
 _ROWS_AT_ONCE = 16_384
-_DAMAGE = (RuntimeError, ValueError, OSError)
+_DAMAGE = (RuntimeError, ValueError, OSError, EOFError)
 
 
 class Nearest(NamedTuple):
@@ -43,17 +47,6 @@ class Nearest(NamedTuple):
     similarities: np.ndarray
     text_vectors: np.ndarray
     """Of their texts, without their labels."""
-
-
-class _Rows(NamedTuple):
-    numbers: np.ndarray
-    vectors: np.ndarray
-    text_vectors: np.ndarray
-
-    def nearest(self, query: np.ndarray, count: int, among: np.ndarray | None = None) -> Nearest:
-        scores = self.vectors @ query
-        best = _highest(scores, count) if among is None else among[_highest(scores[among], count)]
-        return Nearest(self.numbers[best], scores[best], self.text_vectors[best].astype(np.float32))
 
 
 class Scope:
@@ -73,7 +66,7 @@ class PrecedentIndex:
         self._embedder = embedder
         self._folder = home / "index" / f"v{INDEX_VERSION}" / text_key(embedder.identity)
         self._name = f"case_{_digest(wordings)}"
-        self._in_memory: Recent[Scope | None, _Rows] = Recent(3)
+        self._in_memory: Recent[Scope | None, np.ndarray] = Recent(3)
         self._open(progress)
 
     def _open(self, progress: Progress) -> None:
@@ -97,6 +90,9 @@ class PrecedentIndex:
     def _discard(self, name: str) -> None:
         (self._folder / f"{name}.complete").unlink(missing_ok=True)
         shutil.rmtree(self._folder / f"{name}.lance", ignore_errors=True)
+        # Windows keeps a file that is still mapped.
+        with suppress(PermissionError):
+            (self._folder / f"{name}.npy").unlink(missing_ok=True)
 
     def _open_table(self, progress: Progress) -> None:
         complete = self._folder / f"{self._name}.complete"
@@ -104,9 +100,11 @@ class PrecedentIndex:
             self._discard(self._name)
             self._build(progress)
         self.table: Any = lancedb.connect(self._folder).open_table(self._name)
-        flags = self.table.search().select(["clipped"]).limit(None).to_arrow()["clipped"]
-        self.clipped: np.ndarray = flags.to_numpy()
+        rows = self.table.search().select(["clipped"]).with_row_id(True).limit(None).to_arrow()
+        self._row_ids = rows["_rowid"].to_numpy()
+        self.clipped: np.ndarray = rows["clipped"].to_numpy()
         """For each wording, whether the model read only its start."""
+        self._mapped = np.asarray(np.load(self._folder / f"{self._name}.npy", mmap_mode="r"))
         complete.touch()
 
     def _build(self, progress: Progress) -> None:
@@ -119,16 +117,20 @@ class PrecedentIndex:
         )
         stored = stored_vectors(self._folder / "vectors", list(numbers), self._embedder, progress)
         size = stored["vector"].shape[1]
-        schema = pa.schema(
-            {
-                "number": pa.int32(),
-                "vector": pa.list_(pa.float32(), size),
-                "text_vector": pa.list_(pa.float16(), size),
-                "clipped": pa.bool_(),
-            }
+        schema = pa.schema({"vector": pa.list_(pa.float32(), size), "clipped": pa.bool_()})
+        with (self._folder / f"{self._name}.npy").open("wb") as copy:
+            header = {"descr": "<f2", "fortran_order": False, "shape": (len(pairs), 2, size)}
+            np.lib.format.write_array_header_1_0(copy, header)
+            for vectors, texts, _ in _blocks(stored, pairs):
+                copy.write(np.stack([vectors, texts], axis=1).astype("<f2").tobytes())
+        batches = (
+            pa.record_batch(
+                [pa.FixedSizeListArray.from_arrays(vectors.ravel(), size), clipped], schema=schema
+            )
+            for vectors, _, clipped in _blocks(stored, pairs)
         )
         table = lancedb.connect(self._folder).create_table(
-            self._name, _rows(stored, pairs, schema), schema=schema
+            self._name, pa.RecordBatchReader.from_batches(schema, batches)
         )
         if len(pairs) > EXACT_UP_TO:
             # The cost of building is rows times partitions, so the partitions stop growing.
@@ -151,16 +153,18 @@ class PrecedentIndex:
             return self._nearest(query, count, scope)
 
     def _nearest(self, query: np.ndarray, count: int, scope: Scope) -> Nearest:
+        numbers = scope.numbers
         if len(self._wordings) <= EXACT_UP_TO:
-            rows = self._in_memory.get(None, lambda: self._take(np.arange(len(self._wordings))))
-            return rows.nearest(query, count, scope.numbers)
-        if len(scope.numbers) <= EXACT_UP_TO:
-            return self._in_memory.get(scope, lambda: self._take(scope.numbers)).nearest(query, count)
-        found = self._probe(query, count, scope)
-        if found is None:
-            blocks = np.split(scope.numbers, range(_ROWS_AT_ONCE, len(scope.numbers), _ROWS_AT_ONCE))
-            found = np.concatenate([self._take(block).nearest(query, count).numbers for block in blocks])
-        return self._take(np.sort(found)).nearest(query, count)
+            scores = (self._in_memory.get(None, self._read_table) @ query)[numbers]
+        elif len(numbers) <= EXACT_UP_TO:
+            scores = self._in_memory.get(scope, lambda: self._vectors(scope.numbers)) @ query
+        else:
+            found = self._probe(query, count, scope)
+            numbers = numbers if found is None else np.sort(found)
+            blocks = np.split(numbers, range(_ROWS_AT_ONCE, len(numbers), _ROWS_AT_ONCE))
+            scores = np.concatenate([self._vectors(block) @ query for block in blocks])
+        best = _highest(scores, count)
+        return Nearest(numbers[best], scores[best], self._mapped[numbers[best], 1].astype(np.float32))
 
     def _probe(self, query: np.ndarray, count: int, scope: Scope) -> np.ndarray | None:
         """Looks ever wider until enough neighbours are in scope. None if those in scope are all far away."""
@@ -171,35 +175,33 @@ class PrecedentIndex:
                 .distance_type("dot")
                 .nprobes(math.ceil(_PROBES * width))
             )
-            found = search.select(["number", "_distance"]).limit(fetched).to_arrow()["number"].to_numpy()
+            row_ids = search.select(["_distance"]).with_row_id(True).limit(fetched).to_arrow()["_rowid"]
+            found = np.searchsorted(self._row_ids, row_ids.to_numpy())
             passing: np.ndarray = found[scope.admitted[found]]
             if len(passing) >= count:
                 return passing[:count]
             width *= 4
         return None
 
-    def _take(self, numbers: np.ndarray) -> _Rows:
-        rows = self.table.take_offsets(numbers.tolist()).to_arrow().sort_by("number")
-        vectors, texts = (
-            rows[name].combine_chunks().flatten().to_numpy().reshape(len(numbers), -1)
-            for name in ("vector", "text_vector")
-        )
-        return _Rows(rows["number"].to_numpy(), vectors, texts)
+    def _vectors(self, numbers: np.ndarray) -> np.ndarray:
+        vectors: np.ndarray = self._mapped[numbers, 0].astype(np.float32)
+        return vectors
+
+    def _read_table(self) -> np.ndarray:
+        values: np.ndarray = self.table.to_arrow()["vector"].combine_chunks().flatten().to_numpy()
+        return values.reshape(len(self._wordings), -1)
 
 
-def _rows(stored: np.ndarray, pairs: np.ndarray, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """A label adds only what its text does not already say, so the text itself still scores 1."""
+def _blocks(stored: np.ndarray, pairs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The wordings' vectors, those of their texts alone, and which were clipped.
+
+    A label adds only what its text does not already say, so the text itself still scores 1.
+    """
     for start in range(0, len(pairs), _ROWS_AT_ONCE):
         block = pairs[start : start + _ROWS_AT_ONCE]
         texts, labels = (unit(stored["vector"][numbers].astype(np.float32)) for numbers in block.T)
-        vectors = texts + _LABEL_WEIGHT * (labels - (labels * texts).sum(axis=1, keepdims=True) * texts)
-        columns = [
-            np.arange(start, start + len(block), dtype=np.int32),
-            pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
-            pa.FixedSizeListArray.from_arrays(texts.astype(np.float16).ravel(), texts.shape[1]),
-            stored["clipped"][block[:, 0]],
-        ]
-        yield pa.record_batch(columns, schema=schema)
+        news = labels - (labels * texts).sum(axis=1, keepdims=True) * texts
+        yield texts + _LABEL_WEIGHT * news, texts, stored["clipped"][block[:, 0]]
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:
