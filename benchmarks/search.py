@@ -92,7 +92,7 @@ def _scaling(size: int) -> Row:
 
     with tempfile.TemporaryDirectory() as folder:
         seconds(size, Path(folder))
-        small, large = (min(seconds(each, Path(folder)) for _ in range(2)) for each in (size, 10 * size))
+        small, large = (min(seconds(each, Path(folder)) for _ in range(3)) for each in (size, 10 * size))
     return (
         "First search by meaning and by keyword, ten times the decisions (500 wordings, already embedded)",
         f"{small:.2f} s for {size:,}",

@@ -33,7 +33,7 @@ class Places:
             return vector
         angle = np.radians(float(text.split()[0]))
         vector[:2] = np.cos(angle), np.sin(angle)
-        vector[3 if text.endswith("?") else 4] = 0 if text.endswith("!") else 0.3
+        vector[3 if text.endswith("?") else 4] = 0.3
         vector[5:] = np.random.default_rng(zlib.crc32(text.encode())).normal(0, 0.005, 27)
         return vector
 
@@ -131,6 +131,14 @@ def test_the_approximate_index_gives_k_hits_that_pass_the_filters(home, approxim
     assert list(home.glob("index/*/*/case_*.lance/_indices/*"))
     assert len(set(found)) == 10
     assert set(found) <= set(nearest[:60])
+
+
+def test_the_approximate_index_never_misses_the_very_text(home, approximate, model, monkeypatch):
+    search = PrecedentSearch(log_of(MANY), home)
+    elsewhere = model.vector("170 what?")
+    monkeypatch.setattr(model, "vector", lambda text: elsewhere)
+    hit = search.find([MANY[5]["question"]], 1, Filters())[0][0]
+    assert (hit.id, hit.score) == ("n5", 1)
 
 
 def test_an_index_deleted_while_open_is_rebuilt(home, approximate):

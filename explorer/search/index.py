@@ -142,29 +142,35 @@ class PrecedentIndex:
                 ),
             )
 
-    def nearest(self, query: np.ndarray, count: int, scope: Scope) -> Nearest:
-        """The `count` wordings in scope that are nearest to the query, or all if there are fewer."""
+    def nearest(self, query: np.ndarray, count: int, scope: Scope, certain: np.ndarray) -> Nearest:
+        """The `count` wordings in scope nearest to the query.
+
+        Those known to be `certain` are never missed.
+        """
         try:
-            return self._nearest(query, count, scope)
+            return self._nearest(query, count, scope, certain)
         except _DAMAGE:
             with FileLock(self._folder.with_suffix(".lock")):
                 self._discard(self._name)
             self._open(lambda done, total: None)
-            return self._nearest(query, count, scope)
+            return self._nearest(query, count, scope, certain)
 
-    def _nearest(self, query: np.ndarray, count: int, scope: Scope) -> Nearest:
-        numbers = scope.numbers
+    def _nearest(self, query: np.ndarray, count: int, scope: Scope, certain: np.ndarray) -> Nearest:
+        numbers, certain = scope.numbers, certain[scope.admitted[certain]]
         if len(self._wordings) <= EXACT_UP_TO:
             scores = (self._in_memory.get(None, self._read_table) @ query)[numbers]
         elif len(numbers) <= EXACT_UP_TO:
             scores = self._in_memory.get(scope, lambda: self._vectors(scope.numbers)) @ query
         else:
             found = self._probe(query, count, scope)
-            numbers = numbers if found is None else np.sort(found)
+            numbers = numbers if found is None else np.union1d(found, certain)
             blocks = np.split(numbers, range(_ROWS_AT_ONCE, len(numbers), _ROWS_AT_ONCE))
             scores = np.concatenate([self._vectors(block) @ query for block in blocks])
+        scores[np.searchsorted(numbers, certain)] = np.inf
         best = _highest(scores, count)
-        return Nearest(numbers[best], scores[best], self._mapped[numbers[best], 1].astype(np.float32))
+        return Nearest(
+            numbers[best], np.minimum(scores[best], 1), self._mapped[numbers[best], 1].astype(np.float32)
+        )
 
     def _probe(self, query: np.ndarray, count: int, scope: Scope) -> np.ndarray | None:
         """Looks ever wider until enough neighbours are in scope. None if those in scope are all far away."""

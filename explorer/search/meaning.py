@@ -28,6 +28,9 @@ class MeaningIndex:
         self.clipped = int(self.index.clipped[self._number_of_row].sum())
         """Decisions of which the model read only the start."""
         self._rows_by_number = np.argsort(self._number_of_row, kind="stable")
+        hashes = np.array([hash(text) for text, _ in self._wordings], np.int64)
+        self._numbers_by_hash = np.argsort(hashes)
+        self._hashes = hashes[self._numbers_by_hash]
         self._scopes: Recent[Filters, _RowScope] = Recent(4)
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
@@ -39,7 +42,9 @@ class MeaningIndex:
         scope = self._scopes.get(filters, lambda: self._scope(filters))
         if not len(scope.numbers):
             return []
-        numbers, similarities, vectors = self.index.nearest(vector, max(k, NEIGHBOURS), scope)
+        numbers, similarities, vectors = self.index.nearest(
+            vector, max(k, NEIGHBOURS), scope, self._worded(query)
+        )
         texts = [self._wordings[number].text for number in numbers.tolist()]
         nodes = [self._corpus.entries[row][1] for row in scope.rows[scope.starts[numbers]].tolist()]
         # Neither rounding nor an answer may put anything before the very case that was asked for.
@@ -66,6 +71,11 @@ class MeaningIndex:
         return [
             Match(row, min(similarity, ranked[0][1]), "meaning", similarity) for row, similarity in ranked
         ]
+
+    def _worded(self, text: str) -> np.ndarray:
+        """The wordings with exactly this text, which an approximate search could miss."""
+        start, end = self._hashes.searchsorted(hash(text)), self._hashes.searchsorted(hash(text), "right")
+        return np.array([n for n in self._numbers_by_hash[start:end] if self._wordings[n].text == text], int)
 
     def _scope(self, filters: Filters) -> "_RowScope":
         rows = self._rows_by_number[self._corpus.admitted(filters)[self._rows_by_number]]

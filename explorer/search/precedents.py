@@ -72,6 +72,8 @@ def meaning_index(
     case: Case, home: Path, embedder: Embedder, progress: Callable[[int, int], None]
 ) -> "MeaningIndex":
     """The index stays open while the case does. A case never changes, so it cannot go stale."""
+    # Read as LanceDB is imported. Otherwise it prints a line for each empty partition of its index.
+    os.environ.setdefault("LANCEDB_LOG", "error")
     from explorer.search.meaning import MeaningIndex
 
     return _by_meaning.setdefault(case, Recent(4)).get(
