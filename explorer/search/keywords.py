@@ -41,8 +41,9 @@ class KeywordIndex:
             ).lower()
             for graph, node in corpus.entries
         ]
+        # Most ids are unique, and a list of rows for each would be a million lists.
+        self._id_hashes = np.array([hash(node.id.lower()) for node in nodes], np.int64)
         self._names = (
-            ("id", 1.0, _rows_by_key((node.id.lower(),) for node in nodes)),
             ("agent", 0.9, _rows_by_key((node.agent.lower(),) if node.agent else () for node in nodes)),
             ("tag", 0.8, _rows_by_key({tag.lower() for tag in node.tags} for node in nodes)),
         )
@@ -55,8 +56,11 @@ class KeywordIndex:
         return [self._find(query.strip().lower(), k, admitted) for query in queries]
 
     def _find(self, query: str, k: int, admitted: np.ndarray) -> list[Match]:
-        matches: list[Match] = []
+        alike = np.flatnonzero((self._id_hashes == hash(query)) & admitted).tolist()
+        rows = np.array([row for row in alike if self._corpus.entries[row][1].id.lower() == query], int)
+        matches = self._best(rows, np.ones(len(rows)), "id", k)
         unmatched = admitted.copy()
+        unmatched[rows] = False
         for rule, score, rows_by_name in self._names:
             rows = _among(rows_by_name.get(query), unmatched)
             unmatched[rows] = False
