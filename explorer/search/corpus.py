@@ -1,7 +1,7 @@
 """A case's decisions as things to search for, and the filters on them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -67,11 +67,32 @@ def wording(graph: Graph, node: Node) -> Wording:
     return Wording(f"{text}\n{choice}".strip(), "")
 
 
+class _Entries:
+    """Each decision with its graph. Two lists, because a million pairs keep the garbage collector busy."""
+
+    def __init__(self, case: Case) -> None:
+        self._graphs: list[Graph] = []
+        self._nodes: list[Node] = []
+        for graph, node in case.decisions():
+            if node.question or node.choice:
+                self._graphs.append(graph)
+                self._nodes.append(node)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __iter__(self) -> Iterator[tuple[Graph, Node]]:
+        return zip(self._graphs, self._nodes, strict=True)
+
+    def __getitem__(self, row: int) -> tuple[Graph, Node]:
+        return self._graphs[row], self._nodes[row]
+
+
 class Corpus:
     """The decisions of one case in a fixed order. Whatever reads all of them is worked out once."""
 
     def __init__(self, case: Case) -> None:
-        self.entries = [(graph, node) for graph, node in case.decisions() if node.question or node.choice]
+        self.entries = _Entries(case)
         self._tallies: dict[str, Counter[str | None]] = {}
         self._columns: dict[str, tuple[dict[str | None, int], np.ndarray]] = {}
         self._admitted: Recent[Filters, np.ndarray] = Recent(8)
