@@ -50,7 +50,7 @@ def _search(arguments: Namespace) -> None:
     as_of = None if arguments.as_of is None else parse_time(arguments.as_of)
     filters = Filters(agent=arguments.agent, outcome=arguments.outcome, as_of=as_of)
     case = open_case(arguments)
-    with progress("Indexing", "decisions") as advance:
+    with progress("Indexing", "texts") as advance:
         search = PrecedentSearch(
             case, default_home(), keyword=arguments.keyword, model=arguments.model, progress=advance
         )

@@ -70,7 +70,7 @@ def prepare(case: Case, keyword: bool) -> PrecedentSearch:
         slot = st.empty()
 
         def advance(done: int, total: int) -> None:
-            slot.progress(done / total, f"Indexing: {done:,} of {total:,} new decisions")
+            slot.progress(done / total, f"Indexing: {done:,} of {total:,} new texts")
 
         try:
             if "no-model" in st.session_state:
@@ -140,7 +140,7 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
             hit.outcome if hit.outcome != hit.choice else None,
         )
         score = (
-            f"similarity {hit.score:.2f} "
+            f"similarity {hit.similarity:.2f} "
             if hit.match == "meaning"
             else f"keyword ({hit.match}) {hit.score:.2f} "
         )
