@@ -1,5 +1,6 @@
 """Measuring work in a process of its own, so that one row's memory never counts towards another's."""
 
+import gc
 import multiprocessing
 import resource
 import sys
@@ -40,6 +41,8 @@ def cost(work: Callable[[Any], object], prepare: Callable[[], object] = lambda: 
 
     def once() -> Cost:
         before, prepared = _peak(), prepare()
+        # Otherwise the first collection in `work` would go through all that `prepare` made.
+        gc.collect()
         start = time.perf_counter()
         kept = work(prepared)
         seconds = time.perf_counter() - start

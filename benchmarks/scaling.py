@@ -13,7 +13,7 @@ from typing import Any
 
 import explorer
 from benchmarks import cases, other_formats
-from benchmarks.measuring import Row, apart, cost
+from benchmarks.measuring import Cost, Row, apart, cost
 from explorer import Case
 from explorer.analysis.audit_checks import audit_case
 from explorer.drift.providers import FAKES
@@ -105,10 +105,15 @@ def rows(quick: bool) -> Iterator[Row]:
 
 
 def _ratios(paths: list[Path], work: Callable[[Case], object], timed_load: bool) -> tuple[float, float]:
-    small, large = (
-        cost(lambda path: work(explorer.load(path)), partial(Path, path), runs)
-        if timed_load
-        else cost(work, partial(explorer.load, path), runs)
-        for path, runs in zip(paths, (2, 1), strict=True)
-    )
+    """From the fastest run at each size. Single runs are noisy, so a miss is run at both sizes twice more."""
+
+    def measure(path: Path) -> Cost:
+        if timed_load:
+            return cost(lambda _: work(explorer.load(path)), runs=1)
+        return cost(work, partial(explorer.load, path), runs=1)
+
+    small, large = map(measure, paths)
+    for _ in range(2):
+        if large.seconds > _MOST * small.seconds:
+            small, large = min(small, measure(paths[0])), min(large, measure(paths[1]))
     return large.seconds / small.seconds, large.growth / max(small.growth, 1)

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from explorer.collector import without_collection
 from explorer.errors import ArgumentError
 from explorer.events import EventLog
 from explorer.execution import Trace
@@ -143,6 +144,7 @@ class Graph:
     """What the agent did, where the decisions were found in a trace."""
 
     @cached_property
+    @without_collection()
     def incoming(self) -> Mapping[str, list[Edge]]:
         edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
         for edge in self.edges:
@@ -150,6 +152,7 @@ class Graph:
         return edges
 
     @cached_property
+    @without_collection()
     def outgoing(self) -> Mapping[str, list[Edge]]:
         edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
         for edge in self.edges:

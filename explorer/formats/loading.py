@@ -1,16 +1,15 @@
 """Opens any mix of files as one Case: recognise each by content, then let its format read it."""
 
-import gc
 import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 import msgspec
 
+from explorer.collector import without_collection
 from explorer.errors import ArgumentError, InputError
 from explorer.formats import agenthood, exported_case, records, semantica, snapshots, tables, unknown
 from explorer.formats.dates import FileDates
@@ -66,7 +65,7 @@ def read_case(
 ) -> Case:
     """As `load`, for files that are already in memory."""
     originals = list(originals)
-    with within_memory(listing(file.name for file in originals)), _without_collection():
+    with within_memory(listing(file.name for file in originals)), without_collection():
         files, unpack_problems = unpack(originals)
         reading, formats = _read(files, progress, {})
         if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
@@ -130,20 +129,6 @@ def _read(
 
 def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Problem]:
     return sorted(problems, key=lambda problem: (place.get(problem.file, -1), problem.line or 0))
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Reading makes millions of objects and no garbage, which the collector would scan over and over."""
-    enabled = gc.isenabled()
-    # Only the thread that turned it off turns it on, so two readers cannot leave it off between them.
-    if enabled:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _supported() -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from explorer.collector import without_collection
 from explorer.formats.record_graph import edges_into, outside_sources, record_node
 from explorer.formats.record_index import RecordIndex, Run
 from explorer.limits import LIMITS
@@ -67,6 +68,7 @@ class StoredGraph(Graph):
         return Graph(**fields) if fields else super().__new__(cls)
 
     @cached_property
+    @without_collection()
     def nodes(self) -> Mapping[str, Node]:
         shelf, name = self._shelf, self.recording
         shelf.make_room_for(self)
@@ -80,6 +82,7 @@ class StoredGraph(Graph):
         return nodes | outside_sources(nodes, _edges(nodes)) if self._run.outside else nodes
 
     @cached_property
+    @without_collection()
     def edges(self) -> tuple[Edge, ...]:
         return _edges(self.nodes)
 
