@@ -83,7 +83,7 @@ def test_recheck_names_an_edited_input_and_what_follows_from_it(run, report, log
     [
         ("Integrity: Matches the checkpoint", "Integrity: Perfect", "page"),
         ("Ask the desk", "All is well", "review"),
-        ("It rests on 3 covered records", "It rests on nothing", "result"),
+        ("It rests on 3 protected records", "It rests on nothing", "result"),
         (
             '"decision_agreed":true,"hash_changed":false',
             '"decision_agreed":true,"hash_changed":true',

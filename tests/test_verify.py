@@ -152,7 +152,7 @@ def test_a_decision_says_what_it_rests_on():
         "altered",
         "tombstoned",
         "unprotected",
-        "partly_covered",
+        "partly_protected",
     ]
     assert standings.rests_on(Ref("agenthood", "e")) == "It rests on 2 altered records and 1 unprotected one."
 
@@ -162,7 +162,11 @@ def test_only_the_first_failing_state_hash_marks_its_record_altered():
     rows[2]["decision"] = "c"
     result, standings = examine(open_files({"log.jsonl": as_lines(rows)}), None)
     assert (result.broken_at, len(result.findings)) == ("cover", 4)
-    assert [s.state for s in standings.values()] == [*["partly_covered"] * 2, "altered", *["unprotected"] * 3]
+    assert [s.state for s in standings.values()] == [
+        *["partly_protected"] * 2,
+        "altered",
+        *["unprotected"] * 3,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from explorer.times import format_time, parse_time
 _ABSENT = object()
 _TASK_UNITS = 500
 _HASHED = Standing(
-    "partly_covered",
+    "partly_protected",
     "Its time, member, confidence and the start of its task agree with its chain entry. "
     "Its answer, rationale and outcome are not hashed.",
 )

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from explorer.analysis.findings import AuditFinding, Locator
 from explorer.model import Case, Ref
 
-State = Literal["altered", "tombstoned", "unprotected", "partly_covered", "covered"]
+State = Literal["altered", "tombstoned", "unprotected", "partly_protected", "protected"]
 
 
 class Standing(NamedTuple):

@@ -6,7 +6,7 @@ from explorer.phrases import count
 
 _BREAKS = ("payload_hash_mismatch", "sequence_invalid", "digest_mismatch")
 _HOLDS = Standing(
-    "partly_covered", "The payload hashes of its events recompute. Their times and actors are not hashed."
+    "partly_protected", "The payload hashes of its events recompute. Their times and actors are not hashed."
 )
 
 

@@ -16,7 +16,7 @@ from explorer.integrity.parts import Part, canonical, split
 from explorer.phrases import count
 
 CHAIN_VERSION = 1
-_SEALED = Standing("covered", "The recorder's chain covers the whole record, and its hash recomputes.")
+_SEALED = Standing("protected", "The recorder's chain covers the whole record, and its hash recomputes.")
 
 
 class ChainLink(msgspec.Struct, frozen=True):

@@ -25,7 +25,7 @@ from explorer.phrases import clip, count
 from explorer.times import format_time
 
 _NAME_MATTERS = ("agenthood", "snapshot")
-_UNCHANGED = Standing("covered", "The whole record is as it was at the checkpoint.")
+_UNCHANGED = Standing("protected", "The whole record is as it was at the checkpoint.")
 
 
 def check_since(checking: Checking, checkpoint: Checkpoint) -> None:

@@ -10,7 +10,7 @@ from explorer.model import Case, Ref
 from explorer.phrases import count
 
 _UNPROTECTED = Standing("unprotected", "No hash or checkpoint covers it, so an edit would leave no trace.")
-_DOUBTFUL: tuple[State, ...] = ("altered", "tombstoned", "unprotected", "partly_covered")
+_DOUBTFUL: tuple[State, ...] = ("altered", "tombstoned", "unprotected", "partly_protected")
 
 
 class Standings:
@@ -35,7 +35,7 @@ class Standings:
         if not self._case.node(ref).has_causes:
             return "What it rests on was not recorded."
         states = self.beneath(ref)
-        present = [state for state in (*_DOUBTFUL, "covered") if states[state]]
+        present = [state for state in (*_DOUBTFUL, "protected") if states[state]]
         if not present:
             return "No other record is named as its cause."
         *first, last = (

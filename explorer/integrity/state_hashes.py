@@ -5,7 +5,7 @@ from explorer.integrity.checking import Checking, Standing
 from explorer.model import Ref
 from explorer.phrases import count
 
-_HOLDS = Standing("partly_covered", "Its state hash recomputes. That covers its answer and nothing else.")
+_HOLDS = Standing("partly_protected", "Its state hash recomputes. That covers its answer and nothing else.")
 _FIRST = Standing(
     "altered", "Its state hash is the first that fails: it was changed, or a record before it was removed."
 )

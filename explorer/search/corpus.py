@@ -137,11 +137,11 @@ class Corpus:
 
     def _named(self, refs: Iterable[Ref]) -> np.ndarray:
         named = np.zeros(len(self.entries), bool)
-        named[[self._rows[ref] for ref in refs if ref in self._rows]] = True
+        named[[self.rows[ref] for ref in refs if ref in self.rows]] = True
         return named
 
     @cached_property
-    def _rows(self) -> dict[tuple[str, str], int]:
+    def rows(self) -> dict[tuple[str, str], int]:
         return {(graph.id, node.id): row for row, (graph, node) in enumerate(self.entries)}
 
     @cached_property

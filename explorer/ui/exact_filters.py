@@ -12,7 +12,7 @@ from explorer.analysis.projection import projection_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref
 from explorer.phrases import clip, count
-from explorer.search.corpus import Filters
+from explorer.search.corpus import Filters, corpus_of
 from explorer.ui import markup, visit
 from explorer.ui.tables import table
 
@@ -103,7 +103,9 @@ def listing(case: Case, passing: list[Ref] | None, filters: Filters) -> None:
         if not any(graph.log for graph in case.graphs.values()):
             return
         passing = _finished(case, Criteria())
-    refs = [ref for ref in passing if filters.admit(case.graphs[ref.graph], case.node(ref))]
+    corpus = corpus_of(case)
+    admitted = corpus.admitted(filters)
+    refs = [ref for ref in passing if ref in corpus.rows and admitted[corpus.rows[ref]]]
     nodes = [case.node(ref) for ref in refs]
     noun = (
         "finished trace" if all(case.graphs[ref.graph].log for ref in passing) and case.logs else "decision"

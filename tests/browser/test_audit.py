@@ -27,7 +27,7 @@ def test_from_upload_to_a_report_that_rechecks_until_an_input_is_edited(visitor,
         app.go("Audit")
         app.sees("Self-consistent")
         app.click_node("verdict")
-        app.sees("It rests on 3 partly covered records")
+        app.sees("It rests on 3 partly protected records")
         note(app, "Risk was <b>guessed</b>", "Flag")
         app.sees("Enter your name first")
         app.type("Your name", "Ana")
@@ -78,7 +78,7 @@ def test_a_checkpoint_marks_on_the_graph_what_the_chain_misses(app, tmp_path):
     app.sees("not a checkpoint")
     app.upload(kept)
     app.sees("1 break, the first at a")
-    assert app.marks() == {"Task a": "altered", "Task b": "tombstoned", "Task c": "covered"}
+    assert app.marks() == {"Task a": "altered", "Task b": "tombstoned", "Task c": "protected"}
     app.go("Explore")
     app.click_node("Task c")
     app.sees("It rests on 1 altered record and 1 tombstoned one")

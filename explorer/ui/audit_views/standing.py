@@ -16,8 +16,8 @@ INTEGRITY: dict[State, Mark] = {
     "altered": Mark("✖", "altered", RED, "it does not match its hash or the checkpoint", True),
     "tombstoned": Mark("†", "tombstoned", PURPLE, "somebody withdrew it", True),
     "unprotected": Mark("○", "unprotected", GREY, "an edit would leave no trace"),
-    "partly_covered": Mark("◐", "partly covered", BLUE, "only some of its fields are hashed"),
-    "covered": Mark("●", "covered", GREEN, "the whole record matches its hash"),
+    "partly_protected": Mark("◐", "partly protected", BLUE, "only some of its fields are hashed"),
+    "protected": Mark("●", "protected", GREEN, "the whole record matches its hash"),
 }
 VERDICT_MARKS = {
     "reject": Mark("✖", "rejected", RED, "by a reviewer", True),
