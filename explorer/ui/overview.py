@@ -78,15 +78,22 @@ def show(opened: OpenCase) -> None:
 
 def _ranking(opened: OpenCase) -> None:
     assessment = Assessment(opened.case)
-    ranks = {"Findings": Counter(finding.graph for finding in assessment.findings_so_far if finding.graph)}
-    if replay := jobs.finished("replay", opened.id):
-        ranks["Answers drifted"] = Counter(o.graph for o in replay.nodes if o.recorded != o.replayed)
+    found = Counter(finding.graph for finding in assessment.findings_so_far if finding.graph)
     frame = _graphs(opened.case)
-    frame = frame.assign(
-        **{name: frame["Graph"].map(dict(found)).fillna(0).astype(int) for name, found in ranks.items()}
+    frame = frame.assign(Findings=frame["Graph"].map(dict(found)).fillna(0).astype(int))
+    frame = frame.sort_values("Findings", ascending=False, kind="stable")
+    if replay := jobs.finished("replay", opened.id):
+        # A graph of which nothing was re-executed stays blank, rather than showing no drift.
+        drifted: dict[str, int] = {}
+        for outcome in (outcome for outcome in replay.nodes if outcome.decision_agreed is not None):
+            drifted[outcome.graph] = drifted.get(outcome.graph, 0) + (not outcome.decision_agreed)
+        frame = frame.assign(Drifted=frame["Graph"].map(drifted).astype("Int64"))
+        frame = frame.sort_values("Drifted", ascending=False, kind="stable")
+    markup.show(
+        markup.title(
+            f"Graphs, ranked by {'drift' if replay else 'findings'}", replay.basis if replay else "inferred"
+        )
     )
-    frame = frame.sort_values(list(ranks)[::-1], ascending=False, kind="stable")
-    markup.show(markup.title(f"Graphs, ranked by {'drift' if replay else 'findings'}", "inferred"))
     markup.line(
         "Click one to open it. ",
         None

@@ -115,3 +115,14 @@ def test_a_long_sweep_stops_and_keeps_what_is_done(visitor, home):
         app.press("Stop and keep")
         app.sees("Stopped early")
         app.sees("a changes in")
+
+
+def test_after_a_replay_the_overview_ranks_graphs_by_drift(app):
+    app.visit("drift", case="demo-loan", graph="tuesday/application-7731")
+    app.press("Replay with moved seeds")
+    app.sees("3answers changed")
+    app.go("Open")
+    app.sees("Graphs, ranked by drift")
+    app.click_row(0)
+    app.sees("Pick a decision")
+    assert app.parameters["graph"] == "monday/application-7731"
