@@ -30,10 +30,11 @@ def table(
     options: dict[str, Any] = {}
     if on_pick:
         # A selection is a row number, so it must not outlive the rows that it was made in.
-        key = f"{key}-{hash(tuple(labels))}"
+        rounds = f"{key}-round"
+        widget = f"{key}-{hash(tuple(labels))}-{st.session_state.get(rounds, 0)}"
 
         def clicked() -> int | None:
-            cells = st.session_state.get(key, {}).get("selection", {}).get("cells")
+            cells = st.session_state.get(widget, {}).get("selection", {}).get("cells")
             return labels[cells[0][0]] if cells else None
 
         def pick() -> None:
@@ -41,8 +42,10 @@ def table(
                 on_pick(label)
 
         if clicked() not in (None, picked):
-            st.session_state[key] = {"selection": {"cells": []}}
-        options = {"key": key, "on_select": pick, "selection_mode": "single-cell"}
+            # Something else was selected since. A cleared table would ignore a click on the same cell.
+            st.session_state[rounds] = st.session_state.get(rounds, 0) + 1
+            widget = f"{key}-{hash(tuple(labels))}-{st.session_state[rounds]}"
+        options = {"key": widget, "on_select": pick, "selection_mode": "single-cell"}
     times = {
         str(name): st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss", timezone="UTC")
         for name in frame.select_dtypes("datetimetz")

@@ -180,7 +180,16 @@ def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> 
         markup.show(markup.title("The most fragile graphs", result.basis))
         rows = [(each.graph, _percent(each.fragility), each.summary) for each in result.graphs]
         frame = pd.DataFrame(rows, columns=["Graph", "Changes, % of runs", "In words"])
-        table("fragile", frame, lambda row: visit.update(graph=result.graphs[row].graph, node=None), rows=6)
+        picked = next(
+            (row for row, each in enumerate(result.graphs) if each.graph == visit.get("graph")), None
+        )
+        table(
+            "fragile",
+            frame,
+            lambda row: visit.update(graph=result.graphs[row].graph, node=None),
+            picked,
+            rows=6,
+        )
     columns = ["Graph", "Node", "Recorded", "Flip rate, %", "Flip, 95%", "Blame, %", "Blame, 95%", "Answers"]
     nodes = [
         (
