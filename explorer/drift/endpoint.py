@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from explorer.drift.prompts import DEFAULT_PROMPT, render
 from explorer.errors import ProviderError
-from explorer.phrases import clip
+from explorer.phrases import as_text, clip
 
 _LONGEST_WAIT = 60
 """Seconds that the client may wait before a retry, when the server asks it to."""
@@ -73,7 +73,13 @@ class Endpoint:
                 )
             text = reply.choices[0].message.content.strip()
         except openai.OpenAIError as error:
-            cause = str(error).replace(key, "(the key)") if key else str(error)
+            # The server's own reason, such as an unknown model, is in the body.
+            cause = (
+                f"{error} {as_text(error.body)}"
+                if isinstance(error, openai.APIStatusError) and error.body
+                else str(error)
+            )
+            cause = cause.replace(key, "(the key)") if key else cause
             raise ProviderError(
                 f"The endpoint at {urlsplit(self.base_url).hostname} failed: {clip(cause, 300).rstrip('.')}"
             ) from None

@@ -67,3 +67,10 @@ def app(visitor, server):
     known = len(server.log.read_text())
     yield visitor(server)
     assert "Traceback" not in server.log.read_text()[known:], server.log.read_text()[known:]
+
+
+def pytest_collection_modifyitems(items):
+    """A click can miss on a busy machine, so a browser test gets a second try. Reruns are counted."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.conftest import ROOT
@@ -103,9 +104,19 @@ class App:
         self.settle()
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
-        self.page.keyboard.type(option)
-        self.page.get_by_role("option", name=option).first.click()
+        """The list closes if the page moves under it, as it does while an expander opens."""
+        box = self.page.get_by_role("combobox", name=label).first
+        for tries_left in reversed(range(5)):
+            box.scroll_into_view_if_needed()
+            self.settle()
+            box.click()
+            box.fill(option)
+            try:
+                self.page.get_by_role("option", name=option).first.click(timeout=5000)
+                break
+            except PlaywrightTimeout:
+                if not tries_left:
+                    raise
         self.settle()
 
     def upload(self, *paths):
@@ -115,7 +126,9 @@ class App:
 
     def click_row(self, row):
         grid = self.page.get_by_test_id("stDataFrame").last
+        expect(grid.locator("canvas").first).to_be_visible()
         grid.scroll_into_view_if_needed()
+        self.settle()
         box = grid.bounding_box()
         self.page.mouse.click(box["x"] + 40, box["y"] + 33 * (row + 1.5), delay=60)
         self.settle()
