@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from explorer.analysis import trace_ancestry
 from explorer.analysis.extraction import decision_named
+from explorer.collector import without_collection
 from explorer.model import Case, Graph, Node
 
 
@@ -35,6 +36,7 @@ class Explanation(Struct, frozen=True):
     values: list[ValueRead] | None
 
 
+@without_collection()
 def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     """The why-ancestry, the values read and the impact of one node."""
     node = decision_named(case, node, graph)

@@ -18,6 +18,7 @@ from msgspec import Struct
 from explorer.analysis.ancestry import recorded_state, resting_on
 from explorer.analysis.trace_alignment import align_traces
 from explorer.analysis.trials import task_of
+from explorer.collector import without_collection
 from explorer.model import Case, Edge, Graph, Node, Ref
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ class Comparison(Struct, frozen=True):
     origins: int
 
 
+@without_collection()
 def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None = None) -> Comparison:
     """Align two recordings. Naming a graph on one side picks the same id on the other, if it is there."""
     graphs_a = a.select(graph_b if graph_a is None and graph_b in a.graphs else graph_a)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from explorer.analysis.graph_queries import check_range, invalid
 from explorer.analysis.projection import IndexRecord, Projection, projection_of
+from explorer.collector import without_collection
 from explorer.errors import ArgumentError
 from explorer.model import Case, Graph
 
@@ -36,6 +37,7 @@ class Criteria(Struct, frozen=True):
     outcome: str | None = None
 
 
+@without_collection()
 def find_precedents(
     case: Case,
     policy_id: str | None = None,

@@ -23,6 +23,7 @@ from explorer.analysis.answer_history import NO_ANSWER
 from explorer.analysis.comparison import compare
 from explorer.analysis.fingerprints import describe_difference
 from explorer.analysis.intervals import Interval, difference, paired_difference
+from explorer.collector import without_collection
 from explorer.errors import ArgumentError
 from explorer.model import Case, Node
 from explorer.phrases import clip, listing
@@ -66,6 +67,7 @@ class Shifts(Struct, frozen=True):
     """Decisions that a split by date leaves out."""
 
 
+@without_collection()
 def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Shifts:
     """Rank the questions that shifted from recording `a` to `b`, or in `a` from the moment `at` onward."""
     if (b is None) == (at is None):

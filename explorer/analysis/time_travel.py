@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.collector import without_collection
 from explorer.errors import ArgumentError, InputError
 from explorer.model import Case, Edge, Graph, Node, Snapshot
 from explorer.phrases import as_text
@@ -65,6 +66,7 @@ class Change(Struct, frozen=True):
     """Only the time of indexing changed, as it does on every re-index."""
 
 
+@without_collection()
 def state_at(case: Case, at: When) -> State:
     """The snapshot, the decisions and the edges that existed at a moment."""
     moment = parse_time(at)
@@ -140,6 +142,7 @@ def moments(case: Case) -> list[datetime]:
     return sorted(time for time in times if time is not None)
 
 
+@without_collection()
 def changes_between(case: Case, start: When, end: When) -> list[Change]:
     """What was added, removed and changed after `start`, up to and including `end`."""
     before, after = parse_time(start), parse_time(end)

@@ -13,6 +13,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from explorer.collector import without_collection
 from explorer.model import Case, Graph
 from explorer.phrases import listing
 
@@ -26,6 +27,7 @@ class Exposure(Struct, frozen=True):
     reason: str
 
 
+@without_collection()
 def assess_exposure(case: Case, graph: str | None = None) -> list[Exposure]:
     """The exposure of every decision, in recording order."""
     return [exposure for selected in case.select(graph) for exposure in _assess(selected)]

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from explorer.analysis.tombstones import tombstoned
+from explorer.collector import without_collection
 from explorer.formats.text import printable
 from explorer.model import Case, Edge, Graph, Node
 from explorer.times import format_time
@@ -86,6 +87,7 @@ class _Document:
         self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
 
 
+@without_collection()
 def case_as_prov(case: Case) -> bytes:
     document = _Document()
     for graph in case.graphs.values():

@@ -15,6 +15,7 @@ from msgspec import Struct
 from explorer.analysis.ancestry import resting_on
 from explorer.analysis.findings import AuditFinding, Locator, finding_at
 from explorer.analysis.tombstones import describe_tombstone
+from explorer.collector import without_collection
 from explorer.formats.exported_case import EXPORTED_CASE
 from explorer.integrity.agenthood_chain import check_agenthood
 from explorer.integrity.checking import Checking, Standing
@@ -63,6 +64,7 @@ def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -
     return examine(case, None if checkpoint is None else read_checkpoint(checkpoint))[0]
 
 
+@without_collection()
 def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
     """The verification, and the standing of each node that any check says something about."""
     checking = Checking(case, Locator(case))
