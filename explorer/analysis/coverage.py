@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from explorer.analysis.log_coverage import integrity_of_logs
 from explorer.analysis.trace_coverage import trace_coverage
-from explorer.model import Case, Census, Node
+from explorer.model import Case, Census
 from explorer.phrases import count, listing
 
 QUESTIONS = {
@@ -42,10 +42,6 @@ def coverage(case: Case) -> dict[str, Coverage]:
     }
     traced = trace_coverage(case)
     return answers | {name: Coverage(*answer) for name, answer in traced.items()}
-
-
-def can_be_asked_again(node: Node) -> bool:
-    return node.record is not None and node.record.is_askable
 
 
 def _share(having: int, census: Census, what: str, advice: str, remark: str = "") -> Coverage:

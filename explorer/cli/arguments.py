@@ -112,15 +112,22 @@ def open_case(
     arguments: argparse.Namespace, *paths: str, snapshot_times: dict[str, str] | None = None
 ) -> Case:
     """Open the command's paths, and say on stderr what is wrong with them."""
+    case = load_paths(arguments, *paths, snapshot_times=snapshot_times)
+    warn_of(case)
+    return case
+
+
+def load_paths(
+    arguments: argparse.Namespace, *paths: str, snapshot_times: dict[str, str] | None = None
+) -> Case:
+    """As `open_case`, for a command that reports what is wrong in its own way."""
     with progress("Reading", "bytes") as advance:
-        case = load(
+        return load(
             *(paths or arguments.paths),
             strict=arguments.strict,
             snapshot_times=snapshot_times,
             progress=advance,
         )
-    warn_of(case)
-    return case
 
 
 def warn_of(case: Case) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from explorer.analysis.audit_checks import audit_case, title_of_kind
 from explorer.analysis.findings import AuditFinding
-from explorer.cli.arguments import Commands, command, open_case
+from explorer.cli.arguments import Commands, command, load_paths, open_case
 from explorer.cli.output import print_json, say, tell
 from explorer.cli.saving import add_output, check_output, save
-from explorer.formats.loading import load
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import VERDICTS, verify_chain
 from explorer.phrases import count, place
@@ -34,7 +33,7 @@ def list_sentences(title: str, sentences: Sequence[str]) -> None:
 
 def _verify(arguments: Namespace) -> int:
     """Check every hash in the files, and say what that does not cover."""
-    result = verify_chain(load(*arguments.paths, strict=arguments.strict), arguments.checkpoint)
+    result = verify_chain(load_paths(arguments), arguments.checkpoint)
     if arguments.json:
         print_json(result)
     else:
@@ -75,7 +74,7 @@ def _checkpoint(arguments: Namespace) -> None:
 
 def _audit(arguments: Namespace) -> int:
     """List what looks wrong in the decisions, such as missing evidence or an answer outside its set."""
-    case = load(*arguments.paths, strict=arguments.strict)
+    case = load_paths(arguments)
     audit = audit_case(case)
     if arguments.json:
         print_json(audit, basis="inferred")

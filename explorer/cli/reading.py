@@ -7,10 +7,18 @@ from explorer.analysis.ancestry import explain
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
-from explorer.cli.arguments import Commands, add_graph, add_review, assignments, command, open_case, review_of
-from explorer.cli.output import print_json, print_table, progress, say
+from explorer.cli.arguments import (
+    Commands,
+    add_graph,
+    add_review,
+    assignments,
+    command,
+    load_paths,
+    open_case,
+    review_of,
+)
+from explorer.cli.output import print_json, print_table, say
 from explorer.cli.queries import print_story
-from explorer.formats.loading import load
 from explorer.model import Ref
 from explorer.phrases import as_text, count, place
 from explorer.review.overlay import with_review
@@ -40,8 +48,7 @@ def add_commands(commands: Commands) -> None:
 
 def _summary(arguments: Namespace) -> None:
     """Say what the files hold, what is wrong with them, and which questions they can answer."""
-    with progress("Reading", "bytes") as advance:
-        case = load(*arguments.paths, strict=arguments.strict, progress=advance)
+    case = load_paths(arguments)
     summary = summarise(case)
     if arguments.json:
         return print_json(summary)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from explorer.analysis.coverage import can_be_asked_again
 from explorer.analysis.fingerprints import describe_difference
 from explorer.drift.providers import BUILT_IN, FAKES, Provider
 from explorer.errors import ArgumentError, ProviderError
@@ -15,10 +14,7 @@ from explorer.record import GraphRecord
 
 def askable(graphs: Sequence[Graph]) -> Iterator[GraphRecord]:
     return (
-        node.record
-        for graph in graphs
-        for node in graph.decisions
-        if node.record and can_be_asked_again(node)
+        node.record for graph in graphs for node in graph.decisions if node.record and node.record.is_askable
     )
 
 

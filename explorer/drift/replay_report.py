@@ -7,7 +7,6 @@ from contextlib import suppress
 from msgspec import Struct
 
 from explorer.analysis.ancestry import recorded_state
-from explorer.analysis.coverage import can_be_asked_again
 from explorer.drift.binding import Binding, askable
 from explorer.drift.calls import Caller, Stopped
 from explorer.drift.providers import Provider
@@ -139,7 +138,7 @@ def try_stand_ins(graphs: Sequence[Graph], binding: Binding, caller: Caller) -> 
     with suppress(Stopped, KeyboardInterrupt):
         for graph, node in nodes:
             record = node.record
-            if record and record.provider and record.provider in results and can_be_asked_again(node):
+            if record and record.provider and record.provider in results and record.is_askable:
                 provider, answer = binding.providers[record.provider], None
                 with suppress(ProviderError):
                     answer = caller.ask(provider, record, recorded_state(graph, node), record.provider_seed)

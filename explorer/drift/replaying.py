@@ -22,7 +22,6 @@ from typing import Any, Literal, get_args
 from msgspec import Struct
 
 from explorer.analysis.ancestry import recorded_state
-from explorer.analysis.coverage import can_be_asked_again
 from explorer.drift.calls import Caller
 from explorer.drift.providers import Provider
 from explorer.errors import ProviderError
@@ -106,7 +105,7 @@ def replay_graph(
                 "simulated",
                 "The reviewer set this answer.",
             )
-        elif record is None or not can_be_asked_again(node):
+        elif record is None or not record.is_askable:
             category, note = (
                 "not_replayable",
                 "It does not record a provider, an answer set and the fields read.",

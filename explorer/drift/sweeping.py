@@ -9,7 +9,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from explorer.analysis.coverage import can_be_asked_again
 from explorer.drift.binding import Binding
 from explorer.drift.calls import Caller
 from explorer.drift.graph_sweep import GraphSweep, NodeSweep, Step, most_calls
@@ -50,7 +49,7 @@ def _steps(graph: Graph, binding: Binding) -> list[Step]:
             node.id,
             node.choice,
             node.record
-            if node.record and node.record.provider in binding.providers and can_be_asked_again(node)
+            if node.record and node.record.provider in binding.providers and node.record.is_askable
             else None,
         )
         for node in graph.decisions

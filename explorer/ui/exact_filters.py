@@ -1,7 +1,6 @@
 """The Precedents page's filters by policy and entity. They stand in the URL, and narrow any search."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 import pandas as pd
 import streamlit as st
@@ -14,6 +13,7 @@ from explorer.model import Case, Ref
 from explorer.phrases import clip, count
 from explorer.search.corpus import Filters, corpus_of
 from explorer.ui import markup, visit
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import table
 
 
@@ -52,7 +52,7 @@ def _finished(case: Case, criteria: Criteria) -> list[Ref]:
     return [Ref(graph.id, f"trace:{hit.trace_id}") for graph, hit in matching(case, criteria)]
 
 
-@lru_cache(maxsize=4)
+@per_case
 def _involved(case: Case) -> dict[str, list[Ref]]:
     """Outside event logs, the decisions with an edge to each entity."""
     decisions: dict[str, dict[Ref, None]] = {}

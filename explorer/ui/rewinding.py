@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
 
 import pandas as pd
 import streamlit as st
@@ -16,13 +15,14 @@ from explorer.phrases import as_text, clip, count
 from explorer.times import describe_span, describe_time, end_of_day, format_time, names_a_day, parse_time
 from explorer.ui import canvas, controls, inspector, marks, markup, visit
 from explorer.ui.markup import muted, tag, value
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import node_table, table
 from explorer.workspace.library import OpenCase
 
 _KNOWN = "what was known"
 _THINGS_LISTED = 40
 
-moments = lru_cache(maxsize=4)(time_travel.moments)
+moments = per_case(time_travel.moments)
 
 
 def ask_for_snapshot_times(opened: OpenCase) -> None:
@@ -193,7 +193,7 @@ def _things_known(case: Case, moment: datetime) -> None:
     )
 
 
-@lru_cache(maxsize=4)
+@per_case
 def _ever_known(case: Case) -> Graph:
     """Every node and edge of any snapshot. Laid out once, so that nothing moves between snapshots."""
     graphs = [snapshot.graph for snapshot in case.snapshots if snapshot.graph]

@@ -1,7 +1,6 @@
 """Where drift could start and how far it could reach. It needs no provider."""
 
 from collections import Counter
-from functools import lru_cache
 
 import pandas as pd
 import streamlit as st
@@ -11,10 +10,11 @@ from explorer.model import Case, Ref
 from explorer.phrases import listing
 from explorer.ui import canvas, charts, controls, inspector, marks, markup, visit
 from explorer.ui.markup import tag
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import node_table
 
 
-@lru_cache(maxsize=4)
+@per_case
 def _exposures(case: Case) -> dict[Ref, Exposure]:
     return {Ref(exposure.graph, exposure.node): exposure for exposure in assess_exposure(case)}
 

@@ -15,6 +15,7 @@ from explorer.times import describe_time, format_time, parse_time
 from explorer.ui import charts, markup, visit
 from explorer.ui.drift_views import comparing
 from explorer.ui.markup import muted, tag
+from explorer.ui.remembering import per_case
 from explorer.ui.tables import table
 from explorer.workspace.library import OpenCase
 
@@ -27,7 +28,7 @@ def _shifts(a: Case, b: Case | None, at: datetime | None) -> Shifts:
     return find_shifts(a, b, at=at)
 
 
-@lru_cache(maxsize=4)
+@per_case
 def suggested_split(case: Case) -> tuple[datetime, bool] | None:
     """The first change of provider or fingerprint, else the middle of the decisions; and which it is."""
     if switches := provider_switches(case):

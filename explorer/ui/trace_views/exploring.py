@@ -1,7 +1,7 @@
 """The Explore page for a trace: its decisions, with the plumbing folded away until it is asked for."""
 
 from collections import Counter
-from functools import lru_cache, partial
+from functools import partial
 
 import streamlit as st
 
@@ -13,6 +13,7 @@ from explorer.ui import canvas, controls, decision_table, inspector, markup, vis
 from explorer.ui.audit_views import standing
 from explorer.ui.audit_views.assessment import Assessment
 from explorer.ui.markup import muted, tag
+from explorer.ui.remembering import per_case
 from explorer.ui.trace_views import signs, steps
 
 _FAILURES_LISTED = 8
@@ -59,7 +60,7 @@ def show(case: Case, graph: Graph, trace: Trace, assessment: Assessment) -> None
         )
 
 
-@lru_cache(maxsize=4)
+@per_case
 def _remarks(case: Case) -> dict[str, str]:
     return {graph.id: _remark(graph) for graph in case.graphs.values() if graph.trace}
 
