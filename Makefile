@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Where PyTorch keeps its CPU builds. Left empty, torch comes from pip's usual index.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+PIP := $(BIN)/python -m pip install
 
-.PHONY: run test lint install browser benchmark demos schemas constraints
+.PHONY: run test quick lint install browser benchmark demos schemas docs constraints
 
 run: install
 	$(BIN)/decision-explorer serve $(ARGS)
 
 test: lint browser
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# For use between commits: without the browser, servers, models and builds.
+quick: lint
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m 'not slow' $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -20,7 +27,11 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	test -z '$(TORCH_INDEX)' \
+	|| $(PIP) --constraint constraints.txt --no-deps --retries 0 --timeout 10 --index-url '$(TORCH_INDEX)' torch \
+	|| echo "PyTorch's CPU build is not to be had. On Linux, the usual one brings several GB of GPU libraries."
+	$(PIP) --constraint constraints.txt --editable '.[dev]' \
+	|| { echo 'The tested versions cannot be installed here, so pip picks others.'; $(PIP) --editable '.[dev]'; }
 	touch $@
 
 # The browser tests use Chromium from the PATH, from Debian, or else Playwright's own build.
@@ -36,7 +47,10 @@ demos: install
 	$(BIN)/python data/make_demos.py
 
 schemas: install
-	$(BIN)/python -m explorer.schemas
+	$(BIN)/python -m explorer.export.schemas
+
+docs: install
+	$(BIN)/python docs/limits_tables.py
 
 # Pins what .venv now holds. A local build tag such as +cpu is dropped, so that the pin installs anywhere.
 constraints:

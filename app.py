@@ -3,9 +3,9 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
+from explorer.server.gate import Gate
+from explorer.server.lifetime import check_or_exit, lifespan
 from explorer.ui import shell
-from explorer.ui.serving.gate import Gate
-from explorer.ui.serving.lifetime import check_or_exit, lifespan
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from explorer.record import StateHash
+from explorer.records.record import StateHash
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 _CLAIM = (

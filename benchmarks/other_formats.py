@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 # The builders have no type annotations.
-traces: Any = import_module("tests.trace_builders")
-events: Any = import_module("tests.event_builders")
-builders: Any = import_module("tests.builders")
+traces: Any = import_module("tests.builders.traces")
+events: Any = import_module("tests.builders.events")
+builders: Any = import_module("tests.builders.records")
 
 
 def _saved(path: Path, document: Any) -> Path:

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from explorer.limits import MB
-from tests.browser.driver import serving
-from tests.room import fill_room
+from tests.server.process import serving
+from tests.server.room import fill_room
 
 VISITORS = 20
 

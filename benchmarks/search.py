@@ -21,11 +21,11 @@ from typing import TypeVar
 import numpy as np
 
 from benchmarks.measuring import Row
-from explorer.formats.files import InputFile
-from explorer.formats.loading import read_case
+from explorer.formats.loader import read_case
+from explorer.inputs.files import InputFile
 from explorer.model import Case
 from explorer.search.corpus import Filters
-from explorer.search.embedding import DEFAULT_MODEL, Embedder, embedder_for
+from explorer.search.embedder import DEFAULT_MODEL, Embedder, embedder_for
 from explorer.search.precedents import PrecedentSearch, meaning_index
 
 Labelled = list[tuple[str, str]]
@@ -110,10 +110,13 @@ def _one_query(decisions: Labelled, queries: list[str]) -> Row:
     meaning = meaning_index(case, CACHE, embedder, progress)
     search = PrecedentSearch(case, CACHE, model=DEFAULT_MODEL)
 
-    def scan(vector: np.ndarray) -> list[int]:
-        flat = meaning.index.table.search(vector, vector_column_name="vector").bypass_vector_index()
+    rows = meaning.index.rows
+    number_of = dict(zip(rows.ids.tolist(), rows.numbers.tolist(), strict=True))
+
+    def scan(vector: np.ndarray) -> list[int | None]:
+        flat = rows.table.search(vector, vector_column_name="vector").bypass_vector_index()
         found = flat.distance_type("dot").select(["_distance"]).with_row_id(True).limit(10).to_arrow()
-        return list(found["_rowid"].to_pylist())
+        return list(map(number_of.get, found["_rowid"].to_pylist()))
 
     vectors, _ = embedder.embed(queries)
     scans = [_timed(partial(scan, vector)) for vector in vectors]
@@ -122,7 +125,7 @@ def _one_query(decisions: Labelled, queries: list[str]) -> Row:
     ]
     whole = median(_timed(partial(search.find, [query], 10, Filters()))[0] for query in queries)
     flat, ours = (median(seconds for seconds, _ in runs) for runs in (scans, ranks))
-    # Every decision is distinct, and the table is one fragment, so a row id is its row.
+    # Every decision is distinct, so the number of its wording is its row.
     recall = fmean(
         len({match.row for match in found} & set(true)) / 10
         for (_, true), (_, found) in zip(scans, ranks, strict=True)

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from explorer import Recorder
-from explorer.demos import providers
 from explorer.demos.study import record_study
-from explorer.drift.providers import FAKES, draw
+from explorer.providers import demo_rules
+from explorer.providers.functions import FAKES, draw
 
-MODEL = {"provider": providers.model, "provider_name": "explorer.demo-model", "deterministic": False}
-RULES = {"provider": providers.rules, "provider_name": "explorer.demo-rules", "deterministic": True}
+MODEL = {"provider": demo_rules.model, "provider_name": "explorer.demo-model", "deterministic": False}
+RULES = {"provider": demo_rules.rules, "provider_name": "explorer.demo-rules", "deterministic": True}
 LOAN_SEED = 4106
 """Chosen so that moving it by one flips one sampled decision of the loan and not the other."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from explorer import Recorder
 from explorer.demos.study import messages
-from explorer.registry import registered_providers
+from explorer.providers.registry import registered_providers
 
 DATA = Path(__file__).parent
 DAYS = (("mon", 9, "smollm2-135m"), ("tue", 10, "smollm2-360m"))

@@ -6,28 +6,28 @@ Importing them loads neither Streamlit nor torch.
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
 from explorer.analysis.comparison import compare
-from explorer.analysis.exact_precedents import find_precedents
-from explorer.analysis.extraction import extract_decisions
-from explorer.analysis.graph_queries import get_context_subgraph, list_node_edges
-from explorer.analysis.patterns import synthesize_decisions
 from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
-from explorer.drift.endpoint import Endpoint
+from explorer.drift.case_sweep import sweep
 from explorer.drift.exposure import assess_exposure
-from explorer.drift.local_model import LocalModel
-from explorer.drift.providers import deterministic_fake, sampled_fake
-from explorer.drift.replaying import categorise
-from explorer.drift.sweeping import sweep
+from explorer.drift.graph_replay import categorise
 from explorer.errors import ExplorerError
-from explorer.formats.loading import load
+from explorer.event_logs.precedents import find_precedents
+from explorer.event_logs.queries import get_context_subgraph, list_node_edges
+from explorer.formats.loader import load
 from explorer.integrity.verification import verify_chain
 from explorer.model import Case
-from explorer.record import GraphRecord
-from explorer.recording.deciding import run_and_record
-from explorer.recording.decision_graph import DecisionGraph, replay
-from explorer.recording.recorder import Recorder
+from explorer.providers.endpoint import Endpoint
+from explorer.providers.functions import deterministic_fake, sampled_fake
+from explorer.providers.local_model import LocalModel
+from explorer.recorder.decision_graph import DecisionGraph, replay
+from explorer.recorder.new_records import run_and_record
+from explorer.recorder.recorder import Recorder
+from explorer.records.record import GraphRecord
 from explorer.search.precedents import search_precedents
+from explorer.traces.extracted import extract_decisions
+from explorer.traces.patterns import synthesize_decisions
 
 __all__ = [
     "Case",

@@ -7,73 +7,101 @@ MB = 1024 * 1024
 
 @dataclass(frozen=True)
 class Limits:
+    """`make docs` writes `docs/limits.md` from these fields, their comments and their docstrings."""
+
+    # Reading
     file_bytes: int = 1024 * MB
-    """One file, after decompression."""
+    """One file, unpacked. Past it: the case is refused."""
     case_bytes: int = 2048 * MB
-    """All files of one case together, after decompression."""
+    """All files of a case, unpacked. Past it: the case is refused."""
     files: int = 200_000
-    """Files in one case, archive members included."""
+    """Files in a case, archive members included. Past it: the case is refused."""
     archive_depth: int = 3
-    """Archives inside archives."""
+    """Archives inside archives. Past it: the case is refused."""
     expansion: int = 500
-    """How many times its packed size a file of over 64 MB may be. Logs reach about 50."""
-    nesting: int = 200
-    """Depth of lists and objects in one JSON value."""
-    line_length: int = 512 * MB
-    """Characters on one line. A whole trace export is often a single line."""
+    """Times its packed size, for an archive that holds over 64 MB (logs reach about 50). Past it: the case
+    is refused. Unpack it first.
+    """
     bad_lines: int = 250_000
-    """Lines of one file that are skipped as unreadable, before the file is refused."""
+    """Unreadable lines in one file. Past it: the case is refused, with the first problem."""
+    line_length: int = 512 * MB
+    """One line, counted in characters (a whole trace export is often one line). Past it: the line is
+    skipped and listed.
+    """
+    nesting: int = 200
+    """Levels of lists and objects in one value. Past it: the value is skipped and listed."""
     problems_listed: int = 100
-    """Problems of one kind that are listed for one file. The others are counted."""
+    """Problems of one kind in one file. Past it: the others are counted, with their first and last line."""
+
+    # In the app
     nodes_drawn: int = 2_000
-    """Nodes on the canvas. A larger graph is drawn around the selected node."""
-    rows_shown: int = 500
-    """Rows on one page of a table in the app."""
-    characters_shown: int = 600
-    """Characters of one value before the app folds the rest away."""
-    characters_unfolded: int = 20_000
-    """Characters of one value that the app shows on request. The raw record downloads whole."""
-    provider_seconds: float = 30
-    """One call of a provider that sets no time of its own. --timeout changes it."""
-    hangs_in_a_row: int = 3
-    """Timeouts after which a provider is not asked again in that replay, or in that graph's sweep."""
-    seeds: int = 10_000
-    """Seed offsets in one sweep."""
-    unwatched_seconds: int = 600
-    """A replay or sweep in the app stops, keeping what is done, when its page has been left this long."""
-    cluster_seconds: int = 20
-    """Waiting for a Dask scheduler, and then for its first worker."""
-    picture_nodes: int = 24
-    """Nodes in one ancestry picture of a report: the nearest ones."""
-    report_pictures: int = 12
-    """Decisions that a report pictures for a check's finding alone. A reviewer's flags are all pictured."""
+    """Nodes on the canvas. Past it: the graph is drawn around the selected node."""
     nodes_drawn_on_request: int = 10_000
-    """Nodes on the canvas when the reviewer asks for more."""
-    nodes_built: int = 100_000
-    """Nodes of one log that stay parsed in memory. Other graphs are parsed again when they are wanted."""
+    """The same, when you ask for more. Past it: the others are counted."""
+    rows_shown: int = 500
+    """Rows of a table, and entries in a list of choices. Past it: the table has pages."""
+    characters_shown: int = 600
+    """One value. Past it: the rest is folded away."""
+    characters_unfolded: int = 20_000
+    """One unfolded value. Past it: the raw record downloads whole."""
     decisions_at_once: int = 20_000
-    """In a larger case, the app rewinds and replays one graph at a time, and verifies only on request."""
-    token_characters: int = 16
-    """The shortest access token."""
-    wrong_tokens: int = 10
-    """Wrong tokens from one address, after which it waits a minute."""
-    name_characters: int = 120
-    """A reviewer's name."""
-    sign_in_hours: int = 12
-    browsers_remembered: int = 10_000
-    """Sign-ins held at once. Past this the oldest has to sign in again."""
-    downloads_remembered: int = 500
-    """Downloads that stay open to a demo's visitor. An older one needs its button pressed again."""
-    reconnect_seconds: int = 100
-    """A tab that lost its connection keeps its results this long. It is below Streamlit's own 120."""
-    cases_in_memory: int = 8
-    """Parsed cases that a server keeps. Others are read again when they are next opened."""
-    indexes_kept: int = 16
-    """Cases whose search index stays in the cache."""
+    """Decisions in a case. Past it: time travel and replay take one graph at a time, and verifying waits
+    to be asked.
+    """
+    unwatched_seconds: int = 600
+    """A replay or sweep whose page was left. Past it: it stops, and keeps what is done."""
+
+    # Providers
+    provider_seconds: float = 30
+    """One call, unless the provider or `--timeout` sets another time. Past it: the call is an error."""
+    hangs_in_a_row: int = 3
+    """Timeouts of one provider. Past it: it is not asked again in that replay, or in that graph's sweep."""
+    seeds: int = 10_000
+    """Seed offsets in one sweep. Past it: the sweep is refused."""
+    cluster_seconds: int = 20
+    """Waiting for a Dask scheduler, and then for a worker. Past it: the sweep is refused."""
+
+    # Results
     ingested: int = 100
-    """Decisions that one call of ingest adds from one trace, unless it is given another limit."""
+    """Decisions that one `ingest` adds from a trace, unless `--limit` is given. Past it: the rest is
+    counted in `remaining`.
+    """
     patterns: int = 100
-    """Patterns that one call lists, unless it is given another limit."""
+    """Patterns listed, unless `--limit` is given. Past it: the rest is counted in `remaining`."""
+    picture_nodes: int = 24
+    """Nodes in one picture of a report. Past it: the nearest are drawn."""
+    report_pictures: int = 12
+    """Decisions pictured for a check's finding alone. Past it: the others are counted. A reviewer's flags
+    are all pictured.
+    """
+
+    # Serving
+    token_characters: int = 16
+    """The shortest access token. Past it: the server does not start with a shorter one."""
+    wrong_tokens: int = 10
+    """Wrong tokens from one address. Past it: it waits a minute."""
+    name_characters: int = 120
+    """A reviewer's name. Past it: the form takes no more."""
+    sign_in_hours: int = 12
+    """One sign-in. Past it: the reviewer signs in again."""
+    browsers_remembered: int = 10_000
+    """Sign-ins at once. Past it: the oldest signs in again."""
+    downloads_remembered: int = 500
+    """Downloads open to a demo's visitor. Past it: an older one needs its button pressed again."""
+    reconnect_seconds: int = 100
+    """A tab without its connection (Streamlit's own limit is 120). Past it: its replay results are
+    dropped.
+    """
+
+    # Caches
+    nodes_built: int = 100_000
+    """Parsed nodes kept for one log. Past it: other graphs are parsed again when they are wanted."""
+    cases_in_memory: int = 8
+    """Parsed cases that a server keeps. Past it: others are read again when they are opened."""
+    results_kept: int = 8
+    """Drawings, comparisons or other results of one sort that a case keeps. Past it: others are worked out
+    again.
+    """
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,3 @@
-"""What is in this file, and which questions can it answer?"""
+from explorer.ui.shell import show_page
 
-import streamlit as st
-
-from explorer.ui import entrance, opening, overview, shell, visit
-from explorer.ui.trace_views import ingesting
-
-shell.enter()
-shell.heading("Decision Explorer", f"{entrance.whereabouts()} · times are UTC")
-st.write(
-    "Open a file of an AI system's decisions. See why each was made, replay it, "
-    "rewind it and find its precedents."
-)
-
-opening.uploader(
-    "case",
-    "Agent traces, decision records, snapshots or an .agenthood folder: files or a zip",
-    lambda case: visit.switch_case(case.id),
-)
-with st.container(), shell.errors_shown():
-    if opened := visit.open_case():
-        with st.container(border=True):
-            opening.contents(opened)
-        overview.show(opened)
-opening.recent_uploads()
-ingesting.open_button()
-opening.demo_cards()
+show_page(__file__)

@@ -15,11 +15,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from explorer.analysis.ancestry import recorded_state, resting_on
-from explorer.analysis.trace_alignment import align_traces
-from explorer.analysis.trials import task_of
-from explorer.collector import without_collection
-from explorer.model import Case, Edge, Graph, Node, Ref
+from explorer.model import Case, Contents, Edge, Graph, Node, Ref
 
 T = TypeVar("T")
 Status = Literal["same", "changed", "only_a", "only_b"]
@@ -44,7 +40,6 @@ class Comparison(Struct, frozen=True):
     origins: int
 
 
-@without_collection()
 def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None = None) -> Comparison:
     """Align two recordings. Naming a graph on one side picks the same id on the other, if it is there."""
     graphs_a = a.select(graph_b if graph_a is None and graph_b in a.graphs else graph_a)
@@ -74,7 +69,7 @@ def merged(a: Case, b: Case, comparison: Comparison) -> Case:
     names: dict[Ref, Ref] = {}
     for pair in comparison.pairs:
         if pair.graph not in nodes:
-            base = a.graphs[pair.in_a.graph] if pair.in_a else Graph(pair.graph, {}, ())
+            base = a.graphs[pair.in_a.graph].contents() if pair.in_a else Contents({})
             nodes[pair.graph] = dict(base.nodes)
             edges[pair.graph] = {(edge.source, edge.target, edge.type): edge for edge in base.edges}
         if pair.in_b:
@@ -86,7 +81,9 @@ def merged(a: Case, b: Case, comparison: Comparison) -> Case:
             if source := names.get(Ref(ref.graph, edge.source)):
                 renamed = Edge(source.node, target.node, edge.type, edge.explains)
                 edges[target.graph].setdefault((source.node, target.node, edge.type), renamed)
-    return Case({graph: Graph(graph, nodes[graph], tuple(edges[graph].values())) for graph in nodes})
+    return Case(
+        {graph: Graph(graph, Contents(nodes[graph], tuple(edges[graph].values()))) for graph in nodes}
+    )
 
 
 def _align(a: Sequence[T], b: Sequence[T], *keys: Callable[[T], Hashable]) -> dict[int, T]:
@@ -107,7 +104,7 @@ def _align_graphs(a: Sequence[Graph], b: Sequence[Graph]) -> dict[int, Graph]:
     if len(a) == len(b) == 1:
         return {0: b[0]}
     return _align(a, b, lambda graph: graph.id) or _align(
-        a, b, lambda graph: task_of(graph) or _canonical([(n.question, n.inputs) for n in graph.decisions])
+        a, b, lambda graph: graph.task or _canonical([(n.question, n.inputs) for n in graph.decisions])
     )
 
 
@@ -116,17 +113,18 @@ def _canonical(value: object) -> str:
 
 
 def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
-    aligned = _align(a.decisions, b.decisions if b else (), lambda node: node.id, lambda node: node.question)
-    if a.trace and b and b.trace:
-        aligned = align_traces(a.decisions, b.decisions)
+    if (aligned := a.align(b) if b else {}) is None:
+        aligned = _align(
+            a.decisions, b.decisions if b else (), lambda node: node.id, lambda node: node.question
+        )
     partners = {a.decisions[index].id: node for index, node in aligned.items()}
     differing = [
         node.id for node in a.decisions if node.id not in partners or partners[node.id].choice != node.choice
     ]
     names = {node.id: node_id for node_id, node in partners.items()}
-    downstream = resting_on(a, differing)
+    downstream = a.resting_on(differing)
     if b is not None:
-        after = resting_on(b, [node.id for node in b.decisions if node.id not in names])
+        after = b.resting_on([node.id for node in b.decisions if node.id not in names])
         downstream |= {names[node] for node in after if node in names}
     for node in a.decisions:
         here = Ref(a.id, node.id)
@@ -142,5 +140,5 @@ def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
 
 
 def _read_the_same(a: Graph, node: Node, b: Graph, other: Node, names: Mapping[str, str]) -> bool:
-    theirs = {names.get(field, field): value for field, value in recorded_state(b, other).items()}
-    return _canonical(recorded_state(a, node)) == _canonical(theirs)
+    theirs = {names.get(field, field): value for field, value in b.state(other).items()}
+    return _canonical(a.state(node)) == _canonical(theirs)

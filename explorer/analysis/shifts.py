@@ -23,7 +23,6 @@ from explorer.analysis.answer_history import NO_ANSWER
 from explorer.analysis.comparison import compare
 from explorer.analysis.fingerprints import describe_difference
 from explorer.analysis.intervals import Interval, difference, paired_difference
-from explorer.collector import without_collection
 from explorer.errors import ArgumentError
 from explorer.model import Case, Node
 from explorer.phrases import clip, listing
@@ -67,7 +66,6 @@ class Shifts(Struct, frozen=True):
     """Decisions that a split by date leaves out."""
 
 
-@without_collection()
 def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Shifts:
     """Rank the questions that shifted from recording `a` to `b`, or in `a` from the moment `at` onward."""
     if (b is None) == (at is None):
@@ -109,7 +107,7 @@ def provider_switches(case: Case) -> list[datetime]:
     """The moments at which a question was first answered by a new provider or fingerprint."""
     moments = set()
     for nodes in _by_question(
-        node for _, node in case.decisions() if node.timestamp and node.record
+        node for _, node in case.decisions() if node.timestamp and node.call.question
     ).values():
         first_seen: dict[tuple[str, str], datetime] = {}
         for node in nodes:
@@ -172,9 +170,8 @@ def _test(question: str, before: list[Node], after: list[Node], pairs: Sequence[
 
 
 def _identity(node: Node) -> tuple[str, str]:
-    record = node.record
-    fingerprint = json.dumps(record.provider_fingerprint if record else None, sort_keys=True)
-    return (record.provider if record else None) or "not recorded", fingerprint
+    call = node.call
+    return call.provider or "not recorded", json.dumps(call.fingerprint, sort_keys=True)
 
 
 def _provider_changes(before: list[Node], after: list[Node]) -> list[str]:

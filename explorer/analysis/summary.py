@@ -2,10 +2,9 @@
 
 from msgspec import Struct
 
-from explorer.analysis.coverage import Coverage, coverage
-from explorer.analysis.log_coverage import digests_by_graph
-from explorer.analysis.projection import Digests
+from explorer.analysis.coverage import coverage
 from explorer.model import Case
+from explorer.model.coverage import Coverage
 
 
 class CaseWarning(Struct, frozen=True):
@@ -25,16 +24,16 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     formats: list[str]
     warnings: list[CaseWarning]
     coverage: dict[str, Coverage]
-    digests: Digests | None = None
+    digests: Struct | None = None
     """Of the case's event log, if it has exactly one. Merging logs would change them."""
-    digests_by_graph: dict[str, Digests] | None = None
+    digests_by_graph: dict[str, Struct] | None = None
 
 
 def summarise(case: Case) -> Summary:
     """Counts, warnings by file and line, and which questions the case can answer."""
     warnings = [CaseWarning(p.file, p.line, p.message, "problem") for p in case.problems]
     warnings += [CaseWarning(f.file, f.line, f.message, f.kind) for f in case.findings]
-    digests = digests_by_graph(case)
+    digests = {graph.id: graph.digests for graph in case.graphs.values() if graph.digests}
     return Summary(
         graphs=len(case.graphs),
         nodes=case.census.nodes,

@@ -15,9 +15,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from explorer.collector import without_collection
 from explorer.errors import ArgumentError, InputError
-from explorer.model import Case, Edge, Graph, Node, Snapshot
+from explorer.model import Case, Contents, Edge, Graph, Node, Snapshot
 from explorer.phrases import as_text
 from explorer.times import When, format_time, parse_time
 
@@ -66,7 +65,6 @@ class Change(Struct, frozen=True):
     """Only the time of indexing changed, as it does on every re-index."""
 
 
-@without_collection()
 def state_at(case: Case, at: When) -> State:
     """The snapshot, the decisions and the edges that existed at a moment."""
     moment = parse_time(at)
@@ -142,7 +140,6 @@ def moments(case: Case) -> list[datetime]:
     return sorted(time for time in times if time is not None)
 
 
-@without_collection()
 def changes_between(case: Case, start: When, end: When) -> list[Change]:
     """What was added, removed and changed after `start`, up to and including `end`."""
     before, after = parse_time(start), parse_time(end)
@@ -197,7 +194,7 @@ def snapshot_fields(node: Node) -> dict[str, Any]:
 
 
 def _snapshot_changes(old: Snapshot | None, new: Snapshot | None) -> Iterator[Change]:
-    empty = Graph("", {}, ())
+    empty = Graph("", Contents({}))
     before, after = (_readable(snapshot) if snapshot else empty for snapshot in (old, new))
     was, now = ({n.id: n for n in graph.nodes.values() if not n.outside} for graph in (before, after))
     for node in (was | now).values():

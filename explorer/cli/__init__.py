@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from explorer.cli import auditing, drift, fragility, queries, reading, reporting, search, serve, traces
+from explorer.cli import audit, contents, drift, fragility, queries, report, search, serve, traces
 from explorer.cli.output import STOPPED, tell
 from explorer.errors import ExplorerError
 
-_SUBJECTS = (serve, reading, drift, fragility, search, queries, traces, auditing, reporting)
+_SUBJECTS = (serve, contents, drift, fragility, search, queries, traces, audit, report)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

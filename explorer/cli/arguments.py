@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from explorer.cli.output import progress, tell
-from explorer.drift.providers import Provider
 from explorer.errors import ArgumentError
-from explorer.formats.loading import load
+from explorer.formats.loader import load
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.model import Case
 from explorer.phrases import count
-from explorer.registry import registered_providers
+from explorer.providers.functions import Provider
+from explorer.providers.registry import registered_providers
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
 

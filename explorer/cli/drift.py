@@ -16,11 +16,11 @@ from explorer.cli.arguments import (
     stand_ins_of,
 )
 from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
-from explorer.drift.binding import Binding
+from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.exposure import assess_exposure
+from explorer.drift.graph_replay import DRIFT
 from explorer.drift.replay_records import replay_as_records
-from explorer.drift.replay_report import ReplayReport, replay_calls, replay_case
-from explorer.drift.replaying import DRIFT
+from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.phrases import count
 

@@ -17,11 +17,11 @@ from explorer.cli.arguments import (
 )
 from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
 from explorer.demos.study import GRAPHS, StudyResult, run_study
-from explorer.drift.binding import Binding
-from explorer.drift.providers import FAKES
-from explorer.drift.sweeping import WORKERS, sweep, sweep_calls
+from explorer.drift.case_sweep import WORKERS, sweep, sweep_calls
+from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.phrases import count, listing
+from explorer.providers.functions import FAKES
 
 _PUBLISHED = StudyResult("published (its own fakes)", 250, 1.0, 0.79, 0.684, 0.696)
 

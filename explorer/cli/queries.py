@@ -1,4 +1,4 @@
-"""The exact queries: subgraph, edges and precedents. Also the story that `explain` tells of an event log."""
+"""The exact queries: subgraph, edges and precedents."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -6,15 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from explorer.analysis import story
-from explorer.analysis.exact_precedents import Criteria, find_precedents, matching
-from explorer.analysis.graph_queries import get_context_subgraph, invalid, list_node_edges
-from explorer.analysis.projection import EdgeRecord
 from explorer.cli.arguments import Commands, add_graph, command, open_case
 from explorer.cli.output import print_json, print_table, say, tell
-from explorer.events import EventLog
-from explorer.model import Case, Node
-from explorer.phrases import clip, count
+from explorer.event_logs.precedents import Criteria, find_precedents, matching
+from explorer.event_logs.projection import EdgeRecord
+from explorer.event_logs.queries import get_context_subgraph, invalid, list_node_edges, type_and_id
+from explorer.model import Case
+from explorer.phrases import count
 
 
 def add_commands(commands: Commands) -> None:
@@ -48,17 +46,7 @@ def _add_node(parser: ArgumentParser) -> None:
 
 
 def _named(case: Case, arguments: Namespace) -> tuple[str, str]:
-    """The type and id of --node. In an event log an unknown TYPE:ID is no error: it has no edges."""
-    text, graphs = arguments.node, case.select(arguments.graph)
-    node_type, colon, node_id = text.partition(":")
-    if colon and not any(text in graph.nodes for graph in graphs):
-        if any(node_id in g.nodes and g.nodes[node_id].type == node_type for g in graphs if not g.log):
-            return node_type, node_id
-        if any(graph.log for graph in graphs):
-            tell(f"warning: there is no node {text!r}.")
-            return node_type, node_id
-    graph, node = case.find(text, arguments.graph)
-    return node.type or "", node.id.partition(":")[2] if graph.log else node.id
+    return type_and_id(case, arguments.node, arguments.graph, lambda warning: tell(f"warning: {warning}"))
 
 
 def _subgraph(arguments: Namespace) -> None:
@@ -118,16 +106,16 @@ def _print_edges(edges: Sequence[EdgeRecord], not_approvals: Mapping[str, str]) 
 
 
 def _precedents(arguments: Namespace) -> None:
-    """List finished traces by policy, entity and outcome, the last to finish first."""
+    """List finished decisions by policy, entity and outcome, the last to finish first."""
     case = open_case(arguments)
     asked = {name: getattr(arguments, name) for name in Criteria.__struct_fields__}
     hits = find_precedents(case, **asked, limit=arguments.limit, graph=arguments.graph)
     total = sum(1 for _ in matching(case, Criteria(**asked), arguments.graph))
     if total > len(hits):
-        tell(f"warning: {total:,} traces match, and --limit keeps the first {len(hits):,}.")
+        tell(f"warning: {total:,} decisions match, and --limit keeps the first {len(hits):,}.")
     if arguments.json:
         return print_json({"precedents": hits})
-    say(f"{count(len(hits), 'finished trace')} (recorded)")
+    say(f"{count(len(hits), 'finished decision')} (recorded)")
     if hits:
         say()
         keys = [
@@ -143,13 +131,3 @@ def _precedents(arguments: Namespace) -> None:
         keys = [key for key in keys if getattr(hits[0], key) is not None]
         print_table(keys, ([getattr(hit, key) for key in keys] for hit in hits))
     return None
-
-
-def print_story(log: EventLog, node: Node) -> None:
-    say("\nStory:")
-    for event in story.events_of(log, node):
-        step = story.tell(event)
-        where = "" if node.is_decision else f" [trace {clip(event.trace_id, 80)}]"
-        say(f"{clip(event.occurred_at, 40)}  {step.heading}: {clip(step.text, 200)}{where}")
-        for name, detail in (*step.details, *(("Warning", remark) for remark in event.remarks)):
-            say(f"    {clip(name, 60)}: {clip(detail, 400)}")

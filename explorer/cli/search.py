@@ -1,12 +1,12 @@
 """The search command."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from explorer.cli.arguments import Commands, command, open_case
 from explorer.cli.output import print_json, print_table, progress, say, tell
-from explorer.errors import ArgumentError, InputError
-from explorer.formats.text import decode, printable
+from explorer.errors import ArgumentError
+from explorer.inputs.files import read_file
+from explorer.inputs.text import decode, decoding_note, printable
 from explorer.locations import default_home
 from explorer.search.corpus import Filters
 from explorer.search.precedents import Hit, PrecedentSearch, check_request
@@ -34,13 +34,10 @@ def _queries(arguments: Namespace) -> list[str]:
         raise ArgumentError("Give either --query TEXT or --queries FILE.")
     if arguments.query is not None:
         return [printable(arguments.query)]
-    try:
-        text, assumption = decode(Path(arguments.queries).read_bytes())
-    except OSError as error:
-        raise InputError(f"{arguments.queries}: cannot be read ({error.strerror}). Check the path.") from None
-    if assumption:
-        tell(f"warning: {arguments.queries}, line {assumption[0]}: {assumption[1]}")
-    return [line.strip() for line in text.split("\n") if line.strip()]
+    data = read_file(arguments.queries)
+    if note := decoding_note(arguments.queries, data):
+        tell(f"warning: {note}")
+    return [line.strip() for line in decode(data).split("\n") if line.strip()]
 
 
 def _search(arguments: Namespace) -> None:

@@ -7,8 +7,8 @@ from explorer.cli.arguments import Commands, add_providers
 from explorer.cli.output import tell
 from explorer.errors import ArgumentError
 from explorer.limits import Quotas
-from explorer.registry import registered_providers
-from explorer.ui.server import Settings, run_server
+from explorer.providers.registry import registered_providers
+from explorer.server.settings import Settings, run_server
 from explorer.workspace.library import open_paths
 
 _USUAL_PORT = 8501

@@ -2,15 +2,16 @@
 
 from argparse import Namespace
 
-from explorer.analysis.extraction import WORDS
-from explorer.analysis.patterns import synthesize_decisions
 from explorer.cli.arguments import Commands, command, open_case, warn_of
 from explorer.cli.output import print_json, print_table, say, tell
-from explorer.formats.files import read_paths
-from explorer.formats.loading import read_case
+from explorer.formats.loader import read_case
+from explorer.inputs.files import read_paths
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.phrases import count, listing
+from explorer.traces.decisions import WORDS
+from explorer.traces.graph import traces_among
+from explorer.traces.patterns import synthesize_decisions
 from explorer.workspace.ingestion import ingest
 from explorer.workspace.store import Workspace
 
@@ -36,7 +37,7 @@ def _patterns(arguments: Namespace) -> None:
     """Say what the agents in these traces habitually choose."""
     case = open_case(arguments)
     found = synthesize_decisions(case, arguments.limit)
-    if others := sum(graph.trace is None for graph in case.graphs.values()):
+    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
         tell(f"warning: patterns are found in agent traces only. Left out: {count(others, 'other graph')}.")
     if arguments.json:
         return print_json(found, basis="inferred")
@@ -68,7 +69,7 @@ def _ingest(arguments: Namespace) -> None:
     case = read_case(files, problems, strict=arguments.strict)
     warn_of(case)
     report = ingest(Workspace(default_home()), files, case, arguments.limit)
-    if others := sum(graph.trace is None for graph in case.graphs.values()):
+    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
         tell(f"warning: only agent traces are ingested. Left out: {count(others, 'other graph')}.")
     if arguments.json:
         print_json(report)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from explorer.drift.providers import Provider
-from explorer.drift.replay_report import replay_case
+from explorer.drift.case_replay import replay_case
 from explorer.errors import ProviderError
-from explorer.formats.loading import load
-from explorer.recording.recorder import Recorder
+from explorer.formats.loader import load
+from explorer.providers.functions import Provider
+from explorer.recorder.recorder import Recorder
 
 GRAPHS = 50
 Named = tuple[str, Provider]

@@ -1,1 +1,1 @@
-"""Would it be decided the same again? Providers, exposure and replay."""
+"""Would it be decided the same again? Exposure, replay and sweeps."""

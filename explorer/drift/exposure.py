@@ -13,7 +13,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from explorer.collector import without_collection
 from explorer.model import Case, Graph
 from explorer.phrases import listing
 
@@ -27,7 +26,6 @@ class Exposure(Struct, frozen=True):
     reason: str
 
 
-@without_collection()
 def assess_exposure(case: Case, graph: str | None = None) -> list[Exposure]:
     """The exposure of every decision, in recording order."""
     return [exposure for selected in case.select(graph) for exposure in _assess(selected)]
@@ -36,7 +34,7 @@ def assess_exposure(case: Case, graph: str | None = None) -> list[Exposure]:
 def _assess(graph: Graph) -> Iterator[Exposure]:
     unsteady: set[str] = set()
     for node in graph.decisions:
-        claim = node.record.deterministic if node.record else None
+        claim = node.call.deterministic
         reads = [field for field in node.consumed or () if field in unsteady]
         level: Level
         if claim is None:

@@ -16,27 +16,28 @@ from typing import Any
 from msgspec import Struct
 
 from explorer.analysis.intervals import Interval, wilson
-from explorer.drift.calls import Caller, Stopped
-from explorer.drift.providers import Provider
 from explorer.errors import ProviderError
-from explorer.record import GraphRecord, state_of
+from explorer.model import ProviderCall
+from explorer.model.nodes import state_of
+from explorer.providers.caller import Caller, Stopped
+from explorer.providers.functions import Provider
 
 
-class Step(Struct, frozen=True):
+class Swept(Struct, frozen=True):
     """All that a sweep needs of a decision. It is small enough to send to another machine."""
 
     node: str
     recorded: str | None
-    record: GraphRecord | None
+    call: ProviderCall | None
     """None if it cannot be asked again."""
 
     @property
     def sampled(self) -> bool:
-        return bool(self.record and self.record.provider_seed is not None and not self.record.deterministic)
+        return bool(self.call and self.call.seed is not None and not self.call.deterministic)
 
     @property
     def reads(self) -> Sequence[str]:
-        return (self.record.consumed_fields if self.record else None) or ()
+        return (self.call.fields if self.call else None) or ()
 
 
 class NodeSweep(Struct, frozen=True):
@@ -58,34 +59,36 @@ class NodeSweep(Struct, frozen=True):
         return Counter(answer for answer in self.answers if answer is not None)
 
 
-def leading_to(steps: Sequence[Step], outcome: str | None) -> list[Step]:
-    """The outcome, and the steps that can reach it through the fields they are read as."""
+def leading_to(decisions: Sequence[Swept], outcome: str | None) -> list[Swept]:
+    """The outcome, and the decisions that can reach it through the fields they are read as."""
     needed, kept = {outcome}, []
-    for step in reversed(steps):
-        if step.node in needed:
-            kept.append(step)
-            needed.update(step.reads)
+    for decision in reversed(decisions):
+        if decision.node in needed:
+            kept.append(decision)
+            needed.update(decision.reads)
     return kept[::-1]
 
 
-def most_calls(steps: Sequence[Step], seeds: int, outcome: str | None) -> int:
-    """No step is asked more often than it is replayed, nor than it has distinct seeds and states."""
-    path = leading_to(steps, outcome)
-    on_path, blamed = {step.node for step in path}, sum(step.sampled for step in path)
+def most_calls(decisions: Sequence[Swept], seeds: int, outcome: str | None) -> int:
+    """No decision is asked more often than it is replayed, nor than it has distinct seeds and states."""
+    path = leading_to(decisions, outcome)
+    on_path, blamed = {decision.node for decision in path}, sum(decision.sampled for decision in path)
     options: dict[str, int] = {}
     total = 0
-    for step in steps:
-        if step.record:
-            replays = 1 + seeds + (seeds * blamed if step.node in on_path else 0)
-            distinct = math.prod(options.get(field, 1) for field in step.reads) * (1 + seeds * step.sampled)
+    for decision in decisions:
+        if decision.call:
+            replays = 1 + seeds + (seeds * blamed if decision.node in on_path else 0)
+            distinct = math.prod(options.get(field, 1) for field in decision.reads) * (
+                1 + seeds * decision.sampled
+            )
             total += min(replays, distinct)
-            options[step.node] = len({*(step.record.answer_set or ()), step.recorded})
+            options[decision.node] = len({*decision.call.answers, decision.recorded})
     return total
 
 
 class GraphSweep:
-    def __init__(self, steps: Sequence[Step], providers: Mapping[str, Provider], caller: Caller) -> None:
-        self._steps, self._providers, self._caller = steps, providers, caller
+    def __init__(self, decisions: Sequence[Swept], providers: Mapping[str, Provider], caller: Caller) -> None:
+        self._decisions, self._providers, self._caller = decisions, providers, caller
         self._answers: dict[tuple[Any, ...], str | ProviderError] = {}
         self._errors: dict[str, str] = {}
 
@@ -93,15 +96,15 @@ class GraphSweep:
         self, graph: str, seeds: int, outcome: str | None, on_seed: Callable[[], None]
     ) -> list[NodeSweep]:
         """If it is stopped, the result covers the seed offsets that were finished."""
-        path = leading_to(self._steps, outcome)
-        everyone = {step.node for step in self._steps}
+        path = leading_to(self._decisions, outcome)
+        everyone = {decision.node for decision in self._decisions}
         controls: dict[str, str | None] = {}
         replays: list[dict[str, str | None]] = []
-        outcomes: dict[str, list[str | None]] = {step.node: [] for step in path if step.sampled}
+        outcomes: dict[str, list[str | None]] = {decision.node: [] for decision in path if decision.sampled}
         try:
-            controls = self._replay(self._steps, (), 0, carry=False)
+            controls = self._replay(self._decisions, (), 0, carry=False)
             for offset in range(1, seeds + 1):
-                replay = self._replay(self._steps, everyone, offset)
+                replay = self._replay(self._decisions, everyone, offset)
                 alone = {node: self._replay(path, (node,), offset) for node in outcomes}
                 replays.append(replay)
                 for node, answers in alone.items():
@@ -111,63 +114,64 @@ class GraphSweep:
             pass
 
         results = []
-        for step in self._steps:
-            answers_by_seed = [replay[step.node] for replay in replays]
-            flips = _share(answers_by_seed, step.recorded)
-            blame = _share(outcomes[step.node], path[-1].recorded) if step.node in outcomes else (None, None)
-            if path and step.sampled and step.node not in outcomes and flips[0] is not None:
+        for decision in self._decisions:
+            answers_by_seed = [replay[decision.node] for replay in replays]
+            flips = _share(answers_by_seed, decision.recorded)
+            blame = (
+                _share(outcomes[decision.node], path[-1].recorded)
+                if decision.node in outcomes
+                else (None, None)
+            )
+            if path and decision.sampled and decision.node not in outcomes and flips[0] is not None:
                 blame = 0.0, wilson(0, len(replays))
-            control = controls.get(step.node)
-            reproduced = None if control is None else control == step.recorded
+            control = controls.get(decision.node)
+            reproduced = None if control is None else control == decision.recorded
             results.append(
                 NodeSweep(
                     graph,
-                    step.node,
-                    step.recorded,
+                    decision.node,
+                    decision.recorded,
                     *flips,
                     *blame,
                     answers_by_seed,
                     reproduced,
-                    self._errors.get(step.node),
+                    self._errors.get(decision.node),
                 )
             )
         return results
 
     def _replay(
-        self, steps: Sequence[Step], moved: Collection[str], offset: int, carry: bool = True
+        self, decisions: Sequence[Swept], moved: Collection[str], offset: int, carry: bool = True
     ) -> dict[str, str | None]:
-        """Each step's answer, or None if it gave none.
+        """Each decision's answer, or None if it gave none.
 
-        Without `carry`, every step sees the recorded state.
+        Without `carry`, every decision sees the recorded state.
         """
         state: dict[str, str] = {}
         answers = {}
-        for step in steps:
-            answers[step.node] = answer = self._ask(
-                step, state, offset if step.sampled and step.node in moved else 0
+        for decision in decisions:
+            answers[decision.node] = answer = self._ask(
+                decision, state, offset if decision.sampled and decision.node in moved else 0
             )
-            carried = answer if carry and answer is not None else step.recorded
+            carried = answer if carry and answer is not None else decision.recorded
             if carried is not None:
-                state[step.node] = carried
+                state[decision.node] = carried
         return answers
 
-    def _ask(self, step: Step, earlier: Mapping[str, str], offset: int) -> str | None:
-        record = step.record
-        if record is None:
+    def _ask(self, decision: Swept, earlier: Mapping[str, str], offset: int) -> str | None:
+        if (call := decision.call) is None:
             return None
-        state = state_of(record.consumed_fields, record.inputs, earlier)
-        seed = None if record.provider_seed is None else record.provider_seed + offset
-        key = record.provider, record.question, tuple(record.answer_set or ()), json.dumps(state), seed
+        state = state_of(call.fields, call.inputs, earlier)
+        seed = None if call.seed is None else call.seed + offset
+        key = call.provider, call.question, tuple(call.answers), json.dumps(state), seed
         if key not in self._answers:
             try:
-                self._answers[key] = self._caller.ask(
-                    self._providers[record.provider or ""], record, state, seed
-                )
+                self._answers[key] = self._caller.ask(self._providers[call.provider or ""], call, state, seed)
             except ProviderError as error:
                 self._answers[key] = error
         answer = self._answers[key]
         if isinstance(answer, ProviderError):
-            self._errors.setdefault(step.node, str(answer))
+            self._errors.setdefault(decision.node, str(answer))
             return None
         return answer
 

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from explorer.drift.binding import fingerprint_of
-from explorer.drift.providers import Provider
-from explorer.drift.replay_report import ReplayReport
+from explorer.drift.case_replay import ReplayReport
+from explorer.drift.stand_ins import fingerprint_of
 from explorer.model import Case, Ref
+from explorer.providers.functions import Provider
+from explorer.records.graph import record_of
 from explorer.times import format_time
 
 
@@ -18,7 +19,7 @@ def replay_as_records(case: Case, report: ReplayReport, providers: Mapping[str, 
     stand_ins = {stand_in.name: stand_in.provider for stand_in in report.stand_ins}
     lines = []
     for outcome in report.nodes:
-        record = case.node(Ref(outcome.graph, outcome.node)).record
+        record = record_of(case.node(Ref(outcome.graph, outcome.node)))
         if record is None:
             continue
         original = {"category": outcome.category, "decision": record.decision, "timestamp": record.timestamp}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from explorer.export.case_lines import case_as_jsonl
+from explorer.export.json_lines import case_as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv
 from explorer.model import Case

@@ -1,15 +1,16 @@
 """The ancestry of one decision, laid out for a page."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec import Struct
 
-from explorer.analysis.ancestry import why
-from explorer.integrity.checking import State
+from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.integrity.standings import Standings
-from explorer.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Graph, Ref
+from explorer.model.inspection import Integrity
+from explorer.model.walks import reached
 from explorer.phrases import clip
 
 _MARGIN = 14
@@ -23,7 +24,7 @@ class Box(Struct, frozen=True):
     id: str
     name: str
     body: str
-    state: State | None
+    state: Integrity | None
     """None for what is named but not recorded."""
     is_subject: bool
 
@@ -46,15 +47,15 @@ class Picture(Struct, frozen=True):
 
 
 def picture_of(graph: Graph, node: str, standings: Standings) -> Picture:
-    ancestors = why(graph, node)
+    ancestors = graph.why(node)
     names = sorted(_nearest(graph, node, ancestors), key=graph.position.__getitem__)
     index = {name: number for number, name in enumerate(names)}
     edges = [edge for name in names for edge in graph.incoming[name] if edge.source in index]
     labels: dict[tuple[int, int], dict[str, bool]] = {}
     for edge in edges:
         label = "" if edge.type == EVIDENCE else edge.label or edge.type
-        labels.setdefault((index[edge.source], index[edge.target]), {})[label] = edge.explains or bool(
-            graph.log
+        labels.setdefault((index[edge.source], index[edge.target]), {})[label] = (
+            edge.explains or not graph.edges_explain
         )
     centres = layered(len(names), list(labels))
     left, top = min(x for x, _ in centres), min(y for _, y in centres)
@@ -82,21 +83,14 @@ def _nearest(graph: Graph, start: str, ancestors: list[str]) -> list[str]:
     wanted = set(ancestors)
 
     def neighbours(name: str) -> Iterator[str]:
-        if graph.log:
+        if not graph.edges_explain:
             edges = (*graph.incoming[name], *graph.outgoing[name])
             ends = (end for edge in edges for end in (edge.source, edge.target))
             return (end for end in ends if end in wanted or (name == start and graph.nodes[end].is_decision))
         return (edge.source for edge in graph.incoming[name] if name == start or edge.source in wanted)
 
-    found, seen = [start], {start}
-    for name in found:
-        for other in neighbours(name):
-            if other not in seen:
-                seen.add(other)
-                found.append(other)
-        if len(found) >= LIMITS.picture_nodes:
-            break
-    return [*found, *(name for name in reversed(ancestors) if name not in seen)][: LIMITS.picture_nodes]
+    found = islice(reached([start], neighbours), LIMITS.picture_nodes)
+    return list(dict.fromkeys([start, *found, *reversed(ancestors)]))[: LIMITS.picture_nodes]
 
 
 def _arrow(corners: list[tuple[int, int]], source: int, target: int, kinds: dict[str, bool]) -> Arrow:

@@ -10,10 +10,9 @@ import json
 from typing import Any
 from urllib.parse import quote
 
-from explorer.analysis.tombstones import tombstoned
-from explorer.collector import without_collection
-from explorer.formats.text import printable
+from explorer.inputs.text import printable
 from explorer.model import Case, Edge, Graph, Node
+from explorer.model.locator import tombstoned
 from explorer.times import format_time
 
 PROV_VERSION = 1
@@ -39,13 +38,13 @@ class _Document:
 
     def node(self, graph: Graph, node: Node) -> None:
         entity, activity = _name("node", graph.id, node.id), _name("deciding", graph.id, node.id)
-        time, record = node.timestamp and format_time(node.timestamp), node.record
+        time, call = node.timestamp and format_time(node.timestamp), node.call
         facts = {
             "prov:label": node.label or node.id,
             "dx:id": node.id,
             "dx:graph": graph.id,
             "dx:type": node.type,
-            "dx:origin": node.origin,
+            "dx:origin": node.basis,
             "dx:outside": node.outside or None,
             "dx:question": node.question,
             "dx:choice": node.choice,
@@ -59,7 +58,7 @@ class _Document:
         self.add("entity", entity, facts)
         if not node.is_decision:
             return
-        how = {"dx:provider": record.provider, "dx:seed": record.provider_seed} if record else {}
+        how = {"dx:provider": call.provider, "dx:seed": call.seed}
         self.add("activity", activity, {"prov:label": node.question, **how})
         answered = format_time(node.answered_at) if node.answered_at else time
         self.add(
@@ -87,7 +86,6 @@ class _Document:
         self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
 
 
-@without_collection()
 def case_as_prov(case: Case) -> bytes:
     document = _Document()
     for graph in case.graphs.values():

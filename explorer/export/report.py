@@ -2,32 +2,33 @@
 
 import platform
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Literal
 
 from msgspec import Struct
 
-from explorer.analysis.audit_checks import Audit, audit_case
-from explorer.analysis.coverage import Coverage, coverage
-from explorer.analysis.findings import AuditFinding
-from explorer.drift.providers import Provider
-from explorer.drift.replay_report import replay_case
+from explorer.analysis.coverage import coverage
+from explorer.drift.case_replay import replay_case
 from explorer.errors import ProviderError
 from explorer.export.picture import Picture, picture_of
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, FileSummary, Problem, Ref
+from explorer.model import Case, Finding, Problem, Ref
+from explorer.model.coverage import Coverage
+from explorer.model.lines import Time, carry
+from explorer.model.progress import Progress, unwatched
 from explorer.phrases import clip
-from explorer.review.entries import Entry, Ruling, Time, digest_of
+from explorer.providers.functions import Provider
+from explorer.review.entries import Entry, Ruling, digest_of
 from explorer.review.overlay import gravest, verdicts, with_review
+from explorer.rules.audit import Audit, audit_case, titles
 from explorer.times import format_time
 
 REPORT_VERSION = 1
-Progress = Callable[[int, int], None]
 
 
 class Replayed(Struct, frozen=True):
@@ -81,7 +82,21 @@ class Results(Struct, frozen=True):
     not_pictured: int
 
 
-class Report(Struct, frozen=True):
+class FileSummary(Struct, frozen=True):
+    name: str
+    size: int
+    sha256: str
+    format: str | None
+
+
+_FIRST_CHECKS = (
+    *("answer_outside_set", "missing_evidence", "evidence_after_decision", "unsupplied_field", "cycle"),
+    *("sampled_without_seed", "relies_on_expired", "relies_on_tombstoned", "inconsistent_decisions"),
+    "action_after_rejection",
+)
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
     format: Literal["decision-explorer.report"]
     schema_version: int
     title: str
@@ -94,6 +109,12 @@ class Report(Struct, frozen=True):
     review_breaks: list[str]
     results: Results
     drift: Drift | None
+    later_checks: list[str] = []
+    """The kinds of finding that were looked for besides the first ten, which a recheck keeps to."""
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return (*_FIRST_CHECKS, *self.later_checks)
 
 
 def current_versions() -> dict[str, str]:
@@ -115,24 +136,31 @@ def make_report(
         title=title,
         made_at=datetime.now(UTC).replace(microsecond=0),
         versions=current_versions(),
-        files=list(case.files),
+        files=[carry(file, FileSummary) for file in case.files],
         snapshot_times={
             s.file: format_time(s.taken_at) for s in case.snapshots if s.dated_by_reviewer and s.taken_at
         },
         checkpoint=checkpoint,
         review=list(review),
         review_breaks=list(review_breaks),
-        results=results_of(case, checkpoint, review),
+        results=results_of(case, checkpoint, review, titles()),
         drift=drift,
+        later_checks=[kind for kind in titles() if kind not in _FIRST_CHECKS],
     )
 
 
-def results_of(case: Case, checkpoint: Checkpoint | None, review: Sequence[Entry]) -> Results:
+def results_of(
+    case: Case, checkpoint: Checkpoint | None, review: Sequence[Entry], checks: Container[str]
+) -> Results:
     verification, checked = examine(case, checkpoint)
     reviewed = with_review(case, review)
-    standings, audit, judged = Standings(reviewed, checked), audit_case(reviewed), verdicts(case, review)
+    standings, audit, judged = (
+        Standings(reviewed, checked),
+        audit_case(reviewed, checks),
+        verdicts(case, review),
+    )
     by_reviewers = [ref for ref, rulings in judged.items() if gravest(rulings) != "accept"]
-    findings: list[AuditFinding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
+    findings: list[Finding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
     by_checks = list(dict.fromkeys(f.ref for f in findings if f.ref and f.ref not in judged))
     return Results(
         digest=digest_of(case),
@@ -163,7 +191,7 @@ def _flagged(case: Case, ref: Ref, rulings: dict[str, Ruling], standings: Standi
         verdicts=rulings,
         question=question,
         choice=choice,
-        origin=node.origin,
+        origin=node.basis,
         agent=node.agent,
         time=format_time(node.timestamp) if node.timestamp else None,
         standing=standings.of(ref).reason,
@@ -173,15 +201,14 @@ def _flagged(case: Case, ref: Ref, rulings: dict[str, Ruling], standings: Standi
 
 
 def named_providers(case: Case) -> list[str]:
-    records = (node.record for _, node in case.decisions())
-    return sorted({record.provider for record in records if record and record.provider})
+    return sorted({provider for _, node in case.decisions() if (provider := node.call.provider)})
 
 
 def drift_of(
     case: Case,
     providers: Mapping[str, Provider],
     seed_offset: int,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
     timeout: float | None = LIMITS.provider_seconds,
     stop: threading.Event | None = None,
 ) -> Drift | None:
@@ -197,21 +224,6 @@ def drift_of(
         )
     nodes = []
     for outcome in replay.nodes:
-        record = case.node(Ref(outcome.graph, outcome.node)).record
-        nodes.append(
-            Replayed(
-                outcome.graph,
-                outcome.node,
-                record.provider if record else None,
-                record.provider_seed if record else None,
-                outcome.seed,
-                outcome.recorded,
-                outcome.replayed,
-                outcome.state_hash,
-                outcome.category,
-                outcome.basis,
-                outcome.decision_agreed,
-                outcome.hash_changed,
-            )
-        )
+        call = case.node(Ref(outcome.graph, outcome.node)).call
+        nodes.append(carry(outcome, Replayed, provider=call.provider, recorded_seed=call.seed))
     return Drift(seed_offset, [name for name in names if name in providers], nodes, replay.warnings)

@@ -9,15 +9,15 @@ from importlib.resources import files
 import jinja2
 import msgspec
 
-from explorer.analysis.audit_checks import CHECKS, title_of_kind
 from explorer.analysis.coverage import QUESTIONS
 from explorer.errors import InputError
 from explorer.export.report import REPORT_VERSION, Report
-from explorer.formats.text import printable
+from explorer.inputs.text import printable
 from explorer.integrity.verification import VERDICTS
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place
 from explorer.review.overlay import gravest
+from explorer.rules.audit import title_of_kind
 from explorer.times import describe_time
 
 _DATA = re.compile(r'<script type="application/json" id="report-data">([^<]*)</script>')
@@ -29,8 +29,8 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters["title_of_kind"] = title_of_kind
     environment.globals |= {
-        "CHECKS": CHECKS,
         "QUESTIONS": QUESTIONS,
         "VERDICTS": VERDICTS,
         "ROWS": LIMITS.rows_shown,

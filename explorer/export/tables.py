@@ -13,10 +13,10 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from explorer.formats.table_cells import FORMULA
-from explorer.formats.text import printable
+from explorer.inputs.text import printable
 from explorer.model import EVIDENCE, Case, Graph, Node
-from explorer.record import KEYS, ROOT, SCHEMA_VERSION
+from explorer.records.readers.table_cells import FORMULA
+from explorer.records.record import KEYS, SCHEMA_VERSION
 from explorer.times import format_time
 
 _COLUMNS = ("graph_id", *(key for key in KEYS if key not in ("schema_version", "graph_id")))
@@ -51,38 +51,8 @@ def decisions_as_csv(case: Case) -> bytes:
 
 
 def _row(graph: Graph, node: Node) -> dict[str, Any]:
-    causes = graph.incoming[node.id]
-    links = [
-        {"type": edge.type, "source": edge.source}
-        for edge in causes
-        if edge.type != EVIDENCE and (node.record or edge.explains)
-    ]
-    if node.record:
-        row = node.record.as_json()
-        del row["schema_version"]
-        row |= {key: json.dumps(row[key], ensure_ascii=False) for key in _JSON_COLUMNS if key in row}
-    else:
-        evidence = list(dict.fromkeys(edge.source for edge in causes if edge.explains)) or [ROOT]
-        further = {
-            "alternatives": node.alternatives and [each._asdict() for each in node.alternatives],
-            "confidence": node.confidence,
-            "tags": node.tags or None,
-            "valid_from": node.valid_from,
-            "valid_until": node.valid_until,
-        }
-        row = {
-            "node_id": node.id,
-            "kind": node.type,
-            "question": node.question,
-            "decision": node.choice,
-            # What a trace of an event log rests on is events, which a table of decisions does not hold.
-            "evidence": evidence if node.has_causes and not graph.log else None,
-            "consumed_fields": node.consumed,
-            "timestamp": node.timestamp,
-            "inputs": node.inputs,
-            "agent": node.agent,
-            "rationale": node.rationale,
-            "outcome": node.outcome,
-            "error": node.error,
-        } | {key: value for key, value in further.items() if value is not None}
-    return {"origin": node.origin} | row | {"graph_id": graph.id, "links": links or None}
+    row = graph.as_record(node)
+    row.pop("schema_version", None)
+    row |= {key: json.dumps(row[key], ensure_ascii=False) for key in _JSON_COLUMNS if key in row}
+    links = [{"type": e.type, "source": e.source} for e in graph.causes(node) if e.type != EVIDENCE]
+    return {"origin": node.basis} | row | {"graph_id": graph.id, "links": links or None}

@@ -1,1 +1,1 @@
-"""Readers: files in, one Case out. `loading.FORMATS` lists them."""
+"""Which formats and kinds of graph there are, and opening any mix of them as one Case."""

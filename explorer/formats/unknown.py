@@ -1,8 +1,8 @@
 """Says what was seen in a file that no format claims, and what to do about it."""
 
-from explorer.formats.files import InputFile
-from explorer.formats.json_stream import BadItem
-from explorer.formats.tables import headings_of
+from explorer.inputs.csv_rows import headings_of
+from explorer.inputs.files import InputFile
+from explorer.inputs.json_stream import BadItem
 from explorer.model import Problem
 from explorer.phrases import clip, listing
 
@@ -12,13 +12,13 @@ def describe(file: InputFile) -> Problem:
     stray = "/" in file.name
     if file.foreign:
         return Problem(file.name, None, f"Not read: it is {file.foreign}.", harmless=stray)
-    text = file.decoded[0].strip()
+    text = file.text.strip()
     if file.objects:
         keys = listing((clip(key, 30) for key in file.objects[0]), 8)
         seen = f"it is JSON in no known format, with the keys: {keys or 'none'}"
     elif not text.strip("[] \n"):
         seen = "it is empty"
-    elif "\0" in text[:4096]:
+    elif "\0" in text[:4096] or (b"\0" in file.data[:4] and "\ufffd" in text[:8]):
         seen = "it is an SQLite database without an event log" if file.binary else "it is a binary file"
     elif text[0] in "{[" and isinstance(first := next(file.items(), None), BadItem):
         return Problem(file.name, first.line, first.message)

@@ -4,17 +4,17 @@ import hashlib
 import json
 import os
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from explorer.errors import InputError
-from explorer.formats.files import SQLITE, InputFile
-from explorer.formats.text import decode
-from explorer.integrity.parts import Part, part_of, split
-from explorer.model import Case, FileSummary
+from explorer.formats.registry import format_named
+from explorer.inputs.files import InputFile, read_file
+from explorer.inputs.parts import Part, part_of, split
+from explorer.inputs.text import decode
+from explorer.model import Case, CaseFile
 
 CHECKPOINT_VERSION = 1
 _FORMAT = "decision-explorer.checkpoint"
@@ -58,36 +58,35 @@ def _fingerprint(taken_at: datetime, files: list[FileDigest]) -> str:
     return hashlib.sha256(msgspec.json.encode([taken_at, files])).hexdigest()
 
 
-def is_database(case: Case, name: str) -> bool:
-    """Its events can change while its bytes do not: the latest are in the write-ahead log beside it."""
-    return case.contents[name].startswith(SQLITE) and any(log.file == name for log in case.logs)
+def is_database(case: Case, file: CaseFile) -> bool:
+    """Its rows can change while its bytes do not."""
+    return format_named(file.format).tables(case, file) is not None
 
 
-def files_of(case: Case) -> list[FileSummary]:
+def files_of(case: Case) -> list[CaseFile]:
     """The case's files. Those that SQLite keeps beside a database come and go, so they count as not read."""
     return [
         msgspec.structs.replace(file, format=None)
-        if InputFile(file.name, case.contents[file.name]).binary and not is_database(case, file.name)
+        if InputFile(file.name, file.data).binary and not is_database(case, file)
         else file
         for file in case.files
     ]
 
 
-def parts_of(case: Case, name: str) -> list[Part]:
-    if is_database(case, name):
-        logs = (log for log in case.logs if log.file == name)
-        return [
-            part_of(json.loads(event.raw), "event", None)._replace(siblings=number)
-            for number, log in enumerate(logs)
-            for event in log.events
-        ]
-    return list(split(decode(case.contents[name])[0]))
+def parts_of(case: Case, file: CaseFile) -> list[Part]:
+    if (tables := format_named(file.format).tables(case, file)) is None:
+        return list(split(decode(file.data)))
+    return [
+        part_of(json.loads(row), "event", None)._replace(siblings=number)
+        for number, rows in enumerate(tables)
+        for row in rows
+    ]
 
 
 def take_checkpoint(case: Case) -> Checkpoint:
     files = []
     for file in files_of(case):
-        parts = parts_of(case, file.name) if file.format else []
+        parts = parts_of(case, file) if file.format else []
         digests = [PartDigest(part.digest, part.noun, part.id, part.graph) for part in parts]
         files.append(FileDigest(file.name, file.size, file.sha256, file.format, digests))
     now = datetime.now(UTC).replace(microsecond=0)
@@ -97,15 +96,12 @@ def take_checkpoint(case: Case) -> Checkpoint:
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
-    try:
-        return parse_checkpoint(os.fspath(path), Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"{os.fspath(path)}: cannot be read ({error.strerror}). Check the path.") from None
+    return parse_checkpoint(os.fspath(path), read_file(path))
 
 
 def parse_checkpoint(name: str, data: bytes) -> Checkpoint:
     try:
-        content = msgspec.json.decode(decode(data)[0])
+        content = msgspec.json.decode(decode(data))
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{name}: it is not a checkpoint, or it is cut off ({error}). {_REMEDY}") from None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:

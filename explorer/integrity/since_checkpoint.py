@@ -11,30 +11,34 @@ import hashlib
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from functools import cache
+from functools import cache, partial
+from pathlib import PurePosixPath
 
-from explorer.analysis.findings import finding_at
-from explorer.formats.exported_case import EXPORTED_CASE
-from explorer.integrity.agenthood_checksum import TOMBSTONE_KEYS
-from explorer.integrity.checking import Checking, Standing
+from explorer.formats.registry import format_named
+from explorer.inputs.parts import Part
 from explorer.integrity.checkpoint import Checkpoint, FileDigest, PartDigest, files_of, is_database, parts_of
-from explorer.integrity.pairing import match_in_order, pair_by_overlap, pair_files
-from explorer.integrity.parts import Part
-from explorer.model import FileSummary, Ref
+from explorer.integrity.file_pairs import match_in_order, pair_by_overlap, pair_files
+from explorer.model import CaseFile, Ref
+from explorer.model.findings import finding_at
+from explorer.model.inspection import Inspection, Standing
 from explorer.phrases import clip, count
+from explorer.records.hashes.agenthood_checksum import TOMBSTONE_KEYS
 from explorer.times import format_time
 
-_NAME_MATTERS = ("agenthood", "snapshot")
 _UNCHANGED = Standing("protected", "The whole record is as it was at the checkpoint.")
 
 
-def check_since(checking: Checking, checkpoint: Checkpoint) -> None:
-    _Comparison(checking, checkpoint).run()
+def check_since(inspection: Inspection, checkpoint: Checkpoint) -> None:
+    _Comparison(inspection, checkpoint).run()
     parts = sum(len(file.parts) for file in checkpoint.files)
-    checking.checked.append(
+    inspection.checked.append(
         f"The checkpoint of {format_time(checkpoint.taken_at)}: {count(parts, 'part')} in "
         f"{count(len(checkpoint.files), 'file')}, fingerprint {checkpoint.fingerprint}."
     )
+
+
+def _grows(file: FileDigest | CaseFile) -> bool:
+    return format_named(file.format).grows
 
 
 def _identity(part: Part | PartDigest) -> Hashable:
@@ -56,11 +60,11 @@ def _move(old: str, new: str) -> tuple[str, str]:
 
 
 class _Comparison:
-    def __init__(self, checking: Checking, checkpoint: Checkpoint) -> None:
-        self.checking, self.old, self.new = checking, checkpoint.files, files_of(checking.case)
+    def __init__(self, inspection: Inspection, checkpoint: Checkpoint) -> None:
+        self.inspection, self.old, self.new = inspection, checkpoint.files, files_of(inspection.case)
         self.unchanged: set[Ref] = set()
         self.grown: set[Ref] = set()
-        self.parts = cache(lambda name: parts_of(checking.case, name))
+        self.parts = cache(partial(parts_of, inspection.case))
 
     def _report(
         self,
@@ -73,18 +77,18 @@ class _Comparison:
     ) -> None:
         refs = self._refs(file, part) if part else []
         line = part.line if isinstance(part, Part) else None
-        self.checking.findings.append(
+        self.inspection.findings.append(
             finding_at(next(iter(refs), None), kind, subject, message, file, line, breaks)
         )
         for ref in refs:
             if breaks:
-                self.checking.stands(ref, Standing("altered", message))
+                self.inspection.stands(ref, Standing("altered", message))
             else:
                 self.grown.add(ref)
 
     def _refs(self, file: str, part: Part | PartDigest) -> list[Ref]:
         line = part.line if isinstance(part, Part) else None
-        return self.checking.locator.built_from(file, line, part.id, part.graph) if part.id else []
+        return self.inspection.locator.built_from(file, line, part.id, part.graph) if part.id else []
 
     def _pairs(self) -> dict[int, int]:
         partners = pair_files(self.old, self.new)
@@ -93,8 +97,8 @@ class _Comparison:
         found = {i: file for i, file in enumerate(self.new) if i not in taken and file.format}
         if lost:
             pair_by_overlap(
-                {i: filter(None, map(_identity, f.parts)) for i, f in lost.items() if f.format != "snapshot"},
-                {i: filter(None, map(_identity, self.parts(file.name))) for i, file in found.items()},
+                {i: filter(None, map(_identity, f.parts)) for i, f in lost.items() if _grows(f)},
+                {i: filter(None, map(_identity, self.parts(file))) for i, file in found.items()},
                 partners,
             )
         if len(self.old) == len(self.new) == 1:
@@ -115,7 +119,7 @@ class _Comparison:
                 continue
             new = self.new[partners[index]]
             self._check_name(old, new, usual[old.name.split("/")[0]])
-            if old.sha256 == new.sha256 and not is_database(self.checking.case, new.name):
+            if old.sha256 == new.sha256 and not is_database(self.inspection.case, new):
                 unchanged.add(new.name)
             elif old.format is None and new.format:
                 self._added_file(new)
@@ -127,20 +131,20 @@ class _Comparison:
         for index in sorted(set(range(len(self.new))) - set(partners.values())):
             self._added_file(self.new[index])
         # The nodes of an export name their original file under the export's own name.
-        exports = tuple(f"{name}/" for name in self.checking.files(EXPORTED_CASE) if name in unchanged)
-        for graph in self.checking.case.graphs.values():
+        stands = cache(lambda file: not unchanged.isdisjoint([file, *map(str, PurePosixPath(file).parents)]))
+        for graph in self.inspection.case.graphs.values():
             for node in graph.nodes.values():
-                if (node.file in unchanged or node.file.startswith(exports)) and not node.outside:
+                if stands(node.file) and not node.outside:
                     self.unchanged.add(Ref(graph.id, node.id))
         for ref in self.unchanged - self.grown:
-            self.checking.stands(ref, _UNCHANGED)
+            self.inspection.stands(ref, _UNCHANGED)
 
-    def _check_name(self, old: FileDigest, new: FileSummary, usual: tuple[str, str]) -> None:
+    def _check_name(self, old: FileDigest, new: CaseFile, usual: tuple[str, str]) -> None:
         renamed = old.name.rpartition("/")[2] != new.name.rpartition("/")[2]
         if old.format and not new.format and old.sha256 == new.sha256:
             message = f"At the checkpoint this file was {old.name}, and was read. Where it is now, it is not."
             self._report("moved", new.name, message, new.name)
-        elif old.format in _NAME_MATTERS and (renamed or _move(old.name, new.name) != usual):
+        elif format_named(old.format).name_matters and (renamed or _move(old.name, new.name) != usual):
             message = (
                 f"At the checkpoint this file was {old.name}. Its name and folder give it its id, its time "
                 "or its chain. `agenthood audit --clear` also moves files, into an archive."
@@ -151,26 +155,26 @@ class _Comparison:
         if old.format is None:
             message = "This file is gone. It held no records of its own at the checkpoint."
             self._report("unread_file_changed", old.name, message, old.name, breaks=False)
-        elif old.format == "snapshot" or not old.parts:
+        elif not _grows(old) or not old.parts:
             self._report("removed", old.name, f"The file {old.name} is gone since the checkpoint.", old.name)
         else:
             for place, part in enumerate(old.parts):
                 message = f"{_named(part, place)} is gone since the checkpoint, with its file."
                 self._report("removed", part.id or old.name, message, old.name)
 
-    def _added_file(self, new: FileSummary) -> None:
-        if new.format in (None, "snapshot"):
+    def _added_file(self, new: CaseFile) -> None:
+        if new.format is None or not _grows(new):
             message = f"The file {new.name} was added since the checkpoint."
             self._report("growth", new.name, message, new.name, breaks=False)
             return
-        for place, part in enumerate(self.parts(new.name)):
+        for place, part in enumerate(self.parts(new)):
             message = f"{_named(part, place)} was added since the checkpoint, in a new file."
             self._report("growth", part.id or new.name, message, new.name, part, breaks=False)
 
-    def _compare_parts(self, old: FileDigest, new: FileSummary) -> None:
-        file, parts, findings = new.name, self.parts(new.name), len(self.checking.findings)
+    def _compare_parts(self, old: FileDigest, new: CaseFile) -> None:
+        file, parts, findings = new.name, self.parts(new), len(self.inspection.findings)
         before = old.parts
-        appended = hashlib.sha256(self.checking.case.contents[file][: old.size]).hexdigest() == old.sha256
+        appended = hashlib.sha256(new.data[: old.size]).hexdigest() == old.sha256
         if appended and before and before[-1].noun == "text":
             # The checkpoint was taken in the middle of a write, which has since been finished.
             before = before[:-1]
@@ -189,8 +193,9 @@ class _Comparison:
             name, subject = _named(was, place), was.id or file
             part = parts[partners[place]] if place in partners else None
             if part is None:
-                trace = was if was.noun == "event" else None
-                self._report("removed", subject, f"{name} is gone since the checkpoint.", file, trace)
+                # The decision of an event that is gone may still be there.
+                event = was if was.noun == "event" else None
+                self._report("removed", subject, f"{name} is gone since the checkpoint.", file, event)
             elif place not in same:
                 self._report("altered", subject, f"{name} {_alteration(was, part)}", file, part)
             elif place not in in_order:
@@ -198,9 +203,9 @@ class _Comparison:
             else:
                 self.unchanged.update(self._refs(file, part))
         self._additions(old, file, parts, set(partners.values()))
-        if len(self.checking.findings) == findings and old.sha256 != new.sha256:
+        if len(self.inspection.findings) == findings and old.sha256 != new.sha256:
             message = "The bytes of this file differ, but only in spacing, key order or encoding."
-            if is_database(self.checking.case, file):
+            if is_database(self.inspection.case, new):
                 message = "The database differs, but not in its events. Its derived tables are not compared."
             self._report("reformatted", file, message, file, breaks=False)
 
@@ -211,7 +216,7 @@ class _Comparison:
             if place in known:
                 continue
             name, subject = _named(part, place), part.id or file
-            if old.format == "snapshot":
+            if not _grows(old):
                 self._report("inserted", subject, f"{name} was put into an existing snapshot.", file, part)
             elif place < last_known.get(part.siblings, -1):
                 message = (

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from explorer.analysis.ancestry import why
-from explorer.analysis.tombstones import describe_tombstone, tombstoned
-from explorer.integrity.checking import Standing, State
 from explorer.model import Case, Ref
+from explorer.model.inspection import Integrity, Standing
+from explorer.model.locator import tombstoned
 from explorer.phrases import count
 
 _UNPROTECTED = Standing("unprotected", "No hash or checkpoint covers it, so an edit would leave no trace.")
-_DOUBTFUL: tuple[State, ...] = ("altered", "tombstoned", "unprotected", "partly_protected")
+_DOUBTFUL: tuple[Integrity, ...] = ("altered", "tombstoned", "unprotected", "partly_protected")
 
 
 class Standings:
@@ -22,12 +21,12 @@ class Standings:
         standing = self._checked.get(ref, _UNPROTECTED)
         if (stone := self._stones.get(ref)) is None:
             return standing
-        state: State = "altered" if standing.state == "altered" else "tombstoned"
-        return Standing(state, f"It was {describe_tombstone(stone)}. {standing.reason}")
+        state: Integrity = "altered" if standing.state == "altered" else "tombstoned"
+        return Standing(state, f"It was {stone}. {standing.reason}")
 
-    def beneath(self, ref: Ref) -> Counter[State]:
+    def beneath(self, ref: Ref) -> Counter[Integrity]:
         """The states of the records in a node's why-ancestry."""
-        ancestors = why(self._case.graphs[ref.graph], ref.node)
+        ancestors = self._case.graphs[ref.graph].why(ref.node)
         return Counter(self.of(Ref(ref.graph, node)).state for node in ancestors)
 
     def rests_on(self, ref: Ref) -> str:

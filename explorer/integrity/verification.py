@@ -12,19 +12,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from explorer.analysis.ancestry import resting_on
-from explorer.analysis.findings import AuditFinding, Locator, finding_at
-from explorer.analysis.tombstones import describe_tombstone
-from explorer.collector import without_collection
-from explorer.formats.exported_case import EXPORTED_CASE
-from explorer.integrity.agenthood_chain import check_agenthood
-from explorer.integrity.checking import Checking, Standing
+from explorer.formats.exported_case import check_exports
+from explorer.formats.kinds import KINDS
 from explorer.integrity.checkpoint import Checkpoint, read_checkpoint
-from explorer.integrity.payload_hashes import check_event_logs
-from explorer.integrity.record_chain import check_record_chains
 from explorer.integrity.since_checkpoint import check_since
-from explorer.integrity.state_hashes import check_state_hashes
-from explorer.model import Case, Ref
+from explorer.model import Case, Finding, Ref
+from explorer.model.findings import finding_at
+from explorer.model.inspection import Inspection, Standing
+from explorer.model.locator import Locator
 from explorer.phrases import count
 
 Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
@@ -52,7 +47,7 @@ class Verification(Struct, frozen=True):
     verdict: Verdict
     broken_at: str | None
     """The subject of the first break."""
-    findings: list[AuditFinding]
+    findings: list[Finding]
     """Breaks first."""
     checked: list[str]
     not_covered: list[str]
@@ -64,28 +59,28 @@ def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -
     return examine(case, None if checkpoint is None else read_checkpoint(checkpoint))[0]
 
 
-@without_collection()
 def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
     """The verification, and the standing of each node that any check says something about."""
-    checking = Checking(case, Locator(case))
-    check_agenthood(checking)
-    check_state_hashes(checking, chained=check_record_chains(checking))
-    check_event_logs(checking)
-    _check_exports(checking)
-    _report_unread(checking)
-    _report_tombstones(checking)
+    inspection = Inspection(case, Locator(case))
+    for kind in KINDS:
+        kind.verify(inspection)
+    check_exports(inspection)
+    _report_unread(inspection)
+    _report_tombstones(inspection)
     if checkpoint:
-        check_since(checking, checkpoint)
+        check_since(inspection, checkpoint)
 
-    findings = sorted(checking.findings, key=lambda finding: not finding.breaks)
+    findings = sorted(inspection.findings, key=lambda finding: not finding.breaks)
     broken_at = findings[0].subject if findings and findings[0].breaks else None
-    verdict: Verdict = "self_consistent" if checking.checked else "no_chain"
+    verdict: Verdict = "self_consistent" if inspection.checked else "no_chain"
     if broken_at is not None or checkpoint:
         verdict = "matches_checkpoint" if broken_at is None else "broken"
-    limits = _limits_of_checkpoint(checking) if checkpoint else _limits_of_hashes(checking)
+    limits = _limits_of_checkpoint(inspection) if checkpoint else _limits_of_hashes(inspection)
     limits.append("Whether what was recorded is true and complete, and who recorded it.")
-    affected = list(_affected(case, checking.standings))
-    return Verification(verdict, broken_at, findings, checking.checked, limits, affected), checking.standings
+    affected = list(_affected(case, inspection.standings))
+    return Verification(
+        verdict, broken_at, findings, inspection.checked, limits, affected
+    ), inspection.standings
 
 
 def _affected(case: Case, standings: Mapping[Ref, Standing]) -> Iterator[Affected]:
@@ -95,56 +90,47 @@ def _affected(case: Case, standings: Mapping[Ref, Standing]) -> Iterator[Affecte
             altered.setdefault(ref.graph, set()).add(ref.node)
     for name, nodes in altered.items():
         graph = case.graphs[name]
-        for node in sorted(nodes | resting_on(graph, nodes), key=graph.position.__getitem__):
+        for node in sorted(nodes | graph.resting_on(nodes), key=graph.position.__getitem__):
             if node in nodes or graph.nodes[node].is_decision:
                 yield Affected(name, node, node in nodes)
 
 
-def _check_exports(checking: Checking) -> None:
-    checking.findings += [
-        checking.locator.located(finding, breaks=True)
-        for finding in checking.case.findings
-        if finding.kind == "export_changed"
-    ]
-    checking.not_covered += [
-        f"{name} is an export. The chains of the files that it was made from cannot be checked in it."
-        for name in checking.files(EXPORTED_CASE)
-    ]
-
-
-def _report_unread(checking: Checking) -> None:
+def _report_unread(inspection: Inspection) -> None:
     """What a reader had to skip was not checked either, and may be where the change is."""
-    reported = {finding.file for finding in checking.findings if finding.kind == "unreadable_file"}
-    for problem in checking.case.problems:
+    reported = {finding.file for finding in inspection.findings if finding.kind == "unreadable_file"}
+    for problem in inspection.case.problems:
         if not problem.harmless and problem.file not in reported:
-            checking.findings.append(
+            inspection.findings.append(
                 finding_at(None, "reading_problem", problem.file, problem.message, problem.file, problem.line)
             )
-    checking.findings += [
-        checking.locator.located(finding)
-        for finding in checking.case.findings
+    inspection.findings += [
+        inspection.locator.located(finding)
+        for finding in inspection.case.findings
         if finding.kind in ("repeated_id", "id_mismatch")
     ]
 
 
-def _report_tombstones(checking: Checking) -> None:
-    for stone in checking.case.tombstones:
-        ref = checking.locator.in_recording(stone.recording, stone.graph, stone.node)
-        message = f"{stone.node!r} was {describe_tombstone(stone)}."
-        checking.findings.append(finding_at(ref, "tombstone", stone.node, message, stone.file, stone.line))
+def _report_tombstones(inspection: Inspection) -> None:
+    for stone in inspection.case.tombstones:
+        ref = inspection.locator.in_recording(stone.recording, stone.graph, stone.node)
+        message = f"{stone.node!r} was {stone}."
+        inspection.findings.append(finding_at(ref, "tombstone", stone.node, message, stone.file, stone.line))
 
 
-def _limits_of_hashes(checking: Checking) -> list[str]:
-    case = checking.case
-    if not checking.checked:
-        return [*checking.not_covered, "Any edit, removal or addition. Take a checkpoint to see later ones."]
+def _limits_of_hashes(inspection: Inspection) -> list[str]:
+    case = inspection.case
+    if not inspection.checked:
+        return [
+            *inspection.not_covered,
+            "Any edit, removal or addition. Take a checkpoint to see later ones.",
+        ]
     limits = [
         "A rewrite with new hashes: there is no secret or signature. "
         "Only a checkpoint kept elsewhere shows it.",
         "The loss of the newest records, which leaves a shorter chain that still holds.",
-        *checking.not_covered,
+        *inspection.not_covered,
     ]
-    if bare := sum(Ref(graph.id, node.id) not in checking.standings for graph, node in case.decisions()):
+    if bare := sum(Ref(graph.id, node.id) not in inspection.standings for graph, node in case.decisions()):
         limits.append(f"No hash covers {bare:,} of {count(case.decision_count, 'decision')}.")
     if case.snapshots:
         limits.append(f"No hash covers the {count(len(case.snapshots), 'snapshot')}.")
@@ -153,17 +139,17 @@ def _limits_of_hashes(checking: Checking) -> list[str]:
     return limits
 
 
-def _limits_of_checkpoint(checking: Checking) -> list[str]:
+def _limits_of_checkpoint(inspection: Inspection) -> list[str]:
     limits = [
         "Any change that was made before the checkpoint was taken, unless a hash in the files shows it.",
         "The checkpoint itself: it proves something only if whoever writes the files cannot replace it.",
     ]
-    if changed := sum(finding.kind == "unread_file_changed" for finding in checking.findings):
+    if changed := sum(finding.kind == "unread_file_changed" for finding in inspection.findings):
         limits.append(f"What changed inside {count(changed, 'file')} that held no records at the checkpoint.")
-    if grown := sum(finding.kind == "growth" for finding in checking.findings):
+    if grown := sum(finding.kind == "growth" for finding in inspection.findings):
         limits.append(
             f"What was added since the checkpoint ({count(grown, 'part')}). Honest and planted additions "
             "look the same. Take a new checkpoint once you have reviewed them."
         )
-        limits += checking.not_covered
+        limits += inspection.not_covered
     return limits

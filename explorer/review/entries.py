@@ -3,19 +3,18 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from explorer.formats.amendments import LinkType
 from explorer.model import Case
+from explorer.model.lines import Time
+from explorer.records.readers.amendments import LinkType
 from explorer.times import format_time
 
 LEDGER_VERSION = 1
 Ruling = Literal["accept", "flag", "reject"]
-Time = Annotated[datetime, Meta(tz=True)]
 
 
 class _Act(Struct, frozen=True, tag_field="kind"):
@@ -35,7 +34,7 @@ class Judgement(_Act, frozen=True, tag="verdict"):
     text: str = ""
 
 
-class Link(_Act, frozen=True, tag="link"):
+class LinkAct(_Act, frozen=True, tag="link"):
     """From `source` to `node`, within one graph."""
 
     graph: str
@@ -45,7 +44,7 @@ class Link(_Act, frozen=True, tag="link"):
     text: str = ""
 
 
-class Withdrawal(_Act, frozen=True, tag="tombstone"):
+class TombstoneAct(_Act, frozen=True, tag="tombstone"):
     graph: str
     node: str
     text: str
@@ -58,7 +57,7 @@ class NamedSnapshot(_Act, frozen=True, tag="snapshot"):
     at: Time
 
 
-Act = Note | Judgement | Link | Withdrawal | NamedSnapshot
+Act = Note | Judgement | LinkAct | TombstoneAct | NamedSnapshot
 
 
 class Entry(Struct, frozen=True):
@@ -87,7 +86,9 @@ class Entry(Struct, frozen=True):
         if isinstance(act, NamedSnapshot):
             return f"“{act.name}”, the state at {format_time(act.at)}"
         return (
-            f"{act.source} {act.type} {act.node}. {act.text}".strip() if isinstance(act, Link) else act.text
+            f"{act.source} {act.type} {act.node}. {act.text}".strip()
+            if isinstance(act, LinkAct)
+            else act.text
         )
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from explorer.analysis.time_travel import edge_exists, exists, snapshot_at
 from explorer.errors import ArgumentError
-from explorer.model import Case, Edge, Graph, Node, Ref, Snapshot, Tombstone
+from explorer.model import Case, Contents, Edge, Graph, Node, Ref, Snapshot, Tombstone
 from explorer.phrases import clip
-from explorer.review.entries import Act, Entry, Judgement, Link, NamedSnapshot, Ruling, Withdrawal
+from explorer.review.entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, Ruling, TombstoneAct
 
 REVIEW = "review ledger"
 """Stands where a file's name would, for whatever a reviewer added."""
@@ -31,14 +31,14 @@ def check_act(case: Case, act: Act) -> None:
             raise ArgumentError("Give the snapshot a name.")
         return
     case.find(act.node, act.graph)
-    if isinstance(act, Link):
+    if isinstance(act, LinkAct):
         if act.source not in case.graphs[act.graph].nodes:
             raise ArgumentError(f"There is no node {act.source!r} in {act.graph!r}. Pick one of its graph.")
         if act.source == act.node:
             raise ArgumentError("A decision cannot be linked to itself. Pick another.")
     elif not isinstance(act, Judgement) and not act.text.strip():
         raise ArgumentError(
-            "Write the reason first." if isinstance(act, Withdrawal) else "Write the note first."
+            "Write the reason first." if isinstance(act, TombstoneAct) else "Write the note first."
         )
 
 
@@ -65,10 +65,10 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
             snapshots.append(_snapshot(case, links, act))
         elif (ref := ref_of(case, act)) is None:
             continue
-        elif isinstance(act, Link) and act.source in case.graphs[ref.graph].nodes:
+        elif isinstance(act, LinkAct) and act.source in case.graphs[ref.graph].nodes:
             edge = Edge(act.source, act.node, f"{act.type} (reviewer)", explains=False)
             links.setdefault(ref.graph, {})[edge] = None
-        elif isinstance(act, Withdrawal):
+        elif isinstance(act, TombstoneAct):
             graph, who = case.graphs[ref.graph], f"the reviewer {entry.reviewer}"
             stones.append(
                 Tombstone(graph.recording, graph.recorded_id, act.node, who, entry.at, act.text, REVIEW)
@@ -78,7 +78,7 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
     return replace(
         case,
         graphs={
-            name: replace(graph, edges=(*graph.edges, *links[name])) if name in links else graph
+            name: graph.holding(graph.nodes, (*graph.edges, *links[name])) if name in links else graph
             for name, graph in case.graphs.items()
         },
         snapshots=(*case.snapshots, *snapshots),
@@ -101,7 +101,7 @@ def _snapshot(case: Case, links: dict[str, dict[Edge, None]], act: NamedSnapshot
             for edge in (*graph.edges, *links.get(graph.id, ()))
             if edge.source in names and edge.target in names and edge_exists(graph, edge, act.at)
         ]
-    return Snapshot(file, act.at, Graph(file, nodes, tuple(edges), file, file), dated_by_reviewer=True)
+    return Snapshot(file, act.at, Graph(file, Contents(nodes, tuple(edges)), file), dated_by_reviewer=True)
 
 
 def _decisions(

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from explorer.analysis.ancestry import recorded_state
-from explorer.model import Case, Graph, Node, Ref
+from explorer.model import Case, Graph, Node, Ref, per_case
+from explorer.model.cache import Cache
 from explorer.phrases import as_text
-from explorer.search.recent import Recent
 from explorer.times import EPOCH
 
 _LABEL_WORDS = 3
@@ -47,9 +45,8 @@ def situation(graph: Graph, node: Node) -> str:
 
     In real logs the question is a template and the case lies in the values.
     """
-    values = (f"{field}: {as_text(value)}" for field, value in recorded_state(graph, node).items())
-    error = node.error if graph.trace else None
-    return "\n".join(part for part in (error, node.question, *values) if part)
+    values = (f"{field}: {as_text(value)}" for field, value in graph.state(node).items())
+    return "\n".join(part for part in (node.subject, *values) if part)
 
 
 class Wording(NamedTuple):
@@ -93,25 +90,20 @@ class Corpus:
 
     def __init__(self, case: Case) -> None:
         self.entries = _Entries(case)
-        self._tallies: dict[str, Counter[str | None]] = {}
-        self._columns: dict[str, tuple[dict[str | None, int], np.ndarray]] = {}
-        self._admitted: Recent[Filters, np.ndarray] = Recent(8)
+        self.cache = Cache()
 
+    @per_case
     def tally(self, column: str) -> Counter[str | None]:
         """How many decisions have each value. It is shared, so do not change it."""
-        if column not in self._tallies:
-            self._tallies[column] = _Tally(getattr(node, column) for _, node in self.entries)
-        return self._tallies[column]
+        return _Tally(getattr(node, column) for _, node in self.entries)
 
     @cached_property
     def undated(self) -> int:
         return int((self._known_from == _NEVER).sum())
 
+    @per_case
     def admitted(self, filters: Filters) -> np.ndarray:
         """For each row, whether it passes the filters."""
-        return self._admitted.get(filters, lambda: self._admit(filters))
-
-    def _admit(self, filters: Filters) -> np.ndarray:
         passes = np.ones(len(self.entries), bool)
         for column in ("agent", "outcome", "question", "choice"):
             if (value := getattr(filters, column)) is not None:
@@ -126,12 +118,13 @@ class Corpus:
             passes &= self._named(filters.among)
         return passes
 
+    @per_case
+    def _coded(self, column: str) -> tuple[dict[str | None, int], np.ndarray]:
+        codes = {value: code for code, value in enumerate(self.tally(column))}
+        return codes, np.array([codes[getattr(node, column)] for _, node in self.entries], np.int32)
+
     def _equal(self, column: str, value: str | None) -> np.ndarray:
-        if column not in self._columns:
-            codes = {value: code for code, value in enumerate(self.tally(column))}
-            coded = np.array([codes[getattr(node, column)] for _, node in self.entries], np.int32)
-            self._columns[column] = codes, coded
-        codes, coded = self._columns[column]
+        codes, coded = self._coded(column)
         equal: np.ndarray = coded == codes.get(value, -1)
         return equal
 
@@ -165,10 +158,6 @@ def _microseconds(moment: datetime) -> int:
     return (moment - EPOCH) // timedelta(microseconds=1)
 
 
-_corpora: WeakKeyDictionary[Case, Corpus] = WeakKeyDictionary()
-
-
+@per_case
 def corpus_of(case: Case) -> Corpus:
-    if case not in _corpora:
-        _corpora[case] = Corpus(case)
-    return _corpora[case]
+    return Corpus(case)

@@ -1,27 +1,26 @@
 """How were similar cases decided?"""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.locations import default_home
-from explorer.model import Case, Node, Ref
+from explorer.model import Case, Node, Ref, per_case
+from explorer.model.progress import Progress, unwatched
 from explorer.phrases import count
 from explorer.search.corpus import Filters, Match, corpus_of, situation
-from explorer.search.embedding import Embedder, embedder_for, model_name
+from explorer.search.embedder import Embedder, embedder_for, model_name
 from explorer.search.keywords import KeywordIndex
-from explorer.search.recent import Recent
 from explorer.times import When, parse_time
 
 if TYPE_CHECKING:
-    from explorer.search.meaning import MeaningIndex
+    from explorer.search.semantic import MeaningIndex
 
 SIMILAR_FROM = 0.3
 """The similarity below which a hit is only the nearest decision, not a similar one.
@@ -58,28 +57,27 @@ def check_request(queries: Sequence[str], k: int) -> None:
         raise ArgumentError("The query is empty. Describe the case that you are looking for.")
 
 
-_by_keyword: WeakKeyDictionary[Case, KeywordIndex] = WeakKeyDictionary()
-_by_meaning: WeakKeyDictionary[Case, Recent[tuple[Path, str], "MeaningIndex"]] = WeakKeyDictionary()
-
-
+@per_case
 def _keyword_index(case: Case) -> KeywordIndex:
-    if case not in _by_keyword:
-        _by_keyword[case] = KeywordIndex(corpus_of(case))
-    return _by_keyword[case]
+    return KeywordIndex(corpus_of(case))
 
 
-def meaning_index(
-    case: Case, home: Path, embedder: Embedder, progress: Callable[[int, int], None]
-) -> "MeaningIndex":
+def meaning_index(case: Case, home: Path, embedder: Embedder, progress: Progress) -> "MeaningIndex":
     """The index stays open while the case does. A case never changes, so it cannot go stale."""
     # Read as LanceDB is imported. Otherwise it prints a line for each empty partition of its index.
     os.environ.setdefault("LANCEDB_LOG", "error")
-    from explorer.search.meaning import MeaningIndex
+    from explorer.search.semantic import MeaningIndex
 
-    return _by_meaning.setdefault(case, Recent(4)).get(
-        (home.absolute(), embedder.identity),
-        lambda: MeaningIndex(home.absolute(), corpus_of(case), embedder, progress),
-    )
+    opened, key = _meaning_indexes(case), (home.absolute(), embedder.identity)
+    if key not in opened:
+        opened[key] = MeaningIndex(key[0], corpus_of(case), embedder, progress)
+    return opened[key]
+
+
+@per_case
+def _meaning_indexes(case: Case) -> dict[tuple[Path, str], "MeaningIndex"]:
+    """By workspace and model."""
+    return {}
 
 
 class PrecedentSearch:
@@ -92,7 +90,7 @@ class PrecedentSearch:
         *,
         keyword: bool = False,
         model: str | None = None,
-        progress: Callable[[int, int], None] = lambda done, total: None,
+        progress: Progress = unwatched,
     ) -> None:
         self._case = case
         self._corpus = corpus_of(case)

@@ -1,1 +1,1 @@
-"""The parts that the pages are made of. Nothing else in the package imports Streamlit."""
+"""The pages, one folder each, and the parts that they share."""

@@ -3,17 +3,19 @@
 import time
 
 import streamlit as st
-from streamlit import runtime
 
 from explorer.errors import AccessError
 from explorer.limits import MB, Quotas
 from explorer.phrases import count
-from explorer.ui import markup, tour, visit
-from explorer.ui.markup import Html, muted, tag
-from explorer.ui.serving import visitor
-from explorer.ui.serving.lifetime import forget_views
-from explorer.ui.serving.site import Site, current_site
-from explorer.ui.serving.token_sign_in import SIGN_OUT
+from explorer.server import visitor
+from explorer.server.settings import served_case
+from explorer.server.site import Site, current_site
+from explorer.server.streamlit_internals import is_connected, session
+from explorer.server.token_sign_in import SIGN_OUT
+from explorer.ui import tour, visit
+from explorer.ui.widgets import markup
+from explorer.ui.widgets.markup import Html, muted, tag
+from explorer.workspace.library import forget_views
 
 
 def admit(page: str) -> None:
@@ -31,15 +33,12 @@ def admit(page: str) -> None:
         if site.access.identity_providers and st.user.get("is_logged_in"):
             st.button("Sign out", on_click=_sign_out)
         st.stop()
-    site.tabs.note(visitor.session(), visitor.browser(), time.monotonic())
+    site.tabs.note(session(), visitor.browser(), time.monotonic())
 
 
 def _check_tabs(site: Site, quotas: Quotas) -> None:
     tabs = site.tabs.of(visitor.browser())
-    if (
-        visitor.session() not in tabs
-        and sum(map(runtime.get_instance().is_active_session, tabs)) >= quotas.tabs
-    ):
+    if session() not in tabs and sum(map(is_connected, tabs)) >= quotas.tabs:
         raise AccessError(
             f"This demo allows each visitor {count(quotas.tabs, 'tab')}. Close one, and reload."
         )
@@ -118,7 +117,7 @@ def _demo_terms(quotas: Quotas) -> None:
 def _end_visit() -> None:
     if guests := current_site().guests:
         guests.dismiss(visitor.browser())
-    forget_views()
+    forget_views(served_case())
     st.session_state.clear()
     st.toast("Your uploads and notes are deleted.")
     st.switch_page(visit.page_file("open"), query_params={})

@@ -2,33 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.resources import files
+from pathlib import Path
 
 import streamlit as st
-from streamlit.navigation.page import Page
 
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
+from explorer.locations import APP_ROOT
 from explorer.model import Case
-from explorer.ui import entrance, markup, terms, tour, visit
+from explorer.ui import entrance, terms, tour, visit
+from explorer.ui.widgets import markup
 from explorer.workspace.library import OpenCase
 
-PAGES = {
-    "open": ("Open", "folder_open"),
-    "explore": ("Explore", "account_tree"),
-    "drift": ("Drift", "replay"),
-    "timeline": ("Timeline", "history"),
-    "precedents": ("Precedents", "search"),
-    "patterns": ("Patterns", "insights"),
-    "audit": ("Audit", "fact_check"),
+_FOLDERS = {
+    script.stem: import_module(f"explorer.ui.{script.stem}") for script in APP_ROOT.glob("pages/*.py")
 }
-"""Each page's title and icon, by its file name, which is also its URL."""
+PAGES = dict(sorted(_FOLDERS.items(), key=lambda page: page[1].PLACE))
+"""Each page's folder, by the name that it shares with its script in `pages/` and with its URL."""
 
 _ENTERED = "entered-through-app"
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
 
 
-def _navigation() -> Page:
+def _navigation() -> st.Page:
     def to_open_page() -> None:
         st.switch_page(visit.page_file("open"), query_params=st.query_params.to_dict())
 
@@ -37,12 +35,12 @@ def _navigation() -> Page:
     pages = [
         st.Page(
             visit.page_file(name),
-            title=title,
-            icon=f":material/{icon}:",
+            title=folder.TITLE,
+            icon=f":material/{folder.ICON}:",
             url_path="home" if name == "open" else name,
             default=name == "open",
         )
-        for name, (title, icon) in PAGES.items()
+        for name, folder in PAGES.items()
     ]
     # The default page lives at "/" alone, so "/open" needs a page of its own.
     return st.navigation(
@@ -75,15 +73,16 @@ def errors_shown() -> Iterator[None]:
         markup.notice("error", str(error))
 
 
-def enter() -> None:
-    """Every page starts here.
+def show_page(script: str) -> None:
+    """All that a script of `pages/` does.
 
-    A server always comes through `run`. AppTest may run a file of `pages/` without it, and declaring the
-    navigation and starting again puts that right.
+    A server always comes through `run`. AppTest may run a script without it, and declaring the navigation and
+    starting again puts that right.
     """
     if not st.session_state.get(_ENTERED):
         _navigation()
         st.rerun()
+    import_module(f"explorer.ui.{Path(script).stem}.page").show()
 
 
 def heading(title: str, aside: str | None = None) -> None:
@@ -94,7 +93,6 @@ def heading(title: str, aside: str | None = None) -> None:
 
 def enter_with_case(question: str) -> OpenCase:
     """Head the page with its question and return the open case. Without one, offer the demos and stop."""
-    enter()
     opened = None
     with st.container():
         try:

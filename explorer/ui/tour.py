@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from explorer.ui import markup, visit
-from explorer.ui.markup import muted, tag
+from explorer.ui import visit
+from explorer.ui.widgets import markup
+from explorer.ui.widgets.markup import muted, tag
 
 
-class Step(NamedTuple):
+class Stop(NamedTuple):
     page: str
     title: str
     text: str
@@ -16,36 +17,36 @@ class Step(NamedTuple):
 
 
 _START = {"case": "demo-refunds", "graph": "order-1061", "node": "refund"}
-STEPS = (
-    Step(
+STOPS = (
+    Stop(
         "explore",
         "Why was this refund approved?",
         "A shop's AI refunded order 1061 on 3 March. The lit nodes are what the decision rested on, and the "
         "panel beside them has the values it read. Click another node to follow the chain.",
         {},
     ),
-    Step(
+    Stop(
         "timeline",
         "What was known that day?",
         "The case is rewound to the end of 3 March. This snapshot holds the shop's rules as they stood "
         "then. Move the date to see them change.",
         {"at": "2026-03-03T23:59:59.999999Z", "view": "snapshot"},
     ),
-    Step(
+    Stop(
         "precedents",
         "How were similar cases decided?",
         "These earlier requests are the closest to this one. Those that went the other way stand apart, "
         "on the right: a reviewer would ask what made the difference.",
         {"view": "node"},
     ),
-    Step(
+    Stop(
         "drift",
         "Would it be decided the same again?",
         "Press “Replay with moved seeds” to ask every question again with other random draws. "
         "The graph then marks each answer that changed.",
         {"view": "replay"},
     ),
-    Step(
+    Stop(
         "audit",
         "Can the record be trusted?",
         "The verdict says whether the log can show that it is unaltered. Flag the refund or add a note: "
@@ -56,12 +57,12 @@ STEPS = (
 
 
 def _current() -> int | None:
-    numbers = {str(number): number for number in range(1, len(STEPS) + 1)}
+    numbers = {str(number): number for number in range(1, len(STOPS) + 1)}
     return numbers.get(visit.get("tour") or "") if visit.get("case") == _START["case"] else None
 
 
 def _go(number: int) -> None:
-    step = STEPS[number - 1]
+    step = STOPS[number - 1]
     st.switch_page(visit.page_file(step.page), query_params=_START | step.link | {"tour": str(number)})
 
 
@@ -73,10 +74,10 @@ def offer() -> None:
 def show(page: str) -> None:
     if (number := _current()) is None:
         return
-    step, last = STEPS[number - 1], number == len(STEPS)
+    step, last = STOPS[number - 1], number == len(STOPS)
     with st.container(horizontal=True, vertical_alignment="center", key="tour"):
         markup.show(
-            tag("p", muted(f"Step {number} of {len(STEPS)} · "), tag("b", step.title)),
+            tag("p", muted(f"Stop {number} of {len(STOPS)} · "), tag("b", step.title)),
             step.text if page == step.page else "You have left the tour's page. Look around, then resume.",
         )
         if st.button("Back", disabled=number == 1, key="tour-back"):

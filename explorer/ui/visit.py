@@ -11,17 +11,17 @@ from pathlib import Path
 
 import streamlit as st
 
-from explorer.drift.providers import Provider
 from explorer.errors import ArgumentError, LimitError
 from explorer.locations import APP_ROOT, default_home
 from explorer.model import Case, Graph, Ref
-from explorer.registry import BUILT_IN_PROVIDERS, registered_providers
+from explorer.providers.functions import Provider
+from explorer.providers.registry import BUILT_IN_PROVIDERS, registered_providers
+from explorer.server import visitor
+from explorer.server.guests import GuestLibrary
+from explorer.server.settings import current_settings, served_case
+from explorer.server.site import current_site
 from explorer.times import parse_time
-from explorer.ui import waiting
-from explorer.ui.server import current_settings, served_case
-from explorer.ui.serving import visitor
-from explorer.ui.serving.guests import GuestLibrary
-from explorer.ui.serving.site import current_site
+from explorer.ui.widgets import progress
 from explorer.workspace.library import Library, OpenCase
 from explorer.workspace.store import Workspace
 
@@ -93,7 +93,7 @@ def go(page: str, **values: str | None) -> None:
 
 def open_case() -> OpenCase | None:
     case_id = get("case")
-    with waiting.progress("Reading") as advance:
+    with progress.bar("Reading") as advance:
         return library().open(case_id, advance) if case_id else None
 
 

@@ -10,17 +10,17 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 
 import msgspec
 
-from explorer.analysis.extraction import step_of
 from explorer.errors import ArgumentError, InputError, WorkspaceError
-from explorer.formats.files import InputFile, unpack
-from explorer.formats.loading import name_apart, read_case
+from explorer.formats.loader import name_apart, read_case
+from explorer.inputs.archives import unpack
+from explorer.inputs.files import InputFile, unused_name
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Node, Problem
+from explorer.model import Case, Graph, Problem
 from explorer.phrases import count
+from explorer.traces.graph import TraceGraph, TraceNode, traces_among
 from explorer.workspace.store import Workspace
 
 CASE_ID = "workspace"
@@ -44,7 +44,7 @@ def ingest(
     """Add at most `limit` new decisions from each trace of `case`, which was read from `files`."""
     if limit < 1:
         raise ArgumentError(f"The limit must be at least 1, not {limit}.")
-    traces = [graph for graph in case.graphs.values() if graph.trace]
+    traces = traces_among(case.graphs.values())
     if not traces:
         raise InputError("These files hold no agent trace, so there is nothing to ingest. Open them instead.")
     keys = [[_key(graph, node) for node in graph.decisions] for graph in traces]
@@ -62,7 +62,7 @@ def ingest(
             ]
             created.update(dict.fromkeys(new[:limit]))
             left.update(new[limit:])
-        names = {name for graph in traces if graph.trace for name in graph.trace.files}
+        names = {name for graph in traces for name in graph.trace.files}
         # Storing again also repairs a damaged copy.
         stored = workspace.store([file for file in unpack(files)[0] if file.name in names], {})
         database.executemany("INSERT INTO decisions VALUES (?, ?)", ((key, stored) for key in created))
@@ -94,21 +94,27 @@ def ingested_case(workspace: Workspace) -> tuple[Case, list[InputFile]]:
     with _database(workspace) as database:
         ingested = {key for (key,) in database.execute("SELECT key FROM decisions")}
     files: dict[tuple[str, bytes], InputFile] = {}
+    called: dict[str, str] = {}
     cases, problems = [], []
+
+    def named_apart(file: InputFile) -> InputFile:
+        """Two uploads may each hold a `traces.json`, and in one case a name means one file."""
+        if (file.name, file.data) not in files:
+            files[file.name, file.data] = InputFile(name := unused_name(file, called), file.data)
+            called[name] = file.name
+        return files[file.name, file.data]
+
     for case_id in stored:
         try:
-            originals = workspace.originals(workspace.manifest(case_id))
-            cases.append(read_case(originals))
+            cases.append(read_case(map(named_apart, workspace.originals(workspace.manifest(case_id)))))
         except (WorkspaceError, InputError) as error:
             problems.append(Problem(f"cases/{case_id}.json", None, f"Its traces are left out. {error}"))
-        else:
-            files.update(((file.name, file.data), file) for file in originals)
     graphs, shown = _ingested_graphs(cases, ingested, problems)
     if lost := len(ingested - shown):
         message = f"{count(lost, 'ingested decision')} cannot be shown. Ingest the same files again."
         problems.append(Problem("ingested.sqlite", None, message))
     case = Case(
-        graphs=name_apart(graphs),
+        graphs=name_apart(graphs, called.__getitem__),
         problems=tuple(dict.fromkeys([*problems, *(problem for case in cases for problem in case.problems)])),
         findings=tuple(dict.fromkeys(finding for case in cases for finding in case.findings)),
         files=tuple(dict.fromkeys(file for case in cases for file in case.files)),
@@ -120,8 +126,8 @@ def _ingested_graphs(
     cases: list[Case], ingested: set[str], problems: list[Problem]
 ) -> tuple[list[Graph], set[str]]:
     """Each trace once, with its ingested decisions. A trace that grew replaces its earlier copy."""
-    copies: dict[str, list[tuple[Graph, dict[str, str]]]] = {}
-    for graph in (graph for case in cases for graph in case.graphs.values()):
+    copies: dict[str, list[tuple[TraceGraph, dict[str, str]]]] = {}
+    for graph in traces_among(graph for case in cases for graph in case.graphs.values()):
         keys = {key: node.id for node in graph.decisions if (key := _key(graph, node)) in ingested}
         known = copies.setdefault(graph.recorded_id, [])
         if (keys or not graph.decisions) and not any(keys.keys() < other.keys() for _, other in known):
@@ -132,7 +138,7 @@ def _ingested_graphs(
         kept = set(keys.values())
         nodes = {node.id: node for node in graph.nodes.values() if node.id in kept or not node.is_decision}
         edges = tuple(edge for edge in graph.edges if edge.source in nodes and edge.target in nodes)
-        graphs.append(replace(graph, id=graph.recorded_id, nodes=nodes, edges=edges))
+        graphs.append(graph.renamed(graph.recorded_id).holding(nodes, edges))
         if waiting := len(graph.decisions) - len(kept):
             message = (
                 f"Not yet ingested from {graph.recorded_id}: {count(waiting, 'decision')}. Ingest it again."
@@ -141,9 +147,9 @@ def _ingested_graphs(
     return graphs, shown
 
 
-def _key(graph: Graph, node: Node) -> str:
+def _key(graph: TraceGraph, node: TraceNode) -> str:
     """The same for a decision under any file name. Unrelated runs that reuse an id still differ."""
-    step = step_of(graph, node)
+    step = graph.step_of(node)
     # A named agent may arrive later, when a growing trace's outer span ends; a time already pins the run.
     run = node.timestamp or [node.agent, node.question]
     return hashlib.sha256(msgspec.json.encode([node.id, node.choice, run, step and step.input])).hexdigest()[

@@ -1,19 +1,20 @@
 """The cases that one visitor can open by id: the demos, the paths given to `serve`, and their uploads."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from weakref import WeakValueDictionary
+
+from cachetools import LRUCache, cached
 
 from explorer.demos.catalogue import DEMOS
-from explorer.formats.files import InputFile, read_paths
-from explorer.formats.loading import read_case
+from explorer.formats.loader import read_case
+from explorer.inputs.files import InputFile, read_paths, title_of
 from explorer.limits import LIMITS
 from explorer.model import Case
+from explorer.model.progress import Progress, unwatched
 from explorer.workspace import ingestion
-from explorer.workspace.store import Workspace, content_id, describe, title_of
+from explorer.workspace.store import Workspace, content_id, describe
 
 
 @dataclass(frozen=True)
@@ -25,39 +26,31 @@ class OpenCase:
     snapshot_times: Mapping[str, str]
 
 
-Progress = Callable[[int, int], None]
-
-
-def _unwatched(done: int, total: int) -> None:
-    pass
-
-
 # Parsed cases never change, so every visitor who has the same files shares one copy.
-_parsed: OrderedDict[str, OpenCase] = OrderedDict()
-_parsing: "WeakValueDictionary[str, threading.RLock]" = WeakValueDictionary()
-_lock = threading.Lock()
+_parsed: LRUCache[str, OpenCase] = LRUCache(LIMITS.cases_in_memory)
+_turns = threading.Condition()
 
 
-def _shared(case_id: str, parse: Callable[[], OpenCase]) -> OpenCase:
-    with _lock:
-        turn = _parsing.setdefault(case_id, threading.RLock())
-    # Visitors who arrive together wait for one reading of the case.
-    with turn:
-        opened = _parsed.get(case_id) or parse()
-        with _lock:
-            _parsed[case_id] = opened
-            _parsed.move_to_end(case_id)
-            while len(_parsed) > LIMITS.cases_in_memory:
-                _parsed.popitem(last=False)
-    return opened
+@cached(_parsed, key=lambda key, parse: key, condition=_turns)
+def _shared(key: str, parse: Callable[[], OpenCase]) -> OpenCase:
+    """Visitors who arrive together wait for one reading of the case."""
+    return parse()
 
 
 def forget(workspace: Workspace) -> None:
     """Drop a workspace's cases from memory. Whoever else holds the same files reads them again."""
     stored = workspace.case_ids()
-    with _lock:
+    with _turns:
         for key in [key for key in _parsed if key in stored or key.startswith(str(workspace.home / "cases"))]:
             del _parsed[key]
+
+
+def forget_views(served: OpenCase | None) -> None:
+    """A case that visitors share may hold a comparison with one's upload, or a view with their notes."""
+    with _turns:
+        held = [served, *_parsed.values()]
+    for opened in filter(None, held):
+        opened.case.cache.forget_views()
 
 
 def _parse(
@@ -65,7 +58,7 @@ def _parse(
     title: str,
     files: Sequence[InputFile],
     times: Mapping[str, str],
-    progress: Progress = _unwatched,
+    progress: Progress = unwatched,
 ) -> OpenCase:
     return OpenCase(
         case_id, title, read_case(files, snapshot_times=times, progress=progress), tuple(files), times
@@ -77,7 +70,11 @@ def open_paths(paths: tuple[str, ...]) -> OpenCase:
     """The case that the server was started on. It is read once, and not copied into the workspace."""
     files, problems = read_paths(paths)
     return OpenCase(
-        content_id(describe(files), {}), title_of(files), read_case(files, problems), tuple(files), {}
+        content_id(describe(files), {}),
+        title_of(file.name for file in files),
+        read_case(files, problems),
+        tuple(files),
+        {},
     )
 
 
@@ -90,7 +87,7 @@ class Library:
         """The cases that need no workspace."""
         return [demo.case_id for demo in DEMOS] + ([self.served.id] if self.served else [])
 
-    def open(self, case_id: str, progress: Progress = _unwatched) -> OpenCase:
+    def open(self, case_id: str, progress: Progress = unwatched) -> OpenCase:
         if self.served and case_id == self.served.id:
             return self.served
         if case_id == ingestion.CASE_ID:
@@ -116,11 +113,13 @@ class Library:
         self,
         files: Sequence[InputFile],
         snapshot_times: Mapping[str, str] | None = None,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
     ) -> OpenCase:
         """Open the files as one case and keep them. Files that cannot be opened are not kept."""
         times = dict(snapshot_times or {})
         case_id = content_id(describe(files), times)
-        opened = _shared(case_id, lambda: _parse(case_id, title_of(files), files, times, progress))
+        opened = _shared(
+            case_id, lambda: _parse(case_id, title_of(file.name for file in files), files, times, progress)
+        )
         self.workspace.store(files, times)
         return opened

@@ -15,8 +15,7 @@ from typing import Annotated
 import msgspec
 
 from explorer.errors import WorkspaceError
-from explorer.formats.files import InputFile
-from explorer.phrases import listing
+from explorer.inputs.files import InputFile, title_of
 
 WORKSPACE_VERSION = 1
 _CASE_ID = re.compile(r"[0-9a-f]{20}")
@@ -45,10 +44,6 @@ def describe(files: Sequence[InputFile]) -> list[StoredFile]:
     return [StoredFile(file.name, hashlib.sha256(file.data).hexdigest()) for file in files]
 
 
-def title_of(files: Sequence[InputFile]) -> str:
-    return listing(dict.fromkeys(file.name.split("/")[0] for file in files), 3)
-
-
 class Workspace:
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -58,7 +53,11 @@ class Workspace:
         stored = describe(files)
         case_id = content_id(stored, snapshot_times)
         manifest = Manifest(
-            WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, dict(snapshot_times)
+            WORKSPACE_VERSION,
+            title_of(file.name for file in files),
+            datetime.now(UTC),
+            stored,
+            dict(snapshot_times),
         )
         try:
             for file, entry in zip(files, stored, strict=True):

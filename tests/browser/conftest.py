@@ -5,24 +5,28 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driver import App, serving
+from tests.browser.driver import PATIENCE, App
+from tests.server.process import serving
 
-_PATIENCE = 90_000
-expect.set_options(timeout=_PATIENCE)
+expect.set_options(timeout=PATIENCE)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     """Chromium. Without one these tests fail; they never skip."""
     names = (os.environ.get("EXPLORER_BROWSER", "chromium"), "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=next(filter(None, map(shutil.which, names)), None),
-            args=["--disable-background-networking", "--disable-component-update", "--disable-quic"],
+            args=[
+                *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
+                # Stopping requests by a route would also turn off the browser's cache.
+                *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+            ],
         )
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("served")) as running:
         yield running
@@ -43,9 +47,9 @@ def visitor(browser):
 
     def make(server, **options):
         contexts.append(context := browser.new_context(viewport={"width": 1440, "height": 1000}, **options))
-        context.route(is_outside, lambda route: (faults.append(route.request.url), route.abort()))
+        context.on("request", lambda request: is_outside(request.url) and faults.append(request.url))
         page = context.new_page()
-        page.set_default_timeout(_PATIENCE)
+        page.set_default_timeout(PATIENCE)
         page.on("websocket", lambda socket: is_outside(socket.url) and faults.append(socket.url))
         page.on("pageerror", lambda error: faults.append(str(error)))
         return App(page, server)
@@ -67,10 +71,3 @@ def app(visitor, server):
     known = len(server.log.read_text())
     yield visitor(server)
     assert "Traceback" not in server.log.read_text()[known:], server.log.read_text()[known:]
-
-
-def pytest_collection_modifyitems(items):
-    """A click can miss on a busy machine, so a browser test gets a second try. Reruns are counted."""
-    for item in items:
-        if "browser" in item.fixturenames:
-            item.add_marker(pytest.mark.flaky(reruns=1))

@@ -1,16 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.audit_builders import chained_folder, decision_file, entry_file
-from tests.browser.driver import serving
-from tests.builders import DIAMOND, jsonl, record, write_files
-from tests.conftest import DEMOS
-
-
-def download(app, name, path):
-    with app.page.expect_download() as started:
-        app.page.locator("button:visible", has_text=name).first.click()
-    started.value.save_as(path)
-    return path
+from tests.builders.chains import chained_folder, decision_file, entry_file
+from tests.builders.records import DIAMOND, jsonl, write_files
+from tests.server.process import serving
 
 
 def note(app, text, button):
@@ -44,7 +36,7 @@ def test_from_upload_to_a_report_that_rechecks_until_an_input_is_edited(visitor,
         assert app.marks()["verdict"] == "flagged"
         app.press("Report and export")
         app.press("Make the report")
-        report = download(app, "Download the report", tmp_path / "report.html")
+        app.download("Download the report", report := tmp_path / "report.html")
 
     app.page.goto(report.as_uri())
     expect(app.page.locator(".flagged")).to_contain_text("Flagged by Ana")
@@ -67,7 +59,7 @@ def test_a_checkpoint_marks_on_the_graph_what_the_chain_misses(app, tmp_path):
     app.upload(write_files(tmp_path / "before", folder))
     app.go("Audit")
     app.sees("Stale data")
-    kept = download(app, "Take a checkpoint", tmp_path / "kept.json")
+    app.download("Take a checkpoint", kept := tmp_path / "kept.json")
 
     folder[decision_file("a")]["decision"] = "Something else"
     app.go("Open")
@@ -82,42 +74,3 @@ def test_a_checkpoint_marks_on_the_graph_what_the_chain_misses(app, tmp_path):
     app.go("Explore")
     app.click_node("Task c")
     app.sees("It rests on 1 altered record and 1 tombstoned one")
-
-
-def test_a_finding_opens_its_node_and_review_work_reaches_the_timeline(app, tmp_path):
-    rows = record("first"), record("odd", "z"), record("unseeded", deterministic=False)
-    app.visit()
-    app.upload(write_files(tmp_path, {"odd.jsonl": jsonl(*rows)}) / "odd.jsonl")
-    app.go("Audit")
-    app.press("Checks")
-    app.type("Find a finding", "seed")
-    app.sees("1 of 2 findings")
-    app.click_row(0)
-    app.sees("no replay can repeat it", ".st-key-selection")
-
-    app.type("Your name", "Ana")
-    app.page.get_by_text("Link or tombstone").click()
-    app.choose("Link from", "first")
-    app.press("Add link")
-    app.sees("first CAUSED unseeded")
-    note(app, "Cannot be repeated", "Tombstone this decision")
-    app.sees("tombstoned by the reviewer Ana")
-    app.press("Review")
-    app.type("Snapshot name", "Signed off")
-    app.press("Show on the timeline")
-    app.sees("From review ledger/Signed off")
-    assert app.canvas("g.data.edges.length") == 1
-
-
-def test_has_this_log_been_altered_and_which_decisions_does_that_affect(app, run):
-    app.visit()
-    app.page.locator(".st-key-open-altered button").click()
-    app.sees("1 record altered. Decisions resting on that: refund in order-1200, reply in order-1200.")
-    app.settle()
-    assert [node for node, mark in app.marks().items() if mark == "altered"] == ["risk"]
-    affected = run("verify", DEMOS / "altered", "--json").json["affected"]
-    assert [(each["node"], each["altered"]) for each in affected] == [
-        ("risk", True),
-        ("refund", False),
-        ("reply", False),
-    ]

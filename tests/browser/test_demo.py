@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from explorer.limits import MB, Quotas
-from tests.browser.driver import serving
-from tests.builders import jsonl, record, write_files
+from tests.builders.records import jsonl, record, write_files
 from tests.conftest import DEMOS
-from tests.room import fill_room, log_of
-from tests.wire import Tab
+from tests.server.process import serving
+from tests.server.room import fill_room, log_of
+from tests.server.wire import Tab
 
 PAID = "from pathlib import Path\nPath('imported').touch()\ndef decide(*_): return 'a'\n"
 
@@ -25,7 +25,7 @@ def demo(tmp_path_factory):
     words = ("--demo", "--host", "0.0.0.0", "--provider", "paid=paid:decide")
     with serving(home, *words, environment={"TMPDIR": str(home)}) as server:
         assert "The demo is ready" in server.log.read_text()
-        assert list(home.glob("decision-explorer-demo-*/common/index/*/*/*.complete"))
+        assert list(home.glob("decision-explorer-demo-*/common/index/*/*/*.lance"))
         yield server
     assert not (home / "cases").exists() and not (home / "ledgers").exists()
 
@@ -44,11 +44,11 @@ def test_the_tour_has_five_steps_that_work_by_keyboard_and_survive_a_reload(visi
     assert app.lit()["why"] == ["reason", "risk", "cover"]
     app.page.locator(".st-key-tour-next button:visible").focus()
     for number, shown in enumerate(("On 3 March 2026", "order-1031", "Seed offset", "Your review"), 2):
-        app.page.keyboard.press("Enter")
+        with app.running():
+            app.page.keyboard.press("Enter")
         app.sees(f"Step {number} of 5")
         app.sees(shown)
-        app.settle()
-    app.page.reload()
+    app.reload()
     app.sees("Step 5 of 5")
     app.go("Explore")
     app.press("Resume")
@@ -64,19 +64,18 @@ def test_an_upload_outlives_a_reload_opens_for_nobody_else_and_goes_with_the_vis
     app.sees("2decisions")
     link = app.parameters | {"graph": "run0", "node": "pay"}
     app.visit("audit", **link, view="report")
-    with app.page.expect_download() as download:
-        app.press("Findings as CSV")
-    assert download.value.failure() is None and download.value.path().read_bytes()
+    download = app.download("Findings as CSV", tmp_path / "findings.csv")
+    assert download.failure() is None and download.path().read_bytes()
     with Tab(demo.url) as other:
         page = other.visit("explore", **link)
         assert "not in this workspace" in page and "private" not in page
         other.visit()
         assert not other.all("selectbox")
         # Nor does it help to have the address shown on one's own page.
-        assert download.value.url in other.visit("explore", case="demo-loan", node=download.value.url)
-        assert other.http.get(download.value.url).status_code == 403
+        assert download.url in other.visit("explore", case="demo-loan", node=download.url)
+        assert other.http.get(download.url).status_code == 403
     assert kept(demo, "private")
-    app.press("Limits and leaving")
+    app.button("Limits and leaving").click()
     app.press("End my visit")
     app.sees("Open demo")
     assert not kept(demo, "private") and app.parameters == {}

@@ -2,8 +2,8 @@ import signal
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import serving
-from tests.builders import DIAMOND, jsonl, record, write_files
+from tests.builders.events import desk, lines
+from tests.builders.records import DIAMOND, jsonl, record, write_files
 
 INSPECTOR = ".st-key-inspector"
 
@@ -27,7 +27,7 @@ def test_a_click_on_the_canvas_lights_the_ancestry_and_nothing_moves(app, tmp_pa
     assert app.lit() == {"why": ["intake", "risk", "cover"], "where": ["risk"], "impact": ["reply"]}
     assert app.picture() == before
 
-    app.page.reload()
+    app.reload()
     app.sees("Question verdict?", INSPECTOR)
     assert app.lit()["impact"] == ["reply"]
 
@@ -41,7 +41,6 @@ def test_the_table_finds_and_selects_and_the_selection_goes_from_page_to_page(ap
     assert app.lit()["where"] == ["risk", "cover"]
     app.click_node("tone")
     app.sees("tone in order-1061", INSPECTOR)
-    app.settle()
     app.click_row(0)
     app.sees("refund in order-1061", INSPECTOR)
     app.go("Timeline")
@@ -53,7 +52,7 @@ def test_a_thousand_nodes_light_while_the_server_is_stopped(app, tmp_path):
     assert app.canvas("[g.data.nodes.length, g.network.physics.physicsEnabled]") == [1000, False]
     app.server.process.send_signal(signal.SIGSTOP)
     try:
-        app.click_node("n60")
+        app.point_at("n60")
         assert app.lit()["why"] == ["n8", "n9", "n10", "n34", "n35"]
         assert app.canvas(
             "g.overlay.getContext('2d').getImageData(0, 0, g.overlay.width, "
@@ -70,46 +69,51 @@ def test_what_is_not_drawn_is_counted(app, tmp_path):
     app.sees("300 nodes not drawn")
     app.visit("explore", **app.parameters, node="n2299")
     assert app.canvas("names([g.selected])") == ["n2299"]
-    app.page.get_by_text("Draw up to 10,000 nodes").click()
+    with app.running():
+        app.page.get_by_text("Draw up to 10,000 nodes").click()
     expect(app.page.get_by_text("nodes not drawn")).to_have_count(0)
-    app.settle()
     assert app.canvas("g.data.nodes.length") == 2300
-
-
-def test_why_was_this_refund_approved_on_3_march_and_what_was_known_then(app):
-    app.visit()
-    app.press("Open demo")
-    for text in ("approved", "approval_limit_eur250", "3 March 2026"):
-        app.sees(text, INSPECTOR)
-    app.press("What was known then?")
-    app.sees("Approve alone up to €250")
-    expect(app.page.get_by_text("False damage claims")).to_have_count(0)
-
-
-def test_a_large_case_opens_on_an_overview_and_says_what_each_page_leaves_out(visitor, home):
-    rows = [row | {"graph_id": f"g{n}"} for n in range(3500) for row in DIAMOND]
-    rows[6 * 1234 + 3] = rows[6 * 1234 + 3] | {"decision": "z"}
-    with serving(home, write_files(home, {"year.jsonl": jsonl(*rows)}) / "year.jsonl") as server:
-        app = visitor(server)
-        app.visit()
-        app.sees("Rows 1 to 500 of 3,500")
-        app.click_row(0)
-        app.sees("This list leaves out 3,300 graphs")
-        assert app.parameters["graph"] == "g1234"
-        app.click_node("tone")
-        app.sees("Not verified yet", INSPECTOR)
-        app.go("Timeline")
-        app.sees("leaves out the 3,499 others")
 
 
 def test_a_decision_is_found_and_selected_by_keyboard_alone(app):
     app.visit("explore", case="demo-refunds")
     app.type("Find a decision", "order-1061 fraud")
+    expect(app.page.get_by_role("gridcell", include_hidden=True).first).to_be_attached()
     for _ in range(10):
         app.page.keyboard.press("Tab")
         if app.page.evaluate("document.activeElement.closest('[data-testid=stDataFrame] canvas') !== null"):
             break
-    app.page.keyboard.press("ArrowDown")
+    with app.running():
+        app.page.keyboard.press("ArrowDown")
     app.sees("risk in order-1061", INSPECTOR)
-    app.press("Terms")
+    app.button("Terms").click()
     app.sees("Given just now by the provider", "[data-testid=stPopoverBody]")
+
+
+def drawn(app):
+    return sorted(app.canvas("g.data.nodes.map((node) => node.card.body)"))
+
+
+def test_the_neighbourhood_counts_what_it_hides_and_a_click_moves_nothing(app):
+    app.visit("explore", case="demo-refunds", graph="order-1061", node="risk")
+    whole = drawn(app)
+    app.press("Neighbourhood")
+    near, before = drawn(app), app.picture()
+    assert 1 < len(near) < len(whole)
+    app.sees(f"Hidden: {len(whole) - len(near)} node")
+    app.click_node("refund")
+    app.sees("refund in order-1061", INSPECTOR)
+    assert app.picture() == before
+    app.press("Centre on the selection")
+    app.sees("Around refund")
+
+
+def test_an_event_log_is_lit_from_its_events_and_its_story_leads_on(app, tmp_path):
+    app.visit()
+    app.upload(write_files(tmp_path, {"log.json": lines(desk())}) / "log.json")
+    app.visit("explore", **app.parameters, node="new")
+    assert app.lit()["where"] == ["input"]
+    with app.running():
+        app.page.locator(".st-key-story").get_by_role("button", name="Exception").click()
+    app.sees("exception:e2 in log", INSPECTOR)
+    assert app.marks()["exception"] == "rejected"

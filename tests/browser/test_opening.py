@@ -5,22 +5,25 @@ from playwright.sync_api import expect
 
 from explorer import load
 from explorer.ui.shell import PAGES
-from tests.browser.driver import serving
-from tests.builders import DIAMOND, agenthood, jsonl, record, snapshot, write_files
+from tests.builders.records import DIAMOND, agenthood, jsonl, record, snapshot, write_files
 from tests.conftest import DEMOS
+from tests.server.process import serving
+
+LINK = {"case": "demo-refunds", "graph": "order-1061", "node": "refund"}
 
 
-@pytest.mark.parametrize("page", PAGES)
 @pytest.mark.parametrize("plain_streamlit", [False, True], ids=["serve", "streamlit run"])
-def test_a_deep_link_works_on_a_fresh_server(visitor, home, page, plain_streamlit):
+def test_a_deep_link_works_on_every_page(visitor, home, plain_streamlit):
+    """`tests/server/test_deep_links.py` makes each page the first that a server is asked for."""
     with serving(home, plain_streamlit=plain_streamlit) as server:
         app = visitor(server)
-        app.visit(page, case="demo-refunds", graph="order-1061", node="refund")
-        app.sees("Demo: Refund desk")
-        expect(app.page).to_have_title(f"{PAGES[page][0]} · Decision Explorer")
-        expect(app.page.get_by_test_id("stTopNavLink").filter(has_text="Timeline").last).to_be_visible()
-        expect(app.page.get_by_text("Page not found")).to_have_count(0)
-        assert app.parameters["node"] == "refund"
+        for page in reversed(PAGES) if plain_streamlit else PAGES:
+            app.visit(page, **LINK)
+            app.sees("Demo: Refund desk")
+            expect(app.page).to_have_title(f"{PAGES[page].TITLE} · Decision Explorer")
+            expect(app.page.get_by_test_id("stTopNavLink").filter(has_text="Timeline").last).to_be_visible()
+            expect(app.page.get_by_text("Page not found")).to_have_count(0)
+            assert app.parameters["node"] == "refund"
 
 
 def test_an_upload_with_a_bad_line_opens_and_outlives_the_server(visitor, home, tmp_path):
@@ -46,38 +49,11 @@ def test_a_folder_uploads(app, tmp_path):
     assert app.canvas("g.data.edges.map((edge) => edge.label)") == ["PRECEDENT_FOR"]
 
 
-def test_several_files_open_as_one_case_and_offer_a_comparison(app):
-    app.visit()
-    app.upload(*sorted((DEMOS / "loan").iterdir()))
-    app.sees("use the same graph ids")
-    app.press("Compare the recordings")
-    app.sees("3 decisions changed, 1 of them an origin")
-
-
 def test_a_downloaded_example_uploads_again(app, tmp_path):
     app.visit()
-    with app.page.expect_download() as download:
-        app.press("Files")
-    download.value.save_as(tmp_path / "example.zip")
+    app.download("Files", tmp_path / "example.zip")
     app.upload(tmp_path / "example.zip")
     app.sees(f"{load(DEMOS / 'refunds').decision_count}decisions")
-
-
-def test_an_unknown_file_and_a_dead_link_get_a_message(app, tmp_path):
-    app.visit()
-    app.upload(write_files(tmp_path, {"letter.txt": "Dear Sir"}) / "letter.txt")
-    app.sees("letter.txt: Not read")
-    app.visit("explore", case="0" * 20)
-    app.sees("not in this workspace")
-    app.press("Demo: Loan application")
-    app.sees("Pick a decision")
-
-
-def test_paths_given_to_serve_are_open_from_the_start(visitor, home):
-    with serving(home, DEMOS / "study") as server:
-        app = visitor(server)
-        app.visit("explore")
-        app.sees("250 of 250 decisions")
 
 
 def test_markup_in_every_field_stays_text(app, tmp_path):

@@ -12,12 +12,12 @@ from websockets.sync.client import connect
 
 from explorer.limits import LIMITS
 from explorer.ui.shell import PAGES
-from tests.browser.driver import free_port, serving
 from tests.browser.identity_provider import identity_provider
-from tests.builders import write_files
+from tests.builders.records import write_files
 from tests.conftest import DEMOS, ROOT
-from tests.room import log_of
-from tests.wire import Tab
+from tests.server.process import free_port, serving
+from tests.server.room import log_of
+from tests.server.wire import Tab
 
 TOKEN = "correct-horse-battery-staple"
 LINK = {"case": "demo-refunds", "graph": "order-1061", "node": "refund", "view": "review"}
@@ -112,13 +112,14 @@ def test_a_deep_link_survives_signing_in_by_keyboard_and_notes_carry_the_name(vi
     app.page.keyboard.type("wrong\n")
     expect(app.page.get_by_role("alert")).to_contain_text("not this server's access token")
     expect(app.page.get_by_label("Access token")).to_be_focused()
-    app.page.keyboard.type(f"{TOKEN}\n")
+    with app.running():
+        app.page.keyboard.type(f"{TOKEN}\n")
     app.sees(f"Signed in as {name}")
     assert app.parameters == LINK
     add_note(app, "Looks right")
     app.sees(f"by {name}")
     expect(app.page.get_by_role("textbox", name="Your name")).to_have_count(0)
-    app.page.reload()
+    app.reload()
     app.sees("Looks right")
     with Tab(team.url, signed_in(team, "Bo")) as colleague:
         assert f"by {name}" in colleague.visit("audit", **LINK)
@@ -176,9 +177,10 @@ def test_open_id_connect_guards_every_page_and_names_the_reviewer(visitor, home)
                 ("ada@audit.example", "Signed in"),
             ):
                 provider.claims = {"name": "Ada", "email": address}
-                app.page.goto(f"{server.url}/{DEEP_LINK}")
-                app.page.get_by_role("button", name="Sign in").click()
+                app.visit("audit", **LINK)
+                app.button("Sign in").click()
                 app.sees(outcome)
+                app.rendered()
                 if address.startswith("ada"):
                     add_note(app, "Looks right")
                     app.sees("by Ada (ada@audit.example)")

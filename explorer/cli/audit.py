@@ -1,0 +1,87 @@
+"""Commands that check a case: verify, checkpoint and audit."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from explorer.cli.arguments import Commands, command, load_paths, open_case
+from explorer.cli.output import print_json, say, tell
+from explorer.cli.output_file import add_output, check_output, save
+from explorer.integrity.checkpoint import take_checkpoint
+from explorer.integrity.verification import VERDICTS, verify_chain
+from explorer.model import Finding
+from explorer.phrases import count, place
+from explorer.rules.audit import audit_case, title_of_kind
+
+
+def add_commands(commands: Commands) -> None:
+    parser = command(commands, "verify", _verify)
+    parser.add_argument("--checkpoint", metavar="FILE", help="also name what changed since this checkpoint")
+    add_output(command(commands, "checkpoint", _checkpoint))
+    command(commands, "audit", _audit)
+
+
+def _list_findings(findings: Sequence[Finding]) -> None:
+    for finding in findings:
+        title = f"{'BREAK  ' * finding.breaks}{title_of_kind(finding.kind)}"
+        say(f"\n{title} ({place(finding.file, finding.line)})\n  {finding.message}")
+
+
+def list_sentences(title: str, sentences: Sequence[str]) -> None:
+    if sentences:
+        say("\n".join([f"\n{title}:", *(f"  - {sentence}" for sentence in sentences)]))
+
+
+def _verify(arguments: Namespace) -> int:
+    """Check every hash in the files, and say what that does not cover."""
+    result = verify_chain(load_paths(arguments), arguments.checkpoint)
+    if arguments.json:
+        print_json(result)
+    else:
+        say(". ".join(VERDICTS[result.verdict]))
+        breaks = sum(finding.breaks for finding in result.findings)
+        first = "" if result.broken_at is None else f" The first break is at {result.broken_at}."
+        say(f"{count(breaks, 'break')} and {count(len(result.findings) - breaks, 'other finding')}.{first}")
+        _list_findings(result.findings)
+        list_sentences(
+            "Affected",
+            [
+                f"{a.node} in {a.graph}: {'altered' if a.altered else 'rests on an altered record'}"
+                for a in result.affected
+            ],
+        )
+        list_sentences("Checked", result.checked)
+        list_sentences("Not covered", result.not_covered)
+    return int(result.verdict == "broken")
+
+
+def _checkpoint(arguments: Namespace) -> None:
+    """Write a small file against which later changes show, record by record."""
+    check_output(arguments.output, arguments.paths)
+    case = open_case(arguments)
+    checkpoint = take_checkpoint(case)
+    save(arguments.output, checkpoint.as_bytes())
+    if verify_chain(case).verdict == "broken":
+        tell("warning: these files are already broken, and a checkpoint does not mend that. See `verify`.")
+    parts = sum(len(file.parts) for file in checkpoint.files)
+    if arguments.json:
+        print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})
+    else:
+        say(f"Wrote {arguments.output}: {count(parts, 'part')} in {count(len(checkpoint.files), 'file')}.")
+        say(
+            f"Fingerprint: {checkpoint.fingerprint}\nKeep it where the writer of these files cannot reach it."
+        )
+
+
+def _audit(arguments: Namespace) -> int:
+    """List what looks wrong in the decisions, such as missing evidence or an answer outside its set."""
+    case = load_paths(arguments)
+    audit = audit_case(case)
+    if arguments.json:
+        print_json(audit, basis="inferred")
+    else:
+        say(
+            f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')} (inferred)."
+        )
+        _list_findings(audit.findings)
+        list_sentences("Not checked", audit.not_checked)
+    return int(bool(audit.findings))

@@ -1,0 +1,159 @@
+"""Commands that read what was recorded: summary, decisions, explain and state-at."""
+
+from argparse import Namespace
+from datetime import timedelta
+
+from explorer.analysis.ancestry import explain
+from explorer.analysis.coverage import QUESTIONS
+from explorer.analysis.summary import summarise
+from explorer.analysis.time_travel import changes_between, choice_at, state_at
+from explorer.cli.arguments import (
+    Commands,
+    add_graph,
+    add_review,
+    assignments,
+    command,
+    load_paths,
+    open_case,
+    review_of,
+)
+from explorer.cli.output import print_json, print_table, say
+from explorer.model import Ref
+from explorer.phrases import as_text, count, place
+from explorer.review.overlay import with_review
+from explorer.times import describe_span, format_time, parse_time
+
+
+def add_commands(commands: Commands) -> None:
+    command(commands, "summary", _summary)
+    add_graph(command(commands, "decisions", _decisions))
+
+    parser = command(commands, "explain", _explain)
+    parser.add_argument("--node", required=True, metavar="ID")
+    add_graph(parser)
+
+    parser = command(commands, "state-at", _state_at)
+    parser.add_argument("--at", required=True, metavar="DATE", help="inclusive; a bare date is 00:00 UTC")
+    add_review(parser)
+    parser.add_argument("--since", metavar="DATE", help="also list what changed after this date")
+    parser.add_argument(
+        "--snapshot-time",
+        action="append",
+        default=[],
+        metavar="FILE=DATE",
+        help="date a snapshot that has no time",
+    )
+
+
+def _summary(arguments: Namespace) -> None:
+    """Say what the files hold, what is wrong with them, and which questions they can answer."""
+    case = load_paths(arguments)
+    summary = summarise(case)
+    if arguments.json:
+        return print_json(summary)
+    sizes = (
+        count(summary.decisions, "decision"),
+        count(summary.graphs, "graph"),
+        count(summary.nodes, "node"),
+        count(summary.edges, "edge"),
+        count(summary.snapshots, "snapshot"),
+    )
+    say(f"Recognised: {', '.join(summary.formats)}\n{', '.join(sizes)}\n")
+    for name, answer in summary.coverage.items():
+        say(f"{'yes' if answer.available else 'no ':3}  {QUESTIONS[name]}\n     {answer.reason}")
+        if answer.record_next_time:
+            say(f"     Next time: {answer.record_next_time}")
+    for name, digests in (summary.digests_by_graph or {}).items():
+        say(f"\nDigests of {name}")
+        for key in digests.__struct_fields__:
+            say(f"  {key}:{getattr(digests, key)}")
+    say(f"\n{count(len(summary.warnings), 'warning')}")
+    for remark in (*case.problems, *case.findings):
+        say(f"  {remark}")
+    return None
+
+
+def _decisions(arguments: Namespace) -> None:
+    """List every decision."""
+    case = open_case(arguments)
+    keys = ("id", "graph", "type", "question", "choice", "agent", "timestamp", "origin")
+    rows = [
+        (node.id, graph.id, node.type, node.question, node.choice, node.agent, node.timestamp, node.basis)
+        for graph in case.select(arguments.graph)
+        for node in graph.decisions
+    ]
+    if arguments.json:
+        print_json({"decisions": [dict(zip(keys, row, strict=True)) for row in rows]})
+    else:
+        print_table(keys, rows)
+
+
+def _explain(arguments: Namespace) -> None:
+    """Say why a node was decided, what it read, and what depends on it."""
+    case = open_case(arguments)
+    explanation = explain(case, arguments.node, arguments.graph)
+    if arguments.json:
+        return print_json(explanation)
+    nodes = case.graphs[explanation.graph].nodes
+    node = nodes[explanation.node]
+    say(f"{node.id} in {explanation.graph} ({node.basis}; {place(node.file, node.line)})")
+    say(f"{node.question} → {node.choice}" if node.is_decision else node.label or node.type or "")
+
+    def section(title: str, headers: tuple[str, ...], rows: list[tuple[object, ...]] | None) -> None:
+        say(f"\n{title}: {'not recorded' if rows is None else '' if rows else 'none'}".rstrip())
+        if rows:
+            print_table(headers, rows)
+
+    def listed(ids: list[str] | None) -> list[tuple[object, ...]] | None:
+        return (
+            None if ids is None else [(i, nodes[i].question or nodes[i].label, nodes[i].choice) for i in ids]
+        )
+
+    values = explanation.values
+    section("Why", ("node", "question", "answer"), listed(explanation.why))
+    section(
+        "Where",
+        ("field", "value", "from"),
+        None
+        if values is None
+        else [(v.field, None if v.source == "missing" else as_text(v.value), v.source) for v in values],
+    )
+    section("Impact", ("node", "question", "answer"), listed(explanation.impact))
+    if story := case.graphs[explanation.graph].story(node):
+        say("\n".join(["\nStory:", *story]))
+    return None
+
+
+def _state_at(arguments: Namespace) -> None:
+    """Show the snapshot and the decisions that existed at a date."""
+    moment = parse_time(arguments.at)
+    case = open_case(
+        arguments, snapshot_times=assignments("--snapshot-time", "FILE=DATE", arguments.snapshot_time)
+    )
+    case = with_review(case, review_of(arguments, case).entries)
+    state = state_at(case, moment)
+    changes = None if arguments.since is None else changes_between(case, arguments.since, moment)
+    if arguments.json:
+        return print_json(state) if changes is None else print_json(state, changes=changes)
+    say(f"At {format_time(state.at)} ({case.basis})")
+    if snapshot := state.snapshot:
+        age = describe_span(timedelta(seconds=snapshot.age_seconds))
+        size = f"{count(len(snapshot.nodes), 'node')}, {count(snapshot.edges, 'edge')}"
+        say(f"Snapshot: {snapshot.file}, taken {format_time(snapshot.taken_at)}, {age} earlier; {size}")
+    else:
+        say("Snapshot: none had been taken")
+    say(f"{count(len(state.decisions), 'decision')} and {count(len(state.edges), 'edge')} existed.")
+    if state.undated:
+        say(f"Not placed, for lack of a time: {count(state.undated, 'decision')}.")
+    if state.decisions:
+        say()
+        made = [(decision, case.node(Ref(decision.graph, decision.id))) for decision in state.decisions]
+        rows = [(d.graph, d.id, node.timestamp, choice_at(node, moment), d.validity) for d, node in made]
+        print_table(("graph", "node", "time", "answer", "validity"), rows)
+    if changes is not None:
+        say(f"\n{count(len(changes), 'change')} since {format_time(parse_time(arguments.since))}")
+        print_table(
+            ("change", "kind", "graph", "id", "detail"),
+            [(c.change, c.kind, c.graph, c.id, c.detail) for c in changes],
+        )
+    return None

@@ -1,0 +1,97 @@
+"""Commands that write a case out: report, recheck and export."""
+
+from argparse import Namespace
+
+from explorer.cli.arguments import (
+    Commands,
+    add_providers,
+    add_review,
+    command,
+    open_case,
+    providers_of,
+    review_of,
+)
+from explorer.cli.audit import list_sentences
+from explorer.cli.output import print_json, progress, say, tell
+from explorer.cli.output_file import add_output, check_output, save
+from explorer.export.exports import EXPORTS
+from explorer.export.recheck import recheck
+from explorer.export.report import drift_of, make_report
+from explorer.export.report_page import render
+from explorer.inputs.files import title_of
+from explorer.integrity.checkpoint import read_checkpoint
+from explorer.phrases import count
+
+
+def add_commands(commands: Commands) -> None:
+    parser = command(commands, "report", _report)
+    add_output(parser, "FILE.html")
+    add_providers(parser)
+    parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
+    parser.add_argument("--no-replay", action="store_true", help="ask no provider")
+    parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
+    add_review(parser)
+
+    parser = command(commands, "recheck", _recheck, paths=False)
+    parser.add_argument("report", metavar="FILE.html")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="the files that the report was made from")
+    add_providers(parser)
+
+    parser = command(commands, "export", _export)
+    parser.add_argument("--to", required=True, choices=list(EXPORTS))
+    add_output(parser)
+
+
+def _report(arguments: Namespace) -> None:
+    """Write one offline HTML file with the findings, which anyone with the originals can recheck."""
+    check_output(
+        arguments.output, [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config])]
+    )
+    checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
+    providers = providers_of(arguments)
+    case = open_case(arguments)
+    review = review_of(arguments, case)
+    drift = None
+    if not arguments.no_replay:
+        with progress("Replaying", "decisions") as advance:
+            drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
+    for warning in drift.warnings if drift else ():
+        tell(f"warning: {warning}")
+    title = title_of(file.name for file in case.files)
+    report = make_report(
+        case, title, checkpoint=checkpoint, review=review.entries, review_breaks=review.breaks, drift=drift
+    )
+    save(arguments.output, render(report).encode())
+    verdict, findings = report.results.verification.verdict, len(report.results.audit.findings)
+    if arguments.json:
+        print_json({"output": arguments.output, "verdict": verdict, "audit_findings": findings})
+    else:
+        say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
+
+
+def _recheck(arguments: Namespace) -> int:
+    """Compute a report again from the originals, and name every difference."""
+    providers = providers_of(arguments)
+    case = open_case(arguments)
+    with progress("Replaying", "decisions") as advance:
+        result = recheck(arguments.report, case, providers, advance, arguments.timeout)
+    if arguments.json:
+        print_json(result)
+    else:
+        scope = " in what could be rechecked" if result.not_rechecked else ""
+        say(f"{count(len(result.differences), 'difference')}{scope}.")
+        list_sentences("Differences", [f"{d.subject}: {d.message}" for d in result.differences])
+        list_sentences("Not rechecked", result.not_rechecked)
+        list_sentences("Taken as given", result.taken_as_given)
+    return int(bool(result.differences))
+
+
+def _export(arguments: Namespace) -> None:
+    """Write the case as JSON Lines, its decisions as CSV, or its graph as W3C PROV-JSON."""
+    check_output(arguments.output, arguments.paths)
+    export = EXPORTS[arguments.to]
+    save(arguments.output, export.write(open_case(arguments)))
+    if arguments.json:
+        print_json({"output": arguments.output, "holds": export.holds})
+    else:
+        say(f"Wrote {arguments.output}. {export.holds}")

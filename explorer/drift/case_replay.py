@@ -1,0 +1,144 @@
+"""A replay of a whole case with named providers: its figures, its stand-ins and its warnings."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from explorer.drift.graph_replay import Outcome, categorise, replay_graph
+from explorer.drift.stand_ins import Binding, askable
+from explorer.errors import ArgumentError, ProviderError
+from explorer.limits import LIMITS
+from explorer.model import Basis, Case, Graph
+from explorer.model.progress import Progress, unwatched
+from explorer.phrases import count, listing
+from explorer.providers.caller import Caller, Stopped
+from explorer.providers.functions import Provider
+
+
+class StandIn(Struct, frozen=True):
+    """A provider that the reviewer put in another's place, and how well it imitates the records."""
+
+    name: str
+    provider: str
+    reproduced: int
+    records: int
+    """How many were tried: all of that name's, unless the run was stopped."""
+
+    def __str__(self) -> str:
+        return (
+            f"Simulated: {self.provider} stood in for {self.name}. With the recorded seeds and state it "
+            f"reproduces {self.reproduced:,} of {count(self.records, 'record')}."
+        )
+
+
+class ReplayReport(Struct, frozen=True):
+    nodes: list[Outcome]
+    categories: dict[str, int]
+    decision_agreement: float | None
+    """The share of re-executed decisions that gave the recorded answer; None if there were none."""
+    hash_changed: float
+    """The share of all decisions whose state hash differs."""
+    basis: Basis
+    seed_offset: int
+    stand_ins: list[StandIn]
+    warnings: list[str]
+    provider_calls: int = 0
+    remaining: int = 0
+    """Decisions not reached, because the replay was stopped."""
+
+
+def replay_calls(graphs: Sequence[Graph], binding: Binding) -> tuple[int, int]:
+    """The provider calls of a replay without drift, and the most that its controls can raise that to."""
+    calls = [call for call in askable(graphs) if call.provider in binding.providers]
+    claims = sum(bool(call.deterministic) for call in calls)
+    return binding.stand_in_records + len(calls) + claims, binding.stand_in_records + 3 * len(calls) - claims
+
+
+def replay_case(
+    case: Case,
+    providers: Mapping[str, Provider],
+    *,
+    graph: str | None = None,
+    seed_offset: int = 0,
+    stand_ins: Mapping[str, str] | None = None,
+    force: Mapping[str, str] | None = None,
+    timeout: float | None = LIMITS.provider_seconds,
+    stop: threading.Event | None = None,
+    progress: Progress = unwatched,
+) -> ReplayReport:
+    """Replay with registered `providers`. Setting `stop`, or Ctrl-C, ends it early with what is finished."""
+    graphs = case.select(graph)
+    binding = Binding(graphs, providers, stand_ins)
+    forced = _forced_answers(case, graph, force or {})
+    total = sum(len(selected.decisions) for selected in graphs)
+    stop = stop or threading.Event()
+    outcomes: list[Outcome] = []
+    with Caller(timeout, stop) as caller:
+        try:
+            for selected in graphs:
+                for outcome in replay_graph(
+                    selected,
+                    lambda node: binding.providers.get(node.call.provider or ""),
+                    caller,
+                    seed_offset,
+                    forced.get(selected.id),
+                    lambda name, _: name in binding.stand_ins,
+                ):
+                    outcomes.append(outcome)
+                    progress(len(outcomes), total)
+        except (Stopped, KeyboardInterrupt):
+            stop.set()
+        tried = try_stand_ins(graphs, binding, caller)
+
+    warnings = binding.warnings()
+    if broken := [f"{o.node} in {o.graph}" for o in outcomes if o.claim_held is False]:
+        warnings.append(
+            "A same-seed control contradicts the claim to be deterministic of "
+            f"{count(len(broken), 'decision')}: "
+            f"{listing(broken, 3)}."
+        )
+    agreed = [outcome.decision_agreed for outcome in outcomes if outcome.decision_agreed is not None]
+    simulated = any(outcome.basis == "simulated" for outcome in outcomes)
+    return ReplayReport(
+        nodes=outcomes,
+        categories=categorise(outcomes),
+        decision_agreement=sum(agreed) / len(agreed) if agreed else None,
+        hash_changed=sum(outcome.hash_changed for outcome in outcomes) / len(outcomes) if outcomes else 0.0,
+        basis="simulated" if simulated else "re-executed" if agreed else "recorded",
+        seed_offset=seed_offset,
+        stand_ins=tried,
+        warnings=warnings,
+        provider_calls=caller.calls,
+        remaining=total - len(outcomes),
+    )
+
+
+def _forced_answers(case: Case, graph: str | None, force: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    forced: dict[str, dict[str, str]] = {}
+    for node_id, answer in force.items():
+        holder, node = case.find(node_id, graph)
+        allowed = node.call.answers
+        if answer not in allowed:
+            raise ArgumentError(
+                f"{node_id!r} cannot be forced to {answer!r}. Its answer set is: "
+                f"{listing(allowed) or 'not recorded'}."
+            )
+        forced.setdefault(holder.id, {})[node_id] = answer
+    return forced
+
+
+def try_stand_ins(graphs: Sequence[Graph], binding: Binding, caller: Caller) -> list[StandIn]:
+    """Count the records that each stand-in reproduces from their own seed and state."""
+    results: dict[str, list[bool]] = {name: [] for name in sorted(binding.stand_ins)}
+    nodes = ((graph, node) for graph in graphs for node in graph.decisions) if results else ()
+    with suppress(Stopped, KeyboardInterrupt):
+        for graph, node in nodes:
+            call = node.call
+            if call.provider and call.provider in results and call.is_askable:
+                provider, answer = binding.providers[call.provider], None
+                with suppress(ProviderError):
+                    answer = caller.ask(provider, call, graph.state(node), call.seed)
+                results[call.provider].append(answer is not None and answer == node.choice)
+    return [StandIn(name, binding.stand_ins[name], sum(same), len(same)) for name, same in results.items()]

@@ -1,0 +1,236 @@
+"""Sweeps the graphs of a case independently, on threads or on a Dask cluster, and ranks them."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from statistics import fmean
+from typing import Any
+
+from msgspec import Struct
+
+from explorer.drift.case_replay import StandIn, try_stand_ins
+from explorer.drift.graph_sweep import GraphSweep, NodeSweep, Swept, most_calls
+from explorer.drift.stand_ins import Binding
+from explorer.errors import ArgumentError, ProviderError
+from explorer.limits import LIMITS
+from explorer.model import Basis, Case, Graph
+from explorer.model.progress import Progress, unwatched
+from explorer.phrases import count, listing
+from explorer.providers.caller import Caller
+from explorer.providers.functions import FAKES, Provider, describe_failure
+
+WORKERS = 4
+
+
+class Fragility(Struct, frozen=True):
+    graph: str
+    fragility: float | None
+    """The flip rate of the outcome; without an outcome, the mean flip rate."""
+    summary: str
+
+
+class Sweep(Struct, frozen=True):
+    nodes: list[NodeSweep]
+    graphs: list[Fragility]
+    """The most fragile first."""
+    provider_calls: int
+    seeds: int
+    outcome: str | None
+    basis: Basis
+    stopped: bool
+    """Whether it ended early. Each node's `answers` show how far it got."""
+    stand_ins: list[StandIn]
+    warnings: list[str]
+
+
+def _decisions(graph: Graph, binding: Binding) -> list[Swept]:
+    calls = ((node, node.call) for node in graph.decisions)
+    return [
+        Swept(node.id, node.choice, call if call.provider in binding.providers and call.is_askable else None)
+        for node, call in calls
+    ]
+
+
+def sweep_calls(graphs: Sequence[Graph], binding: Binding, seeds: int, outcome: str | None) -> int:
+    """The most provider calls that a sweep can make."""
+    return binding.stand_in_records + sum(
+        most_calls(_decisions(graph, binding), seeds, outcome) for graph in graphs
+    )
+
+
+def sweep(
+    case: Case,
+    providers: Mapping[str, Provider] | None = None,
+    seeds: int = 20,
+    *,
+    outcome: str | None = None,
+    graph: str | None = None,
+    stand_ins: Mapping[str, str] | None = None,
+    workers: int = WORKERS,
+    scheduler: str | None = None,
+    timeout: float | None = LIMITS.provider_seconds,
+    stop: threading.Event | None = None,
+    progress: Progress = unwatched,
+) -> Sweep:
+    """Each node's flip rate over seed offsets 1 to `seeds`, and each sampled node's blame for `outcome`.
+
+    `providers` are by name. Setting `stop`, or Ctrl-C, ends it early with what is finished.
+    """
+    graphs = case.select(graph)
+    if not 1 <= seeds <= LIMITS.seeds or workers < 1:
+        raise ArgumentError(f"A sweep takes 1 to {LIMITS.seeds:,} seeds, and at least 1 worker.")
+    if outcome is not None and not any(outcome in g.nodes and g.nodes[outcome].is_decision for g in graphs):
+        known = listing(dict.fromkeys(node.id for g in graphs for node in g.decisions))
+        raise ArgumentError(
+            f"There is no decision {outcome!r} to take as the outcome. The nodes are: {known}."
+        )
+    binding = Binding(graphs, FAKES | dict(providers or {}), stand_ins)
+    stop = stop or threading.Event()
+    finished: list[None] = []
+
+    with _executor(scheduler, workers) as executor:
+        local: dict[str, Any] = {} if scheduler else {"stop": stop, "on_seed": lambda: finished.append(None)}
+        futures = [
+            executor.submit(
+                _sweep_graph,
+                g.id,
+                _decisions(g, binding),
+                binding.providers,
+                seeds,
+                outcome,
+                timeout,
+                **local,
+            )
+            for g in graphs
+        ]
+        pending = set(futures)
+        while pending and not stop.is_set():
+            try:
+                pending = wait(pending, 0.2).not_done
+                progress(max(len(finished), seeds * (len(futures) - len(pending))), seeds * len(futures))
+            except KeyboardInterrupt:
+                stop.set()
+        for future in pending if scheduler else ():
+            future.cancel()
+        results = [_result(future, scheduler) for future in futures if not future.cancelled()]
+
+    by_graph = [nodes for nodes, _ in results if nodes]
+    nodes = [node for swept in by_graph for node in swept]
+    with Caller(timeout, stop) as caller:
+        tried = try_stand_ins(graphs, binding, caller)
+    ranked = sorted(
+        (_fragility(swept, outcome) for swept in by_graph),
+        key=lambda f: 1 if f.fragility is None else -f.fragility,
+    )
+    executed = any(node.flip_rate is not None for node in nodes)
+    return Sweep(
+        nodes=nodes,
+        graphs=ranked,
+        provider_calls=caller.calls + sum(calls for _, calls in results),
+        seeds=seeds,
+        outcome=outcome,
+        basis="simulated" if binding.stand_ins else "re-executed" if executed else "recorded",
+        stopped=len(results) < len(graphs) or any(len(node.answers) < seeds for node in nodes),
+        stand_ins=tried,
+        warnings=binding.warnings() + _warnings(nodes, binding),
+    )
+
+
+def _sweep_graph(
+    graph: str,
+    decisions: list[Swept],
+    providers: Mapping[str, Provider],
+    seeds: int,
+    outcome: str | None,
+    timeout: float | None,
+    stop: threading.Event | None = None,
+    on_seed: Callable[[], None] = lambda: None,
+) -> tuple[list[NodeSweep], int]:
+    with Caller(timeout, stop) as caller:
+        return GraphSweep(decisions, providers, caller).run(graph, seeds, outcome, on_seed), caller.calls
+
+
+@contextmanager
+def _executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
+    if scheduler is None:
+        with ThreadPoolExecutor(workers) as threads:
+            yield threads
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ArgumentError("--scheduler needs Dask. In the checkout, run: pip install '.[dask]'") from None
+    try:
+        client = Client(scheduler, timeout=LIMITS.cluster_seconds, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ArgumentError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Start one with: dask scheduler"
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=LIMITS.cluster_seconds)
+        except TimeoutError:
+            raise ArgumentError(
+                f"The cluster has no workers. Start one with: dask worker {scheduler}"
+            ) from None
+        try:
+            yield client.get_executor(pure=False)
+        except TypeError as error:
+            raise ProviderError(
+                f"A provider cannot be sent to the workers ({error}). Use module:function."
+            ) from None
+
+
+def _result(
+    future: Future[tuple[list[NodeSweep], int]], scheduler: str | None
+) -> tuple[list[NodeSweep], int]:
+    if scheduler and (error := future.exception()):
+        raise ProviderError(
+            f"The cluster could not sweep a graph ({describe_failure(error.__cause__ or error)}). "
+            "The scheduler and "
+            "every worker need Decision Explorer and the providers' modules on their Python path."
+        )
+    return future.result()
+
+
+def _fragility(nodes: list[NodeSweep], outcome: str | None) -> Fragility:
+    graph = nodes[0].graph
+    rates = {node.node: node.flip_rate for node in nodes if node.flip_rate is not None}
+    if outcome is not None and outcome not in rates:
+        return Fragility(graph, None, f"{outcome} is not in this graph, or could not be re-executed")
+    if not rates:
+        return Fragility(graph, None, "nothing could be re-executed")
+    subject = outcome if outcome is not None else max(rates, key=rates.__getitem__)
+    fragility = rates[subject] if outcome is not None else fmean(rates.values())
+    if not rates[subject]:
+        runs = count(len(nodes[0].answers), "run")
+        return Fragility(
+            graph, fragility, f"{f'{outcome} did not change' if outcome else 'no answer changed'} in {runs}"
+        )
+    summary = f"{subject} changes in {rates[subject]:.0%} of runs"
+    blamed = sorted((node for node in nodes if node.blame), key=lambda node: -(node.blame or 0))
+    if blamed and blamed[0].blame_interval:
+        # Where another node's blame lies within the leader's interval, the runs do not tell them apart.
+        rivals = [node.node for node in blamed[1:] if (node.blame or 0) >= blamed[0].blame_interval[0]]
+        summary += f", mostly through {'its own seed' if blamed[0].node == outcome else blamed[0].node}"
+        summary += f", with {listing(rivals, 3)} close behind" if rivals else ""
+    return Fragility(graph, fragility, summary)
+
+
+def _warnings(nodes: list[NodeSweep], binding: Binding) -> list[str]:
+    warnings = []
+    if failed := [node for node in nodes if node.reproduced is False and not binding.stand_ins]:
+        warnings.append(
+            "The recorded seed and state do not give the recorded answer for "
+            f"{count(len(failed), 'decision')} "
+            f"({listing((f'{node.node} in {node.graph}' for node in failed), 3)}). "
+            "The provider has changed or is not "
+            "repeatable, so flips there are not due to the seed alone."
+        )
+    if errors := [node for node in nodes if node.error]:
+        warnings.append(
+            f"Calls failed for {count(len(errors), 'decision')}, and are left out of their rates. "
+            f"At {errors[0].node} in {errors[0].graph}: {errors[0].error}."
+        )
+    return warnings

@@ -1,0 +1,1 @@
+"""DecisionGraph event logs. `docs/event-logs.md` describes them."""

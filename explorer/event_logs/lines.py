@@ -1,0 +1,56 @@
+"""How an export stores an event log. Released exports fix these types, whatever becomes of `Event`."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from explorer.event_logs.events import Event, EventLog
+from explorer.event_logs.graph import LogGraph
+from explorer.event_logs.nodes import LogNode
+from explorer.model import Graph
+from explorer.model.lines import GraphLine, GraphLines, Line, carry
+
+
+class StoredEvent(Struct, frozen=True, kw_only=True):
+    id: str
+    trace_id: str
+    trace_seq: int | None
+    type: str
+    occurred_at: str
+    time: datetime | None
+    actor: str | None
+    tags: tuple[str, ...]
+    payload: Mapping[str, Any]
+    payload_hash: str
+    stored_hash: str | None
+    log_seq: int | None
+    standing: Literal["accepted", "unaccepted", "retry", "rejected"] = "accepted"
+    remarks: tuple[str, ...] = ()
+    file: str
+    line: int | None
+    raw: str
+
+
+class EventLine(Line, frozen=True, kw_only=True, tag="event"):
+    event: StoredEvent
+
+
+def write(graph: Graph) -> Iterator[Line]:
+    for e in graph.log.events if isinstance(graph, LogGraph) else ():
+        yield EventLine(
+            event=carry(e, StoredEvent, trace_id=e.decision_id, trace_seq=e.place, standing=e.fate)
+        )
+
+
+def restore(head: GraphLine, lines: GraphLines) -> Graph | None:
+    events = tuple(
+        carry(e, Event, decision_id=e.trace_id, place=e.trace_seq, fate=e.standing, file=lines.inside(e.file))
+        for e in (line.event for line in lines.own if isinstance(line, EventLine))
+    )
+    log = EventLog(lines.inside(head.recording), events)
+    if not events or not all(event in log.by_id for node in lines.nodes.values() for event in node.events):
+        return None
+    lines.extras.append(log)
+    return LogGraph(head.recorded_id, lines.contents(LogNode), log.file, log)

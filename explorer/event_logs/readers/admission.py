@@ -1,0 +1,222 @@
+"""Decides what becomes of each event. It touches no file.
+
+Stored events (those with a `log_seq`) are replayed in that order. Their payload hashes must recompute,
+and each decision must count up from 0. One that fails stays in the log, with a finding, so that the
+reviewer sees what was altered.
+
+Bare envelopes are appended in file order under DecisionGraph's rules, and the first one broken refuses
+the event:
+
+1. The idempotency key is well formed.
+2. The type is known, and its required fields are there.
+3. No text looks like a secret.
+4. The payload has no float.
+5. A key that was used before comes with the same event, which is then a retry.
+6. The decision has not finished.
+7. `trace_seq` is the number of events that the decision has, and is 0 exactly for TraceStarted.
+8. The event id is new.
+
+By rule 7, one refusal takes the rest of its decision with it. Those events, and one that breaks only rule 3
+or follows a gap, are `unaccepted` rather than `rejected`: see `events.Fate`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from explorer.event_logs.events import STRANDED, Event, Fate
+from explorer.event_logs.readers.envelope import (
+    Envelope,
+    Violation,
+    altered,
+    float_in,
+    incomplete,
+    not_appendable,
+    secret_in,
+    unusable,
+)
+from explorer.model import Finding
+from explorer.phrases import clip, count, listing
+
+_FATES: dict[Fate, str] = {
+    "accepted": "",
+    "retry": "",
+    "unaccepted": " It is shown, but left out of the digests and the exact queries.",
+    "rejected": " It is rejected: nothing is built from it.",
+}
+
+
+@dataclass(slots=True)
+class _Entry:
+    envelope: Envelope
+    fate: Fate = "rejected"
+    log_seq: int | None = None
+    violations: list[Violation] = field(default_factory=list)
+    stranded: bool = False
+    strands: int = 0
+    """Later events of its decision that are refused only because this one is."""
+
+
+@dataclass(slots=True)
+class _Decision:
+    length: int = 0
+    """As DecisionGraph counts it."""
+    expected: int = 0
+    """The `trace_seq` that would follow the file's events so far, refused ones included."""
+    following: int = 0
+    """The one that would follow its latest event, so that one wrong number does not condemn the rest."""
+    finish: _Entry | None = None
+    refused: _Entry | None = None
+    places: dict[int, _Entry] = field(default_factory=dict)
+
+
+def admit(envelopes: Sequence[Envelope]) -> tuple[list[Event], list[Finding]]:
+    """Every event with its fate, in log order, and a finding for each rule broken."""
+    log = _Log()
+    entries = [_Entry(envelope) for envelope in envelopes]
+    entries.sort(key=lambda entry: (not entry.envelope.is_stored, entry.envelope.event.log_seq or 0))
+    for entry in entries:
+        log.add(entry)
+    events, findings = [], []
+    for entry in entries:
+        event = entry.envelope.event
+        remarks = [violation.message for violation in entry.violations] or [STRANDED] * entry.stranded
+        if remarks:
+            remarks[-1] += _FATES[entry.fate]
+        if entry.strands:
+            remarks[-1] += (
+                f" DecisionGraph would then refuse {count(entry.strands, 'later event')} of this trace as "
+                "well: shown, but left out of the digests and the exact queries."
+            )
+        for violation, remark in zip(entry.violations, remarks, strict=False):
+            name = f"Event {clip(event.id, 80)!r}" if event.id else "An event without an id"
+            name += f" of trace {clip(event.decision_id, 80)!r}" if event.decision_id else ""
+            findings.append(Finding(violation.kind, event.id, f"{name}: {remark}", event.file, event.line))
+        events.append(
+            msgspec.structs.replace(event, fate=entry.fate, log_seq=entry.log_seq, remarks=tuple(remarks))
+        )
+    return events, findings
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.last_seq = 0
+        self.decisions: dict[str, _Decision] = {}
+        self.ids: dict[str, _Entry] = {}
+        self.keys: dict[tuple[str, str], _Entry] = {}
+
+    def add(self, entry: _Entry) -> None:
+        envelope, event = entry.envelope, entry.envelope.event
+        decision = self.decisions.get(event.decision_id) or self.decisions.setdefault(
+            event.decision_id, _Decision()
+        )
+        entry.violations += filter(None, [altered(event)])
+        if violation := unusable(envelope) or (None if envelope.is_stored else not_appendable(envelope)):
+            entry.violations.append(violation)
+        elif envelope.is_stored:
+            self._replay(entry, decision)
+        else:
+            self._append(entry, decision)
+        if entry.fate == "retry" or event.place is None:
+            return
+        if entry.fate in ("accepted", "unaccepted"):
+            self._place(entry, decision, event.place)
+        if entry.fate != "accepted" and entry.violations and event.place >= decision.expected:
+            decision.refused = entry
+        if entry.fate != "rejected" or event.place == decision.expected:
+            decision.expected = max(decision.expected, event.place + 1)
+            decision.following = event.place + 1
+
+    def _place(self, entry: _Entry, decision: _Decision, place: int) -> None:
+        event = entry.envelope.event
+        # An event that was refused and then sent again is told once.
+        for earlier in (decision.places.get(place), self.ids.get(event.id)):
+            if earlier and earlier.fate == "unaccepted":
+                earlier.fate = "rejected"
+        decision.places[place] = self.ids[event.id] = entry
+        if isinstance(entry.envelope.fields.get("idempotency_key"), str):
+            producer, key = entry.envelope.retry_key
+            self.keys[str(producer), key] = entry
+        if event.type == "TraceFinished":
+            decision.finish = entry
+        if entry.fate == "accepted":
+            decision.length += 1
+            entry.log_seq = self.last_seq = event.log_seq or self.last_seq + 1
+
+    def _replay(self, entry: _Entry, decision: _Decision) -> None:
+        event = entry.envelope.event
+        if event.id in self.ids:
+            entry.violations.append(self._repeated(event))
+            return
+        entry.fate = "accepted"
+        if event.log_seq == self.last_seq:
+            message = f"Its log_seq {event.log_seq} belongs to another event too."
+            entry.violations.append(Violation("sequence_invalid", message))
+        if event.place not in (decision.expected, decision.following) or _misplaced_start(event):
+            entry.violations.append(_out_of_sequence(event, decision.expected))
+        entry.violations += filter(
+            None, [_TOO_LATE if decision.finish else None, incomplete(event), float_in(event)]
+        )
+
+    def _append(self, entry: _Entry, decision: _Decision) -> None:
+        envelope, event = entry.envelope, entry.envelope.event
+        assert event.place is not None
+        secret, decimal = secret_in(envelope), float_in(event)
+        entry.violations += filter(None, [secret, decimal])
+        if decimal:
+            return
+        first, namesake = self.keys.get(envelope.retry_key), self.ids.get(event.id)
+        fits = not secret and event.place == decision.length and not _misplaced_start(event)
+
+        def binds(earlier: _Entry | None) -> bool:
+            """DecisionGraph does not hold an unaccepted event, so that never keeps out one that fits."""
+            return earlier is not None and earlier.fate in (
+                ("accepted",) if fits else ("accepted", "unaccepted")
+            )
+
+        if first and binds(first):
+            if differences := envelope.differences(first.envelope):
+                message = (
+                    f"It has the idempotency key of event {clip(first.envelope.event.id, 80)!r}, "
+                    f"but another {listing(differences)}. Give each event its own key."
+                )
+                entry.violations.append(Violation("idempotency_conflict", message))
+            else:
+                entry.fate = "retry"
+        elif binds(decision.finish):
+            entry.violations.append(_TOO_LATE)
+        elif event.place < 0 or _misplaced_start(event) or binds(decision.places.get(event.place)):
+            entry.violations.append(_out_of_sequence(event, decision.expected))
+        elif binds(namesake):
+            entry.violations.append(self._repeated(event))
+        else:
+            entry.fate = "accepted" if fits else "unaccepted"
+            if event.place not in (decision.length, decision.expected, decision.following):
+                entry.violations.append(_out_of_sequence(event, decision.expected))
+            elif not fits and not secret:
+                if decision.refused:
+                    entry.stranded = True
+                    decision.refused.strands += 1
+                else:
+                    entry.violations.append(_out_of_sequence(event, decision.length))
+
+    def _repeated(self, event: Event) -> Violation:
+        line = self.ids[event.id].envelope.event.line
+        return Violation("repeated_id", f"Its id is already used{f' on line {line}' if line else ''}.")
+
+
+_TOO_LATE = Violation("event_after_finish", "Its trace had already finished.")
+
+
+def _misplaced_start(event: Event) -> bool:
+    return (event.type == "TraceStarted") != (event.place == 0)
+
+
+def _out_of_sequence(event: Event, expected: int) -> Violation:
+    if event.place == expected:
+        return Violation("sequence_invalid", "A trace has one TraceStarted, and that is its first event.")
+    message = (
+        f"Its trace_seq is {event.place}, where {expected} was due. An event was removed, added or moved."
+    )
+    return Violation("sequence_invalid", message)

@@ -1,0 +1,148 @@
+"""The events in a DecisionGraph SQLite file. SQLite only ever opens a temporary copy."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from explorer.errors import InputError
+from explorer.event_logs.readers.envelope import SENDERS, Envelope, read_envelope
+from explorer.inputs.files import SQLITE, InputFile
+from explorer.inputs.json_stream import Item, scan
+from explorer.inputs.reader import Reading
+from explorer.model import Finding
+from explorer.phrases import count
+
+_TABLE = "dg_event_log"
+_WAL_HEADER, _FRAME_HEADER = 32, 24
+
+
+def is_event_store(file: InputFile, wal: InputFile | None) -> bool:
+    """A young store is one empty page, with even its tables still in the write-ahead log."""
+    if not file.data.startswith(SQLITE):
+        return False
+    young = _uses_wal(file) and int.from_bytes(file.data[28:32]) <= 1
+    return young or any(_TABLE.encode() in part.data for part in (file, wal) if part)
+
+
+def caveat(file: InputFile, wal: InputFile | None) -> str | None:
+    if wal or not _uses_wal(file):
+        return None
+    return (
+        f"{file.name} came without a -wal file. If it was copied while in use, its latest events are in "
+        f"{file.path.name}-wal: open the two together."
+    )
+
+
+def _uses_wal(file: InputFile) -> bool:
+    return file.data[18:19] == b"\x02"
+
+
+def from_row(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row of the table, as a stored event. A column that is not JSON stays text."""
+    fields = dict(row)
+    for name, keys in SENDERS.items():
+        fields[name] = {key: fields.pop(key, None) for key in keys}
+    for name in ("payload", "tags"):
+        fields[name] = text = fields.pop(f"{name}_json", None)
+        if isinstance(text, str):
+            values = list(scan(f'{{"value":{text}}}'))
+            if len(values) == 1 and isinstance(values[0], Item):
+                fields[name] = values[0].value["value"]
+    return fields
+
+
+def read_store(file: InputFile, wal: InputFile | None, reading: Reading) -> list[Envelope]:
+    envelopes: list[Envelope] = []
+    try:
+        with TemporaryDirectory() as folder:
+            Path(folder, "log").write_bytes(file.data)
+            Path(folder, "log-wal").write_bytes(wal.data if wal else b"")
+            with closing(sqlite3.connect(Path(folder, "log"))) as store:
+                store.text_factory = lambda data: data.decode(errors="replace")
+                store.execute("PRAGMA trusted_schema = OFF")
+                if wal:
+                    _check_wal(store, wal, reading)
+                tables = {
+                    name for (name,) in store.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+                }
+                if _TABLE not in tables:
+                    remedy = caveat(file, wal) or "Check that it is the right file."
+                    reading.problem(file, None, f"The database has no table {_TABLE}. {remedy}")
+                    return []
+                for fields in map(from_row, _rows(store)):
+                    raw = json.dumps(fields, ensure_ascii=False)
+                    envelopes.append(read_envelope(fields, file.name, None, raw, reading.dates[file.name]))
+                last = max((envelope.event.log_seq or 0 for envelope in envelopes), default=0)
+                if not envelopes:
+                    reading.problem(
+                        file, None, f"Its table {_TABLE} is empty. {caveat(file, wal) or ''}".strip()
+                    )
+                elif last > len(envelopes):
+                    message = (
+                        f"Its log_seq skips {count(last - len(envelopes), 'number')}. Some stores do that, "
+                        "and so does deleting events."
+                    )
+                    reading.problem(file, None, message, harmless=True)
+                if "dg_projection_meta" in tables:
+                    _check_cursor(store, last, file, reading)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        read = count(len(envelopes), "event")
+        reading.problem(
+            file, None, f"The database is damaged ({error}); {read} could be read. Get a complete copy."
+        )
+    except OSError as error:
+        raise InputError(
+            f"{file.name}: no temporary copy can be made to read it ({error.strerror}). "
+            "Free some space, or set TMPDIR."
+        ) from None
+    return envelopes
+
+
+def _rows(store: sqlite3.Connection) -> Iterator[dict[str, Any]]:
+    rows = store.execute(f"SELECT * FROM {_TABLE} ORDER BY log_seq")
+    names = [column[0] for column in rows.description]
+    for row in rows:
+        values = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in row)
+        yield dict(zip(names, values, strict=True))
+
+
+def _check_wal(store: sqlite3.Connection, wal: InputFile, reading: Reading) -> None:
+    """SQLite stops at the first bad frame without a word, so count what it left."""
+    used = max(store.execute("PRAGMA wal_checkpoint").fetchone()[1], 0)
+    frame = _FRAME_HEADER + int.from_bytes(wal.data[8:12])
+    # Frames with another salt are left over from before a checkpoint, and are in the database already.
+    salt, unused = wal.data[16:24], range(_WAL_HEADER + used * frame, len(wal.data), frame)
+    unreadable = not used and len(wal.data) not in (0, _WAL_HEADER)
+    if unreadable or any(salt.startswith(wal.data[start + 8 : start + 16]) for start in unused):
+        message = (
+            "Its end is damaged or was never committed, so the latest events may be missing. "
+            "Stop the writer, and copy the database and this file again."
+        )
+        reading.problem(wal, None, message)
+
+
+def _check_cursor(store: sqlite3.Connection, last: int, file: InputFile, reading: Reading) -> None:
+    rows = store.execute("SELECT * FROM dg_projection_meta")
+    names = [column[0] for column in rows.description]
+    cursors = (dict(zip(names, row, strict=True)) for row in rows)
+    cursor = next(
+        (c.get("last_processed_log_seq") for c in cursors if c.get("projection_name") == "context_graph"), 0
+    )
+    if not isinstance(cursor, int) or cursor == last:
+        return
+    if cursor < last:
+        message = (
+            f"Its derived tables stop at log_seq {cursor}, and the log goes on to {last}. "
+            "They were not used: everything was rebuilt from the log."
+        )
+        reading.problem(file, None, message, harmless=True)
+    else:
+        message = (
+            f"Its derived tables have seen log_seq {cursor}, but the log ends at {last}. "
+            "Events were removed from its end."
+        )
+        reading.findings.append(Finding("sequence_invalid", file.name, message, file.name))

@@ -1,0 +1,236 @@
+"""Recognises the shapes that a log comes in, and reads each log into a graph of its own."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from explorer.event_logs.assembly import graph_of_log
+from explorer.event_logs.events import EventLog
+from explorer.event_logs.graph import logs_in
+from explorer.event_logs.projection import Digests, project
+from explorer.event_logs.readers import database
+from explorer.event_logs.readers.admission import admit
+from explorer.event_logs.readers.envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
+from explorer.inputs.files import SQLITE, WAL, InputFile
+from explorer.inputs.json_stream import Item, members
+from explorer.inputs.keys import Keys
+from explorer.inputs.reader import Format, Reading
+from explorer.model import Case, CaseFile, Finding
+from explorer.phrases import as_text, clip, count, listing
+
+_BUNDLE, _BUNDLE_VERSION = "decisiongraph.reference_fixture_bundle", 1
+_WRAPPER = Keys(["scenario", "events", "expected_digests", "format", "version", "scenarios"])
+_DIGEST_LINE = re.compile(
+    rf"^[ \t]*({'|'.join(Digests.__struct_fields__)}): ?(sha256:\w+)[ \t]*$", re.MULTILINE
+)
+_DIGEST_FILE_BYTES = 4096
+_OF_AN_EVENT = ("event_id", "event_type", "trace_seq", "log_seq", "payload")
+_OTHER_TYPES = {"WorkflowReviewRequested"}
+"""Stored by DecisionGraph's server. They add no nodes."""
+
+
+class _Part(NamedTuple):
+    """One log of a file."""
+
+    name: str
+    envelopes: list[Envelope]
+    expected: Any = None
+
+
+def _is_event(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    fields = KEYS.respell(value)
+    return ("trace_seq" in fields and "event_type" in fields) or (
+        {"event_id", "trace_id", "payload"} <= fields.keys()
+        and as_text(fields.get("event_type")) in EVENT_TYPES
+    )
+
+
+def _is_log(value: dict[str, Any]) -> bool:
+    wrapper = _WRAPPER.respell(value)
+    events = wrapper.get("events")
+    return wrapper.get("format") == _BUNDLE or (isinstance(events, list) and any(map(_is_event, events[:50])))
+
+
+def _digests_in(file: InputFile) -> dict[str, str]:
+    return dict(_DIGEST_LINE.findall(file.text)) if len(file.data) <= _DIGEST_FILE_BYTES else {}
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
+    by_name = {file.name: file for file in files}
+    stores = {file.name for file in files if database.is_event_store(file, by_name.get(f"{file.name}-wal"))}
+    names = {f"{name}{suffix}" for name in stores for suffix in ("", "-wal", "-shm")}
+    # A write-ahead log without its database is claimed only to say what is missing.
+    names |= {
+        file.name
+        for file in files
+        if file.data.startswith(WAL) and not (file.name.endswith("-wal") and file.name[:-4] in by_name)
+    }
+    return [
+        file
+        for file in files
+        if file.name in names
+        or (not file.binary and (_digests_in(file) or any(_is_event(v) or _is_log(v) for v in file.objects)))
+    ]
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> None:
+    by_name = {file.name: file for file in files}
+    companions = {f"{f.name}{end}" for f in files if f.data.startswith(SQLITE) for end in ("-wal", "-shm")}
+    digest_files = []
+    folders: dict[str, list[EventLog]] = {}
+    for file in files:
+        caveat = None
+        if file.name in companions:
+            continue
+        if file.data.startswith(WAL):
+            message = (
+                "This is the write-ahead log of a database. Open it with that file, as NAME and NAME-wal."
+            )
+            reading.problem(file, None, message)
+            continue
+        if file.binary:
+            wal = by_name.get(f"{file.name}-wal")
+            parts: Iterable[_Part] = _by_tenant(file, database.read_store(file, wal, reading))
+            caveat = database.caveat(file, wal)
+        elif not file.objects:
+            digest_files.append(file)
+            continue
+        else:
+            parts = _parts(file, reading)
+        for part in parts:
+            if log := _read_log(file, part, caveat, reading):
+                folders.setdefault(str(file.path.parent), []).append(log)
+    for file in digest_files:
+        beside = folders.get(str(file.path.parent), [])
+        golden = [log for log in beside if by_name[log.file].path.stem == "events"] or beside
+        if len(golden) == 1:
+            _check_digests(golden[0], _digests_in(file), file.name, reading)
+        else:
+            message = (
+                "These digests were not checked: put them in a folder with the one log that they are for."
+            )
+            reading.problem(file, None, message, harmless=True)
+
+
+def _parts(file: InputFile, reading: Reading) -> Iterator[_Part]:
+    loose: list[Item] = []
+    for item in reading.objects(file):
+        wrapper = _WRAPPER.respell(item.value) if "event_id" not in item.value else {}
+        if wrapper.get("format") == _BUNDLE:
+            if wrapper.get("version") != _BUNDLE_VERSION:
+                version = clip(as_text(wrapper.get("version")), 20)
+                message = f"This bundle has version {version}, and this release reads {_BUNDLE_VERSION}."
+                reading.problem(file, item.line, f"{message} Upgrade Decision Explorer.")
+            elif not isinstance(wrapper.get("scenarios"), list):
+                reading.problem(file, item.line, "Skipped: a bundle needs a list of `scenarios`.")
+            else:
+                for scenario in members(item._replace(value=wrapper), "scenarios"):
+                    yield from _scenario(file, scenario, reading)
+        elif "events" in wrapper and not _is_event(item.value):
+            yield from _scenario(file, item, reading)
+        elif KEYS.respell(item.value).keys().isdisjoint(_OF_AN_EVENT):
+            keys = listing(clip(key, 30) for key in item.value) or "none"
+            remedy = "Keep each format in a file of its own."
+            reading.skip(
+                file, item.line, f"Skipped an object with the keys {keys}: expected an event. {remedy}"
+            )
+        else:
+            loose.append(item)
+    yield from _by_tenant(file, _envelopes(file, loose, reading))
+
+
+def _scenario(file: InputFile, item: Item, reading: Reading) -> Iterator[_Part]:
+    wrapper = _WRAPPER.respell(item.value) if isinstance(item.value, dict) else {}
+    if not isinstance(wrapper.get("events"), list) or not wrapper["events"]:
+        reading.problem(file, item.line, "Skipped: a scenario needs a list of `events`.")
+        return
+    envelopes = _envelopes(file, members(item._replace(value=wrapper), "events"), reading)
+    yield _Part(
+        as_text(wrapper.get("scenario") or file.path.stem), envelopes, wrapper.get("expected_digests")
+    )
+
+
+def _envelopes(file: InputFile, items: Iterable[Item], reading: Reading) -> list[Envelope]:
+    envelopes = []
+    for item in items:
+        fields = KEYS.respell(item.value) if isinstance(item.value, dict) else {}
+        if "payload_json" in fields and "payload" not in fields:
+            fields = database.from_row(fields)
+        envelopes.append(read_envelope(fields, file.name, item.line, item.text, reading.dates[file.name]))
+    if envelopes and all(envelope.is_stored and "payload" not in envelope.fields for envelope in envelopes):
+        message = (
+            f"This dump lists {count(len(envelopes), 'event')} without payloads, so no graph can be built. "
+            "Run dump-trace again with --include-payload."
+        )
+        reading.problem(file, envelopes[0].event.line, message)
+        return []
+    return envelopes
+
+
+def _by_tenant(file: InputFile, envelopes: list[Envelope]) -> Iterator[_Part]:
+    """DecisionGraph's server keeps the logs of its tenants in one table."""
+    tenants: dict[str, list[Envelope]] = {}
+    for envelope in envelopes:
+        tenants.setdefault(as_text(envelope.fields.get("tenant_id") or "default"), []).append(envelope)
+    for tenant, own in tenants.items():
+        yield _Part(file.path.stem if len(tenants) == 1 else f"{file.path.stem}/{tenant}", own)
+
+
+def _read_log(file: InputFile, part: _Part, caveat: str | None, reading: Reading) -> EventLog | None:
+    if not part.envelopes:
+        return None
+    events, findings = admit(part.envelopes)
+    log = EventLog(file.name, tuple(events), caveat)
+    reading.extras.append(log)
+    reading.findings.extend(findings)
+    if (graph := graph_of_log(part.name, log)).nodes:
+        reading.graphs.append(graph)
+    for event in log.by_id.values():
+        if event.time is None:
+            reading.time(file, event.line, f"occurred_at of {clip(event.id, 80)}", event.occurred_at)
+
+    stored = [envelope.event for envelope in part.envelopes if envelope.is_stored]
+    bare = [envelope.event for envelope in part.envelopes if not envelope.is_stored and envelope.event.id]
+    retyped = [
+        event
+        for event, fields in part.envelopes
+        if event.place is not None and type(fields["trace_seq"]) is not int
+    ]
+    unknown = [event for event in log.by_id.values() if event.type not in EVENT_TYPES | _OTHER_TYPES]
+    types = listing(dict.fromkeys(clip(event.type, 40) for event in unknown))
+    for affected, remark in (
+        (bare if stored else [], "no `log_seq`, unlike the rest, so appended after them"),
+        ([event for event in stored if event.stored_hash is None], "no `payload_hash` to check"),
+        (retyped, "a `trace_seq` that is not written as an integer, but was read as one"),
+        (unknown, f"an unknown type ({types}), so told in the story but not drawn"),
+    ):
+        if affected:
+            reading.problem(file, affected[0].line, f"{count(len(affected), 'event')} with {remark}.")
+    if isinstance(part.expected, dict):
+        _check_digests(log, part.expected, f"scenario {clip(part.name, 80)!r}", reading)
+    return log
+
+
+def _check_digests(log: EventLog, expected: Mapping[str, Any], source: str, reading: Reading) -> None:
+    for name, digest in msgspec.structs.asdict(project(log).digests).items():
+        if expected.get(name, digest) != digest:
+            message = (
+                f"The {name} digest is {digest}, but {source} expects {clip(as_text(expected[name]), 80)}. "
+                "Events were changed, added, removed or moved."
+            )
+            reading.findings.append(Finding("digest_mismatch", name, message, log.file))
+
+
+def _tables(case: Case, file: CaseFile) -> list[list[str]] | None:
+    """A store's events can change while its bytes do not: the latest are in the write-ahead log beside it."""
+    logs = [log for log in logs_in(case) if log.file == file.name] if file.data.startswith(SQLITE) else []
+    return [[event.raw for event in log.events] for log in logs] or None
+
+
+FORMAT = Format(
+    "event-log", "DecisionGraph event logs (JSON, JSON Lines or SQLite)", _claim, _read, tables=_tables
+)

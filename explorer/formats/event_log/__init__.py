@@ -1,1 +1,0 @@
-"""Reads DecisionGraph event logs. `docs/event-logs.md` describes them."""

@@ -1,0 +1,195 @@
+"""Opens any mix of files as one Case: recognise each by content, then let its format read it."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+
+import msgspec
+
+from explorer.collector import without_collection
+from explorer.errors import ArgumentError, InputError
+from explorer.formats import unknown
+from explorer.formats.registry import FORMATS
+from explorer.inputs.archives import unpack
+from explorer.inputs.dates import FileDates
+from explorer.inputs.files import InputFile, read_paths, within_memory
+from explorer.inputs.reader import Reading
+from explorer.inputs.text import decoding_note
+from explorer.limits import LIMITS
+from explorer.model import Case, CaseFile, Graph, Problem
+from explorer.model.progress import Progress, unwatched
+from explorer.phrases import count, listing
+from explorer.times import DateOrder, When, parse_time
+
+_CLAUSE = re.compile("[.:] ")
+
+
+def load(
+    *paths: str | os.PathLike[str],
+    strict: bool = False,
+    snapshot_times: Mapping[str, When] | None = None,
+    progress: Progress = unwatched,
+) -> Case:
+    """Open files, folders and zips as one Case.
+
+    What cannot be read is listed in `Case.problems` and the rest opens; `strict` refuses instead.
+    `snapshot_times` dates, by file name, snapshots that do not say when they were taken.
+    """
+    if not paths:
+        raise ArgumentError("Name at least one file, folder or zip.")
+    files, problems = read_paths(paths)
+    if not files and not problems:
+        raise InputError(f"{listing(map(str, paths))}: the folder has no files. {_supported()}")
+    return read_case(files, problems, strict=strict, snapshot_times=snapshot_times, progress=progress)
+
+
+def read_case(
+    originals: Iterable[InputFile],
+    problems: Sequence[Problem] = (),
+    *,
+    strict: bool = False,
+    snapshot_times: Mapping[str, When] | None = None,
+    progress: Progress = unwatched,
+) -> Case:
+    """As `load`, for files that are already in memory."""
+    originals = list(originals)
+    with within_memory(listing(file.name for file in originals)), without_collection():
+        files, unpack_problems = unpack(originals)
+        reading, formats = _read(files, progress, {})
+        if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
+            # The date that settles the others may be a file's last.
+            del reading
+            reading, formats = _read(files, progress, orders)
+    _date_snapshots(reading, snapshot_times or {})
+
+    place = {file.name: index for index, file in enumerate(files)}
+    found = [*problems, *unpack_problems, *reading.problems]
+    serious = sum(not problem.harmless for problem in found)
+    reading.problems = _in_order(_folded(_in_order(found, place)), place)
+    if not (
+        reading.graphs
+        or reading.chain
+        or reading.extras
+        or any(snapshot.graph for snapshot in reading.snapshots)
+    ):
+        raise InputError(_refusal("Nothing could be opened.", reading.problems, _supported()))
+    if strict and serious:
+        headline = f"Refused by strict reading: {count(serious, 'problem')}."
+        listed = [problem for problem in reading.problems if not problem.harmless]
+        raise InputError(_refusal(headline, listed, "Correct the file, or open it without --strict."))
+    return Case(
+        graphs=name_apart(reading.graphs),
+        snapshots=tuple(reading.snapshots),
+        chain=tuple(reading.chain),
+        tombstones=tuple(reading.tombstones),
+        extras=tuple(reading.extras),
+        problems=tuple(reading.problems),
+        findings=tuple(reading.findings),
+        files=tuple(
+            CaseFile(file.name, file.data, hashlib.sha256(file.data).hexdigest(), formats.get(file.name))
+            for file in files
+        ),
+    )
+
+
+def _read(
+    files: Sequence[InputFile], progress: Progress, orders: Mapping[str, DateOrder]
+) -> tuple[Reading, dict[str, str]]:
+    """What the files hold, and the format of each that has one."""
+    reading = Reading(progress=progress)
+    reading.dates.update((name, FileDates(order)) for name, order in orders.items())
+    formats: dict[str, str] = {}
+    for file_format in FORMATS:
+        claimed = file_format.claim([file for file in files if file.name not in formats])
+        formats.update((file.name, file_format.name) for file in claimed)
+        file_format.read(claimed, reading)
+        notes = (decoding_note(file.name, file.data) for file in claimed if not file.binary)
+        reading.problems.extend(filter(None, notes))
+    reading.problems.extend(unknown.describe(file) for file in files if file.name not in formats)
+    for name, dates in reading.dates.items():
+        if assumption := dates.assumption():
+            reading.problems.append(Problem(name, *assumption, harmless=True))
+    return reading, formats
+
+
+def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Problem]:
+    return sorted(problems, key=lambda problem: (place.get(problem.file, -1), problem.line or 0))
+
+
+def _supported() -> str:
+    return f"Supported: {'; '.join(f.description for f in FORMATS)}. Any of them may be zipped or gzipped."
+
+
+def _refusal(headline: str, problems: Sequence[Problem], remedy: str) -> str:
+    lines = [f"  {problem}" for problem in problems[:10]]
+    if len(problems) > 10:
+        lines.append(f"  … and {len(problems) - 10:,} more.")
+    return "\n".join([headline, *lines, remedy])
+
+
+def _folded(problems: Sequence[Problem]) -> list[Problem]:
+    """The first of each kind in each file, and a count of the others. Those of a kind end alike."""
+    kinds: dict[tuple[str, str], list[Problem]] = {}
+    for problem in problems:
+        kinds.setdefault((problem.file, _CLAUSE.split(problem.message)[-1]), []).append(problem)
+    listed = []
+    for alike in kinds.values():
+        listed += alike[: LIMITS.problems_listed]
+        if rest := alike[LIMITS.problems_listed :]:
+            reach = f", up to line {rest[-1].line}" if rest[-1].line else ""
+            message = (
+                f"{rest[0].message} The same goes for {len(rest) - 1:,} more{reach}, which are not listed."
+            )
+            harmless = all(problem.harmless for problem in rest)
+            listed.append(Problem(rest[0].file, rest[0].line, message, harmless) if rest[1:] else rest[0])
+    return listed
+
+
+def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:
+    unused = set(times)
+    for index, snapshot in enumerate(reading.snapshots):
+        if snapshot.taken_at is not None:
+            continue
+        name = next((n for n in (snapshot.file, PurePosixPath(snapshot.file).name) if n in times), None)
+        if name is None:
+            message = (
+                "This snapshot does not say when it was taken, so time travel leaves it out. Give its time "
+                "on the Timeline page or with --snapshot-time, or add a `taken_at` key."
+            )
+            reading.problems.append(Problem(snapshot.file, None, message, harmless=True))
+        else:
+            unused.discard(name)
+            dated = msgspec.structs.replace(
+                snapshot, taken_at=parse_time(times[name]), dated_by_reviewer=True
+            )
+            reading.snapshots[index] = dated
+    if unused:
+        raise ArgumentError(
+            f"No snapshot without a time is called {listing(sorted(unused))}. Check the name."
+        )
+
+
+def name_apart(graphs: Sequence[Graph], called: Callable[[str], str] = str) -> dict[str, Graph]:
+    """Graphs of different files never merge: where ids collide, each gets its file's stem in front.
+
+    `called` gives the name by which a recording is known, if it was read under another.
+    """
+
+    def names(graph: Graph) -> tuple[str, str, str]:
+        path = PurePosixPath(recording := called(graph.recording))
+        stem = path.parent.name if path.name.lstrip(".") == graph.id and path.parent.name else path.stem
+        return graph.id, f"{stem}/{graph.id}", f"{recording}/{graph.id}"
+
+    if len(by_id := {graph.id: graph for graph in graphs}) == len(graphs):
+        return by_id
+    uses = Counter(name for graph in graphs for name in set(names(graph)))
+    named: dict[str, Graph] = {}
+    for graph in graphs:
+        name = next((name for name in names(graph) if uses[name] == 1), names(graph)[-1])
+        while name in named:
+            name += "'"
+        named[name] = graph if name == graph.id else graph.renamed(name)
+    return named

@@ -1,0 +1,43 @@
+"""Every format, in the order in which they are asked. The first to claim a file reads it."""
+
+from explorer.event_logs.readers import log_files
+from explorer.formats import exported_case
+from explorer.inputs.reader import Format
+from explorer.records.readers import agenthood, record_log, semantica, snapshots, tables
+from explorer.traces.readers import (
+    agentflow,
+    chat,
+    execution_graph,
+    jaeger,
+    langfuse,
+    langsmith,
+    openai_agents,
+    otlp,
+    sdk_spans,
+)
+
+FORMATS = (
+    exported_case.FORMAT,
+    log_files.FORMAT,
+    semantica.FORMAT,
+    agenthood.FORMAT,
+    record_log.FORMAT,
+    otlp.FORMAT,
+    agentflow.FORMAT,
+    execution_graph.FORMAT,
+    jaeger.FORMAT,
+    openai_agents.FORMAT,
+    sdk_spans.FORMAT,
+    langfuse.FORMAT,
+    langsmith.FORMAT,
+    chat.FORMAT,
+    snapshots.FORMAT,
+    tables.FORMAT,
+)
+_BY_NAME: dict[str | None, Format] = {each.name: each for each in FORMATS}
+_UNREAD = Format("", "", lambda files: [], lambda files, reading: None)
+
+
+def format_named(name: str | None) -> Format:
+    """For a file that was not read, or was read by a later release, one that says nothing of it."""
+    return _BY_NAME.get(name, _UNREAD)

@@ -1,0 +1,223 @@
+"""The files of a case: finding them on disk, and reading their bytes within the limits."""
+
+import codecs
+import itertools
+import os
+import traceback
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from explorer.errors import InputError, LimitError
+from explorer.inputs.json_stream import BadItem, Item, scan
+from explorer.inputs.signatures import foreign_kind
+from explorer.inputs.text import decode, printable
+from explorer.limits import LIMITS, MB, Limits
+from explorer.model import Problem
+from explorer.phrases import listing
+
+SQLITE = b"SQLite format 3\0"
+WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
+_HEAD = MB
+_RECOGNISED_BY = 50
+_SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git"}
+
+
+@dataclass
+class InputFile:
+    """One file's bytes, under the relative name by which messages refer to it."""
+
+    name: str
+    data: bytes
+    _begun: Iterator[Item | BadItem] | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
+
+    @property
+    def binary(self) -> bool:
+        """Whether it is an SQLite database or one of the files that SQLite keeps beside one."""
+        return self.data.startswith((SQLITE, *WAL)) or (self.name.endswith("-shm") and b"\0" in self.data[:8])
+
+    @cached_property
+    def foreign(self) -> str | None:
+        """What it is, if it is a kind of file that is never read."""
+        return foreign_kind(self.data)
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data)
+
+    @cached_property
+    def objects(self) -> list[dict[str, Any]]:
+        """The first few JSON objects, by which a format recognises the file."""
+        if self.foreign:
+            return []
+        if len(self.data) > _HEAD and (lines := _leading_objects(self.data)):
+            return lines
+        rest, head, objects = scan(self.text), [], []
+        for item in rest:
+            head.append(item)
+            if isinstance(item, Item) and isinstance(item.value, dict):
+                objects.append(item.value)
+            if len(objects) == _RECOGNISED_BY or len(head) == 5_000:
+                break
+        self._begun = chain(head, rest)
+        return objects
+
+    def items(self) -> Iterator[Item | BadItem]:
+        """Every JSON value. The first call goes on from where recognition stopped."""
+        begun, self._begun = self._begun, None
+        return begun or scan(self.text)
+
+
+def _leading_objects(data: bytes) -> list[dict[str, Any]]:
+    """The first lines of a large JSON Lines file, which spares decoding all of it.
+
+    Empty for anything else.
+    """
+    lines = data[:_HEAD].removeprefix(codecs.BOM_UTF8).split(b"\n", _RECOGNISED_BY)[:-1]
+    items = (
+        list(scan(decode(b"\n".join(lines)))) if len(lines) == _RECOGNISED_BY and lines[0][:1] == b"{" else []
+    )
+    objects = [item.value for item in items if isinstance(item, Item) and isinstance(item.value, dict)]
+    return objects if len(objects) == len(items) >= _RECOGNISED_BY // 2 else []
+
+
+@contextmanager
+def within_memory(name: str) -> Iterator[None]:
+    """A file within the limits may still be too much for a small machine."""
+    try:
+        yield
+    except MemoryError as error:
+        # The frames hold what was read so far, and even the message needs some room.
+        traceback.clear_frames(error.__traceback__)
+        remedy = "Split it and open one part at a time, or allow more memory."
+        raise LimitError(f"{name}: there is not enough memory to open it. {remedy}") from None
+
+
+def is_system_file(name: str) -> bool:
+    """What macOS, Windows and git leave in folders and zips, and no person put there."""
+    return any(part.lower() in _SYSTEM_NAMES or part.startswith("._") for part in name.split("/"))
+
+
+def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
+    """The files at these paths, each once, and those in folders that could not be read."""
+    roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
+    # The latest rows of an SQLite database are in the write-ahead log beside it.
+    roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))  # noqa: PTH113
+    shared = Counter(root.name for root in roots)
+    problems: list[Problem] = []
+    names: dict[Path, str] = {}
+    foreseen = Budget()
+    for root in roots:
+        base = root.parent
+        if shared[root.name] > 1:
+            base = Path(os.path.commonpath([other for other in roots if other.name == root.name]))
+        for path in _walk(root, problems) if root.is_dir() else [root]:
+            if path not in names:
+                names[path] = printable(path.relative_to(base).as_posix())
+                with suppress(OSError):
+                    foreseen.spend(names[path], path.stat().st_size)
+    files: list[InputFile] = []
+    budget, named = Budget(), set(roots)
+    for path, name in names.items():
+        try:
+            if path not in named and not path.is_file():
+                raise OSError(0, "Not a regular file")
+            with within_memory(name), path.open("rb") as stream:
+                # A pipe has no size to check beforehand.
+                data = stream.read() if path.is_file() else Budget().read(name, stream)
+            budget.spend(name, len(data))
+            files.append(InputFile(name, data))
+        except OSError as error:
+            message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
+            if path in named:
+                raise InputError(f"{printable(str(path))}: {message}") from None
+            problems.append(Problem(name, None, message))
+    return files, problems
+
+
+def _walk(root: Path, problems: list[Problem]) -> Iterator[Path]:
+    def skipped(path: Path, why: str) -> None:
+        problems.append(Problem(printable(path.relative_to(root.parent).as_posix()), None, why))
+
+    def unlisted(error: OSError) -> None:
+        skipped(
+            Path(error.filename), f"The folder cannot be listed ({error.strerror}). Check its permissions."
+        )
+
+    for folder, folders, names in os.walk(root, onerror=unlisted):
+        folders[:] = sorted(name for name in folders if not is_system_file(name))
+        for name in folders:
+            if Path(folder, name).is_symlink():
+                skipped(Path(folder, name), "A link to a folder is not followed. Name the folder itself.")
+        yield from (Path(folder, name) for name in sorted(names) if not is_system_file(name))
+
+
+class Budget:
+    """Counts files and bytes as they are read, so that a refusal comes before the memory is used."""
+
+    def __init__(self, limits: Limits | None = None) -> None:
+        self._limits = limits or LIMITS
+        self._files = 0
+        self._bytes = 0
+
+    def check(self, name: str, size: int) -> None:
+        remedy = "Split it, and open one part at a time."
+        if size > self._limits.file_bytes:
+            raise LimitError(f"{name}: it is larger than {self._limits.file_bytes // MB:,} MB. {remedy}")
+        if self._bytes + size > self._limits.case_bytes:
+            raise LimitError(
+                f"{name}: the case is larger than {self._limits.case_bytes // MB:,} MB. {remedy}"
+            )
+        if self._files >= self._limits.files:
+            raise LimitError(f"{name}: the case has more than {self._limits.files:,} files. {remedy}")
+
+    def foresee(self, sizes: Iterable[tuple[str, int]]) -> None:
+        """Refuse these files together, before the first of them is read."""
+        trial = copy(self)
+        for name, size in sizes:
+            trial.spend(name, size)
+
+    def spend(self, name: str, size: int) -> None:
+        self.check(name, size)
+        self._files += 1
+        self._bytes += size
+
+    def read(self, name: str, stream: Any, parts: list[bytes] | None = None) -> bytes:
+        """The stream's bytes. `parts` keeps what was read if the stream then fails."""
+        parts = [] if parts is None else parts
+        size = 0
+        while part := stream.read1(MB):
+            parts.append(part)
+            size += len(part)
+            self.check(name, size)
+        self.spend(name, size)
+        return b"".join(parts)
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A file that is named beside the case, such as a checkpoint."""
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def unused_name(file: InputFile, taken: Container[str]) -> str:
+    """The file's name, numbered if it is taken."""
+    names = (str(file.path.with_stem(f"{file.path.stem} ({number})")) for number in itertools.count(2))
+    return next(name for name in chain([file.name], names) if name not in taken)
+
+
+def title_of(names: Iterable[str]) -> str:
+    """What to call these files together."""
+    return listing(dict.fromkeys(name.split("/")[0] for name in names), 3)

@@ -1,0 +1,169 @@
+"""The Case: what every reader produces and every analysis reads."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+
+from msgspec import Struct
+
+from explorer.errors import ArgumentError
+from explorer.model.cache import Cache
+from explorer.model.findings import Finding, Problem
+from explorer.model.graph import Census, Graph
+from explorer.model.nodes import Basis, Node, Ref
+from explorer.phrases import clip, listing
+from explorer.times import format_time
+
+
+class Snapshot(Struct, frozen=True):
+    """What was known at one moment, as a graph of its own."""
+
+    file: str
+    taken_at: datetime | None
+    """None until somebody says when it was taken."""
+    graph: Graph | None
+    """None if the file cannot be read. An older snapshot never answers in its place."""
+    dated_by_reviewer: bool = False
+
+
+class ChainEntry(Struct, frozen=True):
+    """One entry of a hash chain that is kept apart from the decisions."""
+
+    file: str
+    raw: str
+
+
+class Tombstone(Struct, frozen=True):
+    """Somebody's statement that a decision no longer holds. The decision itself stays."""
+
+    recording: str
+    graph: str
+    """As its recording spells it."""
+    node: str
+    by: str | None
+    at: datetime | None
+    reason: str | None
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        who = clip(self.by, 80) if self.by else "somebody unnamed"
+        when = f"at {format_time(self.at)}" if self.at else "at an unrecorded time"
+        why = clip(self.reason, 600) if self.reason else "no reason recorded"
+        return f"tombstoned by {who} {when} ({why})"
+
+
+class CaseFile(Struct, frozen=True):
+    """A file with its bytes, so that integrity is checked on them and not on what was parsed."""
+
+    name: str
+    data: bytes
+    sha256: str
+    format: str | None
+    """None if it was not read."""
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Case:
+    """Everything that was opened together. It never changes."""
+
+    graphs: Mapping[str, Graph]
+    snapshots: tuple[Snapshot, ...] = ()
+    chain: tuple[ChainEntry, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    files: tuple[CaseFile, ...] = ()
+    tombstones: tuple[Tombstone, ...] = ()
+    extras: tuple[object, ...] = ()
+    """What a kind of graph has read besides its graphs. Only that kind looks at it."""
+
+    def __repr__(self) -> str:
+        return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache()
+
+    @cached_property
+    def formats(self) -> list[str]:
+        return list(dict.fromkeys(file.format for file in self.files if file.format))
+
+    @cached_property
+    def recordings(self) -> list[str]:
+        return list(dict.fromkeys(graph.recording for graph in self.graphs.values()))
+
+    @cached_property
+    def census(self) -> Census:
+        census = Census()
+        for graph in self.graphs.values():
+            graph.count_into(census)
+        return census
+
+    @property
+    def basis(self) -> Basis:
+        """The label for its decisions as a whole: the weakest that any of them has."""
+        weakest_first: tuple[Basis, ...] = ("simulated", "inferred", "re-executed")
+        return next((basis for basis in weakest_first if basis in self.census.bases), "recorded")
+
+    @property
+    def decision_count(self) -> int:
+        return self.census.decisions
+
+    @cached_property
+    def contents(self) -> Mapping[str, bytes]:
+        return {file.name: file.data for file in self.files}
+
+    def decisions(self) -> Iterator[tuple[Graph, Node]]:
+        return ((graph, node) for graph in self.graphs.values() for node in graph.decisions)
+
+    def only(self, graphs: Iterable[Graph]) -> "Case":
+        """The same files, narrowed to these graphs."""
+        return replace(self, graphs={graph.id: graph for graph in graphs})
+
+    def recording(self, name: str) -> "Case":
+        """The graphs of one file or folder, under the ids that it gives them."""
+        return self.only(g.renamed(g.recorded_id) for g in self.graphs.values() if g.recording == name)
+
+    def graph(self, graph_id: str) -> Graph:
+        if graph_id in self.graphs:
+            return self.graphs[graph_id]
+        if twins := [graph.id for graph in self.graphs.values() if graph.recorded_id == graph_id]:
+            raise ArgumentError(f"Several files have a graph {graph_id!r}. Name one of: {listing(twins)}.")
+        raise ArgumentError(
+            f"There is no graph {graph_id!r}. The graphs are: {listing(self.graphs) or 'none'}."
+        )
+
+    def select(self, graph_id: str | None) -> list[Graph]:
+        """The named graph, or all of them."""
+        return list(self.graphs.values()) if graph_id is None else [self.graph(graph_id)]
+
+    def find(self, node_id: str, graph_id: str | None = None) -> tuple[Graph, Node]:
+        """The one node with this id, or an error that says how to name it."""
+        graphs = self.select(graph_id)
+        holders = [graph for graph in graphs if graph.has(node_id)]
+        recorded = (graph for graph in holders if not graph.nodes[node_id].outside)
+        if len(first := list(islice(recorded, 2))) == 1:
+            holders = first
+        if not holders:
+            if named := dict.fromkeys(node for graph in graphs for node in graph.named(node_id)):
+                if len(named) > 1:
+                    raise ArgumentError(f"{node_id!r} names several nodes. Name one of: {listing(named)}.")
+                return self.find(next(iter(named)), graph_id)
+            known = listing(dict.fromkeys(node for graph in graphs for node in graph.nodes))
+            raise ArgumentError(f"There is no node {node_id!r}. The nodes are: {known or 'none'}.")
+        if len(holders) > 1:
+            names = listing(graph.id for graph in holders)
+            raise ArgumentError(f"The node {node_id!r} is in several graphs. Name one (--graph) of: {names}.")
+        return holders[0], holders[0].nodes[node_id]
+
+    def node(self, ref: Ref) -> Node:
+        return self.graphs[ref.graph].nodes[ref.node]
+
+    def has(self, ref: Ref) -> bool:
+        return ref.graph in self.graphs and self.graphs[ref.graph].has(ref.node)

@@ -1,0 +1,53 @@
+"""What could not be read, and what was read and looks wrong."""
+
+from msgspec import Struct
+
+from explorer.model.graph import Graph
+from explorer.model.nodes import Node, Ref
+from explorer.phrases import place
+
+
+class Problem(Struct, frozen=True):
+    """Something in a file that could not be read, or was read with a stated assumption."""
+
+    file: str
+    line: int | None
+    message: str
+    harmless: bool = False
+    """The file keeps to its format, so strict reading accepts it."""
+
+    def __str__(self) -> str:
+        return f"{place(self.file, self.line)}: {self.message}"
+
+
+class Finding(Struct, frozen=True):
+    """Something that was read correctly and looks wrong."""
+
+    kind: str
+    subject: str
+    message: str
+    file: str
+    line: int | None = None
+    graph: str | None = None
+    node: str | None = None
+    """None where the finding is about no node of the case, or was made before the case had nodes."""
+    breaks: bool = False
+    """Whether it makes the verdict `broken`."""
+
+    @property
+    def ref(self) -> Ref | None:
+        return None if self.graph is None or self.node is None else Ref(self.graph, self.node)
+
+    def __str__(self) -> str:
+        return f"{place(self.file, self.line)}: {self.message}"
+
+
+def finding_at(
+    ref: Ref | None, kind: str, subject: str, message: str, file: str, line: int | None, breaks: bool = False
+) -> Finding:
+    graph, node = ref or (None, None)
+    return Finding(kind, subject, message, file, line, graph, node, breaks)
+
+
+def finding_about(graph: Graph, node: Node, kind: str, message: str) -> Finding:
+    return Finding(kind, node.id, message, node.file, node.line, graph.id, node.id)

@@ -1,0 +1,284 @@
+"""The protocol that every kind of graph keeps. Code above the kinds calls this, and never asks which it is.
+
+As it stands here, it answers from the edges:
+- why: every recorded node that a node is reached from, along edges that explain.
+- where: the fields it consumed, each from an earlier decision or else from its own inputs.
+- impact: every recorded node whose why contains it.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from msgspec import Struct
+
+from explorer.model.nodes import Basis, Edge, Node, ValueRead, state_of
+from explorer.model.walks import reached
+
+Order = Literal["recording", "walk", "distance"]
+"""Whether causes are listed in recording order, as a depth-first walk leaves them, or farthest first."""
+_SAME_KEYS = ("question", "timestamp", "inputs", "agent", "rationale", "outcome", "error")
+Text = str | None
+
+
+DecisionRow = tuple[str, Text, datetime | None, Text, Text, Text, Text, Mapping[str, Any], Text]
+"""A decision's id, type, time, question, choice, agent, outcome and values read; and its error and tags."""
+
+
+@dataclass(slots=True)
+class Census:
+    """How many nodes, edges and decisions a case has, and how many of the decisions record what."""
+
+    nodes: int = 0
+    edges: int = 0
+    decisions: int = 0
+    with_causes: int = 0
+    with_reads: int = 0
+    askable: int = 0
+    unseeded: int = 0
+    dated: int = 0
+    searchable: int = 0
+    hashed: int = 0
+    chained: int = 0
+    has_causes: bool = False
+    """Whether any cause, or the absence of any, is recorded."""
+    providers: dict[str, None] = field(default_factory=dict)
+    bases: dict[Basis, None] = field(default_factory=dict)
+
+
+class FilePart(NamedTuple):
+    """A part of a file that a node was built from, such as a span or an event."""
+
+    file: str
+    part: str | None
+    """Its id. None stands for any part of the group."""
+    group: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """The nodes and edges of a graph, and the indexes over them."""
+
+    nodes: Mapping[str, Node]
+    """By id, in recording order."""
+    edges: tuple[Edge, ...] = ()
+
+    @cached_property
+    def incoming(self) -> Mapping[str, list[Edge]]:
+        edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
+        for edge in self.edges:
+            edges[edge.target].append(edge)
+        return edges
+
+    @cached_property
+    def outgoing(self) -> Mapping[str, list[Edge]]:
+        edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
+        for edge in self.edges:
+            edges[edge.source].append(edge)
+        return edges
+
+    @cached_property
+    def position(self) -> Mapping[str, int]:
+        return {node: index for index, node in enumerate(self.nodes)}
+
+    @cached_property
+    def decisions(self) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes.values() if node.is_decision)
+
+
+class Graph:
+    """It never changes. A plain one holds a snapshot, or something to draw."""
+
+    ancestry_order: Order = "recording"
+    shows_cause: ClassVar[bool] = True
+    """False where its edges show only what came after what."""
+    edges_explain: ClassVar[bool] = True
+    """False where why and impact cannot be found by following edges."""
+    where_is_complete: ClassVar[bool] = True
+    """False where a decision with an empty `where` may still have read something."""
+    ids_are_readable: ClassVar[bool] = True
+    """False where ids are made up on reading, and tell a reviewer little."""
+
+    def __init__(self, graph_id: str, contents: Contents, recording: str = "") -> None:
+        self.id = graph_id
+        self.recorded_id = graph_id
+        """The id that its file gives it. `id` differs where two recordings use the same one."""
+        self.recording = recording
+        """The file or folder that holds it."""
+        self._contents = contents
+
+    def renamed(self, graph_id: str) -> Self:
+        twin = copy(self)
+        twin.id = graph_id
+        return twin
+
+    def holding(self, nodes: Mapping[str, Node], edges: Iterable[Edge]) -> "Graph":
+        """The same graph with other nodes and edges."""
+        twin = copy(self)
+        twin._contents = Contents(nodes, tuple(edges))
+        return twin
+
+    def contents(self) -> Contents:
+        return self._contents
+
+    @property
+    def nodes(self) -> Mapping[str, Node]:
+        return self.contents().nodes
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        return self.contents().edges
+
+    @property
+    def incoming(self) -> Mapping[str, list[Edge]]:
+        return self.contents().incoming
+
+    @property
+    def outgoing(self) -> Mapping[str, list[Edge]]:
+        return self.contents().outgoing
+
+    @property
+    def position(self) -> Mapping[str, int]:
+        return self.contents().position
+
+    @property
+    def decisions(self) -> tuple[Node, ...]:
+        return self.contents().decisions
+
+    def has(self, node_id: str) -> bool:
+        return node_id in self.nodes
+
+    def why(self, node_id: str) -> list[str]:
+        return self._listed(reached([node_id], self._towards_causes))
+
+    def impact(self, node_id: str) -> list[str]:
+        return self._listed(reached([node_id], self._towards_effects))
+
+    def resting_on(self, node_ids: Iterable[str]) -> set[str]:
+        """The impact of several nodes together."""
+        direct = [effect for node in node_ids for effect in self._towards_effects(node) if effect != node]
+        return {*direct, *reached(direct, self._towards_effects)}
+
+    def _towards_causes(self, node_id: str) -> list[str]:
+        return [edge.source for edge in self.incoming[node_id] if edge.explains]
+
+    def _towards_effects(self, node_id: str) -> list[str]:
+        return [edge.target for edge in self.outgoing[node_id] if edge.explains]
+
+    def _listed(self, node_ids: Iterable[str]) -> list[str]:
+        return sorted(self.recorded(node_ids), key=self.position.__getitem__)
+
+    def recorded(self, node_ids: Iterable[str]) -> list[str]:
+        nodes = self.nodes
+        return [node for node in node_ids if not nodes[node].outside]
+
+    def where(self, node: Node) -> list[ValueRead] | None:
+        """The recorded value of each consumed field. An earlier decision hides an input of the same name."""
+        if node.consumed is None:
+            return None
+        contents, values = self.contents(), []
+        for name in node.consumed:
+            earlier = contents.nodes.get(name)
+            if (
+                earlier
+                and earlier.choice is not None
+                and contents.position[name] < contents.position[node.id]
+            ):
+                values.append(ValueRead(name, earlier.choice, "decision"))
+            elif node.inputs and name in node.inputs:
+                values.append(ValueRead(name, node.inputs[name], "input"))
+            else:
+                values.append(ValueRead(name, None, "missing"))
+        return values
+
+    def state(self, node: Node) -> dict[str, Any]:
+        """The values that the node's provider was given."""
+        return {read.field: read.value for read in self.where(node) or () if read.source != "missing"}
+
+    def causes(self, node: Node) -> list[Edge]:
+        """The edges into a node that claim to show a cause."""
+        return [edge for edge in self.incoming[node.id] if edge.explains]
+
+    def relied_on(self, node: Node) -> dict[str, datetime | None]:
+        """What a decision directly relies on, each with the time at which it did."""
+        read = (read.field for read in self.where(node) or () if read.source == "decision")
+        return dict.fromkeys([*(edge.source for edge in self.causes(node)), *read], node.timestamp)
+
+    def sources(self) -> Iterator[tuple[FilePart, str]]:
+        """Where in the files its nodes come from, besides their own lines, and the id of each."""
+        return iter(())
+
+    def named(self, name: str) -> list[str]:
+        """The nodes that the file knows by this name, where that is not their id."""
+        return []
+
+    def story(self, node: Node) -> list[str]:
+        """What happened to a node, a line at a time, where the file tells more than its fields do."""
+        return []
+
+    def align(self, other: "Graph") -> dict[int, Node] | None:
+        """The other's decisions by the index of their partners here. None leaves it to ids and questions."""
+        return None
+
+    @property
+    def task(self) -> tuple[str, str | None] | None:
+        """A name for the task of which it is one trial, and what tells that from others of the name."""
+        return None
+
+    @property
+    def digests(self) -> Struct | None:
+        """Those that its format defines over the whole graph."""
+        return None
+
+    def as_record(self, node: Node) -> dict[str, Any]:
+        """A decision under the keys of our own record format."""
+        evidence = list(dict.fromkeys(edge.source for edge in self.causes(node))) or ["root"]
+        further = {
+            "alternatives": node.alternatives and [each._asdict() for each in node.alternatives],
+            "confidence": node.confidence,
+            "tags": node.tags or None,
+            "valid_from": node.valid_from,
+            "valid_until": node.valid_until,
+        }
+        return {
+            "node_id": node.id,
+            "kind": node.type,
+            "decision": node.choice,
+            "evidence": evidence if node.has_causes and self.edges_explain else None,
+            "consumed_fields": node.consumed,
+            **{key: getattr(node, key) for key in _SAME_KEYS},
+        } | {key: value for key, value in further.items() if value is not None}
+
+    def count_into(self, census: Census) -> None:
+        census.nodes += len(self.nodes)
+        census.edges += len(self.edges)
+        census.has_causes = census.has_causes or any(edge.explains for edge in self.edges)
+        for node in self.decisions:
+            census.decisions += 1
+            census.bases[node.basis] = None
+            census.with_causes += node.has_causes
+            census.with_reads += node.consumed is not None
+            census.dated += node.timestamp is not None
+            census.searchable += bool(node.question or node.choice)
+
+    def rows(self) -> Iterator[DecisionRow]:
+        earlier: dict[str, str] = {}
+        for node in self.decisions:
+            state = state_of(node.consumed, node.inputs, earlier)
+            also = " ".join((node.error or "", *node.tags)).strip() or None
+            yield (
+                node.id,
+                node.type,
+                node.timestamp,
+                node.question,
+                node.choice,
+                node.agent,
+                node.outcome,
+                state,
+                also,
+            )
+            if node.choice is not None:
+                earlier[node.id] = node.choice

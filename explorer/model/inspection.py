@@ -1,0 +1,43 @@
+"""What the integrity checks of one case have established so far."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from explorer.model.case import Case
+from explorer.model.findings import Finding
+from explorer.model.locator import Locator
+from explorer.model.nodes import Ref
+
+Integrity = Literal["altered", "tombstoned", "unprotected", "partly_protected", "protected"]
+
+
+class Standing(NamedTuple):
+    """What the checks say about one node."""
+
+    state: Integrity
+    reason: str
+
+
+@dataclass
+class Inspection:
+    case: Case
+    locator: Locator
+    findings: list[Finding] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    """One sentence for each kind of hash that was recomputed. Without any, there is no chain."""
+    not_covered: list[str] = field(default_factory=list)
+    standings: dict[Ref, Standing] = field(default_factory=dict)
+
+    def stands(self, ref: Ref | None, standing: Standing) -> None:
+        """Checks run from the weakest to the strongest, so the later one counts. Altered stays altered."""
+        if ref and (ref not in self.standings or self.standings[ref].state != "altered"):
+            self.standings[ref] = standing
+
+    def files(self, file_format: str) -> dict[str, bytes]:
+        return {file.name: file.data for file in self.case.files if file.format == file_format}
+
+    def note_breaks(self, *kinds: str) -> list[Finding]:
+        """Take what the readers found, of these kinds, for breaks."""
+        found = [self.locator.located(each, breaks=True) for each in self.case.findings if each.kind in kinds]
+        self.findings += found
+        return found

@@ -1,0 +1,1 @@
+"""What answers a question again: functions, local models and endpoints. Only these call out."""

@@ -1,0 +1,101 @@
+"""Calling providers: counted, held to the answer set, limited in time, and stoppable."""
+
+import queue
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from copy import deepcopy
+from typing import Any
+
+from explorer.errors import ProviderError
+from explorer.limits import LIMITS
+from explorer.model import ProviderCall
+from explorer.phrases import clip
+from explorer.providers.functions import Provider, describe_failure
+
+_GLANCE = 0.1
+"""Seconds between looks at the stop signal while a provider is busy."""
+
+
+class Stopped(Exception):
+    """The reviewer stopped the run. What is finished is kept."""
+
+
+class Caller:
+    """Asks providers, one call at a time.
+
+    With a timeout, calls run on a thread of their own, which is left behind if one hangs. A provider may
+    have its own `timeout`, and a `prepare()` for slow set-up, such as loading a model, which is not timed.
+    """
+
+    def __init__(self, timeout: float | None = None, stop: threading.Event | None = None) -> None:
+        self.calls = 0
+        self._timeout = timeout
+        self._stop = stop or threading.Event()
+        self._hangs: Counter[int] = Counter()
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] | None = None
+
+    def __enter__(self) -> "Caller":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._jobs:
+            self._jobs.put(None)
+        self._jobs = None
+
+    def ask(self, provider: Provider, call: ProviderCall, state: dict[str, Any], seed: int | None) -> str:
+        """The provider's answer to the call's question. It gets copies, so it cannot change the case."""
+        if self._stop.is_set():
+            raise Stopped
+        if self._hangs[id(provider)] >= LIMITS.hangs_in_a_row:
+            raise ProviderError(f"Not asked: the provider timed out {LIMITS.hangs_in_a_row} times in a row")
+        answers, given = list(call.answers), deepcopy(state)
+        timeout = self._timeout and getattr(provider, "timeout", self._timeout)
+        try:
+            if prepare := getattr(provider, "prepare", None):
+                prepare()
+            self.calls += 1
+            answer = self._run(lambda: provider(call.question, answers, given, seed), timeout)
+        except _Hung:
+            self._hangs[id(provider)] += 1
+            raise ProviderError(f"The provider gave no answer within {timeout:g} s (see --timeout)") from None
+        except (ProviderError, Stopped):
+            raise
+        except (Exception, SystemExit) as error:  # a provider is the operator's code
+            raise ProviderError(f"The provider raised {describe_failure(error)}") from error
+        self._hangs[id(provider)] = 0
+        if not isinstance(answer, str) or answer not in call.answers:
+            raise ProviderError(
+                f"The provider answered {clip(repr(answer), 80)}, which is not in the answer set"
+            )
+        return str(answer)
+
+    def _run(self, call: Callable[[], Any], timeout: float | None) -> Any:
+        if not timeout:
+            return call()
+        if self._jobs is None:
+            self._jobs = queue.SimpleQueue()
+            threading.Thread(target=_work, args=(self._jobs,), daemon=True).start()
+        future: Future[Any] = Future()
+        self._jobs.put((call, future))
+        deadline = time.monotonic() + timeout
+        while not wait([future], _GLANCE).done:
+            if self._stop.is_set() or time.monotonic() > deadline:
+                self.__exit__()
+                raise Stopped if self._stop.is_set() else _Hung
+        return future.result()
+
+
+class _Hung(Exception):
+    pass
+
+
+def _work(jobs: "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]") -> None:
+    while job := jobs.get():
+        call, future = job
+        try:
+            future.set_result(call())
+        except BaseException as error:  # noqa: BLE001 - handed to the thread that waits for it
+            future.set_exception(error)

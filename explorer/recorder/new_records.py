@@ -1,0 +1,143 @@
+"""Asking a provider, and making the record of it."""
+
+import json
+from collections.abc import Iterable, Mapping, MutableMapping
+from copy import deepcopy
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from explorer.errors import ArgumentError
+from explorer.providers.functions import Provider, describe_failure
+from explorer.records.record import KEYS, REQUIRED_KEYS, ROOT, GraphRecord, StateHash
+from explorer.times import When, format_time, parse_time
+
+_OPTIONAL = {*KEYS, "extra"} - {*REQUIRED_KEYS, "schema_version", "chain"} | {"calibration"}
+
+
+def run_and_record(
+    *,
+    node_id: str,
+    kind: str = "decision",
+    question: str,
+    answer_set: Iterable[str],
+    provider: Provider,
+    provider_name: str,
+    seed: int | None = None,
+    state: MutableMapping[str, Any],
+    evidence: Iterable[str] = (ROOT,),
+    consumed_fields: Iterable[str] = (),
+    deterministic: bool = False,
+    inputs: Mapping[str, Any] | None = None,
+    timestamp: When | None = None,
+    **optional: Any,
+) -> GraphRecord:
+    """Ask the provider, write its choice into `state` under `node_id`, and return the record.
+
+    `state` holds one graph's choices so far and nothing else; outside values go in `inputs`.
+    If the provider raises, the record has an `error` and no decision.
+    `optional` takes the format's other keys, such as `graph_id`, `agent`, `rationale` and `links`.
+    """
+    if node_id in state:
+        raise ArgumentError(f"{node_id!r} is already decided. Give each decision of a graph its own id.")
+    record = blank_record(
+        node_id=node_id,
+        kind=kind,
+        question=question,
+        answer_set=answer_set,
+        provider=provider,
+        provider_name=provider_name,
+        seed=seed,
+        evidence=evidence,
+        consumed_fields=consumed_fields,
+        deterministic=deterministic,
+        inputs=inputs,
+        timestamp=timestamp,
+        **optional,
+    )
+    record = answered(record, provider, state)
+    state[node_id] = record.decision
+    return msgspec.structs.replace(record, state_hash=StateHash.of(state.values()))
+
+
+def blank_record(
+    *,
+    node_id: str,
+    kind: str = "decision",
+    question: str,
+    answer_set: Iterable[str],
+    provider: Provider,
+    provider_name: str,
+    seed: int | None = None,
+    evidence: Iterable[str] = (ROOT,),
+    consumed_fields: Iterable[str] = (),
+    deterministic: bool = False,
+    inputs: Mapping[str, Any] | None = None,
+    timestamp: When | None = None,
+    **optional: Any,
+) -> GraphRecord:
+    """The record before its question is asked, or an error if a file could not hold it."""
+    if unknown := optional.keys() - _OPTIONAL:
+        raise ArgumentError(
+            f"Not keys of a record: {', '.join(sorted(unknown))}. Put your own under extra={{...}}."
+        )
+    keys = {
+        "node_id": node_id,
+        "kind": kind,
+        "question": question,
+        "answer_set": _names("answer_set", answer_set),
+        "provider": provider_name,
+        "provider_seed": seed,
+        "evidence": _names("evidence", evidence) or [ROOT],
+        "consumed_fields": _names("consumed_fields", consumed_fields),
+        "timestamp": format_time(datetime.now(UTC) if timestamp is None else parse_time(timestamp)),
+        "deterministic": deterministic,
+        "inputs": inputs,
+        "provider_fingerprint": getattr(provider, "fingerprint", None),
+    }
+    return _validated(keys | optional)
+
+
+def answered(record: GraphRecord, provider: Provider, choices: Mapping[str, Any]) -> GraphRecord:
+    """The record with its provider's answer, or with the error that it raised."""
+    # The provider sees the inputs as a file holds them, so that a replay gives it the very same state.
+    inputs = record.inputs or {}
+    given = {
+        field: inputs[field] if choices.get(field) is None else choices[field]
+        for field in record.consumed_fields or ()
+        if field in inputs or choices.get(field) is not None
+    }
+    answers = list(record.answer_set or ())
+    choice, error = ask_provider(provider, record.question, answers, deepcopy(given), record.provider_seed)
+    return msgspec.structs.replace(record, decision=choice, error=error or record.error)
+
+
+def ask_provider(
+    provider: Provider, question: str, answers: list[str], state: dict[str, Any], seed: int | None
+) -> tuple[str | None, str | None]:
+    """The answer, or why there is none."""
+    try:
+        choice = provider(question, answers, state, seed)
+        if not isinstance(choice, str):
+            raise TypeError(f"the provider returned {choice!r}, not a string")
+    except Exception as failure:  # noqa: BLE001 - a provider is the caller's code
+        return None, describe_failure(failure)
+    return choice, None
+
+
+def _names(key: str, values: Iterable[str]) -> list[str]:
+    if isinstance(values, str):
+        raise ArgumentError(f"{key} must be a list, such as [{values!r}].")
+    return list(values)
+
+
+def _validated(keys: dict[str, Any]) -> GraphRecord:
+    try:
+        return msgspec.convert(
+            json.loads(json.dumps(msgspec.to_builtins(keys), allow_nan=False)), GraphRecord
+        )
+    except (TypeError, ValueError, msgspec.ValidationError) as error:
+        raise ArgumentError(
+            f"{keys['node_id']!r} cannot be recorded: {error}. Use plain JSON values."
+        ) from None

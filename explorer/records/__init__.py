@@ -1,0 +1,1 @@
+"""Recorded decisions: our own records, tables, snapshots, agenthood folders and Semantica graphs."""

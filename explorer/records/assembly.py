@@ -1,0 +1,126 @@
+"""Turns the records of one graph into nodes and edges, and checks them against each other."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+from explorer.inputs.keys import Keys
+from explorer.inputs.reader import Reading
+from explorer.model import Contents, Edge, Finding, Graph, Node, Problem
+from explorer.model.walks import causes_first
+from explorer.phrases import listing
+from explorer.records.graph import RecordGraph, RecordNode
+from explorer.records.record import ROOT, GraphRecord, StateHash
+
+
+def record_node(
+    record: GraphRecord,
+    moment: datetime | None,
+    file: str = "",
+    line: int | None = None,
+    raw: str | None = None,
+) -> RecordNode:
+    return RecordNode(
+        id=record.node_id,
+        type=record.kind,
+        basis=record.basis or "recorded",
+        question=record.question,
+        choice=record.decision,
+        agent=record.agent or record.provider,
+        timestamp=moment,
+        rationale=record.rationale,
+        outcome=record.outcome,
+        error=record.error,
+        has_causes=record.evidence is not None,
+        consumed=None if record.consumed_fields is None else tuple(record.consumed_fields),
+        inputs=record.inputs,
+        record=record,
+        file=file,
+        line=line,
+        raw=raw,
+    )
+
+
+def build_graph(
+    graph_id: str, nodes: Mapping[str, RecordNode], file: str, reading: Reading, damaged: bool = False
+) -> Graph:
+    """The graph of these nodes. `damaged` says that lines of their file were skipped."""
+    edges = [edge for node in nodes.values() if node.record for edge in edges_into(node.record)]
+    order, cycles = causes_first(list(nodes), ((e.source, e.target) for e in edges if e.explains))
+    if order != list(nodes):
+        moved = next(nodes[was] for was, now in zip(nodes, order, strict=True) if was != now)
+        message = (
+            f"In graph {graph_id!r}, {moved.id!r} comes before its evidence. "
+            "The records were put in the closest order that has evidence first."
+        )
+        reading.problems.append(Problem(file, moved.line, message, harmless=True))
+    for cycle in cycles:
+        message = f"In graph {graph_id!r}, the evidence forms a cycle: {listing(cycle)}."
+        reading.findings.append(Finding("cycle", cycle[0], message, file, nodes[cycle[0]].line))
+
+    ordered = {node_id: nodes[node_id] for node_id in order}
+    reading.findings.extend(_check_answers(ordered, damaged))
+    return RecordGraph(graph_id, Contents({**ordered, **outside_sources(nodes, edges)}, tuple(edges)), file)
+
+
+def outside_sources(nodes: Mapping[str, Node], edges: Iterable[Edge]) -> dict[str, Node]:
+    """A node for each source that names no record, placed at the first record that cites it."""
+    found = {}
+    for edge in edges:
+        if edge.source not in nodes and edge.source not in found:
+            citing = nodes[edge.target]
+            found[edge.source] = Node(
+                id=edge.source,
+                type="outside source",
+                is_decision=False,
+                outside=True,
+                file=citing.file,
+                line=citing.line,
+            )
+    return found
+
+
+def edges_into(record: GraphRecord) -> list[Edge]:
+    """One edge for each piece of evidence and each link. A link from evidence gives that edge its type."""
+    evidence = dict.fromkeys(record.evidence or ())
+    evidence.pop(ROOT, None)
+    if not record.links:
+        return [Edge(source, record.node_id) for source in evidence]
+    links = dict.fromkeys(link for link in record.links if link.source != ROOT)
+    typed = {link.source for link in links}
+    return [Edge(source, record.node_id) for source in evidence if source not in typed] + [
+        Edge(link.source, record.node_id, link.type, explains=link.source in evidence) for link in links
+    ]
+
+
+def _check_answers(nodes: Mapping[str, RecordNode], damaged: bool) -> Iterator[Finding]:
+    running = StateHash()
+    for node in nodes.values():
+        record = node.record
+        assert record is not None
+        if node.choice is not None and record.answer_set and node.choice not in record.answer_set:
+            message = (
+                f"{node.id!r} answered {node.choice!r}, which is not one of: {listing(record.answer_set)}."
+            )
+            yield Finding("answer_outside_set", node.id, message, node.file, node.line)
+        expected = running.add(_as_written(node))
+        if record.state_hash is not None and record.state_hash.lower() != expected:
+            message = (
+                f"The state hash of {node.id!r} is {record.state_hash}, but the decisions so far give "
+                f"{expected}. This decision or an earlier one was changed, removed or moved."
+            )
+            if damaged:
+                message += " An unreadable line in this file would have the same effect."
+            yield Finding("state_hash_mismatch", node.id, message, node.file, node.line)
+
+
+def _as_written(node: Node) -> object:
+    """The choice as its writer hashed it. A number, a boolean or half an emoji was changed for display."""
+    choice = node.choice
+    if (
+        node.raw
+        and choice
+        and (choice[0] in "-0123456789" or choice in ("true", "false") or "\ufffd" in choice)
+    ):
+        return Keys(["decision"]).respell(json.loads(node.raw))["decision"]
+    return choice

@@ -1,0 +1,1 @@
+"""The hashes that recorded decisions carry, and how each is checked."""

@@ -1,0 +1,47 @@
+"""What recorded decisions add to a case's coverage, its verification and its export."""
+
+from itertools import starmap
+
+from explorer.model import Alternative, Case, Graph
+from explorer.model.coverage import HOW_TO_VERIFY, KEEP_A_CHECKPOINT, Coverage
+from explorer.model.inspection import Inspection
+from explorer.model.kind import Kind
+from explorer.model.lines import GraphLine, GraphLines
+from explorer.records.graph import RecordGraph, RecordNode
+from explorer.records.hashes.agenthood_chain import check_agenthood
+from explorer.records.hashes.record_chain import check_record_chains
+from explorer.records.hashes.state_hashes import check_state_hashes
+
+
+def _coverage(case: Case) -> dict[str, Coverage]:
+    census = case.census
+    if chained := census.chained:
+        reason = f"{chained:,} of {census.decisions:,} decisions are in a hash chain. {HOW_TO_VERIFY}"
+    elif hashed := census.hashed:
+        broken = sum(finding.kind == "state_hash_mismatch" for finding in case.findings)
+        result = f"{broken:,} of {hashed:,} do not recompute" if broken else f"all {hashed:,} recompute"
+        reason = (
+            f"State hashes were checked: {result}. They cover only the answers and their order, "
+            "and whoever edits a file can recompute them."
+        )
+    else:
+        return {}
+    return {"integrity": Coverage(True, reason, KEEP_A_CHECKPOINT)}
+
+
+def _verify(inspection: Inspection) -> None:
+    check_agenthood(inspection)
+    check_state_hashes(inspection, chained=check_record_chains(inspection))
+
+
+def _restore(head: GraphLine, lines: GraphLines) -> Graph | None:
+    if lines.own or any(node.events or node.step is not None for node in lines.nodes.values()):
+        return None
+    contents = lines.contents(
+        RecordNode,
+        lambda line: {"listed": line.alternatives and tuple(starmap(Alternative, line.alternatives))},
+    )
+    return RecordGraph(head.recorded_id, contents, lines.inside(head.recording), head.ancestry_order)
+
+
+KIND = Kind(_coverage, _restore, verify=_verify)

@@ -1,0 +1,208 @@
+"""Reads `.agenthood/` folders: one file per decision, a file of causal edges and a hash chain.
+
+Their snapshots are read by `snapshots.py`.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+from explorer.inputs.files import InputFile
+from explorer.inputs.json_stream import Item
+from explorer.inputs.keys import Keys, scalar_text
+from explorer.inputs.reader import Format, Reading
+from explorer.model import Alternative, ChainEntry, Contents, Edge, Finding, Node, Tombstone
+from explorer.phrases import as_text
+from explorer.records.graph import RecordGraph, RecordNode
+
+_DECISION = Keys(
+    "id timestamp member task decision rationale alternatives outcome tags confidence decisionMaker "
+    "validFrom validUntil"
+)
+_EDGE = Keys(["id", "source", "target", "relationshipType", "timestamp"])
+_OTHER = Keys(["edges", "nodes", "entityId", "activityId", "checksum", "node_id", "option", "reason"])
+_FOLDERS = ("decisions", "provenance", "snapshots")
+_LAST = datetime.max.replace(tzinfo=UTC)
+
+
+def _kind(value: dict[str, Any]) -> str | None:
+    other = _OTHER.respell(value)
+    if "node_id" in other or "nodes" in other:
+        return None
+    if "entityId" in other and ("activityId" in other or "checksum" in other):
+        return "entry"
+    if isinstance(edges := other.get("edges"), list):
+        causal = any(isinstance(edge, dict) and "relationshipType" in _EDGE.respell(edge) for edge in edges)
+        return "edges" if causal or (not edges and len(other) == 1) else None
+    keys = _DECISION.respell(value).keys()
+    return "decision" if "decision" in keys and keys & {"task", "member"} else None
+
+
+def root_of(path: PurePosixPath) -> PurePosixPath:
+    """The `.agenthood/` folder, or the archive in it, that a file belongs to."""
+    return path.parent.parent if path.parent.name.lower() in _FOLDERS else path.parent
+
+
+def _root(file: InputFile) -> PurePosixPath:
+    return root_of(file.path)
+
+
+def _is_stored(file: InputFile) -> bool:
+    """Whether it lies where agenthood keeps decisions or chain entries, and so should be one."""
+    return file.path.parent.name.lower() in _FOLDERS[:2] and file.path.suffix.lower() == ".json"
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
+    known = {file.name for file in files if any(map(_kind, file.objects))}
+    roots = {_root(file) for file in files if file.name in known and _is_stored(file)}
+    roots |= {_root(file) for file in files if file.path.match("snapshots/society-graph-*.json")}
+
+    def belongs(file: InputFile) -> bool:
+        if _root(file) in roots:
+            return file.name in known or _is_stored(file) or file.path.name == "society-graph.json"
+        return file.name in known and not any(
+            _is_elsewhere(file, root) for root in roots.intersection(file.path.parents)
+        )
+
+    # A write that was interrupted leaves a .tmp file, which agenthood never reads.
+    return [file for file in files if belongs(file) and file.path.suffix != ".tmp"]
+
+
+def _is_elsewhere(file: InputFile, root: PurePosixPath) -> bool:
+    """Other folders under a root hold other kinds of record, which may look like decisions."""
+    return not _is_stored(file) and file.path.relative_to(root).parts[0] != "archive"
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> None:
+    folders: dict[PurePosixPath, list[InputFile]] = {}
+    for file in sorted(files, key=lambda file: file.name.encode()):
+        # The live graph has no time, so it cannot say what was known when. Each run's snapshot copies it.
+        if file.path.name != "society-graph.json":
+            folders.setdefault(_root(file), []).append(file)
+    for root in sorted(folders):
+        _read_folder(root, folders[root], reading)
+
+
+def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) -> None:
+    decisions: dict[str, Node] = {}
+    edges: list[Edge] = []
+    name = f"archive/{root.name}" if root.parent.name == "archive" else root.name.lstrip(".") or "agenthood"
+    recording = str(root) if root.name else name
+    for file in files:
+        if not file.data.strip():
+            reading.problem(file, None, "The file is empty. Restore it from a backup.")
+        for item in reading.objects(file):
+            kind = _kind(item.value)
+            if kind == "entry" or (kind is None and file.path.parent.name.lower() == "provenance"):
+                reading.chain.append(ChainEntry(file.name, item.text))
+                if item.value.get("invalidated"):
+                    reading.tombstones.append(_tombstone(recording, name, file, item, reading))
+            elif kind == "edges" or file.path.name == "edges.json":
+                edges.extend(_edges(file, item, reading))
+            elif kind is None and not _is_stored(file):
+                message = "Skipped: it is not agenthood's. A decision has `decision`, and `task` or `member`."
+                reading.skip(file, item.line, message)
+            elif kind is None and not _DECISION.respell(item.value).keys() & {"id", "task", "decision"}:
+                reading.skip(file, item.line, "Skipped: it has none of a decision's id, task and decision.")
+            else:
+                node = _decision(file, item, reading)
+                if (first := decisions.setdefault(node.id, node)) is not node:
+                    message = f"The id {node.id!r} is already used in {first.file}, which is the one shown."
+                    reading.findings.append(Finding("repeated_id", node.id, message, file.name, item.line))
+    if not decisions and not edges:
+        return
+    nodes = {node.id: node for node in sorted(decisions.values(), key=lambda node: node.timestamp or _LAST)}
+    for end in (end for edge in edges for end in (edge.source, edge.target) if end not in nodes):
+        nodes[end] = Node(id=end, type="missing decision", is_decision=False, outside=True, file=str(root))
+    reading.graphs.append(RecordGraph(name, Contents(nodes, tuple(edges)), recording, "walk"))
+
+
+def decision_of(entry: dict[str, Any]) -> str | None:
+    """The id of the decision that a chain entry points to."""
+    metadata = entry.get("metadata")
+    return scalar_text(metadata.get("decisionId")) if isinstance(metadata, dict) else None
+
+
+def _tombstone(recording: str, graph: str, file: InputFile, item: Item, reading: Reading) -> Tombstone:
+    entry = item.value
+    node = decision_of(entry) or scalar_text(entry.get("entityId")) or file.path.stem
+    by, reason = (
+        None if entry.get(key) is None else as_text(entry[key])
+        for key in ("invalidatedBy", "invalidatedReason")
+    )
+    at = reading.time(file, item.line, "invalidatedAt", entry.get("invalidatedAt"))
+    return Tombstone(recording, graph, node, by, at, reason, file.name, item.line)
+
+
+def _decision(file: InputFile, item: Item, reading: Reading) -> Node:
+    value = _DECISION.respell(item.value)
+
+    def text(key: str) -> str | None:
+        return None if value.get(key) is None else as_text(value[key])
+
+    def time(key: str) -> datetime | None:
+        return reading.time(file, item.line, key, value.get(key))
+
+    node_id = scalar_text(value.get("id"))
+    if node_id is None:
+        node_id = file.path.stem
+        reading.problem(file, item.line, "It has no `id`, so it is named after its file.")
+    elif node_id != file.path.stem and _is_stored(file) and len(file.objects) == 1:
+        message = f"Its `id` is {node_id!r}, but agenthood finds decisions by file name, which is used here."
+        reading.findings.append(Finding("id_mismatch", file.path.stem, message, file.name, item.line))
+        node_id = file.path.stem
+    confidence = value.get("confidence")
+    return RecordNode(
+        id=node_id,
+        label=text("task"),
+        question=text("task"),
+        choice=text("decision"),
+        listed=None
+        if "alternatives" not in value
+        else tuple(map(_alternative, _list(value["alternatives"]))),
+        agent=text("member") or text("decisionMaker"),
+        timestamp=time("timestamp"),
+        valid_from=time("validFrom"),
+        valid_until=time("validUntil"),
+        rationale=text("rationale"),
+        outcome=text("outcome"),
+        confidence=confidence if type(confidence) in (int, float) else text("confidence"),
+        tags=tuple(map(as_text, _list(value.get("tags")))),
+        file=file.name,
+        line=item.line,
+        raw=item.text,
+    )
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _alternative(value: Any) -> Alternative:
+    keys = _OTHER.respell(value) if isinstance(value, dict) else {}
+    if "option" not in keys:
+        return Alternative(as_text(value))
+    return Alternative(
+        as_text(keys["option"]), None if keys.get("reason") is None else as_text(keys["reason"])
+    )
+
+
+def _edges(file: InputFile, item: Item, reading: Reading) -> list[Edge]:
+    listed = _OTHER.respell(item.value).get("edges")
+    if not isinstance(listed, list):
+        reading.problem(file, item.line, "No edges were read: `edges` must be a list.")
+        return []
+    edges = []
+    for number, raw in enumerate(listed, 1):
+        value = _EDGE.respell(raw) if isinstance(raw, dict) else {}
+        source, target = scalar_text(value.get("source")), scalar_text(value.get("target"))
+        if source is None or target is None:
+            reading.problem(file, item.line, f"Skipped edge {number}: it needs a `source` and a `target`.")
+            continue
+        linked = reading.time(file, item.line, f"timestamp of edge {number}", value.get("timestamp"))
+        edges.append(Edge(source, target, scalar_text(value.get("relationshipType")) or "", timestamp=linked))
+    return edges
+
+
+FORMAT = Format("agenthood", ".agenthood folders", _claim, _read, name_matters=True)

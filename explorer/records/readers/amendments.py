@@ -1,0 +1,104 @@
+"""Amendments: the lines of a log that add a link or a tombstone to decisions recorded earlier."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from explorer.inputs.files import InputFile
+from explorer.inputs.json_stream import Item
+from explorer.inputs.keys import Keys, scalar_text
+from explorer.inputs.reader import Reading
+from explorer.model import Edge, Node, Tombstone
+from explorer.records.record import SCHEMA_VERSION
+
+LinkType = Literal["CAUSED", "INFLUENCED", "PRECEDENT_FOR"]
+LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
+
+
+class _Amendment(msgspec.Struct, frozen=True, kw_only=True, tag_field="amendment"):
+    schema_version: int = SCHEMA_VERSION
+    graph_id: Annotated[str | None, Meta(description="Without it, the file's one graph")] = None
+    target: Annotated[str, Meta(description="The node id of the decision that is amended")]
+    timestamp: Annotated[str, Meta(description="When it was amended")]
+    chain: Annotated[Any, Meta(description="The recorder's hash chain")] = None
+
+
+class LinkAmendment(_Amendment, frozen=True, kw_only=True, tag="link"):
+    """A typed causal edge from `source` to `target`."""
+
+    source: str
+    type: LinkType
+
+
+class TombstoneAmendment(_Amendment, frozen=True, kw_only=True, tag="tombstone"):
+    """Says that `target` no longer holds."""
+
+    by: str
+    reason: str
+
+
+Amendment = LinkAmendment | TombstoneAmendment
+_KEYS = Keys(
+    ["amendment", "node_id", *LinkAmendment.__struct_fields__, *TombstoneAmendment.__struct_fields__]
+)
+_AS_TEXT = ("graph_id", "target", "source", "timestamp")
+
+
+def is_amendment(value: dict[str, Any]) -> bool:
+    if "node_id" in value:
+        return False
+    keys = _KEYS.respell(value)
+    return "amendment" in keys and "node_id" not in keys
+
+
+def apply_amendments(file: InputFile, items: Sequence[Item], reading: Reading) -> None:
+    """Add a log's links and tombstones to the graphs that were just read from it."""
+    if not items:
+        return
+    places = {graph.id: place for place, graph in enumerate(reading.graphs) if graph.recording == file.name}
+    links: dict[int, dict[tuple[str, str, str], Edge]] = {}
+    for item in items:
+        if (amendment := _amendment(file, item, reading)) is None:
+            continue
+        graph_id = amendment.graph_id or file.path.stem
+        place = places.get(graph_id)
+        if place is None or amendment.target not in reading.graphs[place].nodes:
+            message = f"Skipped: it amends {amendment.target!r} in {graph_id!r}, which is not in this log."
+            reading.problem(file, item.line, f"{message} Check its `target` and `graph_id`.")
+            continue
+        at = reading.time(file, item.line, "timestamp", amendment.timestamp)
+        if isinstance(amendment, LinkAmendment):
+            key = amendment.source, amendment.target, amendment.type
+            links.setdefault(place, {}).setdefault(key, Edge(*key, explains=False, timestamp=at))
+        else:
+            who, why = amendment.by, amendment.reason
+            reading.tombstones.append(
+                Tombstone(file.name, graph_id, amendment.target, who, at, why, file.name, item.line)
+            )
+    for place, added in links.items():
+        graph = reading.graphs[place]
+        for edge in graph.edges:
+            added.pop((edge.source, edge.target, edge.type), None)
+        outside = {
+            source: Node(id=source, type="outside source", is_decision=False, outside=True, file=file.name)
+            for source, _, _ in added
+            if source not in graph.nodes
+        }
+        reading.graphs[place] = graph.holding({**graph.nodes, **outside}, (*graph.edges, *added.values()))
+
+
+def _amendment(file: InputFile, item: Item, reading: Reading) -> Amendment | None:
+    value = _KEYS.respell(item.value)
+    value = value | {key: text for key in _AS_TEXT if (text := scalar_text(value.get(key))) is not None}
+    if scalar_text(value.pop("schema_version", SCHEMA_VERSION)) != str(SCHEMA_VERSION):
+        message = f"Skipped: this release reads amendments of schema_version {SCHEMA_VERSION}."
+        reading.problem(file, item.line, f"{message} Upgrade Decision Explorer.")
+        return None
+    try:
+        amendment: Amendment = msgspec.convert(value, Amendment)
+    except msgspec.ValidationError as error:
+        reading.problem(file, item.line, f"Skipped this amendment: {error}. See amendment.schema.json.")
+        return None
+    return amendment

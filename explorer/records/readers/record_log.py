@@ -1,0 +1,219 @@
+"""Reads decision records. `docs/formats.md` describes them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from explorer.inputs.files import InputFile
+from explorer.inputs.json_stream import BadItem, Item, members
+from explorer.inputs.keys import Keys, scalar_text
+from explorer.inputs.reader import Format, Reading
+from explorer.model import Finding, Graph
+from explorer.phrases import as_text, clip, count, listing
+from explorer.records.assembly import build_graph, record_node
+from explorer.records.graph import RecordNode
+from explorer.records.readers.amendments import apply_amendments, is_amendment
+from explorer.records.readers.record_index import RecordIndex, Run
+from explorer.records.record import (
+    ESSENTIAL_KEYS,
+    KEYS,
+    NULLABLE_KEYS,
+    REQUIRED_KEYS,
+    SCHEMA_VERSION,
+    GraphRecord,
+)
+from explorer.records.stored_graph import Shelf, StoredGraph
+
+_KEYS = Keys(KEYS)
+_LINK_KEYS = Keys(["type", "source"])
+_REQUIRED = frozenset(REQUIRED_KEYS)
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(GraphRecord)}
+_STATE_HASH = re.compile("[0-9a-fA-F]{16}")
+_LISTS = ("answer_set", "evidence", "consumed_fields")
+_PROSE = ("question", "agent", "rationale", "outcome", "error", "calibration")
+
+
+class _UnusableError(Exception):
+    """The record lacks what it needs to open."""
+
+
+def _is_record(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    keys = _KEYS.respell(value).keys()
+    return len(keys & set(ESSENTIAL_KEYS)) >= 2 or len(keys & _REQUIRED) >= 8
+
+
+def _wrapped(value: dict[str, Any]) -> str | None:
+    """The key of the record list in an object such as {"records": [...]}."""
+    lists = (key for key, item in value.items() if isinstance(item, list) and any(map(_is_record, item[:20])))
+    return None if _is_record(value) else next(lists, None)
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
+    return [file for file in files if any(_is_record(value) or _wrapped(value) for value in file.objects)]
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> None:
+    for file in files:
+        RecordFile(file, reading).read()
+
+
+class RecordFile:
+    noun = "record"
+    expected_keys: Sequence[str] = REQUIRED_KEYS
+    """Those whose absence is warned of."""
+
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self.file = file
+        self.reading = reading
+        self.remarks: dict[str, list[int]] = {}
+        """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
+
+    def read(self) -> None:
+        index = RecordIndex.of(self.file, self.reading.progress)
+        if index is None:
+            self.read_items(self._items(None))
+            return
+        problems = len(self.reading.problems)
+        sound = {name: run for name, run in index.runs.items() if run.sound}
+        items = self._items_beside(index, sound)
+        shelf = Shelf(index)
+        stored = [(run.rows[0] + 1, StoredGraph(name, shelf, run)) for name, run in sound.items()]
+        self.read_items(items, stored, damaged=len(self.reading.problems) > problems)
+
+    def read_items(
+        self, items: Iterable[Item], stored: Sequence[tuple[int, Graph]] = (), *, damaged: bool = False
+    ) -> None:
+        """Add the graphs of these records, among the `stored` ones by their first lines."""
+        graphs: dict[str, dict[str, RecordNode]] = {}
+        problems = len(self.reading.problems)
+        amendments = []
+        for item in items:
+            if is_amendment(item.value):
+                amendments.append(item)
+                continue
+            try:
+                record = self._record(item)
+            except _UnusableError as error:
+                self.reading.skip(self.file, item.line, f"Skipped: {error}")
+                continue
+            nodes = graphs.setdefault(record.graph_id or self.file.path.stem, {})
+            if first := nodes.get(record.node_id):
+                message = (
+                    f"The id {record.node_id!r} is already used on line {first.line}, and that record is the "
+                    "one shown. Give each node its own id, or each run its own `graph_id`."
+                )
+                self.reading.findings.append(
+                    Finding("repeated_id", first.id, message, self.file.name, item.line)
+                )
+                continue
+            nodes[record.node_id] = self.node(record, item)
+        damaged = damaged or len(self.reading.problems) > problems
+        placed = [
+            (
+                next(iter(nodes.values())).line or 0,
+                build_graph(graph_id, nodes, self.file.name, self.reading, damaged),
+            )
+            for graph_id, nodes in graphs.items()
+        ]
+        self.reading.graphs.extend(
+            graph for _, graph in sorted([*placed, *stored], key=lambda entry: entry[0])
+        )
+        apply_amendments(self.file, amendments, self.reading)
+        for remark, lines in self.remarks.items():
+            self.reading.problem(self.file, lines[0], f"In {count(len(lines), self.noun)}, {remark}")
+
+    def node(self, record: GraphRecord, item: Item) -> RecordNode:
+        moment = self.reading.time(self.file, item.line, "timestamp", record.timestamp)
+        return record_node(record, moment, self.file.name, item.line, item.text)
+
+    def _items_beside(self, index: RecordIndex, sound: dict[str, Run]) -> list[Item]:
+        """The lines that the fast pass left, and those of each graph that they join or that is unsound."""
+        items = list(self._items(index.others()))
+        for item in items:
+            sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.file.path.stem, None)
+        for name in [name for name in index.runs if name not in sound]:
+            items.extend(index.items(index.runs.pop(name)))
+        return sorted(items, key=lambda item: item.line)
+
+    def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:
+        for item in self.reading.objects(self.file, among):
+            key = None if "node_id" in item.value else _wrapped(item.value)
+            if key is None:
+                yield item
+                continue
+            if others := [other for other in item.value if other != key]:
+                message = (
+                    f"The records under `{key}` were read, and not the keys beside it: {listing(others)}."
+                )
+                self.reading.problem(self.file, item.line, message)
+            yield from self.reading.objects(self.file, members(item, key))
+
+    def remark(self, line: int, remark: str) -> None:
+        self.remarks.setdefault(remark, []).append(line)
+
+    def _record(self, item: Item) -> GraphRecord:
+        value = _KEYS.respell(item.value)
+        version = value.get("schema_version", SCHEMA_VERSION)
+        if version is not None and scalar_text(version) != str(SCHEMA_VERSION):
+            raise _UnusableError(
+                f"its schema_version is {clip(as_text(version), 20)}, and this release reads version "
+                f"{SCHEMA_VERSION}. Upgrade Decision Explorer to open newer records."
+            )
+        if value is not item.value and value.keys() != item.value.keys():
+            self.remark(item.line, "keys are spelled differently from the schema. They were matched by name.")
+        absent = [key for key in REQUIRED_KEYS if value.get(key) is None]
+        if absent := [key for key in absent if key not in NULLABLE_KEYS or key not in value]:
+            if essential := [key for key in absent if key in ESSENTIAL_KEYS]:
+                raise _UnusableError(
+                    f"it has no {listing(essential)}. A record needs node_id, question and decision."
+                )
+            if missed := [key for key in absent if key in self.expected_keys]:
+                self.remark(item.line, f"these keys are missing: {', '.join(missed)}. Record them next time.")
+            value = value | dict.fromkeys(absent)
+        if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
+            self.remark(item.line, "`state_hash` is not 16 hex digits.")
+        if not _KEYS.names.issuperset(value):
+            extra = {key: value[key] for key in value if key not in _KEYS.names}
+            value = value | {"extra": extra}
+        try:
+            return msgspec.convert(value, GraphRecord)
+        except msgspec.ValidationError:
+            repaired = {key: self._repair(item.line, key, value[key]) for key in value if key in _TYPES}
+            return msgspec.convert(repaired | {"schema_version": SCHEMA_VERSION}, GraphRecord)
+
+    def _repair(self, line: int, key: str, value: Any) -> Any:
+        """The value in the type that the schema wants, where that loses nothing; otherwise unknown."""
+        for candidate, strict in ((value, True), (_retyped(key, value), False)):
+            try:
+                result = msgspec.convert(candidate, _TYPES[key], strict=strict)
+            except msgspec.ValidationError:
+                continue
+            if not strict:
+                self.remark(line, f"`{key}` does not have the schema's type. It was converted.")
+            return result
+        message = (
+            f"`{key}` cannot be {clip(as_text(value), 40)}. See decision-record.schema.json for its type."
+        )
+        if key in ESSENTIAL_KEYS:
+            raise _UnusableError(message)
+        self.reading.problem(self.file, line, f"{message} It is treated as not recorded.")
+        return None
+
+
+def _retyped(key: str, value: Any) -> Any:
+    if key in _LISTS and isinstance(value, list):
+        return [scalar_text(item) for item in value]
+    if key == "links" and isinstance(value, list) and all(isinstance(link, dict) for link in value):
+        return [{k: scalar_text(v) for k, v in _LINK_KEYS.respell(link).items()} for link in value]
+    if key in _PROSE:
+        return as_text(value)
+    if key in ("provider_seed", "deterministic", "timestamp"):
+        return value
+    return value if (text := scalar_text(value)) is None else text
+
+
+FORMAT = Format("records", "decision records (JSON Lines or a JSON array)", _claim, _read)

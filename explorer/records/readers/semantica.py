@@ -1,0 +1,200 @@
+"""Reads Semantica context graphs, as `save_to_file` and as `to_dict` write them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from explorer.inputs.files import InputFile
+from explorer.inputs.json_stream import Item, members
+from explorer.inputs.keys import Keys, scalar_text
+from explorer.inputs.reader import Format, Reading
+from explorer.model import Contents, Edge, Finding, Node
+from explorer.model.walks import causes_first
+from explorer.phrases import as_text, clip, count, listing
+from explorer.records.graph import RecordGraph, RecordNode
+
+_GRAPH = Keys(["graph_id", "nodes", "edges", "links", "statistics"])
+_WINDOW = ("valid_from", "valid_until")
+_COMMON = ("id", "type", "properties", "metadata", "recorded_at", *_WINDOW)
+_DECISION = ("scenario", "reasoning", "outcome", "category", "confidence", "decision_maker", "timestamp")
+_KEYS = Keys([*_COMMON, *_DECISION, "content", "name", "source_id", "target_id", "source", "target"])
+_CAUSAL = {
+    *("CAUSED", "CAUSES", "INFLUENCED", "INFLUENCES", "PRECEDENT_FOR", "PRECEDES"),
+    *("LEADS_TO", "LEAD_TO", "SUPPORTS", "SUPPORT"),
+}
+
+
+def _is_context_graph(value: dict[str, Any]) -> bool:
+    value = _GRAPH.respell(value)
+    if not isinstance(value.get("nodes"), list):
+        return False
+    nodes = [_KEYS.respell(node) for node in value["nodes"] if isinstance(node, dict)]
+    if not nodes:
+        return {"graph_id", "edges", "links"} <= value.keys()
+    # Many formats have nodes and edges. These give each node `properties`, or `content` of its own.
+    typed = [node for node in nodes if "id" in node and "type" in node and "label" not in node]
+    if "graph_id" in value or "statistics" in value:
+        return any("properties" in node or "content" in node for node in typed)
+    return any(_is_decision(node) and {"outcome", "reasoning"} <= _flat(node).keys() for node in typed)
+
+
+def _is_decision(node: dict[str, Any]) -> bool:
+    return as_text(node.get("type")).strip().lower() == "decision"
+
+
+def _flat(value: Any) -> dict[str, Any]:
+    """An object's keys together with its properties. A caller's metadata cannot replace its id or type."""
+    own = _KEYS.respell(value) if isinstance(value, dict) else {}
+    flat: dict[str, Any] = {}
+    for part in (own.get("metadata"), own.get("properties")):
+        flat |= _KEYS.respell(part) if isinstance(part, dict) else {}
+    for key in ("id", "type", "source_id", "target_id", "source", "target"):
+        flat.pop(key, None)
+    return flat | {key: item for key, item in own.items() if item is not None}
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
+    return [file for file in files if any(map(_is_context_graph, file.objects))]
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> None:
+    for file in files:
+        for item in reading.objects(file):
+            if _is_context_graph(item.value):
+                _GraphFile(file, reading).read(item._replace(value=_GRAPH.respell(item.value)))
+            else:
+                reading.problem(
+                    file, item.line, "Skipped: it is not a context graph, with `nodes` and `edges`."
+                )
+
+
+class _GraphFile:
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self.file = file
+        self.reading = reading
+        self.nodes: dict[str, Node] = {}
+
+    def read(self, item: Item) -> None:
+        for member in members(item, "nodes"):
+            self._add_node(member)
+        edges = list(self._edges(item))
+        if isinstance(links := item.value.get("links"), list) and links:
+            message = f"It has {count(len(links), 'link')} to other graphs, which ancestry does not follow."
+            self.reading.problem(self.file, item.line, message, harmless=True)
+        if not self.nodes:
+            self.reading.problem(self.file, item.line, "This context graph has no nodes.")
+            return
+        self._tag_entities(edges)
+        for cycle in causes_first(list(self.nodes), ((e.source, e.target) for e in edges if e.explains))[1]:
+            message = f"The causal edges form a cycle: {listing(cycle)}."
+            self.reading.findings.append(
+                Finding("cycle", cycle[0], message, self.file.name, self.nodes[cycle[0]].line)
+            )
+        name = scalar_text(item.value.get("graph_id")) or self.file.path.stem
+        self.reading.graphs.append(
+            RecordGraph(name, Contents(self.nodes, tuple(edges)), self.file.name, "distance")
+        )
+
+    def _time(self, item: Item, value: dict[str, Any], key: str) -> datetime | None:
+        return self.reading.time(self.file, item.line, key, value.get(key))
+
+    def _add_node(self, item: Item) -> None:
+        value = _flat(item.value)
+
+        def text(*keys: str) -> str | None:
+            return next((as_text(value[key]) for key in keys if value.get(key) not in (None, "")), None)
+
+        if (node_id := scalar_text(value.get("id"))) is None:
+            self.reading.problem(
+                self.file, item.line, f"Skipped the node {clip(item.text, 40)}: it needs an `id`."
+            )
+            return
+        if first := self.nodes.get(node_id):
+            message = (
+                f"The id {node_id!r} is already used on line {first.line}, and that node is the one shown."
+            )
+            self.reading.findings.append(Finding("repeated_id", node_id, message, self.file.name, item.line))
+            return
+        node = RecordNode(
+            id=node_id,
+            type=text("type"),
+            is_decision=False,
+            label=text("name", "content"),
+            valid_from=self._time(item, value, "valid_from"),
+            valid_until=self._time(item, value, "valid_until"),
+            file=self.file.name,
+            line=item.line,
+            raw=item.text,
+        )
+        if _is_decision(value):
+            confidence = value.get("confidence")
+            node = msgspec.structs.replace(
+                node,
+                type="decision",
+                is_decision=True,
+                label=text("scenario", "content"),
+                question=text("scenario", "content"),
+                choice=text("outcome"),
+                outcome=text("outcome"),
+                agent=text("decision_maker"),
+                rationale=text("reasoning"),
+                confidence=confidence if type(confidence) in (int, float) else text("confidence"),
+                timestamp=self._time(item, value, "timestamp"),
+                tags=tuple(filter(None, [text("category")])),
+            )
+        elif {"outcome", "reasoning", "confidence"} <= value.keys():
+            message = f"{node_id!r} looks like a decision, but is not read as one: its type is {node.type!r}."
+            self.reading.problem(self.file, item.line, message, harmless=True)
+        self.nodes[node_id] = node
+
+    def _edges(self, graph: Item) -> Iterator[Edge]:
+        if not isinstance(graph.value.get("edges"), list):
+            self.reading.problem(self.file, graph.line, "No edges were read: `edges` must be a list.")
+            return
+        for item in members(graph, "edges"):
+            value = _flat(item.value)
+            source, target = (
+                scalar_text(value.get(f"{end}_id", value.get(end))) for end in ("source", "target")
+            )
+            if source is None or target is None:
+                self.reading.problem(
+                    self.file, item.line, "Skipped an edge: it needs a `source_id` and a `target_id`."
+                )
+                continue
+            for end in (source, target):
+                if end not in self.nodes:
+                    self.nodes[end] = Node(
+                        id=end,
+                        type="missing node",
+                        is_decision=False,
+                        outside=True,
+                        file=self.file.name,
+                        line=item.line,
+                    )
+            edge_type = (scalar_text(value.get("type")) or "").strip()
+            yield Edge(
+                source,
+                target,
+                edge_type,
+                explains=edge_type.upper() in _CAUSAL,
+                timestamp=self._time(item, value, "recorded_at"),
+                valid_from=self._time(item, value, "valid_from"),
+                valid_until=self._time(item, value, "valid_until"),
+            )
+
+    def _tag_entities(self, edges: Sequence[Edge]) -> None:
+        """A decision's entities are stored only as edges. As tags, they are listed with it and found."""
+        entities: dict[str, list[str]] = {}
+        for edge in edges:
+            if edge.type.lower() == "involves" and self.nodes[edge.source].is_decision:
+                entities.setdefault(edge.source, []).append(self.nodes[edge.target].label or edge.target)
+        for node_id, names in entities.items():
+            node = self.nodes[node_id]
+            self.nodes[node_id] = msgspec.structs.replace(
+                node, tags=tuple(dict.fromkeys([*node.tags, *names]))
+            )
+
+
+FORMAT = Format("semantica", "Semantica context graphs", _claim, _read)

@@ -1,0 +1,157 @@
+"""Reads snapshots: a graph of what was known at one moment, loose or in an `.agenthood/` folder."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from explorer.errors import ArgumentError
+from explorer.inputs.files import InputFile
+from explorer.inputs.keys import Keys, scalar_text
+from explorer.inputs.reader import Format, Reading
+from explorer.model import Contents, Edge, Graph, Node, Snapshot
+from explorer.phrases import as_text, clip
+from explorer.times import EPOCH, parse_time
+
+SNAPSHOT_VERSION = 1
+
+
+class SnapshotNode(msgspec.Struct, omit_defaults=True):
+    """One thing that was known, such as a policy, a document or a team member."""
+
+    id: str
+    type: str | None = None
+    label: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class SnapshotEdge(msgspec.Struct, omit_defaults=True):
+    """A relation between two nodes."""
+
+    source: str
+    target: str
+    relation: str | None = None
+    id: str | None = None
+    weight: float | None = None
+
+
+class SnapshotFile(msgspec.Struct):
+    """What was known at one moment."""
+
+    nodes: list[SnapshotNode]
+    edges: list[SnapshotEdge]
+    taken_at: Annotated[str | float | None, Meta(description="Needed unless the file name has the time")] = (
+        None
+    )
+    schema_version: Annotated[int, Meta(description="1 when absent")] = SNAPSHOT_VERSION
+
+
+_KEYS = Keys(SnapshotFile.__struct_fields__)
+_NODE_KEYS = Keys(SnapshotNode.__struct_fields__)
+_EDGE_KEYS = Keys(SnapshotEdge.__struct_fields__)
+_AGENTHOOD_NAME = re.compile(r"society-graph-(\d+)\.json", re.IGNORECASE)
+_MILLISECONDS = re.compile(r"(?<!\d)\d{13}(?!\d)")
+_ISO_IN_NAME = re.compile(
+    r"(?<!\d)(\d{4}-\d\d-\d\d)"
+    r"(?:[T _](\d\d)[-:._]?(\d\d)(?:[-:._]?(\d\d)(?:[-.](\d{3}))?)?([+-]\d\d:?\d\d)?)?(?!\d)"
+)
+
+
+def _is_snapshot(value: dict[str, Any]) -> bool:
+    value = _KEYS.respell(value)
+    nodes, edges = value.get("nodes"), value.get("edges")
+    if not isinstance(nodes, list) or not isinstance(edges, list):
+        return False
+    # Many formats have nodes and edges. Only a snapshot has labels, relations or a time of its own.
+    return (
+        "taken_at" in value
+        or (not nodes and not edges and len(value) == 2)
+        or any(
+            isinstance(node, dict) and {"id", "label"} <= _NODE_KEYS.respell(node).keys() for node in nodes
+        )
+    )
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
+    return [f for f in files if _AGENTHOOD_NAME.fullmatch(f.path.name) or any(map(_is_snapshot, f.objects))]
+
+
+def _time_in_name(name: str) -> datetime | None:
+    try:
+        if match := _AGENTHOOD_NAME.fullmatch(name):
+            return EPOCH + timedelta(milliseconds=int(match[1]))
+        if match := _MILLISECONDS.search(name):
+            return parse_time(match[0])
+        if match := _ISO_IN_NAME.search(name):
+            day, hour, minute, second, milli, offset = match.groups()
+            return parse_time(
+                f"{day}T{hour or '00'}:{minute or '00'}:{second or '00'}.{milli or 0}{offset or ''}"
+            )
+    except (ArgumentError, OverflowError):
+        pass
+    return None
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> None:
+    for file in files:
+        named = _time_in_name(file.path.name)
+        before = len(reading.snapshots)
+        for item in reading.objects(file):
+            value = _KEYS.respell(item.value)
+            version = value.get("schema_version", SNAPSHOT_VERSION)
+            if scalar_text(version) != str(SNAPSHOT_VERSION):
+                message = f"Its schema_version is {clip(as_text(version), 20)}, and this release reads "
+                reading.problem(file, item.line, f"{message}{SNAPSHOT_VERSION}. Upgrade Decision Explorer.")
+            elif not isinstance(value.get("nodes"), list):
+                reading.problem(file, item.line, "Skipped: a snapshot needs a list of `nodes`.")
+            else:
+                stated = reading.time(file, item.line, "taken_at", value.get("taken_at"))
+                graph = _graph(file, item.line, value, reading)
+                reading.snapshots.append(Snapshot(file.name, stated or named, graph))
+        if len(reading.snapshots) == before and named:
+            reading.problem(file, None, "No snapshot could be read from it. Restore it from a backup.")
+            reading.snapshots.append(Snapshot(file.name, named, None))
+
+
+def _graph(file: InputFile, line: int, value: dict[str, Any], reading: Reading) -> Graph:
+    nodes: dict[str, Node] = {}
+    for number, raw in enumerate(value["nodes"], 1):
+        node = _NODE_KEYS.respell(raw) if isinstance(raw, dict) else {}
+        if (node_id := scalar_text(node.get("id"))) is None:
+            reading.problem(file, line, f"Skipped node {number}: it needs an `id`.")
+            continue
+        if node_id in nodes:
+            reading.problem(
+                file, line, f"The node {node_id!r} is repeated; its last value is used.", harmless=True
+            )
+        nodes[node_id] = Node(
+            id=node_id,
+            type=scalar_text(node.get("type")),
+            is_decision=False,
+            label=scalar_text(node.get("label")),
+            file=file.name,
+            raw=json.dumps(node, ensure_ascii=False),
+        )
+    edges = []
+    if not isinstance(listed := value.get("edges") or [], list):
+        reading.problem(file, line, "Skipped `edges`: it must be a list.")
+        listed = []
+    for number, raw in enumerate(listed, 1):
+        edge = _EDGE_KEYS.respell(raw) if isinstance(raw, dict) else {}
+        source, target = scalar_text(edge.get("source")), scalar_text(edge.get("target"))
+        if source is None or target is None:
+            reading.problem(file, line, f"Skipped edge {number}: it needs a `source` and a `target`.")
+            continue
+        for end in (source, target):
+            nodes.setdefault(end, Node(id=end, type="not in the snapshot", is_decision=False, outside=True))
+        edges.append(Edge(source, target, scalar_text(edge.get("relation")) or "", explains=False))
+    return Graph(file.name, Contents(nodes, tuple(edges)), file.name)
+
+
+FORMAT = Format(
+    "snapshot", "snapshots (JSON with nodes and edges)", _claim, _read, name_matters=True, grows=False
+)

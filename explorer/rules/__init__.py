@@ -1,0 +1,1 @@
+"""What looks wrong in a case that was read correctly."""

@@ -1,0 +1,58 @@
+"""Every audit check, and running them. Each finding is inferred from the records alone.
+
+What the readers noticed, such as a repeated id, is passed on with them.
+"""
+
+from collections.abc import Container
+
+from msgspec import Struct
+
+from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
+from explorer.model import Case, Finding
+from explorer.model.locator import Locator
+from explorer.phrases import count
+from explorer.rules import choices, evidence
+from explorer.traces.kind import TRACE_EVIDENCE
+
+RULES = (
+    choices.OUTSIDE_SET,
+    evidence.CYCLES,
+    evidence.RELIANCE,
+    evidence.UNSUPPLIED,
+    choices.UNSEEDED,
+    CITED_PRECEDENTS,
+    TRACE_EVIDENCE,
+    AFTER_REJECTION,
+    choices.INCONSISTENT,
+)
+
+
+class Audit(Struct, frozen=True):
+    findings: list[Finding]
+    not_checked: list[str]
+    """The checks that the files give too little for, so that no finding is not taken for a pass."""
+
+
+def titles() -> dict[str, str]:
+    """Of every kind of finding that is looked for."""
+    return {kind: title for rule in RULES for kind, title in rule.titles.items()}
+
+
+def title_of_kind(kind: str) -> str:
+    return titles().get(kind) or kind.replace("_", " ").capitalize()
+
+
+def audit_case(case: Case, only: Container[str] | None = None) -> Audit:
+    """Run every check, or `only` those whose kinds of finding are all among these."""
+    rules = [rule for rule in RULES if only is None or all(kind in only for kind in rule.titles)]
+    locator = Locator(case)
+    findings = [locator.located(finding) for finding in case.findings if finding.kind != "cycle"]
+    # A graph at a time, so that one that stays in its file is built once for all of them.
+    for graph in case.graphs.values():
+        findings += (finding for rule in rules for finding in rule.in_graph(case, graph))
+    findings += (finding for rule in rules for finding in rule.across_graphs(case))
+    unchecked = [] if case.decision_count else ["The case holds no decisions, so no decision was checked."]
+    unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
+    if unread := sum(not problem.harmless for problem in case.problems):
+        unchecked.append(f"Reading met {count(unread, 'problem')}. What could not be read was not checked.")
+    return Audit(findings, unchecked)

@@ -1,0 +1,39 @@
+"""Who is running this script."""
+
+import time
+
+import streamlit as st
+
+from explorer.errors import AccessError
+from explorer.server.guests import Guest
+from explorer.server.site import current_site
+from explorer.server.streamlit_internals import free_upload, session
+
+
+def browser() -> str:
+    """The same for every tab and reload. Without cookies, a tab is a browser of its own."""
+    site = current_site()
+    return (site.access.shared and st.context.cookies.get(site.cookie)) or session()
+
+
+def signed_in_name() -> str | None:
+    """None on a server that has no sign-in."""
+    site = current_site()
+    if not site.access.needs_sign_in:
+        return None
+    if (name := site.sign_ins.names.get(browser())) is None:
+        raise AccessError("Your sign-in has ended. Reload the page to sign in again.")
+    return name
+
+
+def guest() -> Guest | None:
+    """None unless this is a demo."""
+    guests = current_site().guests
+    return guests.admit(browser(), time.monotonic()) if guests else None
+
+
+def release(*file_ids: str) -> None:
+    """Free uploads that have been read."""
+    for file_id in file_ids:
+        free_upload(file_id)
+        current_site().tabs.release(session(), file_id)

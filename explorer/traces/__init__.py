@@ -1,0 +1,1 @@
+"""Agent traces. `docs/traces.md` describes them."""

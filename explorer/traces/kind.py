@@ -1,0 +1,56 @@
+"""What agent traces add to a case's coverage, its audit and its export."""
+
+from collections.abc import Iterator
+
+from explorer.model import Case
+from explorer.model.coverage import Coverage
+from explorer.model.kind import Kind
+from explorer.model.rule import Rule
+from explorer.phrases import count
+from explorer.traces import lines
+from explorer.traces.graph import traces_among
+
+_REPLAY = Coverage(
+    False,
+    "A trace carries no provider, so it cannot be replayed. "
+    "Compare it with another run of the same task instead.",
+    "Trace the same task several times, or record decisions with their `provider` and `answer_set`.",
+)
+
+
+def _coverage(case: Case) -> dict[str, Coverage]:
+    """These differ only when a case holds nothing but traces."""
+    traces = [graph.trace for graph in traces_among(case.graphs.values())]
+    if not traces or len(traces) < len(case.graphs):
+        return {}
+    steps = count(sum(len(trace.steps) for trace in traces), "recorded step")
+    stated = sum(node.basis == "recorded" for _, node in case.decisions())
+    if case.decision_count:
+        why = Coverage(
+            True,
+            f"{count(case.decision_count - stated, 'decision')} inferred from {steps}, "
+            f"and {stated:,} stated by "
+            "the agent. Each has its path from the root, which shows order and nesting, not cause.",
+            "Emit a `decision` event with `choice`, `alternatives` and `rationale`.",
+        )
+    else:
+        why = Coverage(
+            False,
+            f"No decision was found in {steps}: no tool call, branch, retry, delegation or failure.",
+            "If the agent did call tools, turn on its framework's tracing of tools and model calls.",
+        )
+    where = Coverage(
+        False,
+        "A trace shows the arguments of a call, but not which values the agent read to choose it.",
+        "Record decisions with their `consumed_fields`.",
+    )
+    return {"why": why, "where": where, "replay": _REPLAY}
+
+
+def _unchecked(case: Case) -> Iterator[str]:
+    if traces_among(case.graphs.values()):
+        yield "A trace records which step holds which, not evidence, so its evidence was not checked."
+
+
+KIND = Kind(_coverage, lines.restore, write=lines.write)
+TRACE_EVIDENCE = Rule(unchecked=_unchecked)

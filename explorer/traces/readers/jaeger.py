@@ -1,0 +1,80 @@
+"""The JSON that Jaeger's interface downloads."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs.keys import Keys
+from explorer.inputs.values import first, number, objects, text, word
+from explorer.traces.readers.source import MICROSECONDS, TraceFile, lines_of
+from explorer.traces.readers.trace_format import pooled, trace_format
+from explorer.traces.spans.span import Span, SpanEvent
+from explorer.traces.steps import Step
+
+_PAIR = Keys("key value")
+_SPAN = Keys(
+    "traceID spanID parentSpanID operationName startTime duration",
+    references=Keys("refType spanID"),
+    tags=_PAIR,
+    logs=Keys("timestamp", fields=_PAIR),
+)
+KEYS = Keys("traceID", spans=_SPAN, data=Keys("traceID", spans=_SPAN))
+
+
+def fits(value: dict[str, Any]) -> bool:
+    traces = objects(value.get("data")) or [value]
+    return any("operationName" in span for trace in traces for span in objects(trace.get("spans")))
+
+
+def spans(source: TraceFile) -> Iterator[Span]:
+    for item in source.items(fits, "a Jaeger trace with `spans`"):
+        found = [
+            (trace, span)
+            for trace in source.objects(item.line, "data", item.value.get("data")) or [item.value]
+            for span in source.objects(item.line, "spans", trace.get("spans"))
+        ]
+        for (trace, value), line in zip(found, lines_of(item, ("operationName",), len(found)), strict=True):
+            trace_id, span_id = word(value.get("traceID") or trace.get("traceID")), word(value.get("spanID"))
+            if trace_id and span_id:
+                yield _span(source, line, trace_id, span_id, value)
+            else:
+                source.problem(
+                    line, "Skipped a span: it needs a `traceID` and a `spanID`. Correct or remove it."
+                )
+
+
+def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[str, Any]) -> Span:
+    def pairs(key: str, holder: dict[str, Any]) -> dict[str, Any]:
+        return {word(p.get("key")) or "": p.get("value") for p in source.objects(line, key, holder.get(key))}
+
+    tags = pairs("tags", value)
+    references = source.objects(line, "references", value.get("references"))
+    parent = next((each.get("spanID") for each in references if each.get("refType") == "CHILD_OF"), None)
+    start = source.time(line, "startTime", value.get("startTime"), MICROSECONDS)
+    duration = number(value.get("duration"))
+    end = None if start is None or duration is None else start + int(duration) * MICROSECONDS
+    failed = word(tags.get("error")) == "true" or tags.get("otel.status_code") == "ERROR"
+    step = Step(
+        id=span_id,
+        name=word(value.get("operationName")) or span_id,
+        parent=word(parent or value.get("parentSpanID")),
+        start=start,
+        end=source.time(line, "duration", end, 1),
+        status="completed" if tags.get("otel.status_code") == "OK" else None,
+        failed=failed,
+        error=text(tags.get("otel.status_description")) if failed else None,
+        file=source.name,
+        line=line,
+        raw=text(value),
+    )
+    events = []
+    for log in source.objects(line, "logs", value.get("logs")):
+        fields = pairs("fields", log)
+        name = word(first(fields, "event", "message"))
+        fields.pop("event", None)
+        events.append(
+            SpanEvent(name, source.time(line, "timestamp", log.get("timestamp"), MICROSECONDS), fields)
+        )
+    return Span(trace, step, tags, events)
+
+
+FORMAT = trace_format("jaeger", "Jaeger", KEYS, fits, pooled(spans))

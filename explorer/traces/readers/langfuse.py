@@ -1,0 +1,126 @@
+"""Langfuse: a trace downloaded from the interface or dumped from the SDK, or its observations alone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs.json_stream import Item
+from explorer.inputs.keys import Keys
+from explorer.inputs.values import first, mapping, objects, parsed, text, word
+from explorer.traces.messages import offered_tools
+from explorer.traces.readers.source import TraceFile, lines_of, raw_of
+from explorer.traces.readers.trace_format import pooled, trace_format
+from explorer.traces.spans.span import Span
+from explorer.traces.steps import Step, StepKind
+
+_TRACE = Keys("id observations htmlPath projectId")
+KEYS = Keys(_TRACE.names, trace=_TRACE, data=_TRACE)
+_KEYS = Keys(
+    "id traceId parentObservationId name type startTime endTime level statusMessage input output "
+    "metadata model modelParameters"
+)
+_KINDS: dict[str, StepKind] = {
+    "generation": "model",
+    "agent": "agent",
+    "tool": "tool",
+    "retriever": "step",
+    "guardrail": "step",
+    "evaluator": "step",
+    "span": "plumbing",
+    "event": "plumbing",
+    "chain": "plumbing",
+    "embedding": "plumbing",
+}
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return any(_holds_observations(each) or _is_observation(each) for each in _entries(value)[:20])
+
+
+def _entries(value: dict[str, Any]) -> list[dict[str, Any]]:
+    """The API lists traces and observations under `data`."""
+    return ("observations" not in value and objects(value.get("data"))) or [value]
+
+
+def _holds_observations(value: dict[str, Any]) -> bool:
+    listed = _observations(value)
+    if listed == []:
+        return "trace" in value or not value.keys().isdisjoint(("htmlPath", "html_path", "projectId"))
+    return any({"id", "type"} <= _KEYS.respell(each).keys() for each in objects(listed))
+
+
+def _observations(value: dict[str, Any]) -> Any:
+    return value.get("observations") or mapping(value.get("trace")).get(
+        "observations", value.get("observations")
+    )
+
+
+def _is_observation(value: dict[str, Any]) -> bool:
+    return {"id", "traceId", "type", "startTime", "parentObservationId"} <= _KEYS.respell(value).keys()
+
+
+def spans(source: TraceFile) -> Iterator[Span]:
+    for item in source.items(fits, "a Langfuse trace with `observations`"):
+        found = []
+        for entry in _entries(item.value):
+            if _observations(entry) is None:
+                found.append((entry, entry))
+                continue
+            trace = mapping(entry.get("trace")) or entry
+            listed = source.objects(item.line, "observations", _observations(entry))
+            found += [(trace, each) for each in listed]
+            if not listed:
+                source.remark(item.line, "trace", "no observations, so nothing to show.", harmless=True)
+        for (trace, value), line in zip(found, _lines(item, len(found)), strict=True):
+            if span := _span(source, line, trace, _KEYS.respell(value), raw_of(item, value)):
+                yield span
+
+
+def _lines(item: Item, parts: int) -> list[int]:
+    twice = bool(item.value.get("observations") and mapping(item.value.get("trace")).get("observations"))
+    return lines_of(item, ("startTime", "start_time"), parts, 1 + twice)
+
+
+def _span(
+    source: TraceFile, line: int, trace: dict[str, Any], value: dict[str, Any], raw: str | None
+) -> Span | None:
+    trace_id, span_id = word(value.get("traceId") or trace.get("id")), word(value.get("id"))
+    if trace_id is None or span_id is None:
+        source.problem(
+            line, "Skipped an observation: it needs an `id` and a `traceId`. Correct or remove it."
+        )
+        return None
+    metadata = mapping(parsed(value.get("metadata")))
+    settings = mapping(parsed(value.get("modelParameters")))
+    failed = (
+        source.one_of(line, "level", value.get("level"), ("debug", "default", "warning", "error")) == "error"
+    )
+    step = Step(
+        id=span_id,
+        name=word(value.get("name")) or span_id,
+        kind=_KINDS.get(source.one_of(line, "type", value.get("type"), _KINDS) or "", "plumbing"),
+        parent=word(value.get("parentObservationId")),
+        start=source.time(line, "startTime", value.get("startTime")),
+        end=source.time(line, "endTime", value.get("endTime")),
+        failed=failed,
+        error=text(value.get("statusMessage")) if failed else None,
+        model=word(value.get("model")),
+        temperature=word(settings.get("temperature")),
+        seed=word(settings.get("seed")),
+        file=source.name,
+        line=line,
+        raw=raw,
+    )
+    span = Span(trace_id, step, mapping(parsed(metadata.get("attributes"))))
+    span.input, span.output = value.get("input"), value.get("output")
+    span.graph_node = word(metadata.get("langgraph_node"))
+    if step.kind != "agent":
+        step.agent = word(metadata.get("lc_agent_name"))
+    if step.kind == "model":
+        span.input = parsed(span.input)
+        # The LangChain integration appends each tool's definition to the prompt, as a message.
+        appended = [m["content"] for m in objects(span.input) if "function" in mapping(m.get("content"))]
+        step.offered = offered_tools(first(mapping(span.input), "tools") or metadata.get("tools") or appended)
+    return span
+
+
+FORMAT = trace_format("langfuse", "Langfuse", KEYS, fits, pooled(spans))

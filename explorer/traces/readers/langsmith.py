@@ -1,0 +1,116 @@
+"""LangSmith runs: flat, nested under `child_runs`, or as the post and patch lines of an ingestion log."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs.keys import Keys
+from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.traces.messages import offered_tools
+from explorer.traces.readers.source import TraceFile
+from explorer.traces.readers.trace_format import pooled, trace_format
+from explorer.traces.spans.span import Span
+from explorer.traces.steps import Step, StepKind
+
+_KINDS: dict[str | None, StepKind] = {"llm": "model", "tool": "tool", "retriever": "step"}
+_RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
+_UUID_LENGTH = 36
+_RUN = Keys(
+    "id run_id trace_id parent_run_id dotted_order name run_type operation start_time end_time status error "
+    "inputs outputs child_runs",
+    extra=Keys("metadata invocation_params tool_call_id"),
+)
+KEYS = Keys([*_RUN.names, "runs"])
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return _is_run(value) or any(_is_run(_RUN.respell(run)) for run in objects(value.get("runs"))[:20])
+
+
+def _is_run(value: dict[str, Any]) -> bool:
+    return "dotted_order" in value or ("run_type" in value and "name" in value) or _is_patch(value)
+
+
+def _is_patch(value: dict[str, Any]) -> bool:
+    return value.get("operation") == "patch" and "id" in value and "end_time" in value
+
+
+def spans(source: TraceFile) -> Iterator[Span]:
+    runs: dict[str, tuple[int, dict[str, Any]]] = {}
+    for item in source.items(fits, "a LangSmith run with a `run_type`"):
+        top = [item.value] if _is_run(item.value) else source.objects(item.line, "runs", item.value["runs"])
+        pending: list[tuple[dict[str, Any], str | None]] = [(run, None) for run in reversed(top)]
+        while pending:
+            written, parent = pending.pop()
+            run = _RUN.respell(written)
+            run_id = word(first(run, "id", "run_id"))
+            children = source.objects(item.line, "child_runs", run.get("child_runs"))
+            pending += [(child, run_id) for child in reversed(children)]
+            if run_id is None:
+                source.problem(item.line, "Skipped a run: it needs an `id`. Correct or remove it.")
+                continue
+            merged = runs.setdefault(run_id, (item.line, {"parent_run_id": parent}))[1]
+            for key, value in run.items():
+                if value is not None and key not in ("child_runs", "operation"):
+                    merged[key] = mapping(merged.get(key)) | value if type(value) is dict else value
+    traces = _trace_ids({run_id: run for run_id, (_, run) in runs.items()})
+    for run_id, (line, run) in runs.items():
+        yield _span(source, line, traces[run_id], run_id, run)
+
+
+def _trace_ids(runs: dict[str, dict[str, Any]]) -> dict[str, str]:
+    """Each run's trace. Where a run does not name it, it is the id of the run at the top."""
+    traces: dict[str, str] = {}
+    for start in runs:
+        climbed: dict[str, None] = {}
+        at, trace = start, None
+        while trace is None:
+            run = runs.get(at, {})
+            root = (word(run.get("dotted_order")) or "").partition(".")[0][-_UUID_LENGTH:]
+            parent = None if at in climbed else word(run.get("parent_run_id"))
+            climbed[at] = None
+            trace = traces.get(at) or word(run.get("trace_id")) or root or (None if parent else at)
+            at = parent or at
+        traces.update(dict.fromkeys(climbed, trace))
+    return traces
+
+
+def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, Any]) -> Span:
+    extra = mapping(run.get("extra"))
+    metadata, settings = mapping(extra.get("metadata")), mapping(extra.get("invocation_params"))
+    run_type = source.one_of(line, "run_type", run.get("run_type"), _RUN_TYPES)
+    if run_type is None:
+        source.remark(
+            line, "run", "no `run_type`, so what it did is unknown. Its `post` line may be missing."
+        )
+    step = Step(
+        id=run_id,
+        name=word(run.get("name")) or run_id,
+        kind=_KINDS.get(run_type, "plumbing"),
+        parent=word(run.get("parent_run_id")),
+        start=source.time(line, "start_time", run.get("start_time")),
+        end=source.time(line, "end_time", run.get("end_time")),
+        failed=bool(run.get("error")) or run.get("status") == "error",
+        error=text(run.get("error")) or None,
+        agent=word(metadata.get("lc_agent_name")),
+        file=source.name,
+        line=line,
+        raw=text(run),
+    )
+    span = Span(trace, step, call_id=word(extra.get("tool_call_id")))
+    span.input, span.output = _bare(run.get("inputs"), "input"), _bare(run.get("outputs"), "output")
+    if run_type == "chain":
+        span.graph_node = word(metadata.get("langgraph_node"))
+    if step.kind == "model":
+        step.model = word(metadata.get("ls_model_name") or first(settings, "model", "model_name"))
+        step.temperature = word(metadata.get("ls_temperature")) or word(settings.get("temperature"))
+        step.seed = word(settings.get("seed"))
+        step.offered = offered_tools(settings.get("tools") or mapping(span.input).get("tools"))
+    return span
+
+
+def _bare(value: Any, key: str) -> Any:
+    """LangSmith wraps anything that is not an object in one."""
+    return value[key] if type(value) is dict and value.keys() == {key} else value
+
+
+FORMAT = trace_format("langsmith", "LangSmith", KEYS, fits, pooled(spans))

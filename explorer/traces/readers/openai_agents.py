@@ -1,0 +1,89 @@
+"""The trace and span objects that the OpenAI Agents SDK exports."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs.keys import Keys
+from explorer.inputs.values import first, mapping, objects, text, word, words
+from explorer.traces.messages import offered_tools
+from explorer.traces.readers.source import TraceFile, lines_of, raw_of
+from explorer.traces.readers.trace_format import pooled, trace_format
+from explorer.traces.spans.span import Span
+from explorer.traces.steps import Step, StepKind
+
+_KINDS: dict[str | None, StepKind] = {
+    "agent": "agent",
+    "function": "tool",
+    "handoff": "handoff",
+    "generation": "model",
+    "response": "model",
+    "guardrail": "step",
+}
+_INNER = {
+    "span_data": Keys("type name from_agent to_agent tools handoffs model model_config input output"),
+    "error": Keys("message", data=Keys("error")),
+}
+_NAMES = "object id trace_id parent_id started_at ended_at"
+KEYS = Keys(_NAMES, data=Keys(_NAMES, **_INNER), **_INNER)
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return any(each.get("object") in ("trace", "trace.span") for each in (value, *objects(value.get("data"))))
+
+
+def spans(source: TraceFile) -> Iterator[Span]:
+    announced: dict[str | None, int] = {}
+    seen = set()
+    for item in source.items(fits, "an object whose `object` is trace or trace.span"):
+        wrapped = item.value.get("object") not in ("trace", "trace.span")
+        found = source.objects(item.line, "data", item.value["data"]) if wrapped else [item.value]
+        for value, line in zip(found, lines_of(item, ("object",), len(found)), strict=True):
+            trace, span_id = word(value.get("trace_id")), word(value.get("id"))
+            if value.get("object") == "trace":
+                announced[span_id] = line
+            elif trace and span_id:
+                seen.add(trace)
+                yield _span(source, line, trace, span_id, value, raw_of(item, value))
+            else:
+                source.problem(
+                    line, "Skipped a span: it needs an `id` and a `trace_id`. Correct or remove it."
+                )
+    for trace, line in announced.items():
+        if trace not in seen:
+            source.remark(line, "trace", "this file has none of its spans.", harmless=True)
+
+
+def _span(
+    source: TraceFile, line: int, trace: str, span_id: str, value: dict[str, Any], raw: str | None
+) -> Span:
+    data, error = mapping(value.get("span_data")), value.get("error")
+    if not data:
+        source.remark(line, "span", "no `span_data`, so what it did is unknown. Export the trace again.")
+    settings = mapping(data.get("model_config"))
+    details = (mapping(error).get("message"), mapping(mapping(error).get("data")).get("error"))
+    step = Step(
+        id=span_id,
+        name=word(first(data, "name", "to_agent", "type")) or span_id,
+        kind=_KINDS.get(word(data.get("type")), "plumbing"),
+        parent=word(value.get("parent_id")),
+        start=source.time(line, "started_at", value.get("started_at")),
+        end=source.time(line, "ended_at", value.get("ended_at")),
+        failed=bool(error),
+        error=": ".join(filter(None, map(text, details))) or text(error) if error else None,
+        agent=word(data.get("from_agent")),
+        offered=offered_tools(data.get("tools")),
+        model=word(data.get("model")),
+        temperature=word(settings.get("temperature")),
+        seed=word(settings.get("seed")),
+        file=source.name,
+        line=line,
+        raw=raw,
+    )
+    if step.kind == "handoff" and not data.get("to_agent"):
+        step.kind = "step"
+    return Span(
+        trace, step, input=data.get("input"), output=data.get("output"), handoffs=words(data.get("handoffs"))
+    )
+
+
+FORMAT = trace_format("openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans))

@@ -1,0 +1,130 @@
+"""Spans as an OpenTelemetry SDK prints them: the console exporter, any-agent, and flat dumps."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from explorer.inputs.json_stream import BadItem, Item, scan
+from explorer.inputs.keys import Keys
+from explorer.inputs.values import first, mapping, objects, parsed, text, word
+from explorer.traces.readers.source import TraceFile, lines_of, raw_of
+from explorer.traces.readers.trace_format import pooled, trace_format
+from explorer.traces.spans.span import Span, SpanEvent
+from explorer.traces.steps import Step
+
+KEYS = Keys("spans")
+_KEYS = Keys(
+    "name context kind parent parent_id parent_span_id trace_id span_id start_time end_time status "
+    "status_code status_message attributes events span_events links resource spans "
+    "code description message timestamp event_name"
+)
+_ARRAY = re.compile(r"\s*\[\s*\{")
+# What the exporter prints starts with a brace, or is an indented key, value or bracket.
+_LOG_LINE = re.compile(
+    r"^(?![ \t]*$|[ \t]*\{[ \t]*(?:\"|$)|\}|\[[ \t]*(?:\{|$)|\][ \t]*$"
+    r"|[ \t]+(?:[\"\]}]|[\[{][\]}]?,?[ \t]*$|[-+.\w]+,?[ \t]*$))"
+    r"(?:.*?(?=\{\s*\"name\": ?\"[^\"\n]*\",\s*\"context\":)|.+)",
+    re.MULTILINE,
+)
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return _is_span(value) or any(map(_is_span, objects(value.get("spans"))[:20]))
+
+
+def _is_span(value: dict[str, Any]) -> bool:
+    value = _KEYS.respell(value)
+    in_context = "span_id" in _KEYS.respell(mapping(value.get("context"))) and "name" in value
+    return in_context or "context.span_id" in value or ("span_id" in value and "attributes" in value)
+
+
+def spans(source: TraceFile) -> Iterator[Span]:
+    for item in source.items(fits, "a span with a `span_id`", _without_log_lines(source)):
+        if _is_span(item.value):
+            found, lines = [item.value], [item.line]
+        else:
+            found = source.objects(item.line, "spans", item.value["spans"])
+            lines = lines_of(item, ("start_time",), len(found))
+        for value, line in zip(found, lines, strict=True):
+            if span := _span(source, line, _KEYS.respell(value), raw_of(item, value)):
+                yield span
+
+
+def _without_log_lines(source: TraceFile) -> Iterable[Item | BadItem]:
+    """The console exporter shares its stream with the program's own output."""
+    content = source.file.text
+    if _ARRAY.match(content):
+        return source.file.items()
+    items = []
+    for item in source.file.items():
+        if type(item) is not Item or type(item.value) is not dict:
+            break
+        items.append(item)
+    else:
+        return items
+    line, position = 1, 0
+
+    def pass_over(match: re.Match[str]) -> str:
+        nonlocal line, position
+        line, position = line + content.count("\n", position, match.start()), match.start()
+        if '"span_id"' in match[0]:
+            source.problem(line, "Skipped this line: it holds part of a span. Correct or remove it.")
+        else:
+            source.remark(
+                line, "line", "other output between the spans, which was passed over.", harmless=True
+            )
+        return ""
+
+    return scan(_LOG_LINE.sub(pass_over, content))
+
+
+def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) -> Span | None:
+    ids = _KEYS.respell(mapping(value.get("context"))) or value
+    trace = _id(first(ids, "trace_id", "context.trace_id"), 32)
+    span_id = _id(first(ids, "span_id", "context.span_id"), 16)
+    if trace is None or span_id is None:
+        source.problem(line, "Skipped a span: it needs a `trace_id` and a `span_id`. Correct or remove it.")
+        return None
+    status = _KEYS.respell(mapping(value.get("status")))
+    code = first(status, "status_code", "code") or first(value, "status_code", "status")
+    code = (word(code) or "").upper()
+    failed = code.endswith("ERROR") or code == "2"
+    error = first(status, "description", "message") or value.get("status_message")
+    parent = first(value, "parent_id", "parent_span_id") or _KEYS.respell(mapping(value.get("parent"))).get(
+        "span_id"
+    )
+    step = Step(
+        id=span_id,
+        name=word(value.get("name")) or span_id,
+        parent=_id(parent, 16),
+        start=source.time(line, "start_time", value.get("start_time")),
+        end=source.time(line, "end_time", value.get("end_time")),
+        status="completed" if code.endswith("OK") or code == "1" else None,
+        failed=failed,
+        error=text(error) if failed and error else None,
+        file=source.name,
+        line=line,
+        raw=raw,
+    )
+    attributes = parsed(value.get("attributes"))
+    if attributes and type(attributes) is not dict:
+        source.remark(line, "span", "`attributes` is not an object, and was skipped. Export the trace again.")
+    events = [
+        SpanEvent(
+            word(first(event, "name", "event_name")),
+            source.time(line, "timestamp", event.get("timestamp")),
+            mapping(event.get("attributes")),
+        )
+        for event in map(_KEYS.respell, source.objects(line, "events", first(value, "events", "span_events")))
+    ]
+    return Span(trace, step, mapping(attributes), events)
+
+
+def _id(value: object, digits: int) -> str | None:
+    written = f"{value:0{digits}x}" if type(value) is int else word(value) or ""
+    if written.startswith("0x"):
+        written = written[2:].lower()
+    return written if written.strip("0") and written != "None" else None
+
+
+FORMAT = trace_format("sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans))

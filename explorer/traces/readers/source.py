@@ -1,0 +1,142 @@
+"""One trace file while it is read: its items, its times, and what is wrong with it."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import timedelta
+from typing import Any
+
+from explorer.errors import ArgumentError
+from explorer.inputs.files import InputFile
+from explorer.inputs.json_stream import BadItem, Item
+from explorer.inputs.keys import Keys
+from explorer.inputs.reader import Reading
+from explorer.inputs.values import number, text, word
+from explorer.phrases import clip, count, listing
+from explorer.times import EPOCH
+
+NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS = 1, 10**3, 10**6, 10**9
+_LATEST = 2**63
+_EARLY, _LATELY = 10**16, (15 * 10**17, 2 * 10**18)
+"""April 1970, and from 2017 to 2033."""
+_MICROSECOND = timedelta(microseconds=1)
+_NUMBER = re.compile(r"\d{1,20}(\.\d+)?([eE]\+?\d\d?)?")
+
+
+class TraceFile:
+    def __init__(self, file: InputFile, reading: Reading, keys: Keys) -> None:
+        self._keys = keys
+        self.file = file
+        self.name = file.name
+        self.reading = reading
+        self._remarks: dict[tuple[str, str, bool], list[int | None]] = {}
+
+    def problem(self, line: int | None, message: str) -> None:
+        self.reading.problem(self.file, line, message)
+
+    def remark(self, line: int | None, noun: str, remark: str, *, harmless: bool = False) -> None:
+        """Something that may hold for many spans. It is reported once, with a count and its first line."""
+        self._remarks.setdefault((noun, remark, harmless), []).append(line)
+
+    def report_remarks(self) -> None:
+        for (noun, remark, harmless), lines in self._remarks.items():
+            self.reading.problem(
+                self.file, lines[0], f"{count(len(lines), noun)}: {remark}", harmless=harmless
+            )
+        self._remarks.clear()
+
+    def items(
+        self,
+        fits: Callable[[dict[str, Any]], bool],
+        expected: str,
+        found: Iterable[Item | BadItem] | None = None,
+    ) -> Iterator[Item]:
+        """The file's objects that fit the format, in its spelling. Everything else is listed as a problem."""
+        for item in self.file.items() if found is None else found:
+            if isinstance(item, BadItem):
+                self.reading.skip(self.file, item.line, item.message)
+            elif type(item.value) is dict and fits(value := self._keys.respell(item.value)):
+                yield item if value is item.value else item._replace(value=value)
+            else:
+                seen = clip(item.text, 40)
+                if type(item.value) is dict and item.value:
+                    seen = f"an object with the keys {listing(clip(key, 30) for key in item.value)}"
+                self.reading.skip(
+                    self.file, item.line, f"Skipped {seen}: expected {expected}. Correct or remove it."
+                )
+
+    def objects(self, line: int | None, key: str, value: object) -> list[dict[str, Any]]:
+        """The objects in a list. Anything else in its place, or in it, is listed as a problem."""
+        if type(value) is not list:
+            if value is not None:
+                self.problem(line, f"Skipped `{key}`: it must be a list. Export the trace again.")
+            return []
+        found = [entry for entry in value if type(entry) is dict]
+        if stray := len(value) - len(found):
+            entries = count(stray, "entry", "entries")
+            self.problem(
+                line, f"Skipped {entries} of `{key}`: each must be an object. Correct or remove them."
+            )
+        return found
+
+    def one_of(self, line: int | None, key: str, value: object, known: Collection[str]) -> str | None:
+        """A value of an enumeration, in lower case. One that the format does not have is reported."""
+        name = (word(value) or "").strip().lower()
+        if name and name not in known:
+            remark = f"`{key}` is {clip(name, 30)!r}, which is not interpreted. Known: {', '.join(known)}."
+            self.remark(line, "value", remark, harmless=True)
+        return name or None
+
+    def number(self, line: int | None, key: str, value: object) -> float | None:
+        found = number(value)
+        if found is None and value is not None:
+            self.problem(line, f"`{key}` is treated as unknown: it must be a number. Correct or remove it.")
+        return found
+
+    def time(self, line: int | None, key: str, value: Any, unit: int | None = None) -> int | None:
+        """Nanoseconds since 1970. Where a format fixes no unit, a number's size gives it away."""
+        if not value:
+            return None
+        if type(value) is str and _NUMBER.fullmatch(value):
+            value = int(value) if value.isdecimal() else float(value)
+        try:
+            if type(value) in (int, float):
+                units = (NANOSECONDS, MICROSECONDS, MILLISECONDS)
+                time = value * (unit or next((u for u in units if value * u >= 10**17), SECONDS))
+            else:
+                time = (
+                    (self.reading.dates[self.name].parse(line, value) - EPOCH) // _MICROSECOND * MICROSECONDS
+                )
+        except ArgumentError as error:
+            self.problem(line, f"`{key}` is treated as unknown: {error}")
+            return None
+        if not 0 <= time < _LATEST:
+            self.problem(
+                line, f"`{key}` is treated as unknown: it is not between 1970 and 2262. Check its unit."
+            )
+            return None
+        if unit and time < _EARLY and any(_LATELY[0] < time * 1000**n < _LATELY[1] for n in (1, 2, 3)):
+            remark = f"`{key}` falls in 1970, so it may be in a larger unit than the format's. Check it."
+            self.remark(line, "time", remark, harmless=True)
+        return int(time) or None
+
+
+def lines_of(item: Item, keys: Iterable[str], parts: int, repeats: int = 1) -> list[int]:
+    """A line inside each part of a document, found by a key that every part has once.
+
+    `repeats` says how often the document holds the whole list; the last copy counts. Where no key
+    occurs as often as it should, each part gets the document's own line.
+    """
+    for key in keys if "\n" in item.text.strip() else ():
+        lines, line, position = [], item.line, 0
+        while (found := item.text.find(f'"{key}"', position + 1)) >= 0:
+            line += item.text.count("\n", position, found)
+            lines.append(line)
+            position = found
+        if len(lines) == parts * repeats:
+            return lines[len(lines) - parts :]
+    return [item.line] * parts
+
+
+def raw_of(item: Item, part: dict[str, Any]) -> str | None:
+    """The text of an item as it was written, or of a part of it as JSON."""
+    return item.text if part is item.value else text(part)

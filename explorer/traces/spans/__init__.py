@@ -1,0 +1,1 @@
+"""From the spans of one trace, whichever reader found them, to its steps."""

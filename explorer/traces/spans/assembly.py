@@ -1,0 +1,304 @@
+"""From the spans of one trace to its steps.
+
+- A step belongs to the nearest agent around it. Spans that lost their parent belong to the trace's
+  agent, if it has only one.
+- An agent inside a different agent was delegated to. So was one that starts after a call that transfers
+  to it. A hand-off span stands for the delegation, and the agent that follows it adds none.
+- A wrapper that is typed as an agent, and a proxy of the same agent, are plumbing.
+- A call counts once, whether it shows as a model's request, a tool span, a tool span inside that, or an
+  untyped span of the requested name. Requests stand in for tool spans only where the trace has none.
+- In LangGraph, a node's last child that returns a bare name is the router that chose the next node.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from explorer.inputs.reader import Reading
+from explorer.inputs.values import mapping, parsed, text, word
+from explorer.traces.messages import messages_in, results_in
+from explorer.traces.readers.declarations import declaration
+from explorer.traces.readers.source import TraceFile
+from explorer.traces.spans.calls import Request, Requests, judge_result, record_result
+from explorer.traces.spans.span import Span
+from explorer.traces.spans.tree import in_order, unique
+from explorer.traces.steps import Declaration, Step, Trace, agent_key
+from explorer.traces.vocabularies import conventions
+
+_TRANSFER = re.compile(r"(?:transfer|handoff|hand_off|delegate)[ _-](?:back[ _-])?to[ _-](.+)", re.IGNORECASE)
+_BARE_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,63}")
+_DEFAULT_WORKFLOW = "Agent workflow"
+
+
+class _Scope(Struct, gc=False):
+    """One run of one agent, or the top of the trace."""
+
+    id: str | None = None
+    span: Span | None = None
+    outer: "_Scope | None" = None
+    agent: str | None = None
+    request: str | None = None
+    turn: Step | None = None
+
+
+def assemble(
+    trace_id: str, spans: Sequence[Span], sources: Mapping[str, TraceFile], reading: Reading
+) -> Trace:
+    by_id = {span.step.id: span for span in reversed(spans)}
+    steps = [span.step for span in spans]
+    steps = in_order(steps if len(by_id) == len(spans) else unique(steps, reading), reading)
+    return _Assembly([by_id[step.id] for step in steps], sources).trace(trace_id)
+
+
+class _Assembly:
+    def __init__(self, spans: list[Span], sources: Mapping[str, TraceFile]) -> None:
+        self.spans = spans
+        self.sources = sources
+        self.by_id: dict[str | None, Span] = {span.step.id: span for span in spans}
+        self.around: dict[str | None, Span | None] = {}
+        """The nearest agent, tool or model around each span."""
+        self.requests = Requests()
+        self.top = _Scope()
+        self.scopes: dict[str | None, _Scope] = {}
+        self.handed_to: str | None = None
+        self.transfer: tuple[str, str | None] | None = None
+        """The agent that the latest transferring call named, and the agent that called."""
+
+    def trace(self, trace_id: str) -> Trace:
+        for span in self.spans:
+            conventions.describe(span)
+        self._fold_repeats()
+        self._find_routers()
+        # An agent that was started by a tool call did not make the calls around it.
+        agents = [
+            span.step.name
+            for span in self.spans
+            if span.step.kind == "agent" and not self._is_inside_tool(span)
+        ]
+        if len(set(map(agent_key, agents))) == 1:
+            self.top.agent = agents[0]
+        typed = {span.step.name for span in self.spans if span.step.kind == "tool"}
+        for span in self.spans:
+            self._place(span, typed)
+        self._share_requests()
+        steps = self._with_requested_calls(bool(typed))
+        return Trace(
+            id=trace_id,
+            steps={step.id: step for step in steps},
+            files=tuple(dict.fromkeys(step.file for step in steps)),
+            declarations=tuple(self._declarations()),
+            agent=agents[0] if agents else None,
+            request=self.top.request,
+        )
+
+    def _is_inside_tool(self, span: Span) -> bool:
+        outer = self.around[span.step.id]
+        return outer is not None and outer.step.kind == "tool"
+
+    def _fold_repeats(self) -> None:
+        working: set[str] = set()
+        unnamed_around_agent: dict[str, Span] = {}
+        for span in self.spans:
+            step, parent = span.step, self.by_id.get(span.step.parent)
+            outer = parent
+            if parent and parent.step.kind not in ("agent", "tool", "model"):
+                outer = self.around[parent.step.id]
+            self.around[step.id] = outer
+            if outer is None or step.kind not in ("agent", "tool", "model"):
+                continue
+            if step.kind != "agent":
+                working.add(outer.step.id)
+            if step.kind != outer.step.kind:
+                continue
+            if step.kind == "model":
+                _merge_model_calls(outer, span)
+            elif step.kind == "agent" and (
+                outer.step.name == _DEFAULT_WORKFLOW or (outer.unnamed and not span.unnamed)
+            ):
+                unnamed_around_agent[outer.step.id] = outer
+            elif _is_repeat(outer, span):
+                step.kind = "plumbing"
+                for field in ("input", "output"):
+                    if getattr(outer, field) is None:
+                        setattr(outer, field, getattr(span, field))
+                if step.failed and not outer.step.failed:
+                    outer.step.failed, outer.step.status, outer.step.error = True, step.status, step.error
+        for wrapper in unnamed_around_agent.values():
+            if wrapper.step.id not in working:
+                wrapper.step.kind = "plumbing"
+
+    def _find_routers(self) -> None:
+        if not any(span.graph_node for span in self.spans):
+            return
+        last_child = {span.step.parent: span for span in self.spans}
+        for parent_id, span in last_child.items():
+            step, parent = span.step, self.by_id.get(parent_id)
+            if (
+                parent
+                and step.kind == "plumbing"
+                and span.graph_node == parent.step.name != step.name
+                and step.id not in last_child
+                and not step.name.endswith("Parser")
+                and type(taken := parsed(span.output)) is str
+                and _BARE_NAME.fullmatch(taken)
+            ):
+                step.kind, step.output = "router", taken
+
+    def _place(self, span: Span, typed_tools: set[str]) -> None:
+        step = span.step
+        scope = self.scopes[step.id] = self.scopes.get(step.parent, self.top)
+        if step.kind == "agent":
+            return self._enter_agent(span, scope)
+        if not step.agent or (scope.agent and agent_key(step.agent) == agent_key(scope.agent)):
+            step.agent = scope.agent
+        if step.kind == "model":
+            scope.turn = step
+            if scope.request is None:
+                scope.request = conventions.request(span)
+            self.requests.add(span, scope.id)
+            for call in span.calls:
+                self._note_transfer(call.name, call.arguments, step.agent)
+        elif step.kind == "tool":
+            self._run_tool(span, scope, self.requests.answer(span.call_id, step.name, scope.id))
+        elif step.kind == "handoff":
+            step.delegated, self.handed_to = True, agent_key(step.name)
+            step.turn = scope.turn.id if scope.turn else None
+            step.offered = scope.span.handoffs if scope.span else None
+        elif step.kind != "router":
+            name = conventions.tool_name(step.name)
+            if name not in typed_tools and (request := self.requests.answer(None, name, scope.id)):
+                step.kind, step.name = "tool", name
+                self._run_tool(span, scope, request)
+            elif scope is self.top and scope.request is None and span.input is not None:
+                scope.request = conventions.request(span)
+        return None
+
+    def _enter_agent(self, span: Span, outer: _Scope) -> None:
+        step, caller = span.step, self.around[span.step.id]
+        if caller and caller.step.kind == "tool":
+            # Claude's sub-agents all have one name. The call that starts each says which it is.
+            step.name = word(mapping(parsed(caller.input)).get("subagent_type")) or step.name
+        key = agent_key(step.name)
+        step.agent = step.name
+        if self.handed_to == key:
+            self.handed_to = None
+        elif outer.span:
+            step.delegated, step.agent = True, outer.agent
+        elif caller and caller.step.kind == "tool":
+            step.delegated, step.agent = True, caller.step.agent
+        elif self.transfer and self.transfer[0] == key:
+            step.delegated, step.agent = True, self.transfer[1]
+        self.transfer = None
+        step.input, step.output = text(span.input), text(span.output)
+        self.scopes[step.id] = _Scope(step.id, span, outer, step.name, conventions.request(span))
+
+    def _note_transfer(self, tool: str, arguments: object, caller: str | None) -> None:
+        if match := _TRANSFER.fullmatch(tool):
+            target = word(mapping(parsed(arguments)).get("agent_name")) or match[1]
+            self.transfer = agent_key(target), caller
+
+    def _run_tool(self, span: Span, scope: _Scope, request: Request | None) -> None:
+        step = span.step
+        turn = request.asker.step if request else scope.turn
+        step.turn = turn.id if turn else None
+        if request and scope is self.top:
+            step.agent = request.asker.step.agent or step.agent
+        step.offered = (turn and turn.offered) or (scope.span.step.offered if scope.span else None)
+        step.input = text(request.call.arguments if request and span.input is None else span.input)
+        step.output = text(span.output)
+        judge_result(step)
+        self._note_transfer(step.name, span.input, step.agent)
+
+    def _share_requests(self) -> None:
+        """An agent without a recorded request served that of the agent around it."""
+        scopes = [self.scopes[span.step.id] for span in self.spans if span.step.kind == "agent"]
+        self.top.request = self.top.request or next(
+            (scope.request for scope in scopes if scope.request), None
+        )
+        for scope in scopes:
+            scope.request = scope.request or (scope.outer or self.top).request
+        for span in self.spans:
+            scope = self.scopes[span.step.id]
+            span.step.request = (
+                (span.step.delegated and scope.span is span and scope.outer) or scope
+            ).request
+
+    def _with_requested_calls(self, has_tool_spans: bool) -> list[Step]:
+        handed_over = any(span.step.delegated for span in self.spans)
+        asked: dict[str, list[Request]] = {}
+        for request in self.requests.unanswered():
+            asker = request.asker.step
+            if handed_over and _TRANSFER.fullmatch(request.call.name):
+                continue
+            if has_tool_spans:
+                remark = "asked for by a model, but no span shows it running, so it is not a tool choice."
+                self.sources[asker.file].remark(asker.line, "tool call", remark, harmless=True)
+            else:
+                asked.setdefault(asker.id, []).append(request)
+        if not asked:
+            return [span.step for span in self.spans]
+        steps = []
+        awaited: dict[str | None, Step] = {}
+        for span in self.spans:
+            steps.append(span.step)
+            if awaited and span.step.kind == "model":
+                results = [
+                    result
+                    for message in messages_in(conventions.prompt(span))
+                    for result in results_in(message)
+                ]
+                for result in reversed(results):
+                    if result.call_id and result.call_id in awaited:
+                        record_result(awaited.pop(result.call_id), result)
+            for number, request in enumerate(asked.get(span.step.id, ()), 1):
+                steps.append(step := _requested_step(request, number))
+                if request.call.id:
+                    awaited[request.call.id] = step
+        return steps
+
+    def _declarations(self) -> list[Declaration]:
+        return [
+            stated
+            for span in self.spans
+            for event in span.events
+            if event.name == "decision" and (step := span.step)
+            for stated in declaration(
+                self.sources[step.file], step.line, event.attributes, step.id, event.time, step.raw
+            )
+        ]
+
+
+def _is_repeat(outer: Span, inner: Span) -> bool:
+    """Whether two libraries each recorded the same tool call or the same run of an agent."""
+    if outer.call_id and inner.call_id:
+        return outer.call_id == inner.call_id
+    return agent_key(outer.step.name) == agent_key(inner.step.name)
+
+
+def _merge_model_calls(outer: Span, inner: Span) -> None:
+    """One model call can be several nested spans. The innermost speaks for it, with all that they know."""
+    inner.calls, outer.calls = inner.calls or outer.calls, ()
+    for field in ("offered", "model", "temperature", "seed"):
+        if getattr(inner.step, field) is None:
+            setattr(inner.step, field, getattr(outer.step, field))
+
+
+def _requested_step(request: Request, number: int) -> Step:
+    asker = request.asker.step
+    return Step(
+        id=f"{asker.id}#{number}",
+        name=request.call.name,
+        kind="tool",
+        parent=asker.id,
+        start=asker.end or asker.start,
+        agent=asker.agent,
+        request=asker.request,
+        turn=asker.id,
+        requested_only=True,
+        offered=asker.offered,
+        input=text(request.call.arguments),
+        file=asker.file,
+        line=asker.line,
+        raw=asker.raw,
+    )

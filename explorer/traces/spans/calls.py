@@ -1,0 +1,75 @@
+"""Pairs the calls that a model asked for with the spans that ran them, so that each counts once."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from explorer.traces.messages import ToolCall, ToolResult, error_in, result_text
+from explorer.traces.spans.span import Span
+from explorer.traces.steps import Step
+
+
+class Request(Struct, gc=False):
+    call: ToolCall
+    asker: Span
+    answered: bool = False
+
+
+class Requests:
+    """The calls that were asked for so far, in one trace."""
+
+    def __init__(self) -> None:
+        self._all: list[Request] = []
+        self._by_id: dict[str | None, Request] = {}
+        self._by_name: dict[tuple[str | None, str], deque[Request]] = {}
+
+    def add(self, asker: Span, scope: str | None) -> None:
+        for call in asker.calls:
+            twin = self._by_id.get(call.id)
+            if twin and not twin.answered and twin.call == call and _overlap(twin.asker.step, asker.step):
+                continue
+            request = Request(call, asker)
+            self._all.append(request)
+            if call.id:
+                self._by_id[call.id] = request
+            # A tool may run outside the span of the agent that asked for it, at the top of the trace.
+            for key in {(scope, call.name), (None, call.name)}:
+                waiting = self._by_name.get(key)
+                if not waiting or waiting[-1].asker is not asker:
+                    waiting = self._by_name[key] = deque()
+                waiting.append(request)
+
+    def answer(self, call_id: str | None, name: str, scope: str | None) -> Request | None:
+        """The open request with this id, or else the next one for this tool in the agent's latest turn."""
+        request = self._by_id.get(call_id)
+        waiting = self._by_name.get((scope, name))
+        while (request is None or request.answered) and waiting:
+            request = waiting.popleft()
+        if request is None or request.answered:
+            return None
+        request.answered = True
+        return request
+
+    def unanswered(self) -> Iterator[Request]:
+        return (request for request in self._all if not request.answered)
+
+
+def _overlap(earlier: Step, later: Step) -> bool:
+    """Two instrumentations may each record one model call."""
+    return earlier.end is not None and later.start is not None and later.start < earlier.end
+
+
+def record_result(step: Step, result: ToolResult) -> None:
+    """Give a call the result that a later message reports."""
+    step.output, step.status = result_text(result.content), "completed"
+    if result.flagged:
+        step.failed, step.status, step.error = True, "failed", step.output
+    else:
+        judge_result(step)
+
+
+def judge_result(step: Step) -> None:
+    """A tool that returns an error has failed, whatever its status says."""
+    if step.output and not step.failed and (error := error_in(step.output)):
+        step.failed, step.failed_by_result, step.status, step.error = True, True, "failed", error

@@ -1,0 +1,35 @@
+"""A span: a step, and what is needed only until its trace is assembled."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from explorer.traces.messages import ToolCall
+from explorer.traces.steps import Step
+
+
+class SpanEvent(NamedTuple):
+    name: str | None
+    time: int | None
+    attributes: Mapping[str, Any]
+
+
+class Span(Struct, gc=False):
+    """A reader fills in what its own layout says. The vocabularies add what the attributes say."""
+
+    trace: str
+    step: Step
+    attributes: Mapping[str, Any] = {}
+    events: Sequence[SpanEvent] = ()
+    input: Any = None
+    output: Any = None
+    call_id: str | None = None
+    calls: Sequence[ToolCall] = ()
+    """The tool calls that a model asked for."""
+    handoffs: tuple[str, ...] | None = None
+    """The agents that an agent may hand over to."""
+    unnamed: bool = False
+    """Typed as an agent, without an agent's name. It may be only a wrapper."""
+    graph_node: str | None = None
+    """The LangGraph node that it ran in."""

@@ -1,0 +1,69 @@
+"""Puts steps in order, whatever the order of the file and the state of its parent ids."""
+
+from collections.abc import Iterable, Sequence
+
+from explorer.inputs.reader import Reading
+from explorer.model import Finding, Problem
+from explorer.phrases import count, place
+from explorer.traces.steps import Step
+
+
+def unique(steps: Iterable[Step], reading: Reading) -> list[Step]:
+    """The first step with each id. An exact copy is harmless; one that differs is a finding."""
+    kept: dict[str, Step] = {}
+    copies = []
+    for step in steps:
+        if (first := kept.setdefault(step.id, step)) is step:
+            continue
+        if first.raw == step.raw:
+            copies.append(step)
+        else:
+            message = (
+                f"The id {step.id!r} is already used by a different step ({place(first.file, first.line)}), "
+                "and that is the one shown. Give each step its own id."
+            )
+            reading.findings.append(Finding("repeated_id", step.id, message, step.file, step.line))
+    if copies:
+        message = f"{count(len(copies), 'step')}: an exact copy of an earlier one, and counted once."
+        reading.problems.append(Problem(copies[0].file, copies[0].line, message, harmless=True))
+    return list(kept.values())
+
+
+def in_order(steps: Sequence[Step], reading: Reading) -> list[Step]:
+    """By start time, with each parent before its children and file order for ties.
+
+    A step whose parent is missing is at the top. One without a time stays after the one before it in
+    the file. A circle of parents is cut.
+    """
+    by_id = {step.id: step for step in steps}
+    began: dict[str, int] = {}
+    time = 0
+    for step in steps:
+        time = began[step.id] = step.start or step.end or time
+    children: dict[str | None, list[Step]] = {}
+    for step in sorted(steps, key=lambda step: began[step.id]):
+        children.setdefault(step.parent if step.parent in by_id else None, []).append(step)
+
+    walked: list[Step] = []
+    pending = children.pop(None, [])[::-1]
+    while pending or children:
+        if not pending:
+            pending.append(_cut_circle(by_id, children, reading))
+        walked.append(step := pending.pop())
+        for child in reversed(children.pop(step.id, ())):
+            # Clocks of different machines may start a child before its parent.
+            began[child.id] = max(began[child.id], began[step.id])
+            pending.append(child)
+    return sorted(walked, key=lambda step: began[step.id])
+
+
+def _cut_circle(by_id: dict[str, Step], children: dict[str | None, list[Step]], reading: Reading) -> Step:
+    step, seen = by_id[next(reversed(children)) or ""], set()
+    while step.id not in seen:
+        seen.add(step.id)
+        step = by_id[step.parent or ""]
+    children[step.parent] = [child for child in children[step.parent] if child is not step]
+    step.parent = None
+    message = f"The step {step.id!r} is its own ancestor, so it is shown at the top. Correct its parent id."
+    reading.problems.append(Problem(step.file, step.line, message))
+    return step

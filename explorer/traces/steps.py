@@ -1,0 +1,123 @@
+"""A trace: the steps that an agent took, whichever tool recorded it.
+
+None means "not recorded". Times are nanoseconds since 1970, UTC.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from explorer.times import EPOCH
+
+StepKind = Literal["agent", "tool", "model", "handoff", "router", "step", "transport", "plumbing"]
+"""A `step` is any other unit of the agent's work. `transport` and `plumbing` only carry or wrap work."""
+
+BRANCHED, RETRIED = "branched", "retried"
+_BETWEEN_WORDS = re.compile(r"[\s_-]+")
+
+
+class Step(Struct, kw_only=True, gc=False):
+    """One span, run, node or call. Readers fill it in; once it is in a Trace, it does not change."""
+
+    id: str
+    name: str
+    """For a tool, an agent or a hand-off, the name of what was called."""
+    kind: StepKind = "plumbing"
+    parent: str | None = None
+    start: int | None = None
+    end: int | None = None
+    status: str | None = None
+    failed: bool = False
+    failed_by_result: bool = False
+    """No status says that it failed, but its result reads as an error."""
+    error: str | None = None
+    agent: str | None = None
+    """The agent that took the step. For a sub-agent, the one that delegated to it."""
+    delegated: bool = False
+    request: str | None = None
+    """The request or task that it served."""
+    turn: str | None = None
+    """The model step that asked for it."""
+    requested_only: bool = False
+    """A model asked for this call, and no span shows it running."""
+    offered: tuple[str, ...] | None = None
+    """The tools, or for a hand-off the agents, that could have been chosen."""
+    input: str | None = None
+    output: str | None = None
+    duration_ms: float | None = None
+    model: str | None = None
+    temperature: str | None = None
+    seed: str | None = None
+    file: str = ""
+    line: int | None = None
+    raw: str | None = None
+
+
+class StepLink(Struct, frozen=True, gc=False):
+    """An edge between two steps, other than from parent to child."""
+
+    source: str
+    target: str
+    type: str
+    alternatives: tuple[str, ...] | None = None
+    tries: int | None = None
+    outcome: str | None = None
+
+
+class Declaration(Struct, frozen=True, kw_only=True):
+    """A decision that the agent stated itself."""
+
+    step: str | None
+    choice: str
+    alternatives: tuple[str, ...] | None = None
+    rationale: str | None = None
+    confidence: float | str | None = None
+    outcome: str | None = None
+    time: int | None = None
+    file: str = ""
+    line: int | None = None
+    raw: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Trace:
+    id: str
+    steps: Mapping[str, Step]
+    """By id, in the order in which they began. A parent comes before its children."""
+    files: tuple[str, ...]
+    links: tuple[StepLink, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    agent: str | None = None
+    request: str | None = None
+    task: str | None = None
+    """What its file calls the task that it attempts."""
+    task_text: str | None = None
+    reward: float | None = None
+    """The score that its file gives it: 1 for a pass and 0 for a fail."""
+    ordered_by_links: bool = False
+    """Its steps have neither times nor parents, so the links alone say what followed what."""
+    records_retries: bool = False
+
+    @cached_property
+    def links_into(self) -> Mapping[str, list[StepLink]]:
+        links: dict[str, list[StepLink]] = {}
+        for link in self.links:
+            links.setdefault(link.target, []).append(link)
+        return links
+
+    def retry_into(self, step: str) -> StepLink | None:
+        return next((link for link in self.links_into.get(step, ()) if link.type == RETRIED), None)
+
+
+def moment(nanoseconds: int | None) -> datetime | None:
+    return None if nanoseconds is None else EPOCH + timedelta(0, 0, nanoseconds // 1000)
+
+
+def agent_key(name: str) -> str:
+    """Frameworks respell one agent's name: `helm-agent`, `helm_agent`, `Helm Agent`."""
+    return _BETWEEN_WORDS.sub("_", name.strip()).casefold()

@@ -1,0 +1,101 @@
+"""A filterable list of findings whose rows open their node."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from explorer.model import Finding, Ref
+from explorer.phrases import clip, count, place
+from explorer.rules.audit import title_of_kind
+from explorer.ui import visit
+from explorer.ui.widgets import markup
+from explorer.ui.widgets.markup import muted, tag, value
+from explorer.ui.widgets.tables import matching, table
+
+_ON_A_NODE = 8
+
+
+class _Rows:
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self.findings = findings
+        rows = [
+            (
+                f"{'✖ ' * f.breaks}{title_of_kind(f.kind)}",
+                f.node or f.subject,
+                f.graph,
+                f.message,
+                place(f.file, f.line),
+            )
+            for f in findings
+        ]
+        self.frame = pd.DataFrame(rows, columns=["Finding", "Node", "Graph", "What was found", "Place"])
+        self.frame["Node"] = self.frame["Node"].map(lambda name: clip(name, 26))
+        if self.frame["Graph"].nunique() < 2:
+            del self.frame["Graph"]
+        self.texts = pd.Series([" ".join(filter(None, row)).lower() for row in rows], dtype="str")
+        self.kinds = Counter(row[0] for row in rows)
+        self.by_node: dict[Ref, list[Finding]] = {}
+        for finding in findings:
+            if finding.ref:
+                self.by_node.setdefault(finding.ref, []).append(finding)
+
+
+def _rows(key: str, findings: Sequence[Finding]) -> _Rows:
+    rows: _Rows | None = st.session_state.get(f"{key}-rows")
+    if rows is None or rows.findings is not findings:
+        rows = st.session_state[f"{key}-rows"] = _Rows(findings)
+    return rows
+
+
+def nodes_with(key: str, findings: Sequence[Finding]) -> dict[Ref, list[Finding]]:
+    return _rows(key, findings).by_node
+
+
+def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
+    rows = _rows(key, findings)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        kinds = st.multiselect(
+            "Kinds of finding",
+            list(rows.kinds),
+            format_func=lambda kind: f"{kind} ({rows.kinds[kind]:,})",
+            placeholder="All kinds",
+            label_visibility="collapsed",
+            key=f"{key}-kinds",
+        )
+        query = st.text_input(
+            "Find a finding",
+            placeholder="Any words",
+            icon=":material/search:",
+            label_visibility="collapsed",
+            key=f"{key}-find",
+        )
+    found = rows.frame[rows.frame["Finding"].isin(kinds)] if kinds else rows.frame
+    found = found[matching(rows.texts[found.index], query)]
+    markup.line(f"{len(found):,} of {count(len(findings), 'finding')}. Click a row to open it.")
+
+    def pick(row: int) -> None:
+        st.session_state[f"{key}-picked"] = row
+        visit.select(findings[row].ref)
+
+    picked = st.session_state.get(f"{key}-picked")
+    if picked is not None and (picked >= len(findings) or findings[picked].ref != selected):
+        picked = None
+    table(key, found.dropna(axis="columns", how="all") if len(found) else found, pick, picked, rows=6)
+    with st.container():
+        if picked is not None and selected is None:
+            describe([findings[picked]])
+
+
+def describe(findings: Sequence[Finding]) -> None:
+    for finding in findings[:_ON_A_NODE]:
+        markup.notice(
+            "error" if finding.breaks else "warning",
+            tag("b", f"{title_of_kind(finding.kind)}. "),
+            value(finding.message),
+            " ",
+            muted(place(finding.file, finding.line)),
+        )
+    if len(findings) > _ON_A_NODE:
+        markup.line(f"{count(len(findings) - _ON_A_NODE, 'more finding')} in the list.")

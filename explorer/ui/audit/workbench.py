@@ -1,0 +1,116 @@
+"""The three views that share one graph and one panel for the selected node."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+
+import pandas as pd
+import streamlit as st
+
+from explorer.model import Ref
+from explorer.review.overlay import gravest
+from explorer.rules.audit import titles
+from explorer.ui import canvas, visit
+from explorer.ui.audit import finding_list, integrity_panels, review_forms
+from explorer.ui.canvas.marks import ORANGE, Mark
+from explorer.ui.widgets import controls, decision_table, inspector, integrity_marks, markup
+from explorer.ui.widgets.assessment import Assessment
+from explorer.ui.widgets.tables import node_table
+
+_FOUND = Mark("!", "finding", ORANGE, "a check found something here", True)
+
+
+def integrity(assessment: Assessment) -> None:
+    def above(selected: Ref | None) -> None:
+        if findings := assessment.verification.findings:
+            finding_list.show("integrity", findings, selected)
+        if affected := assessment.verification.affected:
+            with st.expander(f"All that is affected ({len(affected):,})"):
+                rows = [
+                    (a.graph, a.node, "altered" if a.altered else "rests on an altered record")
+                    for a in affected
+                ]
+                node_table("affected", pd.DataFrame(rows, columns=["Graph", "Node", "How"]), selected)
+
+    left, right = _layout(assessment, integrity_marks.IntegrityMarks(assessment), above)
+    with left:
+        integrity_panels.tombstones(assessment)
+    with right:
+        with st.container(border=True):
+            integrity_panels.checkpoint(assessment)
+        integrity_panels.limits(assessment)
+
+
+def checks(assessment: Assessment) -> None:
+    audit = assessment.audit
+
+    def above(selected: Ref | None) -> None:
+        if audit.findings:
+            finding_list.show("checks", audit.findings, selected)
+        else:
+            markup.notice("info", "No check found anything. That covers only what the files record.")
+
+    _, right = _layout(
+        assessment, dict.fromkeys(finding_list.nodes_with("checks", audit.findings), _FOUND), above
+    )
+    with right:
+        if audit.not_checked:
+            markup.show(
+                markup.title("What could not be checked"), integrity_panels.sentences(audit.not_checked)
+            )
+        markup.show(
+            markup.title("What is looked for", "inferred"), integrity_panels.sentences(titles().values())
+        )
+
+
+def review(assessment: Assessment) -> None:
+    marks = {
+        ref: integrity_marks.VERDICT_MARKS[gravest(rulings)] for ref, rulings in assessment.verdicts.items()
+    }
+    left, right = _layout(assessment, marks, lambda selected: review_forms.ledger(assessment, selected))
+    with left:
+        if assessment.case.decision_count:
+            decision_table.show(assessment.case)
+    with right, st.container(border=True):
+        review_forms.snapshots(assessment)
+
+
+def _layout(
+    assessment: Assessment, marks: Mapping[Ref, Mark], above: Callable[[Ref | None], None]
+) -> Sequence[AbstractContextManager[object]]:
+    """A list over the graph, and the selected node beside them. Returns both columns."""
+    case = assessment.reviewed
+    selected = visit.selected(case)
+    left, right = st.columns([5, 3])
+    with left:
+        with st.container():
+            above(selected)
+        if case.graphs:
+            canvas.draw(case, "audit", controls.graph_picker(case), selected, visit.select, marks=marks)
+    with right, st.container():
+        if case.graphs:
+            with st.container(border=True, key="selection"):
+                _panel(assessment, selected)
+    return left, right
+
+
+def _panel(assessment: Assessment, ref: Ref | None) -> None:
+    if ref is None:
+        markup.show(
+            markup.title("Pick a decision"),
+            "Click a node or a row, to see what it rests on and to review it.",
+        )
+        return
+    case = assessment.case
+    markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
+    with st.container():
+        integrity_marks.show(assessment, ref)
+        found = finding_list.nodes_with("integrity", assessment.verification.findings).get(ref, [])
+        checked = finding_list.nodes_with("checks", assessment.audit.findings).get(ref, [])
+        said = assessment.standings.of(ref).reason
+        by_message = {
+            f.message: f for f in (*checked, *found) if f.kind != "tombstone" and f.message not in said
+        }
+        finding_list.describe(sorted(by_message.values(), key=lambda finding: not finding.breaks))
+    review_forms.form(assessment, ref)
+    if st.button("See it in Explore", type="tertiary", icon=":material/account_tree:"):
+        visit.go("explore")

@@ -1,0 +1,138 @@
+"""What the canvas draws: the nodes and edges, built with pyvis, at their final positions."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+from pyvis.network import Network
+
+from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
+from explorer.model import EVIDENCE, Case, Edge, Graph, Node, Ref, per_case
+from explorer.model.walks import reached
+from explorer.phrases import clip
+
+_DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The browser knows nodes and edges by their index in `refs` and `edges`."""
+
+    refs: list[Ref]
+    index: dict[Ref, int]
+    edges: list[tuple[Graph, Edge]]
+    left_out: int
+    data: dict[str, Any]
+
+
+class _Ids(dict[int, None]):
+    """pyvis looks ids up in a list, which makes building a graph quadratic."""
+
+    def append(self, node: int) -> None:
+        self[node] = None
+
+
+@per_case
+def drawing_of(case: Case, graphs: tuple[Graph, ...], most: int, centre: Ref | None = None) -> Drawing:
+    """All of the graphs, or, past `most` nodes, those nearest to `centre`."""
+    by_id = {graph.id: graph for graph in graphs}
+    total = sum(len(graph.nodes) for graph in graphs)
+    if total <= most:
+        refs = [Ref(graph.id, node) for graph in graphs for node in graph.nodes]
+    else:
+        graph = by_id[centre.graph] if centre else graphs[0]
+        refs = [
+            Ref(graph.id, node)
+            for node in _around(graph, centre.node if centre else next(iter(graph.nodes)), most)
+        ]
+    index = {ref: number for number, ref in enumerate(refs)}
+    edges = [
+        (by_id[ref.graph], edge)
+        for ref in refs
+        for edge in by_id[ref.graph].incoming[ref.node]
+        if (ref.graph, edge.source) in index
+    ]
+    ends = [(index[Ref(graph.id, edge.source)], index[Ref(graph.id, edge.target)]) for graph, edge in edges]
+    points = layered(
+        len(refs), [(b, a) if e.to_cause else (a, b) for (_, e), (a, b) in zip(edges, ends, strict=True)]
+    )
+
+    network = Network(directed=True)
+    network.node_ids = _Ids()
+    for number, (ref, (x, y)) in enumerate(zip(refs, points, strict=True)):
+        graph = by_id[ref.graph]
+        node = graph.nodes[ref.node]
+        read = (Ref(graph.id, v.field) for v in graph.where(node) or () if v.source == "decision")
+        card = _card(node, graph.id if len(graphs) > 1 else None) | {
+            "reads": None if node.consumed is None else [index[r] for r in read if r in index]
+        }
+        network.add_node(
+            number, label=" ", shape="box", color="transparent", x=x, y=y, title=_tooltip(node), card=card
+        )
+    rows: dict[float, list[float]] = {}
+    for x, y in points:
+        rows.setdefault(y, []).append(x)
+    seen: Counter[tuple[int, int]] = Counter()
+    for number, ((_, edge), (source, target)) in enumerate(zip(edges, ends, strict=True)):
+        options: dict[str, Any] = {"id": number, "explains": edge.explains}
+        if edge.type != EVIDENCE:
+            options |= {"label": clip(edge.label or edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
+        pair = min(source, target), max(source, target)
+        if bend := _bend(points[source], points[target], rows) + 0.8 * seen[pair]:
+            options["smooth"] = {"enabled": True, "type": "curvedCW", "roundness": round(min(bend, 1), 2)}
+        seen[pair] += 1
+        network.add_edge(source, target, **options)
+
+    data = {"nodes": network.nodes, "edges": network.edges, "width": NODE_WIDTH, "height": NODE_HEIGHT}
+    data["id"] = hashlib.sha256(msgspec.json.encode([refs, data])).hexdigest()[:16]
+    return Drawing(refs, index, edges, total - len(refs), data)
+
+
+def _around(graph: Graph, start: str, most: int) -> list[str]:
+    """The nodes fewest edges away from `start`, then those recorded next to it, in recording order."""
+
+    def neighbours(node: str) -> Iterator[str]:
+        return chain((e.source for e in graph.incoming[node]), (e.target for e in graph.outgoing[node]))
+
+    kept = {start, *islice(reached([start], neighbours), most - 1)}
+    first = max(0, min(graph.position[start] - most // 2, len(graph.nodes) - most))
+    for node in list(graph.nodes)[first : first + most]:
+        if len(kept) < most:
+            kept.add(node)
+    return sorted(kept, key=graph.position.__getitem__)
+
+
+def _card(node: Node, graph: str | None) -> dict[str, Any]:
+    if node.is_decision:
+        name, body = node.label or node.id, node.choice if node.choice is not None else "(no answer)"
+    else:
+        name, body = node.type or "", node.label or node.id
+    return {
+        "name": clip(f"{graph} · {name}" if graph else name, 60),
+        "body": clip(body, 60),
+        "outside": node.outside,
+        "inferred": node.basis == "inferred",
+    }
+
+
+def _tooltip(node: Node) -> str:
+    parts = (node.id, node.question or node.label, node.choice and f"→ {node.choice}")
+    return "\n".join(clip(part, 200) for part in parts if part)
+
+
+def _bend(start: Point, end: Point, rows: dict[float, list[float]]) -> float:
+    """How much a short edge must curve to clear a node that its straight line would pass behind."""
+    length = math.dist(start, end)
+    if length > 8 * NODE_WIDTH:
+        return 0
+    for y, xs in rows.items():
+        if min(start[1], end[1]) < y < max(start[1], end[1]):
+            crossing = start[0] + (end[0] - start[0]) * (y - start[1]) / (end[1] - start[1])
+            if any(abs(x - crossing) < NODE_WIDTH / 2 for x in xs):
+                return 1.25 * NODE_WIDTH / length
+    return 0

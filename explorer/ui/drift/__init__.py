@@ -1,0 +1,3 @@
+"""The Drift page."""
+
+PLACE, TITLE, ICON = 30, "Drift", "replay"

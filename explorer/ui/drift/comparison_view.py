@@ -1,0 +1,168 @@
+"""Two recordings, aligned on one drawing."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.comparison import Comparison, Pair, compare, merged
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref, per_case
+from explorer.phrases import clip, count
+from explorer.ui import canvas, visit
+from explorer.ui.canvas import marks
+from explorer.ui.kinds import view_of
+from explorer.ui.widgets import charts, controls, focus, inspector, markup, uploads
+from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets.tables import table
+from explorer.workspace.library import OpenCase
+
+_WITHIN, _GRAPHS = "within", "graphs"
+"""The values of `other` in the URL for two recordings of the open case, and for two of its graphs."""
+
+
+def show(opened: OpenCase) -> None:
+    with st.container():
+        sides = choose_sides(opened)
+    if sides:
+        _show_comparison(opened.case, *sides)
+
+
+def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
+    """Let the reviewer pick recording B, and A too if the case holds several."""
+    options = {_WITHIN: "Another recording in this case"} if len(opened.case.recordings) > 1 else {}
+    options |= {_GRAPHS: "Another graph in this case"} if len(opened.case.graphs) > 1 else {}
+    options |= {case_id: text for case_id, text in uploads.stored_cases().items() if case_id != opened.id}
+    other = visit.get("other") or (
+        _WITHIN
+        if _WITHIN in options
+        else _GRAPHS
+        if _GRAPHS in options and view_of(opened.case, visit.current_graph(opened.case)).has_trials
+        else None
+    )
+    if other in (_WITHIN, _GRAPHS) and other not in options:
+        other = None
+    with st.expander("Choose the second recording", expanded=other is None):
+        uploads.uploader(
+            "second", "Upload it, as files or a zip", lambda case: visit.update(other=case.id, pair=None)
+        )
+        if options:
+            st.session_state["other"] = other if other in options else None
+            st.selectbox(
+                "Or pick it",
+                list(options),
+                index=None,
+                format_func=options.__getitem__,
+                key="other",
+                on_change=lambda: visit.update(other=st.session_state["other"], pair=None),
+            )
+    if other is None:
+        return None
+    if other == _GRAPHS:
+        first = visit.current_graph(opened.case).id
+        return _two(
+            "Graph",
+            list(dict.fromkeys([*islice(opened.case.graphs, LIMITS.rows_shown), first])),
+            lambda name: focus.alone(opened.case, opened.case.graphs[name]),
+        )
+    if other != _WITHIN:
+        second = visit.library().open(other)
+        markup.show(tag("b", "A: "), opened.title, " · ", tag("b", "B: "), second.title)
+        return opened.case, second.case
+    return _two("Recording", opened.case.recordings, partial(_recording, opened.case))
+
+
+def _two(noun: str, names: list[str], side: Callable[[str], Case]) -> tuple[Case, Case]:
+    left, right = st.columns(2)
+    a = left.selectbox(f"{noun} A", names, on_change=lambda: visit.update(pair=None))
+    b = right.selectbox(f"{noun} B", names, index=1, on_change=lambda: visit.update(pair=None))
+    return side(a), side(b)
+
+
+@per_case
+def _recording(case: Case, name: str) -> Case:
+    return case.recording(name)
+
+
+@per_case
+def _aligned(a: Case, b: Case) -> tuple[Comparison, Case, dict[Ref, int]]:
+    comparison = compare(a, b)
+    numbers = {Ref(pair.graph, pair.node): number for number, pair in enumerate(comparison.pairs)}
+    return comparison, merged(a, b, comparison), numbers
+
+
+def _state(pair: Pair) -> str:
+    return pair.status if pair.status != "changed" else "origin" if pair.origin else "effect"
+
+
+def _show_comparison(case: Case, a: Case, b: Case) -> None:
+    comparison, both, numbers = _aligned(a, b)
+    pairs, first = comparison.pairs, comparison.first_divergence
+    if not pairs:
+        markup.notice("info", "Neither recording holds a decision.")
+        return
+    states = Counter(map(_state, pairs))
+    asked = visit.get("pair") or ""
+    number = int(asked) if asked.isdecimal() and len(asked) < 12 and int(asked) < len(pairs) else None
+    if number is None:
+        number = pairs.index(first) if first else 0
+    pair = pairs[number]
+
+    def pick(number: int | None) -> None:
+        if number is not None:
+            visit.update(pair=str(number))
+            if (in_a := pairs[number].in_a) and case.has(in_a):
+                visit.select(in_a)
+
+    def pick_graph(graph: str) -> None:
+        within = [number for number, pair in enumerate(pairs) if pair.graph == graph]
+        pick(min(within, key=lambda number: pairs[number].status == "same", default=None))
+
+    with st.container():
+        if first is None:
+            markup.notice("success", f"All {count(len(pairs), 'decision')} are the same in both recordings.")
+        else:
+            changed = states["origin"] + states["effect"]
+            origins = "an origin" if states["origin"] == 1 else "origins"
+            markup.notice(
+                "info",
+                tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them {origins}. "),
+                f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
+                * bool(states["only_a"] + states["only_b"]),
+                f"First divergence: {clip(first.node, 80)} in {clip(first.graph, 80)}. ",
+                "Nothing was re-executed, so the other changes are only possible effects. "
+                * bool(states["effect"]),
+                markup.badge("inferred"),
+            )
+    left, right = st.columns([5, 4])
+    with left:
+        differing = Counter(pair.graph for pair in pairs if pair.status != "same")
+        remarks = {graph: count(number, "difference") for graph, number in differing.items()}
+        canvas.draw(
+            both,
+            "comparison",
+            controls.graph_picker(both, both.graphs[pair.graph], pick_graph, remarks),
+            Ref(pair.graph, pair.node),
+            lambda ref: pick(numbers.get(ref) if ref else None),
+            marks={ref: marks.COMPARISON[_state(pairs[n])] for ref, n in numbers.items()},
+            captions={Ref(p.graph, p.node): f"{p.a} → {p.b}" for p in pairs if p.status == "changed"},
+        )
+    with right:
+        inspector.two_records(a, pair.in_a, b, pair.in_b)
+    if first:
+        listed, chart = st.columns([5, 4])
+        rows = {
+            n: (p.graph, p.node, p.a, p.b, marks.COMPARISON[_state(p)].word)
+            for n, p in enumerate(pairs)
+            if p.status != "same"
+        }
+        with listed:
+            frame = pd.DataFrame(
+                rows.values(), index=list(rows), columns=["Graph", "Node", "A", "B", "Difference"]
+            )
+            table("differences", frame, pick, number)
+        with chart:
+            charts.mark_counts("comparison-counts", states, marks.COMPARISON)

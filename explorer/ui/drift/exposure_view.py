@@ -1,0 +1,62 @@
+"""Where drift could start and how far it could reach. It needs no provider."""
+
+from collections import Counter
+
+import pandas as pd
+import streamlit as st
+
+from explorer.drift.exposure import Exposure, assess_exposure
+from explorer.model import Case, Ref, per_case
+from explorer.phrases import listing
+from explorer.ui import canvas, visit
+from explorer.ui.canvas import marks
+from explorer.ui.widgets import charts, controls, inspector, markup
+from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets.tables import node_table
+
+
+@per_case
+def _exposures(case: Case) -> dict[Ref, Exposure]:
+    return {Ref(exposure.graph, exposure.node): exposure for exposure in assess_exposure(case)}
+
+
+def show(case: Case) -> None:
+    exposures = _exposures(case)
+    counts = Counter[str](exposure.exposure for exposure in exposures.values())
+    selected = visit.selected(case)
+    markup.show(
+        f"With other seeds, drift could start at {counts['source']:,} of {len(exposures):,} "
+        "decisions, and reach "
+        f"the answers of {counts['exposed']:,} more. This says what could change, not what would. ",
+        markup.badge("inferred"),
+    )
+    with st.container():
+        if not case.census.askable:
+            markup.notice(
+                "warning",
+                "These files do not say how their decisions were made, "
+                "so drift cannot be ruled out anywhere. "
+                "Comparing two recordings shows what really differs.",
+            )
+    left, right = st.columns([5, 3])
+    with left:
+        marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}
+        canvas.draw(case, "exposure", controls.graph_picker(case), selected, visit.select, marks=marked)
+    with right:
+        markup.show(markup.title("All decisions of the case", "inferred"))
+        charts.mark_counts("exposure-counts", counts, marks.EXPOSURE)
+        if selected in exposures:
+            assert selected is not None
+            graph, mark = case.graphs[selected.graph], marked[selected]
+            markup.show(inspector.headline(graph, case.node(selected)))
+            markup.notice("info", tag("b", f"{mark.sign} {mark.word}. "), exposures[selected].reason)
+            reached = {selected.node}
+            for node in graph.decisions[graph.position[selected.node] + 1 :]:
+                if not reached.isdisjoint(node.consumed or ()):
+                    reached.add(node.id)
+            if later := sorted(reached - {selected.node}, key=graph.position.__getitem__):
+                markup.line(f"A different answer here could change: {listing(later, 20)}.")
+        else:
+            markup.line("Click a node to see why it has its mark, and how far a change there could reach.")
+    rows = [(e.graph, e.node, e.exposure, e.reason) for e in exposures.values()]
+    node_table("exposures", pd.DataFrame(rows, columns=["Graph", "Node", "Exposure", "Reason"]), selected)

@@ -1,0 +1,146 @@
+"""Running a replay, and showing what drifted."""
+
+import pandas as pd
+import streamlit as st
+
+from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
+from explorer.drift.graph_replay import DRIFT, Outcome
+from explorer.drift.replay_records import replay_as_records
+from explorer.drift.stand_ins import Binding
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref
+from explorer.phrases import clip, count
+from explorer.server.settings import current_settings
+from explorer.ui import canvas, visit
+from explorer.ui.canvas import marks
+from explorer.ui.drift import provider_choice
+from explorer.ui.widgets import charts, controls, inspector, jobs, markup
+from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets.tables import node_table
+from explorer.workspace.library import OpenCase
+
+
+def show(opened: OpenCase) -> None:
+    provider_choice.require_replayable(opened.case)
+    with st.container():
+        _controls(opened)
+    show_report("replay-canvas", opened.case, jobs.result("replay", opened.id))
+
+
+def _controls(opened: OpenCase) -> None:
+    case, registered = opened.case, visit.providers()
+    with (row := st.container(horizontal=True, vertical_alignment="bottom")):
+        offset = st.number_input(
+            "Seed offset",
+            value=1,
+            step=1,
+            width=150,
+            key="seed-offset",
+            persist_state="session",
+            help="Added to the seed of every sampled decision.",
+        )
+        moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:")
+        stored = st.button("Replay with the stored seeds", icon=":material/replay:")
+        one_graph = len(case.graphs) > 1 and st.toggle(
+            "Only the graph shown", case.decision_count > LIMITS.nodes_drawn
+        )
+    graph = visit.current_graph(case).id if one_graph else None
+    graphs = case.select(graph)
+    stand_ins = provider_choice.pick_stand_ins(opened, graphs)
+    usual, most = replay_calls(graphs, Binding(graphs, registered, stand_ins))
+    calls = f"about {usual:,} to {most:,} provider calls"
+    with row:
+        markup.line(f"Takes {calls}." if most else "No provider to call.")
+    if moved or stored:
+        timeout = current_settings().timeout
+        jobs.start(
+            "replay",
+            opened.id,
+            f"Replaying, with {calls}",
+            lambda stop, progress: replay_case(
+                case,
+                registered,
+                graph=graph,
+                seed_offset=offset if moved else 0,
+                stand_ins=stand_ins,
+                timeout=timeout,
+                stop=stop,
+                progress=progress,
+            ),
+        )
+
+
+def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
+    """The graph marked by category, the figures, and the selected node's record beside its replay."""
+    outcomes = {Ref(o.graph, o.node): o for o in report.nodes} if report else {}
+    changed = {ref: f"{o.recorded} → {o.replayed}" for ref, o in outcomes.items() if o.recorded != o.replayed}
+    selected = visit.selected(case)
+    with st.container():
+        if report:
+            _verdict(report, len(changed))
+    left, right = st.columns([5, 3])
+    with left:
+        drifted = {graph: "drifted" for graph, _ in changed}
+        marked = {ref: marks.REPLAY[outcome.category] for ref, outcome in outcomes.items()}
+        graphs = controls.graph_picker(case, remarks=drifted)
+        canvas.draw(case, key, graphs, selected, visit.select, marks=marked, captions=changed)
+    with right:
+        if report is None:
+            markup.notice("info", "This is the graph as recorded. Nothing has been asked again yet.")
+            return
+        markup.show(markup.title("All replayed decisions", report.basis))
+        charts.mark_counts(f"{key}-counts", report.categories, marks.REPLAY)
+        if selected and selected in outcomes:
+            _side_by_side(case, selected, outcomes[selected])
+        else:
+            markup.line("Click a replayed node to see its record beside its replay.")
+    ordered = sorted(report.nodes, key=lambda outcome: outcome.category not in DRIFT)
+    rows = [(o.graph, o.node, o.recorded, o.replayed, o.category, o.basis, o.note) for o in ordered]
+    columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
+    node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), selected)
+    registered = visit.providers()
+    st.download_button(
+        "Download this replay as records",
+        lambda: replay_as_records(case, report, registered),
+        "replay.jsonl",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def _verdict(report: ReplayReport, changed: int) -> None:
+    agreement = report.decision_agreement
+    markup.figures(
+        (
+            "none" if agreement is None else f"{agreement:.1%}",
+            "re-executed" if agreement is None else "agreement",
+        ),
+        (f"{report.hash_changed:.1%}", "of hashes changed"),
+        (f"{changed:,}", "answer changed" if changed == 1 else "answers changed"),
+        (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds"),
+        (markup.badge(report.basis), ""),
+    )
+    if report.remaining:
+        markup.notice("warning", f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
+    provider_choice.caveats(report.stand_ins, report.warnings)
+
+
+def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:
+    graph, node = case.graphs[ref.graph], case.node(ref)
+    mark, call = marks.REPLAY[outcome.category], node.call
+    markup.show(inspector.headline(graph, node))
+    markup.notice(
+        "warning" if outcome.category in DRIFT else "info",
+        tag("b", f"{mark.sign} {mark.word}. "),
+        outcome.note,
+    )
+    before = graph.state(node)
+    rows = [
+        ("Answer", outcome.recorded, outcome.replayed),
+        ("Seed", call.seed, outcome.seed),
+        ("State hash", call.state_hash, outcome.state_hash),
+        *((f"Read: {clip(field, 60)}", before.get(field), now) for field, now in outcome.state.items()),
+    ]
+    markup.show(
+        markup.beside(markup.badge("recorded"), tag("span", "replay: ", markup.badge(outcome.basis)), rows)
+    )

@@ -1,0 +1,139 @@
+"""What changed on Tuesday: the questions whose answers shifted, beyond sampling noise."""
+
+from collections import Counter
+from datetime import datetime
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.shifts import Shift, Shifts, find_shifts, provider_switches
+from explorer.errors import ArgumentError
+from explorer.model import Case, per_case
+from explorer.phrases import clip, count, listing
+from explorer.times import describe_time, format_time, parse_time
+from explorer.ui import visit
+from explorer.ui.drift import comparison_view
+from explorer.ui.widgets import charts, markup
+from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets.tables import table
+from explorer.workspace.library import OpenCase
+
+_CHARTED = 15
+_BY_DATE, _BY_RECORDING = "Before and after a date", "Against a second recording"
+
+
+@per_case
+def _shifts(a: Case, b: Case | None, at: datetime | None) -> Shifts:
+    return find_shifts(a, b, at=at)
+
+
+@per_case
+def suggested_split(case: Case) -> tuple[datetime, bool] | None:
+    """The first change of provider or fingerprint, else the middle of the decisions; and which it is."""
+    if switches := provider_switches(case):
+        return switches[0], True
+    times = sorted(node.timestamp for _, node in case.decisions() if node.timestamp)
+    return (times[len(times) // 2], False) if times else None
+
+
+def show(opened: OpenCase) -> None:
+    two = bool(visit.get("other")) or len(opened.case.recordings) > 1
+    row = st.container(horizontal=True, vertical_alignment="center", gap="large")
+    mode = row.radio(
+        "Compare", [_BY_DATE, _BY_RECORDING], int(two), horizontal=True, label_visibility="collapsed"
+    )
+    if mode == _BY_RECORDING:
+        if sides := comparison_view.choose_sides(opened):
+            _results(_shifts(*sides, None))
+        return
+    if (suggestion := suggested_split(opened.case)) is None:
+        raise ArgumentError("No decision in this case has a time, so it cannot be split at a date.")
+    st.session_state["split"] = visit.get("split") or format_time(suggestion[0])
+    with row:
+        text = st.text_input(
+            "Split at (UTC)",
+            key="split",
+            width=240,
+            on_change=lambda: visit.update(split=st.session_state["split"] or None),
+            help="Decisions from this moment on are 'after'. A bare day means its start.",
+        )
+        if suggestion[1]:
+            markup.line(
+                f"A provider or its fingerprint first changed on {suggestion[0]:%A}, "
+                f"{describe_time(suggestion[0])}."
+            )
+    _results(_shifts(opened.case, None, parse_time(text)))
+
+
+def _results(result: Shifts) -> None:
+    shifts, real = result.shifts, [shift for shift in result.shifts if shift.real]
+    if not shifts:
+        markup.notice("info", "No question is asked on both sides, so there is nothing to test.")
+    elif real:
+        markup.notice(
+            "warning",
+            tag("b", f"{len(real):,} of {count(len(shifts), 'question')} shifted beyond sampling noise. "),
+            markup.badge("inferred"),
+            *(
+                f"\n{clip(s.question, 120)} From {clip(s.from_answer or '', 40)} towards "
+                f"{clip(s.to_answer or '', 40)}: {s.in_points}."
+                for s in real[:5]
+            ),
+        )
+    else:
+        markup.notice(
+            "success",
+            tag("b", f"No real shift in {count(len(shifts), 'question')}. "),
+            "The differences are within sampling noise. A small shift can hide in few decisions: "
+            "see the intervals. ",
+            markup.badge("inferred"),
+        )
+    if changes := list(dict.fromkeys(change for shift in shifts for change in shift.provider_changes)):
+        markup.notice(
+            "info", tag("b", "What changed with it "), markup.badge("recorded"), *(f"\n{c}" for c in changes)
+        )
+    elif shifts:
+        markup.line("No change of provider or fingerprint is recorded. Other inputs can shift answers too.")
+    for side, questions in (("before", result.only_before), ("after", result.only_after)):
+        if questions:
+            markup.line(f"Asked only {side}, so not tested: {listing((clip(q, 80) for q in questions), 4)}")
+    if result.undated:
+        markup.line(f"Left out, for lack of a time: {count(result.undated, 'decision')}.")
+    if shifts:
+        _details(shifts)
+
+
+def _details(shifts: list[Shift]) -> None:
+    left, right = st.columns(2)
+    with left:
+        markup.show(markup.title("The answer that moved most clearly, with its 95% interval", "inferred"))
+        charts.shift_intervals("shift-intervals", shifts[:_CHARTED])
+        if len(shifts) > _CHARTED:
+            markup.line(f"The clearest {_CHARTED} of {len(shifts):,}. The table has them all.")
+    with right:
+        picked = next(
+            (n for n, shift in enumerate(shifts) if shift.question == st.session_state.get("shift")), 0
+        )
+        shift = shifts[picked]
+        markup.show(
+            markup.title(clip(shift.question, 120)),
+            muted("Click a row below for another question."),
+        )
+        charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
+    rows = [
+        (
+            s.question,
+            "real shift" if s.real else "within noise",
+            s.from_answer,
+            s.to_answer,
+            s.in_points,
+            f"{s.p_value:.2g}",
+            sum(s.before.values()),
+            sum(s.after.values()),
+        )
+        for s in shifts
+    ]
+    frame = pd.DataFrame(
+        rows, columns=["Question", "Verdict", "From", "To", "Change", "p, corrected", "Before", "After"]
+    )
+    table("shifts", frame, lambda row: st.session_state.update(shift=shifts[row].question), picked)

@@ -1,0 +1,210 @@
+"""How fragile is a decision, and which step makes it so?"""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.intervals import Interval
+from explorer.drift.case_sweep import Sweep, sweep, sweep_calls
+from explorer.drift.graph_sweep import NodeSweep
+from explorer.drift.stand_ins import Binding
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref
+from explorer.phrases import clip, count
+from explorer.server.settings import current_settings
+from explorer.ui import canvas, visit
+from explorer.ui.canvas import marks
+from explorer.ui.drift import provider_choice
+from explorer.ui.widgets import charts, controls, inspector, jobs, markup
+from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets.tables import node_table, table
+from explorer.workspace.library import OpenCase
+
+_CHARTED = 30
+
+
+def show(opened: OpenCase) -> None:
+    case = opened.case
+    provider_choice.require_replayable(case)
+    with st.container():
+        _controls(opened)
+    result: Sweep | None = jobs.result("sweep", opened.id)
+    swept = {Ref(node.graph, node.node): node for node in result.nodes} if result else {}
+    graph, selected = visit.current_graph(case), visit.selected(case)
+    here = [node for node in swept.values() if node.graph == graph.id]
+    with st.container():
+        if result:
+            _statement(result, graph.id)
+    left, right = st.columns([5, 4])
+    with left:
+        canvas.draw(
+            case,
+            "sweep-canvas",
+            controls.graph_picker(case),
+            selected,
+            visit.select,
+            marks={ref: marks.SWEEP[_state(node)] for ref, node in swept.items()},
+            captions={ref: _caption(node) for ref, node in swept.items() if node.flip_rate is not None},
+        )
+    with right:
+        if result is None:
+            markup.notice(
+                "info",
+                "A sweep replays the graph with many seeds. "
+                "A node's flip rate is how often its answer changes. "
+                "Its blame is how often the outcome changes when only that node's seed moves.",
+            )
+        elif here:
+            _ranking(result, here)
+            if selected and selected in swept:
+                _spread(case, selected, swept[selected], result)
+    if result:
+        _details(result, here, selected)
+
+
+def _controls(opened: OpenCase) -> None:
+    case, registered = opened.case, visit.providers()
+    graph = visit.current_graph(case)
+    # The decision with the most behind it is usually the verdict.
+    nodes = [node.id for node in graph.decisions[-LIMITS.rows_shown :]]
+    likely = max(reversed(nodes), key=lambda node: len(graph.incoming[node]), default=None)
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    seeds = row.number_input(
+        "Seeds",
+        1,
+        (current_settings().demo or LIMITS).seeds,
+        50,
+        10,
+        width=150,
+        key="seeds",
+        persist_state="session",
+    )
+    outcome = row.selectbox(
+        "Outcome",
+        nodes,
+        nodes.index(likely) if likely else None,
+        width=240,
+        help="The node whose changes are blamed on the sampled nodes.",
+    )
+    everything = len(case.graphs) > 1 and row.toggle(f"All {len(case.graphs):,} graphs")
+    graphs = case.select(None if everything else graph.id)
+    stand_ins = provider_choice.pick_stand_ins(opened, graphs)
+    most = sweep_calls(graphs, Binding(graphs, registered, stand_ins), seeds, outcome)
+    run = row.button("Run the sweep", type="primary", icon=":material/casino:")
+    with row:
+        markup.line(f"At most {count(most, 'provider call')}.")
+    if run:
+        timeout = current_settings().timeout
+        jobs.start(
+            "sweep",
+            opened.id,
+            f"Sweeping, with at most {most:,} provider calls",
+            lambda stop, progress: sweep(
+                case,
+                registered,
+                seeds,
+                outcome=outcome,
+                graph=None if everything else graph.id,
+                stand_ins=stand_ins,
+                timeout=timeout,
+                stop=stop,
+                progress=progress,
+            ),
+        )
+
+
+def _state(node: NodeSweep) -> str:
+    return (
+        "not_swept"
+        if node.flip_rate is None
+        else "blamed"
+        if node.blame
+        else "flips"
+        if node.flip_rate
+        else "steady"
+    )
+
+
+def _caption(node: NodeSweep) -> str:
+    return f"flips {node.flip_rate:.0%}" + ("" if node.blame is None else f" · blame {node.blame:.0%}")
+
+
+def _statement(result: Sweep, graph: str) -> None:
+    summary = next((each.summary for each in result.graphs if each.graph == graph), None)
+    about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
+    if summary:
+        markup.notice("info", tag("b", f"{summary}."), about, markup.badge(result.basis))
+    else:
+        markup.notice("info", "This graph was not part of the last sweep.")
+    if result.stopped:
+        finished = [len(node.answers) for node in result.nodes] or [0]
+        markup.notice(
+            "warning",
+            f"Stopped early. The figures rest on {min(finished):,} to {max(finished):,} seeds a graph.",
+        )
+    provider_choice.caveats(result.stand_ins, result.warnings)
+
+
+def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
+    ranked = sorted(
+        (n for n in nodes if n.flip_rate is not None), key=lambda n: (-(n.blame or 0), -(n.flip_rate or 0))
+    )
+    if ranked:
+        markup.show(markup.title("Flip rate and blame, with 95% intervals", result.basis))
+        series = {"flip rate": [(n.flip_rate, n.flip_interval) for n in ranked[:_CHARTED]]}
+        if result.outcome:
+            series[f"blame for {result.outcome}"] = [(n.blame, n.blame_interval) for n in ranked[:_CHARTED]]
+        charts.rates("sweep-rates", [node.node for node in ranked[:_CHARTED]], series)
+    if len(ranked) > _CHARTED:
+        markup.line(f"The charts show {_CHARTED} of {len(ranked):,} nodes. The table has them all.")
+
+
+def _spread(case: Case, ref: Ref, node: NodeSweep, result: Sweep) -> None:
+    markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
+    if node.spread:
+        markup.show(markup.title("Its answers over the seeds", result.basis))
+        charts.answer_shares("sweep-spread", {"replays": node.spread})
+
+
+def _interval(interval: Interval | None) -> str | None:
+    return f"{interval[0]:.0%} to {interval[1]:.0%}" if interval else None
+
+
+def _percent(share: float | None) -> float | None:
+    return None if share is None else round(100 * share, 1)
+
+
+def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> None:
+    if shown := [node for node in here if node.flip_rate is not None][:_CHARTED]:
+        markup.show(markup.title("Which seeds change which node", result.basis))
+        charts.flips_by_seed("sweep-heat", {node.node: (node.recorded, node.answers) for node in shown})
+    if len(result.graphs) > 1:
+        markup.show(markup.title("The most fragile graphs", result.basis))
+        rows = [(each.graph, _percent(each.fragility), each.summary) for each in result.graphs]
+        frame = pd.DataFrame(rows, columns=["Graph", "Changes, % of runs", "In words"])
+        picked = next(
+            (row for row, each in enumerate(result.graphs) if each.graph == visit.get("graph")), None
+        )
+        table(
+            "fragile",
+            frame,
+            lambda row: visit.update(graph=result.graphs[row].graph, node=None),
+            picked,
+            rows=6,
+        )
+    columns = ["Graph", "Node", "Recorded", "Flip rate, %", "Flip, 95%", "Blame, %", "Blame, 95%", "Answers"]
+    nodes = [
+        (
+            n.graph,
+            n.node,
+            n.recorded,
+            _percent(n.flip_rate),
+            _interval(n.flip_interval),
+            _percent(n.blame),
+            _interval(n.blame_interval),
+            n.error or ", ".join(f"{clip(a, 40)} ×{k}" for a, k in n.spread.most_common()),
+        )
+        for n in result.nodes
+    ]
+    node_table("swept", pd.DataFrame(nodes, columns=columns), selected)

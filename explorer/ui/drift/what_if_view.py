@@ -1,0 +1,66 @@
+"""Forcing an answer or swapping a provider, and seeing what follows."""
+
+import streamlit as st
+
+from explorer.drift.case_replay import replay_calls, replay_case
+from explorer.drift.stand_ins import Binding
+from explorer.phrases import clip
+from explorer.server.settings import current_settings
+from explorer.ui import visit
+from explorer.ui.drift import provider_choice, replay_view
+from explorer.ui.widgets import jobs, markup
+from explorer.workspace.library import OpenCase
+
+
+def show(opened: OpenCase) -> None:
+    case = opened.case
+    provider_choice.require_replayable(case)
+    graph, selected = visit.current_graph(case), visit.selected(case)
+    forced: dict[str, str] = st.session_state.setdefault("forced", {}).setdefault((opened.id, graph.id), {})
+    answers = case.node(selected).call.answers if selected else ()
+
+    def force() -> None:
+        if selected:
+            forced.pop(selected.node, None)
+            if st.session_state["forced-answer"] is not None:
+                forced[selected.node] = st.session_state["forced-answer"]
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.session_state["forced-answer"] = forced.get(selected.node) if selected else None
+        st.selectbox(
+            "Force the selected node to answer",
+            answers,
+            index=None,
+            disabled=not answers,
+            placeholder="Pick an answer" if answers else "Click a node first",
+            key="forced-answer",
+            on_change=force,
+            width=320,
+        )
+        run = st.button("See what follows", type="primary")
+        st.button("Clear", on_click=forced.clear, disabled=not forced)
+        chosen = ", ".join(f"{clip(node, 60)} = {clip(answer, 60)}" for node, answer in forced.items())
+        markup.line(f"Forced: {chosen}" if forced else "Nothing is forced yet. The stored seeds are used.")
+    stand_ins = provider_choice.pick_stand_ins(opened, [graph], "Or swap a provider for another")
+    with st.container():
+        if run and not (forced or stand_ins):
+            markup.notice("info", "Force an answer or swap a provider first.")
+        elif run:
+            registered, answers_set, timeout = visit.providers(), dict(forced), current_settings().timeout
+            most = replay_calls([graph], Binding([graph], registered, stand_ins))[1]
+            jobs.start(
+                "what-if",
+                opened.id,
+                f"Replaying, with at most {most:,} provider calls",
+                lambda stop, progress: replay_case(
+                    case,
+                    registered,
+                    graph=graph.id,
+                    stand_ins=stand_ins,
+                    force=answers_set,
+                    timeout=timeout,
+                    stop=stop,
+                    progress=progress,
+                ),
+            )
+    replay_view.show_report("what-if-canvas", case, jobs.result("what-if", opened.id))

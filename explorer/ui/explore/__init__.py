@@ -1,0 +1,3 @@
+"""The Explore page."""
+
+PLACE, TITLE, ICON = 20, "Explore", "account_tree"

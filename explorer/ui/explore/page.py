@@ -1,0 +1,12 @@
+"""Why was this decided, what did it read, and what depends on it?"""
+
+from explorer.ui import shell, visit
+from explorer.ui.kinds import view_of
+from explorer.ui.widgets.assessment import Assessment
+
+
+def show() -> None:
+    assessment = Assessment(shell.enter_with_case("Why was this decided?").case)
+    case = assessment.reviewed
+    shell.require_graphs(case)
+    view_of(case, visit.current_graph(case)).explore(assessment)

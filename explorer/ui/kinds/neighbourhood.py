@@ -1,0 +1,140 @@
+"""The Explore page's picture: a whole graph, or the neighbourhood of one node.
+
+The centre stays where it is while the selection is in the picture, so a click never moves a node.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import streamlit as st
+
+from explorer.analysis.ancestry import Explanation, explain
+from explorer.event_logs.queries import DEEPEST, around, as_context
+from explorer.limits import LIMITS
+from explorer.model import Case, Graph, Ref, per_case
+from explorer.phrases import clip, count
+from explorer.ui import canvas, visit
+from explorer.ui.canvas.marks import Mark
+from explorer.ui.widgets import controls, markup
+
+_VIEWS = {"whole": "Whole graph", "near": "Neighbourhood"}
+_EDGES_A_NODE = 5
+"""The ratio of the query's own default limits."""
+
+
+class _Near(NamedTuple):
+    centre: str
+    graph: Graph
+    truncated: bool
+
+
+def draw(case: Case, graph: Graph, selected: Ref | None, marks: Mapping[Ref, Mark], first_view: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        view = controls.view_switch(_VIEWS, first_view)
+        graphs = controls.graph_picker(case, offer_all=view == "whole")
+    # The browser finds ancestry along the edges that it has, which here would not be the whole truth.
+    lit = (
+        explain(case, selected.node, selected.graph)
+        if selected and (view == "near" or not graph.edges_explain)
+        else None
+    )
+    near = _choose(case, graph, selected) if view == "near" else None
+    canvas.draw(
+        case,
+        "explore",
+        [near.graph] if near else graphs,
+        selected,
+        visit.select,
+        ancestry=True,
+        lit=lit,
+        dim=near is None,
+        marks=marks,
+    )
+    if near:
+        _count_hidden(graph, near, selected, lit)
+
+
+def _choose(case: Case, graph: Graph, selected: Ref | None) -> _Near:
+    node_types, edge_types = _types(case, graph)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        depth = _number("Depth", "depth", 1, 0, DEEPEST)
+        most = _number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
+        kept, followed = _chosen("Node types", node_types), _chosen("Edge types", edge_types)
+    centre = visit.get("centre") or ""
+    if centre not in graph.nodes:
+        centre = selected.node if selected else next(iter(graph.decisions or graph.nodes.values())).id
+    near = _near(case, graph, centre, depth, most, followed, kept)
+    if selected and selected.node not in near.graph.nodes:
+        near = _near(case, graph, selected.node, depth, most, followed, kept)
+    visit.update(centre=near.centre)
+    return near
+
+
+def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanation | None) -> None:
+    shown = near.graph
+    unseen = len({*(lit.why or ()), *(lit.impact or ())} - shown.nodes.keys()) if lit else 0
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        markup.line(
+            "Around ",
+            markup.tag("b", clip(graph.nodes[near.centre].label or near.centre, 80)),
+            f": {len(shown.nodes):,} of {count(len(graph.nodes), 'node')}. Hidden: "
+            f"{count(len(graph.nodes) - len(shown.nodes), 'node')} and "
+            f"{count(len(graph.edges) - len(shown.edges), 'edge')}",
+            f", including {count(unseen, 'node')} of the selection's why and impact." if unseen else ".",
+        )
+        st.button(
+            "Centre on the selection",
+            icon=":material/my_location:",
+            disabled=selected is None or selected.node == near.centre,
+            on_click=lambda: visit.update(centre=selected.node if selected else None),
+        )
+    if near.truncated:
+        markup.notice("warning", "Truncated: more lies within this depth. Raise Most nodes, or choose types.")
+
+
+def _number(label: str, name: str, default: int, least: int, most: int) -> int:
+    """A number that stands in the URL."""
+    text = visit.get(name) or ""
+    st.session_state[name] = min(max(int(text[:9]), least), most) if text.isdecimal() else default
+    return st.number_input(
+        label,
+        least,
+        most,
+        key=name,
+        width=130,
+        on_change=lambda: visit.update(**{name: str(st.session_state[name])}),
+    )
+
+
+def _chosen(label: str, types: Sequence[str]) -> frozenset[str] | None:
+    chosen = st.multiselect(
+        label, types, placeholder="All", format_func=lambda name: clip(name, 60) or "(none)"
+    )
+    return frozenset(chosen) or None
+
+
+@per_case
+def _types(case: Case, graph: Graph) -> tuple[list[str], list[str]]:
+    def distinct(names: Iterable[str | None]) -> list[str]:
+        return sorted({name or "" for name in names})
+
+    return distinct(node.type for node in graph.nodes.values()), distinct(edge.type for edge in graph.edges)
+
+
+@per_case
+def _near(
+    case: Case,
+    graph: Graph,
+    centre: str,
+    depth: int,
+    most: int,
+    edge_types: frozenset[str] | None,
+    node_types: frozenset[str] | None,
+) -> _Near:
+    found, records, truncated = around(
+        as_context(case, graph), centre, depth, most, most * _EDGES_A_NODE, edge_types, node_types
+    )
+    nodes = {n.node_id: graph.nodes[n.node_id] for n in sorted(found, key=lambda node: node.log_seq)}
+    edges = (graph.edges[place - 1] for place in sorted(record.log_seq for record in records))
+    whole = tuple(edge for edge in edges if edge.source in nodes and edge.target in nodes)
+    return _Near(centre, graph.holding(nodes, whole), truncated)

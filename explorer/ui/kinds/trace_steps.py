@@ -1,0 +1,103 @@
+"""Every recorded step of a trace, plumbing included."""
+
+import pandas as pd
+import streamlit as st
+
+from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
+from explorer.phrases import clip, count
+from explorer.traces.graph import TraceGraph
+from explorer.traces.shape import failures
+from explorer.traces.steps import Step, moment
+from explorer.ui import canvas, visit
+from explorer.ui.canvas.marks import Mark
+from explorer.ui.kinds import trace_facts, trace_marks
+from explorer.ui.widgets import inspector, markup
+from explorer.ui.widgets.markup import muted, tag, value
+from explorer.ui.widgets.tables import matching, table
+
+_DEEPEST_INDENT = 12
+
+
+def show(case: Case, graph: TraceGraph) -> None:
+    """The steps as a tree and as a table. The selected one stands in the URL."""
+    if not (trace := graph.trace).steps:
+        return markup.notice("info", "This trace records no steps.")
+    drawn, marks, frame, texts = _prepared(case, graph)
+    selected = trace.steps.get(visit.get("step") or "")
+    canvas.draw(
+        case,
+        "steps",
+        [drawn],
+        Ref(graph.id, selected.id) if selected else None,
+        lambda ref: visit.update(step=ref.node if ref else None),
+        marks=marks,
+    )
+    query = st.text_input("Find a step", placeholder="A name, an id or an error", icon=":material/search:")
+    found = frame[matching(texts, query)] if query.strip() else frame
+    markup.line(f"{len(found):,} of {count(len(frame), 'step')}, in the order in which they began.")
+    picked = drawn.position[selected.id] if selected else None
+    return table("steps", found, lambda row: visit.update(step=str(frame.at[row, "Id"])), picked)
+
+
+def inspect(graph: TraceGraph) -> None:
+    step = graph.trace.steps.get(visit.get("step") or "")
+    if step is None:
+        return markup.show(
+            markup.title("Pick a step"), "Click a node, or a row of the table below the graph."
+        )
+    markup.show(
+        tag("p", muted(step.kind, " "), markup.badge("recorded")),
+        tag("p", value(step.name), style="dx-answer"),
+        tag(
+            "p",
+            value(step.status, "no status was recorded"),
+            *((": ", value(step.error)) if step.error else ()),
+        ),
+        trace_facts.of_step(graph.trace, step),
+    )
+    with st.container(horizontal=True, gap="xsmall"):
+        for number, node in enumerate(node for node in graph.decisions if node.step == step.id):
+            if st.button(f"Open its {node.label}", key=f"decision-{number}"):
+                visit.go("explore", graph=graph.id, node=node.id)
+    return inspector.raw_record(_node(step))
+
+
+def _node(step: Step) -> Node:
+    return Node(
+        id=step.id,
+        type=step.kind,
+        is_decision=False,
+        label=step.name,
+        file=step.file,
+        line=step.line,
+        raw=step.raw,
+    )
+
+
+@per_case
+def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd.DataFrame, "pd.Series[str]"]:
+    trace, steps = graph.trace, graph.trace.steps
+    edges = [Edge(step.parent, step.id) for step in steps.values() if step.parent and step.parent in steps]
+    edges += [Edge(link.source, link.target, link.type) for link in trace.links]
+    decided: dict[str | None, list[str]] = {}
+    for node in graph.decisions:
+        decided.setdefault(node.step, []).append(node.label or "")
+    failed = failures(trace)
+    marks, rows = {}, []
+    depth: dict[str | None, int] = {}
+    for step in steps.values():
+        if step.failed:
+            marks[Ref(graph.id, step.id)] = (
+                trace_marks.FAILED_STEP if step.id in failed else trace_marks.OTHER_ERROR
+            )
+        elif step.id in decided:
+            marks[Ref(graph.id, step.id)] = trace_marks.DECIDING_STEP
+        depth[step.id] = depth.get(step.parent, -1) + 1
+        name = "· " * min(depth[step.id], _DEEPEST_INDENT) + clip(step.name, 120)
+        decisions = ", ".join(decided.get(step.id, ())) or None
+        rows.append((name, step.kind, decisions, step.status, moment(step.start), step.duration_ms, step.id))
+    frame = pd.DataFrame(rows, columns=["Step", "Kind", "Decisions", "Status", "Began", "ms", "Id"])
+    frame = frame.drop(columns=[name for name in frame.columns if frame[name].isna().all()])
+    texts = [f"{s.id} {s.name} {s.kind} {s.status or ''} {s.error or ''}".lower() for s in steps.values()]
+    drawn = Graph(graph.id, Contents({step.id: _node(step) for step in steps.values()}, tuple(edges)))
+    return drawn, marks, frame, pd.Series(texts, dtype="str")

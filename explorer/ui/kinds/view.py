@@ -1,0 +1,66 @@
+"""How a graph is shown. This serves any graph, and a kind that has more to show overrides a part."""
+
+from collections.abc import Mapping
+from typing import Generic, TypeVar
+
+import streamlit as st
+
+from explorer.model import Case, Graph, Ref
+from explorer.ui import visit
+from explorer.ui.canvas.marks import Mark
+from explorer.ui.kinds import neighbourhood
+from explorer.ui.widgets import decision_table, inspector, integrity_marks, markup
+from explorer.ui.widgets.assessment import Assessment
+
+AnyGraph = TypeVar("AnyGraph", bound=Graph)
+
+
+class View(Generic[AnyGraph]):
+    has_trials = False
+    """Whether the first thing to compare it with is another graph of its case."""
+
+    def __init__(self, case: Case, graph: AnyGraph) -> None:
+        self.case, self.graph = case, graph
+
+    def explore(self, assessment: Assessment) -> None:
+        """The body of the Explore page."""
+        selected = visit.selected(self.case)
+        left, right = st.columns([5, 3])
+        # The inspector is written first, so that a click fills it before the table is sent again.
+        with right, st.container(border=True, key="inspector"):
+            self.inspect(selected, assessment)
+        with left:
+            self.draw(selected, integrity_marks.warning_marks(assessment))
+            decision_table.show(self.case)
+
+    def draw(self, selected: Ref | None, marks: Mapping[Ref, Mark]) -> None:
+        neighbourhood.draw(self.case, self.graph, selected, marks, "whole")
+
+    def inspect(self, ref: Ref | None, assessment: Assessment) -> None:
+        if ref is None:
+            return self.overview()
+        node = self.case.node(ref)
+        markup.show(inspector.headline(self.graph, node))
+        integrity_marks.in_inspector(assessment, ref)
+        for finding in self.case.findings:
+            if (finding.subject, finding.file, finding.line) == (node.id, node.file, node.line):
+                markup.notice("warning", finding.message)
+        if node.is_decision:
+            inspector.ways_onward(node)
+        self.details(node.id)
+        return inspector.raw_record(node)
+
+    def overview(self) -> None:
+        """What the inspector holds while nothing is selected."""
+        markup.show(
+            markup.title("Pick a decision"),
+            "Click a node, or a row of the table below the graph. You will see what it rested on, "
+            "the values it read and what rests on it.",
+        )
+
+    def details(self, node_id: str) -> None:
+        inspector.ancestry(self.case, self.graph, self.graph.nodes[node_id])
+
+    def sequel(self, node_id: str) -> str | None:
+        """What became of a decision, for the card of a precedent."""
+        return None

@@ -1,0 +1,92 @@
+"""What was recognised in the files, which questions they can answer, and what is wrong with them."""
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.coverage import QUESTIONS
+from explorer.analysis.summary import Summary, summarise
+from explorer.model import Case, per_case
+from explorer.model.coverage import Coverage
+from explorer.phrases import count, listing
+from explorer.ui import visit
+from explorer.ui.widgets import markup
+from explorer.ui.widgets.markup import Html, muted, tag
+from explorer.ui.widgets.tables import table
+from explorer.workspace.library import OpenCase
+
+_summary = per_case(summarise)
+
+
+def show(opened: OpenCase) -> None:
+    case = opened.case
+    summary = _summary(case)
+    read = sum(file.format is not None for file in case.files)
+    markup.show(
+        markup.title(opened.title, case.basis),
+        muted(
+            f"Recognised as: {', '.join(summary.formats)}. Read {read:,} of {count(len(case.files), 'file')}."
+        ),
+    )
+    sizes = {
+        "decision": summary.decisions,
+        "graph": summary.graphs,
+        "edge": summary.edges,
+        "snapshot": summary.snapshots,
+    }
+    sizes["warning"] = len(summary.warnings)
+    markup.figures(*((f"{number:,}", noun if number == 1 else f"{noun}s") for noun, number in sizes.items()))
+    with st.container(horizontal=True):
+        if case.graphs and st.button("Explore the graph", type="primary", icon=":material/account_tree:"):
+            visit.go("explore")
+        if len(case.recordings) > 1 and st.button("Compare the recordings", icon=":material/difference:"):
+            visit.go("drift", view="compare")
+        if case.snapshots and st.button("Rewind it", icon=":material/history:"):
+            visit.go("timeline")
+    if any(graph.id != graph.recorded_id for graph in case.graphs.values()):
+        markup.notice(
+            "info", "Several files use the same graph ids. They are kept apart, and you can compare them."
+        )
+    _warnings(summary)
+    markup.show(
+        markup.title("What these files can answer"),
+        markup.grid(
+            ("Question", "Answer", "Because", "To record next time"),
+            (
+                (QUESTIONS[name], _verdict(case, name, answer), answer.reason, muted(answer.record_next_time))
+                for name, answer in summary.coverage.items()
+            ),
+        ),
+    )
+    with st.expander("Files and their SHA-256"):
+        rows = [(file.name, file.format or "not read", file.size, file.sha256) for file in case.files]
+        table("files", pd.DataFrame(rows, columns=["File", "Read as", "Bytes", "SHA-256"]))
+
+
+def _verdict(case: Case, name: str, answer: Coverage) -> Html:
+    if not answer.available:
+        return tag("span", "✕ No", style="dx-no")
+    if name == "replay":
+        missing = [p for p in case.census.providers if p not in visit.providers()]
+        if missing:
+            return tag(
+                "span", "◐ Needs a provider", style="dx-partly", title=f"Not registered: {listing(missing)}"
+            )
+    return (
+        tag("span", "◐ Partly", style="dx-partly")
+        if answer.record_next_time
+        else tag("span", "✓ Yes", style="dx-yes")
+    )
+
+
+def _warnings(summary: Summary) -> None:
+    if not summary.warnings:
+        return
+    markup.notice("warning", f"{count(len(summary.warnings), 'warning')}. Everything else was opened.")
+    rows = [(warning.file, warning.line, warning.message) for warning in summary.warnings]
+    if len(rows) <= 12:
+        markup.show(markup.grid(("File", "Line", "What is wrong"), rows))
+    else:
+        table(
+            "warnings",
+            pd.DataFrame(rows, columns=["File", "Line", "What is wrong"]).astype({"Line": "Int64"}),
+        )

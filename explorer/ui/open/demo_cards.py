@@ -1,0 +1,54 @@
+"""The demo cases, and the files to start one's own from."""
+
+import io
+import zipfile
+from collections.abc import Callable
+
+import streamlit as st
+
+from explorer.demos.catalogue import DEMOS, Demo
+from explorer.inputs.files import read_paths
+from explorer.locations import APP_ROOT
+from explorer.ui import visit
+from explorer.ui.widgets import markup
+from explorer.ui.widgets.markup import muted, tag
+
+
+def show() -> None:
+    columns = [column for _ in range(0, len(DEMOS), 3) for column in st.columns(3, border=True)]
+    for demo, column in zip(DEMOS, columns, strict=False):
+        with column:
+            markup.show(markup.title(demo.title), tag("p", muted(demo.description)), tag("i", demo.question))
+            st.space("stretch")
+            with st.container(horizontal=True, gap="xsmall"):
+                if st.button("Open demo", key=f"open-{demo.folder}", type="primary"):
+                    st.switch_page(
+                        visit.page_file(demo.page), query_params={"case": demo.case_id, **demo.link}
+                    )
+                st.download_button(
+                    "Files",
+                    _zipped(demo),
+                    f"{demo.folder}.zip",
+                    key=f"get-{demo.folder}",
+                    icon=":material/download:",
+                    on_click="ignore",
+                )
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("To write your own:", width="content")
+        schemas = (APP_ROOT / "schemas" / f"{name}.schema.json" for name in ("decision-record", "snapshot"))
+        for path in (DEMOS[1].path / "monday.jsonl", *schemas):
+            name = "example.jsonl" if path.suffix == ".jsonl" else path.name
+            st.download_button(
+                name, path.read_bytes(), name, icon=":material/download:", type="tertiary", on_click="ignore"
+            )
+
+
+def _zipped(demo: Demo) -> Callable[[], bytes]:
+    def make() -> bytes:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in read_paths([demo.path])[0]:
+                archive.writestr(file.name, file.data)
+        return buffer.getvalue()
+
+    return make

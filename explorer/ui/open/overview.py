@@ -1,0 +1,106 @@
+"""A case at a glance: its decisions over time, and its graphs ranked, each a click from its picture."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.answer_history import AnswerHistory, best_period, start_of_period
+from explorer.model import Case, per_case
+from explorer.phrases import count
+from explorer.ui import visit
+from explorer.ui.widgets import charts, jobs, markup
+from explorer.ui.widgets.assessment import Assessment
+from explorer.ui.widgets.decision_table import frame_of
+from explorer.ui.widgets.tables import table
+from explorer.workspace.library import OpenCase
+
+_BY = ("Agent", "Outcome", "Answer")
+
+
+@per_case
+def _over_time(case: Case) -> dict[str, AnswerHistory]:
+    frame = frame_of(case)
+    dated = frame[frame["Time"].notna()]
+    if dated.empty:
+        return {}
+    period = best_period(dated["Time"].max() - dated["Time"].min(), len(dated))
+    # Counting by minute or day first leaves few enough times to place one by one.
+    rough = dated["Time"].dt.floor("min" if period in ("minute", "hour") else "D")
+    histories = {}
+    for name in (name for name in _BY if frame[name].notna().any()):
+        counts: Counter[Any] = Counter()
+        sizes: Any = dated.groupby([rough, name], observed=True, dropna=False).size()
+        for (moment, value), number in sizes.items():
+            counts[
+                start_of_period(period, moment.to_pydatetime()), "(not recorded)" if pd.isna(value) else value
+            ] += number
+        histories[name] = AnswerHistory(period, dict(sorted(counts.items())), len(frame) - len(dated))
+    return histories
+
+
+@per_case
+def _graphs(case: Case) -> pd.DataFrame:
+    grouped = frame_of(case).groupby("Graph", observed=True, sort=False)["Time"]
+    return (
+        pd.DataFrame({"Started": grouped.min(), "Decisions": grouped.size()})
+        .reset_index()
+        .astype({"Graph": "str"})
+    )
+
+
+def show(opened: OpenCase) -> None:
+    case = opened.case
+    if not case.decision_count:
+        return
+    with st.container():
+        histories = _over_time(case)
+    left, right = st.columns(2, border=True)
+    with left:
+        markup.show(markup.title("Decisions over time", case.basis))
+        if histories:
+            by = st.segmented_control(
+                "By",
+                list(histories),
+                default=next(iter(histories)),
+                required=True,
+                label_visibility="collapsed",
+            )
+            charts.answers_over_time("overview", histories[by], shares=False, counted="Decisions", height=300)
+            if histories[by].undated:
+                markup.line(f"Not drawn, for lack of a time: {count(histories[by].undated, 'decision')}.")
+        else:
+            markup.line("No decision has a time.")
+    with right:
+        _ranking(opened)
+
+
+def _ranking(opened: OpenCase) -> None:
+    assessment = Assessment(opened.case)
+    found = Counter(finding.graph for finding in assessment.findings_so_far if finding.graph)
+    frame = _graphs(opened.case)
+    frame = frame.assign(Findings=frame["Graph"].map(dict(found)).fillna(0).astype(int))
+    frame = frame.sort_values("Findings", ascending=False, kind="stable")
+    if replay := jobs.finished("replay", opened.id):
+        # A graph of which nothing was re-executed stays blank, rather than showing no drift.
+        drifted: dict[str, int] = {}
+        for outcome in (outcome for outcome in replay.nodes if outcome.decision_agreed is not None):
+            drifted[outcome.graph] = drifted.get(outcome.graph, 0) + (not outcome.decision_agreed)
+        frame = frame.assign(Drifted=frame["Graph"].map(drifted).astype("Int64"))
+        frame = frame.sort_values("Drifted", ascending=False, kind="stable")
+    markup.show(
+        markup.title(
+            f"Graphs, ranked by {'drift' if replay else 'findings'}", replay.basis if replay else "inferred"
+        )
+    )
+    markup.line(
+        "Click one to open it. ",
+        None
+        if assessment.is_due
+        else "Only what came up in reading is counted until the Audit page has run. ",
+        None if replay else "After a replay on the Drift page, they are ranked by drift.",
+    )
+    table("graphs", frame, lambda row: st.session_state.update(drill=str(frame.at[row, "Graph"])), rows=8)
+    if graph := st.session_state.pop("drill", None):
+        visit.go("explore", graph=graph, node=None)

@@ -1,0 +1,3 @@
+"""The Patterns page."""
+
+PLACE, TITLE, ICON = 60, "Patterns", "insights"

@@ -1,0 +1,179 @@
+"""The patterns in a case, their evidence, and charts of each agent's habits."""
+
+from collections import Counter
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref, per_case
+from explorer.phrases import clip, count, listing
+from explorer.traces.decisions import WORDS
+from explorer.traces.patterns import Pattern, habits, synthesize_decisions
+from explorer.ui import visit
+from explorer.ui.canvas import marks
+from explorer.ui.widgets import charts, markup
+from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets.tables import table
+
+_UNNAMED = "(agent not recorded)"
+_AGENTS_CHARTED, _TOOLS_CHARTED = 12, 15
+_EVIDENCE_LISTED = 5
+
+_habits = per_case(habits)
+_patterns = per_case(synthesize_decisions)
+
+
+def show(case: Case) -> None:
+    everything = visit.get("patterns") == "all"
+    found = _patterns(case, case.decision_count if everything else LIMITS.patterns)
+    asked = visit.get("pattern") or ""
+    number = int(asked) if asked.isdecimal() and len(asked) < 12 and int(asked) < len(found.patterns) else 0
+    left, right = st.columns([5, 3])
+    with left:
+        markup.show(
+            markup.title(count(len(found.patterns) + found.remaining, "pattern"), "inferred"),
+            muted("Confidence rises with the number of agents that share a choice. It is not a probability."),
+        )
+        rows = [(WORDS[p.type], p.choice, p.agents, p.confidence, len(p.evidence)) for p in found.patterns]
+        frame = pd.DataFrame(rows, columns=["Type", "Choice", "Agents", "Confidence", "Decisions"])
+        table("patterns", frame, lambda row: visit.update(pattern=str(row)), number)
+        if found.remaining:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                markup.line(f"These are the best {len(found.patterns):,}; {found.remaining:,} remain.")
+                st.button("List all", on_click=lambda: visit.update(patterns="all"))
+        _charts(case)
+    with right, st.container(border=True, key="evidence"):
+        _evidence(case, found.patterns[number], number)
+
+
+def _evidence(case: Case, pattern: Pattern, number: int) -> None:
+    markup.show(
+        tag("p", muted(WORDS[pattern.type], " "), markup.badge("inferred")),
+        tag("p", markup.value(pattern.choice), style="dx-answer"),
+        markup.facts(
+            [
+                ("Confidence", f"{pattern.confidence:.2f}"),
+                (
+                    "Agents",
+                    markup.value(listing(pattern.agent_names, 12) or None, "not recorded; counted as one"),
+                ),
+            ]
+        ),
+        markup.title(f"Evidence: {count(len(pattern.evidence), 'decision')}"),
+    )
+    pages = -(-len(pattern.evidence) // _EVIDENCE_LISTED)
+    page = (
+        st.number_input(f"Page, of {pages:,}", 1, pages, key=f"page-{number}-{pages}", width=160)
+        if pages > 1
+        else 1
+    )
+    for index, each in enumerate(pattern.evidence[(page - 1) * _EVIDENCE_LISTED : page * _EVIDENCE_LISTED]):
+        node = case.node(Ref(each.graph, each.id))
+        about = (node.agent, node.outcome, each.graph)
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            markup.show(
+                tag("div", clip(node.error or node.question or "", 110)),
+                muted(" · ".join(clip(part, 40) for part in about if part)),
+            )
+            if st.button("Open", key=f"evidence-{index}", help="Open this decision in its graph"):
+                visit.go("explore", graph=each.graph, node=each.id)
+
+
+def _charts(case: Case) -> None:
+    counts = _habits(case)
+    if tools := counts.get("tool_choice"):
+        markup.show(
+            markup.title("Tool preference", "inferred"), muted("How often each agent called each tool.")
+        )
+        _tool_preference(tools)
+    markup.show(markup.title("Failures and retries by agent", "inferred"))
+    if "failure" in counts or "retry" in counts:
+        _trouble(counts)
+    else:
+        markup.line("No step failed, and none was retried.")
+
+
+def _totals(counts: Counter[tuple[str | None, str]]) -> tuple[Counter[str | None], Counter[str]]:
+    agents: Counter[str | None] = Counter()
+    choices: Counter[str] = Counter()
+    for (agent, choice), number in counts.items():
+        agents[agent] += number
+        choices[choice] += number
+    return agents, choices
+
+
+def _axis(names: list[str | None], length: int = 32) -> dict[str, object]:
+    """Positions rather than names, so that two names that are clipped alike stay apart."""
+    labels = [charts.label(name or _UNNAMED, length) for name in names]
+    return {"tickvals": list(range(len(names))), "ticktext": labels, "showgrid": False, "zeroline": False}
+
+
+def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
+    by_agent, by_tool = _totals(counts)
+    tools = [tool for tool, _ in by_tool.most_common(_TOOLS_CHARTED)]
+    users = (agent for agent, _ in by_agent.most_common() if any(counts[agent, tool] for tool in tools))
+    agents = list(users)[:_AGENTS_CHARTED]
+    calls = [[counts[agent, tool] for agent in agents] for tool in tools]
+    if len(agents) == 1:
+        totals = [row[0] for row in calls]
+        drawn = go.Bar(x=totals, text=totals, orientation="h", marker_color=marks.BLUE, hoverinfo="skip")
+        across: dict[str, object] = {"showticklabels": False, "title": charts.label(agents[0] or _UNNAMED)}
+    else:
+        drawn = go.Heatmap(
+            z=calls,
+            zmin=0,
+            text=[[f"{number:,}" if number else "" for number in row] for row in calls],
+            texttemplate="%{text}",
+            textfont={"color": "#fff", "size": 13},
+            colorscale=[(0, "rgba(136,136,136,0.12)"), (1e-9, "#5b90d6"), (1, "#1c4f96")],
+            showscale=False,
+            hoverinfo="skip",
+            xgap=3,
+            ygap=3,
+        )
+        across = _axis(agents, 22) | {"side": "top", "tickangle": 0 if len(agents) < 6 else -45}
+        across["ticklabeloverflow"] = "allow"
+    layout = {"xaxis": across, "yaxis": _axis(list(tools)) | {"autorange": "reversed"}}
+    charts.show(
+        go.Figure(drawn, layout), "tool-preference", 30 * len(tools) + (70 if len(agents) < 6 else 140)
+    )
+    _left_out(len(by_agent) - len(agents), len(by_tool) - len(tools))
+
+
+def _trouble(counts: dict[str, Counter[tuple[str | None, str]]]) -> None:
+    failures, retries, calls = (
+        _totals(counts.get(kind, Counter()))[0] for kind in ("failure", "retry", "tool_choice")
+    )
+    ranked = [agent for agent, _ in (failures + retries).most_common()]
+    agents = ranked[:_AGENTS_CHARTED]
+    bars = [
+        go.Bar(
+            name=name,
+            x=[totals[agent] for agent in agents],
+            text=[count(totals[agent], noun, name.lower()) for agent in agents],
+            hovertext=[f"in {count(calls[agent], 'tool call')}" for agent in agents],
+            hoverinfo="text",
+            textposition="outside",
+            cliponaxis=False,
+            orientation="h",
+            marker={"color": colour, "pattern": {"shape": shape, "fillmode": "overlay", "fgopacity": 0.35}},
+        )
+        for name, noun, totals, colour, shape in (
+            ("Failures", "failure", failures, marks.RED, ""),
+            ("Retries", "retry", retries, marks.ORANGE, "/"),
+        )
+    ]
+    layout = {
+        "showlegend": False,
+        "xaxis": {"visible": False, "range": [0, max((failures | retries).values()) * 1.25]},
+        "yaxis": _axis(agents) | {"autorange": "reversed"},
+    }
+    charts.show(go.Figure(bars, layout), "failures-and-retries", 20 + 56 * len(agents))
+    _left_out(len(ranked) - len(agents), 0)
+
+
+def _left_out(agents: int, tools: int) -> None:
+    if parts := [count(number, noun) for number, noun in ((agents, "agent"), (tools, "tool")) if number]:
+        markup.line(f"The chart leaves out the least frequent: {' and '.join(parts)}. The table counts all.")

@@ -1,0 +1,3 @@
+"""The Precedents page."""
+
+PLACE, TITLE, ICON = 50, "Precedents", "search"

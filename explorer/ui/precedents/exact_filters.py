@@ -1,0 +1,132 @@
+"""The Precedents page's filters by policy and entity. They stand in the URL, and narrow any search."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import streamlit as st
+
+from explorer.event_logs.precedents import Criteria, criteria_offered, matching, out_of_reach
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref, per_case
+from explorer.phrases import clip, count
+from explorer.search.corpus import Filters, corpus_of
+from explorer.ui import visit
+from explorer.ui.kinds import view_of
+from explorer.ui.widgets import markup
+from explorer.ui.widgets.tables import table
+
+
+def choose(case: Case) -> list[Ref] | None:
+    """The decisions that pass, the last to finish first. None if nothing is asked of them."""
+    offered = criteria_offered(case)
+    involved = _involved(case)
+    if not offered and not involved:
+        return None
+    criteria = Criteria()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if offered:
+            policies, entities = offered
+            criteria = Criteria(
+                *_pair(("Policy", "policy"), ("Policy version", "version"), policies),
+                *_pair(("Entity type", "entity-type"), ("Primary entity", "entity"), entities),
+            )
+        entity = _select("Involves", "involves", involved) if involved else None
+    passing = None if criteria == Criteria() else _finished(case, criteria)
+    if entity is None:
+        return passing
+    # A decision is an event log's or has `involves` edges, never both.
+    return involved.get(entity, []) if passing is None else []
+
+
+def _finished(case: Case, criteria: Criteria) -> list[Ref]:
+    if refused := out_of_reach(case):
+        markup.notice(
+            "warning",
+            f"Exact matching may miss {count(refused, 'decision')} with events that DecisionGraph would "
+            "refuse. A search without the policy and entity filters covers them all.",
+        )
+    return [Ref(graph.id, f"trace:{hit.trace_id}") for graph, hit in matching(case, criteria)]
+
+
+@per_case
+def _involved(case: Case) -> dict[str, list[Ref]]:
+    """The decisions with an edge to each entity, where an edge speaks for its decision."""
+    decisions: dict[str, dict[Ref, None]] = {}
+    for graph in case.graphs.values():
+        for edge in graph.edges if graph.edges_explain else ():
+            entity = graph.nodes[edge.target]
+            if entity.type == "entity" and graph.nodes[edge.source].is_decision:
+                decisions.setdefault(entity.label or entity.id, {})[Ref(graph.id, edge.source)] = None
+    return {entity: list(refs) for entity, refs in decisions.items()}
+
+
+def _pair(
+    broad: tuple[str, str], narrow: tuple[str, str], values: set[tuple[str | None, str | None]]
+) -> tuple[str | None, str | None]:
+    """Two boxes, of which the second means something only with the first."""
+    first = _select(*broad, (a for a, _ in values), clears=narrow[1])
+    if first is None:
+        visit.update(**{narrow[1]: None})
+    return first, _select(*narrow, (b for a, b in values if a == first and first))
+
+
+def _select(label: str, name: str, values: Iterable[str | None], clears: str | None = None) -> str | None:
+    options = sorted(set(filter(None, values)))
+    offered = options[: LIMITS.rows_shown]
+    st.session_state[name] = current = visit.get(name) or None
+
+    def picked() -> None:
+        visit.update(**{name: st.session_state[name]}, **({clears: None} if clears else {}))
+
+    st.selectbox(
+        label,
+        offered if current is None or current in offered else [current, *offered],
+        index=None,
+        key=name,
+        width=220,
+        placeholder="Any" if offered == options else "Any, or type one",
+        disabled=not options and current is None,
+        accept_new_options=offered != options,
+        format_func=lambda option: clip(option, 100),
+        on_change=picked,
+    )
+    return current
+
+
+def matches(case: Case, passing: list[Ref] | None, filters: Filters) -> None:
+    """Without a query, the filters alone give the list."""
+    if passing is None:
+        if not criteria_offered(case):
+            return
+        passing = _finished(case, Criteria())
+    corpus = corpus_of(case)
+    admitted = corpus.admitted(filters)
+    refs = [ref for ref in passing if ref in corpus.rows and admitted[corpus.rows[ref]]]
+    nodes = [case.node(ref) for ref in refs]
+    markup.show(
+        markup.title(
+            f"{count(len(refs), 'decision')} {'matches' if len(refs) == 1 else 'match'} exactly", "recorded"
+        ),
+        markup.muted("Click a row to open it." if refs else "Try fewer filters."),
+    )
+    if not refs:
+        return
+    rows = [
+        (
+            n.question,
+            n.choice,
+            view_of(case, case.graphs[ref.graph]).sequel(n.id),
+            n.agent,
+            n.known_from,
+            n.id.removeprefix(f"{n.type}:"),
+            ref.graph,
+        )
+        for ref, n in zip(refs, nodes, strict=True)
+    ]
+    frame = pd.DataFrame(
+        rows, columns=["Question", "Answer", "Rulings", "Agent", "Decided", "Id", "Graph"]
+    ).dropna(axis="columns", how="all")
+    table("exact", frame, lambda row: st.session_state.update({"exact-open": refs[row]}), rows=12)
+    # A callback cannot change the page.
+    if opened := st.session_state.pop("exact-open", None):
+        visit.go("explore", graph=opened.graph, node=opened.node)

@@ -1,0 +1,3 @@
+"""The Timeline page."""
+
+PLACE, TITLE, ICON = 40, "Timeline", "history"

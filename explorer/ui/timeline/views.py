@@ -1,0 +1,262 @@
+"""The date that is picked, and the three views of it."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis import time_travel
+from explorer.analysis.time_travel import State, changes_between, choice_at, edge_exists, exists, snapshot_at
+from explorer.errors import ArgumentError
+from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
+from explorer.phrases import as_text, clip, count
+from explorer.times import describe_span, describe_time, end_of_day, format_time, names_a_day, parse_time
+from explorer.ui import canvas, visit
+from explorer.ui.canvas import marks
+from explorer.ui.widgets import controls, inspector, markup
+from explorer.ui.widgets.markup import muted, tag, value
+from explorer.ui.widgets.tables import node_table, table
+from explorer.workspace.library import OpenCase
+
+_KNOWN = "what was known"
+_THINGS_LISTED = 40
+
+moments = per_case(time_travel.moments)
+
+
+def ask_for_snapshot_times(opened: OpenCase) -> None:
+    """A snapshot without a time is never placed by guesswork."""
+    undated = [snapshot.file for snapshot in opened.case.snapshots if snapshot.taken_at is None]
+    if not undated:
+        return
+    with st.form("snapshot-time"):
+        markup.show(f"{count(len(undated), 'snapshot')} without a time cannot be placed. When was it taken?")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.selectbox("Snapshot", list(dict.fromkeys(undated)))
+            text = st.text_input("Taken at (UTC)", placeholder="2026-03-03 09:00")
+            submitted = st.form_submit_button("Use this time")
+    if submitted:
+        times = {**opened.snapshot_times, name: format_time(parse_time(text))}
+        visit.update(case=visit.library().add(opened.originals, times).id)
+        st.rerun()
+
+
+def _typed_date(name: str, label: str, moment: datetime) -> None:
+    """A text box for the URL parameter `name`. A day without a time means the end of that day."""
+
+    def typed() -> None:
+        text = st.session_state[name]
+        try:
+            parsed = parse_time(text)
+            visit.update(**{name: format_time(end_of_day(parsed.date()) if names_a_day(text) else parsed)})
+        except ArgumentError as error:
+            st.session_state["date-error"] = str(error)
+
+    st.session_state[name] = f"{moment.date().isoformat()} {moment:%H:%M:%S}"
+    st.text_input(
+        label,
+        key=name,
+        on_change=typed,
+        width=230,
+        help="Such as 3 March 2026 or 2026-03-03 14:30. A day without a time means the end of that day.",
+    )
+
+
+def _date_error() -> None:
+    with st.container():
+        if error := st.session_state.pop("date-error", None):
+            markup.notice("error", error)
+
+
+def choose_moment(case: Case) -> datetime:
+    """The moment in the URL, else the latest one, with a slider and a text box that change it."""
+    first, last = moments(case)[0], moments(case)[-1]
+    try:
+        moment = visit.moment() or last
+    except ArgumentError as error:
+        st.session_state["date-error"], moment = f"The link's date is not used: {error}", last
+    with st.container(horizontal=True, vertical_alignment="center", gap="large"):
+        _typed_date("at", "Date and time (UTC)", moment)
+        if last - first > timedelta(days=3):
+            _day_slider(first.date(), last.date(), moment.date())
+        else:
+            _step_slider(moments(case), moment)
+    _date_error()
+    return moment
+
+
+def _slid(to_moment: Callable[..., datetime], key: str) -> Callable[[], None]:
+    return lambda: visit.update(at=format_time(to_moment(st.session_state[key])))
+
+
+def _day_slider(first: date, last: date, day: date) -> None:
+    start = first - timedelta(days=first > date.min)
+    st.session_state["day"] = min(max(day, start), last)
+    st.slider(
+        "Up to the end of", start, last, key="day", format="D MMM YYYY", on_change=_slid(end_of_day, "day")
+    )
+
+
+def _step_slider(steps: list[datetime], moment: datetime) -> None:
+    """Over a short span a slider of days would have nowhere to go, so this one steps through the events."""
+    stride = -(-len(steps) // 500)
+    stops = [steps[0] - timedelta(seconds=1), *steps[:-1:stride], steps[-1]]
+    names = {format_time(stop).replace("T", " ").rstrip("Z"): stop for stop in stops}
+    st.session_state["step"] = max(
+        (name for name in names if names[name] <= moment), default=next(iter(names))
+    )
+    st.select_slider("Up to", list(names), key="step", on_change=_slid(names.__getitem__, "step"))
+
+
+def statement(case: Case, state: State) -> None:
+    parts = [tag("b", f"On {describe_time(state.at)}"), f", {len(state.decisions):,} of "]
+    parts.append(f"{count(case.decision_count, 'decision')} and {count(len(state.edges), 'edge')} existed. ")
+    if known := state.snapshot:
+        age = describe_span(timedelta(seconds=known.age_seconds))
+        parts.append(f"The latest snapshot was {age} old, from {describe_time(known.taken_at)}. ")
+    else:
+        parts.append("No snapshot had been taken yet. " if case.snapshots else "This case has no snapshots. ")
+    if state.undated:
+        parts.append(f"Not placed, for lack of a time: {count(state.undated, 'decision')}. ")
+    markup.notice("info", *parts, markup.badge(case.basis))
+
+
+def decisions(case: Case, state: State) -> None:
+    moment, selected = state.at, visit.selected(case)
+
+    def shows(graph: Graph, node: Node) -> bool:
+        if node.timestamp or node.is_decision:
+            return exists(node, moment)
+        return any(
+            edge_exists(graph, e, moment) for e in (*graph.incoming[node.id], *graph.outgoing[node.id])
+        )
+
+    left, right = st.columns([5, 3])
+    with left:
+        canvas.draw(
+            case,
+            "timeline",
+            controls.graph_picker(case),
+            selected,
+            visit.select,
+            marks={Ref(d.graph, d.id): marks.VALIDITY[d.validity] for d in state.decisions if d.validity},
+            captions={
+                Ref(graph.id, node.id): "(not finished yet)"
+                for graph, node in case.decisions()
+                if choice_at(node, moment) != node.choice
+            },
+            shows_node=shows,
+            shows_edge=lambda graph, edge: edge_exists(graph, edge, moment),
+        )
+    with right:
+        if selected:
+            node = case.node(selected)
+            markup.show(inspector.headline(case.graphs[selected.graph], node), inspector.times(node))
+            if node.timestamp and node.timestamp > moment:
+                markup.notice("warning", "This decision had not been made yet.")
+            elif choice_at(node, moment) != node.choice:
+                markup.notice("warning", "It had begun, but its outcome was not known yet.")
+        _things_known(case, moment)
+    made = [(d, case.node(Ref(d.graph, d.id))) for d in state.decisions]
+    rows = [
+        (
+            d.graph,
+            d.id,
+            n.timestamp,
+            n.question,
+            choice_at(n, moment),
+            d.validity,
+            n.valid_from,
+            n.valid_until,
+        )
+        for d, n in made
+    ]
+    columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
+    if rows:
+        frame = pd.DataFrame(rows, columns=columns).sort_values("Time", ascending=False, kind="stable")
+        markup.show(markup.title("Decisions made by then, latest first", case.basis))
+        node_table("made", frame.dropna(axis="columns", how="all"), selected)
+
+
+def _things_known(case: Case, moment: datetime) -> None:
+    snapshot = snapshot_at(case, moment)
+    if snapshot is None or snapshot.graph is None:
+        return
+    things = [node for node in snapshot.graph.nodes.values() if not node.outside]
+    more = len(things) - _THINGS_LISTED
+    markup.show(
+        markup.title("What was known", "recorded"),
+        markup.facts((clip(n.type or "", 40), clip(n.label or n.id, 200)) for n in things[:_THINGS_LISTED]),
+        tag("p", muted(f"… and {more:,} more in the Snapshot view.")) if more > 0 else None,
+        tag("p", muted("The snapshot is empty.")) if not things else None,
+        tag("p", muted(f"From {snapshot.file}", ", dated by you" * snapshot.dated_by_reviewer)),
+    )
+
+
+@per_case
+def _ever_known(case: Case) -> Graph:
+    """Every node and edge of any snapshot. Laid out once, so that nothing moves between snapshots."""
+    graphs = [snapshot.graph for snapshot in case.snapshots if snapshot.graph]
+    edges: dict[Edge, None] = {edge: None for graph in graphs for edge in graph.edges}
+    return Graph(
+        _KNOWN, Contents({node.id: node for graph in graphs for node in graph.nodes.values()}, tuple(edges))
+    )
+
+
+def snapshot(case: Case, moment: datetime) -> None:
+    found = snapshot_at(case, moment)
+    known = found.graph if found and found.graph else Graph(_KNOWN, Contents({}))
+    edges = set(known.edges)
+    thing = known.nodes.get(visit.get("thing") or "")
+    if not _ever_known(case).nodes:
+        markup.notice("info", "The snapshots of this case are all empty.")
+        return
+    left, right = st.columns([5, 3])
+    with left:
+        canvas.draw(
+            case,
+            "snapshot",
+            [_ever_known(case)],
+            Ref(_KNOWN, thing.id) if thing else None,
+            lambda ref: visit.update(thing=ref.node if ref else None),
+            captions={Ref(_KNOWN, node.id): node.label or node.id for node in known.nodes.values()},
+            shows_node=lambda _, node: node.id in known.nodes,
+            shows_edge=lambda _, edge: edge in edges,
+        )
+    with right:
+        if thing:
+            fields = time_travel.snapshot_fields(thing).items()
+            markup.show(
+                inspector.headline(known, thing), markup.facts((k, value(as_text(v))) for k, v in fields)
+            )
+        _things_known(case, moment)
+    rows = [(n.id, n.type, n.label, json.loads(n.raw or "{}").get("metadata")) for n in known.nodes.values()]
+    if rows:
+        frame = pd.DataFrame(
+            [(*row[:3], row[3] and as_text(row[3])) for row in rows],
+            columns=["Id", "Type", "Label", "Details"],
+        )
+        picked = known.position[thing.id] if thing else None
+        table("things", frame, lambda row: visit.update(thing=rows[row][0]), picked)
+
+
+def changes(case: Case, moment: datetime) -> None:
+    week_before = max(moment, datetime.min.replace(tzinfo=UTC) + timedelta(days=7)) - timedelta(days=7)
+    since = visit.moment("since") or week_before
+    _typed_date("since", "Compared with (UTC)", since)
+    start, end = sorted((since, moment))
+    found = changes_between(case, start, end)
+    routine = sum(change.routine for change in found)
+    if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
+        found = [change for change in found if not change.routine]
+    markup.show(
+        markup.title(f"What changed between {describe_time(start)} and {describe_time(end)}", case.basis)
+    )
+    markup.figures(
+        *((f"{sum(c.change == kind for c in found):,}", kind) for kind in ("added", "removed", "changed"))
+    )
+    if found:
+        rows = [(c.change, c.kind, c.graph, c.id, c.detail) for c in found]
+        table("changes", pd.DataFrame(rows, columns=["Change", "Of a", "Graph", "Id", "Detail"]), rows=16)

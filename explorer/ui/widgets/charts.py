@@ -1,0 +1,222 @@
+"""Plotly charts. Plotly reads markup in labels, so text from a file is escaped first."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from html import escape
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from explorer.analysis.answer_history import AnswerHistory
+from explorer.analysis.intervals import Interval
+from explorer.analysis.shifts import Shift
+from explorer.phrases import clip
+from explorer.ui.canvas import marks
+from explorer.ui.canvas.marks import Mark
+
+_COLOURS = (marks.BLUE, marks.ORANGE, marks.GREEN, marks.RED, marks.PURPLE, "#1597a8", "#b5538c", marks.GREY)
+_PATTERNS = ("", "/", ".", "x", "\\", "-", "+", "|")
+
+
+def label(text: str, length: int = 40) -> str:
+    # A hover template would also read %{...}.
+    return escape(clip(text, length), quote=False).replace("%{", "%&#123;")
+
+
+def show(figure: go.Figure, key: str, height: int) -> None:
+    figure.update_layout(height=height, margin={"l": 0, "r": 10, "t": 10, "b": 0})
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def mark_counts(key: str, counts: Mapping[str, int], legend: Mapping[str, Mark]) -> None:
+    """One bar for each state that occurs, with the sign and colour that it has on the canvas."""
+    present = [(legend[name], counts[name]) for name in legend if counts.get(name)]
+    bars = go.Bar(
+        y=[f"{mark.sign} {mark.word}" for mark, _ in present],
+        x=[number for _, number in present],
+        text=[f"{number:,}" for _, number in present],
+        hovertext=[mark.meaning for mark, _ in present],
+        hoverinfo="text",
+        textposition="outside",
+        cliponaxis=False,
+        marker_color=[mark.colour for mark, _ in present],
+        orientation="h",
+    )
+    most = max((number for _, number in present), default=1)
+    layout = {"yaxis": {"autorange": "reversed"}, "xaxis": {"visible": False, "range": [0, most * 1.18]}}
+    show(go.Figure(bars, layout), key, 20 + 30 * len(present))
+
+
+def answers_over_time(
+    key: str, history: AnswerHistory, shares: bool, counted: str = "Answers", height: int = 380
+) -> None:
+    """Stacked bars by period. The rarest answers share one bar, which says how many it holds."""
+    totals: Counter[str] = Counter()
+    for (_, answer), number in history.counts.items():
+        totals[answer] += number
+    ranked = [answer for answer, _ in totals.most_common()]
+    room = len(_COLOURS) if len(ranked) <= len(_COLOURS) else len(_COLOURS) - 1
+    slots = {answer: min(index, room) for index, answer in enumerate(ranked)}
+    names = [*map(label, ranked[:room]), f"{len(ranked) - room:,} others"]
+    series: dict[int, Counter[object]] = {slot: Counter() for slot in slots.values()}
+    for (start, answer), number in history.counts.items():
+        series[slots[answer]][start] += number
+    bars = [
+        go.Bar(
+            name=names[slot],
+            x=list(counts),
+            y=list(counts.values()),
+            marker={
+                "color": _COLOURS[slot],
+                "pattern": {"shape": _PATTERNS[slot], "fillmode": "overlay", "fgopacity": 0.35},
+            },
+        )
+        for slot, counts in series.items()
+    ]
+    layout = {
+        "barmode": "stack",
+        "barnorm": "percent" if shares else "",
+        "showlegend": True,
+        "xaxis": {"title": f"Start of the {history.period} (UTC)", "type": "date"},
+        "yaxis": {"title": "% of answers" if shares else counted},
+    }
+    show(go.Figure(bars, layout), key, height)
+
+
+def _error_bars(values: Sequence[tuple[float | None, Interval | None]]) -> dict[str, object]:
+    reach = [
+        (value - interval[0], interval[1] - value) if interval and value is not None else (0, 0)
+        for value, interval in values
+    ]
+    return {
+        "arrayminus": [low for low, _ in reach],
+        "array": [high for _, high in reach],
+        "color": marks.GREY,
+        "thickness": 1.5,
+    }
+
+
+def _named_rows(names: Sequence[str], length: int = 40) -> dict[str, object]:
+    """Rows are numbered and only labelled with their names, which may coincide once shortened."""
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [label(name, length) for name in names],
+        "autorange": "reversed",
+        "zeroline": False,
+        "showgrid": False,
+    }
+
+
+_LEGEND_ABOVE = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
+
+
+def rates(
+    key: str, names: Sequence[str], series: Mapping[str, Sequence[tuple[float | None, Interval | None]]]
+) -> None:
+    """Shares with their intervals, one group of bars for each name."""
+    bars = [
+        go.Bar(
+            name=label(name),
+            y=list(range(len(names))),
+            x=[value for value, _ in values],
+            error_x=_error_bars(values),
+            orientation="h",
+            hovertemplate="%{x:.0%}",
+            marker={"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35}},
+        )
+        for (name, values), colour, pattern in zip(
+            series.items(), (marks.ORANGE, marks.RED), _PATTERNS, strict=False
+        )
+    ]
+    layout = {
+        "yaxis": _named_rows(names),
+        "xaxis": {"tickformat": ".0%", "range": [0, 1]},
+        "legend": _LEGEND_ABOVE,
+        "showlegend": True,
+    }
+    show(go.Figure(bars, layout), key, 70 + 36 * len(names))
+
+
+def flips_by_seed(key: str, nodes: Mapping[str, tuple[str | None, Sequence[str | None]]]) -> None:
+    """A heat map of node by seed offset, from each node's recorded answer and its replayed ones."""
+    rows = nodes.values()
+    heat = go.Heatmap(
+        z=[
+            [None if answer is None else int(answer != recorded) for answer in answers]
+            for recorded, answers in rows
+        ],
+        text=[[label(answer or "") for answer in answers] for _, answers in rows],
+        x0=1,
+        zmin=0,
+        zmax=1,
+        xgap=1 if max(len(answers) for _, answers in rows) <= 200 else 0,
+        ygap=2,
+        colorscale=[(0, "rgba(125,133,144,0.18)"), (1, marks.RED)],
+        showscale=False,
+        hovertemplate="seed +%{x}: %{text}<extra></extra>",
+    )
+    title = "Seed offset. Filled: the answer differs from the record. Blank: the call failed."
+    show(
+        go.Figure(heat, {"yaxis": _named_rows(list(nodes)), "xaxis": {"title": title}}),
+        key,
+        70 + 24 * len(nodes),
+    )
+
+
+def answer_shares(key: str, sides: Mapping[str, Counter[str]]) -> None:
+    """The share of each answer, for one side or for two beside each other."""
+    ranked = [answer for answer, _ in sum(sides.values(), Counter()).most_common()]
+    shown, rest = ranked[:12], ranked[12:]
+    names = [*shown, *([f"{len(rest):,} other answers"] if rest else [])]
+    bars = []
+    for (name, counts), colour, pattern in zip(sides.items(), _COLOURS, _PATTERNS, strict=False):
+        numbers = [*(counts[answer] for answer in shown), sum(counts[answer] for answer in rest)][
+            : len(names)
+        ]
+        bars.append(
+            go.Bar(
+                name=f"{name} ({counts.total():,})",
+                y=list(range(len(names))),
+                x=[number / counts.total() for number in numbers],
+                texttemplate="%{x:.0%}",
+                textposition="outside",
+                cliponaxis=False,
+                hoverinfo="skip",
+                orientation="h",
+                marker={
+                    "color": colour,
+                    "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35},
+                },
+            )
+        )
+    layout = {
+        "yaxis": _named_rows(names),
+        "xaxis": {"visible": False, "range": [0, 1.1]},
+        "legend": _LEGEND_ABOVE,
+    }
+    show(go.Figure(bars, layout), key, 20 * len(sides) + (8 + 20 * len(sides)) * len(names))
+
+
+def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
+    points = go.Scatter(
+        y=list(range(len(shifts))),
+        x=[shift.change for shift in shifts],
+        error_x=_error_bars([(shift.change, shift.interval) for shift in shifts]),
+        mode="markers+text",
+        text=[f"{label(s.answer, 24)} ({'real' if s.real else 'noise'})" for s in shifts],
+        textposition="top center",
+        hovertemplate="%{x:+.0%}<extra></extra>",
+        marker={
+            "size": 12,
+            "color": [marks.RED if shift.real else marks.GREY for shift in shifts],
+            "symbol": ["diamond" if shift.real else "circle-open" for shift in shifts],
+        },
+    )
+    rows = _named_rows([shift.question for shift in shifts]) | {
+        "autorange": False,
+        "range": [len(shifts) - 0.5, -0.8],
+    }
+    figure = go.Figure(
+        points, {"yaxis": rows, "xaxis": {"tickformat": "+.0%", "title": "Change in its share"}}
+    )
+    show(figure.add_vline(0, line_color=marks.GREY, line_dash="dot"), key, 90 + 48 * len(shifts))

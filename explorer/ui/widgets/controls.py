@@ -1,0 +1,87 @@
+"""Widgets whose value stands in the URL."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+
+import streamlit as st
+
+from explorer.limits import LIMITS
+from explorer.model import Case, Graph, per_case
+from explorer.phrases import clip, count
+from explorer.times import describe_day
+from explorer.ui import visit
+from explorer.ui.widgets import markup
+
+_GRAPHS_LISTED = 200
+
+
+def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
+    """One of a page's views, by its name in the URL."""
+    current = visit.get("view") or ""
+    st.session_state["view"] = current = current if current in views else default or next(iter(views))
+    st.segmented_control(
+        "View",
+        list(views),
+        format_func=views.__getitem__,
+        key="view",
+        required=True,
+        label_visibility="collapsed",
+        on_change=lambda: visit.update(view=st.session_state["view"]),
+    )
+    return current
+
+
+def _first_day(graph: Graph) -> str | None:
+    first = next(graph.rows(), None)
+    return describe_day(first[2]) if first and first[2] else None
+
+
+@per_case
+def _first_days(case: Case) -> dict[str, str | None]:
+    return {graph.id: _first_day(graph) for graph in islice(case.graphs.values(), _GRAPHS_LISTED)}
+
+
+def graph_picker(
+    case: Case,
+    current: Graph | None = None,
+    on_pick: Callable[[str], None] = lambda graph: visit.update(graph=graph, node=None),
+    remarks: Mapping[str, str] | None = None,
+    offer_all: bool = True,
+) -> Sequence[Graph]:
+    """The graphs to draw: one, or all of them where they fit."""
+    current = current or visit.current_graph(case)
+    total = len(case.graphs)
+    if total == 1:
+        return [current]
+    fits = case.census.nodes <= LIMITS.nodes_drawn
+    everything = offer_all and fits and visit.get("all") == "1"
+    offered = list(islice(case.graphs, _GRAPHS_LISTED))
+
+    def describe(graph_id: str) -> str:
+        day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
+        remark = remarks.get(graph_id) if remarks else None
+        return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.session_state["graph"], st.session_state["all"] = current.id, everything
+        st.selectbox(
+            "Graph",
+            offered if current.id in offered else [current.id, *offered],
+            format_func=describe,
+            key="graph",
+            label_visibility="collapsed",
+            on_change=lambda: on_pick(st.session_state["graph"]),
+        )
+        st.toggle(
+            f"Draw all {total:,} graphs",
+            key="all",
+            disabled=not (fits and offer_all),
+            help=None if fits else f"Together they have more than {LIMITS.nodes_drawn:,} nodes.",
+            on_change=lambda: visit.update(all="1" if st.session_state["all"] else None),
+        )
+    if len(offered) < total:
+        markup.line(
+            f"This list leaves out {count(total - len(offered), 'graph')}. "
+            "The tables of Explore and Open reach them all."
+        )
+    return list(case.graphs.values()) if everything else [current]

@@ -1,0 +1,214 @@
+"""Everything that is recorded about one node."""
+
+import json
+from collections.abc import Sequence
+
+import streamlit as st
+
+from explorer.analysis.ancestry import explain
+from explorer.inputs.text import printable
+from explorer.limits import LIMITS
+from explorer.model import EVIDENCE, Case, Graph, Node, Ref
+from explorer.model.nodes import ValueRead
+from explorer.phrases import as_text, clip, listing, place
+from explorer.times import describe_time, format_time
+from explorer.ui import visit
+from explorer.ui.widgets import edge_list, markup
+from explorer.ui.widgets.markup import Html, muted, tag, value
+
+_LISTED = 50
+_SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
+
+
+def ancestry(case: Case, graph: Graph, node: Node) -> None:
+    """Why, where and impact, how it was decided, and its edges."""
+    explanation = explain(case, node.id, graph.id)
+    markup.show(
+        _rationale(node),
+        markup.title("Why: what it rested on"),
+        _nodes(graph, explanation.why, "Nothing: it has no recorded causes."),
+        _links(graph, node),
+        markup.title("Where: the values it read"),
+        _values(explanation.values),
+        markup.title("Impact: what rests on it"),
+        _nodes(graph, explanation.impact, "Nothing rests on it."),
+        markup.title("How it was decided") if node.is_decision else None,
+        _facts(node),
+    )
+    edge_list.show(case, graph, node)
+
+
+def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
+    """Both sides of a pair, fact by fact, and both raw records."""
+    sides = {
+        name: (case.graphs[ref.graph], case.node(ref))
+        for name, case, ref in (("A", a, in_a), ("B", b, in_b))
+        if ref
+    }
+    facts: dict[str, dict[str, object]] = {name: {"Answer": "(not in this recording)"} for name in "AB"}
+    for name, (graph, node) in sides.items():
+        call = node.call
+        facts[name] = {
+            "Node": f"{node.id} in {graph.id}",
+            "Question": node.question,
+            "Answer": node.choice,
+            **{f"Read: {clip(field, 60)}": read for field, read in graph.state(node).items()},
+            "Agent": node.agent,
+            "Provider": call.provider,
+            "Seed": call.seed,
+            "Fingerprint": call.fingerprint,
+            "Rationale": node.rationale,
+            "Time": node.timestamp and format_time(node.timestamp),
+        }
+    rows = [(name, facts["A"].get(name), facts["B"].get(name)) for name in facts["A"] | facts["B"]]
+    heads = (
+        tag("span", f"{name} ", markup.badge(sides[name][1].basis) if name in sides else None)
+        for name in "AB"
+    )
+    markup.show(markup.beside(next(heads), next(heads), (row for row in rows if row[1:] != (None, None))))
+    for name, (_, node) in sides.items():
+        raw_record(node, f"Raw record {name}")
+
+
+def times(node: Node) -> Html:
+    given = {"Started": node.answered_at and node.timestamp, "Decided": node.known_from}
+    given |= {"Valid from": node.valid_from, "Valid until": node.valid_until}
+    return markup.facts((name, describe_time(moment)) for name, moment in given.items() if moment)
+
+
+def headline(graph: Graph, node: Node) -> Html:
+    where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), markup.badge(node.basis))
+    if not node.is_decision:
+        remark = (
+            "It is named by a record, but not recorded itself."
+            if node.outside and graph.shows_cause
+            else None
+        )
+        return tag(
+            "div",
+            where,
+            tag("p", value(node.label or node.id), style="dx-answer"),
+            tag("p", node.type),
+            remark,
+        )
+    answer = value(node.choice, "no answer was recorded")
+    short = len(node.choice or "") <= 80
+    return tag(
+        "div",
+        where,
+        tag("p", value(node.question)),
+        tag("p", answer, style="dx-answer" if short else ""),
+        _alternatives(node),
+    )
+
+
+def _alternatives(node: Node) -> Html:
+    if node.alternatives is None:
+        return muted("Alternatives were not recorded.")
+    if any(alternative.reason for alternative in node.alternatives):
+        return markup.grid(
+            ("Not chosen", "Because"), ((value(a.option), value(a.reason)) for a in node.alternatives)
+        )
+    return muted(
+        "Not chosen: ", value(listing((a.option for a in node.alternatives), _LISTED) or "no alternatives")
+    )
+
+
+def _rationale(node: Node) -> Html | None:
+    return tag("div", markup.title("Rationale"), value(node.rationale)) if node.rationale else None
+
+
+def ways_onward(node: Node) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        if node.known_from and st.button("What was known then?"):
+            visit.go("timeline", at=format_time(node.known_from))
+        if st.button("Similar cases"):
+            visit.go("precedents", view="node")
+        if st.button("Same again?"):
+            visit.go("drift")
+
+
+def _nodes(graph: Graph, ids: Sequence[str] | None, none: str) -> Html:
+    if not ids:
+        return muted("Not recorded." if ids is None else none)
+    nodes = (graph.nodes[node_id] for node_id in ids[:_LISTED])
+    rows = [
+        tag(
+            "li",
+            muted(clip(n.label or n.id, 80), " → "),
+            clip(n.choice or n.type or "", 110),
+            title=clip(n.question or n.id, 300),
+        )
+        for n in nodes
+    ]
+    more = len(ids) - len(rows)
+    rest = muted(f"… and {more:,} more. The explain command lists all.") if more else None
+    return tag("div", tag("ol", *rows, style="dx-steps"), rest)
+
+
+def _links(graph: Graph, node: Node) -> Html | None:
+    edges = [e for e in graph.incoming[node.id] if e.type != EVIDENCE or graph.nodes[e.source].outside]
+    causes = [(graph.nodes[edge.source], edge.type) for edge in edges]
+    named = (
+        f"{clip(cause.label or cause.id, 60)} ({cause.type if cause.outside else kind})"
+        for cause, kind in causes
+    )
+    return tag("p", muted("Direct links: ", listing(named, 12))) if causes and graph.edges_explain else None
+
+
+def _values(values: Sequence[ValueRead] | None) -> Html:
+    if not values:
+        return muted("Not recorded." if values is None else "It read nothing.")
+    rows = [
+        (
+            clip(read.field, 80),
+            value(None if read.source == "missing" else as_text(read.value)),
+            muted(_SOURCES[read.source]),
+        )
+        for read in values[:_LISTED]
+    ]
+    more = len(values) - len(rows)
+    grid = markup.grid(("Field", "Value", "From"), rows)
+    return tag("div", grid, muted(f"… and {more:,} more. The explain command lists all.") if more else None)
+
+
+def _facts(node: Node) -> Html:
+    always: dict[str, object] = {
+        "Time": node.timestamp and describe_time(node.timestamp),
+        "Agent": node.agent,
+    }
+    method, extra = node.particulars()
+    always |= method
+    if not node.rationale:
+        always["Rationale"] = None
+    given = {
+        "Outcome": node.outcome,
+        "Error": node.error,
+        "Confidence": node.confidence,
+        "Valid from": node.valid_from and describe_time(node.valid_from),
+        "Valid until": node.valid_until and describe_time(node.valid_until),
+        "Tags": ", ".join(node.tags) or None,
+        "Fingerprint": node.call.fingerprint,
+    }
+    rows = [
+        *(always.items() if node.is_decision else ()),
+        *((k, v) for k, v in given.items() if v is not None),
+    ]
+    rows += list(extra.items())[:_LISTED]
+    return markup.facts(
+        (clip(name, 80), value(None if fact is None else as_text(fact))) for name, fact in rows
+    )
+
+
+def raw_record(node: Node, title: str = "Raw record") -> None:
+    markup.line("Source: ", place(node.file, node.line))
+    if node.raw is None:
+        return
+    with st.expander(title):
+        text = (
+            node.raw if "\n" in node.raw else json.dumps(json.loads(node.raw), indent=2, ensure_ascii=False)
+        )
+        st.code(printable(text[: LIMITS.characters_unfolded]), language="json", wrap_lines=True)
+        if len(text) > LIMITS.characters_unfolded:
+            markup.line(f"{len(text) - LIMITS.characters_unfolded:,} more characters are in the download.")
+        st.download_button("Download it as written", node.raw, "record.json", key=title, on_click="ignore")

@@ -1,0 +1,109 @@
+"""Tables that page, sort and select. Their cells are plain text."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from explorer.limits import LIMITS
+from explorer.model import Ref
+from explorer.phrases import clip
+from explorer.ui import visit
+from explorer.ui.widgets import markup
+
+_ROW_PIXELS = 33
+_CELL_CHARACTERS = 300
+
+
+def table(
+    key: str,
+    frame: pd.DataFrame,
+    on_pick: Callable[[int], None] | None = None,
+    picked: int | None = None,
+    rows: int = 10,
+) -> None:
+    """Show a frame. `on_pick` gets the index label of a clicked row, and `picked` is the one now selected."""
+    with st.container():
+        frame = _page(key, frame)
+    labels = frame.index.tolist()
+    shown = frame.apply(_clipped) if len(frame) else frame
+    options: dict[str, Any] = {}
+    if on_pick:
+        # A selection is a row number, so it must not outlive the rows that it was made in.
+        rounds = f"{key}-round"
+        widget = f"{key}-{hash(tuple(labels))}-{st.session_state.get(rounds, 0)}"
+
+        def clicked() -> int | None:
+            cells = st.session_state.get(widget, {}).get("selection", {}).get("cells")
+            return labels[cells[0][0]] if cells else None
+
+        def pick() -> None:
+            if (label := clicked()) is not None:
+                on_pick(label)
+
+        if clicked() not in (None, picked):
+            # Something else was selected since. A cleared table would ignore a click on the same cell.
+            st.session_state[rounds] = st.session_state.get(rounds, 0) + 1
+            widget = f"{key}-{hash(tuple(labels))}-{st.session_state[rounds]}"
+        options = {"key": widget, "on_select": pick, "selection_mode": "single-cell"}
+    times = {
+        str(name): st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss", timezone="UTC")
+        for name in frame.select_dtypes("datetimetz")
+    }
+    st.dataframe(
+        shown,
+        hide_index=True,
+        height=_ROW_PIXELS * (min(len(frame), rows) + 1) + 3,
+        row_height=_ROW_PIXELS,
+        placeholder="",
+        column_config=times,
+        **options,
+    )
+
+
+def node_table(key: str, frame: pd.DataFrame, selected: Ref | None) -> None:
+    """A table with Graph and Node columns, whose rows select their node."""
+    rows: Any = (
+        frame.index[(frame["Graph"] == selected.graph) & (frame["Node"] == selected.node)] if selected else []
+    )
+    table(
+        key,
+        frame,
+        lambda row: visit.select(Ref(str(frame.at[row, "Graph"]), str(frame.at[row, "Node"]))),
+        next(iter(rows), None),
+    )
+
+
+def matching(texts: "pd.Series[str]", query: str) -> "pd.Series[bool]":
+    """Which of these lower-case texts hold every word of the query."""
+    found = pd.Series(True, index=texts.index)
+    for word in query.lower().split():
+        found &= texts.str.contains(word, regex=False)
+    return found
+
+
+def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
+    size = LIMITS.rows_shown
+    if len(frame) <= size:
+        return frame
+    pages = -(-len(frame) // size)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        column = st.selectbox("Sort all rows by", frame.columns, index=None, key=f"{key}-sort", width=200)
+        descending = st.toggle("Descending", key=f"{key}-descending")
+        page = st.number_input(f"Page, of {pages:,}", 1, pages, key=f"{key}-page-{pages}", width=160)
+        markup.line(f"Rows {(page - 1) * size + 1:,} to {min(page * size, len(frame)):,} of {len(frame):,}")
+    if column is not None:
+        frame = frame.sort_values(column, ascending=not descending, kind="stable")
+    return frame.iloc[(page - 1) * size : page * size]
+
+
+def _clipped(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Long text ends in an ellipsis. A categorical column leaves its unused categories behind."""
+    if column.dtype.kind != "O":
+        return column
+    cells = column.tolist()
+    cut = [
+        clip(c, _CELL_CHARACTERS) if isinstance(c, str) and len(c) > _CELL_CHARACTERS else c for c in cells
+    ]
+    return pd.Series(cut, column.index)

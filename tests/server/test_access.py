@@ -1,0 +1,106 @@
+"""The rules of who may use a server."""
+
+import pytest
+
+from explorer.errors import AccessError, ArgumentError
+from explorer.limits import LIMITS
+from explorer.server.access import Access, configured_access
+from explorer.server.sign_ins import SignIns
+
+TOKEN = "0123456789abcdef"
+CLIENT = {"client_id": "a", "client_secret": "b", "server_metadata_url": "c"}
+AUTH = {"redirect_uri": "d", "cookie_secret": "e"}
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.7", "audit.example", "notlocalhost", "", None])
+def test_an_address_that_others_can_reach_needs_a_sign_in_or_a_demo(address):
+    with pytest.raises(ArgumentError, match="EXPLORER_TOKEN"):
+        Access().check_address(address)
+    for access in (Access(token=TOKEN), Access(identity_providers=("default",)), Access(demo=True)):
+        access.check_address(address)
+
+
+@pytest.mark.parametrize("host", ["localhost:8501", "LOCALHOST", "127.0.0.1:9", "[::1]:8501", "a.localhost"])
+def test_without_a_sign_in_this_machine_is_served(host):
+    Access().check_request({"host": host, "origin": f"http://{host}"}, "::ffff:127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("headers", "client"),
+    [
+        ({"host": "rebound.example:8501"}, "127.0.0.1"),
+        ({"host": "localhost.example"}, "127.0.0.1"),
+        ({"host": "127.0.0.1.example"}, "127.0.0.1"),
+        ({"host": "[::1"}, "127.0.0.1"),
+        ({}, "127.0.0.1"),
+        ({"host": "localhost", "x-forwarded-for": "192.0.2.7"}, "127.0.0.1"),
+        ({"host": "localhost", "forwarded": "for=192.0.2.7"}, "127.0.0.1"),
+        ({"host": "localhost"}, "192.0.2.7"),
+    ],
+)
+def test_another_name_a_proxy_or_another_machine_needs_a_sign_in(headers, client):
+    with pytest.raises(AccessError, match="no sign-in"):
+        Access().check_request(headers, client)
+    Access(token=TOKEN).check_request(headers, client)
+
+
+@pytest.mark.parametrize("origin", ["http://other.example", "http://localhost:3000", "null"])
+@pytest.mark.parametrize("access", [Access(), Access(token=TOKEN), Access(demo=True)])
+def test_no_server_answers_another_sites_page(access, origin):
+    with pytest.raises(AccessError, match="another site"):
+        access.check_request({"host": "localhost:8501", "origin": origin}, "127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("environment", "auth", "said"),
+    [
+        ({"EXPLORER_TOKEN": "hunter2"}, {}, "shorter than 16"),
+        ({"EXPLORER_TOKEN": ""}, {}, "shorter than 16"),
+        ({"EXPLORER_TOKEN": TOKEN}, AUTH | CLIENT, "Keep one"),
+        ({"EXPLORER_REVIEWERS": "@a.example"}, {}, "needs OpenID Connect"),
+        ({"EXPLORER_REVIEWERS": "a.example"}, AUTH | CLIENT, "write a.example as"),
+        ({}, CLIENT, "auth.redirect_uri, auth.cookie_secret"),
+        ({}, AUTH | {"work": {"client_id": "a"}}, "auth.work.client_secret"),
+        ({}, AUTH | {"at_work": CLIENT}, "without an underscore"),
+    ],
+)
+def test_a_sign_in_that_is_half_configured_is_refused(environment, auth, said):
+    with pytest.raises(ArgumentError, match=said) as refusal:
+        configured_access(environment, auth, demo=False)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_identity_providers_are_found_by_name():
+    assert configured_access({}, AUTH | CLIENT, False).identity_providers == ("default",)
+    assert configured_access({}, AUTH | {"a": CLIENT, "b": CLIENT}, False).identity_providers == ("a", "b")
+
+
+def test_only_verified_addresses_on_the_list_are_reviewers():
+    access = configured_access({"EXPLORER_REVIEWERS": "Bo@b.example, @a.example"}, AUTH | CLIENT, False)
+    assert access.reviewer_of({"name": "Ada", "email": "ada@A.example"}) == "Ada (ada@a.example)"
+    assert access.reviewer_of({"email": "bo@b.example", "email_verified": True}) == "bo@b.example"
+    for claims in (
+        {"email": "cy@b.example"},
+        {"email": "ada@not-a.example"},
+        {"email": "ada@a.example@b.example"},
+        {"email": "ada@a.example", "email_verified": False},
+        {"name": "ada@a.example"},
+    ):
+        with pytest.raises(AccessError, match="EXPLORER_REVIEWERS"):
+            access.reviewer_of(claims)
+
+
+def test_an_unverified_address_does_not_go_on_a_note():
+    claims = {"name": "Ada", "email": "ada@a.example", "email_verified": False, "sub": "77"}
+    assert Access().reviewer_of(claims) == "Ada (77)"
+
+
+def test_a_sign_in_expires_and_their_number_is_bounded():
+    clock = [0.0]
+    names = SignIns(lambda: clock[0]).names
+    for number in range(LIMITS.browsers_remembered + 1):
+        names.put(str(number), "Ada")
+    clock[0] = LIMITS.sign_in_hours * 3600 - 1
+    assert (names.get("0"), names.get("1")) == (None, "Ada")
+    clock[0] += 1
+    assert names.get("1") is None

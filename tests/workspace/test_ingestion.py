@@ -1,0 +1,100 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+from explorer.workspace.library import Library
+from explorer.workspace.store import Workspace
+from tests.builders import traces as build
+from tests.builders.traces import FAILING_RUN, calling, failing_run, found, written
+from tests.conftest import DEMOS, ROOT
+
+
+def counts(result):
+    report = result.json
+    assert report["total"] == report["created"] + report["skipped"] + report["remaining"]
+    return report["created"], report["skipped"], report["remaining"]
+
+
+def workspace_case(home):
+    return Library(Workspace(home)).open("workspace").case
+
+
+def test_a_second_ingest_creates_nothing_under_any_name(run, tmp_path, home):
+    first, second = (written(tmp_path / name, build.invoice()) for name in ("a.json", "b.json"))
+    assert counts(run("ingest", first, "--json")) == (7, 0, 0)
+    assert counts(run("ingest", first, second, "--json")) == (0, 14, 0)
+    first.unlink()
+    assert workspace_case(home).decision_count == 7
+
+
+def test_the_limit_is_for_each_graph_and_the_next_call_goes_on(run, tmp_path, home):
+    path = written(tmp_path / "long.json", [build.execution_graph(*["t"] * 230), build.invoice()])
+    first = run("ingest", path, "--json")
+    assert counts(first) == (107, 0, 130) and "raise --limit" in first.err
+    assert workspace_case(home).decision_count == 107
+    assert "Not yet ingested from run-of-clerk: 130 decisions" in workspace_case(home).problems[0].message
+    assert counts(run("ingest", path, "--json")) == (100, 107, 30)
+    assert counts(run("ingest", path, "--json", "--limit", 500)) == (30, 207, 0)
+    assert (workspace_case(home).decision_count, workspace_case(home).problems) == (237, ())
+
+
+def test_a_trace_that_grew_adds_only_what_is_new(run, tmp_path, home):
+    path = tmp_path / "spans.json"
+    assert counts(run("ingest", written(path, build.otlp(failing_run()[1:5])), "--json")) == (3, 0, 0)
+    assert counts(run("ingest", written(path, build.otlp(failing_run())), "--json")) == (2, 3, 0)
+    assert found(workspace_case(home)) == FAILING_RUN
+
+
+def test_different_runs_that_share_an_id_are_both_kept(run, tmp_path, home):
+    for tool in ("fetch", "write"):
+        path = written(tmp_path / "trials.json", build.chat(calling(tool), task_id=1, trial=0))
+        assert counts(run("ingest", path, "--json")) == (1, 0, 0)
+    assert found(workspace_case(home)) == [("tool_choice", "fetch"), ("tool_choice", "write")]
+
+
+def test_runs_at_the_same_time_create_each_decision_once(tmp_path, home):
+    path = written(tmp_path / "long.json", build.execution_graph(*["t"] * 250))
+    command = [sys.executable, "-m", "explorer", "ingest", path, "--json"]
+    runs = [subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) for _ in range(4)]
+    assert sorted(json.loads(each.communicate()[0])["created"] for each in runs) == [0, 50, 100, 100]
+    assert workspace_case(home).decision_count == 250
+
+
+def test_a_run_that_is_killed_before_it_commits_adds_nothing(run, tmp_path, home):
+    path = written(tmp_path / "a.json", build.invoice())
+    dying = (
+        "import os, sqlite3, sys; from explorer.cli import main; connect = sqlite3.connect\n"
+        "def doomed(*words, **keys):\n"
+        "    database, inserts = connect(*words, **keys), []\n"
+        "    def watch(sql):\n"
+        "        inserts.extend(sql.startswith('INSERT') * [sql])\n"
+        "        if len(inserts) == 4: os._exit(9)\n"
+        "    database.set_trace_callback(watch)\n"
+        "    return database\n"
+        "sqlite3.connect = doomed; main(sys.argv[1:])"
+    )
+    assert subprocess.run([sys.executable, "-c", dying, "ingest", path], cwd=ROOT).returncode == 9
+    assert counts(run("ingest", path, "--json")) == (7, 0, 0)
+
+
+def test_a_damaged_original_is_reported_and_ingesting_again_repairs_it(run, tmp_path, home):
+    path = written(tmp_path / "a.json", build.invoice())
+    run("ingest", path)
+    next((home / "originals").iterdir()).write_text("{}")
+    assert "has changed" in workspace_case(home).problems[0].message
+    run("ingest", path)
+    assert workspace_case(home).decision_count == 7
+
+
+def test_refusals_name_their_cause(run, tmp_path, home):
+    path = written(tmp_path / "a.json", build.invoice())
+    assert "no agent trace" in run("ingest", DEMOS / "loan").err
+    assert "at least 1" in run("ingest", path, "--limit", 0).err
+    with closing(sqlite3.connect(home / "ingested.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    assert "newer release" in run("ingest", path).err
+    (home / "ingested.sqlite").write_text("not a database" * 20)
+    result = run("ingest", path)
+    assert result.status == 2 and "is damaged" in result.err
