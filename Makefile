@@ -47,7 +47,7 @@ demos: install
 	$(BIN)/python data/make_demos.py
 
 schemas: install
-	$(BIN)/python -m explorer.export.schemas
+	$(BIN)/python schemas/generate.py
 
 docs: install
 	$(BIN)/python docs/limits_tables.py

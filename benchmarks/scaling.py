@@ -16,9 +16,9 @@ from benchmarks import cases, other_formats
 from benchmarks.measuring import Cost, Row, apart, cost
 from explorer import Case
 from explorer.drift.case_replay import replay_case
-from explorer.export.json_lines import case_as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv
+from explorer.formats.exported_case import case_as_jsonl
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.providers.functions import FAKES
 from explorer.rules.audit import audit_case

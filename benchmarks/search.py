@@ -22,7 +22,7 @@ import numpy as np
 
 from benchmarks.measuring import Row
 from explorer.formats.loader import read_case
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 from explorer.model import Case
 from explorer.search.corpus import Filters
 from explorer.search.embedder import DEFAULT_MODEL, Embedder, embedder_for

@@ -1,3 +1,34 @@
-from explorer.ui.shell import show_page
+"""Has the record been altered, what looks wrong, and what do I sign?"""
 
-show_page(__file__)
+import streamlit as st
+
+from explorer.ui import shell
+from explorer.ui.audit import downloads, integrity_panels, review_forms, workbench
+from explorer.ui.widgets import controls
+from explorer.ui.widgets.assessment import Assessment
+
+VIEWS = {"integrity": "Integrity", "checks": "Checks", "review": "Review", "report": "Report and export"}
+
+
+opened = shell.enter_with_case("Can this record be trusted?")
+assessment = Assessment(opened.case)
+with st.container():
+    assessment.make_due()
+    integrity_panels.verdict(assessment)
+with st.container(horizontal=True, horizontal_alignment="distribute"):
+    view = controls.view_switch(VIEWS)
+    review_forms.name_box()
+
+match view:
+    case "integrity":
+        workbench.integrity(assessment)
+    case "checks":
+        workbench.checks(assessment)
+    case "review":
+        workbench.review(assessment)
+    case "report":
+        left, right = st.columns(2, border=True)
+        with left:
+            downloads.report(assessment, opened.title)
+        with right:
+            downloads.exports(assessment)

@@ -1,3 +1,32 @@
-from explorer.ui.shell import show_page
+"""What was known on this date? What changed between two dates?"""
 
-show_page(__file__)
+import streamlit as st
+
+from explorer.analysis.time_travel import state_at
+from explorer.ui import shell
+from explorer.ui.timeline import views
+from explorer.ui.widgets import controls, focus, markup
+from explorer.ui.widgets.assessment import Assessment
+
+opened = shell.enter_with_case("What was known then?")
+case = focus.narrowed(Assessment(opened.case).reviewed)
+with st.container(), shell.errors_shown():
+    views.ask_for_snapshot_times(opened)
+if not views.moments(case):
+    markup.stop(
+        "Nothing in this case has a time, so it cannot be rewound. Record a timestamp on each decision."
+    )
+
+moment = views.choose_moment(case)
+state = state_at(case, moment)
+views.statement(case, state)
+
+offered = {"decisions": "Decisions"} if case.graphs else {}
+offered |= {"snapshot": "Snapshot"} if case.snapshots else {}
+match controls.view_switch(offered | {"changes": "What changed between two dates"}):
+    case "decisions":
+        views.decisions(case, state)
+    case "snapshot":
+        views.snapshot(case, moment)
+    case "changes":
+        views.changes(case, moment)

@@ -9,13 +9,14 @@
 """
 
 import json
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Literal, TypeVar
 
 from msgspec import Struct
 
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref
+from explorer.model.walks import match_in_order
 
 T = TypeVar("T")
 Status = Literal["same", "changed", "only_a", "only_b"]
@@ -88,16 +89,12 @@ def merged(a: Case, b: Case, comparison: Comparison) -> Case:
 
 def _align(a: Sequence[T], b: Sequence[T], *keys: Callable[[T], Hashable]) -> dict[int, T]:
     """Each item of `b` by the index of its partner in `a`, matched in order by each key in turn."""
-    partners: dict[int, T] = {}
-    free = dict(enumerate(b))
+    partners: dict[int, int] = {}
     for key in keys:
-        waiting: dict[Hashable, deque[int]] = {}
-        for index, item in free.items():
-            waiting.setdefault(key(item), deque()).append(index)
-        for index, item in enumerate(a):
-            if index not in partners and (candidates := waiting.get(key(item))):
-                partners[index] = free.pop(candidates.popleft())
-    return partners
+        if len(partners) < min(len(a), len(b)):
+            # In a tuple, a key that is None matches too.
+            match_in_order(enumerate(zip(map(key, a))), enumerate(zip(map(key, b))), partners)
+    return {index: b[other] for index, other in partners.items()}
 
 
 def _align_graphs(a: Sequence[Graph], b: Sequence[Graph]) -> dict[int, Graph]:

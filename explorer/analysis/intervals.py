@@ -28,3 +28,7 @@ def paired_difference(lost: int, gained: int, pairs: int) -> Interval:
     centre = (gained - lost) / size
     half = _Z * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / size) / size
     return max(-1.0, centre - half), min(1.0, centre + half)
+
+
+def in_percent(interval: Interval) -> str:
+    return f"{interval[0]:.0%} to {interval[1]:.0%}"

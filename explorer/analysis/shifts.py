@@ -51,6 +51,15 @@ class Shift(Struct, frozen=True):
     provider_changes: list[str]
 
     @property
+    def verdict(self) -> str:
+        return "real shift" if self.real else "within noise"
+
+    @property
+    def cells(self) -> tuple[str | None, ...]:
+        """From, to, the change and the p-value, as a table shows them."""
+        return self.from_answer, self.to_answer, self.in_points, f"{self.p_value:.2g}"
+
+    @property
     def in_points(self) -> str:
         low, high = (100 * bound for bound in self.interval)
         return f"{clip(self.answer, 40)} {100 * self.change:+.0f} points (95%: {low:+.0f} to {high:+.0f})"

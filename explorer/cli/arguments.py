@@ -1,15 +1,17 @@
 """Arguments that several commands share."""
 
 import argparse
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from explorer.cli.output import progress, tell
+from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.formats.loader import load
 from explorer.limits import LIMITS
 from explorer.locations import default_home
-from explorer.model import Case
+from explorer.model import Case, Graph
 from explorer.phrases import count
 from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
@@ -17,15 +19,15 @@ from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
 
 if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+    Commands = argparse._SubParsersAction[ArgumentParser]
 else:
     Commands = argparse._SubParsersAction
 
-Run = Callable[[argparse.Namespace], int | None]
+Run = Callable[[Namespace], int | None]
 _WARNINGS_SHOWN = 5
 
 
-def command(commands: Commands, name: str, run: Run, *, paths: bool = True) -> argparse.ArgumentParser:
+def command(commands: Commands, name: str, run: Run, *, paths: bool = True) -> ArgumentParser:
     """A command that is described by its function's docstring and can print JSON."""
     parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
     parser.set_defaults(run=run)
@@ -38,17 +40,24 @@ def command(commands: Commands, name: str, run: Run, *, paths: bool = True) -> a
     return parser
 
 
-def add_graph(parser: argparse.ArgumentParser) -> None:
+def add_number(parser: ArgumentParser, flag: str, default: int, meaning: str) -> None:
+    parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default {default})")
+
+
+def add_repeated(parser: ArgumentParser, flag: str, shape: str, meaning: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=shape, help=meaning)
+
+
+def add_graph(parser: ArgumentParser) -> None:
     parser.add_argument("--graph", metavar="G", help="use only this graph")
 
 
-def add_providers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+def add_providers(parser: ArgumentParser) -> None:
+    add_repeated(
+        parser,
         "--provider",
-        action="append",
-        default=[],
-        metavar="NAME=module:function",
-        help="register a provider; also NAME=local-model:MODEL and NAME=endpoint:MODEL@URL",
+        "NAME=module:function",
+        "register a provider; also NAME=local-model:MODEL and NAME=endpoint:MODEL@URL",
     )
     parser.add_argument("--config", metavar="FILE", help="a TOML file of providers")
     parser.add_argument(
@@ -66,29 +75,30 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
-def providers_of(arguments: argparse.Namespace) -> dict[str, Provider]:
+def providers_of(arguments: Namespace) -> dict[str, Provider]:
     return registered_providers(arguments.provider, arguments.config)
 
 
-def add_stand_ins(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--stand-in",
-        action="append",
-        default=[],
-        metavar="NAME=PROVIDER",
-        help="let a registered provider answer for a name in the file; the result is simulated",
-    )
+def add_replay_options(parser: ArgumentParser) -> None:
+    add_graph(parser)
+    add_providers(parser)
+    meaning = "let a registered provider answer for a name in the file; the result is simulated"
+    add_repeated(parser, "--stand-in", "NAME=PROVIDER", meaning)
 
 
-def stand_ins_of(arguments: argparse.Namespace) -> dict[str, str]:
-    return assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in)
+def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Binding, dict[str, Any]]:
+    """What `add_replay_options` takes: the graphs, who answers in them, and the arguments of the run."""
+    providers, graphs = providers_of(arguments), case.select(arguments.graph)
+    stand_ins = assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in)
+    options = {"graph": arguments.graph, "stand_ins": stand_ins, "timeout": arguments.timeout}
+    return graphs, Binding(graphs, providers, stand_ins), {"providers": providers, **options}
 
 
-def add_review(parser: argparse.ArgumentParser) -> None:
+def add_review(parser: ArgumentParser) -> None:
     parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
 
 
-def review_of(arguments: argparse.Namespace, case: Case) -> Review:
+def review_of(arguments: Namespace, case: Case) -> Review:
     review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
     if arguments.review and not review.entries:
         tell("warning: the workspace has no review of exactly these files.")
@@ -109,25 +119,19 @@ def assignments(flag: str, shape: str, values: Iterable[str]) -> dict[str, str]:
 
 
 def open_case(
-    arguments: argparse.Namespace, *paths: str, snapshot_times: dict[str, str] | None = None
+    arguments: Namespace, *paths: str, quiet: bool = False, snapshot_times: dict[str, str] | None = None
 ) -> Case:
-    """Open the command's paths, and say on stderr what is wrong with them."""
-    case = load_paths(arguments, *paths, snapshot_times=snapshot_times)
-    warn_of(case)
-    return case
-
-
-def load_paths(
-    arguments: argparse.Namespace, *paths: str, snapshot_times: dict[str, str] | None = None
-) -> Case:
-    """As `open_case`, for a command that reports what is wrong in its own way."""
+    """Open the command's paths and, unless it reports that in its own way, say what is wrong with them."""
     with progress("Reading", "bytes") as advance:
-        return load(
+        case = load(
             *(paths or arguments.paths),
             strict=arguments.strict,
             snapshot_times=snapshot_times,
             progress=advance,
         )
+    if not quiet:
+        warn_of(case)
+    return case
 
 
 def warn_of(case: Case) -> None:

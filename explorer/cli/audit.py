@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from explorer.cli.arguments import Commands, command, load_paths, open_case
+from explorer.cli.arguments import Commands, command, open_case
 from explorer.cli.output import print_json, say, tell
 from explorer.cli.output_file import add_output, check_output, save
 from explorer.integrity.checkpoint import take_checkpoint
@@ -33,7 +33,7 @@ def list_sentences(title: str, sentences: Sequence[str]) -> None:
 
 def _verify(arguments: Namespace) -> int:
     """Check every hash in the files, and say what that does not cover."""
-    result = verify_chain(load_paths(arguments), arguments.checkpoint)
+    result = verify_chain(open_case(arguments, quiet=True), arguments.checkpoint)
     if arguments.json:
         print_json(result)
     else:
@@ -74,7 +74,7 @@ def _checkpoint(arguments: Namespace) -> None:
 
 def _audit(arguments: Namespace) -> int:
     """List what looks wrong in the decisions, such as missing evidence or an answer outside its set."""
-    case = load_paths(arguments)
+    case = open_case(arguments, quiet=True)
     audit = audit_case(case)
     if arguments.json:
         print_json(audit, basis="inferred")

@@ -10,10 +10,10 @@ from explorer.analysis.time_travel import changes_between, choice_at, state_at
 from explorer.cli.arguments import (
     Commands,
     add_graph,
+    add_repeated,
     add_review,
     assignments,
     command,
-    load_paths,
     open_case,
     review_of,
 )
@@ -36,18 +36,12 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--at", required=True, metavar="DATE", help="inclusive; a bare date is 00:00 UTC")
     add_review(parser)
     parser.add_argument("--since", metavar="DATE", help="also list what changed after this date")
-    parser.add_argument(
-        "--snapshot-time",
-        action="append",
-        default=[],
-        metavar="FILE=DATE",
-        help="date a snapshot that has no time",
-    )
+    add_repeated(parser, "--snapshot-time", "FILE=DATE", "date a snapshot that has no time")
 
 
 def _summary(arguments: Namespace) -> None:
     """Say what the files hold, what is wrong with them, and which questions they can answer."""
-    case = load_paths(arguments)
+    case = open_case(arguments, quiet=True)
     summary = summarise(case)
     if arguments.json:
         return print_json(summary)

@@ -1,26 +1,27 @@
 """Commands about drift: exposure, replay and compare."""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from explorer.analysis.comparison import compare
 from explorer.cli.arguments import (
     Commands,
     add_graph,
-    add_providers,
-    add_stand_ins,
+    add_number,
+    add_repeated,
+    add_replay_options,
     assignments,
     command,
     open_case,
-    providers_of,
-    stand_ins_of,
+    replay_options,
 )
 from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
+from explorer.cli.output_file import save
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import DRIFT
 from explorer.drift.replay_records import replay_as_records
-from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.phrases import count
 
@@ -29,16 +30,10 @@ def add_commands(commands: Commands) -> None:
     add_graph(command(commands, "exposure", _exposure))
 
     parser = command(commands, "replay", _replay)
-    add_graph(parser)
-    add_providers(parser)
-    parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
-    add_stand_ins(parser)
-    parser.add_argument(
-        "-o", "--output", metavar="FILE", help="also write the replay as records, to a new file"
-    )
-    parser.add_argument(
-        "--force", action="append", default=[], metavar="NODE=ANSWER", help="set a node's answer"
-    )
+    add_replay_options(parser)
+    add_number(parser, "--seed-offset", 0, "add N to each sampled seed")
+    parser.add_argument("-o", "--output", metavar="FILE", help="also write it as records, to a new file")
+    add_repeated(parser, "--force", "NODE=ANSWER", "set a node's answer")
     parser.add_argument("--check", action="store_true", help="exit 1 on any flip, failed control or error")
 
     parser = command(commands, "compare", _compare, paths=False)
@@ -65,23 +60,11 @@ def _replay(arguments: Namespace) -> int:
     if arguments.output and Path(arguments.output).exists():
         raise ArgumentError(f"{arguments.output} already exists, and is never overwritten. Name a new file.")
     with progress("Replaying", "decisions") as advance:
-        providers, stand_ins, graphs = (
-            providers_of(arguments),
-            stand_ins_of(arguments),
-            case.select(arguments.graph),
-        )
-        usual, most = replay_calls(graphs, Binding(graphs, providers, stand_ins))
+        graphs, binding, options = replay_options(arguments, case)
+        remark = "about {:,} to {:,} calls; Ctrl-C stops".format(*replay_calls(graphs, binding))
+        options["force"] = assignments("--force", "NODE=ANSWER", arguments.force)
         report = replay_case(
-            case,
-            providers,
-            graph=arguments.graph,
-            seed_offset=arguments.seed_offset,
-            stand_ins=stand_ins,
-            force=assignments("--force", "NODE=ANSWER", arguments.force),
-            timeout=arguments.timeout,
-            progress=lambda done, total: advance(
-                done, total, f"about {usual:,} to {most:,} calls; Ctrl-C stops"
-            ),
+            case, seed_offset=arguments.seed_offset, progress=partial(advance, remark=remark), **options
         )
     if report.remaining:
         tell(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
@@ -97,14 +80,7 @@ def _replay(arguments: Namespace) -> int:
     else:
         _print_replay(report)
     if arguments.output:
-        try:
-            Path(arguments.output).write_text(
-                replay_as_records(case, report, providers), encoding="utf-8", newline="\n"
-            )
-        except OSError as error:
-            raise ArgumentError(
-                f"{arguments.output} cannot be written ({error.strerror}). Name another file."
-            ) from None
+        save(arguments.output, replay_as_records(case, report, options["providers"]).encode())
     if report.remaining:
         return STOPPED
     return int(arguments.check and any(category in report.categories for category in DRIFT))

@@ -1,24 +1,27 @@
 """Commands about the causes of drift: sweep, shifts and study."""
 
 from argparse import Namespace
+from functools import partial
 from itertools import count as counter
+from itertools import starmap
 
-from explorer.analysis.intervals import Interval
+import msgspec
+
+from explorer.analysis.intervals import Interval, in_percent
 from explorer.analysis.shifts import find_shifts
 from explorer.cli.arguments import (
     Commands,
-    add_graph,
+    add_number,
     add_providers,
-    add_stand_ins,
+    add_replay_options,
     command,
     open_case,
     providers_of,
-    stand_ins_of,
+    replay_options,
 )
 from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
 from explorer.demos.study import GRAPHS, StudyResult, run_study
 from explorer.drift.case_sweep import WORKERS, sweep, sweep_calls
-from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.phrases import count, listing
 from explorer.providers.functions import FAKES
@@ -32,13 +35,9 @@ def add_commands(commands: Commands) -> None:
         "--seeds", type=int, required=True, metavar="K", help="replay with seed offsets 1 to K"
     )
     parser.add_argument("--outcome", metavar="NODE", help="the node whose changes are blamed on the others")
-    parser.add_argument(
-        "--workers", type=int, default=WORKERS, metavar="N", help=f"graphs at once (default {WORKERS})"
-    )
+    add_number(parser, "--workers", WORKERS, "graphs at once")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="sweep on this Dask cluster")
-    add_graph(parser)
-    add_providers(parser)
-    add_stand_ins(parser)
+    add_replay_options(parser)
 
     parser = command(commands, "shifts", _shifts, paths=False)
     parser.add_argument("a", metavar="A", help="a recording")
@@ -58,35 +57,18 @@ def add_commands(commands: Commands) -> None:
 
 
 def _rate(rate: float | None, interval: Interval | None) -> str | None:
-    return (
-        None if rate is None or interval is None else f"{rate:.0%} ({interval[0]:.0%} to {interval[1]:.0%})"
-    )
+    return None if rate is None or interval is None else f"{rate:.0%} ({in_percent(interval)})"
 
 
 def _sweep(arguments: Namespace) -> int:
     """Replay over many seeds: how fragile is each decision, and which step makes it so?"""
     case = open_case(arguments)
     with progress("Sweeping", "replays") as advance:
-        providers, stand_ins, graphs = (
-            providers_of(arguments),
-            stand_ins_of(arguments),
-            case.select(arguments.graph),
-        )
-        most = sweep_calls(graphs, Binding(graphs, providers, stand_ins), arguments.seeds, arguments.outcome)
-        result = sweep(
-            case,
-            providers,
-            arguments.seeds,
-            outcome=arguments.outcome,
-            graph=arguments.graph,
-            stand_ins=stand_ins,
-            workers=arguments.workers,
-            scheduler=arguments.scheduler,
-            timeout=arguments.timeout,
-            progress=lambda done, total: advance(
-                done, total, f"at most {most:,} provider calls; Ctrl-C stops"
-            ),
-        )
+        graphs, binding, options = replay_options(arguments, case)
+        options |= {name: getattr(arguments, name) for name in ("seeds", "outcome", "workers", "scheduler")}
+        most = sweep_calls(graphs, binding, arguments.seeds, arguments.outcome)
+        remark = f"at most {most:,} provider calls; Ctrl-C stops"
+        result = sweep(case, progress=partial(advance, remark=remark), **options)
     for warning in result.warnings:
         tell(f"warning: {warning}")
     if result.stopped:
@@ -94,16 +76,7 @@ def _sweep(arguments: Namespace) -> int:
     if arguments.json:
         print_json(result)
     else:
-        rows = [
-            (
-                n.graph,
-                n.node,
-                n.recorded,
-                _rate(n.flip_rate, n.flip_interval),
-                _rate(n.blame, n.blame_interval),
-            )
-            for n in result.nodes
-        ]
+        rows = [(n.graph, n.node, n.recorded, *starmap(_rate, n.rates)) for n in result.nodes]
         print_table(("graph", "node", "recorded", "flip rate (95%)", "blame (95%)"), rows)
         say(f"\nMost fragile first ({result.basis}, {count(result.provider_calls, 'provider call')}):")
         for graph in result.graphs:
@@ -119,17 +92,7 @@ def _shifts(arguments: Namespace) -> None:
     result = find_shifts(open_case(arguments, arguments.a), second, at=arguments.at)
     if arguments.json:
         return print_json(result, basis="inferred")
-    rows = [
-        (
-            shift.question,
-            shift.from_answer,
-            shift.to_answer,
-            shift.in_points,
-            f"{shift.p_value:.2g}",
-            "real shift" if shift.real else "within noise",
-        )
-        for shift in result.shifts
-    ]
+    rows = [(shift.question, *shift.cells, shift.verdict) for shift in result.shifts]
     print_table(("question", "from", "to", "change", "p", "verdict (inferred)"), rows)
     for change in dict.fromkeys(change for shift in result.shifts for change in shift.provider_changes):
         say(f"Changed with it: {change}")
@@ -158,23 +121,8 @@ def _study(arguments: Namespace) -> None:
         ]
     if arguments.json:
         return print_json({"results": results, "published": _PUBLISHED})
-    rows = [
-        (
-            r.provider,
-            r.decisions,
-            f"{r.stored_seed_agreement:.3f}",
-            f"{r.sampled_flipped:.0%}",
-            f"{r.moved_seed_agreement:.3f}",
-            f"{r.hash_changed:.3f}",
-        )
-        for r in (*results, _PUBLISHED)
-    ]
-    headers = (
-        "provider",
-        "decisions",
-        "agreement, stored seeds",
-        "sampled flipped",
-        "agreement, seeds + 1",
-        "hashes changed",
-    )
-    return print_table(headers, rows)
+    shares = {"agreement, stored seeds": ".3f", "sampled flipped": ".0%"}
+    shares |= {"agreement, seeds + 1": ".3f", "hashes changed": ".3f"}
+    rows = map(msgspec.structs.astuple, (*results, _PUBLISHED))
+    cells = ((name, size, *map(format, rest, shares.values())) for name, size, *rest in rows)
+    return print_table(("provider", "decisions", *shares), cells)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from explorer.cli.arguments import Commands, add_graph, command, open_case
+from explorer.cli.arguments import Commands, add_graph, add_number, command, open_case
 from explorer.cli.output import print_json, print_table, say, tell
 from explorer.event_logs.precedents import Criteria, find_precedents, matching
 from explorer.event_logs.projection import EdgeRecord
@@ -18,16 +18,16 @@ from explorer.phrases import count
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "subgraph", _subgraph)
     _add_node(parser)
-    parser.add_argument("--max-depth", type=int, default=1, metavar="N", help="0 to 10 (default 1)")
-    parser.add_argument("--max-nodes", type=int, default=100, metavar="N", help="default 100")
-    parser.add_argument("--max-edges", type=int, default=500, metavar="N", help="default 500")
+    add_number(parser, "--max-depth", 1, "0 to 10")
+    add_number(parser, "--max-nodes", 100, "the most nodes")
+    add_number(parser, "--max-edges", 500, "the most edges")
     parser.add_argument("--edge-type", action="append", metavar="TYPE", help="follow only these; repeatable")
     parser.add_argument("--node-type", action="append", metavar="TYPE", help="keep only these; repeatable")
 
     parser = command(commands, "edges", _edges)
     _add_node(parser)
     parser.add_argument("--direction", default="both", help="outgoing, incoming or both (the default)")
-    parser.add_argument("--limit", type=int, default=100, metavar="N", help="edges a page (default 100)")
+    add_number(parser, "--limit", 100, "edges a page")
     parser.add_argument("--cursor", metavar="JSON", help="the next_cursor of the page before")
 
     parser = command(commands, "precedents", _precedents)
@@ -36,7 +36,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--entity-type", metavar="TYPE", help="of the primary entity")
     parser.add_argument("--entity-id", metavar="ID", help="needs --entity-type")
     parser.add_argument("--outcome", help="such as success, failure or abandoned")
-    parser.add_argument("--limit", type=int, default=100, metavar="N", help="1 to 10,000 (default 100)")
+    add_number(parser, "--limit", 100, "1 to 10,000")
     add_graph(parser)
 
 
@@ -118,16 +118,6 @@ def _precedents(arguments: Namespace) -> None:
     say(f"{count(len(hits), 'finished decision')} (recorded)")
     if hits:
         say()
-        keys = [
-            "trace_id",
-            "workflow",
-            "title",
-            "outcome",
-            "policy_id",
-            "policy_version",
-            "finished_at",
-            "graph",
-        ]
-        keys = [key for key in keys if getattr(hits[0], key) is not None]
+        keys = [key for key in hits[0].__struct_fields__ if getattr(hits[0], key) is not None]
         print_table(keys, ([getattr(hit, key) for key in keys] for hit in hits))
     return None

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from explorer.cli.arguments import (
     Commands,
+    add_number,
     add_providers,
     add_review,
     command,
@@ -27,7 +28,7 @@ def add_commands(commands: Commands) -> None:
     parser = command(commands, "report", _report)
     add_output(parser, "FILE.html")
     add_providers(parser)
-    parser.add_argument("--seed-offset", type=int, default=0, metavar="N", help="add N to each sampled seed")
+    add_number(parser, "--seed-offset", 0, "add N to each sampled seed")
     parser.add_argument("--no-replay", action="store_true", help="ask no provider")
     parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
     add_review(parser)

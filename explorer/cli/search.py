@@ -2,11 +2,12 @@
 
 from argparse import Namespace
 
-from explorer.cli.arguments import Commands, command, open_case
+from explorer.cli.arguments import Commands, add_number, command, open_case
 from explorer.cli.output import print_json, print_table, progress, say, tell
 from explorer.errors import ArgumentError
+from explorer.inputs import decode, printable
 from explorer.inputs.files import read_file
-from explorer.inputs.text import decode, decoding_note, printable
+from explorer.inputs.text import decoding_note
 from explorer.locations import default_home
 from explorer.search.corpus import Filters
 from explorer.search.precedents import Hit, PrecedentSearch, check_request
@@ -19,7 +20,7 @@ def add_commands(commands: Commands) -> None:
     parser = command(commands, "search", _search)
     parser.add_argument("--query", metavar="TEXT", help="the case to look for")
     parser.add_argument("--queries", metavar="FILE", help="a file with one query a line")
-    parser.add_argument("-k", type=int, default=5, metavar="N", help="hits for each query (default 5)")
+    add_number(parser, "-k", 5, "hits for each query")
     parser.add_argument(
         "--as-of", metavar="DATE", help="only decisions made by then; a bare date is 00:00 UTC"
     )

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from explorer.cli.arguments import Commands, command, open_case, warn_of
+from explorer.cli.arguments import Commands, add_number, command, open_case, warn_of
 from explorer.cli.output import print_json, print_table, say, tell
 from explorer.formats.loader import read_case
 from explorer.inputs.files import read_paths
@@ -17,20 +17,10 @@ from explorer.workspace.store import Workspace
 
 
 def add_commands(commands: Commands) -> None:
-    command(commands, "patterns", _patterns).add_argument(
-        "--limit",
-        type=int,
-        default=LIMITS.patterns,
-        metavar="N",
-        help="list the best N (default: %(default)s)",
-    )
-    command(commands, "ingest", _ingest).add_argument(
-        "--limit",
-        type=int,
-        default=LIMITS.ingested,
-        metavar="N",
-        help="add at most N decisions from each trace (default: %(default)s)",
-    )
+    parser = command(commands, "patterns", _patterns)
+    add_number(parser, "--limit", LIMITS.patterns, "list the best Ns)")
+    parser = command(commands, "ingest", _ingest)
+    add_number(parser, "--limit", LIMITS.ingested, "add at most N decisions from each traces)")
 
 
 def _patterns(arguments: Namespace) -> None:
@@ -43,20 +33,18 @@ def _patterns(arguments: Namespace) -> None:
         return print_json(found, basis="inferred")
     if not found.patterns:
         return say("No pattern: these files hold no decision of an agent trace.")
-    print_table(
-        ("type", "choice", "agents", "confidence (inferred)", "decisions", "made by"),
-        [
-            (
-                WORDS[p.type],
-                p.choice,
-                p.agents,
-                f"{p.confidence:.2f}",
-                len(p.evidence),
-                listing(p.agent_names) or None,
-            )
-            for p in found.patterns
-        ],
+    rows = (
+        (
+            WORDS[p.type],
+            p.choice,
+            p.agents,
+            f"{p.confidence:.2f}",
+            len(p.evidence),
+            listing(p.agent_names) or None,
+        )
+        for p in found.patterns
     )
+    print_table(("type", "choice", "agents", "confidence (inferred)", "decisions", "made by"), rows)
     say("\nConfidence scores how many agents share a choice. It is not a probability.")
     if found.remaining:
         say(f"Not listed: {count(found.remaining, 'more pattern')}. Raise --limit to see them.")

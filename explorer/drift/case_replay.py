@@ -10,8 +10,7 @@ from explorer.drift.graph_replay import Outcome, categorise, replay_graph
 from explorer.drift.stand_ins import Binding, askable
 from explorer.errors import ArgumentError, ProviderError
 from explorer.limits import LIMITS
-from explorer.model import Basis, Case, Graph
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Basis, Case, Graph, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider

@@ -14,8 +14,7 @@ from explorer.drift.graph_sweep import GraphSweep, NodeSweep, Swept, most_calls
 from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError, ProviderError
 from explorer.limits import LIMITS
-from explorer.model import Basis, Case, Graph
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Basis, Case, Graph, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller
 from explorer.providers.functions import FAKES, Provider, describe_failure

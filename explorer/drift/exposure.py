@@ -38,10 +38,8 @@ def _assess(graph: Graph) -> Iterator[Exposure]:
         reads = [field for field in node.consumed or () if field in unsteady]
         level: Level
         if claim is None:
-            level, reason = (
-                "source",
-                "Whether it is deterministic is not recorded, so drift cannot be ruled out.",
-            )
+            level = "source"
+            reason = "Whether it is deterministic is not recorded, so drift cannot be ruled out."
         elif not claim:
             level, reason = "source", "It is not deterministic, so another seed could change its answer."
         elif reads:
@@ -49,10 +47,8 @@ def _assess(graph: Graph) -> Iterator[Exposure]:
         elif unsteady and node.consumed is None:
             level, reason = "exposed", "What it read is not recorded, and an earlier decision could change."
         elif unsteady:
-            level, reason = (
-                "touched",
-                "It reads nothing that could change, but its hash covers earlier decisions.",
-            )
+            level = "touched"
+            reason = "It reads nothing that could change, but its hash covers earlier decisions."
         else:
             level, reason = "stable", "It is deterministic, and so is everything before it."
         if level in ("source", "exposed"):

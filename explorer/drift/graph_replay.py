@@ -98,17 +98,11 @@ def replay_graph(
         agreed = claim_held = None
         category: Category | None
         if forced and node.id in forced:
-            answer, category, basis, note = (
-                forced[node.id],
-                "forced",
-                "simulated",
-                "The reviewer set this answer.",
-            )
+            answer, category, basis = forced[node.id], "forced", "simulated"
+            note = "The reviewer set this answer."
         elif not call.is_askable:
-            category, note = (
-                "not_replayable",
-                "It does not record a provider, an answer set and the fields read.",
-            )
+            category = "not_replayable"
+            note = "It does not record a provider, an answer set and the fields read."
         elif (provider := provider_for(node)) is None:
             category = "not_replayable"
             note = f"No provider is registered for it. Add: --provider {call.provider}=module:function"

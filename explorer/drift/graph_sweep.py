@@ -55,6 +55,10 @@ class NodeSweep(Struct, frozen=True):
     error: str | None
 
     @property
+    def rates(self) -> tuple[tuple[float | None, Interval | None], ...]:
+        return (self.flip_rate, self.flip_interval), (self.blame, self.blame_interval)
+
+    @property
     def spread(self) -> Counter[str]:
         return Counter(answer for answer in self.answers if answer is not None)
 

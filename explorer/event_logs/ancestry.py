@@ -12,8 +12,7 @@ inputs, policies and people into decisions that had nothing to do with this one.
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from explorer.event_logs.events import Event, EventLog
-from explorer.event_logs.nodes import LogNode
+from explorer.event_logs.events import Event, EventLog, LogNode
 from explorer.event_logs.projection import decision_node, subject_node
 from explorer.phrases import as_text
 

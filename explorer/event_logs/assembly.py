@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from explorer.event_logs.ancestry import ACTIONS, GROUNDS, reads
-from explorer.event_logs.events import Event, EventLog
+from explorer.event_logs.events import Event, EventLog, LogNode
 from explorer.event_logs.graph import LogGraph
-from explorer.event_logs.nodes import LogNode
 from explorer.event_logs.projection import (
     APPROVED_BY,
     Relation,

@@ -10,9 +10,7 @@ from collections.abc import Iterator
 from explorer.event_logs.events import Event
 from explorer.event_logs.graph import LogGraph, logs_among, logs_in
 from explorer.event_logs.projection import ruled_on, subject_node
-from explorer.model import Case, Finding, Graph, Ref
-from explorer.model.findings import finding_at
-from explorer.model.rule import Rule
+from explorer.model import Case, Finding, Graph, Ref, Rule, finding_at
 from explorer.phrases import clip, listing
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.model import Node
 from explorer.phrases import as_text
 
 Fate = Literal["accepted", "unaccepted", "retry", "rejected"]
@@ -96,3 +97,14 @@ class EventLog:
         for event in self.events:
             decisions.setdefault(event.decision_id, []).append(event)
         return decisions
+
+
+class LogNode(Node, frozen=True, kw_only=True, gc=False):
+    alias: str | None = None
+    """The id as the file spells it, without the type in front."""
+    events: tuple[str, ...] = ()
+    """The ids of the events that it was built from."""
+    answered_at: datetime | None = None
+    has_causes: bool = True
+    consumed: tuple[str, ...] | None = None
+    inputs: Mapping[str, Any] | None = None

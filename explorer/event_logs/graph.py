@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from explorer.event_logs import ancestry, story
-from explorer.event_logs.events import EventLog
-from explorer.event_logs.nodes import LogNode
+from explorer.event_logs.events import EventLog, LogNode
 from explorer.event_logs.projection import Digests, Projection, decision_node, project
 from explorer.model import Case, Contents, Edge, Graph, Node
 from explorer.model.graph import FilePart

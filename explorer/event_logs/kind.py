@@ -4,9 +4,8 @@ from explorer.event_logs import lines
 from explorer.event_logs.events import EventLog
 from explorer.event_logs.graph import logs_in
 from explorer.event_logs.payload_hashes import check_event_logs
-from explorer.model import Case
+from explorer.model import Case, Kind
 from explorer.model.coverage import KEEP_A_CHECKPOINT, Coverage, share_with_causes
-from explorer.model.kind import Kind
 from explorer.phrases import count
 
 

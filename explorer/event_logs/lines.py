@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from explorer.event_logs.events import Event, EventLog
+from explorer.event_logs.events import Event, EventLog, LogNode
 from explorer.event_logs.graph import LogGraph
-from explorer.event_logs.nodes import LogNode
 from explorer.model import Graph
 from explorer.model.lines import GraphLine, GraphLines, Line, carry
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from explorer.event_logs.ancestry import ACTIONS, facts, plain
-from explorer.event_logs.events import Event, EventLog
-from explorer.event_logs.nodes import LogNode
+from explorer.event_logs.events import Event, EventLog, LogNode
 from explorer.event_logs.projection import ruled_on, subject_node
 from explorer.phrases import as_text, listing
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from explorer.export.json_lines import case_as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv
+from explorer.formats.exported_case import case_as_jsonl
 from explorer.model import Case
 
 

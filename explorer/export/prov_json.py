@@ -10,7 +10,7 @@ import json
 from typing import Any
 from urllib.parse import quote
 
-from explorer.inputs.text import printable
+from explorer.inputs import printable
 from explorer.model import Case, Edge, Graph, Node
 from explorer.model.locator import tombstoned
 from explorer.times import format_time

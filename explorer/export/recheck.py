@@ -17,13 +17,12 @@ from msgspec import Struct
 from explorer.export.report import Drift, Report, current_versions, drift_of, results_of
 from explorer.export.report_page import parse_report, render
 from explorer.formats.loader import read_case
-from explorer.inputs.files import InputFile, read_file
+from explorer.inputs import InputFile, decode
+from explorer.inputs.files import read_file
 from explorer.inputs.parts import canonical
-from explorer.inputs.text import decode
 from explorer.integrity.file_pairs import pair_files
 from explorer.limits import LIMITS
-from explorer.model import Case
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Case, Progress, unwatched
 from explorer.phrases import as_text, clip, count, listing
 from explorer.providers.functions import Provider
 from explorer.review.entries import breaks_in

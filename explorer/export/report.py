@@ -17,10 +17,9 @@ from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, Finding, Problem, Ref
+from explorer.model import Case, Finding, Problem, Progress, Ref, unwatched
 from explorer.model.coverage import Coverage
 from explorer.model.lines import Time, carry
-from explorer.model.progress import Progress, unwatched
 from explorer.phrases import clip
 from explorer.providers.functions import Provider
 from explorer.review.entries import Entry, Ruling, digest_of

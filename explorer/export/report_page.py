@@ -12,7 +12,7 @@ import msgspec
 from explorer.analysis.coverage import QUESTIONS
 from explorer.errors import InputError
 from explorer.export.report import REPORT_VERSION, Report
-from explorer.inputs.text import printable
+from explorer.inputs import printable
 from explorer.integrity.verification import VERDICTS
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place

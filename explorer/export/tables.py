@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from explorer.inputs.text import printable
+from explorer.inputs import printable
 from explorer.model import EVIDENCE, Case, Graph, Node
 from explorer.records.readers.table_cells import FORMULA
 from explorer.records.record import KEYS, SCHEMA_VERSION

@@ -1,11 +1,11 @@
-"""Reads our own export of a whole case.
+"""Our own export of a whole case as JSON Lines, which opens again with the same nodes and edges.
 
 What is read names its original file as a member of the export, such as `case.jsonl/claims.jsonl`.
 """
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -16,16 +16,19 @@ from explorer.formats.case_lines import (
     EntryLine,
     FindingLine,
     HeaderLine,
+    Original,
     ProblemLine,
     SnapshotLine,
+    StoredEntry,
+    StoredFinding,
+    StoredTombstone,
     TombstoneLine,
     hashed_form,
 )
 from explorer.formats.kinds import KINDS
-from explorer.inputs.files import InputFile
-from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import Format, InputFile, Keys, Reading, printable, scalar_text
 from explorer.model import (
+    Case,
     ChainEntry,
     Edge,
     Finding,
@@ -41,6 +44,37 @@ from explorer.phrases import as_text, clip
 
 _FORMAT = "decision-explorer.case"
 _HEADER = Keys("format schema_version made_from")
+
+
+def case_as_jsonl(case: Case) -> bytes:
+    digest, written = hashlib.sha256(), []
+    for line in _lines(case):
+        text = printable(json.dumps(msgspec.to_builtins(line), ensure_ascii=False))
+        digest.update(hashed_form(json.loads(text)))
+        written.append(text)
+    written.append(json.dumps(msgspec.to_builtins(EndLine(sha256=digest.hexdigest()))))
+    return "\n".join([*written, ""]).encode()
+
+
+def _lines(case: Case) -> Iterator[Line]:
+    originals = [carry(file, Original) for file in case.files]
+    yield HeaderLine(format="decision-explorer.case", schema_version=EXPORT_VERSION, made_from=originals)
+    for graph in case.graphs.values():
+        yield carry(graph, GraphLine)
+        yield from _contents(graph)
+    for snapshot in case.snapshots:
+        yield carry(snapshot, SnapshotLine, readable=snapshot.graph is not None)
+        yield from _contents(snapshot.graph) if snapshot.graph else ()
+    yield from (EntryLine(entry=carry(entry, StoredEntry)) for entry in case.chain)
+    yield from (TombstoneLine(tombstone=carry(stone, StoredTombstone)) for stone in case.tombstones)
+    yield from (FindingLine(finding=carry(finding, StoredFinding)) for finding in case.findings)
+    yield from (carry(problem, ProblemLine) for problem in case.problems)
+
+
+def _contents(graph: Graph) -> Iterator[Line]:
+    yield from (carry(node, NodeLine, origin=node.basis) for node in graph.nodes.values())
+    yield from (carry(edge, EdgeLine) for edge in graph.edges)
+    yield from (line for kind in KINDS for line in kind.write(graph))
 
 
 def _claim(files: Sequence[InputFile]) -> list[InputFile]:
@@ -68,7 +102,7 @@ class _Export:
     def read(self) -> None:
         digest, whole = hashlib.sha256(), False
         for item in self.reading.objects(self.file):
-            header = _HEADER.respell(item.value)
+            header = {} if item.value.get("is") in ("node", "edge") else _HEADER.respell(item.value)
             version = header.get("schema_version")
             if header.get("format") == _FORMAT and header.keys() != item.value.keys():
                 message = "The keys of this export were changed after it was written. Export the case again."

@@ -5,25 +5,26 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import PurePosixPath
 
 import msgspec
 
-from explorer.collector import without_collection
 from explorer.errors import ArgumentError, InputError
 from explorer.formats import unknown
+from explorer.formats.bulk import pause_collector
 from explorer.formats.registry import FORMATS
+from explorer.inputs import InputFile, Reading
 from explorer.inputs.archives import unpack
 from explorer.inputs.dates import FileDates
-from explorer.inputs.files import InputFile, read_paths, within_memory
-from explorer.inputs.reader import Reading
+from explorer.inputs.files import read_paths, within_memory
 from explorer.inputs.text import decoding_note
-from explorer.limits import LIMITS
-from explorer.model import Case, CaseFile, Graph, Problem
-from explorer.model.progress import Progress, unwatched
+from explorer.limits import LIMITS, MB
+from explorer.model import Case, CaseFile, Graph, Problem, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.times import DateOrder, When, parse_time
 
+_LARGE = 2 * MB
 _CLAUSE = re.compile("[.:] ")
 
 
@@ -56,7 +57,8 @@ def read_case(
 ) -> Case:
     """As `load`, for files that are already in memory."""
     originals = list(originals)
-    with within_memory(listing(file.name for file in originals)), without_collection():
+    with within_memory(listing(file.name for file in originals)), ExitStack() as stack:
+        stack.callback(pause_collector(stack))
         files, unpack_problems = unpack(originals)
         reading, formats = _read(files, progress, {})
         if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
@@ -80,7 +82,7 @@ def read_case(
         headline = f"Refused by strict reading: {count(serious, 'problem')}."
         listed = [problem for problem in reading.problems if not problem.harmless]
         raise InputError(_refusal(headline, listed, "Correct the file, or open it without --strict."))
-    return Case(
+    case = Case(
         graphs=name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
         chain=tuple(reading.chain),
@@ -93,6 +95,10 @@ def read_case(
             for file in files
         ),
     )
+    if sum(file.size for file in case.files) > _LARGE:
+        # Not for good, so that a server's garbage stays bounded.
+        pause_collector(case, 1_000_000)
+    return case
 
 
 def _read(

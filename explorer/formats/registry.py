@@ -2,7 +2,7 @@
 
 from explorer.event_logs.readers import log_files
 from explorer.formats import exported_case
-from explorer.inputs.reader import Format
+from explorer.inputs import Format
 from explorer.records.readers import agenthood, record_log, semantica, snapshots, tables
 from explorer.traces.readers import (
     agentflow,

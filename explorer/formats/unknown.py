@@ -1,8 +1,7 @@
 """Says what was seen in a file that no format claims, and what to do about it."""
 
+from explorer.inputs import BadItem, InputFile
 from explorer.inputs.csv_rows import headings_of
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import BadItem
 from explorer.model import Problem
 from explorer.phrases import clip, listing
 

@@ -76,14 +76,20 @@ def _sniffed(line: str) -> str | None:
     import clevercsv
 
     try:
-        return getattr(clevercsv.Detector().detect(line[:4096], list(DELIMITERS)), "delimiter", None)
+        return getattr(
+            clevercsv.Detector().detect(line[:4096].replace("\0", ""), list(DELIMITERS)), "delimiter", None
+        )
     except clevercsv.Error:
         return None
 
 
 def headings_of(file: InputFile) -> list[str]:
-    """The headings of what looks like a table. Empty for any other file."""
-    first = list(
-        islice((row.cells for row, _ in possible_headers(first_lines(file)) if len(row.cells) > 1), 3)
-    )
-    return first[0] if len(first) > 1 and len({len(cells) for cells in first}) == 1 else []
+    """The headings of any file whose first rows are equally long. Old reports hold what this gives."""
+    lines = first_lines(file)
+    named = SEP_LINE.fullmatch(lines[0]) if lines else None
+    for delimiter in (each for each in DELIMITERS if not named or each == named[1]):
+        found = (row.cells for row in rows(lines, delimiter, int(bool(named))) if isinstance(row, CsvRow))
+        first = list(islice((cells for cells in found if len(cells) > 1), 3))
+        if len(first) > 1 and len({len(cells) for cells in first}) == 1:
+            return first[0]
+    return []

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def _fold(key: str) -> str:
-    return "".join(key.replace("_", "").replace("-", "").split()).lower()
+    return (key if key.isidentifier() else "".join(key.replace("-", "").split())).replace("_", "").lower()
 
 
 class Keys:

@@ -11,8 +11,18 @@ from explorer.inputs.dates import FileDates
 from explorer.inputs.files import InputFile
 from explorer.inputs.json_stream import BadItem, Item
 from explorer.limits import LIMITS
-from explorer.model import Case, CaseFile, ChainEntry, Finding, Graph, Problem, Snapshot, Tombstone
-from explorer.model.progress import Progress, unwatched
+from explorer.model import (
+    Case,
+    CaseFile,
+    ChainEntry,
+    Finding,
+    Graph,
+    Problem,
+    Progress,
+    Snapshot,
+    Tombstone,
+    unwatched,
+)
 from explorer.phrases import clip
 
 

@@ -11,9 +11,9 @@ from msgspec import Meta, Struct
 
 from explorer.errors import InputError
 from explorer.formats.registry import format_named
-from explorer.inputs.files import InputFile, read_file
+from explorer.inputs import InputFile, decode
+from explorer.inputs.files import read_file
 from explorer.inputs.parts import Part, part_of, split
-from explorer.inputs.text import decode
 from explorer.model import Case, CaseFile
 
 CHECKPOINT_VERSION = 1

@@ -1,8 +1,9 @@
 """Which file of today is which file of an earlier list, after a move, a rename or a zip."""
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Protocol
+
+from explorer.model.walks import match_in_order
 
 
 class Named(Protocol):
@@ -10,20 +11,6 @@ class Named(Protocol):
     def name(self) -> str: ...
     @property
     def sha256(self) -> str: ...
-
-
-def match_in_order(
-    old: Iterable[tuple[int, Hashable]], new: Iterable[tuple[int, Hashable]], partners: dict[int, int]
-) -> None:
-    """Add to `partners`, old index to new, the still unpaired items with equal keys. None matches nothing."""
-    taken = set(partners.values())
-    waiting: dict[Hashable, deque[int]] = {}
-    for index, key in new:
-        if index not in taken and key is not None:
-            waiting.setdefault(key, deque()).append(index)
-    for index, key in old:
-        if index not in partners and (candidates := waiting.get(key)):
-            partners[index] = candidates.popleft()
 
 
 def pair_files(old: Sequence[Named], new: Sequence[Named]) -> dict[int, int]:

@@ -17,10 +17,10 @@ from pathlib import PurePosixPath
 from explorer.formats.registry import format_named
 from explorer.inputs.parts import Part
 from explorer.integrity.checkpoint import Checkpoint, FileDigest, PartDigest, files_of, is_database, parts_of
-from explorer.integrity.file_pairs import match_in_order, pair_by_overlap, pair_files
-from explorer.model import CaseFile, Ref
-from explorer.model.findings import finding_at
+from explorer.integrity.file_pairs import pair_by_overlap, pair_files
+from explorer.model import CaseFile, Ref, finding_at
 from explorer.model.inspection import Inspection, Standing
+from explorer.model.walks import match_in_order
 from explorer.phrases import clip, count
 from explorer.records.hashes.agenthood_checksum import TOMBSTONE_KEYS
 from explorer.times import format_time

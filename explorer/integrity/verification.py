@@ -16,8 +16,7 @@ from explorer.formats.exported_case import check_exports
 from explorer.formats.kinds import KINDS
 from explorer.integrity.checkpoint import Checkpoint, read_checkpoint
 from explorer.integrity.since_checkpoint import check_since
-from explorer.model import Case, Finding, Ref
-from explorer.model.findings import finding_at
+from explorer.model import Case, Finding, Ref, finding_at
 from explorer.model.inspection import Inspection, Standing
 from explorer.model.locator import Locator
 from explorer.phrases import count

@@ -269,16 +269,7 @@ class Graph:
         for node in self.decisions:
             state = state_of(node.consumed, node.inputs, earlier)
             also = " ".join((node.error or "", *node.tags)).strip() or None
-            yield (
-                node.id,
-                node.type,
-                node.timestamp,
-                node.question,
-                node.choice,
-                node.agent,
-                node.outcome,
-                state,
-                also,
-            )
+            made = node.id, node.type, node.timestamp, node.question, node.choice, node.agent
+            yield *made, node.outcome, state, also
             if node.choice is not None:
                 earlier[node.id] = node.choice

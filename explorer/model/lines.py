@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
+from cachetools import cached
 from msgspec import Meta, Struct
 
 from explorer.model.graph import Contents
@@ -17,8 +18,15 @@ Target = TypeVar("Target", bound=Struct)
 
 def carry(source: object, target: type[Target], **changes: Any) -> Target:
     """A stored value as a working one, or the reverse. A field that `source` lacks gets its default."""
-    kept = {name: getattr(source, name) for name in target.__struct_fields__ if hasattr(source, name)}
-    return target(**kept | changes)
+    for name in _shared(source, target):
+        if name not in changes:
+            changes[name] = getattr(source, name)
+    return target(**changes)
+
+
+@cached({}, key=lambda source, target: (type(source), target))
+def _shared(source: object, target: type[Struct]) -> list[str]:
+    return [name for name in target.__struct_fields__ if hasattr(source, name)]
 
 
 class StoredAlternative(NamedTuple):

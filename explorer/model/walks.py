@@ -1,6 +1,7 @@
-"""Walks over a graph, by networkx. None is recursive, so neither depth nor a cycle matters."""
+"""Walks over a graph, by networkx, and pairing. None is recursive, so neither depth nor a cycle matters."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -61,3 +62,17 @@ def connected(size: int, edges: Iterable[tuple[int, int]]) -> Iterable[set[int]]
     graph = nx.empty_graph(size)
     graph.add_edges_from(edges)
     return list(nx.connected_components(graph))
+
+
+def match_in_order(
+    old: Iterable[tuple[int, Hashable]], new: Iterable[tuple[int, Hashable]], partners: dict[int, int]
+) -> None:
+    """Add to `partners`, old index to new, the still unpaired items with equal keys. None matches nothing."""
+    taken = set(partners.values())
+    waiting: dict[Hashable, deque[int]] = {}
+    for index, key in new:
+        if index not in taken and key is not None:
+            waiting.setdefault(key, deque()).append(index)
+    for index, key in old:
+        if index not in partners and (candidates := waiting.get(key)):
+            partners[index] = candidates.popleft()

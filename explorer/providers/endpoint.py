@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from explorer.errors import ProviderError
 from explorer.phrases import as_text, clip
-from explorer.providers.prompts import DEFAULT_PROMPT, render
+from explorer.providers.functions import DEFAULT_PROMPT, fill_prompt
 
 _LONGEST_WAIT = 60
 """Seconds that the client may wait before a retry, when the server asks it to."""
@@ -94,7 +94,7 @@ class Endpoint:
     ) -> dict[str, Any]:
         import openai
 
-        prompt = render(self.prompt, question, answers, state)
+        prompt = fill_prompt(self.prompt, question, answers, state)
         request: dict[str, Any] = {
             "model": self.model,
             "temperature": 0 if seed is None else self.temperature,

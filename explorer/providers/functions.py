@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from explorer.phrases import clip
+from explorer.phrases import as_text, clip
 
 Provider = Callable[[str, list[str], dict[str, Any], int | None], str]
 """`provider(question, answer_set, state, seed) -> answer`. It may have a `fingerprint` attribute."""
@@ -44,3 +45,16 @@ FAKES: dict[str, Provider] = {"explorer.deterministic": deterministic_fake, "exp
 
 def describe_failure(error: BaseException) -> str:
     return f"{type(error).__name__}: {clip(str(error), 300)}"
+
+
+DEFAULT_PROMPT = "{state}\n\n{question}\nAnswer with exactly one of: {answers}."
+
+
+def fill_prompt(template: str, question: str, answers: Sequence[str], state: Mapping[str, Any]) -> str:
+    """Fill in {state}, {question} and {answers}, in one pass, so that braces in a record stay text."""
+    parts = {
+        "state": "\n".join(f"{field}: {as_text(value)}" for field, value in state.items()),
+        "question": question,
+        "answers": ", ".join(answers),
+    }
+    return re.sub(r"\{(state|question|answers)\}", lambda match: parts[match[1]], template).strip()

@@ -4,17 +4,16 @@ import hashlib
 import math
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cachetools import LRUCache, cached
 
 from explorer.errors import ProviderError
-from explorer.providers.functions import describe_failure, draw, pick
-from explorer.providers.prompts import DEFAULT_PROMPT, render
+from explorer.providers.functions import DEFAULT_PROMPT, describe_failure, draw, fill_prompt, pick
 
 _ANSWERS_AT_ONCE = 16
 
@@ -62,7 +61,7 @@ class LocalModel:
     def __call__(
         self, question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None
     ) -> str:
-        prompt, scorer = render(self.prompt, question, answer_set, state), self.prepare()
+        prompt, scorer = fill_prompt(self.prompt, question, answer_set, state), self.prepare()
         with _lock:
             scores = scorer.scores(prompt, tuple(answer_set))
         if seed is None or self.temperature <= 0:
@@ -126,24 +125,35 @@ class _Scorer:
         return lead, options
 
 
-def _load(name: str, revision: str | None) -> _Scorer | str:
+T = TypeVar("T")
+
+
+def load_model(load: Callable[[bool], T]) -> T | Exception:
+    """`load(local_only)`, or why it fails. A model that is already here must load without any request."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     for local_only in (True, False):
-        options = {"revision": revision, "local_files_only": local_only, "trust_remote_code": False}
         try:
-            tokenizer = AutoTokenizer.from_pretrained(name, **options)
-            model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, **options).eval()
+            return load(local_only)
         except Exception as error:  # noqa: BLE001 - the hub client and each weight format raise their own
-            failure = describe_failure(error)
-        else:
-            return _Scorer(model, tokenizer, _revision(name, revision, model))
+            failure = error
     return failure
+
+
+def _load(name: str, revision: str | None) -> _Scorer | str:
+    def load(local_only: bool) -> _Scorer:
+        import torch
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        options = {"revision": revision, "local_files_only": local_only, "trust_remote_code": False}
+        tokenizer = AutoTokenizer.from_pretrained(name, **options)
+        model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, **options).eval()
+        return _Scorer(model, tokenizer, _revision(name, revision, model))
+
+    return describe_failure(loaded) if isinstance(loaded := load_model(load), Exception) else loaded
 
 
 def _revision(name: str, asked: str | None, model: Any) -> str:

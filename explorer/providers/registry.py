@@ -17,7 +17,7 @@ from typing import Any
 import msgspec
 
 from explorer.errors import ProviderError
-from explorer.inputs.text import decode
+from explorer.inputs import decode
 from explorer.locations import default_home
 from explorer.phrases import listing
 from explorer.providers.demo_rules import DEMO_PROVIDERS

@@ -12,7 +12,7 @@ from explorer.drift.graph_replay import Outcome, replay_graph
 from explorer.drift.stand_ins import is_fake_in_disguise
 from explorer.errors import ArgumentError, InputError
 from explorer.formats.loader import load
-from explorer.inputs.reader import Reading
+from explorer.inputs import Reading
 from explorer.model import Case, Node
 from explorer.phrases import listing
 from explorer.providers.caller import Caller

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from explorer.errors import InputError
-from explorer.inputs.json_stream import Item, scan
-from explorer.inputs.keys import Keys, scalar_text
+from explorer.inputs import Item, Keys, scalar_text, scan
 from explorer.records.hashes.record_chain import CHAIN_VERSION, ChainLink, link_of, seal
 from explorer.records.record import StateHash
 

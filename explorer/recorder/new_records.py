@@ -10,10 +10,10 @@ import msgspec
 
 from explorer.errors import ArgumentError
 from explorer.providers.functions import Provider, describe_failure
-from explorer.records.record import KEYS, REQUIRED_KEYS, ROOT, GraphRecord, StateHash
+from explorer.records.record import KEYS, ROOT, GraphRecord, StateHash
 from explorer.times import When, format_time, parse_time
 
-_OPTIONAL = {*KEYS, "extra"} - {*REQUIRED_KEYS, "schema_version", "chain"} | {"calibration"}
+_GIVEN = {*KEYS, "extra"} - {"decision", "provider", "provider_seed", "state_hash", "schema_version", "chain"}
 
 
 def run_and_record(
@@ -41,62 +41,31 @@ def run_and_record(
     """
     if node_id in state:
         raise ArgumentError(f"{node_id!r} is already decided. Give each decision of a graph its own id.")
-    record = blank_record(
-        node_id=node_id,
-        kind=kind,
-        question=question,
-        answer_set=answer_set,
-        provider=provider,
-        provider_name=provider_name,
-        seed=seed,
-        evidence=evidence,
-        consumed_fields=consumed_fields,
-        deterministic=deterministic,
-        inputs=inputs,
-        timestamp=timestamp,
-        **optional,
-    )
+    asked: dict[str, Any] = {"node_id": node_id, "kind": kind, "question": question, "answer_set": answer_set}
+    asked |= {"evidence": evidence, "consumed_fields": consumed_fields, "deterministic": deterministic}
+    asked |= {"seed": seed, "inputs": inputs, "timestamp": timestamp}
+    record = blank_record(provider, provider_name, **asked, **optional)
     record = answered(record, provider, state)
     state[node_id] = record.decision
     return msgspec.structs.replace(record, state_hash=StateHash.of(state.values()))
 
 
 def blank_record(
-    *,
-    node_id: str,
-    kind: str = "decision",
-    question: str,
-    answer_set: Iterable[str],
-    provider: Provider,
-    provider_name: str,
-    seed: int | None = None,
-    evidence: Iterable[str] = (ROOT,),
-    consumed_fields: Iterable[str] = (),
-    deterministic: bool = False,
-    inputs: Mapping[str, Any] | None = None,
-    timestamp: When | None = None,
-    **optional: Any,
+    provider: Provider, provider_name: str, seed: int | None = None, **given: Any
 ) -> GraphRecord:
     """The record before its question is asked, or an error if a file could not hold it."""
-    if unknown := optional.keys() - _OPTIONAL:
+    if unknown := given.keys() - _GIVEN:
         raise ArgumentError(
             f"Not keys of a record: {', '.join(sorted(unknown))}. Put your own under extra={{...}}."
         )
-    keys = {
-        "node_id": node_id,
-        "kind": kind,
-        "question": question,
-        "answer_set": _names("answer_set", answer_set),
-        "provider": provider_name,
-        "provider_seed": seed,
-        "evidence": _names("evidence", evidence) or [ROOT],
-        "consumed_fields": _names("consumed_fields", consumed_fields),
-        "timestamp": format_time(datetime.now(UTC) if timestamp is None else parse_time(timestamp)),
-        "deterministic": deterministic,
-        "inputs": inputs,
-        "provider_fingerprint": getattr(provider, "fingerprint", None),
-    }
-    return _validated(keys | optional)
+    keys = {"deterministic": False, "provider_fingerprint": getattr(provider, "fingerprint", None), **given}
+    keys |= {key: _names(key, given.get(key, ())) for key in ("answer_set", "evidence", "consumed_fields")}
+    keys |= {"provider": provider_name, "provider_seed": seed, "evidence": keys["evidence"] or [ROOT]}
+    return _validated(keys | {"timestamp": format_time(time_or_now(given.get("timestamp")))})
+
+
+def time_or_now(when: When | None) -> datetime:
+    return datetime.now(UTC) if when is None else parse_time(when)
 
 
 def answered(record: GraphRecord, provider: Provider, choices: Mapping[str, Any]) -> GraphRecord:

@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,11 @@ import msgspec
 
 from explorer.providers.functions import Provider, describe_failure
 from explorer.recorder.log_file import LogFile
-from explorer.recorder.new_records import answered, ask_provider, blank_record
+from explorer.recorder.new_records import answered, ask_provider, blank_record, time_or_now
 from explorer.records.readers.amendments import Amendment, LinkType
 from explorer.records.readers.snapshots import SnapshotFile
 from explorer.records.record import GraphRecord
-from explorer.times import EPOCH, When, format_time, parse_time
+from explorer.times import EPOCH, When, format_time
 
 
 class Recorder:
@@ -55,15 +55,8 @@ class Recorder:
         answers, fields = (v if isinstance(v, str) else list(v) for v in (answer_set, consumed_fields))
         record = None
         with self._guard(f"The decision {node_id!r}"):
-            record = blank_record(
-                node_id=node_id,
-                question=question,
-                answer_set=answers,
-                provider=provider,
-                consumed_fields=fields,
-                graph_id=graph_id,
-                **keys,
-            )
+            asked: dict[str, Any] = {"question": question, "answer_set": answers, "consumed_fields": fields}
+            record = blank_record(provider, node_id=node_id, graph_id=graph_id, **asked, **keys)
         earlier = self._earlier(graph_id, list(fields))
         if record is None:
             known = dict(keys["inputs"]) if isinstance(keys.get("inputs"), Mapping) else {}
@@ -112,7 +105,7 @@ class Recorder:
     ) -> Path | None:
         """Write what is known now into `snapshots/` beside the log. Returns the file, if it was written."""
         with self._guard("The snapshot"):
-            moment = _moment(taken_at)
+            moment = time_or_now(taken_at)
             content = {"nodes": list(nodes), "edges": list(edges), "taken_at": format_time(moment)}
             version = msgspec.convert(content, SnapshotFile).schema_version
             text = json.dumps({"schema_version": version} | msgspec.to_builtins(content), indent=2)
@@ -153,7 +146,7 @@ class Recorder:
 
     def _amend(self, keys: dict[str, Any], target: str, graph_id: str | None, timestamp: When | None) -> bool:
         with self._guard(f"The {keys['amendment']} for {target!r}"):
-            keys |= {"target": target, "graph_id": graph_id, "timestamp": format_time(_moment(timestamp))}
+            keys |= {"target": target, "graph_id": graph_id, "timestamp": format_time(time_or_now(timestamp))}
             line = msgspec.to_builtins(msgspec.convert(keys, Amendment))
             with self._lock, self._log.locked() as log:
                 if target not in self._log.graph(graph_id).choices:
@@ -168,10 +161,6 @@ class Recorder:
             yield
         except Exception as error:  # noqa: BLE001 - the host program must go on, whatever the cause
             _warn(f"{what} was not recorded in {self.path}. {describe_failure(error)}")
-
-
-def _moment(when: When | None) -> datetime:
-    return datetime.now(UTC) if when is None else parse_time(when)
 
 
 def _warn(message: str) -> None:

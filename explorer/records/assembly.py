@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
-from explorer.inputs.keys import Keys
-from explorer.inputs.reader import Reading
+from explorer.inputs import Keys, Reading
 from explorer.model import Contents, Edge, Finding, Graph, Node, Problem
 from explorer.model.walks import causes_first
 from explorer.phrases import listing

@@ -2,10 +2,9 @@
 
 from itertools import starmap
 
-from explorer.model import Alternative, Case, Graph
+from explorer.model import Alternative, Case, Graph, Kind
 from explorer.model.coverage import HOW_TO_VERIFY, KEEP_A_CHECKPOINT, Coverage
 from explorer.model.inspection import Inspection
-from explorer.model.kind import Kind
 from explorer.model.lines import GraphLine, GraphLines
 from explorer.records.graph import RecordGraph, RecordNode
 from explorer.records.hashes.agenthood_chain import check_agenthood

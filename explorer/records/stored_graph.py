@@ -102,16 +102,7 @@ class StoredGraph(RecordGraph):
             line = index.decode_line(index.line(row))
             state = state_of(line.consumed_fields, line.inputs, earlier)
             moment = parse_time(line.timestamp)
-            yield (
-                line.node_id,
-                line.kind,
-                moment,
-                line.question,
-                line.decision,
-                line.agent or line.provider,
-                line.outcome,
-                state,
-                (line.error or "").strip() or None,
-            )
+            made = line.node_id, line.kind, moment, line.question, line.decision, line.agent or line.provider
+            yield *made, line.outcome, state, (line.error or "").strip() or None
             if line.decision is not None:
                 earlier[line.node_id] = line.decision

@@ -81,6 +81,11 @@ class Entry(Struct, frozen=True):
         return self.act.verdict if isinstance(self.act, Judgement) else str(self.act.__struct_config__.tag)
 
     @property
+    def subject(self) -> tuple[str | None, str | None]:
+        """The graph and the node, as they were named when it was written."""
+        return (None, None) if isinstance(self.act, NamedSnapshot) else (self.act.graph, self.act.node)
+
+    @property
     def wording(self) -> str:
         act = self.act
         if isinstance(act, NamedSnapshot):

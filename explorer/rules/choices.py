@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from explorer.model import Case, Finding, Graph, Node
-from explorer.model.findings import finding_about
-from explorer.model.rule import Rule, lacking
+from explorer.model import Case, Finding, Graph, Node, Rule, finding_about
+from explorer.model.kind import lacking
 from explorer.phrases import clip
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Node, Ref, per_case
 from explorer.model.cache import Cache
 from explorer.phrases import as_text
@@ -95,7 +96,11 @@ class Corpus:
     @per_case
     def tally(self, column: str) -> Counter[str | None]:
         """How many decisions have each value. It is shared, so do not change it."""
-        return _Tally(getattr(node, column) for _, node in self.entries)
+        return Counter(getattr(node, column) for _, node in self.entries)
+
+    @per_case
+    def commonest(self, column: str) -> list[str]:
+        return [value for value, _ in self.tally(column).most_common(LIMITS.rows_shown) if value is not None]
 
     @cached_property
     def undated(self) -> int:
@@ -141,17 +146,6 @@ class Corpus:
     def _known_from(self) -> np.ndarray:
         times = (node.known_from for _, node in self.entries)
         return np.array([_microseconds(time) if time else _NEVER for time in times], np.int64)
-
-
-class _Tally(Counter[str | None]):
-    """Sorted once, since a page asks for the commonest values on every rerun."""
-
-    @cached_property
-    def _ranked(self) -> list[tuple[str | None, int]]:
-        return super().most_common()
-
-    def most_common(self, n: int | None = None) -> list[tuple[str | None, int]]:
-        return self._ranked[:n]
 
 
 def _microseconds(moment: datetime) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from explorer.errors import ModelUnavailableError
 from explorer.phrases import clip
+from explorer.providers.local_model import load_model
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -118,22 +119,16 @@ def _in_bfloat16(model: Any) -> Any | None:
 
 
 def _load(name: str) -> Any:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
+    def load(local_only: bool) -> Any:
+        from sentence_transformers import SentenceTransformer
 
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    failure = None
-    # A model that is already here must load without any request.
-    for local_only in (True, False):
-        try:
-            return SentenceTransformer(name, local_files_only=local_only)
-        except Exception as error:  # noqa: BLE001 - the hub client and each weight format raise their own
-            failure = error
+        return SentenceTransformer(name, local_files_only=local_only)
+
+    if not isinstance(loaded := load_model(load), Exception):
+        return loaded
     raise ModelUnavailableError(
         f"The embedding model {name} is not on this machine and could not be downloaded "
-        f"({clip(str(failure), 160)}). Connect once to download it, set EXPLORER_MODEL to a folder "
+        f"({clip(str(loaded), 160)}). Connect once to download it, set EXPLORER_MODEL to a folder "
         "that holds a model, or use keyword search (--keyword), which needs none."
     )
 

@@ -16,7 +16,7 @@ import numpy as np
 from filelock import FileLock
 
 from explorer.errors import WorkspaceError
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Progress, unwatched
 from explorer.search.corpus import Wording
 from explorer.search.embedder import Embedder
 from explorer.search.vector_table import ROWS_AT_ONCE, VectorTable, labels_of, without_labels

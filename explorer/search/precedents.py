@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.locations import default_home
-from explorer.model import Case, Node, Ref, per_case
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Case, Node, Progress, Ref, per_case, unwatched
+from explorer.model.lines import carry
 from explorer.phrases import count
 from explorer.search.corpus import Filters, Match, corpus_of, situation
 from explorer.search.embedder import Embedder, embedder_for, model_name
@@ -145,19 +145,9 @@ class PrecedentSearch:
 
     def _hit(self, match: Match) -> Hit:
         graph, node = self._corpus.entries[match.row]
-        return Hit(
-            node.id,
-            graph.id,
-            node.question,
-            node.choice,
-            match.score,
-            match.similarity is None or match.similarity >= SIMILAR_FROM,
-            match.rule,
-            node.agent,
-            node.outcome,
-            node.timestamp,
-            match.similarity,
-        )
+        similar = match.similarity is None or match.similarity >= SIMILAR_FROM
+        found = {"score": match.score, "match": match.rule, "similarity": match.similarity}
+        return carry(node, Hit, graph=graph.id, similar=similar, **found)
 
 
 def search_precedents(

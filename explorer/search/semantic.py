@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.model import Node, per_case
+from explorer.model import Node, Progress, per_case
 from explorer.model.cache import Cache
-from explorer.model.progress import Progress
 from explorer.search.corpus import Corpus, Filters, Match, Wording, wording
 from explorer.search.embedder import Embedder
 from explorer.search.index import PrecedentIndex, Scope

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 from lancedb.index import IvfSq
 
-from explorer.model.progress import Progress
+from explorer.model import Progress
 from explorer.search.corpus import Wording
 from explorer.search.embedder import Embedder, unit
 

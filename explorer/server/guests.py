@@ -14,11 +14,10 @@ from filelock import FileLock
 
 from explorer.errors import AccessError, LimitError
 from explorer.formats.loader import read_case
+from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
-from explorer.inputs.files import InputFile
 from explorer.limits import LIMITS, MB, Quotas
-from explorer.model import Case
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Case, Progress, unwatched
 from explorer.phrases import count
 from explorer.workspace.ingestion import ingested_cases
 from explorer.workspace.library import Library, OpenCase, forget

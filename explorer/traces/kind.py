@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from explorer.model import Case
+from explorer.model import Case, Kind, Rule
 from explorer.model.coverage import Coverage
-from explorer.model.kind import Kind
-from explorer.model.rule import Rule
 from explorer.phrases import count
 from explorer.traces import lines
 from explorer.traces.graph import traces_among

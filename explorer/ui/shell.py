@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from importlib.resources import files
-from pathlib import Path
 
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
-from explorer.locations import APP_ROOT
 from explorer.model import Case
 from explorer.ui import entrance, terms, tour, visit
 from explorer.ui.widgets import markup
 from explorer.workspace.library import OpenCase
 
-_FOLDERS = {
-    script.stem: import_module(f"explorer.ui.{script.stem}") for script in APP_ROOT.glob("pages/*.py")
+PAGES = {
+    "open": ("Open", "folder_open"),
+    "explore": ("Explore", "account_tree"),
+    "drift": ("Drift", "replay"),
+    "timeline": ("Timeline", "history"),
+    "precedents": ("Precedents", "search"),
+    "patterns": ("Patterns", "insights"),
+    "audit": ("Audit", "fact_check"),
 }
-PAGES = dict(sorted(_FOLDERS.items(), key=lambda page: page[1].PLACE))
-"""Each page's folder, by the name that it shares with its script in `pages/` and with its URL."""
+"""Each page's title and icon, by the name of its script in `pages/`, which is also its URL."""
 
 _ENTERED = "entered-through-app"
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
@@ -35,12 +37,12 @@ def _navigation() -> st.Page:
     pages = [
         st.Page(
             visit.page_file(name),
-            title=folder.TITLE,
-            icon=f":material/{folder.ICON}:",
+            title=title,
+            icon=f":material/{icon}:",
             url_path="home" if name == "open" else name,
             default=name == "open",
         )
-        for name, folder in PAGES.items()
+        for name, (title, icon) in PAGES.items()
     ]
     # The default page lives at "/" alone, so "/open" needs a page of its own.
     return st.navigation(
@@ -73,16 +75,11 @@ def errors_shown() -> Iterator[None]:
         markup.notice("error", str(error))
 
 
-def show_page(script: str) -> None:
-    """All that a script of `pages/` does.
-
-    A server always comes through `run`. AppTest may run a script without it, and declaring the navigation and
-    starting again puts that right.
-    """
+def enter() -> None:
+    """Every page starts here. Only AppTest can run one without `run`, and starting again puts that right."""
     if not st.session_state.get(_ENTERED):
         _navigation()
         st.rerun()
-    import_module(f"explorer.ui.{Path(script).stem}.page").show()
 
 
 def heading(title: str, aside: str | None = None) -> None:
@@ -93,6 +90,7 @@ def heading(title: str, aside: str | None = None) -> None:
 
 def enter_with_case(question: str) -> OpenCase:
     """Head the page with its question and return the open case. Without one, offer the demos and stop."""
+    enter()
     opened = None
     with st.container():
         try:
@@ -122,5 +120,4 @@ def enter_with_case(question: str) -> OpenCase:
 
 def require_graphs(case: Case) -> None:
     if not case.graphs:
-        markup.notice("info", "This case holds no decisions. The Open page says what it does hold.")
-        st.stop()
+        markup.stop("This case holds no decisions. The Open page says what it does hold.")

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -124,3 +125,21 @@ def current_graph(case: Case) -> Graph:
 def moment(name: str = "at") -> datetime | None:
     text = get(name)
     return parse_time(text) if text else None
+
+
+def bound(name: str, value: object, *cleared: str) -> dict[str, Any]:
+    """The arguments of a widget that shows `value`, and writes a change to the URL. That clears others."""
+
+    def changed() -> None:
+        new = st.session_state[name]
+        text = ("1" if new else "") if isinstance(new, bool) else "" if new is None else str(new)
+        update(**dict.fromkeys(cleared), **{name: text or None})
+
+    st.session_state[name] = value
+    return {"key": name, "on_change": changed}
+
+
+def place(name: str, among: int) -> int | None:
+    """A parameter that is an index into a list of this length."""
+    text = get(name) or ""
+    return int(text) if text.isdecimal() and len(text) < 12 and int(text) < among else None

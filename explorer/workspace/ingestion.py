@@ -15,8 +15,9 @@ import msgspec
 
 from explorer.errors import ArgumentError, InputError, WorkspaceError
 from explorer.formats.loader import name_apart, read_case
+from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
-from explorer.inputs.files import InputFile, unused_name
+from explorer.inputs.files import unused_name
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.phrases import count

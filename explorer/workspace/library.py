@@ -9,10 +9,10 @@ from cachetools import LRUCache, cached
 
 from explorer.demos.catalogue import DEMOS
 from explorer.formats.loader import read_case
-from explorer.inputs.files import InputFile, read_paths, title_of
+from explorer.inputs import InputFile
+from explorer.inputs.files import read_paths, title_of
 from explorer.limits import LIMITS
-from explorer.model import Case
-from explorer.model.progress import Progress, unwatched
+from explorer.model import Case, Progress, unwatched
 from explorer.workspace import ingestion
 from explorer.workspace.store import Workspace, content_id, describe
 

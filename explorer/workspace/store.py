@@ -15,7 +15,8 @@ from typing import Annotated
 import msgspec
 
 from explorer.errors import WorkspaceError
-from explorer.inputs.files import InputFile, title_of
+from explorer.inputs import InputFile
+from explorer.inputs.files import title_of
 
 WORKSPACE_VERSION = 1
 _CASE_ID = re.compile(r"[0-9a-f]{20}")

@@ -20,7 +20,7 @@ def test_a_deep_link_works_on_every_page(visitor, home, plain_streamlit):
         for page in reversed(PAGES) if plain_streamlit else PAGES:
             app.visit(page, **LINK)
             app.sees("Demo: Refund desk")
-            expect(app.page).to_have_title(f"{PAGES[page].TITLE} · Decision Explorer")
+            expect(app.page).to_have_title(f"{PAGES[page][0]} · Decision Explorer")
             expect(app.page.get_by_test_id("stTopNavLink").filter(has_text="Timeline").last).to_be_visible()
             expect(app.page.get_by_text("Page not found")).to_have_count(0)
             assert app.parameters["node"] == "refund"

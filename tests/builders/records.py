@@ -6,7 +6,7 @@ import json
 from hypothesis import strategies as st
 
 from explorer.formats.loader import read_case
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 
 
 def record(node_id, decision="a", evidence=(), reads=None, **more):

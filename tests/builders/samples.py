@@ -4,8 +4,8 @@ import io
 import json
 import zipfile
 
-from explorer.export.json_lines import case_as_jsonl
 from explorer.export.tables import decisions_as_csv
+from explorer.formats.exported_case import case_as_jsonl
 from explorer.formats.registry import FORMATS
 from tests.builders import events, traces
 from tests.builders.records import DIAMOND, case_of, hashed, snapshot

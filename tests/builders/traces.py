@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from explorer.formats.loader import read_case
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)

@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 from prov.model import ProvActivity, ProvDerivation, ProvDocument, ProvEntity, ProvInvalidation
 
 from explorer import ExplorerError, explain, load, state_at, summarise
-from explorer.event_logs.events import Event
+from explorer.event_logs.events import Event, LogNode
 from explorer.event_logs.lines import StoredEvent
-from explorer.event_logs.nodes import LogNode
-from explorer.export import schemas
-from explorer.export.json_lines import case_as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv, table_as_csv
 from explorer.formats.case_lines import StoredTombstone
+from explorer.formats.exported_case import case_as_jsonl
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
 from explorer.model import Edge, Tombstone
@@ -26,6 +24,7 @@ from explorer.records.record import KEYS
 from explorer.traces.graph import TraceNode
 from explorer.traces.lines import StoredDeclaration, StoredLink, StoredStep
 from explorer.traces.steps import Declaration, Step, StepLink
+from schemas.generate import generate
 from tests.builders.chains import chained_folder, entry_file, found, verified
 from tests.builders.records import DIAMOND, case_of, edge_lists, json_values, open_files, record, records_of
 from tests.integrity.test_checkpoints import EVERYTHING
@@ -53,8 +52,7 @@ def rows_of(data):
 
 
 STORED_AS = {
-    **dict.fromkeys(("listed", "offered"), "alternatives"),
-    **{"basis": "origin", "decision_id": "trace_id", "place": "trace_seq", "fate": "standing"},
+    **{"listed": "alternatives", "basis": "origin", "decision_id": "trace_id", "place": "trace_seq", "fate": "standing"},
 }
 
 
@@ -73,6 +71,7 @@ STORED_AS = {
 def test_an_export_has_a_place_for_every_field_of_the_model(stored, working):
     """A field that is added to a working type would otherwise be lost from exports in silence."""
     fields = {STORED_AS.get(name, name) for each in working for name in each.__struct_fields__}
+    fields -= {"offered"} if stored is NodeLine else set()  # It is stored as `alternatives` too.
     assert set(stored.__struct_fields__) == fields
 
 
@@ -83,7 +82,7 @@ def test_a_case_of_every_format_opens_again_the_same():
     assert explain(again, "trace:t1") == explain(case, "trace:t1")
     assert state_at(again, "2027-01-01").snapshot.nodes == ["x", "y"]
     assert [w.message for w in summarise(again).warnings] == [w.message for w in summarise(case).warnings]
-    validator = jsonschema.Draft202012Validator(schemas.generate()["exported-case.schema.json"])
+    validator = jsonschema.Draft202012Validator(generate()["exported-case.schema.json"])
     for line in case_as_jsonl(case).splitlines():
         validator.validate(json.loads(line))
 

@@ -5,10 +5,10 @@ import jsonschema
 import pytest
 
 from explorer import load
-from explorer.export import schemas
 from explorer.review.entries import Judgement, Note
 from explorer.workspace.ledger import Ledger
 from explorer.workspace.store import Workspace
+from schemas.generate import generate
 from tests.builders.records import DIAMOND, jsonl, record, write_files
 from tests.conftest import DEMOS
 
@@ -52,7 +52,7 @@ def test_a_report_has_its_inputs_settings_findings_pictures_and_notes(report, lo
     ):
         assert text in shown
     assert re.findall(r"<g class[^>]*><title>(\w+)", shown) == ["intake", "risk", "cover", "verdict"]
-    jsonschema.validate(data_of(page), schemas.generate()["report.schema.json"])
+    jsonschema.validate(data_of(page), generate()["report.schema.json"])
 
 
 def test_text_from_files_and_notes_stays_text_and_nothing_is_fetched(run, report, tmp_path):

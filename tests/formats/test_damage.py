@@ -1,7 +1,7 @@
 """Seeded damage to a sample of every reader.
 
-Damaged alone, it gives our own error or a Case that every answer survives. What stands intact beside the damage
-must still be read. EXPLORER_FUZZ_ROUNDS runs more of it.
+Damaged alone, it gives our own error or a Case that every answer survives. What stands intact beside the
+damage must still be read. EXPLORER_FUZZ_ROUNDS runs more of it.
 """
 
 import copy
@@ -151,7 +151,8 @@ def test_any_value_in_any_cell():
             ]
             for row, cell in zip(rows, [column, *cells], strict=True):
                 row.append('"' + cell.replace('"', '""') + '"')
-        text = "\n".join(map(";".join, [*rows, ["4", "b", "And?", *[""] * 4]]))
+        last = ["4", "b", "And?", *({"node_id": "4", "choice": "b"}.get(name.strip('"'), "") for name in rows[0][3:])]
+        text = "\n".join(map(";".join, [*rows, last]))
         survives({"log": text.encode(errors="replace")}, intact={"log": "id;choice;question\n4;b;And?"})
 
     fuzz(check)
@@ -192,9 +193,9 @@ def test_a_damaged_database(tmp_path):
         for at in random.sample([at for at, byte in enumerate(data) if byte], 4):
             changed[at] = random.randrange(256)
         case = survives({"log": bytes(changed)})
-        events.append(sum(len(log.events) for log in logs_in(case)) if case else 0)
+        counts.append(sum(len(log.events) for log in logs_in(case)) if case else 0)
 
-    events = []
+    counts = []
     fuzz(check)
     # Four bytes seldom fall on what holds a table together, so most copies still give every event.
-    assert statistics.median(events) == len(VALUES["event-log"])
+    assert statistics.median(counts) == len(VALUES["event-log"])

@@ -9,10 +9,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from explorer import load
-from explorer.export import schemas
 from explorer.inputs.parts import split
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
+from schemas.generate import generate
 from tests.builders.chains import (
     COMMIT,
     FINISH,
@@ -230,7 +230,7 @@ def test_a_database_is_compared_event_by_event_wherever_sqlite_keeps_them(tmp_pa
 
 
 def test_a_checkpoint_keeps_to_its_schema_and_holds_no_content():
-    jsonschema.validate(json.loads(KEPT.as_bytes()), schemas.generate()["checkpoint.schema.json"])
+    jsonschema.validate(json.loads(KEPT.as_bytes()), generate()["checkpoint.schema.json"])
     assert b"parcel" not in KEPT.as_bytes()
 
 

@@ -7,9 +7,9 @@ import pytest
 from explorer import DecisionGraph, compare, load
 from explorer.analysis.comparison import merged
 from explorer.export.exports import EXPORTS
-from explorer.export.json_lines import case_as_jsonl
+from explorer.formats.exported_case import case_as_jsonl
 from explorer.formats.loader import read_case
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
 from explorer.model import Ref
@@ -99,7 +99,7 @@ def case(request, tmp_path):
     return WAYS[request.param](tmp_path)
 
 
-def test_every_command_accepts_it(case, run, tmp_path, monkeypatch):
+def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     monkeypatch.setattr("explorer.cli.arguments.load", lambda *paths, **options: case)
     monkeypatch.setattr("explorer.cli.traces.read_case", lambda *files, **options: case)
     monkeypatch.chdir(write_files(tmp_path, {"any": ""}))
@@ -129,7 +129,8 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch):
     refused = {name: result.err for name, result in results.items() if result.status == 2}
     assert {name: err for name, err in refused.items() if NEEDS_ITS_KIND.get(name, "\0") not in err} == {}
     assert results["verify"].json["verdict"] == "matches_checkpoint"
-    assert results["recheck"].json["differences"] == []
+    # A report is made from the files and the ledger. Reviewed already, a case is no longer its files.
+    assert bool(results["recheck"].json["differences"]) == ("reviewed" in request.node.name)
 
 
 def test_every_page_accepts_it(case, monkeypatch):

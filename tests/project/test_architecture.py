@@ -44,9 +44,10 @@ def test_nothing_compares_the_name_of_a_format():
 
 
 def test_the_collector_is_paused_in_one_place():
-    assert [str(path) for path, call in nodes(ast.Call) if ast.unparse(call.func) == "gc.disable"] == [
-        str(Path("model/bulk.py"))
-    ]
+    pausing = {
+        path for path, call in nodes(ast.Call) if ast.unparse(call.func) in ("gc.disable", "gc.set_threshold")
+    }
+    assert pausing == {Path("formats/bulk.py")}
 
 
 def test_no_two_classes_share_a_name():

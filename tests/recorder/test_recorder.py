@@ -17,8 +17,8 @@ from explorer import (
     summarise,
     verify_chain,
 )
-from explorer.export import schemas
 from explorer.records.record import REQUIRED_KEYS
+from schemas.generate import generate
 from tests.builders.records import hashed, jsonl, record, write_files
 from tests.conftest import DEMOS, ROOT
 
@@ -120,7 +120,7 @@ def test_links_and_tombstones_are_appended_to_the_chain_and_read_back(tmp_path):
     assert [(stone.node, stone.by, stone.reason) for stone in case.tombstones] == [("one", "Ana", "Stale")]
     assert verify_chain(case).verdict == "self_consistent"
     for line in recorder.path.read_text().splitlines()[2:]:
-        jsonschema.validate(json.loads(line), schemas.generate()["amendment.schema.json"])
+        jsonschema.validate(json.loads(line), generate()["amendment.schema.json"])
     recorder.path.write_text(recorder.path.read_text().replace("Ana", "Bo"))
     assert verify_chain(load(recorder.path)).broken_at == "line 4"
 
@@ -180,13 +180,11 @@ def test_not_even_a_host_that_turns_warnings_into_errors_is_failed(tmp_path, cap
 
 
 def test_the_schemas_are_those_of_the_types():
-    assert {
-        path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").iterdir()
-    } == schemas.generate()
+    assert {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*.json")} == generate()
 
 
 def test_what_we_write_keeps_to_the_schemas_and_carries_a_version():
-    check = {name: jsonschema.Draft202012Validator(schema) for name, schema in schemas.generate().items()}
+    check = {name: jsonschema.Draft202012Validator(schema) for name, schema in generate().items()}
     written = [
         ("decision-record", line)
         for path in DEMOS.glob("*/*.jsonl")
@@ -202,9 +200,7 @@ def test_what_we_write_keeps_to_the_schemas_and_carries_a_version():
 @pytest.mark.parametrize("key", REQUIRED_KEYS)
 def test_the_schema_and_strict_reading_require_the_same_keys(key, tmp_path):
     row = {name: value for name, value in hashed(record("a"))[0].items() if name != key}
-    assert not jsonschema.Draft202012Validator(schemas.generate()["decision-record.schema.json"]).is_valid(
-        row
-    )
+    assert not jsonschema.Draft202012Validator(generate()["decision-record.schema.json"]).is_valid(row)
     with pytest.raises(ExplorerError, match=key):
         load(write_files(tmp_path, {"log.jsonl": row}), strict=True)
 

@@ -11,11 +11,9 @@ from pathlib import Path
 import pytest
 
 from explorer import load, sampled_fake, summarise, verify_chain
-from explorer.export.json_lines import case_as_jsonl
-from explorer.model import Ref
-from explorer.model.findings import finding_about
+from explorer.formats.exported_case import case_as_jsonl
+from explorer.model import Ref, Rule, finding_about
 from explorer.model.locator import tombstoned
-from explorer.model.rule import Rule
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Note
 from explorer.review.overlay import ref_of, with_review
@@ -131,7 +129,8 @@ class TestACheckpointOfDecodedText:
     def test_a_log_that_grew_still_matches(self, name):
         line = json.dumps(hashed(*map(record, "abcd"))[-1]) + "\n"
         found = self.found(name, lambda data: data + line.encode(ENCODINGS[name]))
-        assert found == ("matches_checkpoint", [("growth", "d")])
+        # Its torn last line counted as unfinished, until a line came after it.
+        assert found == ("matches_checkpoint", [("growth", "cut")] * (name == "cut") + [("growth", "d")])
 
     def test_an_edit_names_that_record_alone(self, name):
         was, now = (word.encode(ENCODINGS[name]) for word in ("Caf", "Kaf"))

@@ -180,7 +180,7 @@ def test_a_repeated_search_does_not_read_every_decision_again(home, keyword):
         search, filters = PrecedentSearch(case, home, keyword=keyword), Filters(agent="bot", as_of=march(25))
         hits = search.find(["101 case"], 5, filters)[0]
         otherwise = search.decided_otherwise("101 case", 5, filters, case.node(hits[0].ref))
-        return hits, otherwise, search.caveats(filters), corpus_of(case).tally("agent").most_common(5)
+        return hits, otherwise, search.caveats(filters), corpus_of(case).commonest("agent")
 
     case = log_of([*USUAL, *FAR])
     first = rerun()

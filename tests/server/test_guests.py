@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from explorer.errors import AccessError, LimitError, WorkspaceError
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 from explorer.limits import MB, Quotas
 from explorer.search.corpus import corpus_of
 from explorer.server.guests import GuestLibrary, Guests

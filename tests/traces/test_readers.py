@@ -240,7 +240,12 @@ def test_any_damaged_value_gives_a_case_or_a_clear_error(name, data):
         holder, key = spots[data.draw(st.integers(0, len(spots) - 1))]
         holder[key] = data.draw(JUNK)
     after_intact = open_files({"f0.json": f"{intact}\n{json.dumps(document)}"})
-    assert set() < held(open_files({"f0.json": intact})) <= held(after_intact)
+    alone = open_files({"f0.json": intact})
+    if after_intact.files[0].format == alone.files[0].format:
+        assert set() < held(alone) <= held(after_intact)
+    else:
+        # A file has one format, and the damage made the second line look like another.
+        assert 1 in {problem.line for problem in after_intact.problems}
     try:
         case = opened(document)
     except InputError as error:

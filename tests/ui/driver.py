@@ -3,8 +3,9 @@
 import html
 import json
 import re
+from unittest.mock import patch
 
-from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1 import AppTest, app_test
 
 from tests.builders.records import as_bytes
 from tests.conftest import ROOT
@@ -24,7 +25,9 @@ class Visitor:
         states = self.app._tree.get_widget_states()
         if state:
             states.widgets.add(**state)
-        self.app._run(states)
+        # AppTest forgets before each run that the app has its own navigation, and would skip its frame.
+        with patch.object(app_test, "PagesManager", type("Unshared", (app_test.PagesManager,), {})):
+            self.app._run(states)
         assert not self.app.exception, self.app.exception
 
     def go(self, title):

@@ -1,7 +1,7 @@
 import pytest
 
 from explorer.errors import InputError, WorkspaceError
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 from explorer.workspace.library import Library
 from explorer.workspace.store import Workspace
 from tests.builders.records import DIAMOND, jsonl

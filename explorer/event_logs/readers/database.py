@@ -10,9 +10,8 @@ from typing import Any
 
 from explorer.errors import InputError
 from explorer.event_logs.readers.envelope import SENDERS, Envelope, read_envelope
-from explorer.inputs.files import SQLITE, InputFile
-from explorer.inputs.json_stream import Item, scan
-from explorer.inputs.reader import Reading
+from explorer.inputs import InputFile, Item, Reading, scan
+from explorer.inputs.files import SQLITE
 from explorer.model import Finding
 from explorer.phrases import count
 

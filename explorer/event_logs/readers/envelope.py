@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from explorer.errors import ArgumentError
 from explorer.event_logs.events import Event
 from explorer.event_logs.projection import naming_fields, sha256
+from explorer.inputs import Keys, scalar_text
 from explorer.inputs.dates import FileDates
-from explorer.inputs.keys import Keys, scalar_text
 from explorer.phrases import as_text, clip, listing
 
 _IDENTITY = ("event_id", "trace_id", "event_type", "occurred_at")

@@ -13,10 +13,8 @@ from explorer.event_logs.projection import Digests, project
 from explorer.event_logs.readers import database
 from explorer.event_logs.readers.admission import admit
 from explorer.event_logs.readers.envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
-from explorer.inputs.files import SQLITE, WAL, InputFile
-from explorer.inputs.json_stream import Item, members
-from explorer.inputs.keys import Keys
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import Format, InputFile, Item, Keys, Reading, members
+from explorer.inputs.files import SQLITE, WAL
 from explorer.model import Case, CaseFile, Finding
 from explorer.phrases import as_text, clip, count, listing
 

@@ -14,9 +14,8 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from explorer.errors import ArgumentError
-from explorer.inputs.text import printable
-from explorer.model import Ref
-from explorer.model.findings import finding_at
+from explorer.inputs import printable
+from explorer.model import Ref, finding_at
 from explorer.model.inspection import Inspection, Standing
 from explorer.phrases import as_text, clip, count
 from explorer.records.hashes.agenthood_checksum import checksum, code_units, number_text, parse

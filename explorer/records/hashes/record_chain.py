@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
+from explorer.inputs import decode
 from explorer.inputs.parts import Part, canonical, split
-from explorer.inputs.text import decode
-from explorer.model.findings import finding_at
+from explorer.model import finding_at
 from explorer.model.inspection import Inspection, Standing
 from explorer.phrases import count
 from explorer.records.readers import record_log

@@ -8,10 +8,7 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import Item
-from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import Format, InputFile, Item, Keys, Reading, scalar_text
 from explorer.model import Alternative, ChainEntry, Contents, Edge, Finding, Node, Tombstone
 from explorer.phrases import as_text
 from explorer.records.graph import RecordGraph, RecordNode

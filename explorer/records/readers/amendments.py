@@ -6,10 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import Item
-from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Reading
+from explorer.inputs import InputFile, Item, Keys, Reading, scalar_text
 from explorer.model import Edge, Node, Tombstone
 from explorer.records.record import SCHEMA_VERSION
 

@@ -20,12 +20,9 @@ import msgspec
 from msgspec import Meta
 
 from explorer.errors import ArgumentError
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import BadItem, Item, scan
-from explorer.inputs.keys import Keys
-from explorer.inputs.text import decode
+from explorer.inputs import BadItem, InputFile, Item, Keys, decode, scan
 from explorer.limits import LIMITS
-from explorer.model.progress import Progress
+from explorer.model import Progress
 from explorer.records.assembly import edges_into
 from explorer.records.record import KEYS, NULLABLE_KEYS, REQUIRED_KEYS, ROOT, SCHEMA_VERSION, GraphRecord
 from explorer.times import date_orders, parse_time

@@ -6,10 +6,7 @@ from typing import Any
 
 import msgspec
 
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import BadItem, Item, members
-from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import BadItem, Format, InputFile, Item, Keys, Reading, members, scalar_text
 from explorer.model import Finding, Graph
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.assembly import build_graph, record_node

@@ -6,10 +6,7 @@ from typing import Any
 
 import msgspec
 
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import Item, members
-from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import Format, InputFile, Item, Keys, Reading, members, scalar_text
 from explorer.model import Contents, Edge, Finding, Node
 from explorer.model.walks import causes_first
 from explorer.phrases import as_text, clip, count, listing

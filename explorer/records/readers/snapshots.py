@@ -10,9 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from explorer.errors import ArgumentError
-from explorer.inputs.files import InputFile
-from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import Format, InputFile, Keys, Reading, scalar_text
 from explorer.model import Contents, Edge, Graph, Node, Snapshot
 from explorer.phrases import as_text, clip
 from explorer.times import EPOCH, parse_time

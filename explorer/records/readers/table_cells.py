@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from explorer.inputs.json_stream import Item, scan
+from explorer.inputs import Item, scan
 from explorer.inputs.values import parsed
 
 FORMULA = re.compile(r"\Z|['\t\r\n]|\s*[=+\-@＝＋－＠]")

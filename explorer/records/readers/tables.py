@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from explorer.inputs import BadItem, Format, InputFile, Item, Keys, Reading
 from explorer.inputs.csv_rows import (
     DELIMITERS,
     SEP_LINE,
@@ -18,10 +19,6 @@ from explorer.inputs.csv_rows import (
     possible_headers,
     rows,
 )
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import BadItem, Item
-from explorer.inputs.keys import Keys
-from explorer.inputs.reader import Format, Reading
 from explorer.inputs.text import decoding_note
 from explorer.model import Alternative
 from explorer.phrases import as_text, clip, count, listing

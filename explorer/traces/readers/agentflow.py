@@ -5,8 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from explorer.inputs.json_stream import Item
-from explorer.inputs.keys import Keys
+from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, text, word
 from explorer.traces.readers.declarations import declaration
 from explorer.traces.readers.graph_parts import (

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from explorer.inputs.keys import Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.messages import offered_tools, requested_calls, results_in, role_of, said_in
 from explorer.traces.readers.source import TraceFile, lines_of
@@ -129,7 +129,7 @@ def _steps(
             calls = requested_calls(message)
             listed = message.get("tool_calls")
             if listed and (not calls or (type(listed) is list and len(calls) < len(listed))):
-                source.problem(line, "Skipped a tool call: it needs a `function.name`. Correct or remove it.")
+                source.skip(line, "a tool call", "a `function.name`")
             for index, call in enumerate(calls, 1):
                 called = Step(
                     id=f"{step.id}.{index}",

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs.json_stream import Item
-from explorer.inputs.keys import Keys
+from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.model.walks import causes_first
 from explorer.traces.readers.declarations import declaration
@@ -66,7 +65,7 @@ def _steps(source: TraceFile, item: Item, value: dict[str, Any]) -> Iterator[Ste
         if node_id := word(node.get("id")):
             yield step_of(source, line, node_id, node)
         else:
-            source.problem(line, "Skipped a node: it needs an `id`. Correct or remove it.")
+            source.skip(line, "a node", "an `id`")
 
 
 def _declarations(source: TraceFile, line: int, events: Any, steps: dict[str, Step]) -> Iterator[Declaration]:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Container
 from typing import Any
 
-from explorer.inputs.keys import Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, text, word, words
 from explorer.traces.readers.source import TraceFile
 from explorer.traces.steps import Step, StepKind, StepLink

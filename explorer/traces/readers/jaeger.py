@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs.keys import Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, number, objects, text, word
 from explorer.traces.readers.source import MICROSECONDS, TraceFile, lines_of
 from explorer.traces.readers.trace_format import pooled, trace_format
@@ -37,9 +37,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
             if trace_id and span_id:
                 yield _span(source, line, trace_id, span_id, value)
             else:
-                source.problem(
-                    line, "Skipped a span: it needs a `traceID` and a `spanID`. Correct or remove it."
-                )
+                source.skip(line, "a span", "a `traceID` and a `spanID`")
 
 
 def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[str, Any]) -> Span:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs.json_stream import Item
-from explorer.inputs.keys import Keys
+from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.traces.messages import offered_tools
 from explorer.traces.readers.source import TraceFile, lines_of, raw_of
@@ -85,9 +84,7 @@ def _span(
 ) -> Span | None:
     trace_id, span_id = word(value.get("traceId") or trace.get("id")), word(value.get("id"))
     if trace_id is None or span_id is None:
-        source.problem(
-            line, "Skipped an observation: it needs an `id` and a `traceId`. Correct or remove it."
-        )
+        source.skip(line, "an observation", "an `id` and a `traceId`")
         return None
     metadata = mapping(parsed(value.get("metadata")))
     settings = mapping(parsed(value.get("modelParameters")))

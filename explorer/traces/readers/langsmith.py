@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs.keys import Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.messages import offered_tools
 from explorer.traces.readers.source import TraceFile
@@ -46,7 +46,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
             children = source.objects(item.line, "child_runs", run.get("child_runs"))
             pending += [(child, run_id) for child in reversed(children)]
             if run_id is None:
-                source.problem(item.line, "Skipped a run: it needs an `id`. Correct or remove it.")
+                source.skip(item.line, "a run", "an `id`")
                 continue
             merged = runs.setdefault(run_id, (item.line, {"parent_run_id": parent}))[1]
             for key, value in run.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs.keys import Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word, words
 from explorer.traces.messages import offered_tools
 from explorer.traces.readers.source import TraceFile, lines_of, raw_of
@@ -45,9 +45,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
                 seen.add(trace)
                 yield _span(source, line, trace, span_id, value, raw_of(item, value))
             else:
-                source.problem(
-                    line, "Skipped a span: it needs an `id` and a `trace_id`. Correct or remove it."
-                )
+                source.skip(line, "a span", "an `id` and a `trace_id`")
     for trace, line in announced.items():
         if trace not in seen:
             source.remark(line, "trace", "this file has none of its spans.", harmless=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs.keys import Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.readers.source import NANOSECONDS, TraceFile, lines_of
 from explorer.traces.readers.trace_format import pooled, trace_format
@@ -69,7 +69,7 @@ def _span(source: TraceFile, line: int, written: dict[str, Any]) -> Span | None:
     value = _SPAN.respell(written)
     trace, span_id = _id(value.get("traceId")), _id(value.get("spanId"))
     if trace is None or span_id is None:
-        source.problem(line, "Skipped a span: it needs a `traceId` and a `spanId`. Correct or remove it.")
+        source.skip(line, "a span", "a `traceId` and a `spanId`")
         return None
     step = Step(
         id=span_id,

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from explorer.inputs.json_stream import BadItem, Item, scan
-from explorer.inputs.keys import Keys
+from explorer.inputs import BadItem, Item, Keys, scan
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.traces.readers.source import TraceFile, lines_of, raw_of
 from explorer.traces.readers.trace_format import pooled, trace_format
@@ -83,7 +82,7 @@ def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) 
     trace = _id(first(ids, "trace_id", "context.trace_id"), 32)
     span_id = _id(first(ids, "span_id", "context.span_id"), 16)
     if trace is None or span_id is None:
-        source.problem(line, "Skipped a span: it needs a `trace_id` and a `span_id`. Correct or remove it.")
+        source.skip(line, "a span", "a `trace_id` and a `span_id`")
         return None
     status = _KEYS.respell(mapping(value.get("status")))
     code = first(status, "status_code", "code") or first(value, "status_code", "status")

@@ -6,10 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from explorer.errors import ArgumentError
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import BadItem, Item
-from explorer.inputs.keys import Keys
-from explorer.inputs.reader import Reading
+from explorer.inputs import BadItem, InputFile, Item, Keys, Reading
 from explorer.inputs.values import number, text, word
 from explorer.phrases import clip, count, listing
 from explorer.times import EPOCH
@@ -32,6 +29,9 @@ class TraceFile:
 
     def problem(self, line: int | None, message: str) -> None:
         self.reading.problem(self.file, line, message)
+
+    def skip(self, line: int, what: str, needs: str) -> None:
+        self.problem(line, f"Skipped {what}: it needs {needs}. Correct or remove it.")
 
     def remark(self, line: int | None, noun: str, remark: str, *, harmless: bool = False) -> None:
         """Something that may hold for many spans. It is reported once, with a count and its first line."""

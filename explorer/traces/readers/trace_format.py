@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from explorer.inputs.files import InputFile
-from explorer.inputs.keys import Keys
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs import Format, InputFile, Keys, Reading
 from explorer.traces.decisions import decision_graph
 from explorer.traces.readers.source import TraceFile
 from explorer.traces.spans.assembly import assemble

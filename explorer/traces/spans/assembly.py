@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from explorer.inputs.reader import Reading
+from explorer.inputs import Reading
 from explorer.inputs.values import mapping, parsed, text, word
 from explorer.traces.messages import messages_in, results_in
 from explorer.traces.readers.declarations import declaration

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from explorer.inputs.reader import Reading
+from explorer.inputs import Reading
 from explorer.model import Finding, Problem
 from explorer.phrases import count, place
 from explorer.traces.steps import Step

@@ -1,3 +1,1 @@
-"""The Audit page."""
-
-PLACE, TITLE, ICON = 70, "Audit", "fact_check"
+"""The parts of the Audit page."""

@@ -3,14 +3,14 @@
 import threading
 from functools import partial
 
+import msgspec
 import streamlit as st
 
-from explorer.export.exports import EXPORTS
+from explorer.export.exports import EXPORTS, Export
 from explorer.export.report import drift_of, make_report, named_providers
 from explorer.export.report_page import render
 from explorer.export.tables import table_as_csv
-from explorer.model import Finding
-from explorer.model.progress import Progress
+from explorer.model import Case, Finding, Progress
 from explorer.phrases import count, listing
 from explorer.review.overlay import gravest
 from explorer.server.settings import current_settings
@@ -56,14 +56,8 @@ def report(assessment: Assessment, title: str) -> None:
         jobs.start("report", settings, "Making the report", make)
     with st.container(), shell.errors_shown():
         if page := jobs.result("report", settings):
-            st.download_button(
-                "Download the report",
-                page,
-                "audit-report.html",
-                "text/html",
-                type="primary",
-                icon=":material/download:",
-                on_click="ignore",
+            markup.download(
+                "Download the report", page, "audit-report.html", mime="text/html", type="primary"
             )
     markup.line(
         "Anyone with the originals can check it: ",
@@ -86,47 +80,30 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
         return replay, st.number_input("Seed offset", value=0, step=1, width=150, disabled=not replay)
 
 
-def _findings_csv(findings: list[Finding]) -> bytes:
-    keys = Finding.__struct_fields__
-    return table_as_csv(keys, ([getattr(finding, key) for key in keys] for finding in findings))
-
-
 def exports(assessment: Assessment) -> None:
-    entries = assessment.review.entries
-    offers = [(e.title, e.file_name, e.holds, partial(e.write, assessment.case)) for e in EXPORTS.values()]
-    findings = [*assessment.verification.findings, *assessment.audit.findings]
-    offers.append(
-        (
-            "Findings as CSV",
-            "findings.csv",
-            "Integrity findings, then audit checks.",
-            partial(_findings_csv, findings),
-        )
+    findings, keys = (
+        (*assessment.verification.findings, *assessment.audit.findings),
+        Finding.__struct_fields__,
     )
     headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash")
     rows = [
-        (
-            e.number,
-            e.at,
-            e.reviewer,
-            e.kind,
-            getattr(e.act, "graph", None),
-            getattr(e.act, "node", None),
-            e.wording,
-            e.hash,
-        )
-        for e in entries
+        (e.number, e.at, e.reviewer, e.kind, *e.subject, e.wording, e.hash) for e in assessment.review.entries
     ]
-    offers.append(
-        (
+
+    def findings_csv(case: Case) -> bytes:
+        return table_as_csv(keys, map(msgspec.structs.astuple, findings))
+
+    markup.show(markup.title("Export"))
+    for title, name, holds, write in (
+        *EXPORTS.values(),
+        Export("Findings as CSV", "findings.csv", "Integrity findings, then audit checks.", findings_csv),
+        Export(
             "Review as CSV",
             "review.csv",
             "The ledger. No other export has notes.",
-            partial(table_as_csv, headers, rows),
-        )
-    )
-    markup.show(markup.title("Export"))
-    for title, name, holds, write in offers:
+            lambda _: table_as_csv(headers, rows),
+        ),
+    ):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.download_button(title, write, name, icon=":material/download:", on_click="ignore", width=220)
+            markup.download(title, partial(write, assessment.case), name, width=220)
             markup.line(holds)

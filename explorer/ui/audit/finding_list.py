@@ -9,26 +9,20 @@ import streamlit as st
 from explorer.model import Finding, Ref
 from explorer.phrases import clip, count, place
 from explorer.rules.audit import title_of_kind
-from explorer.ui import visit
 from explorer.ui.widgets import markup
 from explorer.ui.widgets.markup import muted, tag, value
-from explorer.ui.widgets.tables import matching, table
+from explorer.ui.widgets.tables import matching, table_about
 
 _ON_A_NODE = 8
 
 
 class _Rows:
     def __init__(self, findings: Sequence[Finding]) -> None:
-        self.findings = findings
+        self.findings, self.refs = findings, [finding.ref for finding in findings]
+        kinds = (f"{'✖ ' * f.breaks}{title_of_kind(f.kind)}" for f in findings)
         rows = [
-            (
-                f"{'✖ ' * f.breaks}{title_of_kind(f.kind)}",
-                f.node or f.subject,
-                f.graph,
-                f.message,
-                place(f.file, f.line),
-            )
-            for f in findings
+            (kind, f.node or f.subject, f.graph, f.message, place(f.file, f.line))
+            for kind, f in zip(kinds, findings, strict=True)
         ]
         self.frame = pd.DataFrame(rows, columns=["Finding", "Node", "Graph", "What was found", "Place"])
         self.frame["Node"] = self.frame["Node"].map(lambda name: clip(name, 26))
@@ -74,15 +68,9 @@ def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
     found = rows.frame[rows.frame["Finding"].isin(kinds)] if kinds else rows.frame
     found = found[matching(rows.texts[found.index], query)]
     markup.line(f"{len(found):,} of {count(len(findings), 'finding')}. Click a row to open it.")
-
-    def pick(row: int) -> None:
-        st.session_state[f"{key}-picked"] = row
-        visit.select(findings[row].ref)
-
-    picked = st.session_state.get(f"{key}-picked")
-    if picked is not None and (picked >= len(findings) or findings[picked].ref != selected):
-        picked = None
-    table(key, found.dropna(axis="columns", how="all") if len(found) else found, pick, picked, rows=6)
+    picked = table_about(
+        key, found.dropna(axis="columns", how="all") if len(found) else found, rows.refs, selected
+    )
     with st.container():
         if picked is not None and selected is None:
             describe([findings[picked]])

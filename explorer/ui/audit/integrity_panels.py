@@ -104,13 +104,11 @@ def checkpoint(assessment: Assessment) -> None:
         markup.title("Checkpoint"),
         markup.muted("Keep one where the writer cannot reach it. Later, it names every record that changed."),
     )
-    st.download_button(
+    markup.download(
         "Take a checkpoint",
         lambda: take_checkpoint(case).as_bytes(),
         "checkpoint.json",
-        "application/json",
-        icon=":material/download:",
-        on_click="ignore",
+        mime="application/json",
     )
     if held := assessment.held:
         taken = describe_time(held.checkpoint.taken_at)

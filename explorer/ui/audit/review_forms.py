@@ -20,7 +20,7 @@ from explorer.ui import visit
 from explorer.ui.widgets import markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.markup import muted, tag, value
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import table_about
 
 _RULINGS: dict[Ruling, str] = {"accept": "check", "flag": "flag", "reject": "close"}
 _LATEST = 10
@@ -99,16 +99,12 @@ def form(assessment: Assessment, ref: Ref) -> None:
             graph = assessment.case.graphs[ref.graph]
             start = max(graph.position[ref.node] - LIMITS.rows_shown // 2, 0)
             near = [name for name in list(graph.nodes)[start : start + LIMITS.rows_shown] if name != ref.node]
+            labels = {name: f"{name} · {label}" for name in near if (label := graph.nodes[name].label)}
             st.selectbox(
                 "Link from",
                 near,
                 index=None,
-                format_func=lambda name: clip(
-                    f"{name} · {graph.nodes[name].label}"
-                    if name in graph.nodes and graph.nodes[name].label
-                    else name,
-                    120,
-                ),
+                format_func=lambda name: clip(labels.get(name) or name, 120),
                 accept_new_options=len(near) + 1 < len(graph.nodes),
                 placeholder="Pick a node, or type its id",
                 key=f"{key}-source",
@@ -152,33 +148,14 @@ def ledger(assessment: Assessment, selected: Ref | None) -> None:
         return
     refs = [ref_of(assessment.case, entry.act) for entry in entries]
     rows = [
-        (
-            e.number,
-            e.kind,
-            *(ref or (getattr(e.act, "graph", None), getattr(e.act, "node", None)))[::-1],
-            e.wording,
-            e.reviewer,
-            e.at,
-        )
+        (e.number, e.kind, *(ref or e.subject)[::-1], e.wording, e.reviewer, e.at)
         for e, ref in zip(entries, refs, strict=True)
     ]
     markup.line(
         f"{count(len(entries), 'entry', 'entries')} in the ledger, latest first. Click a row to open it."
     )
-
-    def pick(row: int) -> None:
-        st.session_state["ledger-picked"] = row
-        visit.select(refs[row])
-
-    picked = st.session_state.get("ledger-picked")
     frame = pd.DataFrame(rows, columns=["No.", "Entry", "Node", "Graph", "Text", "Reviewer", "Time"])
-    table(
-        "ledger",
-        frame,
-        pick,
-        picked if picked is not None and refs[picked : picked + 1] == [selected] else None,
-        6,
-    )
+    table_about("ledger", frame, refs, selected)
 
 
 def snapshots(assessment: Assessment) -> None:

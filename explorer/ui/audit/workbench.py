@@ -1,6 +1,6 @@
 """The three views that share one graph and one panel for the selected node."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 import pandas as pd
@@ -11,7 +11,7 @@ from explorer.review.overlay import gravest
 from explorer.rules.audit import titles
 from explorer.ui import canvas, visit
 from explorer.ui.audit import finding_list, integrity_panels, review_forms
-from explorer.ui.canvas.marks import ORANGE, Mark
+from explorer.ui.canvas.marks import ORANGE, Mark, Marks
 from explorer.ui.widgets import controls, decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import node_table
@@ -31,7 +31,7 @@ def integrity(assessment: Assessment) -> None:
                 ]
                 node_table("affected", pd.DataFrame(rows, columns=["Graph", "Node", "How"]), selected)
 
-    left, right = _layout(assessment, integrity_marks.IntegrityMarks(assessment), above)
+    left, right = _layout(assessment, integrity_marks.marks_of(assessment), above)
     with left:
         integrity_panels.tombstones(assessment)
     with right:
@@ -49,9 +49,8 @@ def checks(assessment: Assessment) -> None:
         else:
             markup.notice("info", "No check found anything. That covers only what the files record.")
 
-    _, right = _layout(
-        assessment, dict.fromkeys(finding_list.nodes_with("checks", audit.findings), _FOUND), above
-    )
+    found = finding_list.nodes_with("checks", audit.findings)
+    _, right = _layout(assessment, lambda ref: _FOUND if ref in found else None, above)
     with right:
         if audit.not_checked:
             markup.show(
@@ -66,7 +65,7 @@ def review(assessment: Assessment) -> None:
     marks = {
         ref: integrity_marks.VERDICT_MARKS[gravest(rulings)] for ref, rulings in assessment.verdicts.items()
     }
-    left, right = _layout(assessment, marks, lambda selected: review_forms.ledger(assessment, selected))
+    left, right = _layout(assessment, marks.get, lambda selected: review_forms.ledger(assessment, selected))
     with left:
         if assessment.case.decision_count:
             decision_table.show(assessment.case)
@@ -75,7 +74,7 @@ def review(assessment: Assessment) -> None:
 
 
 def _layout(
-    assessment: Assessment, marks: Mapping[Ref, Mark], above: Callable[[Ref | None], None]
+    assessment: Assessment, marks: Marks, above: Callable[[Ref | None], None]
 ) -> Sequence[AbstractContextManager[object]]:
     """A list over the graph, and the selected node beside them. Returns both columns."""
     case = assessment.reviewed

@@ -17,7 +17,7 @@ from explorer.model import Case, Edge, Graph, Node, Ref
 from explorer.phrases import clip, count
 from explorer.ui import visit
 from explorer.ui.canvas.drawings import Drawing, drawing_of
-from explorer.ui.canvas.marks import Mark
+from explorer.ui.canvas.marks import Marks
 from explorer.ui.widgets import markup
 
 HEIGHT = 540
@@ -49,7 +49,7 @@ def draw(
     ancestry: bool = False,
     lit: Explanation | None = None,
     dim: bool = True,
-    marks: Mapping[Ref, Mark] | None = None,
+    marks: Marks = lambda ref: None,
     captions: Mapping[Ref, str] | None = None,
     shows_node: Callable[[Graph, Node], bool] | None = None,
     shows_edge: Callable[[Graph, Edge], bool] | None = None,
@@ -70,7 +70,7 @@ def draw(
             on_select(None if click["node"] is None else drawing.refs[click["node"]])
 
     script, style = _assets()
-    node_marks = [marks.get(ref) for ref in drawing.refs] if marks is not None else []
+    node_marks = list(map(marks, drawing.refs))
     present = set(node_marks)
     legend = sorted(filter(None, present), key=lambda mark: (not mark.strong, mark.word))
     view = {
@@ -113,12 +113,8 @@ def draw(
                 "Pick another node in the table to move there. Lists and figures cover the whole graph."
             )
         if drawing.left_out or len(drawing.refs) > LIMITS.nodes_drawn:
-            st.session_state["more"] = most > LIMITS.nodes_drawn
-            st.toggle(
-                f"Draw up to {LIMITS.nodes_drawn_on_request:,} nodes",
-                key="more",
-                on_change=lambda: visit.update(more="1" if st.session_state["more"] else None),
-            )
+            more = visit.bound("more", most > LIMITS.nodes_drawn)
+            st.toggle(f"Draw up to {LIMITS.nodes_drawn_on_request:,} nodes", **more)
 
 
 def _drawing(case: Case, key: str, graphs: tuple[Graph, ...], selected: Ref | None, most: int) -> Drawing:

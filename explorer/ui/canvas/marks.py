@@ -1,6 +1,9 @@
 """How each state of a node is told apart: by a sign and a word, and only then by colour."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from explorer.model import Ref
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,8 @@ class Mark:
     """Where something starts. It is drawn filled, so that it stands out in grey too."""
 
 
+Marks = Callable[[Ref], Mark | None]
+"""Asked for the nodes that are drawn, so that nothing is worked out for the whole case."""
 RED, ORANGE, BLUE, GREEN, PURPLE, GREY = "#c9352b", "#c77400", "#3d7fd6", "#1a8a61", "#8b55d0", "#7d8590"
 
 REPLAY = {

@@ -1,3 +1,1 @@
-"""The Drift page."""
-
-PLACE, TITLE, ICON = 30, "Drift", "replay"
+"""The parts of the Drift page."""

@@ -14,7 +14,7 @@ from explorer.model import Case, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.kinds import view_of
+from explorer.ui.explore import view_of
 from explorer.ui.widgets import charts, controls, focus, inspector, markup, uploads
 from explorer.ui.widgets.markup import tag
 from explorer.ui.widgets.tables import table
@@ -50,15 +50,8 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
             "second", "Upload it, as files or a zip", lambda case: visit.update(other=case.id, pair=None)
         )
         if options:
-            st.session_state["other"] = other if other in options else None
-            st.selectbox(
-                "Or pick it",
-                list(options),
-                index=None,
-                format_func=options.__getitem__,
-                key="other",
-                on_change=lambda: visit.update(other=st.session_state["other"], pair=None),
-            )
+            picked = visit.bound("other", other if other in options else None, "pair")
+            st.selectbox("Or pick it", list(options), index=None, format_func=options.__getitem__, **picked)
     if other is None:
         return None
     if other == _GRAPHS:
@@ -105,9 +98,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         markup.notice("info", "Neither recording holds a decision.")
         return
     states = Counter(map(_state, pairs))
-    asked = visit.get("pair") or ""
-    number = int(asked) if asked.isdecimal() and len(asked) < 12 and int(asked) < len(pairs) else None
-    if number is None:
+    if (number := visit.place("pair", len(pairs))) is None:
         number = pairs.index(first) if first else 0
     pair = pairs[number]
 
@@ -147,7 +138,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
             controls.graph_picker(both, both.graphs[pair.graph], pick_graph, remarks),
             Ref(pair.graph, pair.node),
             lambda ref: pick(numbers.get(ref) if ref else None),
-            marks={ref: marks.COMPARISON[_state(pairs[n])] for ref, n in numbers.items()},
+            marks={ref: marks.COMPARISON[_state(pairs[n])] for ref, n in numbers.items()}.get,
             captions={Ref(p.graph, p.node): f"{p.a} → {p.b}" for p in pairs if p.status == "changed"},
         )
     with right:

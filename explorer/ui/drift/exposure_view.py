@@ -41,7 +41,7 @@ def show(case: Case) -> None:
     left, right = st.columns([5, 3])
     with left:
         marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}
-        canvas.draw(case, "exposure", controls.graph_picker(case), selected, visit.select, marks=marked)
+        canvas.draw(case, "exposure", controls.graph_picker(case), selected, visit.select, marks=marked.get)
     with right:
         markup.show(markup.title("All decisions of the case", "inferred"))
         charts.mark_counts("exposure-counts", counts, marks.EXPOSURE)

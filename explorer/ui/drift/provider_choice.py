@@ -1,6 +1,7 @@
 """The providers that a case names, and the stand-ins that the reviewer picks for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from explorer.model import Case, Graph
 from explorer.phrases import clip, count
 from explorer.server.settings import current_settings
 from explorer.ui import visit
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import jobs, markup
 from explorer.ui.widgets.markup import muted, tag
 from explorer.workspace.library import OpenCase
 
@@ -18,19 +19,13 @@ _OFFERED = 20
 _WARNINGS_SHOWN = 4
 
 
-def names_in(case: Case) -> list[str]:
-    return list(case.census.providers)
-
-
 def require_replayable(case: Case) -> None:
-    if not names_in(case):
-        markup.notice(
-            "info",
+    if not case.census.providers:
+        markup.stop(
             "This case cannot be replayed: no decision records its provider, "
             "its answer set and the fields it read. "
-            "You can still compare it with a second recording.",
+            "You can still compare it with a second recording."
         )
-        st.stop()
 
 
 def pick_stand_ins(
@@ -58,7 +53,7 @@ def pick_stand_ins(
                 index=None,
                 placeholder="Pick a stand-in (the result is then simulated)",
                 label_visibility="collapsed",
-                key=f"stand-in-{opened.id}-{names_in(opened.case).index(name)}",
+                key=f"stand-in-{opened.id}-{list(opened.case.census.providers).index(name)}",
                 persist_state="session",
             )
             if stand_in:
@@ -68,6 +63,12 @@ def pick_stand_ins(
                 f"{len(names) - _OFFERED:,} more providers can be bound on the command line, with --stand-in."
             )
     return stand_ins
+
+
+def start(key: str, opened: OpenCase, doing: str, run: Callable[..., object], **options: object) -> None:
+    """Start a replay or a sweep of the open case, with this server's providers."""
+    work = partial(run, opened.case, visit.providers(), timeout=current_settings().timeout, **options)
+    jobs.start(key, opened.id, doing, work)
 
 
 def caveats(stand_ins: Sequence[StandIn], warnings: Sequence[str]) -> None:

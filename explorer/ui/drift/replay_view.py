@@ -10,7 +10,6 @@ from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref
 from explorer.phrases import clip, count
-from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.drift import provider_choice
@@ -52,22 +51,8 @@ def _controls(opened: OpenCase) -> None:
     with row:
         markup.line(f"Takes {calls}." if most else "No provider to call.")
     if moved or stored:
-        timeout = current_settings().timeout
-        jobs.start(
-            "replay",
-            opened.id,
-            f"Replaying, with {calls}",
-            lambda stop, progress: replay_case(
-                case,
-                registered,
-                graph=graph,
-                seed_offset=offset if moved else 0,
-                stand_ins=stand_ins,
-                timeout=timeout,
-                stop=stop,
-                progress=progress,
-            ),
-        )
+        options = {"graph": graph, "seed_offset": offset if moved else 0, "stand_ins": stand_ins}
+        provider_choice.start("replay", opened, f"Replaying, with {calls}", replay_case, **options)
 
 
 def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
@@ -83,7 +68,7 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
         drifted = {graph: "drifted" for graph, _ in changed}
         marked = {ref: marks.REPLAY[outcome.category] for ref, outcome in outcomes.items()}
         graphs = controls.graph_picker(case, remarks=drifted)
-        canvas.draw(case, key, graphs, selected, visit.select, marks=marked, captions=changed)
+        canvas.draw(case, key, graphs, selected, visit.select, marks=marked.get, captions=changed)
     with right:
         if report is None:
             markup.notice("info", "This is the graph as recorded. Nothing has been asked again yet.")
@@ -99,12 +84,8 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
     columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
     node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), selected)
     registered = visit.providers()
-    st.download_button(
-        "Download this replay as records",
-        lambda: replay_as_records(case, report, registered),
-        "replay.jsonl",
-        icon=":material/download:",
-        on_click="ignore",
+    markup.download(
+        "Download this replay as records", lambda: replay_as_records(case, report, registered), "replay.jsonl"
     )
 
 

@@ -48,14 +48,12 @@ def show(opened: OpenCase) -> None:
         return
     if (suggestion := suggested_split(opened.case)) is None:
         raise ArgumentError("No decision in this case has a time, so it cannot be split at a date.")
-    st.session_state["split"] = visit.get("split") or format_time(suggestion[0])
     with row:
         text = st.text_input(
             "Split at (UTC)",
-            key="split",
             width=240,
-            on_change=lambda: visit.update(split=st.session_state["split"] or None),
             help="Decisions from this moment on are 'after'. A bare day means its start.",
+            **visit.bound("split", visit.get("split") or format_time(suggestion[0])),
         )
         if suggestion[1]:
             markup.line(
@@ -120,19 +118,7 @@ def _details(shifts: list[Shift]) -> None:
             muted("Click a row below for another question."),
         )
         charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
-    rows = [
-        (
-            s.question,
-            "real shift" if s.real else "within noise",
-            s.from_answer,
-            s.to_answer,
-            s.in_points,
-            f"{s.p_value:.2g}",
-            sum(s.before.values()),
-            sum(s.after.values()),
-        )
-        for s in shifts
-    ]
+    rows = [(s.question, s.verdict, *s.cells, sum(s.before.values()), sum(s.after.values())) for s in shifts]
     frame = pd.DataFrame(
         rows, columns=["Question", "Verdict", "From", "To", "Change", "p, corrected", "Before", "After"]
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from explorer.analysis.intervals import Interval
+from explorer.analysis.intervals import Interval, in_percent
 from explorer.drift.case_sweep import Sweep, sweep, sweep_calls
 from explorer.drift.graph_sweep import NodeSweep
 from explorer.drift.stand_ins import Binding
@@ -44,7 +44,7 @@ def show(opened: OpenCase) -> None:
             controls.graph_picker(case),
             selected,
             visit.select,
-            marks={ref: marks.SWEEP[_state(node)] for ref, node in swept.items()},
+            marks={ref: marks.SWEEP[_state(node)] for ref, node in swept.items()}.get,
             captions={ref: _caption(node) for ref, node in swept.items() if node.flip_rate is not None},
         )
     with right:
@@ -70,16 +70,8 @@ def _controls(opened: OpenCase) -> None:
     nodes = [node.id for node in graph.decisions[-LIMITS.rows_shown :]]
     likely = max(reversed(nodes), key=lambda node: len(graph.incoming[node]), default=None)
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    seeds = row.number_input(
-        "Seeds",
-        1,
-        (current_settings().demo or LIMITS).seeds,
-        50,
-        10,
-        width=150,
-        key="seeds",
-        persist_state="session",
-    )
+    most_seeds = (current_settings().demo or LIMITS).seeds
+    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="seeds", persist_state="session")
     outcome = row.selectbox(
         "Outcome",
         nodes,
@@ -95,35 +87,15 @@ def _controls(opened: OpenCase) -> None:
     with row:
         markup.line(f"At most {count(most, 'provider call')}.")
     if run:
-        timeout = current_settings().timeout
-        jobs.start(
-            "sweep",
-            opened.id,
-            f"Sweeping, with at most {most:,} provider calls",
-            lambda stop, progress: sweep(
-                case,
-                registered,
-                seeds,
-                outcome=outcome,
-                graph=None if everything else graph.id,
-                stand_ins=stand_ins,
-                timeout=timeout,
-                stop=stop,
-                progress=progress,
-            ),
-        )
+        options = {"seeds": seeds, "outcome": outcome, "graph": None if everything else graph.id}
+        doing = f"Sweeping, with at most {most:,} provider calls"
+        provider_choice.start("sweep", opened, doing, sweep, stand_ins=stand_ins, **options)
 
 
 def _state(node: NodeSweep) -> str:
-    return (
-        "not_swept"
-        if node.flip_rate is None
-        else "blamed"
-        if node.blame
-        else "flips"
-        if node.flip_rate
-        else "steady"
-    )
+    if node.flip_rate is None:
+        return "not_swept"
+    return "blamed" if node.blame else "flips" if node.flip_rate else "steady"
 
 
 def _caption(node: NodeSweep) -> str:
@@ -167,12 +139,16 @@ def _spread(case: Case, ref: Ref, node: NodeSweep, result: Sweep) -> None:
         charts.answer_shares("sweep-spread", {"replays": node.spread})
 
 
-def _interval(interval: Interval | None) -> str | None:
-    return f"{interval[0]:.0%} to {interval[1]:.0%}" if interval else None
-
-
 def _percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 1)
+
+
+def _rate(share: float | None, interval: Interval | None) -> tuple[float | None, str | None]:
+    return _percent(share), in_percent(interval) if interval else None
+
+
+def _answers(node: NodeSweep) -> str:
+    return ", ".join(f"{clip(answer, 40)} ×{times}" for answer, times in node.spread.most_common())
 
 
 def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> None:
@@ -195,16 +171,7 @@ def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> 
         )
     columns = ["Graph", "Node", "Recorded", "Flip rate, %", "Flip, 95%", "Blame, %", "Blame, 95%", "Answers"]
     nodes = [
-        (
-            n.graph,
-            n.node,
-            n.recorded,
-            _percent(n.flip_rate),
-            _interval(n.flip_interval),
-            _percent(n.blame),
-            _interval(n.blame_interval),
-            n.error or ", ".join(f"{clip(a, 40)} ×{k}" for a, k in n.spread.most_common()),
-        )
+        (n.graph, n.node, n.recorded, *_rate(*n.rates[0]), *_rate(*n.rates[1]), n.error or _answers(n))
         for n in result.nodes
     ]
     node_table("swept", pd.DataFrame(nodes, columns=columns), selected)

@@ -5,7 +5,6 @@ import streamlit as st
 from explorer.drift.case_replay import replay_calls, replay_case
 from explorer.drift.stand_ins import Binding
 from explorer.phrases import clip
-from explorer.server.settings import current_settings
 from explorer.ui import visit
 from explorer.ui.drift import provider_choice, replay_view
 from explorer.ui.widgets import jobs, markup
@@ -46,21 +45,8 @@ def show(opened: OpenCase) -> None:
         if run and not (forced or stand_ins):
             markup.notice("info", "Force an answer or swap a provider first.")
         elif run:
-            registered, answers_set, timeout = visit.providers(), dict(forced), current_settings().timeout
-            most = replay_calls([graph], Binding([graph], registered, stand_ins))[1]
-            jobs.start(
-                "what-if",
-                opened.id,
-                f"Replaying, with at most {most:,} provider calls",
-                lambda stop, progress: replay_case(
-                    case,
-                    registered,
-                    graph=graph.id,
-                    stand_ins=stand_ins,
-                    force=answers_set,
-                    timeout=timeout,
-                    stop=stop,
-                    progress=progress,
-                ),
-            )
+            most = replay_calls([graph], Binding([graph], visit.providers(), stand_ins))[1]
+            options = {"graph": graph.id, "stand_ins": stand_ins, "force": dict(forced)}
+            doing = f"Replaying, with at most {most:,} provider calls"
+            provider_choice.start("what-if", opened, doing, replay_case, **options)
     replay_view.show_report("what-if-canvas", case, jobs.result("what-if", opened.id))

@@ -1,3 +1,16 @@
-"""The Explore page."""
+"""The parts of the Explore page: a view for each kind of graph, since no kind may import Streamlit."""
 
-PLACE, TITLE, ICON = 20, "Explore", "account_tree"
+from typing import Any
+
+from explorer.event_logs.graph import LogGraph
+from explorer.model import Case, Graph
+from explorer.traces.graph import TraceGraph
+from explorer.ui.explore.event_log import LogView
+from explorer.ui.explore.trace import TraceView
+from explorer.ui.explore.view import View
+
+_VIEWS: dict[type[Graph], type[View[Any]]] = {LogGraph: LogView, TraceGraph: TraceView}
+
+
+def view_of(case: Case, graph: Graph) -> View[Any]:
+    return _VIEWS.get(type(graph), View)(case, graph)

@@ -1,3 +1,1 @@
-"""The Open page."""
-
-PLACE, TITLE, ICON = 10, "Open", "folder_open"
+"""The parts of the Open page."""

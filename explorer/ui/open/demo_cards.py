@@ -25,22 +25,13 @@ def show() -> None:
                     st.switch_page(
                         visit.page_file(demo.page), query_params={"case": demo.case_id, **demo.link}
                     )
-                st.download_button(
-                    "Files",
-                    _zipped(demo),
-                    f"{demo.folder}.zip",
-                    key=f"get-{demo.folder}",
-                    icon=":material/download:",
-                    on_click="ignore",
-                )
+                markup.download("Files", _zipped(demo), f"{demo.folder}.zip", key=f"get-{demo.folder}")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("To write your own:", width="content")
         schemas = (APP_ROOT / "schemas" / f"{name}.schema.json" for name in ("decision-record", "snapshot"))
         for path in (DEMOS[1].path / "monday.jsonl", *schemas):
             name = "example.jsonl" if path.suffix == ".jsonl" else path.name
-            st.download_button(
-                name, path.read_bytes(), name, icon=":material/download:", type="tertiary", on_click="ignore"
-            )
+            markup.download(name, path.read_bytes(), name, type="tertiary")
 
 
 def _zipped(demo: Demo) -> Callable[[], bytes]:

@@ -1,3 +1,1 @@
-"""The Patterns page."""
-
-PLACE, TITLE, ICON = 60, "Patterns", "insights"
+"""The parts of the Patterns page."""

@@ -1,6 +1,7 @@
 """The patterns in a case, their evidence, and charts of each agent's habits."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -13,7 +14,7 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.patterns import Pattern, habits, synthesize_decisions
 from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, markup
+from explorer.ui.widgets import charts, controls, markup
 from explorer.ui.widgets.markup import muted, tag
 from explorer.ui.widgets.tables import table
 
@@ -28,8 +29,7 @@ _patterns = per_case(synthesize_decisions)
 def show(case: Case) -> None:
     everything = visit.get("patterns") == "all"
     found = _patterns(case, case.decision_count if everything else LIMITS.patterns)
-    asked = visit.get("pattern") or ""
-    number = int(asked) if asked.isdecimal() and len(asked) < 12 and int(asked) < len(found.patterns) else 0
+    number = visit.place("pattern", len(found.patterns)) or 0
     left, right = st.columns([5, 3])
     with left:
         markup.show(
@@ -63,13 +63,8 @@ def _evidence(case: Case, pattern: Pattern, number: int) -> None:
         ),
         markup.title(f"Evidence: {count(len(pattern.evidence), 'decision')}"),
     )
-    pages = -(-len(pattern.evidence) // _EVIDENCE_LISTED)
-    page = (
-        st.number_input(f"Page, of {pages:,}", 1, pages, key=f"page-{number}-{pages}", width=160)
-        if pages > 1
-        else 1
-    )
-    for index, each in enumerate(pattern.evidence[(page - 1) * _EVIDENCE_LISTED : page * _EVIDENCE_LISTED]):
+    page = controls.page_of(len(pattern.evidence), _EVIDENCE_LISTED, f"page-{number}")
+    for index, each in enumerate(pattern.evidence[page]):
         node = case.node(Ref(each.graph, each.id))
         about = (node.agent, node.outcome, each.graph)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -104,10 +99,8 @@ def _totals(counts: Counter[tuple[str | None, str]]) -> tuple[Counter[str | None
     return agents, choices
 
 
-def _axis(names: list[str | None], length: int = 32) -> dict[str, object]:
-    """Positions rather than names, so that two names that are clipped alike stay apart."""
-    labels = [charts.label(name or _UNNAMED, length) for name in names]
-    return {"tickvals": list(range(len(names))), "ticktext": labels, "showgrid": False, "zeroline": False}
+def _axis(names: Iterable[str | None], length: int = 32) -> dict[str, object]:
+    return charts.named_rows([name or _UNNAMED for name in names], length)
 
 
 def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
@@ -134,8 +127,8 @@ def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
             ygap=3,
         )
         across = _axis(agents, 22) | {"side": "top", "tickangle": 0 if len(agents) < 6 else -45}
-        across["ticklabeloverflow"] = "allow"
-    layout = {"xaxis": across, "yaxis": _axis(list(tools)) | {"autorange": "reversed"}}
+        across |= {"ticklabeloverflow": "allow", "autorange": True}
+    layout = {"xaxis": across, "yaxis": _axis(tools)}
     charts.show(
         go.Figure(drawn, layout), "tool-preference", 30 * len(tools) + (70 if len(agents) < 6 else 140)
     )
@@ -149,16 +142,13 @@ def _trouble(counts: dict[str, Counter[tuple[str | None, str]]]) -> None:
     ranked = [agent for agent, _ in (failures + retries).most_common()]
     agents = ranked[:_AGENTS_CHARTED]
     bars = [
-        go.Bar(
+        charts.bar(
             name=name,
             x=[totals[agent] for agent in agents],
             text=[count(totals[agent], noun, name.lower()) for agent in agents],
             hovertext=[f"in {count(calls[agent], 'tool call')}" for agent in agents],
             hoverinfo="text",
-            textposition="outside",
-            cliponaxis=False,
-            orientation="h",
-            marker={"color": colour, "pattern": {"shape": shape, "fillmode": "overlay", "fgopacity": 0.35}},
+            marker=charts.hatched(colour, shape),
         )
         for name, noun, totals, colour, shape in (
             ("Failures", "failure", failures, marks.RED, ""),
@@ -168,7 +158,7 @@ def _trouble(counts: dict[str, Counter[tuple[str | None, str]]]) -> None:
     layout = {
         "showlegend": False,
         "xaxis": {"visible": False, "range": [0, max((failures | retries).values()) * 1.25]},
-        "yaxis": _axis(agents) | {"autorange": "reversed"},
+        "yaxis": _axis(agents),
     }
     charts.show(go.Figure(bars, layout), "failures-and-retries", 20 + 56 * len(agents))
     _left_out(len(ranked) - len(agents), 0)

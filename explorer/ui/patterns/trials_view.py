@@ -27,17 +27,9 @@ def show(case: Case) -> None:
             "Open several traces that have the same request or task id. "
             "Any two recordings can also be compared on the Drift page.",
         )
-    asked = visit.get("task") or ""
-    st.session_state["task"] = int(asked) if asked in map(str, range(len(found))) else 0
-    task = found[
-        st.selectbox(
-            "Task",
-            range(len(found)),
-            format_func=lambda n: f"{clip(found[n].name, 110)} · {count(len(found[n].trials), 'trial')}",
-            key="task",
-            on_change=lambda: visit.update(task=str(st.session_state["task"])),
-        )
-    ]
+    names = [f"{clip(task.name, 110)} · {count(len(task.trials), 'trial')}" for task in found]
+    picked = visit.bound("task", visit.place("task", len(found)) or 0)
+    task = found[st.selectbox("Task", range(len(found)), format_func=names.__getitem__, **picked)]
     places = partings(task.trials)
     markup.show(
         tag("p", _verdict(task.trials)),

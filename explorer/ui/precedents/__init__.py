@@ -1,3 +1,1 @@
-"""The Precedents page."""
-
-PLACE, TITLE, ICON = 50, "Precedents", "search"
+"""The parts of the Precedents page."""

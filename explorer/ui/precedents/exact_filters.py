@@ -11,7 +11,7 @@ from explorer.model import Case, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.search.corpus import Filters, corpus_of
 from explorer.ui import visit
-from explorer.ui.kinds import view_of
+from explorer.ui.explore import view_of
 from explorer.ui.widgets import markup
 from explorer.ui.widgets.tables import table
 
@@ -64,31 +64,26 @@ def _pair(
     broad: tuple[str, str], narrow: tuple[str, str], values: set[tuple[str | None, str | None]]
 ) -> tuple[str | None, str | None]:
     """Two boxes, of which the second means something only with the first."""
-    first = _select(*broad, (a for a, _ in values), clears=narrow[1])
+    first = _select(*broad, (a for a, _ in values), narrow[1])
     if first is None:
         visit.update(**{narrow[1]: None})
     return first, _select(*narrow, (b for a, b in values if a == first and first))
 
 
-def _select(label: str, name: str, values: Iterable[str | None], clears: str | None = None) -> str | None:
+def _select(label: str, name: str, values: Iterable[str | None], *clears: str) -> str | None:
     options = sorted(set(filter(None, values)))
     offered = options[: LIMITS.rows_shown]
-    st.session_state[name] = current = visit.get(name) or None
-
-    def picked() -> None:
-        visit.update(**{name: st.session_state[name]}, **({clears: None} if clears else {}))
-
+    current = visit.get(name) or None
     st.selectbox(
         label,
         offered if current is None or current in offered else [current, *offered],
         index=None,
-        key=name,
         width=220,
         placeholder="Any" if offered == options else "Any, or type one",
         disabled=not options and current is None,
         accept_new_options=offered != options,
         format_func=lambda option: clip(option, 100),
-        on_change=picked,
+        **visit.bound(name, current, *clears),
     )
     return current
 
@@ -111,21 +106,13 @@ def matches(case: Case, passing: list[Ref] | None, filters: Filters) -> None:
     )
     if not refs:
         return
+    rulings = [view_of(case, case.graphs[ref.graph]).sequel(ref.node) for ref in refs]
     rows = [
-        (
-            n.question,
-            n.choice,
-            view_of(case, case.graphs[ref.graph]).sequel(n.id),
-            n.agent,
-            n.known_from,
-            n.id.removeprefix(f"{n.type}:"),
-            ref.graph,
-        )
-        for ref, n in zip(refs, nodes, strict=True)
+        (n.question, n.choice, ruled, n.agent, n.known_from, n.id.removeprefix(f"{n.type}:"), ref.graph)
+        for ref, n, ruled in zip(refs, nodes, rulings, strict=True)
     ]
-    frame = pd.DataFrame(
-        rows, columns=["Question", "Answer", "Rulings", "Agent", "Decided", "Id", "Graph"]
-    ).dropna(axis="columns", how="all")
+    frame = pd.DataFrame(rows, columns=["Question", "Answer", "Rulings", "Agent", "Decided", "Id", "Graph"])
+    frame = frame.dropna(axis="columns", how="all")
     table("exact", frame, lambda row: st.session_state.update({"exact-open": refs[row]}), rows=12)
     # A callback cannot change the page.
     if opened := st.session_state.pop("exact-open", None):

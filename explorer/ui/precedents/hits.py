@@ -15,7 +15,7 @@ from explorer.search.precedents import Hit, PrecedentSearch
 from explorer.server.settings import current_settings
 from explorer.times import describe_time, end_of_day, format_time
 from explorer.ui import visit
-from explorer.ui.kinds import view_of
+from explorer.ui.explore import view_of
 from explorer.ui.widgets import markup
 from explorer.ui.widgets.markup import muted, tag
 
@@ -25,9 +25,7 @@ def filters(case: Case, reference: Node | None) -> Filters:
     corpus = corpus_of(case)
     chosen: dict[str, str | None] = {}
     for column in ("agent", "outcome"):
-        values = [
-            value for value, _ in corpus.tally(column).most_common(LIMITS.rows_shown) if value is not None
-        ]
+        values = corpus.commonest(column)
         chosen[column] = st.selectbox(
             column.capitalize(),
             values,

@@ -1,3 +1,1 @@
-"""The Timeline page."""
-
-PLACE, TITLE, ICON = 40, "Timeline", "history"
+"""The parts of the Timeline page."""

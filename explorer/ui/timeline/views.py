@@ -141,7 +141,7 @@ def decisions(case: Case, state: State) -> None:
             controls.graph_picker(case),
             selected,
             visit.select,
-            marks={Ref(d.graph, d.id): marks.VALIDITY[d.validity] for d in state.decisions if d.validity},
+            marks={Ref(d.graph, d.id): marks.VALIDITY[d.validity] for d in state.decisions if d.validity}.get,
             captions={
                 Ref(graph.id, node.id): "(not finished yet)"
                 for graph, node in case.decisions()
@@ -159,19 +159,10 @@ def decisions(case: Case, state: State) -> None:
             elif choice_at(node, moment) != node.choice:
                 markup.notice("warning", "It had begun, but its outcome was not known yet.")
         _things_known(case, moment)
-    made = [(d, case.node(Ref(d.graph, d.id))) for d in state.decisions]
+    made = [(ref := Ref(d.graph, d.id), d.validity, case.node(ref)) for d in state.decisions]
     rows = [
-        (
-            d.graph,
-            d.id,
-            n.timestamp,
-            n.question,
-            choice_at(n, moment),
-            d.validity,
-            n.valid_from,
-            n.valid_until,
-        )
-        for d, n in made
+        (*ref, n.timestamp, n.question, choice_at(n, moment), validity, n.valid_from, n.valid_until)
+        for ref, validity, n in made
     ]
     columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
     if rows:

@@ -51,11 +51,6 @@ _audit = per_case(audit_case)
 
 
 @per_case
-def _standings(case: Case, reviewed: Case, held: HeldCheckpoint | None) -> Standings:
-    return Standings(reviewed, _examined(case, held)[1])
-
-
-@per_case
 def _from_reading(case: Case) -> list[Finding]:
     return list(map(Locator(case).located, case.findings))
 
@@ -99,7 +94,7 @@ class Assessment:
 
     @property
     def standings(self) -> Standings:
-        return _standings(self.case, self.reviewed, self.held)
+        return Standings(self.reviewed, _examined(self.case, self.held)[1])
 
     @property
     def audit(self) -> Audit:

@@ -28,19 +28,26 @@ def show(figure: go.Figure, key: str, height: int) -> None:
     st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
+def hatched(colour: str, pattern: str) -> dict[str, object]:
+    """A bar's fill, which tells it apart without its colour too."""
+    return {"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35}}
+
+
+def bar(**options: object) -> go.Bar:
+    """A horizontal one, with any text beyond its end."""
+    return go.Bar(orientation="h", textposition="outside", cliponaxis=False, **options)
+
+
 def mark_counts(key: str, counts: Mapping[str, int], legend: Mapping[str, Mark]) -> None:
     """One bar for each state that occurs, with the sign and colour that it has on the canvas."""
     present = [(legend[name], counts[name]) for name in legend if counts.get(name)]
-    bars = go.Bar(
+    bars = bar(
         y=[f"{mark.sign} {mark.word}" for mark, _ in present],
         x=[number for _, number in present],
         text=[f"{number:,}" for _, number in present],
         hovertext=[mark.meaning for mark, _ in present],
         hoverinfo="text",
-        textposition="outside",
-        cliponaxis=False,
         marker_color=[mark.colour for mark, _ in present],
-        orientation="h",
     )
     most = max((number for _, number in present), default=1)
     layout = {"yaxis": {"autorange": "reversed"}, "xaxis": {"visible": False, "range": [0, most * 1.18]}}
@@ -62,16 +69,8 @@ def answers_over_time(
     for (start, answer), number in history.counts.items():
         series[slots[answer]][start] += number
     bars = [
-        go.Bar(
-            name=names[slot],
-            x=list(counts),
-            y=list(counts.values()),
-            marker={
-                "color": _COLOURS[slot],
-                "pattern": {"shape": _PATTERNS[slot], "fillmode": "overlay", "fgopacity": 0.35},
-            },
-        )
-        for slot, counts in series.items()
+        go.Bar(name=names[n], x=list(each), y=list(each.values()), marker=hatched(_COLOURS[n], _PATTERNS[n]))
+        for n, each in series.items()
     ]
     layout = {
         "barmode": "stack",
@@ -96,7 +95,7 @@ def _error_bars(values: Sequence[tuple[float | None, Interval | None]]) -> dict[
     }
 
 
-def _named_rows(names: Sequence[str], length: int = 40) -> dict[str, object]:
+def named_rows(names: Sequence[str], length: int = 40) -> dict[str, object]:
     """Rows are numbered and only labelled with their names, which may coincide once shortened."""
     return {
         "tickvals": list(range(len(names))),
@@ -115,21 +114,20 @@ def rates(
 ) -> None:
     """Shares with their intervals, one group of bars for each name."""
     bars = [
-        go.Bar(
+        bar(
             name=label(name),
             y=list(range(len(names))),
             x=[value for value, _ in values],
             error_x=_error_bars(values),
-            orientation="h",
             hovertemplate="%{x:.0%}",
-            marker={"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35}},
+            marker=hatched(colour, pattern),
         )
         for (name, values), colour, pattern in zip(
             series.items(), (marks.ORANGE, marks.RED), _PATTERNS, strict=False
         )
     ]
     layout = {
-        "yaxis": _named_rows(names),
+        "yaxis": named_rows(names),
         "xaxis": {"tickformat": ".0%", "range": [0, 1]},
         "legend": _LEGEND_ABOVE,
         "showlegend": True,
@@ -157,7 +155,7 @@ def flips_by_seed(key: str, nodes: Mapping[str, tuple[str | None, Sequence[str |
     )
     title = "Seed offset. Filled: the answer differs from the record. Blank: the call failed."
     show(
-        go.Figure(heat, {"yaxis": _named_rows(list(nodes)), "xaxis": {"title": title}}),
+        go.Figure(heat, {"yaxis": named_rows(list(nodes)), "xaxis": {"title": title}}),
         key,
         70 + 24 * len(nodes),
     )
@@ -174,23 +172,17 @@ def answer_shares(key: str, sides: Mapping[str, Counter[str]]) -> None:
             : len(names)
         ]
         bars.append(
-            go.Bar(
+            bar(
                 name=f"{name} ({counts.total():,})",
                 y=list(range(len(names))),
                 x=[number / counts.total() for number in numbers],
                 texttemplate="%{x:.0%}",
-                textposition="outside",
-                cliponaxis=False,
                 hoverinfo="skip",
-                orientation="h",
-                marker={
-                    "color": colour,
-                    "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35},
-                },
+                marker=hatched(colour, pattern),
             )
         )
     layout = {
-        "yaxis": _named_rows(names),
+        "yaxis": named_rows(names),
         "xaxis": {"visible": False, "range": [0, 1.1]},
         "legend": _LEGEND_ABOVE,
     }
@@ -212,7 +204,7 @@ def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
             "symbol": ["diamond" if shift.real else "circle-open" for shift in shifts],
         },
     )
-    rows = _named_rows([shift.question for shift in shifts]) | {
+    rows = named_rows([shift.question for shift in shifts]) | {
         "autorange": False,
         "range": [len(shifts) - 0.5, -0.8],
     }

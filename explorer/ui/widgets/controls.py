@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 import streamlit as st
 
@@ -17,18 +18,22 @@ _GRAPHS_LISTED = 200
 
 def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
     """One of a page's views, by its name in the URL."""
-    current = visit.get("view") or ""
-    st.session_state["view"] = current = current if current in views else default or next(iter(views))
-    st.segmented_control(
-        "View",
-        list(views),
-        format_func=views.__getitem__,
-        key="view",
-        required=True,
-        label_visibility="collapsed",
-        on_change=lambda: visit.update(view=st.session_state["view"]),
+    current = asked if (asked := visit.get("view") or "") in views else default or next(iter(views))
+    options: dict[str, Any] = {"required": True, "label_visibility": "collapsed"} | visit.bound(
+        "view", current
     )
+    st.segmented_control("View", list(views), format_func=views.__getitem__, **options)
     return current
+
+
+def page_of(total: int, size: int, key: str, noun: str = "") -> slice:
+    """Which of so many things to show. If they are too many, it asks for the page."""
+    pages = -(-total // size)
+    label = f"Page, of {pages:,}" + (f" ({count(total, noun)})" if noun else "")
+    page = (
+        st.number_input(label, 1, pages, key=f"{key}-{pages}", width=220 if noun else 160) if pages > 1 else 1
+    )
+    return slice((page - 1) * size, min(page * size, total))
 
 
 def _first_day(graph: Graph) -> str | None:
@@ -63,7 +68,7 @@ def graph_picker(
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.session_state["graph"], st.session_state["all"] = current.id, everything
+        st.session_state["graph"] = current.id
         st.selectbox(
             "Graph",
             offered if current.id in offered else [current.id, *offered],
@@ -74,10 +79,9 @@ def graph_picker(
         )
         st.toggle(
             f"Draw all {total:,} graphs",
-            key="all",
             disabled=not (fits and offer_all),
             help=None if fits else f"Together they have more than {LIMITS.nodes_drawn:,} nodes.",
-            on_change=lambda: visit.update(all="1" if st.session_state["all"] else None),
+            **visit.bound("all", everything),
         )
     if len(offered) < total:
         markup.line(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from explorer.analysis.ancestry import explain
-from explorer.inputs.text import printable
+from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Case, Graph, Node, Ref
 from explorer.model.nodes import ValueRead

@@ -1,6 +1,6 @@
 """Integrity on the graph: the marks, and what is said about the selected node."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container
 
 import streamlit as st
 
@@ -8,7 +8,7 @@ from explorer.model import Ref
 from explorer.model.inspection import Integrity
 from explorer.phrases import listing
 from explorer.ui import visit
-from explorer.ui.canvas.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, Mark
+from explorer.ui.canvas.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, Mark, Marks
 from explorer.ui.widgets import markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.markup import tag
@@ -27,36 +27,23 @@ VERDICT_MARKS = {
 }
 
 
-class IntegrityMarks(Mapping[Ref, Mark]):
-    """Looked up for the nodes that are drawn, rather than worked out for the whole case."""
+def marks_of(assessment: Assessment, states: Container[Integrity] = INTEGRITY) -> Marks:
+    standings = assessment.standings
 
-    def __init__(self, assessment: Assessment, states: Container[Integrity] = INTEGRITY) -> None:
-        self._case, self._standings, self._states = assessment.case, assessment.standings, states
+    def mark(ref: Ref) -> Mark | None:
+        state = standings.of(ref).state
+        return INTEGRITY[state] if state in states and not assessment.case.node(ref).outside else None
 
-    def __getitem__(self, ref: Ref) -> Mark:
-        state = self._standings.of(ref).state
-        if state not in self._states or self._case.node(ref).outside:
-            raise KeyError(ref)
-        return INTEGRITY[state]
-
-    def __iter__(self) -> Iterator[Ref]:
-        refs = (Ref(graph.id, node) for graph in self._case.graphs.values() for node in graph.nodes)
-        return (ref for ref in refs if ref in self)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in iter(self))
-
-    def __bool__(self) -> bool:
-        return True
+    return mark
 
 
-def warning_marks(assessment: Assessment) -> Mapping[Ref, Mark]:
+def warning_marks(assessment: Assessment) -> Marks:
     """For pages about something else. Where nothing is protected, marking every node would say nothing."""
     if not assessment.is_due:
-        return {}
+        return lambda ref: None
     if assessment.verification.checked:
-        return IntegrityMarks(assessment, ("altered", "tombstoned", "unprotected"))
-    return IntegrityMarks(assessment, ("altered", "tombstoned"))
+        return marks_of(assessment, ("altered", "tombstoned", "unprotected"))
+    return marks_of(assessment, ("altered", "tombstoned"))
 
 
 def show(assessment: Assessment, ref: Ref) -> None:

@@ -14,7 +14,6 @@ from typing import Any
 import streamlit as st
 
 from explorer.limits import LIMITS
-from explorer.model.progress import Progress
 from explorer.server import visitor
 from explorer.server.guests import OWN_MACHINE
 from explorer.ui.widgets import markup
@@ -38,8 +37,8 @@ class _Job:
             self.stop.set()
 
 
-def start(key: str, case_id: str, doing: str, work: Callable[[threading.Event, Progress], Any]) -> None:
-    """Run `work(stop, progress)`, in place of any earlier job of this key."""
+def start(key: str, case_id: str, doing: str, work: Callable[..., Any]) -> None:
+    """Run `work(stop=, progress=)`, in place of any earlier job of this key."""
     if earlier := st.session_state.get(key):
         earlier.stop.set()
     job = st.session_state[key] = _Job(case_id, doing)
@@ -48,7 +47,7 @@ def start(key: str, case_id: str, doing: str, work: Callable[[threading.Event, P
     def run() -> None:
         try:
             with guest.turn(job.stop) if guest else nullcontext(threading.Event()) as job.overdue:
-                job.future.set_result(work(job.stop, job.advance))
+                job.future.set_result(work(stop=job.stop, progress=job.advance))
         except Exception as error:  # noqa: BLE001 - raised again by `result`, on the page
             job.future.set_exception(error)
 

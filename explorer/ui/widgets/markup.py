@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Literal
+from typing import Any, Literal, NoReturn
 
 import streamlit as st
 
@@ -107,3 +107,14 @@ def notice(kind: Literal["info", "success", "warning", "error"], *children: obje
 def figures(*items: tuple[object, str]) -> None:
     """A row of large figures, each with its name below."""
     show(*(tag("div", tag("b", figure), muted(name)) for figure, name in items), style="dx-figures")
+
+
+def stop(message: str) -> NoReturn:
+    """Say why the page has nothing more to show."""
+    notice("info", message)
+    st.stop()
+
+
+def download(label: str, data: Any, name: str, **options: Any) -> None:
+    """A button that does not run the page again. `data` may be a function, which is called on a click."""
+    st.download_button(label, data, name, icon=":material/download:", on_click="ignore", **options)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from explorer.model.progress import Progress
+from explorer.model import Progress
 
 _EVERY = 0.4
 

@@ -1,6 +1,6 @@
 """Tables that page, sort and select. Their cells are plain text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from explorer.limits import LIMITS
 from explorer.model import Ref
 from explorer.phrases import clip
 from explorer.ui import visit
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import controls, markup
 
 _ROW_PIXELS = 33
 _CELL_CHARACTERS = 300
@@ -75,6 +75,21 @@ def node_table(key: str, frame: pd.DataFrame, selected: Ref | None) -> None:
     )
 
 
+def table_about(
+    key: str, frame: pd.DataFrame, refs: Sequence[Ref | None], selected: Ref | None
+) -> int | None:
+    """A short table whose rows select `refs`, of which several may be one node. Returns the row picked."""
+
+    def pick(row: int) -> None:
+        st.session_state[f"{key}-picked"] = row
+        visit.select(refs[row])
+
+    picked: int | None = st.session_state.get(f"{key}-picked")
+    picked = picked if picked is not None and picked < len(refs) and refs[picked] == selected else None
+    table(key, frame, pick, picked, rows=6)
+    return picked
+
+
 def matching(texts: "pd.Series[str]", query: str) -> "pd.Series[bool]":
     """Which of these lower-case texts hold every word of the query."""
     found = pd.Series(True, index=texts.index)
@@ -87,15 +102,14 @@ def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     size = LIMITS.rows_shown
     if len(frame) <= size:
         return frame
-    pages = -(-len(frame) // size)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         column = st.selectbox("Sort all rows by", frame.columns, index=None, key=f"{key}-sort", width=200)
         descending = st.toggle("Descending", key=f"{key}-descending")
-        page = st.number_input(f"Page, of {pages:,}", 1, pages, key=f"{key}-page-{pages}", width=160)
-        markup.line(f"Rows {(page - 1) * size + 1:,} to {min(page * size, len(frame)):,} of {len(frame):,}")
+        page = controls.page_of(len(frame), size, f"{key}-page")
+        markup.line(f"Rows {page.start + 1:,} to {page.stop:,} of {len(frame):,}")
     if column is not None:
         frame = frame.sort_values(column, ascending=not descending, kind="stable")
-    return frame.iloc[(page - 1) * size : page * size]
+    return frame.iloc[page]
 
 
 def _clipped(column: "pd.Series[Any]") -> "pd.Series[Any]":

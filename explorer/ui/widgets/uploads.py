@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from explorer.errors import ExplorerError
-from explorer.inputs.files import InputFile
+from explorer.inputs import InputFile
 from explorer.limits import MB
 from explorer.server import visitor
 from explorer.times import describe_time

@@ -3,7 +3,7 @@
 The centre stays where it is while the selection is in the picture, so a click never moves a node.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import streamlit as st
@@ -14,7 +14,7 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
-from explorer.ui.canvas.marks import Mark
+from explorer.ui.canvas.marks import Marks
 from explorer.ui.widgets import controls, markup
 
 _VIEWS = {"whole": "Whole graph", "near": "Neighbourhood"}
@@ -28,7 +28,7 @@ class _Near(NamedTuple):
     truncated: bool
 
 
-def draw(case: Case, graph: Graph, selected: Ref | None, marks: Mapping[Ref, Mark], first_view: str) -> None:
+def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_view: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         view = controls.view_switch(_VIEWS, first_view)
         graphs = controls.graph_picker(case, offer_all=view == "whole")
@@ -95,15 +95,9 @@ def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanat
 def _number(label: str, name: str, default: int, least: int, most: int) -> int:
     """A number that stands in the URL."""
     text = visit.get(name) or ""
-    st.session_state[name] = min(max(int(text[:9]), least), most) if text.isdecimal() else default
-    return st.number_input(
-        label,
-        least,
-        most,
-        key=name,
-        width=130,
-        on_change=lambda: visit.update(**{name: str(st.session_state[name])}),
-    )
+    number = min(max(int(text[:9]), least), most) if text.isdecimal() else default
+    st.number_input(label, least, most, width=130, **visit.bound(name, number))
+    return number
 
 
 def _chosen(label: str, types: Sequence[str]) -> frozenset[str] | None:

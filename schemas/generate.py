@@ -1,4 +1,4 @@
-"""Generates the JSON Schemas from the types: `python -m explorer.export.schemas` rewrites `schemas/`."""
+"""Generates the JSON Schemas from the stored types: `make schemas`."""
 
 import json
 from typing import Any

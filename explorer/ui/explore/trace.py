@@ -9,8 +9,10 @@ from explorer.phrases import clip, count
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import TraceGraph, traces_among
 from explorer.ui import canvas, visit
-from explorer.ui.kinds import trace_facts, trace_marks, trace_steps
-from explorer.ui.kinds.view import View
+from explorer.ui.canvas.marks import Mark
+from explorer.ui.explore import trace_facts, trace_steps
+from explorer.ui.explore.trace_steps import DECISION_MARKS
+from explorer.ui.explore.view import View
 from explorer.ui.widgets import controls, decision_table, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.markup import muted, tag
@@ -47,17 +49,14 @@ class TraceView(View[TraceGraph]):
                     "“All steps” shows what it did record.",
                 )
             if any(each.decisions for each in graphs):
-                marks = {
-                    Ref(each.id, node.id): trace_marks.DECISIONS[node.type]
-                    for each in traces_among(graphs)
-                    for node in each.decisions
-                    if node.type in trace_marks.DECISIONS
-                }
-                canvas.draw(case, "explore", graphs, selected, visit.select, ancestry=True, marks=marks)
+                canvas.draw(case, "explore", graphs, selected, visit.select, ancestry=True, marks=self._mark)
             if case.decision_count:
                 decision_table.show(case)
         with panel:
             return self.inspect(selected, assessment)
+
+    def _mark(self, ref: Ref) -> Mark | None:
+        return DECISION_MARKS.get(self.case.node(ref).type or "")
 
     def overview(self) -> None:
         graph, trace = self.graph, self.graph.trace

@@ -1,23 +1,19 @@
 """How an event log is shown: the story of a decision or of any other node, with a way on from each event."""
 
-from collections import ChainMap
-from collections.abc import Mapping
-
 import streamlit as st
 
 from explorer.event_logs import story
-from explorer.event_logs.events import STRANDED, Event
+from explorer.event_logs.events import STRANDED, Event, LogNode
 from explorer.event_logs.graph import LogGraph, logs_among
-from explorer.event_logs.nodes import LogNode
 from explorer.event_logs.projection import decision_node, ruled_on, subject_node
 from explorer.model import Case, Graph, Node, Ref, per_case
-from explorer.phrases import clip, count, place
+from explorer.phrases import clip, place
 from explorer.times import describe_time
 from explorer.ui import visit
-from explorer.ui.canvas.marks import RED, Mark
-from explorer.ui.kinds import neighbourhood
-from explorer.ui.kinds.view import View
-from explorer.ui.widgets import markup
+from explorer.ui.canvas.marks import RED, Mark, Marks
+from explorer.ui.explore import neighbourhood
+from explorer.ui.explore.view import View
+from explorer.ui.widgets import controls, markup
 from explorer.ui.widgets.markup import Html, muted, tag, value
 
 _EVENTS_A_PAGE = 25
@@ -44,11 +40,12 @@ _REJECTED = Mark("✖", "rejected", RED, "its latest ruling is a rejection")
 
 
 class LogView(View[LogGraph]):
-    def draw(self, selected: Ref | None, marks: Mapping[Ref, Mark]) -> None:
-        marks = ChainMap(_rejections(self.case), marks)  # type: ignore[arg-type]
+    def draw(self, selected: Ref | None, marks: Marks) -> None:
+        rejected = _rejections(self.case)
         # The decisions of a log share one graph, which is unreadable as a whole.
+        first_view = "near" if len(self.graph.decisions) > 1 else "whole"
         neighbourhood.draw(
-            self.case, self.graph, selected, marks, "near" if self.graph.decisions[1:2] else "whole"
+            self.case, self.graph, selected, lambda ref: rejected.get(ref) or marks(ref), first_view
         )
 
     def details(self, node_id: str) -> None:
@@ -70,14 +67,7 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
     events = story.events_of(log, node)
     _to_precedents(node, events)
     markup.show(markup.title("The story" if node.is_decision else "Where it occurs", "recorded"))
-    start = 0
-    if len(events) > _EVENTS_A_PAGE:
-        pages = -(-len(events) // _EVENTS_A_PAGE)
-        label = f"Page, of {pages:,} ({count(len(events), 'event')})"
-        start = (
-            st.number_input(label, 1, pages, key=f"story-page-{graph.id}-{node.id}") - 1
-        ) * _EVENTS_A_PAGE
-    shown = events[start : start + _EVENTS_A_PAGE]
+    shown = events[controls.page_of(len(events), _EVENTS_A_PAGE, f"story-page-{graph.id}-{node.id}", "event")]
     overruled = {
         action.id: rejection
         for decision_id in {event.decision_id for event in shown}
@@ -101,13 +91,11 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
     if node.is_decision and not any(event.type == "TraceFinished" and event.counts for event in events):
         markup.notice("info", "The log does not record that this decision finished.")
     if node.is_decision:
-        st.download_button(
+        markup.download(
             "Download its events as written",
             lambda: "[\n" + ",\n".join(event.raw for event in events) + "\n]\n",
             "events.json",
-            icon=":material/download:",
             type="tertiary",
-            on_click="ignore",
         )
 
 

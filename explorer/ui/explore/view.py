@@ -1,14 +1,13 @@
 """How a graph is shown. This serves any graph, and a kind that has more to show overrides a part."""
 
-from collections.abc import Mapping
 from typing import Generic, TypeVar
 
 import streamlit as st
 
 from explorer.model import Case, Graph, Ref
 from explorer.ui import visit
-from explorer.ui.canvas.marks import Mark
-from explorer.ui.kinds import neighbourhood
+from explorer.ui.canvas.marks import Marks
+from explorer.ui.explore import neighbourhood
 from explorer.ui.widgets import decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 
@@ -33,7 +32,7 @@ class View(Generic[AnyGraph]):
             self.draw(selected, integrity_marks.warning_marks(assessment))
             decision_table.show(self.case)
 
-    def draw(self, selected: Ref | None, marks: Mapping[Ref, Mark]) -> None:
+    def draw(self, selected: Ref | None, marks: Marks) -> None:
         neighbourhood.draw(self.case, self.graph, selected, marks, "whole")
 
     def inspect(self, ref: Ref | None, assessment: Assessment) -> None:

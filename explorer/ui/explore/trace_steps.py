@@ -9,11 +9,23 @@ from explorer.traces.graph import TraceGraph
 from explorer.traces.shape import failures
 from explorer.traces.steps import Step, moment
 from explorer.ui import canvas, visit
-from explorer.ui.canvas.marks import Mark
-from explorer.ui.kinds import trace_facts, trace_marks
+from explorer.ui.canvas.marks import GREEN, GREY, ORANGE, PURPLE, RED, Mark
+from explorer.ui.explore import trace_facts
 from explorer.ui.widgets import inspector, markup
 from explorer.ui.widgets.markup import muted, tag, value
 from explorer.ui.widgets.tables import matching, table
+
+DECISION_MARKS = {
+    "failure": Mark("✖", "failure", RED, "a step that failed", True),
+    "retry": Mark("↻", "retry", ORANGE, "tried again"),
+    "delegation": Mark("⇢", "delegation", PURPLE, "passed to another agent"),
+    "branch": Mark("◇", "branch", GREY, "one way of several"),
+    "explicit": Mark("✎", "stated", GREEN, "recorded by the agent itself"),
+}
+FAILED_STEP = DECISION_MARKS["failure"]
+OTHER_ERROR = Mark("!", "error", ORANGE, "in transport, inside a tool or passed on: no failed decision")
+DECIDING_STEP = Mark("●", "decision", PURPLE, "a decision was found here")
+
 
 _DEEPEST_INDENT = 12
 
@@ -30,7 +42,7 @@ def show(case: Case, graph: TraceGraph) -> None:
         [drawn],
         Ref(graph.id, selected.id) if selected else None,
         lambda ref: visit.update(step=ref.node if ref else None),
-        marks=marks,
+        marks=marks.get,
     )
     query = st.text_input("Find a step", placeholder="A name, an id or an error", icon=":material/search:")
     found = frame[matching(texts, query)] if query.strip() else frame
@@ -87,11 +99,9 @@ def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd
     depth: dict[str | None, int] = {}
     for step in steps.values():
         if step.failed:
-            marks[Ref(graph.id, step.id)] = (
-                trace_marks.FAILED_STEP if step.id in failed else trace_marks.OTHER_ERROR
-            )
+            marks[Ref(graph.id, step.id)] = FAILED_STEP if step.id in failed else OTHER_ERROR
         elif step.id in decided:
-            marks[Ref(graph.id, step.id)] = trace_marks.DECIDING_STEP
+            marks[Ref(graph.id, step.id)] = DECIDING_STEP
         depth[step.id] = depth.get(step.parent, -1) + 1
         name = "· " * min(depth[step.id], _DEEPEST_INDENT) + clip(step.name, 120)
         decisions = ", ".join(decided.get(step.id, ())) or None
