@@ -31,3 +31,7 @@ class WorkspaceError(ExplorerError):
 
 class AccessError(ExplorerError):
     """A visitor or a request is not let into the server."""
+
+
+def too_new(path: object) -> WorkspaceError:
+    return WorkspaceError(f"{path} is from a newer release. Upgrade Decision Explorer to open it.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -27,3 +28,24 @@ def clip(text: str, length: int) -> str:
 def as_text(value: object) -> str:
     """A string as it is, and any other JSON value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def text_or_none(value: object) -> str | None:
+    return None if value is None else as_text(value)
+
+
+def describe_difference(was: Any, now: Any) -> str:
+    """Such as "model: small → large", naming only the keys that differ."""
+
+    def brief(value: Any) -> str:
+        return "none" if value is None else clip(as_text(value), 80)
+
+    if not isinstance(was, dict) or not isinstance(now, dict):
+        return f"{brief(was)} → {brief(now)}"
+    changed = [key for key in was | now if was.get(key) != now.get(key)]
+    return "; ".join(
+        f"{key} changed"
+        if brief(was.get(key)) == brief(now.get(key))
+        else f"{key}: {brief(was.get(key))} → {brief(now.get(key))}"
+        for key in changed
+    )

@@ -13,7 +13,7 @@ from explorer.ui.drift import (
     what_if_view,
 )
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import controls, focus
+from explorer.ui.widgets import controls
 
 VIEWS = {
     "exposure": "Where it could drift",
@@ -34,7 +34,7 @@ only_trials = all(view_of(opened.case, graph).has_trials for graph in opened.cas
 first_view = "compare" if only_trials else "replay" if can_replay else "exposure"
 view = controls.view_switch(VIEWS, default=first_view)
 if view in ("exposure", "replay", "sweep", "what-if"):
-    opened = replace(opened, case=focus.narrowed(opened.case))
+    opened = replace(opened, case=controls.narrowed(opened.case))
 match view:
     case "exposure":
         exposure_view.show(opened.case)

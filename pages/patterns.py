@@ -14,13 +14,13 @@ case = opened.case
 traces = traces_among(case.graphs.values())
 if not any(graph.decisions for graph in traces):
     cause = "These traces hold no decisions" if traces else "This case holds no agent traces"
-    markup.notice("info", f"{cause}, so there are no patterns. Open traces with tool calls on the Open page.")
+    markup.info(f"{cause}, so there are no patterns. Open traces with tool calls on the Open page.")
     ingested.open_button()
     st.stop()
 
 views = {"patterns": "Patterns", "trials": "Trials of one task"}
 views |= {} if opened.id == ingestion.CASE_ID else {"ingest": "Ingest"}
-with st.container(horizontal=True, vertical_alignment="center"):
+with markup.row():
     view = controls.view_switch(views)
     others = len(case.graphs) - len(traces)
     markup.line(

@@ -28,7 +28,7 @@ elif selected and case.node(selected).is_decision:
 else:
     markup.stop("No decision is selected. Pick one on the Explore page, or describe a case.")
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
+with markup.row("bottom"):
     method = st.segmented_control("Search by", ["Meaning", "Keyword"], default="Meaning", required=True)
     k = st.number_input("Hits", 1, 50, 5, width=130)
     filters = hits.filters(case, reference)

@@ -5,11 +5,11 @@ import streamlit as st
 from explorer.analysis.time_travel import state_at
 from explorer.ui import shell
 from explorer.ui.timeline import views
-from explorer.ui.widgets import controls, focus, markup
+from explorer.ui.widgets import controls, markup
 from explorer.ui.widgets.assessment import Assessment
 
 opened = shell.enter_with_case("What was known then?")
-case = focus.narrowed(Assessment(opened.case).reviewed)
+case = controls.narrowed(Assessment(opened.case).reviewed)
 with st.container(), shell.errors_shown():
     views.ask_for_snapshot_times(opened)
 if not views.moments(case):

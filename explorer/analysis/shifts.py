@@ -21,11 +21,10 @@ from msgspec import Struct
 
 from explorer.analysis.answer_history import NO_ANSWER
 from explorer.analysis.comparison import compare
-from explorer.analysis.fingerprints import describe_difference
 from explorer.analysis.intervals import Interval, difference, paired_difference
 from explorer.errors import ArgumentError
 from explorer.model import Case, Node
-from explorer.phrases import clip, listing
+from explorer.phrases import clip, describe_difference, listing
 from explorer.times import When, format_time, parse_time
 
 _LEVEL = 0.05

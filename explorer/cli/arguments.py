@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from explorer.cli.output import progress, tell
+from explorer.cli.output import progress, warn
 from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.formats.loader import load
@@ -101,9 +101,8 @@ def add_review(parser: ArgumentParser) -> None:
 def review_of(arguments: Namespace, case: Case) -> Review:
     review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
     if arguments.review and not review.entries:
-        tell("warning: the workspace has no review of exactly these files.")
-    for warning in review.breaks:
-        tell(f"warning: {warning}")
+        warn("the workspace has no review of exactly these files.")
+    warn(*review.breaks)
     return review
 
 
@@ -136,10 +135,6 @@ def open_case(
 
 def warn_of(case: Case) -> None:
     remarks = [*case.problems, *case.findings]
-    for remark in remarks[:_WARNINGS_SHOWN]:
-        tell(f"warning: {remark}")
+    warn(*remarks[:_WARNINGS_SHOWN])
     if len(remarks) > _WARNINGS_SHOWN:
-        tell(
-            f"warning: {count(len(remarks) - _WARNINGS_SHOWN, 'more warning')}. "
-            "The summary command lists all."
-        )
+        warn(f"{count(len(remarks) - _WARNINGS_SHOWN, 'more warning')}. The summary command lists all.")

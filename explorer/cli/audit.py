@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from explorer.cli.arguments import Commands, command, open_case
-from explorer.cli.output import print_json, say, tell
+from explorer.cli.output import print_json, say, warn
 from explorer.cli.output_file import add_output, check_output, save
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import VERDICTS, verify_chain
@@ -61,7 +61,7 @@ def _checkpoint(arguments: Namespace) -> None:
     checkpoint = take_checkpoint(case)
     save(arguments.output, checkpoint.as_bytes())
     if verify_chain(case).verdict == "broken":
-        tell("warning: these files are already broken, and a checkpoint does not mend that. See `verify`.")
+        warn("these files are already broken, and a checkpoint does not mend that. See `verify`.")
     parts = sum(len(file.parts) for file in checkpoint.files)
     if arguments.json:
         print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})

@@ -16,7 +16,7 @@ from explorer.cli.arguments import (
     open_case,
     replay_options,
 )
-from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
+from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell, warn
 from explorer.cli.output_file import save
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.exposure import assess_exposure
@@ -73,8 +73,7 @@ def _replay(arguments: Namespace) -> int:
             "No decision can be asked again. Use `compare` with a second recording."
         ]
         raise ArgumentError(" ".join(["Nothing could be re-executed, so nothing was checked.", *reasons]))
-    for warning in report.warnings:
-        tell(f"warning: {warning}")
+    warn(*report.warnings)
     if arguments.json:
         print_json(report)
     else:

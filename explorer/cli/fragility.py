@@ -19,7 +19,7 @@ from explorer.cli.arguments import (
     providers_of,
     replay_options,
 )
-from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell
+from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell, warn
 from explorer.demos.study import GRAPHS, StudyResult, run_study
 from explorer.drift.case_sweep import WORKERS, sweep, sweep_calls
 from explorer.errors import ArgumentError
@@ -69,8 +69,7 @@ def _sweep(arguments: Namespace) -> int:
         most = sweep_calls(graphs, binding, arguments.seeds, arguments.outcome)
         remark = f"at most {most:,} provider calls; Ctrl-C stops"
         result = sweep(case, progress=partial(advance, remark=remark), **options)
-    for warning in result.warnings:
-        tell(f"warning: {warning}")
+    warn(*result.warnings)
     if result.stopped:
         tell("Stopped early. The figures cover the seeds that were finished.")
     if arguments.json:

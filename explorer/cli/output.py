@@ -33,6 +33,11 @@ def tell(text: str) -> None:
     print(_safe(text, sys.stderr.encoding), file=sys.stderr)
 
 
+def warn(*warnings: object) -> None:
+    for warning in warnings:
+        tell(f"warning: {warning}")
+
+
 def print_json(result: object, **more: object) -> None:
     """One object: the keys of `result`, and any more."""
     keys, extra = msgspec.to_builtins([result, more], builtin_types=(datetime,))

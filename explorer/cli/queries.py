@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from explorer.cli.arguments import Commands, add_graph, add_number, command, open_case
-from explorer.cli.output import print_json, print_table, say, tell
+from explorer.cli.output import print_json, print_table, say, warn
 from explorer.event_logs.precedents import Criteria, find_precedents, matching
 from explorer.event_logs.projection import EdgeRecord
 from explorer.event_logs.queries import get_context_subgraph, invalid, list_node_edges, type_and_id
@@ -46,7 +46,7 @@ def _add_node(parser: ArgumentParser) -> None:
 
 
 def _named(case: Case, arguments: Namespace) -> tuple[str, str]:
-    return type_and_id(case, arguments.node, arguments.graph, lambda warning: tell(f"warning: {warning}"))
+    return type_and_id(case, arguments.node, arguments.graph, warn)
 
 
 def _subgraph(arguments: Namespace) -> None:
@@ -112,7 +112,7 @@ def _precedents(arguments: Namespace) -> None:
     hits = find_precedents(case, **asked, limit=arguments.limit, graph=arguments.graph)
     total = sum(1 for _ in matching(case, Criteria(**asked), arguments.graph))
     if total > len(hits):
-        tell(f"warning: {total:,} decisions match, and --limit keeps the first {len(hits):,}.")
+        warn(f"{total:,} decisions match, and --limit keeps the first {len(hits):,}.")
     if arguments.json:
         return print_json({"precedents": hits})
     say(f"{count(len(hits), 'finished decision')} (recorded)")

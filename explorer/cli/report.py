@@ -13,7 +13,7 @@ from explorer.cli.arguments import (
     review_of,
 )
 from explorer.cli.audit import list_sentences
-from explorer.cli.output import print_json, progress, say, tell
+from explorer.cli.output import print_json, progress, say, warn
 from explorer.cli.output_file import add_output, check_output, save
 from explorer.export.exports import EXPORTS
 from explorer.export.recheck import recheck
@@ -56,9 +56,8 @@ def _report(arguments: Namespace) -> None:
     if not arguments.no_replay:
         with progress("Replaying", "decisions") as advance:
             drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
-    for warning in drift.warnings if drift else ():
-        tell(f"warning: {warning}")
-    title = title_of(file.name for file in case.files)
+    warn(*drift.warnings if drift else ())
+    title = title_of(case.files)
     report = make_report(
         case, title, checkpoint=checkpoint, review=review.entries, review_breaks=review.breaks, drift=drift
     )

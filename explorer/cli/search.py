@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from explorer.cli.arguments import Commands, add_number, command, open_case
-from explorer.cli.output import print_json, print_table, progress, say, tell
+from explorer.cli.output import print_json, print_table, progress, say, warn
 from explorer.errors import ArgumentError
 from explorer.inputs import decode, printable
 from explorer.inputs.files import read_file
@@ -37,7 +37,7 @@ def _queries(arguments: Namespace) -> list[str]:
         return [printable(arguments.query)]
     data = read_file(arguments.queries)
     if note := decoding_note(arguments.queries, data):
-        tell(f"warning: {note}")
+        warn(note)
     return [line.strip() for line in decode(data).split("\n") if line.strip()]
 
 
@@ -57,8 +57,7 @@ def _search(arguments: Namespace) -> None:
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
             results += search.find(queries[start : start + _QUERIES_AT_ONCE], arguments.k, filters)
             advance(len(results), len(queries))
-    for caveat in search.caveats(filters):
-        tell(f"warning: {caveat}")
+    warn(*search.caveats(filters))
 
     if arguments.json:
         found = [{"query": query, "hits": hits} for query, hits in zip(queries, results, strict=True)]

@@ -4,7 +4,7 @@ import socket
 from argparse import Namespace
 
 from explorer.cli.arguments import Commands, add_providers
-from explorer.cli.output import tell
+from explorer.cli.output import warn
 from explorer.errors import ArgumentError
 from explorer.limits import Quotas
 from explorer.providers.registry import registered_providers
@@ -49,11 +49,11 @@ def _serve(arguments: Namespace) -> None:
     if not settings.demo:
         registered_providers(settings.providers, settings.config)
     elif settings.providers or settings.config:
-        tell("warning: a demo runs only the built-in providers, so --provider and --config are not used.")
+        warn("a demo runs only the built-in providers, so --provider and --config are not used.")
     if settings.paths:
         open_paths(settings.paths)
         if settings.demo:
-            tell("warning: every visitor of the demo can read and download the files that you named.")
+            warn("every visitor of the demo can read and download the files that you named.")
     run_server(settings, arguments.host, _free_port(arguments.host, arguments.port))
 
 

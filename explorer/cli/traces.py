@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from explorer.cli.arguments import Commands, add_number, command, open_case, warn_of
-from explorer.cli.output import print_json, print_table, say, tell
+from explorer.cli.output import print_json, print_table, say, warn
 from explorer.formats.loader import read_case
 from explorer.inputs.files import read_paths
 from explorer.limits import LIMITS
@@ -18,9 +18,9 @@ from explorer.workspace.store import Workspace
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "patterns", _patterns)
-    add_number(parser, "--limit", LIMITS.patterns, "list the best Ns)")
+    add_number(parser, "--limit", LIMITS.patterns, "list the best N")
     parser = command(commands, "ingest", _ingest)
-    add_number(parser, "--limit", LIMITS.ingested, "add at most N decisions from each traces)")
+    add_number(parser, "--limit", LIMITS.ingested, "add at most N decisions from each trace")
 
 
 def _patterns(arguments: Namespace) -> None:
@@ -28,7 +28,7 @@ def _patterns(arguments: Namespace) -> None:
     case = open_case(arguments)
     found = synthesize_decisions(case, arguments.limit)
     if others := len(case.graphs) - len(traces_among(case.graphs.values())):
-        tell(f"warning: patterns are found in agent traces only. Left out: {count(others, 'other graph')}.")
+        warn(f"patterns are found in agent traces only. Left out: {count(others, 'other graph')}.")
     if arguments.json:
         return print_json(found, basis="inferred")
     if not found.patterns:
@@ -58,7 +58,7 @@ def _ingest(arguments: Namespace) -> None:
     warn_of(case)
     report = ingest(Workspace(default_home()), files, case, arguments.limit)
     if others := len(case.graphs) - len(traces_among(case.graphs.values())):
-        tell(f"warning: only agent traces are ingested. Left out: {count(others, 'other graph')}.")
+        warn(f"only agent traces are ingested. Left out: {count(others, 'other graph')}.")
     if arguments.json:
         print_json(report)
     else:
@@ -67,7 +67,7 @@ def _ingest(arguments: Namespace) -> None:
             f"{report.skipped:,} skipped (already in the workspace), {report.remaining:,} remaining."
         )
     if report.remaining:
-        tell(
-            f"warning: one call adds at most {arguments.limit:,} decisions from each trace, which leaves "
+        warn(
+            f"one call adds at most {arguments.limit:,} decisions from each trace, which leaves "
             f"{report.remaining:,}. Run it again to go on, or raise --limit."
         )

@@ -1,20 +1,21 @@
-"""The demo cases. The scripts in `data/` write their files."""
+"""The demo cases and the stops of the tour, as `data/demos.toml` lists them."""
 
-from dataclasses import dataclass, field
+import tomllib
 from pathlib import Path
+
+from msgspec import Struct
 
 from explorer.locations import APP_ROOT
 
 
-@dataclass(frozen=True)
-class Demo:
+class Demo(Struct, frozen=True):
     folder: str
     title: str
     description: str
     question: str
     """What a newcomer can try to answer with it."""
     page: str
-    link: dict[str, str] = field(default_factory=dict)
+    link: dict[str, str] = {}
     """Where on that page to start."""
 
     @property
@@ -26,51 +27,13 @@ class Demo:
         return APP_ROOT / "data" / "demos" / self.folder
 
 
-DEMOS = (
-    Demo(
-        "refunds",
-        "Refund desk",
-        "Four months of a web shop's refund requests, with snapshots of its rules as they changed.",
-        "Why was this refund approved on 3 March, and what was known then?",
-        "explore",
-        {"graph": "order-1061", "node": "refund"},
-    ),
-    Demo(
-        "loan",
-        "Loan application",
-        "One application, decided on Monday and again on Tuesday with other seeds.",
-        "Would it be decided the same again? Where does the drift start?",
-        "drift",
-        {"graph": "monday/application-7731", "view": "replay"},
-    ),
-    Demo(
-        "model-switch",
-        "Model switch",
-        "Support messages triaged by a real language model on Monday, and by a larger one on Tuesday.",
-        "We changed model on Tuesday. What drifted?",
-        "drift",
-        {"view": "shifts"},
-    ),
-    Demo(
-        "altered",
-        "Altered log",
-        "A week of refunds in which one record was edited afterwards.",
-        "Has this log been altered, and which decisions does that affect?",
-        "audit",
-    ),
-    Demo(
-        "study",
-        "Replay study",
-        "Fifty chains of five decisions by the built-in fakes, two of each five sampled.",
-        "How much changes when every seed moves by one?",
-        "drift",
-        {"view": "replay", "all": "1"},
-    ),
-    Demo(
-        "rail",
-        "Agent traces",
-        "Six OpenTelemetry traces of a railway's support agents, with failures, retries and a sub-agent.",
-        "What led to this failure, and what did the agent do next?",
-        "explore",
-    ),
-)
+class Stop(Struct, frozen=True):
+    page: str
+    title: str
+    text: str
+    link: dict[str, str] = {}
+
+
+_LISTED = tomllib.loads((APP_ROOT / "data" / "demos.toml").read_text(encoding="utf-8"))
+DEMOS = tuple(Demo(**demo) for demo in _LISTED["demo"])
+TOUR = tuple(Stop(**stop) for stop in _LISTED["tour"])

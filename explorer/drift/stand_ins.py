@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from explorer.analysis.fingerprints import describe_difference
 from explorer.errors import ArgumentError, ProviderError
 from explorer.model import Graph, ProviderCall
-from explorer.phrases import count, listing
+from explorer.phrases import count, describe_difference, listing
 from explorer.providers.functions import BUILT_IN, FAKES, Provider
 
 

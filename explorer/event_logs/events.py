@@ -12,8 +12,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.inputs.values import as_list
 from explorer.model import Node
-from explorer.phrases import as_text
+from explorer.phrases import text_or_none
 
 Fate = Literal["accepted", "unaccepted", "retry", "rejected"]
 """What became of an event.
@@ -69,12 +70,10 @@ class Event(Struct, frozen=True, kw_only=True, gc=False):
         return value
 
     def text(self, path: str) -> str | None:
-        value = self.get(path)
-        return None if value is None else as_text(value)
+        return text_or_none(self.get(path))
 
     def items(self, path: str) -> list[Any]:
-        value = self.get(path)
-        return value if isinstance(value, list) else [] if value is None else [value]
+        return as_list(self.get(path))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -46,12 +46,12 @@ class DecisionSummary(Struct, frozen=True):
     title: str | None
     primary_entity_type: str | None
     primary_entity_id: str | None
-    outcome: str | None
     started_at: str
-    finished_at: str | None
-    event_count: int
-    """As DecisionGraph counts: only the start and the finish."""
     last_log_seq: int
+    outcome: str | None = None
+    finished_at: str | None = None
+    event_count: int = 1
+    """As DecisionGraph counts: only the start and the finish."""
 
 
 class IndexRecord(Struct, frozen=True):
@@ -227,10 +227,7 @@ def _summaries(events: Sequence[tuple[int, Event]]) -> dict[str, DecisionSummary
                 title=event.text("title"),
                 primary_entity_type=event.text("primary_entity.entity_type"),
                 primary_entity_id=event.text("primary_entity.entity_id"),
-                outcome=None,
                 started_at=event.occurred_at,
-                finished_at=None,
-                event_count=1,
                 last_log_seq=log_seq,
             )
         elif event.type == "TraceFinished" and summary:

@@ -1,7 +1,7 @@
 """The neighbourhood of a node and the pages of its edges, by DecisionGraph's rules.
 
 For an event log they are answered from its projection. Any other graph is given the same form first, with
-each node's and edge's place in the recording fate for its `log_seq`.
+each node's and edge's place in the recording standing for its `log_seq`.
 """
 
 from bisect import bisect_right

@@ -5,7 +5,7 @@ What is read names its original file as a member of the export, such as `case.js
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
@@ -26,7 +26,7 @@ from explorer.formats.case_lines import (
     hashed_form,
 )
 from explorer.formats.kinds import KINDS
-from explorer.inputs import Format, InputFile, Keys, Reading, printable, scalar_text
+from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, printable, scalar_text
 from explorer.model import (
     Case,
     ChainEntry,
@@ -77,43 +77,34 @@ def _contents(graph: Graph) -> Iterator[Line]:
     yield from (line for kind in KINDS for line in kind.write(graph))
 
 
-def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    return [
-        file
-        for file in files
-        if any(_HEADER.respell(value).get("format") == _FORMAT for value in file.objects)
-    ]
+def _fits(file: InputFile) -> bool:
+    return any(_HEADER.respell(value).get("format") == _FORMAT for value in file.objects)
 
 
-def _read(files: Sequence[InputFile], reading: Reading) -> None:
-    for file in files:
-        _Export(file, reading).read()
-
-
-class _Export:
+class _Export(SourceFile):
     def __init__(self, file: InputFile, reading: Reading) -> None:
-        self.file, self.reading = file, reading
+        super().__init__(file, reading)
         self.open: GraphLine | SnapshotLine | None = None
         self.lines = GraphLines(self._inside, reading.extras)
 
     def _inside(self, name: str) -> str:
-        return f"{self.file.name}/{name}"
+        return f"{self.name}/{name}"
 
     def read(self) -> None:
         digest, whole = hashlib.sha256(), False
-        for item in self.reading.objects(self.file):
+        for item in self.values():
             header = {} if item.value.get("is") in ("node", "edge") else _HEADER.respell(item.value)
             version = header.get("schema_version")
             if header.get("format") == _FORMAT and header.keys() != item.value.keys():
                 message = "The keys of this export were changed after it was written. Export the case again."
-                self.reading.problem(self.file, item.line, message)
+                self.problem(item.line, message)
                 return
             if header.get("format") == _FORMAT and scalar_text(version) != str(EXPORT_VERSION):
                 message = (
                     f"This export has schema_version {clip(as_text(version), 20)}, and this release reads "
                     f"version {EXPORT_VERSION}. Upgrade Decision Explorer."
                 )
-                self.reading.problem(self.file, item.line, message)
+                self.problem(item.line, message)
                 return
             whole = item.value == {"is": "end", "sha256": digest.hexdigest()}
             digest.update(hashed_form(item.value))
@@ -121,11 +112,11 @@ class _Export:
                 self._add(msgspec.convert(item.value, AnyLine))
             except (ValueError, RecursionError) as error:
                 message = f"Skipped: {error}. If it was changed since, export the case again."
-                self.reading.skip(self.file, item.line, message)
+                self.skip(item.line, message)
         self._close()
         if not whole:
             message = "This export was changed or cut off after it was written. Export the case again."
-            self.reading.findings.append(Finding("export_changed", self.file.name, message, self.file.name))
+            self.finding("export_changed", message, self.name)
 
     def _add(self, line: Line) -> None:
         reading, inside = self.reading, self._inside
@@ -170,7 +161,7 @@ class _Export:
                 self.reading.graphs.append(graph.renamed(head.id))
             else:
                 message = f"Skipped the graph {head.id!r}: events or steps are missing. Export it again."
-                self.reading.problem(self.file, None, message)
+                self.problem(None, message)
         self.open, self.lines = None, GraphLines(self._inside, self.reading.extras)
 
 
@@ -182,4 +173,4 @@ def check_exports(inspection: Inspection) -> None:
     ]
 
 
-FORMAT = Format("exported-case", "cases exported from here", _claim, _read)
+FORMAT = file_format("exported-case", "cases exported from here", _fits, _Export)

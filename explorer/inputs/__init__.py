@@ -3,5 +3,5 @@
 from explorer.inputs.files import InputFile
 from explorer.inputs.json_stream import BadItem, Item, members, scan
 from explorer.inputs.keys import Keys, scalar_text
-from explorer.inputs.reader import Format, Reading
+from explorer.inputs.reader import Format, Reading, SourceFile, file_format
 from explorer.inputs.text import decode, printable

@@ -19,7 +19,7 @@ from explorer.inputs.json_stream import BadItem, Item, scan
 from explorer.inputs.signatures import foreign_kind
 from explorer.inputs.text import decode, printable
 from explorer.limits import LIMITS, MB, Limits
-from explorer.model import Problem
+from explorer.model import CaseFile, Problem
 from explorer.phrases import listing
 
 SQLITE = b"SQLite format 3\0"
@@ -218,6 +218,6 @@ def unused_name(file: InputFile, taken: Container[str]) -> str:
     return next(name for name in chain([file.name], names) if name not in taken)
 
 
-def title_of(names: Iterable[str]) -> str:
+def title_of(files: Iterable[InputFile | CaseFile]) -> str:
     """What to call these files together."""
-    return listing(dict.fromkeys(name.split("/")[0] for name in names), 3)
+    return listing(dict.fromkeys(file.name.split("/")[0] for file in files), 3)

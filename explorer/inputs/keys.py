@@ -23,6 +23,10 @@ class Keys:
     def spelling(self, key: str) -> str:
         return key if key in self.names else self._by_fold.get(_fold(key), key)
 
+    def of(self, value: object) -> dict[str, Any]:
+        """The value respelled if it is an object, and otherwise an empty one."""
+        return self.respell(value) if type(value) is dict else {}
+
     def respell(self, value: dict[str, Any]) -> dict[str, Any]:
         """The object with known keys in their own spelling. A key that is already right always wins."""
         result = value

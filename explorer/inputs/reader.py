@@ -1,6 +1,6 @@
 """What a format provides, and what it reads into."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -41,43 +41,52 @@ class Reading:
     """Told how many bytes of a long file have been read."""
     dates: defaultdict[str, FileDates] = field(default_factory=lambda: defaultdict(FileDates))
     """By the name of the file."""
-    _skipped: Counter[str] = field(default_factory=Counter)
 
-    def problem(self, file: InputFile, line: int | None, message: str, *, harmless: bool = False) -> None:
-        self.problems.append(Problem(file.name, line, message, harmless))
 
-    def skip(self, file: InputFile, line: int, message: str) -> None:
+class SourceFile:
+    """One file while it is read, and what is wrong with it."""
+
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self.input, self.name, self.path, self.reading = file, file.name, file.path, reading
+        self.dates, self._skipped = reading.dates[file.name], 0
+
+    def read(self) -> None:
+        """Add what it holds to the reading. The reader of a `file_format` overrides this."""
+        raise NotImplementedError
+
+    def problem(self, line: int | None, message: str, *, harmless: bool = False) -> None:
+        self.reading.problems.append(Problem(self.name, line, message, harmless))
+
+    def finding(self, kind: str, subject: str, message: str, line: int | None = None) -> None:
+        self.reading.findings.append(Finding(kind, subject, message, self.name, line))
+
+    def skip(self, line: int, message: str) -> None:
         """List a line that cannot be read. A file of little else is refused, before it takes for ever."""
-        self.problem(file, line, message)
-        self._skipped[file.name] += 1
-        if self._skipped[file.name] > LIMITS.bad_lines:
-            first = next(problem for problem in self.problems if problem.file == file.name)
+        self.problem(line, message)
+        self._skipped += 1
+        if self._skipped > LIMITS.bad_lines:
+            first = next(problem for problem in self.reading.problems if problem.file == self.name)
             raise LimitError(
-                f"{file.name}: more than {LIMITS.bad_lines:,} lines cannot be read. Remove them, and open it "
+                f"{self.name}: more than {LIMITS.bad_lines:,} lines cannot be read. Remove them, and open it "
                 f"again. The first: {first}"
             )
 
-    def objects(self, file: InputFile, items: Iterable[Item | BadItem] | None = None) -> Iterator[Item]:
-        """The JSON objects of the file, or among these items of it.
-
-        Everything else is listed as a problem.
-        """
-        for item in file.items() if items is None else items:
+    def values(self, items: Iterable[Item | BadItem] | None = None) -> Iterator[Item]:
+        """Its JSON objects, or those among these items. Everything else is listed as a problem."""
+        for item in self.input.items() if items is None else items:
             if isinstance(item, BadItem):
-                self.skip(file, item.line, item.message)
+                self.skip(item.line, item.message)
             elif isinstance(item.value, dict):
                 yield item
             else:
-                self.skip(file, item.line, f"Skipped {clip(item.text, 40)}: expected a JSON object here.")
+                self.skip(item.line, f"Skipped {clip(item.text, 40)}: expected a JSON object here.")
 
-    def time(self, file: InputFile, line: int | None, key: str, value: Any) -> datetime | None:
+    def moment(self, line: int | None, key: str, value: Any) -> datetime | None:
         """The time in a key. An unreadable one is a problem, and stays unknown."""
-        if value is None:
-            return None
         try:
-            return self.dates[file.name].parse(line, value)
+            return None if value is None else self.dates.parse(line, value)
         except ArgumentError as error:
-            self.problem(file, line, f"`{key}` is treated as unknown: {error}")
+            self.problem(line, f"`{key}` is treated as unknown: {error}")
             return None
 
 
@@ -95,3 +104,19 @@ class Format:
     """False where a file is written once, so that any addition to it is a break."""
     tables: Callable[[Case, CaseFile], list[list[str]] | None] = lambda case, file: None
     """For a database, the rows of each of its tables as JSON, which a checkpoint takes for its parts."""
+
+
+def file_format(
+    name: str,
+    description: str,
+    fits: Callable[[InputFile], object],
+    reader: type[SourceFile],
+    **traits: Any,
+) -> Format:
+    """A format whose files each stand alone."""
+
+    def read_each(files: Sequence[InputFile], reading: Reading) -> None:
+        for file in files:
+            reader(file, reading).read()
+
+    return Format(name, description, lambda files: list(filter(fits, files)), read_each, **traits)

@@ -23,6 +23,10 @@ def objects(value: object) -> list[dict[str, Any]]:
     return [item for item in value if type(item) is dict] if type(value) is list else []
 
 
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 def word(value: object) -> str | None:
     """A name or an id. An empty one is none."""
     return (value if type(value) is str else None if value is None else scalar_text(value)) or None
@@ -39,9 +43,7 @@ def text(value: object) -> str | None:
 
 
 def words(value: object) -> tuple[str, ...] | None:
-    if value is None:
-        return None
-    return tuple(text(item) or "" for item in (value if type(value) is list else [value]))
+    return None if value is None else tuple(text(item) or "" for item in as_list(value))
 
 
 def number(value: object) -> float | None:

@@ -2,16 +2,16 @@
 
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from explorer.model.cache import per_case
 from explorer.model.case import Case, Tombstone
-from explorer.model.findings import Finding, finding_at
+from explorer.model.findings import Finding
 from explorer.model.graph import FilePart
 from explorer.model.nodes import Ref
 
 
 class Locator:
-    """Finds the nodes that were read from a place in a file."""
-
     def __init__(self, case: Case) -> None:
         self.case = case
 
@@ -59,10 +59,8 @@ class Locator:
         return next(iter(self.built_from(file, line, subject, group)), None)
 
     def located(self, finding: Finding, breaks: bool = False) -> Finding:
-        ref = self.find(finding.file, finding.line, finding.subject)
-        return finding_at(
-            ref, finding.kind, finding.subject, finding.message, finding.file, finding.line, breaks
-        )
+        graph, node = self.find(finding.file, finding.line, finding.subject) or (None, None)
+        return replace(finding, graph=graph, node=node, breaks=breaks)
 
 
 @per_case

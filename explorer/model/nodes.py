@@ -111,6 +111,10 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
 _NO_CALL = ProviderCall()
 
 
+def outside_node(node_id: str, what: str, file: str = "", line: int | None = None) -> Node:
+    return Node(id=node_id, type=what, is_decision=False, outside=True, file=file, line=line)
+
+
 class Edge(Struct, frozen=True, gc=False):
     source: str
     target: str

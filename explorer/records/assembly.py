@@ -6,6 +6,7 @@ from datetime import datetime
 
 from explorer.inputs import Keys, Reading
 from explorer.model import Contents, Edge, Finding, Graph, Node, Problem
+from explorer.model.nodes import outside_node
 from explorer.model.walks import causes_first
 from explorer.phrases import listing
 from explorer.records.graph import RecordGraph, RecordNode
@@ -68,14 +69,7 @@ def outside_sources(nodes: Mapping[str, Node], edges: Iterable[Edge]) -> dict[st
     for edge in edges:
         if edge.source not in nodes and edge.source not in found:
             citing = nodes[edge.target]
-            found[edge.source] = Node(
-                id=edge.source,
-                type="outside source",
-                is_decision=False,
-                outside=True,
-                file=citing.file,
-                line=citing.line,
-            )
+            found[edge.source] = outside_node(edge.source, "outside source", citing.file, citing.line)
     return found
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
+from explorer.inputs import Keys
 from explorer.model import Alternative, Census, Contents, Edge, Graph, Node, ProviderCall
 from explorer.model.graph import Order
 from explorer.model.walks import breadth_first, depth_first
+from explorer.phrases import as_text, text_or_none
 from explorer.records.record import GraphRecord
 
 
@@ -98,3 +100,13 @@ class RecordGraph(Graph):
                     census.askable += 1
                     census.unseeded += record.provider_seed is None and not record.deterministic
                     census.providers[record.provider or ""] = None
+
+
+_ALTERNATIVE = Keys("option reason")
+
+
+def alternative(value: object) -> Alternative:
+    """A bare option, or an object with an option and a reason."""
+    if "option" not in (keys := _ALTERNATIVE.of(value)):
+        return Alternative(as_text(value))
+    return Alternative(as_text(keys["option"]), text_or_none(keys.get("reason")))

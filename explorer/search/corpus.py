@@ -1,7 +1,7 @@
 """A case's decisions as things to search for, and the filters on them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -65,32 +65,11 @@ def wording(graph: Graph, node: Node) -> Wording:
     return Wording(f"{text}\n{choice}".strip(), "")
 
 
-class _Entries:
-    """Each decision with its graph. Two lists, because a million pairs keep the garbage collector busy."""
-
-    def __init__(self, case: Case) -> None:
-        self._graphs: list[Graph] = []
-        self._nodes: list[Node] = []
-        for graph, node in case.decisions():
-            if node.question or node.choice:
-                self._graphs.append(graph)
-                self._nodes.append(node)
-
-    def __len__(self) -> int:
-        return len(self._nodes)
-
-    def __iter__(self) -> Iterator[tuple[Graph, Node]]:
-        return zip(self._graphs, self._nodes, strict=True)
-
-    def __getitem__(self, row: int) -> tuple[Graph, Node]:
-        return self._graphs[row], self._nodes[row]
-
-
 class Corpus:
     """The decisions of one case in a fixed order. Whatever reads all of them is worked out once."""
 
     def __init__(self, case: Case) -> None:
-        self.entries = _Entries(case)
+        self.entries = [(graph, node) for graph, node in case.decisions() if node.question or node.choice]
         self.cache = Cache()
 
     @per_case

@@ -29,7 +29,7 @@ def admit(page: str) -> None:
             _check_tabs(site, guest.quotas)
     except AccessError as error:
         markup.heading("Decision Explorer")
-        markup.notice("error", str(error))
+        markup.error(str(error))
         if site.access.identity_providers and st.user.get("is_logged_in"):
             st.button("Sign out", on_click=_sign_out)
         st.stop()
@@ -84,9 +84,7 @@ def status_line() -> None:
     site = current_site()
     if not site.access.shared:
         return
-    with st.container(
-        horizontal=True, vertical_alignment="center", horizontal_alignment="right", key="visitor"
-    ):
+    with markup.row(horizontal_alignment="right", key="visitor"):
         if site.guests:
             markup.line(tag("b", "Demo. "), "Your uploads and notes are yours alone, and go when you leave.")
             tour.offer()

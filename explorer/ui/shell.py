@@ -72,7 +72,7 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except ExplorerError as error:
-        markup.notice("error", str(error))
+        markup.error(str(error))
 
 
 def enter() -> None:
@@ -83,7 +83,7 @@ def enter() -> None:
 
 
 def heading(title: str, aside: str | None = None) -> None:
-    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
+    with markup.row("bottom", wrap=False):
         markup.heading(title, aside)
         terms.popover()
 
@@ -97,7 +97,7 @@ def enter_with_case(question: str) -> OpenCase:
             opened = visit.open_case()
         except ExplorerError as error:
             heading(question)
-            markup.notice("error", str(error))
+            markup.error(str(error))
         else:
             heading(question, f"{opened.title} · times are UTC" if opened else None)
         if opened is None:
@@ -111,8 +111,7 @@ def enter_with_case(question: str) -> OpenCase:
                         st.rerun()
             st.stop()
         if visit.get("node") is not None and visit.selected(opened.case) is None:
-            markup.notice(
-                "warning",
+            markup.warning(
                 f"The link names the node {visit.get('node')!r}, but this case has no single such node.",
             )
     return opened

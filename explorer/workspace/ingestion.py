@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager
 
 import msgspec
 
-from explorer.errors import ArgumentError, InputError, WorkspaceError
+from explorer.errors import ArgumentError, InputError, WorkspaceError, too_new
 from explorer.formats.loader import name_apart, read_case
 from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
@@ -166,7 +166,7 @@ def _database(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > INGESTED_VERSION:
-                raise WorkspaceError(f"{path} is from a newer release. Upgrade Decision Explorer to open it.")
+                raise too_new(path)
             if not version:
                 database.executescript(
                     "BEGIN IMMEDIATE;"

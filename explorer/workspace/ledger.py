@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from explorer.errors import ArgumentError, WorkspaceError
+from explorer.errors import ArgumentError, WorkspaceError, too_new
 from explorer.model import Case
 from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in, digest_of
 from explorer.review.overlay import check_act
@@ -83,9 +83,7 @@ class Ledger:
     def _is_new(self, database: sqlite3.Connection) -> bool:
         version: int = database.execute("PRAGMA user_version").fetchone()[0]
         if version > LEDGER_VERSION:
-            raise WorkspaceError(
-                f"{self.path} is from a newer release. Upgrade Decision Explorer to open it."
-            )
+            raise too_new(self.path)
         if (
             not version
             and database.execute(

@@ -69,13 +69,8 @@ def _parse(
 def open_paths(paths: tuple[str, ...]) -> OpenCase:
     """The case that the server was started on. It is read once, and not copied into the workspace."""
     files, problems = read_paths(paths)
-    return OpenCase(
-        content_id(describe(files), {}),
-        title_of(file.name for file in files),
-        read_case(files, problems),
-        tuple(files),
-        {},
-    )
+    case_id = content_id(describe(files), {})
+    return OpenCase(case_id, title_of(files), read_case(files, problems), tuple(files), {})
 
 
 @dataclass(frozen=True)
@@ -118,8 +113,6 @@ class Library:
         """Open the files as one case and keep them. Files that cannot be opened are not kept."""
         times = dict(snapshot_times or {})
         case_id = content_id(describe(files), times)
-        opened = _shared(
-            case_id, lambda: _parse(case_id, title_of(file.name for file in files), files, times, progress)
-        )
+        opened = _shared(case_id, lambda: _parse(case_id, title_of(files), files, times, progress))
         self.workspace.store(files, times)
         return opened

@@ -14,7 +14,7 @@ from typing import Annotated
 
 import msgspec
 
-from explorer.errors import WorkspaceError
+from explorer.errors import WorkspaceError, too_new
 from explorer.inputs import InputFile
 from explorer.inputs.files import title_of
 
@@ -53,13 +53,7 @@ class Workspace:
         """Keep the files and return the id of their case. Storing again also repairs a damaged copy."""
         stored = describe(files)
         case_id = content_id(stored, snapshot_times)
-        manifest = Manifest(
-            WORKSPACE_VERSION,
-            title_of(file.name for file in files),
-            datetime.now(UTC),
-            stored,
-            dict(snapshot_times),
-        )
+        manifest = Manifest(WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, {**snapshot_times})
         try:
             for file, entry in zip(files, stored, strict=True):
                 _write(self.home / "originals" / entry.sha256, file.data)
@@ -82,7 +76,7 @@ class Workspace:
         try:
             content = msgspec.json.decode(path.read_bytes(), type=dict)
             if content.get("format_version") != WORKSPACE_VERSION:
-                raise WorkspaceError(f"{path} is from a newer release. Upgrade Decision Explorer to open it.")
+                raise too_new(path)
             manifest = msgspec.convert(content, Manifest)
         except (OSError, msgspec.DecodeError) as error:
             raise WorkspaceError(f"{path} is damaged ({error}). Upload the files again.") from None

@@ -52,7 +52,13 @@ def rows_of(data):
 
 
 STORED_AS = {
-    **{"listed": "alternatives", "basis": "origin", "decision_id": "trace_id", "place": "trace_seq", "fate": "standing"},
+    **{
+        "listed": "alternatives",
+        "basis": "origin",
+        "decision_id": "trace_id",
+        "place": "trace_seq",
+        "fate": "standing",
+    },
 }
 
 

@@ -151,7 +151,12 @@ def test_any_value_in_any_cell():
             ]
             for row, cell in zip(rows, [column, *cells], strict=True):
                 row.append('"' + cell.replace('"', '""') + '"')
-        last = ["4", "b", "And?", *({"node_id": "4", "choice": "b"}.get(name.strip('"'), "") for name in rows[0][3:])]
+        last = [
+            "4",
+            "b",
+            "And?",
+            *({"node_id": "4", "choice": "b"}.get(name.strip('"'), "") for name in rows[0][3:]),
+        ]
         text = "\n".join(map(";".join, [*rows, last]))
         survives({"log": text.encode(errors="replace")}, intact={"log": "id;choice;question\n4;b;And?"})
 

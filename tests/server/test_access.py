@@ -5,7 +5,7 @@ import pytest
 from explorer.errors import AccessError, ArgumentError
 from explorer.limits import LIMITS
 from explorer.server.access import Access, configured_access
-from explorer.server.sign_ins import SignIns
+from explorer.server.site import SignIns
 
 TOKEN = "0123456789abcdef"
 CLIENT = {"client_id": "a", "client_secret": "b", "server_metadata_url": "c"}

@@ -10,9 +10,8 @@ from typing import Any
 
 from explorer.errors import InputError
 from explorer.event_logs.readers.envelope import SENDERS, Envelope, read_envelope
-from explorer.inputs import InputFile, Item, Reading, scan
+from explorer.inputs import InputFile, Item, SourceFile, scan
 from explorer.inputs.files import SQLITE
-from explorer.model import Finding
 from explorer.phrases import count
 
 _TABLE = "dg_event_log"
@@ -54,45 +53,43 @@ def from_row(row: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def read_store(file: InputFile, wal: InputFile | None, reading: Reading) -> list[Envelope]:
+def read_store(file: SourceFile, wal: InputFile | None) -> list[Envelope]:
     envelopes: list[Envelope] = []
     try:
         with TemporaryDirectory() as folder:
-            Path(folder, "log").write_bytes(file.data)
+            Path(folder, "log").write_bytes(file.input.data)
             Path(folder, "log-wal").write_bytes(wal.data if wal else b"")
             with closing(sqlite3.connect(Path(folder, "log"))) as store:
                 store.text_factory = lambda data: data.decode(errors="replace")
                 store.execute("PRAGMA trusted_schema = OFF")
                 if wal:
-                    _check_wal(store, wal, reading)
+                    _check_wal(store, SourceFile(wal, file.reading))
                 tables = {
                     name for (name,) in store.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
                 }
                 if _TABLE not in tables:
-                    remedy = caveat(file, wal) or "Check that it is the right file."
-                    reading.problem(file, None, f"The database has no table {_TABLE}. {remedy}")
+                    remedy = caveat(file.input, wal) or "Check that it is the right file."
+                    file.problem(None, f"The database has no table {_TABLE}. {remedy}")
                     return []
-                for fields in map(from_row, _rows(store)):
+                for fields in map(from_row, _rows(store, f"{_TABLE} ORDER BY log_seq")):
                     raw = json.dumps(fields, ensure_ascii=False)
-                    envelopes.append(read_envelope(fields, file.name, None, raw, reading.dates[file.name]))
+                    envelopes.append(read_envelope(fields, file.name, None, raw, file.dates))
                 last = max((envelope.event.log_seq or 0 for envelope in envelopes), default=0)
                 if not envelopes:
-                    reading.problem(
-                        file, None, f"Its table {_TABLE} is empty. {caveat(file, wal) or ''}".strip()
+                    file.problem(
+                        None, f"Its table {_TABLE} is empty. {caveat(file.input, wal) or ''}".strip()
                     )
                 elif last > len(envelopes):
                     message = (
                         f"Its log_seq skips {count(last - len(envelopes), 'number')}. Some stores do that, "
                         "and so does deleting events."
                     )
-                    reading.problem(file, None, message, harmless=True)
+                    file.problem(None, message, harmless=True)
                 if "dg_projection_meta" in tables:
-                    _check_cursor(store, last, file, reading)
+                    _check_cursor(store, last, file)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         read = count(len(envelopes), "event")
-        reading.problem(
-            file, None, f"The database is damaged ({error}); {read} could be read. Get a complete copy."
-        )
+        file.problem(None, f"The database is damaged ({error}); {read} could be read. Get a complete copy.")
     except OSError as error:
         raise InputError(
             f"{file.name}: no temporary copy can be made to read it ({error.strerror}). "
@@ -101,33 +98,31 @@ def read_store(file: InputFile, wal: InputFile | None, reading: Reading) -> list
     return envelopes
 
 
-def _rows(store: sqlite3.Connection) -> Iterator[dict[str, Any]]:
-    rows = store.execute(f"SELECT * FROM {_TABLE} ORDER BY log_seq")
+def _rows(store: sqlite3.Connection, table: str) -> Iterator[dict[str, Any]]:
+    rows = store.execute(f"SELECT * FROM {table}")
     names = [column[0] for column in rows.description]
     for row in rows:
         values = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in row)
         yield dict(zip(names, values, strict=True))
 
 
-def _check_wal(store: sqlite3.Connection, wal: InputFile, reading: Reading) -> None:
+def _check_wal(store: sqlite3.Connection, wal: SourceFile) -> None:
     """SQLite stops at the first bad frame without a word, so count what it left."""
     used = max(store.execute("PRAGMA wal_checkpoint").fetchone()[1], 0)
-    frame = _FRAME_HEADER + int.from_bytes(wal.data[8:12])
+    frame = _FRAME_HEADER + int.from_bytes(wal.input.data[8:12])
     # Frames with another salt are left over from before a checkpoint, and are in the database already.
-    salt, unused = wal.data[16:24], range(_WAL_HEADER + used * frame, len(wal.data), frame)
-    unreadable = not used and len(wal.data) not in (0, _WAL_HEADER)
-    if unreadable or any(salt.startswith(wal.data[start + 8 : start + 16]) for start in unused):
+    salt, unused = wal.input.data[16:24], range(_WAL_HEADER + used * frame, len(wal.input.data), frame)
+    unreadable = not used and len(wal.input.data) not in (0, _WAL_HEADER)
+    if unreadable or any(salt.startswith(wal.input.data[start + 8 : start + 16]) for start in unused):
         message = (
             "Its end is damaged or was never committed, so the latest events may be missing. "
             "Stop the writer, and copy the database and this file again."
         )
-        reading.problem(wal, None, message)
+        wal.problem(None, message)
 
 
-def _check_cursor(store: sqlite3.Connection, last: int, file: InputFile, reading: Reading) -> None:
-    rows = store.execute("SELECT * FROM dg_projection_meta")
-    names = [column[0] for column in rows.description]
-    cursors = (dict(zip(names, row, strict=True)) for row in rows)
+def _check_cursor(store: sqlite3.Connection, last: int, file: SourceFile) -> None:
+    cursors = _rows(store, "dg_projection_meta")
     cursor = next(
         (c.get("last_processed_log_seq") for c in cursors if c.get("projection_name") == "context_graph"), 0
     )
@@ -138,10 +133,10 @@ def _check_cursor(store: sqlite3.Connection, last: int, file: InputFile, reading
             f"Its derived tables stop at log_seq {cursor}, and the log goes on to {last}. "
             "They were not used: everything was rebuilt from the log."
         )
-        reading.problem(file, None, message, harmless=True)
+        file.problem(None, message, harmless=True)
     else:
         message = (
             f"Its derived tables have seen log_seq {cursor}, but the log ends at {last}. "
             "Events were removed from its end."
         )
-        reading.findings.append(Finding("sequence_invalid", file.name, message, file.name))
+        file.finding("sequence_invalid", message, file.name)

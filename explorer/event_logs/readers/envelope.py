@@ -10,7 +10,8 @@ from explorer.event_logs.events import Event
 from explorer.event_logs.projection import naming_fields, sha256
 from explorer.inputs import Keys, scalar_text
 from explorer.inputs.dates import FileDates
-from explorer.phrases import as_text, clip, listing
+from explorer.inputs.values import mapping
+from explorer.phrases import as_text, clip, listing, text_or_none
 
 _IDENTITY = ("event_id", "trace_id", "event_type", "occurred_at")
 _DEFAULTS: dict[str, Any] = {
@@ -67,7 +68,7 @@ class Envelope(NamedTuple):
         return self.fields.get("log_seq") is not None
 
     def field(self, name: str, key: str) -> Any:
-        return _inner(self.fields, name, key)
+        return mapping(self.fields.get(name)).get(key)
 
     @property
     def retry_key(self) -> tuple[str, str]:
@@ -83,17 +84,12 @@ class Envelope(NamedTuple):
             "payload": self.event.payload_hash,
             "trace_id": self.event.decision_id,
             "event_type": self.event.type,
-            "source": [self.field("source", key) for key in ("producer_id", "system", "subsystem")],
-            "actor": [self.field("actor", key) for key in ("actor_type", "actor_id")],
+            **{name: [self.field(name, key) for key in keys] for name, keys in SENDERS.items()},
             **{
                 name: default if self.fields.get(name) is None else self.fields[name]
                 for name, default in _DEFAULTS.items()
             },
         }
-
-
-def _inner(fields: Mapping[str, Any], name: str, key: str) -> Any:
-    return fields[name].get(key) if isinstance(fields.get(name), dict) else None
 
 
 def read_envelope(
@@ -116,7 +112,7 @@ def read_envelope(
         time = dates.parse(line, fields.get("occurred_at"))
     except ArgumentError:
         time = None
-    actor = _inner(fields, "actor", "actor_type"), _inner(fields, "actor", "actor_id")
+    actor = list(map(mapping(fields.get("actor")).get, SENDERS["actor"]))
     payload, tags = fields.get("payload"), fields.get("tags")
     event = Event(
         id=text("event_id"),
@@ -129,7 +125,7 @@ def read_envelope(
         tags=tuple(map(as_text, tags)) if isinstance(tags, list) else (),
         payload=payload if isinstance(payload, dict) else {},
         payload_hash=sha256(_canonical(payload)),
-        stored_hash=None if fields.get("payload_hash") is None else text("payload_hash"),
+        stored_hash=text_or_none(fields.get("payload_hash")),
         log_seq=integer("log_seq"),
         file=file,
         line=line,

@@ -13,7 +13,7 @@ from explorer.event_logs.projection import Digests, project
 from explorer.event_logs.readers import database
 from explorer.event_logs.readers.admission import admit
 from explorer.event_logs.readers.envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
-from explorer.inputs import Format, InputFile, Item, Keys, Reading, members
+from explorer.inputs import Format, InputFile, Item, Keys, Reading, SourceFile, members
 from explorer.inputs.files import SQLITE, WAL
 from explorer.model import Case, CaseFile, Finding
 from explorer.phrases import as_text, clip, count, listing
@@ -81,26 +81,26 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
     digest_files = []
     folders: dict[str, list[EventLog]] = {}
     for file in files:
-        caveat = None
+        source, caveat = SourceFile(file, reading), None
         if file.name in companions:
             continue
         if file.data.startswith(WAL):
             message = (
                 "This is the write-ahead log of a database. Open it with that file, as NAME and NAME-wal."
             )
-            reading.problem(file, None, message)
+            source.problem(None, message)
             continue
         if file.binary:
             wal = by_name.get(f"{file.name}-wal")
-            parts: Iterable[_Part] = _by_tenant(file, database.read_store(file, wal, reading))
+            parts: Iterable[_Part] = _by_tenant(source, database.read_store(source, wal))
             caveat = database.caveat(file, wal)
         elif not file.objects:
             digest_files.append(file)
             continue
         else:
-            parts = _parts(file, reading)
+            parts = _parts(source)
         for part in parts:
-            if log := _read_log(file, part, caveat, reading):
+            if log := _read_log(source, part, caveat, reading):
                 folders.setdefault(str(file.path.parent), []).append(log)
     for file in digest_files:
         beside = folders.get(str(file.path.parent), [])
@@ -111,65 +111,63 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
             message = (
                 "These digests were not checked: put them in a folder with the one log that they are for."
             )
-            reading.problem(file, None, message, harmless=True)
+            SourceFile(file, reading).problem(None, message, harmless=True)
 
 
-def _parts(file: InputFile, reading: Reading) -> Iterator[_Part]:
+def _parts(file: SourceFile) -> Iterator[_Part]:
     loose: list[Item] = []
-    for item in reading.objects(file):
+    for item in file.values():
         wrapper = _WRAPPER.respell(item.value) if "event_id" not in item.value else {}
         if wrapper.get("format") == _BUNDLE:
             if wrapper.get("version") != _BUNDLE_VERSION:
                 version = clip(as_text(wrapper.get("version")), 20)
                 message = f"This bundle has version {version}, and this release reads {_BUNDLE_VERSION}."
-                reading.problem(file, item.line, f"{message} Upgrade Decision Explorer.")
+                file.problem(item.line, f"{message} Upgrade Decision Explorer.")
             elif not isinstance(wrapper.get("scenarios"), list):
-                reading.problem(file, item.line, "Skipped: a bundle needs a list of `scenarios`.")
+                file.problem(item.line, "Skipped: a bundle needs a list of `scenarios`.")
             else:
                 for scenario in members(item._replace(value=wrapper), "scenarios"):
-                    yield from _scenario(file, scenario, reading)
+                    yield from _scenario(file, scenario)
         elif "events" in wrapper and not _is_event(item.value):
-            yield from _scenario(file, item, reading)
+            yield from _scenario(file, item)
         elif KEYS.respell(item.value).keys().isdisjoint(_OF_AN_EVENT):
             keys = listing(clip(key, 30) for key in item.value) or "none"
             remedy = "Keep each format in a file of its own."
-            reading.skip(
-                file, item.line, f"Skipped an object with the keys {keys}: expected an event. {remedy}"
-            )
+            file.skip(item.line, f"Skipped an object with the keys {keys}: expected an event. {remedy}")
         else:
             loose.append(item)
-    yield from _by_tenant(file, _envelopes(file, loose, reading))
+    yield from _by_tenant(file, _envelopes(file, loose))
 
 
-def _scenario(file: InputFile, item: Item, reading: Reading) -> Iterator[_Part]:
-    wrapper = _WRAPPER.respell(item.value) if isinstance(item.value, dict) else {}
+def _scenario(file: SourceFile, item: Item) -> Iterator[_Part]:
+    wrapper = _WRAPPER.of(item.value)
     if not isinstance(wrapper.get("events"), list) or not wrapper["events"]:
-        reading.problem(file, item.line, "Skipped: a scenario needs a list of `events`.")
+        file.problem(item.line, "Skipped: a scenario needs a list of `events`.")
         return
-    envelopes = _envelopes(file, members(item._replace(value=wrapper), "events"), reading)
+    envelopes = _envelopes(file, members(item._replace(value=wrapper), "events"))
     yield _Part(
         as_text(wrapper.get("scenario") or file.path.stem), envelopes, wrapper.get("expected_digests")
     )
 
 
-def _envelopes(file: InputFile, items: Iterable[Item], reading: Reading) -> list[Envelope]:
+def _envelopes(file: SourceFile, items: Iterable[Item]) -> list[Envelope]:
     envelopes = []
     for item in items:
-        fields = KEYS.respell(item.value) if isinstance(item.value, dict) else {}
+        fields = KEYS.of(item.value)
         if "payload_json" in fields and "payload" not in fields:
             fields = database.from_row(fields)
-        envelopes.append(read_envelope(fields, file.name, item.line, item.text, reading.dates[file.name]))
+        envelopes.append(read_envelope(fields, file.name, item.line, item.text, file.dates))
     if envelopes and all(envelope.is_stored and "payload" not in envelope.fields for envelope in envelopes):
         message = (
             f"This dump lists {count(len(envelopes), 'event')} without payloads, so no graph can be built. "
             "Run dump-trace again with --include-payload."
         )
-        reading.problem(file, envelopes[0].event.line, message)
+        file.problem(envelopes[0].event.line, message)
         return []
     return envelopes
 
 
-def _by_tenant(file: InputFile, envelopes: list[Envelope]) -> Iterator[_Part]:
+def _by_tenant(file: SourceFile, envelopes: list[Envelope]) -> Iterator[_Part]:
     """DecisionGraph's server keeps the logs of its tenants in one table."""
     tenants: dict[str, list[Envelope]] = {}
     for envelope in envelopes:
@@ -178,7 +176,7 @@ def _by_tenant(file: InputFile, envelopes: list[Envelope]) -> Iterator[_Part]:
         yield _Part(file.path.stem if len(tenants) == 1 else f"{file.path.stem}/{tenant}", own)
 
 
-def _read_log(file: InputFile, part: _Part, caveat: str | None, reading: Reading) -> EventLog | None:
+def _read_log(file: SourceFile, part: _Part, caveat: str | None, reading: Reading) -> EventLog | None:
     if not part.envelopes:
         return None
     events, findings = admit(part.envelopes)
@@ -189,7 +187,7 @@ def _read_log(file: InputFile, part: _Part, caveat: str | None, reading: Reading
         reading.graphs.append(graph)
     for event in log.by_id.values():
         if event.time is None:
-            reading.time(file, event.line, f"occurred_at of {clip(event.id, 80)}", event.occurred_at)
+            file.moment(event.line, f"occurred_at of {clip(event.id, 80)}", event.occurred_at)
 
     stored = [envelope.event for envelope in part.envelopes if envelope.is_stored]
     bare = [envelope.event for envelope in part.envelopes if not envelope.is_stored and envelope.event.id]
@@ -207,7 +205,7 @@ def _read_log(file: InputFile, part: _Part, caveat: str | None, reading: Reading
         (unknown, f"an unknown type ({types}), so told in the story but not drawn"),
     ):
         if affected:
-            reading.problem(file, affected[0].line, f"{count(len(affected), 'event')} with {remark}.")
+            file.problem(affected[0].line, f"{count(len(affected), 'event')} with {remark}.")
     if isinstance(part.expected, dict):
         _check_digests(log, part.expected, f"scenario {clip(part.name, 80)!r}", reading)
     return log

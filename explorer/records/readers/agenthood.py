@@ -8,17 +8,19 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from explorer.inputs import Format, InputFile, Item, Keys, Reading, scalar_text
-from explorer.model import Alternative, ChainEntry, Contents, Edge, Finding, Node, Tombstone
-from explorer.phrases import as_text
-from explorer.records.graph import RecordGraph, RecordNode
+from explorer.inputs import Format, InputFile, Item, Keys, Reading, SourceFile, scalar_text
+from explorer.inputs.values import as_list
+from explorer.model import ChainEntry, Contents, Edge, Node, Tombstone
+from explorer.model.nodes import outside_node
+from explorer.phrases import as_text, text_or_none
+from explorer.records.graph import RecordGraph, RecordNode, alternative
 
 _DECISION = Keys(
     "id timestamp member task decision rationale alternatives outcome tags confidence decisionMaker "
     "validFrom validUntil"
 )
 _EDGE = Keys(["id", "source", "target", "relationshipType", "timestamp"])
-_OTHER = Keys(["edges", "nodes", "entityId", "activityId", "checksum", "node_id", "option", "reason"])
+_OTHER = Keys(["edges", "nodes", "entityId", "activityId", "checksum", "node_id"])
 _FOLDERS = ("decisions", "provenance", "snapshots")
 _LAST = datetime.max.replace(tzinfo=UTC)
 
@@ -30,7 +32,7 @@ def _kind(value: dict[str, Any]) -> str | None:
     if "entityId" in other and ("activityId" in other or "checksum" in other):
         return "entry"
     if isinstance(edges := other.get("edges"), list):
-        causal = any(isinstance(edge, dict) and "relationshipType" in _EDGE.respell(edge) for edge in edges)
+        causal = any("relationshipType" in _EDGE.of(edge) for edge in edges)
         return "edges" if causal or (not edges and len(other) == 1) else None
     keys = _DECISION.respell(value).keys()
     return "decision" if "decision" in keys and keys & {"task", "member"} else None
@@ -45,7 +47,7 @@ def _root(file: InputFile) -> PurePosixPath:
     return root_of(file.path)
 
 
-def _is_stored(file: InputFile) -> bool:
+def _is_stored(file: InputFile | SourceFile) -> bool:
     """Whether it lies where agenthood keeps decisions or chain entries, and so should be one."""
     return file.path.parent.name.lower() in _FOLDERS[:2] and file.path.suffix.lower() == ".json"
 
@@ -86,32 +88,32 @@ def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) 
     edges: list[Edge] = []
     name = f"archive/{root.name}" if root.parent.name == "archive" else root.name.lstrip(".") or "agenthood"
     recording = str(root) if root.name else name
-    for file in files:
-        if not file.data.strip():
-            reading.problem(file, None, "The file is empty. Restore it from a backup.")
-        for item in reading.objects(file):
+    for file in (SourceFile(each, reading) for each in files):
+        if not file.input.data.strip():
+            file.problem(None, "The file is empty. Restore it from a backup.")
+        for item in file.values():
             kind = _kind(item.value)
             if kind == "entry" or (kind is None and file.path.parent.name.lower() == "provenance"):
                 reading.chain.append(ChainEntry(file.name, item.text))
                 if item.value.get("invalidated"):
-                    reading.tombstones.append(_tombstone(recording, name, file, item, reading))
+                    reading.tombstones.append(_tombstone(recording, name, file, item))
             elif kind == "edges" or file.path.name == "edges.json":
-                edges.extend(_edges(file, item, reading))
+                edges.extend(_edges(file, item))
             elif kind is None and not _is_stored(file):
                 message = "Skipped: it is not agenthood's. A decision has `decision`, and `task` or `member`."
-                reading.skip(file, item.line, message)
+                file.skip(item.line, message)
             elif kind is None and not _DECISION.respell(item.value).keys() & {"id", "task", "decision"}:
-                reading.skip(file, item.line, "Skipped: it has none of a decision's id, task and decision.")
+                file.skip(item.line, "Skipped: it has none of a decision's id, task and decision.")
             else:
-                node = _decision(file, item, reading)
+                node = _decision(file, item)
                 if (first := decisions.setdefault(node.id, node)) is not node:
                     message = f"The id {node.id!r} is already used in {first.file}, which is the one shown."
-                    reading.findings.append(Finding("repeated_id", node.id, message, file.name, item.line))
+                    file.finding("repeated_id", node.id, message, item.line)
     if not decisions and not edges:
         return
     nodes = {node.id: node for node in sorted(decisions.values(), key=lambda node: node.timestamp or _LAST)}
     for end in (end for edge in edges for end in (edge.source, edge.target) if end not in nodes):
-        nodes[end] = Node(id=end, type="missing decision", is_decision=False, outside=True, file=str(root))
+        nodes[end] = outside_node(end, "missing decision", str(root))
     reading.graphs.append(RecordGraph(name, Contents(nodes, tuple(edges)), recording, "walk"))
 
 
@@ -121,33 +123,30 @@ def decision_of(entry: dict[str, Any]) -> str | None:
     return scalar_text(metadata.get("decisionId")) if isinstance(metadata, dict) else None
 
 
-def _tombstone(recording: str, graph: str, file: InputFile, item: Item, reading: Reading) -> Tombstone:
+def _tombstone(recording: str, graph: str, file: SourceFile, item: Item) -> Tombstone:
     entry = item.value
     node = decision_of(entry) or scalar_text(entry.get("entityId")) or file.path.stem
-    by, reason = (
-        None if entry.get(key) is None else as_text(entry[key])
-        for key in ("invalidatedBy", "invalidatedReason")
-    )
-    at = reading.time(file, item.line, "invalidatedAt", entry.get("invalidatedAt"))
+    by, reason = (text_or_none(entry.get(key)) for key in ("invalidatedBy", "invalidatedReason"))
+    at = file.moment(item.line, "invalidatedAt", entry.get("invalidatedAt"))
     return Tombstone(recording, graph, node, by, at, reason, file.name, item.line)
 
 
-def _decision(file: InputFile, item: Item, reading: Reading) -> Node:
+def _decision(file: SourceFile, item: Item) -> Node:
     value = _DECISION.respell(item.value)
 
     def text(key: str) -> str | None:
-        return None if value.get(key) is None else as_text(value[key])
+        return text_or_none(value.get(key))
 
     def time(key: str) -> datetime | None:
-        return reading.time(file, item.line, key, value.get(key))
+        return file.moment(item.line, key, value.get(key))
 
     node_id = scalar_text(value.get("id"))
     if node_id is None:
         node_id = file.path.stem
-        reading.problem(file, item.line, "It has no `id`, so it is named after its file.")
-    elif node_id != file.path.stem and _is_stored(file) and len(file.objects) == 1:
+        file.problem(item.line, "It has no `id`, so it is named after its file.")
+    elif node_id != file.path.stem and _is_stored(file) and len(file.input.objects) == 1:
         message = f"Its `id` is {node_id!r}, but agenthood finds decisions by file name, which is used here."
-        reading.findings.append(Finding("id_mismatch", file.path.stem, message, file.name, item.line))
+        file.finding("id_mismatch", file.path.stem, message, item.line)
         node_id = file.path.stem
     confidence = value.get("confidence")
     return RecordNode(
@@ -157,7 +156,7 @@ def _decision(file: InputFile, item: Item, reading: Reading) -> Node:
         choice=text("decision"),
         listed=None
         if "alternatives" not in value
-        else tuple(map(_alternative, _list(value["alternatives"]))),
+        else tuple(map(alternative, as_list(value["alternatives"]))),
         agent=text("member") or text("decisionMaker"),
         timestamp=time("timestamp"),
         valid_from=time("validFrom"),
@@ -165,39 +164,26 @@ def _decision(file: InputFile, item: Item, reading: Reading) -> Node:
         rationale=text("rationale"),
         outcome=text("outcome"),
         confidence=confidence if type(confidence) in (int, float) else text("confidence"),
-        tags=tuple(map(as_text, _list(value.get("tags")))),
+        tags=tuple(map(as_text, as_list(value.get("tags")))),
         file=file.name,
         line=item.line,
         raw=item.text,
     )
 
 
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _alternative(value: Any) -> Alternative:
-    keys = _OTHER.respell(value) if isinstance(value, dict) else {}
-    if "option" not in keys:
-        return Alternative(as_text(value))
-    return Alternative(
-        as_text(keys["option"]), None if keys.get("reason") is None else as_text(keys["reason"])
-    )
-
-
-def _edges(file: InputFile, item: Item, reading: Reading) -> list[Edge]:
+def _edges(file: SourceFile, item: Item) -> list[Edge]:
     listed = _OTHER.respell(item.value).get("edges")
     if not isinstance(listed, list):
-        reading.problem(file, item.line, "No edges were read: `edges` must be a list.")
+        file.problem(item.line, "No edges were read: `edges` must be a list.")
         return []
     edges = []
     for number, raw in enumerate(listed, 1):
-        value = _EDGE.respell(raw) if isinstance(raw, dict) else {}
+        value = _EDGE.of(raw)
         source, target = scalar_text(value.get("source")), scalar_text(value.get("target"))
         if source is None or target is None:
-            reading.problem(file, item.line, f"Skipped edge {number}: it needs a `source` and a `target`.")
+            file.problem(item.line, f"Skipped edge {number}: it needs a `source` and a `target`.")
             continue
-        linked = reading.time(file, item.line, f"timestamp of edge {number}", value.get("timestamp"))
+        linked = file.moment(item.line, f"timestamp of edge {number}", value.get("timestamp"))
         edges.append(Edge(source, target, scalar_text(value.get("relationshipType")) or "", timestamp=linked))
     return edges
 

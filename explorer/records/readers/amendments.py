@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
-from explorer.inputs import InputFile, Item, Keys, Reading, scalar_text
-from explorer.model import Edge, Node, Tombstone
+from explorer.inputs import Item, Keys, SourceFile, scalar_text
+from explorer.model import Edge, Tombstone
+from explorer.model.nodes import outside_node
 from explorer.records.record import SCHEMA_VERSION
 
 LinkType = Literal["CAUSED", "INFLUENCED", "PRECEDENT_FOR"]
@@ -50,22 +51,23 @@ def is_amendment(value: dict[str, Any]) -> bool:
     return "amendment" in keys and "node_id" not in keys
 
 
-def apply_amendments(file: InputFile, items: Sequence[Item], reading: Reading) -> None:
+def apply_amendments(file: SourceFile, items: Sequence[Item]) -> None:
     """Add a log's links and tombstones to the graphs that were just read from it."""
     if not items:
         return
+    reading = file.reading
     places = {graph.id: place for place, graph in enumerate(reading.graphs) if graph.recording == file.name}
     links: dict[int, dict[tuple[str, str, str], Edge]] = {}
     for item in items:
-        if (amendment := _amendment(file, item, reading)) is None:
+        if (amendment := _amendment(file, item)) is None:
             continue
         graph_id = amendment.graph_id or file.path.stem
         place = places.get(graph_id)
         if place is None or amendment.target not in reading.graphs[place].nodes:
             message = f"Skipped: it amends {amendment.target!r} in {graph_id!r}, which is not in this log."
-            reading.problem(file, item.line, f"{message} Check its `target` and `graph_id`.")
+            file.problem(item.line, f"{message} Check its `target` and `graph_id`.")
             continue
-        at = reading.time(file, item.line, "timestamp", amendment.timestamp)
+        at = file.moment(item.line, "timestamp", amendment.timestamp)
         if isinstance(amendment, LinkAmendment):
             key = amendment.source, amendment.target, amendment.type
             links.setdefault(place, {}).setdefault(key, Edge(*key, explains=False, timestamp=at))
@@ -79,23 +81,23 @@ def apply_amendments(file: InputFile, items: Sequence[Item], reading: Reading) -
         for edge in graph.edges:
             added.pop((edge.source, edge.target, edge.type), None)
         outside = {
-            source: Node(id=source, type="outside source", is_decision=False, outside=True, file=file.name)
+            source: outside_node(source, "outside source", file.name)
             for source, _, _ in added
             if source not in graph.nodes
         }
         reading.graphs[place] = graph.holding({**graph.nodes, **outside}, (*graph.edges, *added.values()))
 
 
-def _amendment(file: InputFile, item: Item, reading: Reading) -> Amendment | None:
+def _amendment(file: SourceFile, item: Item) -> Amendment | None:
     value = _KEYS.respell(item.value)
     value = value | {key: text for key in _AS_TEXT if (text := scalar_text(value.get(key))) is not None}
     if scalar_text(value.pop("schema_version", SCHEMA_VERSION)) != str(SCHEMA_VERSION):
         message = f"Skipped: this release reads amendments of schema_version {SCHEMA_VERSION}."
-        reading.problem(file, item.line, f"{message} Upgrade Decision Explorer.")
+        file.problem(item.line, f"{message} Upgrade Decision Explorer.")
         return None
     try:
         amendment: Amendment = msgspec.convert(value, Amendment)
     except msgspec.ValidationError as error:
-        reading.problem(file, item.line, f"Skipped this amendment: {error}. See amendment.schema.json.")
+        file.problem(item.line, f"Skipped this amendment: {error}. See amendment.schema.json.")
         return None
     return amendment

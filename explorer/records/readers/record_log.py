@@ -6,8 +6,18 @@ from typing import Any
 
 import msgspec
 
-from explorer.inputs import BadItem, Format, InputFile, Item, Keys, Reading, members, scalar_text
-from explorer.model import Finding, Graph
+from explorer.inputs import (
+    BadItem,
+    InputFile,
+    Item,
+    Keys,
+    Reading,
+    SourceFile,
+    file_format,
+    members,
+    scalar_text,
+)
+from explorer.model import Graph
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.assembly import build_graph, record_node
 from explorer.records.graph import RecordNode
@@ -49,28 +59,22 @@ def _wrapped(value: dict[str, Any]) -> str | None:
     return None if _is_record(value) else next(lists, None)
 
 
-def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    return [file for file in files if any(_is_record(value) or _wrapped(value) for value in file.objects)]
+def _fits(file: InputFile) -> bool:
+    return any(_is_record(value) or _wrapped(value) for value in file.objects)
 
 
-def _read(files: Sequence[InputFile], reading: Reading) -> None:
-    for file in files:
-        RecordFile(file, reading).read()
-
-
-class RecordFile:
+class RecordFile(SourceFile):
     noun = "record"
     expected_keys: Sequence[str] = REQUIRED_KEYS
     """Those whose absence is warned of."""
 
     def __init__(self, file: InputFile, reading: Reading) -> None:
-        self.file = file
-        self.reading = reading
+        super().__init__(file, reading)
         self.remarks: dict[str, list[int]] = {}
         """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
 
     def read(self) -> None:
-        index = RecordIndex.of(self.file, self.reading.progress)
+        index = RecordIndex.of(self.input, self.reading.progress)
         if index is None:
             self.read_items(self._items(None))
             return
@@ -95,49 +99,47 @@ class RecordFile:
             try:
                 record = self._record(item)
             except _UnusableError as error:
-                self.reading.skip(self.file, item.line, f"Skipped: {error}")
+                self.skip(item.line, f"Skipped: {error}")
                 continue
-            nodes = graphs.setdefault(record.graph_id or self.file.path.stem, {})
+            nodes = graphs.setdefault(record.graph_id or self.path.stem, {})
             if first := nodes.get(record.node_id):
                 message = (
                     f"The id {record.node_id!r} is already used on line {first.line}, and that record is the "
                     "one shown. Give each node its own id, or each run its own `graph_id`."
                 )
-                self.reading.findings.append(
-                    Finding("repeated_id", first.id, message, self.file.name, item.line)
-                )
+                self.finding("repeated_id", first.id, message, item.line)
                 continue
             nodes[record.node_id] = self.node(record, item)
         damaged = damaged or len(self.reading.problems) > problems
         placed = [
             (
                 next(iter(nodes.values())).line or 0,
-                build_graph(graph_id, nodes, self.file.name, self.reading, damaged),
+                build_graph(graph_id, nodes, self.name, self.reading, damaged),
             )
             for graph_id, nodes in graphs.items()
         ]
         self.reading.graphs.extend(
             graph for _, graph in sorted([*placed, *stored], key=lambda entry: entry[0])
         )
-        apply_amendments(self.file, amendments, self.reading)
+        apply_amendments(self, amendments)
         for remark, lines in self.remarks.items():
-            self.reading.problem(self.file, lines[0], f"In {count(len(lines), self.noun)}, {remark}")
+            self.problem(lines[0], f"In {count(len(lines), self.noun)}, {remark}")
 
     def node(self, record: GraphRecord, item: Item) -> RecordNode:
-        moment = self.reading.time(self.file, item.line, "timestamp", record.timestamp)
-        return record_node(record, moment, self.file.name, item.line, item.text)
+        moment = self.moment(item.line, "timestamp", record.timestamp)
+        return record_node(record, moment, self.name, item.line, item.text)
 
     def _items_beside(self, index: RecordIndex, sound: dict[str, Run]) -> list[Item]:
         """The lines that the fast pass left, and those of each graph that they join or that is unsound."""
         items = list(self._items(index.others()))
         for item in items:
-            sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.file.path.stem, None)
+            sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.path.stem, None)
         for name in [name for name in index.runs if name not in sound]:
             items.extend(index.items(index.runs.pop(name)))
         return sorted(items, key=lambda item: item.line)
 
     def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:
-        for item in self.reading.objects(self.file, among):
+        for item in self.values(among):
             key = None if "node_id" in item.value else _wrapped(item.value)
             if key is None:
                 yield item
@@ -146,8 +148,8 @@ class RecordFile:
                 message = (
                     f"The records under `{key}` were read, and not the keys beside it: {listing(others)}."
                 )
-                self.reading.problem(self.file, item.line, message)
-            yield from self.reading.objects(self.file, members(item, key))
+                self.problem(item.line, message)
+            yield from self.values(members(item, key))
 
     def remark(self, line: int, remark: str) -> None:
         self.remarks.setdefault(remark, []).append(line)
@@ -197,7 +199,7 @@ class RecordFile:
         )
         if key in ESSENTIAL_KEYS:
             raise _UnusableError(message)
-        self.reading.problem(self.file, line, f"{message} It is treated as not recorded.")
+        self.problem(line, f"{message} It is treated as not recorded.")
         return None
 
 
@@ -213,4 +215,4 @@ def _retyped(key: str, value: Any) -> Any:
     return value if (text := scalar_text(value)) is None else text
 
 
-FORMAT = Format("records", "decision records (JSON Lines or a JSON array)", _claim, _read)
+FORMAT = file_format("records", "decision records (JSON Lines or a JSON array)", _fits, RecordFile)

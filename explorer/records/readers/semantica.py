@@ -6,8 +6,16 @@ from typing import Any
 
 import msgspec
 
-from explorer.inputs import Format, InputFile, Item, Keys, Reading, members, scalar_text
-from explorer.model import Contents, Edge, Finding, Node
+from explorer.inputs import (
+    Item,
+    Keys,
+    SourceFile,
+    file_format,
+    members,
+    scalar_text,
+)
+from explorer.model import Contents, Edge, Node
+from explorer.model.nodes import outside_node
 from explorer.model.walks import causes_first
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.graph import RecordGraph, RecordNode
@@ -43,59 +51,45 @@ def _is_decision(node: dict[str, Any]) -> bool:
 
 def _flat(value: Any) -> dict[str, Any]:
     """An object's keys together with its properties. A caller's metadata cannot replace its id or type."""
-    own = _KEYS.respell(value) if isinstance(value, dict) else {}
+    own = _KEYS.of(value)
     flat: dict[str, Any] = {}
     for part in (own.get("metadata"), own.get("properties")):
-        flat |= _KEYS.respell(part) if isinstance(part, dict) else {}
+        flat |= _KEYS.of(part)
     for key in ("id", "type", "source_id", "target_id", "source", "target"):
         flat.pop(key, None)
     return flat | {key: item for key, item in own.items() if item is not None}
 
 
-def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    return [file for file in files if any(map(_is_context_graph, file.objects))]
-
-
-def _read(files: Sequence[InputFile], reading: Reading) -> None:
-    for file in files:
-        for item in reading.objects(file):
+class _GraphFile(SourceFile):
+    def read(self) -> None:
+        for item in self.values():
             if _is_context_graph(item.value):
-                _GraphFile(file, reading).read(item._replace(value=_GRAPH.respell(item.value)))
+                self._add_graph(item._replace(value=_GRAPH.respell(item.value)))
             else:
-                reading.problem(
-                    file, item.line, "Skipped: it is not a context graph, with `nodes` and `edges`."
-                )
+                self.problem(item.line, "Skipped: it is not a context graph, with `nodes` and `edges`.")
 
-
-class _GraphFile:
-    def __init__(self, file: InputFile, reading: Reading) -> None:
-        self.file = file
-        self.reading = reading
+    def _add_graph(self, item: Item) -> None:
         self.nodes: dict[str, Node] = {}
-
-    def read(self, item: Item) -> None:
         for member in members(item, "nodes"):
             self._add_node(member)
         edges = list(self._edges(item))
         if isinstance(links := item.value.get("links"), list) and links:
             message = f"It has {count(len(links), 'link')} to other graphs, which ancestry does not follow."
-            self.reading.problem(self.file, item.line, message, harmless=True)
+            self.problem(item.line, message, harmless=True)
         if not self.nodes:
-            self.reading.problem(self.file, item.line, "This context graph has no nodes.")
+            self.problem(item.line, "This context graph has no nodes.")
             return
         self._tag_entities(edges)
         for cycle in causes_first(list(self.nodes), ((e.source, e.target) for e in edges if e.explains))[1]:
             message = f"The causal edges form a cycle: {listing(cycle)}."
-            self.reading.findings.append(
-                Finding("cycle", cycle[0], message, self.file.name, self.nodes[cycle[0]].line)
-            )
-        name = scalar_text(item.value.get("graph_id")) or self.file.path.stem
+            self.finding("cycle", cycle[0], message, self.nodes[cycle[0]].line)
+        name = scalar_text(item.value.get("graph_id")) or self.path.stem
         self.reading.graphs.append(
-            RecordGraph(name, Contents(self.nodes, tuple(edges)), self.file.name, "distance")
+            RecordGraph(name, Contents(self.nodes, tuple(edges)), self.name, "distance")
         )
 
     def _time(self, item: Item, value: dict[str, Any], key: str) -> datetime | None:
-        return self.reading.time(self.file, item.line, key, value.get(key))
+        return self.moment(item.line, key, value.get(key))
 
     def _add_node(self, item: Item) -> None:
         value = _flat(item.value)
@@ -104,15 +98,13 @@ class _GraphFile:
             return next((as_text(value[key]) for key in keys if value.get(key) not in (None, "")), None)
 
         if (node_id := scalar_text(value.get("id"))) is None:
-            self.reading.problem(
-                self.file, item.line, f"Skipped the node {clip(item.text, 40)}: it needs an `id`."
-            )
+            self.problem(item.line, f"Skipped the node {clip(item.text, 40)}: it needs an `id`.")
             return
         if first := self.nodes.get(node_id):
             message = (
                 f"The id {node_id!r} is already used on line {first.line}, and that node is the one shown."
             )
-            self.reading.findings.append(Finding("repeated_id", node_id, message, self.file.name, item.line))
+            self.finding("repeated_id", node_id, message, item.line)
             return
         node = RecordNode(
             id=node_id,
@@ -121,7 +113,7 @@ class _GraphFile:
             label=text("name", "content"),
             valid_from=self._time(item, value, "valid_from"),
             valid_until=self._time(item, value, "valid_until"),
-            file=self.file.name,
+            file=self.name,
             line=item.line,
             raw=item.text,
         )
@@ -143,12 +135,12 @@ class _GraphFile:
             )
         elif {"outcome", "reasoning", "confidence"} <= value.keys():
             message = f"{node_id!r} looks like a decision, but is not read as one: its type is {node.type!r}."
-            self.reading.problem(self.file, item.line, message, harmless=True)
+            self.problem(item.line, message, harmless=True)
         self.nodes[node_id] = node
 
     def _edges(self, graph: Item) -> Iterator[Edge]:
         if not isinstance(graph.value.get("edges"), list):
-            self.reading.problem(self.file, graph.line, "No edges were read: `edges` must be a list.")
+            self.problem(graph.line, "No edges were read: `edges` must be a list.")
             return
         for item in members(graph, "edges"):
             value = _flat(item.value)
@@ -156,20 +148,11 @@ class _GraphFile:
                 scalar_text(value.get(f"{end}_id", value.get(end))) for end in ("source", "target")
             )
             if source is None or target is None:
-                self.reading.problem(
-                    self.file, item.line, "Skipped an edge: it needs a `source_id` and a `target_id`."
-                )
+                self.problem(item.line, "Skipped an edge: it needs a `source_id` and a `target_id`.")
                 continue
             for end in (source, target):
                 if end not in self.nodes:
-                    self.nodes[end] = Node(
-                        id=end,
-                        type="missing node",
-                        is_decision=False,
-                        outside=True,
-                        file=self.file.name,
-                        line=item.line,
-                    )
+                    self.nodes[end] = outside_node(end, "missing node", self.name, item.line)
             edge_type = (scalar_text(value.get("type")) or "").strip()
             yield Edge(
                 source,
@@ -194,4 +177,9 @@ class _GraphFile:
             )
 
 
-FORMAT = Format("semantica", "Semantica context graphs", _claim, _read)
+FORMAT = file_format(
+    "semantica",
+    "Semantica context graphs",
+    lambda file: any(map(_is_context_graph, file.objects)),
+    _GraphFile,
+)

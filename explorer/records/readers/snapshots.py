@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
@@ -10,8 +9,9 @@ import msgspec
 from msgspec import Meta
 
 from explorer.errors import ArgumentError
-from explorer.inputs import Format, InputFile, Keys, Reading, scalar_text
+from explorer.inputs import InputFile, Keys, SourceFile, file_format, scalar_text
 from explorer.model import Contents, Edge, Graph, Node, Snapshot
+from explorer.model.nodes import outside_node
 from explorer.phrases import as_text, clip
 from explorer.times import EPOCH, parse_time
 
@@ -68,14 +68,12 @@ def _is_snapshot(value: dict[str, Any]) -> bool:
     return (
         "taken_at" in value
         or (not nodes and not edges and len(value) == 2)
-        or any(
-            isinstance(node, dict) and {"id", "label"} <= _NODE_KEYS.respell(node).keys() for node in nodes
-        )
+        or any({"id", "label"} <= _NODE_KEYS.of(node).keys() for node in nodes)
     )
 
 
-def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    return [f for f in files if _AGENTHOOD_NAME.fullmatch(f.path.name) or any(map(_is_snapshot, f.objects))]
+def _fits(file: InputFile) -> bool:
+    return bool(_AGENTHOOD_NAME.fullmatch(file.path.name)) or any(map(_is_snapshot, file.objects))
 
 
 def _time_in_name(name: str) -> datetime | None:
@@ -94,38 +92,36 @@ def _time_in_name(name: str) -> datetime | None:
     return None
 
 
-def _read(files: Sequence[InputFile], reading: Reading) -> None:
-    for file in files:
-        named = _time_in_name(file.path.name)
-        before = len(reading.snapshots)
-        for item in reading.objects(file):
+class _Snapshots(SourceFile):
+    def read(self) -> None:
+        named = _time_in_name(self.path.name)
+        before = len(self.reading.snapshots)
+        for item in self.values():
             value = _KEYS.respell(item.value)
             version = value.get("schema_version", SNAPSHOT_VERSION)
             if scalar_text(version) != str(SNAPSHOT_VERSION):
                 message = f"Its schema_version is {clip(as_text(version), 20)}, and this release reads "
-                reading.problem(file, item.line, f"{message}{SNAPSHOT_VERSION}. Upgrade Decision Explorer.")
+                self.problem(item.line, f"{message}{SNAPSHOT_VERSION}. Upgrade Decision Explorer.")
             elif not isinstance(value.get("nodes"), list):
-                reading.problem(file, item.line, "Skipped: a snapshot needs a list of `nodes`.")
+                self.problem(item.line, "Skipped: a snapshot needs a list of `nodes`.")
             else:
-                stated = reading.time(file, item.line, "taken_at", value.get("taken_at"))
-                graph = _graph(file, item.line, value, reading)
-                reading.snapshots.append(Snapshot(file.name, stated or named, graph))
-        if len(reading.snapshots) == before and named:
-            reading.problem(file, None, "No snapshot could be read from it. Restore it from a backup.")
-            reading.snapshots.append(Snapshot(file.name, named, None))
+                stated = self.moment(item.line, "taken_at", value.get("taken_at"))
+                graph = _graph(self, item.line, value)
+                self.reading.snapshots.append(Snapshot(self.name, stated or named, graph))
+        if len(self.reading.snapshots) == before and named:
+            self.problem(None, "No snapshot could be read from it. Restore it from a backup.")
+            self.reading.snapshots.append(Snapshot(self.name, named, None))
 
 
-def _graph(file: InputFile, line: int, value: dict[str, Any], reading: Reading) -> Graph:
+def _graph(file: SourceFile, line: int, value: dict[str, Any]) -> Graph:
     nodes: dict[str, Node] = {}
     for number, raw in enumerate(value["nodes"], 1):
-        node = _NODE_KEYS.respell(raw) if isinstance(raw, dict) else {}
+        node = _NODE_KEYS.of(raw)
         if (node_id := scalar_text(node.get("id"))) is None:
-            reading.problem(file, line, f"Skipped node {number}: it needs an `id`.")
+            file.problem(line, f"Skipped node {number}: it needs an `id`.")
             continue
         if node_id in nodes:
-            reading.problem(
-                file, line, f"The node {node_id!r} is repeated; its last value is used.", harmless=True
-            )
+            file.problem(line, f"The node {node_id!r} is repeated; its last value is used.", harmless=True)
         nodes[node_id] = Node(
             id=node_id,
             type=scalar_text(node.get("type")),
@@ -136,20 +132,20 @@ def _graph(file: InputFile, line: int, value: dict[str, Any], reading: Reading) 
         )
     edges = []
     if not isinstance(listed := value.get("edges") or [], list):
-        reading.problem(file, line, "Skipped `edges`: it must be a list.")
+        file.problem(line, "Skipped `edges`: it must be a list.")
         listed = []
     for number, raw in enumerate(listed, 1):
-        edge = _EDGE_KEYS.respell(raw) if isinstance(raw, dict) else {}
+        edge = _EDGE_KEYS.of(raw)
         source, target = scalar_text(edge.get("source")), scalar_text(edge.get("target"))
         if source is None or target is None:
-            reading.problem(file, line, f"Skipped edge {number}: it needs a `source` and a `target`.")
+            file.problem(line, f"Skipped edge {number}: it needs a `source` and a `target`.")
             continue
         for end in (source, target):
-            nodes.setdefault(end, Node(id=end, type="not in the snapshot", is_decision=False, outside=True))
+            nodes.setdefault(end, outside_node(end, "not in the snapshot"))
         edges.append(Edge(source, target, scalar_text(edge.get("relation")) or "", explains=False))
     return Graph(file.name, Contents(nodes, tuple(edges)), file.name)
 
 
-FORMAT = Format(
-    "snapshot", "snapshots (JSON with nodes and edges)", _claim, _read, name_matters=True, grows=False
+FORMAT = file_format(
+    "snapshot", "snapshots (JSON with nodes and edges)", _fits, _Snapshots, name_matters=True, grows=False
 )

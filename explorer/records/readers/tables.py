@@ -5,11 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from explorer.inputs import BadItem, Format, InputFile, Item, Keys, Reading
+from explorer.inputs import BadItem, InputFile, Item, Keys, Reading, file_format
 from explorer.inputs.csv_rows import (
     DELIMITERS,
     SEP_LINE,
@@ -20,9 +20,8 @@ from explorer.inputs.csv_rows import (
     rows,
 )
 from explorer.inputs.text import decoding_note
-from explorer.model import Alternative
 from explorer.phrases import as_text, clip, count, listing
-from explorer.records.graph import RecordNode
+from explorer.records.graph import RecordNode, alternative
 from explorer.records.readers.record_log import RecordFile
 from explorer.records.readers.table_cells import BOOLEANS, TYPED_KEYS, structure, unguarded, value_of
 from explorer.records.record import KEYS, GraphRecord, StateHash
@@ -79,23 +78,13 @@ def _header(file: InputFile) -> _Header | None:
     return next((h for h in headers if "decision" in h.keys and {"node_id", "question"} & {*h.keys}), None)
 
 
-def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    return [file for file in files if _header(file)]
-
-
-def _read(files: Sequence[InputFile], reading: Reading) -> None:
-    for file in files:
-        if header := _header(file):
-            _Table(file, reading, header).read()
-
-
 class _Table(RecordFile):
     noun = "row"
     expected_keys = ()
 
-    def __init__(self, file: InputFile, reading: Reading, header: _Header) -> None:
+    def __init__(self, file: InputFile, reading: Reading) -> None:
         super().__init__(file, reading)
-        self.header = header
+        self.header = header = cast(_Header, _header(file))
         self.lines = lines_of_table(file.data)
         self.exact = bool(_OUR_HEADER.match(self.lines[header.row.line - 1]))
         """In our own export, even the spaces around a cell are meant."""
@@ -116,26 +105,24 @@ class _Table(RecordFile):
         damaged = len(self.reading.problems) > problems
         self._note_near_twins(items)
         self.read_items(self._with_checkable_hashes(items), damaged=damaged)
-        if not any(graph.recording == self.file.name for graph in reversed(self.reading.graphs)):
-            self.reading.problem(self.file, line, "The table has a header, and no row with a decision.")
+        if not any(graph.recording == self.name for graph in reversed(self.reading.graphs)):
+            self.problem(line, "The table has a header, and no row with a decision.")
 
     def _note(self, line: int, message: str) -> None:
-        self.reading.problem(self.file, line, message, harmless=True)
+        self.problem(line, message, harmless=True)
 
     def _items_of_rows(self) -> Iterator[Item]:
         header = self.header
         found = rows(self.lines, header.delimiter, header.row.line - 1, padded=not self.exact)
         for row in islice(found, 1, None):
             if isinstance(row, BadItem):
-                self.reading.skip(self.file, row.line, row.message)
+                self.skip(row.line, row.message)
             elif not "".join(row.cells).strip("\x1a \t"):
                 continue
             elif [row.cells[0].lstrip("\ufeff"), *row.cells[1:]] == header.row.cells:
                 self._note(row.line, "The header is repeated here, and was passed over.")
             elif fault := self._fault(row):
-                self.reading.skip(
-                    self.file, row.line, f"Skipped {clip(self.lines[row.line - 1], 40)!r}: {fault}"
-                )
+                self.skip(row.line, f"Skipped {clip(self.lines[row.line - 1], 40)!r}: {fault}")
             else:
                 value = self._value(row)
                 yield Item(row.line, value, json.dumps(value, ensure_ascii=False))
@@ -209,12 +196,12 @@ class _Table(RecordFile):
         for item in (item for own in doubtful for item in own):
             item.value.pop("state_hash", None)
         if doubtful:
-            names = listing(own[0].value.get("graph_id") or self.file.path.stem for own in doubtful)
+            names = listing(own[0].value.get("graph_id") or self.path.stem for own in doubtful)
             message = (
                 f"The state hashes of {names} do not recompute, which proves nothing here: a table does not "
                 "keep numbers, dates and booleans as they were hashed. Verify the log that it was made from."
             )
-            self.reading.problem(self.file, doubtful[0][0].line, message)
+            self.problem(doubtful[0][0].line, message)
         return items
 
     def node(self, record: GraphRecord, item: Item) -> RecordNode:
@@ -224,11 +211,11 @@ class _Table(RecordFile):
         return replace(
             node,
             question=node.question or None,
-            listed=tuple(map(_alternative, listed)) if isinstance(listed, list) else None,
+            listed=tuple(map(alternative, listed)) if isinstance(listed, list) else None,
             confidence=confidence,
             tags=tuple(map(as_text, tags)) if isinstance(tags, list) else (),
-            valid_from=self.reading.time(self.file, item.line, "valid_from", value.get("valid_from")),
-            valid_until=self.reading.time(self.file, item.line, "valid_until", value.get("valid_until")),
+            valid_from=self.moment(item.line, "valid_from", value.get("valid_from")),
+            valid_until=self.moment(item.line, "valid_until", value.get("valid_until")),
         )
 
 
@@ -244,12 +231,4 @@ def _can_check(values: list[dict[str, Any]], converted: bool) -> bool:
     return True
 
 
-def _alternative(value: Any) -> Alternative:
-    if not isinstance(value, dict) or "option" not in value:
-        return Alternative(as_text(value))
-    return Alternative(
-        as_text(value["option"]), None if value.get("reason") is None else as_text(value["reason"])
-    )
-
-
-FORMAT = Format("csv", "decision tables (CSV)", _claim, _read)
+FORMAT = file_format("csv", "decision tables (CSV)", _header, _Table)

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, text, word
-from explorer.traces.readers.declarations import declaration
 from explorer.traces.readers.graph_parts import (
     EDGE_KEYS,
     EVENT_KEYS,
@@ -16,7 +15,7 @@ from explorer.traces.readers.graph_parts import (
     links_of,
     step_of,
 )
-from explorer.traces.readers.source import MILLISECONDS, TraceFile, lines_of
+from explorer.traces.readers.source import MILLISECONDS, TraceFile, declaration, lines_of
 from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.spans.tree import in_order, unique
 from explorer.traces.steps import BRANCHED, RETRIED, Declaration, Step, StepLink, Trace
@@ -32,7 +31,7 @@ def fits(value: dict[str, Any]) -> bool:
         return False
     # An ExecutionGraph names its agent too, but has no parents.
     return type(nodes) is dict or all(
-        type(node) is list or "parentId" in NODE_KEYS.respell(mapping(node)) for node in value["nodes"][:1]
+        type(node) is list or "parentId" in NODE_KEYS.of(node) for node in value["nodes"][:1]
     )
 
 
@@ -65,7 +64,7 @@ def _steps(source: TraceFile, item: Item) -> Iterator[Step]:
     entries = list(map(list, nodes.items())) if type(nodes) is dict else nodes
     for entry, line in zip(entries, lines_of(item, ("parentId",), len(entries)), strict=True):
         key, written = entry if type(entry) is list and len(entry) == 2 else (None, entry)
-        node = NODE_KEYS.respell(mapping(written))
+        node = NODE_KEYS.of(written)
         node_id = word(key) or word(node.get("id"))
         if node_id is None or type(written) is not dict:
             source.problem(line, "Skipped a node: it must be an object under its id. Correct or remove it.")

@@ -129,7 +129,7 @@ def _steps(
             calls = requested_calls(message)
             listed = message.get("tool_calls")
             if listed and (not calls or (type(listed) is list and len(calls) < len(listed))):
-                source.skip(line, "a tool call", "a `function.name`")
+                source.drop(line, "a tool call", "a `function.name`")
             for index, call in enumerate(calls, 1):
                 called = Step(
                     id=f"{step.id}.{index}",

@@ -6,7 +6,6 @@ from typing import Any
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.model.walks import causes_first
-from explorer.traces.readers.declarations import declaration
 from explorer.traces.readers.graph_parts import (
     EDGE_KEYS,
     EVENT_KEYS,
@@ -14,7 +13,7 @@ from explorer.traces.readers.graph_parts import (
     links_of,
     step_of,
 )
-from explorer.traces.readers.source import TraceFile, lines_of
+from explorer.traces.readers.source import TraceFile, declaration, lines_of
 from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.spans.tree import unique
 from explorer.traces.steps import Declaration, Step, Trace
@@ -65,7 +64,7 @@ def _steps(source: TraceFile, item: Item, value: dict[str, Any]) -> Iterator[Ste
         if node_id := word(node.get("id")):
             yield step_of(source, line, node_id, node)
         else:
-            source.skip(line, "a node", "an `id`")
+            source.drop(line, "a node", "an `id`")
 
 
 def _declarations(source: TraceFile, line: int, events: Any, steps: dict[str, Step]) -> Iterator[Declaration]:

@@ -37,7 +37,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
             if trace_id and span_id:
                 yield _span(source, line, trace_id, span_id, value)
             else:
-                source.skip(line, "a span", "a `traceID` and a `spanID`")
+                source.drop(line, "a span", "a `traceID` and a `spanID`")
 
 
 def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[str, Any]) -> Span:

@@ -84,7 +84,7 @@ def _span(
 ) -> Span | None:
     trace_id, span_id = word(value.get("traceId") or trace.get("id")), word(value.get("id"))
     if trace_id is None or span_id is None:
-        source.skip(line, "an observation", "an `id` and a `traceId`")
+        source.drop(line, "an observation", "an `id` and a `traceId`")
         return None
     metadata = mapping(parsed(value.get("metadata")))
     settings = mapping(parsed(value.get("modelParameters")))

@@ -46,7 +46,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
             children = source.objects(item.line, "child_runs", run.get("child_runs"))
             pending += [(child, run_id) for child in reversed(children)]
             if run_id is None:
-                source.skip(item.line, "a run", "an `id`")
+                source.drop(item.line, "a run", "an `id`")
                 continue
             merged = runs.setdefault(run_id, (item.line, {"parent_run_id": parent}))[1]
             for key, value in run.items():

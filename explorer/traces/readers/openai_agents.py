@@ -45,7 +45,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
                 seen.add(trace)
                 yield _span(source, line, trace, span_id, value, raw_of(item, value))
             else:
-                source.skip(line, "a span", "an `id` and a `trace_id`")
+                source.drop(line, "a span", "an `id` and a `trace_id`")
     for trace, line in announced.items():
         if trace not in seen:
             source.remark(line, "trace", "this file has none of its spans.", harmless=True)

@@ -69,7 +69,7 @@ def _span(source: TraceFile, line: int, written: dict[str, Any]) -> Span | None:
     value = _SPAN.respell(written)
     trace, span_id = _id(value.get("traceId")), _id(value.get("spanId"))
     if trace is None or span_id is None:
-        source.skip(line, "a span", "a `traceId` and a `spanId`")
+        source.drop(line, "a span", "a `traceId` and a `spanId`")
         return None
     step = Step(
         id=span_id,
@@ -144,7 +144,7 @@ def _pairs(pairs: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _listed(content: Any) -> list[dict[str, Any]]:
-    return objects(_INNER.respell(mapping(content)).get("values"))
+    return objects(_INNER.of(content).get("values"))
 
 
 def _value(value: Any) -> Any:

@@ -33,7 +33,7 @@ def fits(value: dict[str, Any]) -> bool:
 
 def _is_span(value: dict[str, Any]) -> bool:
     value = _KEYS.respell(value)
-    in_context = "span_id" in _KEYS.respell(mapping(value.get("context"))) and "name" in value
+    in_context = "span_id" in _KEYS.of(value.get("context")) and "name" in value
     return in_context or "context.span_id" in value or ("span_id" in value and "attributes" in value)
 
 
@@ -51,11 +51,11 @@ def spans(source: TraceFile) -> Iterator[Span]:
 
 def _without_log_lines(source: TraceFile) -> Iterable[Item | BadItem]:
     """The console exporter shares its stream with the program's own output."""
-    content = source.file.text
+    content = source.input.text
     if _ARRAY.match(content):
-        return source.file.items()
+        return source.input.items()
     items = []
-    for item in source.file.items():
+    for item in source.input.items():
         if type(item) is not Item or type(item.value) is not dict:
             break
         items.append(item)
@@ -78,20 +78,18 @@ def _without_log_lines(source: TraceFile) -> Iterable[Item | BadItem]:
 
 
 def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) -> Span | None:
-    ids = _KEYS.respell(mapping(value.get("context"))) or value
+    ids = _KEYS.of(value.get("context")) or value
     trace = _id(first(ids, "trace_id", "context.trace_id"), 32)
     span_id = _id(first(ids, "span_id", "context.span_id"), 16)
     if trace is None or span_id is None:
-        source.skip(line, "a span", "a `trace_id` and a `span_id`")
+        source.drop(line, "a span", "a `trace_id` and a `span_id`")
         return None
-    status = _KEYS.respell(mapping(value.get("status")))
+    status = _KEYS.of(value.get("status"))
     code = first(status, "status_code", "code") or first(value, "status_code", "status")
     code = (word(code) or "").upper()
     failed = code.endswith("ERROR") or code == "2"
     error = first(status, "description", "message") or value.get("status_message")
-    parent = first(value, "parent_id", "parent_span_id") or _KEYS.respell(mapping(value.get("parent"))).get(
-        "span_id"
-    )
+    parent = first(value, "parent_id", "parent_span_id") or _KEYS.of(value.get("parent")).get("span_id")
     step = Step(
         id=span_id,
         name=word(value.get("name")) or span_id,

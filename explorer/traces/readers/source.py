@@ -1,15 +1,16 @@
 """One trace file while it is read: its items, its times, and what is wrong with it."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
 from explorer.errors import ArgumentError
-from explorer.inputs import BadItem, InputFile, Item, Keys, Reading
-from explorer.inputs.values import number, text, word
+from explorer.inputs import BadItem, InputFile, Item, Keys, Reading, SourceFile
+from explorer.inputs.values import number, parsed, text, word, words
 from explorer.phrases import clip, count, listing
 from explorer.times import EPOCH
+from explorer.traces.steps import Declaration
 
 NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS = 1, 10**3, 10**6, 10**9
 _LATEST = 2**63
@@ -19,18 +20,13 @@ _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?([eE]\+?\d\d?)?")
 
 
-class TraceFile:
+class TraceFile(SourceFile):
     def __init__(self, file: InputFile, reading: Reading, keys: Keys) -> None:
+        super().__init__(file, reading)
         self._keys = keys
-        self.file = file
-        self.name = file.name
-        self.reading = reading
         self._remarks: dict[tuple[str, str, bool], list[int | None]] = {}
 
-    def problem(self, line: int | None, message: str) -> None:
-        self.reading.problem(self.file, line, message)
-
-    def skip(self, line: int, what: str, needs: str) -> None:
+    def drop(self, line: int, what: str, needs: str) -> None:
         self.problem(line, f"Skipped {what}: it needs {needs}. Correct or remove it.")
 
     def remark(self, line: int | None, noun: str, remark: str, *, harmless: bool = False) -> None:
@@ -39,9 +35,7 @@ class TraceFile:
 
     def report_remarks(self) -> None:
         for (noun, remark, harmless), lines in self._remarks.items():
-            self.reading.problem(
-                self.file, lines[0], f"{count(len(lines), noun)}: {remark}", harmless=harmless
-            )
+            self.problem(lines[0], f"{count(len(lines), noun)}: {remark}", harmless=harmless)
         self._remarks.clear()
 
     def items(
@@ -51,18 +45,16 @@ class TraceFile:
         found: Iterable[Item | BadItem] | None = None,
     ) -> Iterator[Item]:
         """The file's objects that fit the format, in its spelling. Everything else is listed as a problem."""
-        for item in self.file.items() if found is None else found:
+        for item in self.input.items() if found is None else found:
             if isinstance(item, BadItem):
-                self.reading.skip(self.file, item.line, item.message)
+                self.skip(item.line, item.message)
             elif type(item.value) is dict and fits(value := self._keys.respell(item.value)):
                 yield item if value is item.value else item._replace(value=value)
             else:
                 seen = clip(item.text, 40)
                 if type(item.value) is dict and item.value:
                     seen = f"an object with the keys {listing(clip(key, 30) for key in item.value)}"
-                self.reading.skip(
-                    self.file, item.line, f"Skipped {seen}: expected {expected}. Correct or remove it."
-                )
+                self.skip(item.line, f"Skipped {seen}: expected {expected}. Correct or remove it.")
 
     def objects(self, line: int | None, key: str, value: object) -> list[dict[str, Any]]:
         """The objects in a list. Anything else in its place, or in it, is listed as a problem."""
@@ -103,9 +95,7 @@ class TraceFile:
                 units = (NANOSECONDS, MICROSECONDS, MILLISECONDS)
                 time = value * (unit or next((u for u in units if value * u >= 10**17), SECONDS))
             else:
-                time = (
-                    (self.reading.dates[self.name].parse(line, value) - EPOCH) // _MICROSECOND * MICROSECONDS
-                )
+                time = (self.dates.parse(line, value) - EPOCH) // _MICROSECOND * MICROSECONDS
         except ArgumentError as error:
             self.problem(line, f"`{key}` is treated as unknown: {error}")
             return None
@@ -140,3 +130,32 @@ def lines_of(item: Item, keys: Iterable[str], parts: int, repeats: int = 1) -> l
 def raw_of(item: Item, part: dict[str, Any]) -> str | None:
     """The text of an item as it was written, or of a part of it as JSON."""
     return item.text if part is item.value else text(part)
+
+
+def declaration(
+    source: TraceFile,
+    line: int | None,
+    data: Mapping[str, Any],
+    step: str | None,
+    time: int | None,
+    raw: str | None,
+) -> list[Declaration]:
+    """The decision in an event's data, or nothing if it names no choice."""
+    choice = text(data.get("choice"))
+    if not choice:
+        source.problem(line, "Skipped a decision event: it needs a `choice`. Correct or remove it.")
+        return []
+    confidence = number(data.get("confidence"))
+    stated = Declaration(
+        step=step,
+        choice=choice,
+        alternatives=words(parsed(data.get("alternatives"))),
+        rationale=text(data.get("rationale")),
+        confidence=text(data.get("confidence")) if confidence is None else confidence,
+        outcome=text(data.get("outcome")),
+        time=time,
+        file=source.name,
+        line=line,
+        raw=raw,
+    )
+    return [stated]

@@ -18,8 +18,7 @@ from msgspec import Struct
 from explorer.inputs import Reading
 from explorer.inputs.values import mapping, parsed, text, word
 from explorer.traces.messages import messages_in, results_in
-from explorer.traces.readers.declarations import declaration
-from explorer.traces.readers.source import TraceFile
+from explorer.traces.readers.source import TraceFile, declaration
 from explorer.traces.spans.calls import Request, Requests, judge_result, record_result
 from explorer.traces.spans.span import Span
 from explorer.traces.spans.tree import in_order, unique

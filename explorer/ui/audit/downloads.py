@@ -75,7 +75,7 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
         )
         markup.line(f"It has no replay, because {cause}.")
         return False, 0
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         replay = st.toggle("Include a replay", True, help="Asks the providers every question again.")
         return replay, st.number_input("Seed offset", value=0, step=1, width=150, disabled=not replay)
 
@@ -93,7 +93,7 @@ def exports(assessment: Assessment) -> None:
     def findings_csv(case: Case) -> bytes:
         return table_as_csv(keys, map(msgspec.structs.astuple, findings))
 
-    markup.show(markup.title("Export"))
+    markup.section("Export")
     for title, name, holds, write in (
         *EXPORTS.values(),
         Export("Findings as CSV", "findings.csv", "Integrity findings, then audit checks.", findings_csv),
@@ -104,6 +104,6 @@ def exports(assessment: Assessment) -> None:
             lambda _: table_as_csv(headers, rows),
         ),
     ):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with markup.row(wrap=False):
             markup.download(title, partial(write, assessment.case), name, width=220)
             markup.line(holds)

@@ -49,7 +49,7 @@ def nodes_with(key: str, findings: Sequence[Finding]) -> dict[Ref, list[Finding]
 
 def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
     rows = _rows(key, findings)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         kinds = st.multiselect(
             "Kinds of finding",
             list(rows.kinds),

@@ -41,15 +41,13 @@ def verdict(assessment: Assessment) -> None:
     if others:
         parts.append(f" {count(others, 'other finding' if breaks or grown else 'finding')} to look at.")
     if breaks:
-        markup.notice("error", *parts)
+        markup.error(*parts)
     elif others or result.verdict == "no_chain":
-        markup.notice("warning", *parts)
+        markup.warning(*parts)
     else:
         markup.notice("success" if assessment.held and not grown else "info", *parts)
     if assessment.review.breaks:
-        markup.notice(
-            "error", tag("b", "The review ledger does not hold. "), " ".join(assessment.review.breaks[:5])
-        )
+        markup.error(tag("b", "The review ledger does not hold. "), " ".join(assessment.review.breaks[:5]))
 
 
 def sentences(lines: Iterable[str]) -> Html:
@@ -117,4 +115,4 @@ def checkpoint(assessment: Assessment) -> None:
     else:
         st.file_uploader("Verify against a checkpoint that you kept", key=widget, on_change=received)
     if error := st.session_state.pop("checkpoint-error", None):
-        markup.notice("error", error)
+        markup.error(error)

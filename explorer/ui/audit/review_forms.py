@@ -81,7 +81,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
             raise ArgumentError("Pick the node that the link comes from.")
         return LinkAct(*ref, source, st.session_state[f"{key}-type"], text())
 
-    markup.show(markup.title("Your review"))
+    markup.section("Your review")
     with st.form(key, border=False, enter_to_submit=False):
         st.text_area(
             "Note",
@@ -169,14 +169,14 @@ def snapshots(assessment: Assessment) -> None:
         markup.title("Named snapshots"),
         muted("Name the state of the case at one moment. The Timeline page then finds it."),
     )
-    with st.form("snapshot", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.form("snapshot", border=False), markup.row("bottom"):
         st.text_input("Snapshot name", key="snapshot-text", max_chars=120)
         st.text_input("As of (UTC)", key="snapshot-at", placeholder="Now, or a date")
         st.form_submit_button("Take snapshot", on_click=_writer(assessment, "snapshot", snapshot))
     _result("snapshot")
     for entry in assessment.review.entries:
         if isinstance(entry.act, NamedSnapshot):
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with markup.row():
                 markup.show(
                     tag("b", entry.act.name), muted(f" {describe_time(entry.act.at)}, by {entry.reviewer}")
                 )

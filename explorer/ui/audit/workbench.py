@@ -47,7 +47,7 @@ def checks(assessment: Assessment) -> None:
         if audit.findings:
             finding_list.show("checks", audit.findings, selected)
         else:
-            markup.notice("info", "No check found anything. That covers only what the files record.")
+            markup.info("No check found anything. That covers only what the files record.")
 
     found = finding_list.nodes_with("checks", audit.findings)
     _, right = _layout(assessment, lambda ref: _FOUND if ref in found else None, above)

@@ -15,7 +15,7 @@ from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import charts, controls, focus, inspector, markup, uploads
+from explorer.ui.widgets import charts, controls, inspector, markup, uploads
 from explorer.ui.widgets.markup import tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
@@ -59,7 +59,7 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
         return _two(
             "Graph",
             list(dict.fromkeys([*islice(opened.case.graphs, LIMITS.rows_shown), first])),
-            lambda name: focus.alone(opened.case, opened.case.graphs[name]),
+            lambda name: controls.alone(opened.case, opened.case.graphs[name]),
         )
     if other != _WITHIN:
         second = visit.library().open(other)
@@ -95,7 +95,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
     comparison, both, numbers = _aligned(a, b)
     pairs, first = comparison.pairs, comparison.first_divergence
     if not pairs:
-        markup.notice("info", "Neither recording holds a decision.")
+        markup.info("Neither recording holds a decision.")
         return
     states = Counter(map(_state, pairs))
     if (number := visit.place("pair", len(pairs))) is None:
@@ -114,12 +114,11 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
 
     with st.container():
         if first is None:
-            markup.notice("success", f"All {count(len(pairs), 'decision')} are the same in both recordings.")
+            markup.success(f"All {count(len(pairs), 'decision')} are the same in both recordings.")
         else:
             changed = states["origin"] + states["effect"]
             origins = "an origin" if states["origin"] == 1 else "origins"
-            markup.notice(
-                "info",
+            markup.info(
                 tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them {origins}. "),
                 f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
                 * bool(states["only_a"] + states["only_b"]),

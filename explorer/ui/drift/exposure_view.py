@@ -32,8 +32,7 @@ def show(case: Case) -> None:
     )
     with st.container():
         if not case.census.askable:
-            markup.notice(
-                "warning",
+            markup.warning(
                 "These files do not say how their decisions were made, "
                 "so drift cannot be ruled out anywhere. "
                 "Comparing two recordings shows what really differs.",
@@ -43,13 +42,13 @@ def show(case: Case) -> None:
         marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}
         canvas.draw(case, "exposure", controls.graph_picker(case), selected, visit.select, marks=marked.get)
     with right:
-        markup.show(markup.title("All decisions of the case", "inferred"))
+        markup.section("All decisions of the case", "inferred")
         charts.mark_counts("exposure-counts", counts, marks.EXPOSURE)
         if selected in exposures:
             assert selected is not None
             graph, mark = case.graphs[selected.graph], marked[selected]
             markup.show(inspector.headline(graph, case.node(selected)))
-            markup.notice("info", tag("b", f"{mark.sign} {mark.word}. "), exposures[selected].reason)
+            markup.info(tag("b", f"{mark.sign} {mark.word}. "), exposures[selected].reason)
             reached = {selected.node}
             for node in graph.decisions[graph.position[selected.node] + 1 :]:
                 if not reached.isdisjoint(node.consumed or ()):

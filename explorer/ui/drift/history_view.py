@@ -19,14 +19,12 @@ def show(case: Case) -> None:
     with st.spinner("Counting the answers"):
         asked = _asked(case)
     if not asked:
-        markup.notice(
-            "info", "No question is asked more than once in this case, so its answers have no history."
-        )
+        markup.info("No question is asked more than once in this case, so its answers have no history.")
         return
     selected = visit.selected(case)
     questions = list(asked)
     wanted = case.node(selected).question if selected else None
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         question = st.selectbox(
             "Question",
             questions,
@@ -36,11 +34,11 @@ def show(case: Case) -> None:
         period = st.selectbox("By", [None, *PERIODS], format_func=lambda name: name or "best fit", width=140)
         shares = st.toggle("As shares")
     history = answer_history(asked[question], period)
-    markup.show(markup.title(f"Answers by {history.period}", case.basis))
+    markup.section(f"Answers by {history.period}", case.basis)
     if history.counts:
         charts.answers_over_time("history", history, shares)
     if history.undated:
-        markup.notice("warning", f"The chart leaves out {count(history.undated, 'decision')} without a time.")
+        markup.warning(f"The chart leaves out {count(history.undated, 'decision')} without a time.")
     markup.line(
         "A shift may come from other inputs or from chance, and not only from a change in the system."
     )

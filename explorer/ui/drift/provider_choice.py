@@ -73,9 +73,9 @@ def start(key: str, opened: OpenCase, doing: str, run: Callable[..., object], **
 
 def caveats(stand_ins: Sequence[StandIn], warnings: Sequence[str]) -> None:
     for stand_in in stand_ins:
-        markup.notice("warning", str(stand_in))
+        markup.warning(str(stand_in))
     if warnings:
-        markup.notice("warning", "\n".join(warnings[:_WARNINGS_SHOWN]))
+        markup.warning("\n".join(warnings[:_WARNINGS_SHOWN]))
     if rest := warnings[_WARNINGS_SHOWN:]:
         with st.expander(count(len(rest), "more warning")):
-            markup.notice("warning", "\n".join(rest))
+            markup.warning("\n".join(rest))

@@ -28,7 +28,7 @@ def show(opened: OpenCase) -> None:
 
 def _controls(opened: OpenCase) -> None:
     case, registered = opened.case, visit.providers()
-    with (row := st.container(horizontal=True, vertical_alignment="bottom")):
+    with (row := markup.row("bottom")):
         offset = st.number_input(
             "Seed offset",
             value=1,
@@ -71,9 +71,9 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
         canvas.draw(case, key, graphs, selected, visit.select, marks=marked.get, captions=changed)
     with right:
         if report is None:
-            markup.notice("info", "This is the graph as recorded. Nothing has been asked again yet.")
+            markup.info("This is the graph as recorded. Nothing has been asked again yet.")
             return
-        markup.show(markup.title("All replayed decisions", report.basis))
+        markup.section("All replayed decisions", report.basis)
         charts.mark_counts(f"{key}-counts", report.categories, marks.REPLAY)
         if selected and selected in outcomes:
             _side_by_side(case, selected, outcomes[selected])
@@ -102,7 +102,7 @@ def _verdict(report: ReplayReport, changed: int) -> None:
         (markup.badge(report.basis), ""),
     )
     if report.remaining:
-        markup.notice("warning", f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
+        markup.warning(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
     provider_choice.caveats(report.stand_ins, report.warnings)
 
 

@@ -38,7 +38,7 @@ def suggested_split(case: Case) -> tuple[datetime, bool] | None:
 
 def show(opened: OpenCase) -> None:
     two = bool(visit.get("other")) or len(opened.case.recordings) > 1
-    row = st.container(horizontal=True, vertical_alignment="center", gap="large")
+    row = markup.row(gap="large")
     mode = row.radio(
         "Compare", [_BY_DATE, _BY_RECORDING], int(two), horizontal=True, label_visibility="collapsed"
     )
@@ -66,10 +66,9 @@ def show(opened: OpenCase) -> None:
 def _results(result: Shifts) -> None:
     shifts, real = result.shifts, [shift for shift in result.shifts if shift.real]
     if not shifts:
-        markup.notice("info", "No question is asked on both sides, so there is nothing to test.")
+        markup.info("No question is asked on both sides, so there is nothing to test.")
     elif real:
-        markup.notice(
-            "warning",
+        markup.warning(
             tag("b", f"{len(real):,} of {count(len(shifts), 'question')} shifted beyond sampling noise. "),
             markup.badge("inferred"),
             *(
@@ -79,17 +78,14 @@ def _results(result: Shifts) -> None:
             ),
         )
     else:
-        markup.notice(
-            "success",
+        markup.success(
             tag("b", f"No real shift in {count(len(shifts), 'question')}. "),
             "The differences are within sampling noise. A small shift can hide in few decisions: "
             "see the intervals. ",
             markup.badge("inferred"),
         )
     if changes := list(dict.fromkeys(change for shift in shifts for change in shift.provider_changes)):
-        markup.notice(
-            "info", tag("b", "What changed with it "), markup.badge("recorded"), *(f"\n{c}" for c in changes)
-        )
+        markup.info(tag("b", "What changed with it "), markup.badge("recorded"), *(f"\n{c}" for c in changes))
     elif shifts:
         markup.line("No change of provider or fingerprint is recorded. Other inputs can shift answers too.")
     for side, questions in (("before", result.only_before), ("after", result.only_after)):
@@ -104,7 +100,7 @@ def _results(result: Shifts) -> None:
 def _details(shifts: list[Shift]) -> None:
     left, right = st.columns(2)
     with left:
-        markup.show(markup.title("The answer that moved most clearly, with its 95% interval", "inferred"))
+        markup.section("The answer that moved most clearly, with its 95% interval", "inferred")
         charts.shift_intervals("shift-intervals", shifts[:_CHARTED])
         if len(shifts) > _CHARTED:
             markup.line(f"The clearest {_CHARTED} of {len(shifts):,}. The table has them all.")

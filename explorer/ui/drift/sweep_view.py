@@ -49,8 +49,7 @@ def show(opened: OpenCase) -> None:
         )
     with right:
         if result is None:
-            markup.notice(
-                "info",
+            markup.info(
                 "A sweep replays the graph with many seeds. "
                 "A node's flip rate is how often its answer changes. "
                 "Its blame is how often the outcome changes when only that node's seed moves.",
@@ -69,7 +68,7 @@ def _controls(opened: OpenCase) -> None:
     # The decision with the most behind it is usually the verdict.
     nodes = [node.id for node in graph.decisions[-LIMITS.rows_shown :]]
     likely = max(reversed(nodes), key=lambda node: len(graph.incoming[node]), default=None)
-    row = st.container(horizontal=True, vertical_alignment="bottom")
+    row = markup.row("bottom")
     most_seeds = (current_settings().demo or LIMITS).seeds
     seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="seeds", persist_state="session")
     outcome = row.selectbox(
@@ -106,13 +105,12 @@ def _statement(result: Sweep, graph: str) -> None:
     summary = next((each.summary for each in result.graphs if each.graph == graph), None)
     about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
     if summary:
-        markup.notice("info", tag("b", f"{summary}."), about, markup.badge(result.basis))
+        markup.info(tag("b", f"{summary}."), about, markup.badge(result.basis))
     else:
-        markup.notice("info", "This graph was not part of the last sweep.")
+        markup.info("This graph was not part of the last sweep.")
     if result.stopped:
         finished = [len(node.answers) for node in result.nodes] or [0]
-        markup.notice(
-            "warning",
+        markup.warning(
             f"Stopped early. The figures rest on {min(finished):,} to {max(finished):,} seeds a graph.",
         )
     provider_choice.caveats(result.stand_ins, result.warnings)
@@ -123,7 +121,7 @@ def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
         (n for n in nodes if n.flip_rate is not None), key=lambda n: (-(n.blame or 0), -(n.flip_rate or 0))
     )
     if ranked:
-        markup.show(markup.title("Flip rate and blame, with 95% intervals", result.basis))
+        markup.section("Flip rate and blame, with 95% intervals", result.basis)
         series = {"flip rate": [(n.flip_rate, n.flip_interval) for n in ranked[:_CHARTED]]}
         if result.outcome:
             series[f"blame for {result.outcome}"] = [(n.blame, n.blame_interval) for n in ranked[:_CHARTED]]
@@ -135,7 +133,7 @@ def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
 def _spread(case: Case, ref: Ref, node: NodeSweep, result: Sweep) -> None:
     markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
     if node.spread:
-        markup.show(markup.title("Its answers over the seeds", result.basis))
+        markup.section("Its answers over the seeds", result.basis)
         charts.answer_shares("sweep-spread", {"replays": node.spread})
 
 
@@ -153,10 +151,10 @@ def _answers(node: NodeSweep) -> str:
 
 def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> None:
     if shown := [node for node in here if node.flip_rate is not None][:_CHARTED]:
-        markup.show(markup.title("Which seeds change which node", result.basis))
+        markup.section("Which seeds change which node", result.basis)
         charts.flips_by_seed("sweep-heat", {node.node: (node.recorded, node.answers) for node in shown})
     if len(result.graphs) > 1:
-        markup.show(markup.title("The most fragile graphs", result.basis))
+        markup.section("The most fragile graphs", result.basis)
         rows = [(each.graph, _percent(each.fragility), each.summary) for each in result.graphs]
         frame = pd.DataFrame(rows, columns=["Graph", "Changes, % of runs", "In words"])
         picked = next(

@@ -24,7 +24,7 @@ def show(opened: OpenCase) -> None:
             if st.session_state["forced-answer"] is not None:
                 forced[selected.node] = st.session_state["forced-answer"]
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         st.session_state["forced-answer"] = forced.get(selected.node) if selected else None
         st.selectbox(
             "Force the selected node to answer",
@@ -43,7 +43,7 @@ def show(opened: OpenCase) -> None:
     stand_ins = provider_choice.pick_stand_ins(opened, [graph], "Or swap a provider for another")
     with st.container():
         if run and not (forced or stand_ins):
-            markup.notice("info", "Force an answer or swap a provider first.")
+            markup.info("Force an answer or swap a provider first.")
         elif run:
             most = replay_calls([graph], Binding([graph], visit.providers(), stand_ins))[1]
             options = {"graph": graph.id, "stand_ins": stand_ins, "force": dict(forced)}

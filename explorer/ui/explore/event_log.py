@@ -66,7 +66,7 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
     log = graph.log
     events = story.events_of(log, node)
     _to_precedents(node, events)
-    markup.show(markup.title("The story" if node.is_decision else "Where it occurs", "recorded"))
+    markup.section("The story" if node.is_decision else "Where it occurs", "recorded")
     shown = events[controls.page_of(len(events), _EVENTS_A_PAGE, f"story-page-{graph.id}-{node.id}", "event")]
     overruled = {
         action.id: rejection
@@ -84,12 +84,12 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
                 if remark.startswith(STRANDED):
                     markup.line("! Left out of the digests and exact queries, because of an earlier event.")
                 else:
-                    markup.notice("warning", remark, " ", muted(place(event.file, event.line)))
+                    markup.warning(remark, " ", muted(place(event.file, event.line)))
             if event.counts and (rejection := overruled.get(event.id)):
                 said = f"This came after the rejection of {clip(story.tell(rejection).text, 200)}."
-                markup.notice("warning", said, markup.badge("inferred"))
+                markup.warning(said, markup.badge("inferred"))
     if node.is_decision and not any(event.type == "TraceFinished" and event.counts for event in events):
-        markup.notice("info", "The log does not record that this decision finished.")
+        markup.info("The log does not record that this decision finished.")
     if node.is_decision:
         markup.download(
             "Download its events as written",
@@ -143,13 +143,12 @@ def _ways_on(graph: Graph, node: Node, event: Event, number: int) -> None:
             )
     for label, target in (ways | {"Decision": decision_node(event)}).items():
         if target and target != node.id and target in graph.nodes:
-            st.button(
+            controls.selects(
+                Ref(graph.id, target),
                 label,
-                key=f"way-{number}-{label}",
+                f"way-{number}-{label}",
                 type="tertiary",
                 icon=":material/arrow_forward:",
-                on_click=visit.select,
-                args=(Ref(graph.id, target),),
             )
 
 

@@ -29,7 +29,7 @@ class _Near(NamedTuple):
 
 
 def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_view: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with markup.row():
         view = controls.view_switch(_VIEWS, first_view)
         graphs = controls.graph_picker(case, offer_all=view == "whole")
     # The browser finds ancestry along the edges that it has, which here would not be the whole truth.
@@ -56,7 +56,7 @@ def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_vie
 
 def _choose(case: Case, graph: Graph, selected: Ref | None) -> _Near:
     node_types, edge_types = _types(case, graph)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         depth = _number("Depth", "depth", 1, 0, DEEPEST)
         most = _number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
         kept, followed = _chosen("Node types", node_types), _chosen("Edge types", edge_types)
@@ -73,7 +73,9 @@ def _choose(case: Case, graph: Graph, selected: Ref | None) -> _Near:
 def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanation | None) -> None:
     shown = near.graph
     unseen = len({*(lit.why or ()), *(lit.impact or ())} - shown.nodes.keys()) if lit else 0
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+    with markup.row(
+        wrap=False,
+    ):
         markup.line(
             "Around ",
             markup.tag("b", clip(graph.nodes[near.centre].label or near.centre, 80)),
@@ -89,7 +91,7 @@ def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanat
             on_click=lambda: visit.update(centre=selected.node if selected else None),
         )
     if near.truncated:
-        markup.notice("warning", "Truncated: more lies within this depth. Raise Most nodes, or choose types.")
+        markup.warning("Truncated: more lies within this depth. Raise Most nodes, or choose types.")
 
 
 def _number(label: str, name: str, default: int, least: int, most: int) -> int:

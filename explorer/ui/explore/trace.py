@@ -30,7 +30,7 @@ class TraceView(View[TraceGraph]):
         panel = right.container(border=True, key="inspector")
         with left:
             graphs = controls.graph_picker(case, remarks=_remarks(case))
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with markup.row():
                 view = controls.view_switch({"decisions": "Decisions", "steps": "All steps"})
                 if view == "decisions":
                     folded = len(trace.steps.keys() - {node.step for node in graph.decisions})
@@ -43,8 +43,7 @@ class TraceView(View[TraceGraph]):
                 with panel:
                     return trace_steps.inspect(graph)
             if not graph.decisions:
-                markup.notice(
-                    "info",
+                markup.info(
                     "This trace holds no decisions: no tool call, branch, retry, delegation or failure. "
                     "“All steps” shows what it did record.",
                 )
@@ -78,12 +77,7 @@ class TraceView(View[TraceGraph]):
                 markup.show(
                     tag("b", "✖ ", clip(node.choice or "", 80)), tag("p", clip(node.error or "", 160))
                 )
-                st.button(
-                    "Light its path",
-                    key=f"failure-{number}",
-                    on_click=visit.select,
-                    args=(Ref(graph.id, node.id),),
-                )
+                controls.selects(Ref(graph.id, node.id), "Light its path", f"failure-{number}")
         if len(failures) > _FAILURES_LISTED:
             markup.line(
                 f"{count(len(failures) - _FAILURES_LISTED, 'more failure')}: find “failure” in the table."

@@ -33,7 +33,7 @@ _DEEPEST_INDENT = 12
 def show(case: Case, graph: TraceGraph) -> None:
     """The steps as a tree and as a table. The selected one stands in the URL."""
     if not (trace := graph.trace).steps:
-        return markup.notice("info", "This trace records no steps.")
+        return markup.info("This trace records no steps.")
     drawn, marks, frame, texts = _prepared(case, graph)
     selected = trace.steps.get(visit.get("step") or "")
     canvas.draw(

@@ -43,7 +43,7 @@ class View(Generic[AnyGraph]):
         integrity_marks.in_inspector(assessment, ref)
         for finding in self.case.findings:
             if (finding.subject, finding.file, finding.line) == (node.id, node.file, node.line):
-                markup.notice("warning", finding.message)
+                markup.warning(finding.message)
         if node.is_decision:
             inspector.ways_onward(node)
         self.details(node.id)

@@ -43,9 +43,7 @@ def show(opened: OpenCase) -> None:
         if case.snapshots and st.button("Rewind it", icon=":material/history:"):
             visit.go("timeline")
     if any(graph.id != graph.recorded_id for graph in case.graphs.values()):
-        markup.notice(
-            "info", "Several files use the same graph ids. They are kept apart, and you can compare them."
-        )
+        markup.info("Several files use the same graph ids. They are kept apart, and you can compare them.")
     _warnings(summary)
     markup.show(
         markup.title("What these files can answer"),
@@ -81,7 +79,7 @@ def _verdict(case: Case, name: str, answer: Coverage) -> Html:
 def _warnings(summary: Summary) -> None:
     if not summary.warnings:
         return
-    markup.notice("warning", f"{count(len(summary.warnings), 'warning')}. Everything else was opened.")
+    markup.warning(f"{count(len(summary.warnings), 'warning')}. Everything else was opened.")
     rows = [(warning.file, warning.line, warning.message) for warning in summary.warnings]
     if len(rows) <= 12:
         markup.show(markup.grid(("File", "Line", "What is wrong"), rows))

@@ -26,7 +26,7 @@ def show() -> None:
                         visit.page_file(demo.page), query_params={"case": demo.case_id, **demo.link}
                     )
                 markup.download("Files", _zipped(demo), f"{demo.folder}.zip", key=f"get-{demo.folder}")
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with markup.row(gap="xsmall"):
         st.caption("To write your own:", width="content")
         schemas = (APP_ROOT / "schemas" / f"{name}.schema.json" for name in ("decision-record", "snapshot"))
         for path in (DEMOS[1].path / "monday.jsonl", *schemas):

@@ -58,7 +58,7 @@ def show(opened: OpenCase) -> None:
         histories = _over_time(case)
     left, right = st.columns(2, border=True)
     with left:
-        markup.show(markup.title("Decisions over time", case.basis))
+        markup.section("Decisions over time", case.basis)
         if histories:
             by = st.segmented_control(
                 "By",
@@ -89,10 +89,8 @@ def _ranking(opened: OpenCase) -> None:
             drifted[outcome.graph] = drifted.get(outcome.graph, 0) + (not outcome.decision_agreed)
         frame = frame.assign(Drifted=frame["Graph"].map(drifted).astype("Int64"))
         frame = frame.sort_values("Drifted", ascending=False, kind="stable")
-    markup.show(
-        markup.title(
-            f"Graphs, ranked by {'drift' if replay else 'findings'}", replay.basis if replay else "inferred"
-        )
+    markup.section(
+        f"Graphs, ranked by {'drift' if replay else 'findings'}", replay.basis if replay else "inferred"
     )
     markup.line(
         "Click one to open it. ",

@@ -40,7 +40,7 @@ def show(case: Case) -> None:
         frame = pd.DataFrame(rows, columns=["Type", "Choice", "Agents", "Confidence", "Decisions"])
         table("patterns", frame, lambda row: visit.update(pattern=str(row)), number)
         if found.remaining:
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with markup.row():
                 markup.line(f"These are the best {len(found.patterns):,}; {found.remaining:,} remain.")
                 st.button("List all", on_click=lambda: visit.update(patterns="all"))
         _charts(case)
@@ -67,7 +67,7 @@ def _evidence(case: Case, pattern: Pattern, number: int) -> None:
     for index, each in enumerate(pattern.evidence[page]):
         node = case.node(Ref(each.graph, each.id))
         about = (node.agent, node.outcome, each.graph)
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with markup.row(wrap=False):
             markup.show(
                 tag("div", clip(node.error or node.question or "", 110)),
                 muted(" · ".join(clip(part, 40) for part in about if part)),
@@ -83,7 +83,7 @@ def _charts(case: Case) -> None:
             markup.title("Tool preference", "inferred"), muted("How often each agent called each tool.")
         )
         _tool_preference(tools)
-    markup.show(markup.title("Failures and retries by agent", "inferred"))
+    markup.section("Failures and retries by agent", "inferred")
     if "failure" in counts or "retry" in counts:
         _trouble(counts)
     else:

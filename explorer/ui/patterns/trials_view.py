@@ -21,8 +21,7 @@ _tasks = per_case(tasks)
 def show(case: Case) -> None:
     found = _tasks(case)
     if not found:
-        return markup.notice(
-            "info",
+        return markup.info(
             "No task was tried twice in this case. "
             "Open several traces that have the same request or task id. "
             "Any two recordings can also be compared on the Drift page.",
@@ -40,7 +39,7 @@ def show(case: Case) -> None:
         ),
     )
     if not places:
-        markup.notice("info", f"All {len(task.trials):,} trials made the same choices in the same order.")
+        markup.info(f"All {len(task.trials):,} trials made the same choices in the same order.")
     hidden = len(places) - _PARTINGS_AT_FIRST
     everything = hidden > 0 and st.toggle(f"Show {count(hidden, 'later parting')} too")
     for number, parting in enumerate(places if everything else places[:_PARTINGS_AT_FIRST]):

@@ -23,7 +23,7 @@ def choose(case: Case) -> list[Ref] | None:
     if not offered and not involved:
         return None
     criteria = Criteria()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         if offered:
             policies, entities = offered
             criteria = Criteria(
@@ -40,8 +40,7 @@ def choose(case: Case) -> list[Ref] | None:
 
 def _finished(case: Case, criteria: Criteria) -> list[Ref]:
     if refused := out_of_reach(case):
-        markup.notice(
-            "warning",
+        markup.warning(
             f"Exact matching may miss {count(refused, 'decision')} with events that DecisionGraph would "
             "refuse. A search without the policy and entity filters covers them all.",
         )

@@ -79,7 +79,7 @@ def prepare(case: Case, keyword: bool) -> PrecedentSearch:
         except (LimitError, ModelUnavailableError) as error:
             if isinstance(error, ModelUnavailableError):
                 st.session_state["no-model"] = str(error)
-            markup.notice("warning", str(error), tag("b", " These results come from keyword search."))
+            markup.warning(str(error), tag("b", " These results come from keyword search."))
         finally:
             slot.empty()
     return PrecedentSearch(case, home, keyword=True)
@@ -93,9 +93,9 @@ def results(
     if chosen.as_of:
         markup.line(f"Only decisions made by {describe_time(chosen.as_of)} were searched.")
     for caveat in search.caveats(chosen):
-        markup.notice("warning", caveat)
+        markup.warning(caveat)
     if not similar:
-        markup.notice("info", "Nothing is similar. Try other words, or fewer filters.")
+        markup.info("Nothing is similar. Try other words, or fewer filters.")
     else:
         whose = "the selected decision's" if reference else "the best match's"
         reference = reference or case.node(similar[0].ref)
@@ -156,7 +156,7 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
                 muted(" · ".join(clip(part, 90) for part in about if part), " "),
                 markup.badge(case.node(hit.ref).basis),
             )
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with markup.row():
                 markup.show(muted(score), markup.badge("inferred"))
                 if st.button("Open in the graph", key=f"open-{group}-{number}"):
                     visit.go("explore", graph=hit.graph, node=hit.id)

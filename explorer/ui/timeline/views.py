@@ -33,7 +33,7 @@ def ask_for_snapshot_times(opened: OpenCase) -> None:
         return
     with st.form("snapshot-time"):
         markup.show(f"{count(len(undated), 'snapshot')} without a time cannot be placed. When was it taken?")
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with markup.row("bottom"):
             name = st.selectbox("Snapshot", list(dict.fromkeys(undated)))
             text = st.text_input("Taken at (UTC)", placeholder="2026-03-03 09:00")
             submitted = st.form_submit_button("Use this time")
@@ -67,7 +67,7 @@ def _typed_date(name: str, label: str, moment: datetime) -> None:
 def _date_error() -> None:
     with st.container():
         if error := st.session_state.pop("date-error", None):
-            markup.notice("error", error)
+            markup.error(error)
 
 
 def choose_moment(case: Case) -> datetime:
@@ -77,7 +77,7 @@ def choose_moment(case: Case) -> datetime:
         moment = visit.moment() or last
     except ArgumentError as error:
         st.session_state["date-error"], moment = f"The link's date is not used: {error}", last
-    with st.container(horizontal=True, vertical_alignment="center", gap="large"):
+    with markup.row(gap="large"):
         _typed_date("at", "Date and time (UTC)", moment)
         if last - first > timedelta(days=3):
             _day_slider(first.date(), last.date(), moment.date())
@@ -120,7 +120,7 @@ def statement(case: Case, state: State) -> None:
         parts.append("No snapshot had been taken yet. " if case.snapshots else "This case has no snapshots. ")
     if state.undated:
         parts.append(f"Not placed, for lack of a time: {count(state.undated, 'decision')}. ")
-    markup.notice("info", *parts, markup.badge(case.basis))
+    markup.info(*parts, markup.badge(case.basis))
 
 
 def decisions(case: Case, state: State) -> None:
@@ -155,9 +155,9 @@ def decisions(case: Case, state: State) -> None:
             node = case.node(selected)
             markup.show(inspector.headline(case.graphs[selected.graph], node), inspector.times(node))
             if node.timestamp and node.timestamp > moment:
-                markup.notice("warning", "This decision had not been made yet.")
+                markup.warning("This decision had not been made yet.")
             elif choice_at(node, moment) != node.choice:
-                markup.notice("warning", "It had begun, but its outcome was not known yet.")
+                markup.warning("It had begun, but its outcome was not known yet.")
         _things_known(case, moment)
     made = [(ref := Ref(d.graph, d.id), d.validity, case.node(ref)) for d in state.decisions]
     rows = [
@@ -167,7 +167,7 @@ def decisions(case: Case, state: State) -> None:
     columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
     if rows:
         frame = pd.DataFrame(rows, columns=columns).sort_values("Time", ascending=False, kind="stable")
-        markup.show(markup.title("Decisions made by then, latest first", case.basis))
+        markup.section("Decisions made by then, latest first", case.basis)
         node_table("made", frame.dropna(axis="columns", how="all"), selected)
 
 
@@ -202,7 +202,7 @@ def snapshot(case: Case, moment: datetime) -> None:
     edges = set(known.edges)
     thing = known.nodes.get(visit.get("thing") or "")
     if not _ever_known(case).nodes:
-        markup.notice("info", "The snapshots of this case are all empty.")
+        markup.info("The snapshots of this case are all empty.")
         return
     left, right = st.columns([5, 3])
     with left:
@@ -242,9 +242,7 @@ def changes(case: Case, moment: datetime) -> None:
     routine = sum(change.routine for change in found)
     if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
         found = [change for change in found if not change.routine]
-    markup.show(
-        markup.title(f"What changed between {describe_time(start)} and {describe_time(end)}", case.basis)
-    )
+    markup.section(f"What changed between {describe_time(start)} and {describe_time(end)}", case.basis)
     markup.figures(
         *((f"{sum(c.change == kind for c in found):,}", kind) for kind in ("added", "removed", "changed"))
     )

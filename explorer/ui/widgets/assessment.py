@@ -79,7 +79,7 @@ class Assessment:
         return small or st.session_state.get("audited") == visit.get("case")
 
     def make_due(self) -> None:
-        with st.spinner("Inspection every record. A large case takes a while, once."):
+        with st.spinner("Checking every record. A large case takes a while, once."):
             _examined(self.case, self.held)
             _audit(self.reviewed)
         st.session_state["audited"] = visit.get("case")

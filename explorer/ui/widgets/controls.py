@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, per_case
+from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.times import describe_day
 from explorer.ui import visit
@@ -67,7 +67,7 @@ def graph_picker(
         remark = remarks.get(graph_id) if remarks else None
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with markup.row():
         st.session_state["graph"] = current.id
         st.selectbox(
             "Graph",
@@ -89,3 +89,28 @@ def graph_picker(
             "The tables of Explore and Open reach them all."
         )
     return list(case.graphs.values()) if everything else [current]
+
+
+def selects(ref: Ref, label: str, key: str, **options: Any) -> None:
+    st.button(label, key=key, on_click=visit.select, args=(ref,), **options)
+
+
+@per_case
+def alone(case: Case, graph: Graph) -> Case:
+    return case.only([graph])
+
+
+def narrowed(case: Case) -> Case:
+    """A view that would go through a whole large case on every click works on one graph, and says so."""
+    if case.decision_count <= LIMITS.decisions_at_once or len(case.graphs) == 1:
+        return case
+    with st.container(border=True):
+        if st.toggle(
+            f"Use all {count(case.decision_count, 'decision')} here (slow)",
+            key="everything",
+            persist_state="session",
+        ):
+            return case
+        graph_picker(case, offer_all=False)
+        markup.line(f"This view covers this graph, and leaves out the {len(case.graphs) - 1:,} others.")
+    return alone(case, visit.current_graph(case))

@@ -18,7 +18,7 @@ def show(opened: OpenCase) -> None:
         "so that patterns span them all. "
         "A decision is added only once.",
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         limit = st.number_input("Most decisions a trace", 1, value=LIMITS.ingested, step=100, width=190)
         add = st.button("Ingest the open traces", type="primary")
     if add:

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import streamlit as st
 
 from explorer.analysis.ancestry import explain
+from explorer.event_logs.queries import Cursor, as_context, page
 from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Case, Graph, Node, Ref
 from explorer.model.nodes import ValueRead
-from explorer.phrases import as_text, clip, listing, place
+from explorer.phrases import as_text, clip, listing, place, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
-from explorer.ui.widgets import edge_list, markup
+from explorer.ui.widgets import controls, markup
 from explorer.ui.widgets.markup import Html, muted, tag, value
 
 _LISTED = 50
@@ -35,7 +36,45 @@ def ancestry(case: Case, graph: Graph, node: Node) -> None:
         markup.title("How it was decided") if node.is_decision else None,
         _facts(node),
     )
-    edge_list.show(case, graph, node)
+    _edges(case, graph, node)
+
+
+_EDGES_A_PAGE = 10
+
+
+def _edges(case: Case, graph: Graph, node: Node) -> None:
+    """A page at a time, so that a busy node stays usable."""
+    context = as_context(case, graph)
+    total = len(context.touching[node.id])
+    if not total:
+        return
+    # The cursor of each page so far, so that there is a way back.
+    owner = visit.get("case"), graph.id, node.id
+    if st.session_state.get("edge-pages", (None,))[0] != owner:
+        st.session_state["edge-pages"] = owner, [None]
+    cursors: list[Cursor | None] = st.session_state["edge-pages"][1]
+    found = page(context, node.id, "both", _EDGES_A_PAGE, cursors[-1])
+    with st.expander(f"Edges ({total:,})"), st.container(gap=None, key="edges"):
+        for number, record in enumerate(found.edges):
+            edge = graph.edges[record.log_seq - 1]
+            other = graph.nodes[edge.target if edge.source == node.id else edge.source]
+            name, kind = tag("b", clip(other.label or other.id, 80)), muted(clip(edge.label or edge.type, 40))
+            with markup.row(
+                wrap=False,
+            ):
+                markup.show(*((kind, " → ", name) if edge.source == node.id else (name, " → ", kind)))
+                controls.selects(Ref(graph.id, other.id), "Select", f"edge-{number}", type="tertiary")
+        if total > _EDGES_A_PAGE:
+            first = (len(cursors) - 1) * _EDGES_A_PAGE
+            with markup.row():
+                markup.line(f"{first + 1:,} to {first + len(found.edges):,} of {total:,}")
+                st.button("Earlier", disabled=len(cursors) == 1, on_click=cursors.__delitem__, args=(-1,))
+                st.button(
+                    "Later",
+                    disabled=not found.next_cursor,
+                    on_click=cursors.append,
+                    args=(found.next_cursor,),
+                )
 
 
 def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
@@ -141,9 +180,12 @@ def _nodes(graph: Graph, ids: Sequence[str] | None, none: str) -> Html:
         )
         for n in nodes
     ]
-    more = len(ids) - len(rows)
-    rest = muted(f"… and {more:,} more. The explain command lists all.") if more else None
-    return tag("div", tag("ol", *rows, style="dx-steps"), rest)
+    return tag("div", tag("ol", *rows, style="dx-steps"), _rest(ids))
+
+
+def _rest(items: Sequence[object]) -> Html | None:
+    more = len(items) - _LISTED
+    return muted(f"… and {more:,} more. The explain command lists all.") if more > 0 else None
 
 
 def _links(graph: Graph, node: Node) -> Html | None:
@@ -167,9 +209,7 @@ def _values(values: Sequence[ValueRead] | None) -> Html:
         )
         for read in values[:_LISTED]
     ]
-    more = len(values) - len(rows)
-    grid = markup.grid(("Field", "Value", "From"), rows)
-    return tag("div", grid, muted(f"… and {more:,} more. The explain command lists all.") if more else None)
+    return tag("div", markup.grid(("Field", "Value", "From"), rows), _rest(values))
 
 
 def _facts(node: Node) -> Html:
@@ -195,9 +235,7 @@ def _facts(node: Node) -> Html:
         *((k, v) for k, v in given.items() if v is not None),
     ]
     rows += list(extra.items())[:_LISTED]
-    return markup.facts(
-        (clip(name, 80), value(None if fact is None else as_text(fact))) for name, fact in rows
-    )
+    return markup.facts((clip(name, 80), value(text_or_none(fact))) for name, fact in rows)
 
 
 def raw_record(node: Node, title: str = "Raw record") -> None:

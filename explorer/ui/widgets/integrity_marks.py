@@ -62,7 +62,7 @@ def in_inspector(assessment: Assessment, ref: Ref) -> None:
         show(assessment, ref)
     else:
         markup.line("Not verified yet: a case of this size is verified when you open the Audit page.")
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with markup.row():
         if st.button("Review it", icon=":material/flag:", type="tertiary"):
             visit.go("audit", view="review")
         if rulings := assessment.verdicts.get(ref):

@@ -71,7 +71,7 @@ def result(key: str, case_id: str) -> Any:
         slot.empty()
     if job.overdue and job.overdue.is_set():
         with slot:
-            markup.notice("warning", f"This reached the demo's time limit for one run. {OWN_MACHINE}")
+            markup.warning(f"This reached the demo's time limit for one run. {OWN_MACHINE}")
     return job.future.result()
 
 

@@ -1,6 +1,7 @@
 """HTML for the pages. Text from a file is escaped here, and is never given to Markdown."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from html import escape
 from typing import Any, Literal, NoReturn
 
@@ -8,7 +9,7 @@ import streamlit as st
 
 from explorer.limits import LIMITS
 from explorer.model import Basis
-from explorer.phrases import as_text
+from explorer.phrases import text_or_none
 
 BASES: dict[Basis, str] = {
     "recorded": "Read from the file.",
@@ -77,15 +78,15 @@ def grid(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
 def beside(left: object, right: object, rows: Iterable[tuple[str, object, object]]) -> Html:
     """Two versions of the same facts. Where they differ, the row is marked and the second is bold."""
 
-    def row(name: str, a: object, b: object) -> tuple[object, ...]:
-        first, second = (value(None if fact is None else as_text(fact), "none") for fact in (a, b))
+    def cells(name: str, a: object, b: object) -> tuple[object, ...]:
+        first, second = (value(text_or_none(fact), "none") for fact in (a, b))
         return (
             (muted(name), first, second)
             if first == second
             else (tag("b", "≠ ", name), first, tag("b", second))
         )
 
-    return grid(("", left, right), (row(*facts) for facts in rows))
+    return grid(("", left, right), (cells(*facts) for facts in rows))
 
 
 def heading(title: str, aside: str | None = None) -> None:
@@ -100,8 +101,19 @@ def line(*children: object) -> None:
     show(muted(*children))
 
 
-def notice(kind: Literal["info", "success", "warning", "error"], *children: object) -> None:
+def section(text: object, basis: Basis | None = None) -> None:
+    show(title(text, basis))
+
+
+def row(align: Literal["center", "bottom"] = "center", **options: Any) -> Any:
+    return st.container(horizontal=True, vertical_alignment=align, **options)
+
+
+def notice(kind: str, *children: object) -> None:
     show(tag("b", _SIGNS[kind], title=kind), tag("div", *children), style=f"dx-notice dx-{kind}")
+
+
+info, success, warning, error = (partial(notice, kind) for kind in _SIGNS)
 
 
 def figures(*items: tuple[object, str]) -> None:
@@ -111,7 +123,7 @@ def figures(*items: tuple[object, str]) -> None:
 
 def stop(message: str) -> NoReturn:
     """Say why the page has nothing more to show."""
-    notice("info", message)
+    info(message)
     st.stop()
 
 

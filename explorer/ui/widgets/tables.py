@@ -102,7 +102,7 @@ def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     size = LIMITS.rows_shown
     if len(frame) <= size:
         return frame
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with markup.row("bottom"):
         column = st.selectbox("Sort all rows by", frame.columns, index=None, key=f"{key}-sort", width=200)
         descending = st.toggle("Descending", key=f"{key}-descending")
         page = controls.page_of(len(frame), size, f"{key}-page")

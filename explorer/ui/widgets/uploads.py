@@ -42,7 +42,7 @@ def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
             visitor.release(*(upload.file_id for upload in uploads))
             st.rerun()
         if message := st.session_state.pop(f"{key}-error", None):
-            markup.notice("error", message)
+            markup.error(message)
 
 
 def stored_cases(most: int = _RECENT) -> dict[str, str]:
