@@ -16,7 +16,7 @@ from benchmarks import cases
 from benchmarks.measuring import Row
 from explorer import load
 
-serving: Any = import_module("tests.browser.driver").serving
+serving: Any = import_module("tests.server.process").serving
 
 _PATIENCE = 600_000
 _FRAMES = "const frames = () => new Promise((f) => requestAnimationFrame(() => requestAnimationFrame(f)));"

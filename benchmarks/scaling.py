@@ -74,7 +74,8 @@ _ANALYSES: list[tuple[str, str, Callable[[Case], object]]] = [
 
 
 def rows(quick: bool) -> Iterator[Row]:
-    import_module("scipy.stats")
+    for slow_to_import in ("scipy.stats", "networkx", "clevercsv"):
+        import_module(slow_to_import)
     usual = USUAL // 100 if quick else USUAL
     with TemporaryDirectory() as folder:
         files = {

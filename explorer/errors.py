@@ -35,3 +35,9 @@ class AccessError(ExplorerError):
 
 def too_new(path: object) -> WorkspaceError:
     return WorkspaceError(f"{path} is from a newer release. Upgrade Decision Explorer to open it.")
+
+
+def check_version(name: str, version: object, known: int) -> None:
+    if isinstance(version, int) and version != known:
+        reads = f"this release reads version {known}. Upgrade Decision Explorer."
+        raise InputError(f"{name}: its schema_version is {version}, and {reads}")

@@ -19,15 +19,11 @@ class Limits:
     archive_depth: int = 3
     """Archives inside archives. Past it: the case is refused."""
     expansion: int = 500
-    """Times its packed size, for an archive that holds over 64 MB (logs reach about 50). Past it: the case
-    is refused. Unpack it first.
-    """
+    """Growth on unpacking, past 64 MB (logs reach about 50). Past it: it is refused, so unpack it first."""
     bad_lines: int = 250_000
     """Unreadable lines in one file. Past it: the case is refused, with the first problem."""
     line_length: int = 512 * MB
-    """One line, counted in characters (a whole trace export is often one line). Past it: the line is
-    skipped and listed.
-    """
+    """One line, in characters (a trace export is often one). Past it: the line is skipped and listed."""
     nesting: int = 200
     """Levels of lists and objects in one value. Past it: the value is skipped and listed."""
     problems_listed: int = 100
@@ -45,9 +41,7 @@ class Limits:
     characters_unfolded: int = 20_000
     """One unfolded value. Past it: the raw record downloads whole."""
     decisions_at_once: int = 20_000
-    """Decisions in a case. Past it: time travel and replay take one graph at a time, and verifying waits
-    to be asked.
-    """
+    """Decisions in a case. Past it: time travel and replay take one graph, and verifying awaits a visit."""
     unwatched_seconds: int = 600
     """A replay or sweep whose page was left. Past it: it stops, and keeps what is done."""
 
@@ -63,17 +57,13 @@ class Limits:
 
     # Results
     ingested: int = 100
-    """Decisions that one `ingest` adds from a trace, unless `--limit` is given. Past it: the rest is
-    counted in `remaining`.
-    """
+    """Decisions that `ingest` adds from a trace, without `--limit`. Past it: `remaining` counts the rest."""
     patterns: int = 100
     """Patterns listed, unless `--limit` is given. Past it: the rest is counted in `remaining`."""
     picture_nodes: int = 24
     """Nodes in one picture of a report. Past it: the nearest are drawn."""
     report_pictures: int = 12
-    """Decisions pictured for a check's finding alone. Past it: the others are counted. A reviewer's flags
-    are all pictured.
-    """
+    """Pictures of findings in a report (a reviewer's flags all get one). Past it: the others are counted."""
 
     # Serving
     token_characters: int = 16
@@ -89,9 +79,7 @@ class Limits:
     downloads_remembered: int = 500
     """Downloads open to a demo's visitor. Past it: an older one needs its button pressed again."""
     reconnect_seconds: int = 100
-    """A tab without its connection (Streamlit's own limit is 120). Past it: its replay results are
-    dropped.
-    """
+    """A tab without its connection (Streamlit allows 120). Past it: its replay results are dropped."""
 
     # Caches
     nodes_built: int = 100_000
@@ -99,9 +87,7 @@ class Limits:
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Past it: others are read again when they are opened."""
     results_kept: int = 8
-    """Drawings, comparisons or other results of one sort that a case keeps. Past it: others are worked out
-    again.
-    """
+    """Results of one sort, such as drawings, that a case keeps. Past it: others are worked out again."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from explorer.ui import entrance, shell, visit
 from explorer.ui.open import contents, demo_cards, overview
-from explorer.ui.widgets import ingested, uploads
+from explorer.ui.widgets import uploads
 
 shell.enter()
 shell.heading("Decision Explorer", f"{entrance.whereabouts()} · times are UTC")
@@ -24,5 +24,5 @@ with st.container(), shell.errors_shown():
             contents.show(opened)
         overview.show(opened)
 uploads.recent_uploads()
-ingested.open_button()
+uploads.ingested_button()
 demo_cards.show()

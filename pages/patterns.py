@@ -6,7 +6,7 @@ from explorer.phrases import count
 from explorer.traces.graph import traces_among
 from explorer.ui import shell
 from explorer.ui.patterns import habits_view, trials_view
-from explorer.ui.widgets import controls, ingested, markup
+from explorer.ui.widgets import controls, markup, uploads
 from explorer.workspace import ingestion
 
 opened = shell.enter_with_case("What do these agents habitually choose?")
@@ -15,7 +15,7 @@ traces = traces_among(case.graphs.values())
 if not any(graph.decisions for graph in traces):
     cause = "These traces hold no decisions" if traces else "This case holds no agent traces"
     markup.info(f"{cause}, so there are no patterns. Open traces with tool calls on the Open page.")
-    ingested.open_button()
+    uploads.ingested_button()
     st.stop()
 
 views = {"patterns": "Patterns", "trials": "Trials of one task"}
@@ -35,4 +35,4 @@ match view:
     case "trials":
         trials_view.show(case)
     case "ingest":
-        ingested.show(opened)
+        uploads.ingest_form(opened)

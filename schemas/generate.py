@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from explorer.export.report import REPORT_VERSION, Report
-from explorer.formats.case_lines import AnyLine
+from explorer.formats.exported_case import AnyLine
 from explorer.integrity.checkpoint import CHECKPOINT_VERSION, Checkpoint
 from explorer.locations import APP_ROOT
 from explorer.records.readers.amendments import Amendment

@@ -22,6 +22,21 @@ ROOT = Path(__file__).parent.parent
 DEMOS = ROOT / "data" / "demos"
 
 
+SLOW = (
+    *("browser/", "server/test_deep_links", "model/test_every_case", "formats/test_damage"),
+    *("project/test_container", "project/test_manual", "project/test_packaging", "inputs/test_limits"),
+    *("providers/", "search/test_precedents", "search/test_quality", "ui/test_precedents"),
+    *("cli/test_commands.py::test_queries_come_from_a_file", "drift/test_sweep.py::test_a_cluster"),
+)
+"""How the ids begin of the tests that `make quick` leaves out."""
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Every test has a workspace of its own, and none of the user's settings."""

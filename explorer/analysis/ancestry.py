@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from explorer.model import Case, Graph
-from explorer.model.nodes import ValueRead
-from explorer.model.walks import depth_first, reached
+from explorer.model import Case, Graph, ValueRead, reached
+from explorer.model.walks import depth_first
 
 
 class Explanation(Struct, frozen=True):

@@ -15,8 +15,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from explorer.model import Case, Contents, Edge, Graph, Node, Ref
-from explorer.model.walks import match_in_order
+from explorer.model import Case, Contents, Edge, Graph, Node, Ref, match_in_order
 
 T = TypeVar("T")
 Status = Literal["same", "changed", "only_a", "only_b"]
@@ -70,7 +69,7 @@ def merged(a: Case, b: Case, comparison: Comparison) -> Case:
     names: dict[Ref, Ref] = {}
     for pair in comparison.pairs:
         if pair.graph not in nodes:
-            base = a.graphs[pair.in_a.graph].contents() if pair.in_a else Contents({})
+            base = a.graphs[pair.in_a.graph].contents if pair.in_a else Contents({})
             nodes[pair.graph] = dict(base.nodes)
             edges[pair.graph] = {(edge.source, edge.target, edge.type): edge for edge in base.edges}
         if pair.in_b:

@@ -1,12 +1,11 @@
 """The coverage statement: which of a reviewer's questions a case can answer, and what to record next time."""
 
 from explorer.formats.kinds import KINDS
-from explorer.model import Case, Census
+from explorer.model import Case, Census, Coverage
 from explorer.model.coverage import (
     HOW_TO_VERIFY,
     KEEP_A_CHECKPOINT,
     RECORD_CAUSES,
-    Coverage,
     share_recording,
     share_with_causes,
 )

@@ -7,7 +7,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from explorer.model.walks import causes_first, connected
+from explorer.model import causes_first
+from explorer.model.walks import connected
 
 NODE_WIDTH, NODE_HEIGHT = 184, 52
 _COLUMN, _ROW = 208, 112

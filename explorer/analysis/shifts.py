@@ -19,13 +19,13 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
-from explorer.analysis.answer_history import NO_ANSWER
-from explorer.analysis.comparison import compare
-from explorer.analysis.intervals import Interval, difference, paired_difference
 from explorer.errors import ArgumentError
 from explorer.model import Case, Node
 from explorer.phrases import clip, describe_difference, listing
 from explorer.times import When, format_time, parse_time
+from .answer_history import NO_ANSWER
+from .comparison import compare
+from .intervals import Interval, difference, paired_difference
 
 _LEVEL = 0.05
 

@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from explorer.analysis.coverage import coverage
-from explorer.model import Case
-from explorer.model.coverage import Coverage
+from explorer.model import Case, Coverage
+from .coverage import coverage
 
 
 class CaseWarning(Struct, frozen=True):

@@ -6,9 +6,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from explorer.cli import audit, contents, drift, fragility, queries, report, search, serve, traces
-from explorer.cli.output import STOPPED, tell
 from explorer.errors import ExplorerError
+from . import audit, contents, drift, fragility, queries, report, search, serve, traces
+from .arguments import Command
+from .output import STOPPED, tell
 
 _SUBJECTS = (serve, contents, drift, fragility, search, queries, traces, audit, report)
 
@@ -21,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         epilog="Without a command, the web app is served. All times are UTC.",
     )
     parser.add_argument("--version", action="version", version=version("decision-explorer"))
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, parser_class=Command)
     for subject in _SUBJECTS:
         subject.add_commands(commands)
 

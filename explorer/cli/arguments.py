@@ -3,9 +3,8 @@
 import argparse
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
-from explorer.cli.output import progress, warn
 from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.formats.loader import load
@@ -17,56 +16,71 @@ from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
-
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[ArgumentParser]
-else:
-    Commands = argparse._SubParsersAction
+from .output import progress, warn
 
 Run = Callable[[Namespace], int | None]
 _WARNINGS_SHOWN = 5
 
 
-def command(commands: Commands, name: str, run: Run, *, paths: bool = True) -> ArgumentParser:
-    """A command that is described by its function's docstring and can print JSON."""
+class Command(ArgumentParser):
+    """The parser of one command."""
+
+    def add_number(self, flag: str, default: int, meaning: str) -> None:
+        self.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default {default})")
+
+    def add_repeated(self, flag: str, shape: str, meaning: str) -> None:
+        self.add_argument(flag, action="append", default=[], metavar=shape, help=meaning)
+
+    def add_graph(self) -> None:
+        self.add_argument("--graph", metavar="G", help="use only this graph")
+
+    def add_providers(self) -> None:
+        self.add_repeated(
+            "--provider",
+            "NAME=module:function",
+            "register a provider; also NAME=local-model:MODEL and NAME=endpoint:MODEL@URL",
+        )
+        self.add_argument("--config", metavar="FILE", help="a TOML file of providers")
+        self.add_argument(
+            "--timeout",
+            type=_seconds,
+            default=LIMITS.provider_seconds,
+            metavar="SECONDS",
+            help=f"for one call of a function provider (default {LIMITS.provider_seconds:g})",
+        )
+
+    def add_replay_options(self) -> None:
+        self.add_graph()
+        self.add_providers()
+        meaning = "let a registered provider answer for a name in the file; the result is simulated"
+        self.add_repeated("--stand-in", "NAME=PROVIDER", meaning)
+
+    def add_review(self) -> None:
+        self.add_argument(
+            "--review", action="store_true", help="include the workspace's review of these files"
+        )
+
+    def add_output(self, metavar: str = "FILE") -> None:
+        self.add_argument("-o", "--output", required=True, metavar=metavar, help="the file to write")
+
+
+Commands: TypeAlias = "argparse._SubParsersAction[Command]"
+
+
+def command(commands: Commands, name: str, run: Run, *, paths: bool = True, reads: bool = True) -> Command:
+    """One that is described by its function's docstring. If it `reads` files, it can print JSON."""
     parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
     parser.set_defaults(run=run)
-    if paths:
+    if paths and reads:
         parser.add_argument(
             "paths", nargs="+", metavar="PATH", help="files, folders and zips, opened as one case"
         )
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--strict", action="store_true", help="refuse files with bad lines or missing keys")
+    if reads:
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        parser.add_argument(
+            "--strict", action="store_true", help="refuse files with bad lines or missing keys"
+        )
     return parser
-
-
-def add_number(parser: ArgumentParser, flag: str, default: int, meaning: str) -> None:
-    parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default {default})")
-
-
-def add_repeated(parser: ArgumentParser, flag: str, shape: str, meaning: str) -> None:
-    parser.add_argument(flag, action="append", default=[], metavar=shape, help=meaning)
-
-
-def add_graph(parser: ArgumentParser) -> None:
-    parser.add_argument("--graph", metavar="G", help="use only this graph")
-
-
-def add_providers(parser: ArgumentParser) -> None:
-    add_repeated(
-        parser,
-        "--provider",
-        "NAME=module:function",
-        "register a provider; also NAME=local-model:MODEL and NAME=endpoint:MODEL@URL",
-    )
-    parser.add_argument("--config", metavar="FILE", help="a TOML file of providers")
-    parser.add_argument(
-        "--timeout",
-        type=_seconds,
-        default=LIMITS.provider_seconds,
-        metavar="SECONDS",
-        help=f"for one call of a function provider (default {LIMITS.provider_seconds:g})",
-    )
 
 
 def _seconds(text: str) -> float:
@@ -79,23 +93,12 @@ def providers_of(arguments: Namespace) -> dict[str, Provider]:
     return registered_providers(arguments.provider, arguments.config)
 
 
-def add_replay_options(parser: ArgumentParser) -> None:
-    add_graph(parser)
-    add_providers(parser)
-    meaning = "let a registered provider answer for a name in the file; the result is simulated"
-    add_repeated(parser, "--stand-in", "NAME=PROVIDER", meaning)
-
-
 def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Binding, dict[str, Any]]:
     """What `add_replay_options` takes: the graphs, who answers in them, and the arguments of the run."""
     providers, graphs = providers_of(arguments), case.select(arguments.graph)
     stand_ins = assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in)
     options = {"graph": arguments.graph, "stand_ins": stand_ins, "timeout": arguments.timeout}
     return graphs, Binding(graphs, providers, stand_ins), {"providers": providers, **options}
-
-
-def add_review(parser: ArgumentParser) -> None:
-    parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
 
 
 def review_of(arguments: Namespace, case: Case) -> Review:

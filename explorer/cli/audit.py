@@ -3,20 +3,19 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from explorer.cli.arguments import Commands, command, open_case
-from explorer.cli.output import print_json, say, warn
-from explorer.cli.output_file import add_output, check_output, save
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import VERDICTS, verify_chain
 from explorer.model import Finding
 from explorer.phrases import count, place
 from explorer.rules.audit import audit_case, title_of_kind
+from .arguments import Commands, command, open_case
+from .output import check_output, print_json, save, say, warn
 
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "verify", _verify)
     parser.add_argument("--checkpoint", metavar="FILE", help="also name what changed since this checkpoint")
-    add_output(command(commands, "checkpoint", _checkpoint))
+    command(commands, "checkpoint", _checkpoint).add_output()
     command(commands, "audit", _audit)
 
 
@@ -64,12 +63,9 @@ def _checkpoint(arguments: Namespace) -> None:
         warn("these files are already broken, and a checkpoint does not mend that. See `verify`.")
     parts = sum(len(file.parts) for file in checkpoint.files)
     if arguments.json:
-        print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})
-    else:
-        say(f"Wrote {arguments.output}: {count(parts, 'part')} in {count(len(checkpoint.files), 'file')}.")
-        say(
-            f"Fingerprint: {checkpoint.fingerprint}\nKeep it where the writer of these files cannot reach it."
-        )
+        return print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})
+    say(f"Wrote {arguments.output}: {count(parts, 'part')} in {count(len(checkpoint.files), 'file')}.")
+    say(f"Fingerprint: {checkpoint.fingerprint}\nKeep it where the writer of these files cannot reach it.")
 
 
 def _audit(arguments: Namespace) -> int:

@@ -7,36 +7,27 @@ from explorer.analysis.ancestry import explain
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
-from explorer.cli.arguments import (
-    Commands,
-    add_graph,
-    add_repeated,
-    add_review,
-    assignments,
-    command,
-    open_case,
-    review_of,
-)
-from explorer.cli.output import print_json, print_table, say
 from explorer.model import Ref
 from explorer.phrases import as_text, count, place
 from explorer.review.overlay import with_review
 from explorer.times import describe_span, format_time, parse_time
+from .arguments import Commands, assignments, command, open_case, review_of
+from .output import print_json, print_table, say
 
 
 def add_commands(commands: Commands) -> None:
     command(commands, "summary", _summary)
-    add_graph(command(commands, "decisions", _decisions))
+    command(commands, "decisions", _decisions).add_graph()
 
     parser = command(commands, "explain", _explain)
     parser.add_argument("--node", required=True, metavar="ID")
-    add_graph(parser)
+    parser.add_graph()
 
     parser = command(commands, "state-at", _state_at)
     parser.add_argument("--at", required=True, metavar="DATE", help="inclusive; a bare date is 00:00 UTC")
-    add_review(parser)
+    parser.add_review()
     parser.add_argument("--since", metavar="DATE", help="also list what changed after this date")
-    add_repeated(parser, "--snapshot-time", "FILE=DATE", "date a snapshot that has no time")
+    parser.add_repeated("--snapshot-time", "FILE=DATE", "date a snapshot that has no time")
 
 
 def _summary(arguments: Namespace) -> None:
@@ -64,7 +55,6 @@ def _summary(arguments: Namespace) -> None:
     say(f"\n{count(len(summary.warnings), 'warning')}")
     for remark in (*case.problems, *case.findings):
         say(f"  {remark}")
-    return None
 
 
 def _decisions(arguments: Namespace) -> None:
@@ -77,9 +67,8 @@ def _decisions(arguments: Namespace) -> None:
         for node in graph.decisions
     ]
     if arguments.json:
-        print_json({"decisions": [dict(zip(keys, row, strict=True)) for row in rows]})
-    else:
-        print_table(keys, rows)
+        return print_json({"decisions": [dict(zip(keys, row, strict=True)) for row in rows]})
+    print_table(keys, rows)
 
 
 def _explain(arguments: Namespace) -> None:
@@ -115,7 +104,6 @@ def _explain(arguments: Namespace) -> None:
     section("Impact", ("node", "question", "answer"), listed(explanation.impact))
     if story := case.graphs[explanation.graph].story(node):
         say("\n".join(["\nStory:", *story]))
-    return None
 
 
 def _state_at(arguments: Namespace) -> None:
@@ -150,4 +138,3 @@ def _state_at(arguments: Namespace) -> None:
             ("change", "kind", "graph", "id", "detail"),
             [(c.change, c.kind, c.graph, c.id, c.detail) for c in changes],
         )
-    return None

@@ -5,35 +5,24 @@ from functools import partial
 from pathlib import Path
 
 from explorer.analysis.comparison import compare
-from explorer.cli.arguments import (
-    Commands,
-    add_graph,
-    add_number,
-    add_repeated,
-    add_replay_options,
-    assignments,
-    command,
-    open_case,
-    replay_options,
-)
-from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell, warn
-from explorer.cli.output_file import save
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import DRIFT
 from explorer.drift.replay_records import replay_as_records
 from explorer.errors import ArgumentError
 from explorer.phrases import count
+from .arguments import Commands, assignments, command, open_case, replay_options
+from .output import STOPPED, print_json, print_table, progress, save, say, tell, warn
 
 
 def add_commands(commands: Commands) -> None:
-    add_graph(command(commands, "exposure", _exposure))
+    command(commands, "exposure", _exposure).add_graph()
 
     parser = command(commands, "replay", _replay)
-    add_replay_options(parser)
-    add_number(parser, "--seed-offset", 0, "add N to each sampled seed")
+    parser.add_replay_options()
+    parser.add_number("--seed-offset", 0, "add N to each sampled seed")
     parser.add_argument("-o", "--output", metavar="FILE", help="also write it as records, to a new file")
-    add_repeated(parser, "--force", "NODE=ANSWER", "set a node's answer")
+    parser.add_repeated("--force", "NODE=ANSWER", "set a node's answer")
     parser.add_argument("--check", action="store_true", help="exit 1 on any flip, failed control or error")
 
     parser = command(commands, "compare", _compare, paths=False)
@@ -48,10 +37,9 @@ def _exposure(arguments: Namespace) -> None:
     """Show where a change of seed could start drift, and how far it could reach."""
     exposures = assess_exposure(open_case(arguments), arguments.graph)
     if arguments.json:
-        print_json({"nodes": exposures, "basis": "inferred"})
-    else:
-        rows = [(e.graph, e.node, e.exposure, e.reason) for e in exposures]
-        print_table(("graph", "node", "exposure (inferred)", "reason"), rows, width=None)
+        return print_json({"nodes": exposures, "basis": "inferred"})
+    rows = [(e.graph, e.node, e.exposure, e.reason) for e in exposures]
+    print_table(("graph", "node", "exposure (inferred)", "reason"), rows, width=None)
 
 
 def _replay(arguments: Namespace) -> int:

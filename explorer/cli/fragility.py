@@ -9,22 +9,13 @@ import msgspec
 
 from explorer.analysis.intervals import Interval, in_percent
 from explorer.analysis.shifts import find_shifts
-from explorer.cli.arguments import (
-    Commands,
-    add_number,
-    add_providers,
-    add_replay_options,
-    command,
-    open_case,
-    providers_of,
-    replay_options,
-)
-from explorer.cli.output import STOPPED, print_json, print_table, progress, say, tell, warn
 from explorer.demos.study import GRAPHS, StudyResult, run_study
 from explorer.drift.case_sweep import WORKERS, sweep, sweep_calls
 from explorer.errors import ArgumentError
 from explorer.phrases import count, listing
 from explorer.providers.functions import FAKES
+from .arguments import Commands, command, open_case, providers_of, replay_options
+from .output import STOPPED, print_json, print_table, progress, say, tell, warn
 
 _PUBLISHED = StudyResult("published (its own fakes)", 250, 1.0, 0.79, 0.684, 0.696)
 
@@ -35,9 +26,9 @@ def add_commands(commands: Commands) -> None:
         "--seeds", type=int, required=True, metavar="K", help="replay with seed offsets 1 to K"
     )
     parser.add_argument("--outcome", metavar="NODE", help="the node whose changes are blamed on the others")
-    add_number(parser, "--workers", WORKERS, "graphs at once")
+    parser.add_number("--workers", WORKERS, "graphs at once")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="sweep on this Dask cluster")
-    add_replay_options(parser)
+    parser.add_replay_options()
 
     parser = command(commands, "shifts", _shifts, paths=False)
     parser.add_argument("a", metavar="A", help="a recording")
@@ -53,7 +44,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--with", dest="names", action="append", default=[], metavar="NAME", help="also a configured provider"
     )
-    add_providers(parser)
+    parser.add_providers()
 
 
 def _rate(rate: float | None, interval: Interval | None) -> str | None:
@@ -100,7 +91,6 @@ def _shifts(arguments: Namespace) -> None:
             say(f"Asked only {side}, so not tested: {listing(questions)}")
     if result.undated:
         say(f"Left out, for lack of a time: {count(result.undated, 'decision')}.")
-    return None
 
 
 def _study(arguments: Namespace) -> None:

@@ -1,16 +1,19 @@
-"""Printing. Text from a file never reaches the terminal as a control sequence."""
+"""Printing and saving. Text from a file never reaches the terminal as a control sequence."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 from tabulate import tabulate
 from tqdm import tqdm
 
+from explorer.errors import ArgumentError
 from explorer.phrases import clip
 from explorer.times import format_time
 
@@ -72,3 +75,40 @@ def progress(doing: str, unit: str) -> Iterator[Callable[..., None]]:
             bar.update(done - bar.n)
 
         yield advance
+
+
+def check_output(output: str, inputs: Iterable[str]) -> None:
+    """Refuse before the work is done. A new file in an input folder would become part of the case."""
+    target = Path(os.path.realpath(output))
+    for name in inputs:
+        source = Path(os.path.realpath(name))
+        with suppress(OSError):
+            if target == Path(f"{source}-wal") or target.samefile(source):
+                raise ArgumentError(
+                    f"-o {output}: that is an input, and inputs are never changed. Name another file."
+                )
+        if source in target.parents or source in Path(os.path.realpath(Path(output).parent), "file").parents:
+            raise ArgumentError(
+                f"-o {output}: that is inside the input {name}. Write it outside that folder."
+            )
+    if os.path.isdir(target):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+        raise ArgumentError(f"-o {output}: that is a folder. Name a file.")
+
+
+def save(output: str, data: bytes) -> None:
+    """Whole or not at all."""
+    target = Path(output)
+    temporary = target.with_name(f".{os.getpid()}.decision-explorer.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            target.write_bytes(data)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary.write_bytes(data)
+        temporary.replace(target)
+    except OSError as error:
+        with suppress(OSError):
+            temporary.unlink()
+        raise ArgumentError(
+            f"-o {output}: it cannot be written ({error.strerror}). Name another file."
+        ) from None

@@ -1,33 +1,33 @@
 """The exact queries: subgraph, edges and precedents."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from explorer.cli.arguments import Commands, add_graph, add_number, command, open_case
-from explorer.cli.output import print_json, print_table, say, warn
 from explorer.event_logs.precedents import Criteria, find_precedents, matching
 from explorer.event_logs.projection import EdgeRecord
 from explorer.event_logs.queries import get_context_subgraph, invalid, list_node_edges, type_and_id
 from explorer.model import Case
 from explorer.phrases import count
+from .arguments import Command, Commands, command, open_case
+from .output import print_json, print_table, say, warn
 
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "subgraph", _subgraph)
     _add_node(parser)
-    add_number(parser, "--max-depth", 1, "0 to 10")
-    add_number(parser, "--max-nodes", 100, "the most nodes")
-    add_number(parser, "--max-edges", 500, "the most edges")
+    parser.add_number("--max-depth", 1, "0 to 10")
+    parser.add_number("--max-nodes", 100, "the most nodes")
+    parser.add_number("--max-edges", 500, "the most edges")
     parser.add_argument("--edge-type", action="append", metavar="TYPE", help="follow only these; repeatable")
     parser.add_argument("--node-type", action="append", metavar="TYPE", help="keep only these; repeatable")
 
     parser = command(commands, "edges", _edges)
     _add_node(parser)
     parser.add_argument("--direction", default="both", help="outgoing, incoming or both (the default)")
-    add_number(parser, "--limit", 100, "edges a page")
+    parser.add_number("--limit", 100, "edges a page")
     parser.add_argument("--cursor", metavar="JSON", help="the next_cursor of the page before")
 
     parser = command(commands, "precedents", _precedents)
@@ -36,13 +36,13 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--entity-type", metavar="TYPE", help="of the primary entity")
     parser.add_argument("--entity-id", metavar="ID", help="needs --entity-type")
     parser.add_argument("--outcome", help="such as success, failure or abandoned")
-    add_number(parser, "--limit", 100, "1 to 10,000")
-    add_graph(parser)
+    parser.add_number("--limit", 100, "1 to 10,000")
+    parser.add_graph()
 
 
-def _add_node(parser: ArgumentParser) -> None:
+def _add_node(parser: Command) -> None:
     parser.add_argument("--node", required=True, metavar="TYPE:ID", help="such as trace:t-02, or a plain id")
-    add_graph(parser)
+    parser.add_graph()
 
 
 def _named(case: Case, arguments: Namespace) -> tuple[str, str]:
@@ -91,7 +91,6 @@ def _edges(arguments: Namespace) -> None:
     _print_edges(found.edges, found.not_approvals)
     if found.next_cursor:
         say(f"\nMore follow. Give this as --cursor:\n{json.dumps(msgspec.to_builtins(found.next_cursor))}")
-    return None
 
 
 def _print_edges(edges: Sequence[EdgeRecord], not_approvals: Mapping[str, str]) -> None:
@@ -120,4 +119,3 @@ def _precedents(arguments: Namespace) -> None:
         say()
         keys = [key for key in hits[0].__struct_fields__ if getattr(hits[0], key) is not None]
         print_table(keys, ([getattr(hit, key) for key in keys] for hit in hits))
-    return None

@@ -2,19 +2,6 @@
 
 from argparse import Namespace
 
-from explorer.cli.arguments import (
-    Commands,
-    add_number,
-    add_providers,
-    add_review,
-    command,
-    open_case,
-    providers_of,
-    review_of,
-)
-from explorer.cli.audit import list_sentences
-from explorer.cli.output import print_json, progress, say, warn
-from explorer.cli.output_file import add_output, check_output, save
 from explorer.export.exports import EXPORTS
 from explorer.export.recheck import recheck
 from explorer.export.report import drift_of, make_report
@@ -22,25 +9,28 @@ from explorer.export.report_page import render
 from explorer.inputs.files import title_of
 from explorer.integrity.checkpoint import read_checkpoint
 from explorer.phrases import count
+from .arguments import Commands, command, open_case, providers_of, review_of
+from .audit import list_sentences
+from .output import check_output, print_json, progress, save, say, warn
 
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "report", _report)
-    add_output(parser, "FILE.html")
-    add_providers(parser)
-    add_number(parser, "--seed-offset", 0, "add N to each sampled seed")
+    parser.add_output("FILE.html")
+    parser.add_providers()
+    parser.add_number("--seed-offset", 0, "add N to each sampled seed")
     parser.add_argument("--no-replay", action="store_true", help="ask no provider")
     parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
-    add_review(parser)
+    parser.add_review()
 
     parser = command(commands, "recheck", _recheck, paths=False)
     parser.add_argument("report", metavar="FILE.html")
     parser.add_argument("paths", nargs="+", metavar="PATH", help="the files that the report was made from")
-    add_providers(parser)
+    parser.add_providers()
 
     parser = command(commands, "export", _export)
     parser.add_argument("--to", required=True, choices=list(EXPORTS))
-    add_output(parser)
+    parser.add_output()
 
 
 def _report(arguments: Namespace) -> None:
@@ -64,9 +54,8 @@ def _report(arguments: Namespace) -> None:
     save(arguments.output, render(report).encode())
     verdict, findings = report.results.verification.verdict, len(report.results.audit.findings)
     if arguments.json:
-        print_json({"output": arguments.output, "verdict": verdict, "audit_findings": findings})
-    else:
-        say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
+        return print_json({"output": arguments.output, "verdict": verdict, "audit_findings": findings})
+    say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
 
 
 def _recheck(arguments: Namespace) -> int:
@@ -92,6 +81,5 @@ def _export(arguments: Namespace) -> None:
     export = EXPORTS[arguments.to]
     save(arguments.output, export.write(open_case(arguments)))
     if arguments.json:
-        print_json({"output": arguments.output, "holds": export.holds})
-    else:
-        say(f"Wrote {arguments.output}. {export.holds}")
+        return print_json({"output": arguments.output, "holds": export.holds})
+    say(f"Wrote {arguments.output}. {export.holds}")

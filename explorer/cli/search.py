@@ -2,8 +2,6 @@
 
 from argparse import Namespace
 
-from explorer.cli.arguments import Commands, add_number, command, open_case
-from explorer.cli.output import print_json, print_table, progress, say, warn
 from explorer.errors import ArgumentError
 from explorer.inputs import decode, printable
 from explorer.inputs.files import read_file
@@ -12,6 +10,8 @@ from explorer.locations import default_home
 from explorer.search.corpus import Filters
 from explorer.search.precedents import Hit, PrecedentSearch, check_request
 from explorer.times import parse_time
+from .arguments import Commands, command, open_case
+from .output import print_json, print_table, progress, say, warn
 
 _QUERIES_AT_ONCE = 256
 
@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
     parser = command(commands, "search", _search)
     parser.add_argument("--query", metavar="TEXT", help="the case to look for")
     parser.add_argument("--queries", metavar="FILE", help="a file with one query a line")
-    add_number(parser, "-k", 5, "hits for each query")
+    parser.add_number("-k", 5, "hits for each query")
     parser.add_argument(
         "--as-of", metavar="DATE", help="only decisions made by then; a bare date is 00:00 UTC"
     )
@@ -70,4 +70,3 @@ def _search(arguments: Namespace) -> None:
             rows = [(f"{h.score:.3f}", h.graph, h.id, h.timestamp, h.question, h.choice) for h in hits]
             print_table(("score (inferred)", "graph", "node", "time", "question", "answer"), rows)
         say()
-    return None

@@ -3,20 +3,19 @@
 import socket
 from argparse import Namespace
 
-from explorer.cli.arguments import Commands, add_providers
-from explorer.cli.output import warn
 from explorer.errors import ArgumentError
 from explorer.limits import Quotas
 from explorer.providers.registry import registered_providers
 from explorer.server.settings import Settings, run_server
 from explorer.workspace.library import open_paths
+from .arguments import Commands, command
+from .output import warn
 
 _USUAL_PORT = 8501
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add_parser("serve", help=_serve.__doc__, description=_serve.__doc__, allow_abbrev=False)
-    parser.set_defaults(run=_serve)
+    parser = command(commands, "serve", _serve, reads=False)
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="files, folders and zips to open at the start"
     )
@@ -32,7 +31,7 @@ def add_commands(commands: Commands) -> None:
         help="give each visitor a temporary workspace with quotas and only the built-in providers",
     )
     parser.add_argument("--model", help="the embedding model: a name or a folder")
-    add_providers(parser)
+    parser.add_providers()
 
 
 def _serve(arguments: Namespace) -> None:

@@ -2,8 +2,6 @@
 
 from argparse import Namespace
 
-from explorer.cli.arguments import Commands, add_number, command, open_case, warn_of
-from explorer.cli.output import print_json, print_table, say, warn
 from explorer.formats.loader import read_case
 from explorer.inputs.files import read_paths
 from explorer.limits import LIMITS
@@ -14,13 +12,15 @@ from explorer.traces.graph import traces_among
 from explorer.traces.patterns import synthesize_decisions
 from explorer.workspace.ingestion import ingest
 from explorer.workspace.store import Workspace
+from .arguments import Commands, command, open_case, warn_of
+from .output import print_json, print_table, say, warn
 
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "patterns", _patterns)
-    add_number(parser, "--limit", LIMITS.patterns, "list the best N")
+    parser.add_number("--limit", LIMITS.patterns, "list the best N")
     parser = command(commands, "ingest", _ingest)
-    add_number(parser, "--limit", LIMITS.ingested, "add at most N decisions from each trace")
+    parser.add_number("--limit", LIMITS.ingested, "add at most N decisions from each trace")
 
 
 def _patterns(arguments: Namespace) -> None:
@@ -48,7 +48,6 @@ def _patterns(arguments: Namespace) -> None:
     say("\nConfidence scores how many agents share a choice. It is not a probability.")
     if found.remaining:
         say(f"Not listed: {count(found.remaining, 'more pattern')}. Raise --limit to see them.")
-    return None
 
 
 def _ingest(arguments: Namespace) -> None:

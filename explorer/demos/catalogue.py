@@ -1,4 +1,4 @@
-"""The demo cases and the stops of the tour, as `data/demos.toml` lists them."""
+"""The demo cases, the tour and the study's questions, as `data/demos.toml` lists them."""
 
 import tomllib
 from pathlib import Path
@@ -37,3 +37,4 @@ class Stop(Struct, frozen=True):
 _LISTED = tomllib.loads((APP_ROOT / "data" / "demos.toml").read_text(encoding="utf-8"))
 DEMOS = tuple(Demo(**demo) for demo in _LISTED["demo"])
 TOUR = tuple(Stop(**stop) for stop in _LISTED["tour"])
+STUDY = _LISTED["study"]

@@ -1,7 +1,4 @@
-"""The replay study.
-
-Record fifty chains of five decisions, then replay with the stored seeds and with each moved by one.
-"""
+"""The replay study: fifty chains of five decisions, replayed with the stored seeds and with each plus one."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -15,26 +12,12 @@ from explorer.errors import ProviderError
 from explorer.formats.loader import load
 from explorer.providers.functions import Provider
 from explorer.recorder.recorder import Recorder
+from .catalogue import STUDY
 
 GRAPHS = 50
 Named = tuple[str, Provider]
 
-_PRODUCTS = "kettle lamp jacket laptop sofa bicycle camera mattress watch printer".split()  # noqa: SIM905
-_TROUBLES = (
-    "My {} arrived broken and I need it this weekend.",
-    "I was charged twice for the {}.",
-    "The {} I ordered three weeks ago has still not come.",
-    "How do I send back a {} that I no longer want?",
-    "I cannot log in to see my order for a {}.",
-)
-# The second and fourth are sampled. As in the published study, no answer feeds a later one.
-_STEPS = (
-    ("topic", "What is the message about?", "Damage Billing Delivery Returns Account"),
-    ("mood", "How does the customer feel?", "Angry Worried Calm Confused Happy"),
-    ("team", "Which team should take it?", "Warehouse Finance Shipping Sales Security"),
-    ("action", "What should happen next?", "Refund Replace Call Explain Wait"),
-    ("channel", "How should we answer?", "Email Phone Chat Letter Text"),
-)
+_CHAIN = STUDY["decisions"]
 
 
 class StudyResult(Struct, frozen=True):
@@ -48,7 +31,7 @@ class StudyResult(Struct, frozen=True):
 
 def messages() -> Iterator[str]:
     """Fifty invented customer messages."""
-    return (trouble.format(product) for product in _PRODUCTS for trouble in _TROUBLES)
+    return (trouble.format(product) for product in STUDY["products"] for trouble in STUDY["troubles"])
 
 
 def record_study(
@@ -60,7 +43,7 @@ def record_study(
 ) -> None:
     recorder = Recorder(path)
     for number, message in zip(range(graphs), messages(), strict=False):
-        for step, (node, question, answers) in enumerate(_STEPS):
+        for step, (node, question, answers) in enumerate(_CHAIN):
             name, provider = sampled if step % 2 else steady
             record = recorder.decide(
                 graph_id=f"run-{number:02}",
@@ -71,7 +54,7 @@ def record_study(
                 provider_name=name,
                 seed=number * 100 + step * 10 if step % 2 else None,
                 deterministic=not step % 2,
-                evidence=[_STEPS[step - 1][0]] if step else [],
+                evidence=[_CHAIN[step - 1][0]] if step else [],
                 consumed_fields=["message"],
                 inputs={"message": message},
                 timestamp=datetime(2026, 3, 2, 9, tzinfo=UTC) + timedelta(hours=number, seconds=step),
@@ -89,7 +72,7 @@ def run_study(
         case = load(Path(folder, "study.jsonl"))
 
     def advance(done: int, total: int) -> None:
-        if done % len(_STEPS) == 0:
+        if done % len(_CHAIN) == 0:
             on_graph()
 
     providers = dict([steady, sampled])

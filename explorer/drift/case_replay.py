@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from explorer.drift.graph_replay import Outcome, categorise, replay_graph
-from explorer.drift.stand_ins import Binding, askable
 from explorer.errors import ArgumentError, ProviderError
 from explorer.limits import LIMITS
 from explorer.model import Basis, Case, Graph, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
+from .graph_replay import Outcome, categorise, replay_graph
+from .stand_ins import Binding, askable
 
 
 class StandIn(Struct, frozen=True):
@@ -95,8 +95,7 @@ def replay_case(
     if broken := [f"{o.node} in {o.graph}" for o in outcomes if o.claim_held is False]:
         warnings.append(
             "A same-seed control contradicts the claim to be deterministic of "
-            f"{count(len(broken), 'decision')}: "
-            f"{listing(broken, 3)}."
+            f"{count(len(broken), 'decision')}: {listing(broken, 3)}."
         )
     agreed = [outcome.decision_agreed for outcome in outcomes if outcome.decision_agreed is not None]
     simulated = any(outcome.basis == "simulated" for outcome in outcomes)

@@ -9,15 +9,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from explorer.drift.case_replay import StandIn, try_stand_ins
-from explorer.drift.graph_sweep import GraphSweep, NodeSweep, Swept, most_calls
-from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError, ProviderError
 from explorer.limits import LIMITS
 from explorer.model import Basis, Case, Graph, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller
 from explorer.providers.functions import FAKES, Provider, describe_failure
+from .case_replay import StandIn, try_stand_ins
+from .graph_sweep import GraphSweep, NodeSweep, Swept, most_calls
+from .stand_ins import Binding
 
 WORKERS = 4
 
@@ -223,9 +223,8 @@ def _warnings(nodes: list[NodeSweep], binding: Binding) -> list[str]:
         warnings.append(
             "The recorded seed and state do not give the recorded answer for "
             f"{count(len(failed), 'decision')} "
-            f"({listing((f'{node.node} in {node.graph}' for node in failed), 3)}). "
-            "The provider has changed or is not "
-            "repeatable, so flips there are not due to the seed alone."
+            f"({listing((f'{node.node} in {node.graph}' for node in failed), 3)}). The provider has changed "
+            "or is not repeatable, so flips there are not due to the seed alone."
         )
     if errors := [node for node in nodes if node.error]:
         warnings.append(

@@ -22,8 +22,7 @@ from typing import Any, Literal, get_args
 from msgspec import Struct
 
 from explorer.errors import ProviderError
-from explorer.model import Basis, Graph, Node
-from explorer.model.nodes import state_of
+from explorer.model import Basis, Graph, Node, state_of
 from explorer.phrases import listing
 from explorer.providers.caller import Caller
 from explorer.providers.functions import Provider

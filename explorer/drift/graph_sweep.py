@@ -17,8 +17,7 @@ from msgspec import Struct
 
 from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ProviderError
-from explorer.model import ProviderCall
-from explorer.model.nodes import state_of
+from explorer.model import ProviderCall, state_of
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
 
@@ -147,10 +146,7 @@ class GraphSweep:
     def _replay(
         self, decisions: Sequence[Swept], moved: Collection[str], offset: int, carry: bool = True
     ) -> dict[str, str | None]:
-        """Each decision's answer, or None if it gave none.
-
-        Without `carry`, every decision sees the recorded state.
-        """
+        """Each decision's answer, or None. Without `carry`, every decision sees the recorded state."""
         state: dict[str, str] = {}
         answers = {}
         for decision in decisions:

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from explorer.drift.case_replay import ReplayReport
-from explorer.drift.stand_ins import fingerprint_of
 from explorer.model import Case, Ref
 from explorer.providers.functions import Provider
 from explorer.records.graph import record_of
 from explorer.times import format_time
+from .case_replay import ReplayReport
+from .stand_ins import fingerprint_of
 
 
 def replay_as_records(case: Case, report: ReplayReport, providers: Mapping[str, Provider]) -> str:

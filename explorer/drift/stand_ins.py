@@ -33,10 +33,7 @@ def fingerprint_of(provider: Provider) -> Any:
 
 
 class Binding:
-    """Nothing stands in for a missing provider unasked.
-
-    `stand_ins` maps a name in the file to a registered one.
-    """
+    """Nothing stands in for a missing provider unless `stand_ins` maps its name to a registered one."""
 
     def __init__(
         self,

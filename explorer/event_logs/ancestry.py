@@ -12,9 +12,9 @@ inputs, policies and people into decisions that had nothing to do with this one.
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from explorer.event_logs.events import Event, EventLog, LogNode
-from explorer.event_logs.projection import decision_node, subject_node
 from explorer.phrases import as_text
+from .events import Event, EventLog, LogNode
+from .projection import decision_node, subject_node
 
 ACTIONS = ("ActionProposed", "ActionCommitted")
 GROUNDS = ("InputObserved", "PolicyEvaluated", "ExceptionRequested", "ApprovalRecorded", "PrecedentCited")
@@ -51,10 +51,7 @@ def reads(events: Iterable[Event]) -> tuple[tuple[str, ...], dict[str, Any]]:
 
 
 def facts(event: Event) -> Iterator[tuple[str, str]]:
-    """The name and value of each fact.
-
-    The format does not enforce their shape, so any other is kept whole.
-    """
+    """The name and value of each fact. The format does not enforce that shape, so another is kept whole."""
     for number, fact in enumerate(event.items("facts"), 1):
         if isinstance(fact, dict) and "key" in fact:
             yield as_text(fact["key"]), plain(fact.get("value"))

@@ -2,19 +2,12 @@
 
 from collections.abc import Sequence
 
-from explorer.event_logs.ancestry import ACTIONS, GROUNDS, reads
-from explorer.event_logs.events import Event, EventLog, LogNode
-from explorer.event_logs.graph import LogGraph
-from explorer.event_logs.projection import (
-    APPROVED_BY,
-    Relation,
-    decision_node,
-    emitted,
-    ruled_on,
-    subject_node,
-)
 from explorer.model import Contents, Edge, Graph
 from explorer.phrases import listing
+from .ancestry import ACTIONS, GROUNDS, reads
+from .events import Event, EventLog, LogNode
+from .graph import LogGraph
+from .projection import APPROVED_BY, Relation, decision_node, emitted, ruled_on, subject_node
 
 _RULINGS = {"approved": APPROVED_BY, "rejected": "exception_rejected_by"}
 _LABELS = {

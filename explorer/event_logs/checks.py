@@ -7,11 +7,11 @@ its own decision.
 
 from collections.abc import Iterator
 
-from explorer.event_logs.events import Event
-from explorer.event_logs.graph import LogGraph, logs_among, logs_in
-from explorer.event_logs.projection import ruled_on, subject_node
-from explorer.model import Case, Finding, Graph, Ref, Rule, finding_at
+from explorer.model import Case, Finding, Graph, Rule
 from explorer.phrases import clip, listing
+from .events import Event
+from .graph import LogGraph, logs_among, logs_in
+from .projection import ruled_on, subject_node
 
 
 def _actions_after_rejection(case: Case, graph: Graph) -> Iterator[Finding]:
@@ -30,16 +30,15 @@ def _actions_after_rejection(case: Case, graph: Graph) -> Iterator[Finding]:
             if (rejection := of_actions.get(action) or next(iter(others.values()), None)) is None:
                 continue
             message = (
-                f"In trace {event.decision_id!r}, {action!r} was committed (status: "
-                f"{event.text('status')}) after "
-                f"{clip(rejection.text('approver.actor_id') or '', 80)} had rejected {ruled_on(rejection)!r} "
-                f"in event {rejection.id!r}."
+                f"In trace {event.decision_id!r}, {action!r} was committed (status: {event.text('status')}) "
+                f"after {clip(rejection.text('approver.actor_id') or '', 80)} had rejected "
+                f"{ruled_on(rejection)!r} in event {rejection.id!r}."
             )
             if action not in of_actions:
                 message += " The log does not say whether the action needed that approval."
             subject = action.removeprefix("action:")
-            yield finding_at(
-                Ref(graph.id, action), "action_after_rejection", subject, message, event.file, event.line
+            yield Finding(
+                "action_after_rejection", subject, message, event.file, event.line, graph.id, action
             )
 
 

@@ -3,17 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from explorer.event_logs import ancestry, story
-from explorer.event_logs.events import EventLog, LogNode
-from explorer.event_logs.projection import Digests, Projection, decision_node, project
-from explorer.model import Case, Contents, Edge, Graph, Node
-from explorer.model.graph import FilePart
-from explorer.model.nodes import ValueRead
+from explorer.model import Case, Contents, Edge, FilePart, Graph, Node, ValueRead
 from explorer.phrases import clip
+from . import ancestry, story
+from .events import EventLog, LogNode
+from .projection import Digests, Projection, decision_node, project
 
 CITED = "trace_cited_precedent"
 
@@ -22,9 +19,7 @@ class LogGraph(Graph):
     edges_explain = False
     where_is_complete = False
     """It lists only what a policy read, and a decision may have consulted none."""
-
-    if TYPE_CHECKING:
-        nodes: Mapping[str, LogNode]
+    nodes: Mapping[str, LogNode]
 
     def __init__(self, graph_id: str, contents: Contents, recording: str, log: EventLog) -> None:
         super().__init__(graph_id, contents, recording)

@@ -1,13 +1,12 @@
 """What event logs add to a case's coverage, its verification and its export."""
 
-from explorer.event_logs import lines
-from explorer.event_logs.events import EventLog
-from explorer.event_logs.graph import logs_among, logs_in
-from explorer.event_logs.readers import log_files
-from explorer.model import Case, Kind, Ref
-from explorer.model.coverage import KEEP_A_CHECKPOINT, Coverage, share_with_causes
-from explorer.model.inspection import Inspection, Standing
+from explorer.model import Case, Coverage, Inspection, Kind, Ref, Standing
+from explorer.model.coverage import KEEP_A_CHECKPOINT, share_with_causes
 from explorer.phrases import count
+from . import lines
+from .events import EventLog
+from .graph import logs_among, logs_in
+from .readers import log_files
 
 
 def _coverage(case: Case) -> dict[str, Coverage]:

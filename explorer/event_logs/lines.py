@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from explorer.event_logs.events import Event, EventLog, LogNode
-from explorer.event_logs.graph import LogGraph
 from explorer.model import Graph
 from explorer.model.lines import GraphLine, GraphLines, Line, carry
+from .events import Event, EventLog, LogNode
+from .graph import LogGraph
 
 
 class StoredEvent(Struct, frozen=True, kw_only=True):

@@ -6,10 +6,10 @@ from itertools import islice
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
-from explorer.event_logs.graph import logs_among, logs_in
-from explorer.event_logs.projection import IndexRecord, Projection
-from explorer.event_logs.queries import check_range, invalid
 from explorer.model import Case, Graph, per_case
+from .graph import logs_among, logs_in
+from .projection import IndexRecord, Projection
+from .queries import check_range, invalid
 
 _MOST = 10_000
 _Values = set[tuple[str | None, str | None]]

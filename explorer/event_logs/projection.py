@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from explorer.event_logs.events import Event, EventLog
+from .events import Event, EventLog
 
 APPROVED_BY = "exception_approved_by"
 """DecisionGraph gives this type to every ruling on an exception, a rejection included."""

@@ -13,11 +13,11 @@ import msgspec
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
-from explorer.event_logs.graph import LogGraph, logs_among
-from explorer.event_logs.projection import ContextGraph, EdgeRecord, NodeRecord
 from explorer.model import Case, Graph, per_case
 from explorer.phrases import clip, listing
 from explorer.times import format_time
+from .graph import LogGraph, logs_among
+from .projection import ContextGraph, EdgeRecord, NodeRecord
 
 Direction = Literal["outgoing", "incoming", "both"]
 DEEPEST = 10

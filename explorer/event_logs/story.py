@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from explorer.event_logs.ancestry import ACTIONS, facts, plain
-from explorer.event_logs.events import Event, EventLog, LogNode
-from explorer.event_logs.projection import ruled_on, subject_node
 from explorer.phrases import as_text, listing
+from .ancestry import ACTIONS, facts, plain
+from .events import Event, EventLog, LogNode
+from .projection import ruled_on, subject_node
 
 Tone = Literal["plain", "good", "doubtful", "bad"]
 Details = list[tuple[str, str | None]]

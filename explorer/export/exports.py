@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from explorer.export.prov_json import case_as_prov
-from explorer.export.tables import decisions_as_csv
 from explorer.formats.exported_case import case_as_jsonl
 from explorer.model import Case
+from .prov_json import case_as_prov
+from .tables import decisions_as_csv
 
 
 class Export(NamedTuple):

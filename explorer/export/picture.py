@@ -8,9 +8,7 @@ from msgspec import Struct
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.integrity.standings import Standings
 from explorer.limits import LIMITS
-from explorer.model import EVIDENCE, Graph, Ref
-from explorer.model.inspection import Integrity
-from explorer.model.walks import reached
+from explorer.model import EVIDENCE, Graph, Integrity, Ref, reached
 from explorer.phrases import clip
 
 _MARGIN = 14

@@ -11,8 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from explorer.inputs import printable
-from explorer.model import Case, Edge, Graph, Node
-from explorer.model.locator import tombstoned
+from explorer.model import Case, Edge, Graph, Node, tombstoned
 from explorer.times import format_time
 
 PROV_VERSION = 1

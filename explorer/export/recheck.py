@@ -14,8 +14,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from explorer.export.report import Drift, Report, current_versions, drift_of, results_of
-from explorer.export.report_page import parse_report, render
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
@@ -27,6 +25,8 @@ from explorer.phrases import as_text, clip, count, listing
 from explorer.providers.functions import Provider
 from explorer.review.entries import breaks_in
 from explorer.rules.audit import titles
+from .report import Drift, Report, current_versions, drift_of, results_of
+from .report_page import parse_report, render
 
 
 class Difference(Struct, frozen=True):

@@ -12,13 +12,11 @@ from msgspec import Struct
 from explorer.analysis.coverage import coverage
 from explorer.drift.case_replay import replay_case
 from explorer.errors import ProviderError
-from explorer.export.picture import Picture, picture_of
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, Finding, Problem, Progress, Ref, unwatched
-from explorer.model.coverage import Coverage
+from explorer.model import Case, Coverage, Finding, Problem, Progress, Ref, unwatched
 from explorer.model.lines import Time, carry
 from explorer.phrases import clip
 from explorer.providers.functions import Provider
@@ -26,6 +24,7 @@ from explorer.review.entries import Entry, Ruling, digest_of
 from explorer.review.overlay import gravest, verdicts, with_review
 from explorer.rules.audit import Audit, audit_case, titles
 from explorer.times import format_time
+from .picture import Picture, picture_of
 
 REPORT_VERSION = 1
 

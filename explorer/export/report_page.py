@@ -10,8 +10,7 @@ import jinja2
 import msgspec
 
 from explorer.analysis.coverage import QUESTIONS
-from explorer.errors import InputError
-from explorer.export.report import REPORT_VERSION, Report
+from explorer.errors import InputError, check_version
 from explorer.inputs import printable
 from explorer.integrity.verification import VERDICTS
 from explorer.limits import LIMITS
@@ -19,6 +18,7 @@ from explorer.phrases import clip, count, listing, place
 from explorer.review.overlay import gravest
 from explorer.rules.audit import title_of_kind
 from explorer.times import describe_time
+from .report import REPORT_VERSION, Report
 
 _DATA = re.compile(r'<script type="application/json" id="report-data">([^<]*)</script>')
 _REMEDY = "Use the HTML file that `decision-explorer report` or the Audit page wrote."
@@ -56,11 +56,7 @@ def parse_report(name: str, page: str) -> Report:
         raise InputError(f"{name}: it is not a report, or its end is cut off. {_REMEDY}")
     try:
         content = msgspec.json.decode(found[1], type=dict)
-        if isinstance(version := content.get("schema_version"), int) and version != REPORT_VERSION:
-            raise InputError(
-                f"{name}: its schema_version is {version}, and this release reads version {REPORT_VERSION}. "
-                "Upgrade Decision Explorer."
-            )
+        check_version(name, content.get("schema_version"), REPORT_VERSION)
         return msgspec.convert(content, Report)
     except (msgspec.DecodeError, RecursionError) as error:
         line = page.count("\n", 0, found.start()) + 1

@@ -1,31 +1,19 @@
 """Our own export of a whole case as JSON Lines, which opens again with the same nodes and edges.
 
+Released exports fix the types here. The first line is a header, and the last has the SHA-256 of the others.
 What is read names its original file as a member of the export, such as `case.jsonl/claims.jsonl`.
 """
 
 import hashlib
 import json
 from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Literal
 
 import msgspec
+from msgspec import Meta, Struct
 
-from explorer.formats.case_lines import (
-    EXPORT_VERSION,
-    AnyLine,
-    EndLine,
-    EntryLine,
-    FindingLine,
-    HeaderLine,
-    Original,
-    ProblemLine,
-    SnapshotLine,
-    StoredEntry,
-    StoredFinding,
-    StoredTombstone,
-    TombstoneLine,
-    hashed_form,
-)
-from explorer.formats.kinds import KINDS
+from explorer.event_logs.lines import EventLine
 from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, printable, scalar_text
 from explorer.model import (
     Case,
@@ -33,14 +21,110 @@ from explorer.model import (
     Edge,
     Finding,
     Graph,
+    Inspection,
     Node,
     Problem,
     Snapshot,
     Tombstone,
 )
-from explorer.model.inspection import Inspection
-from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, carry
+from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, carry
 from explorer.phrases import as_text, clip
+from explorer.records.record import GraphRecord
+from explorer.traces.lines import StepLine, TraceLine
+from .kinds import KINDS
+
+EXPORT_VERSION = 1
+
+
+class StoredEntry(Struct, frozen=True):
+    file: str
+    raw: str
+
+
+class StoredTombstone(Struct, frozen=True):
+    recording: str
+    graph: str
+    node: str
+    by: str | None
+    at: datetime | None
+    reason: str | None
+    file: str
+    line: int | None = None
+
+
+class StoredFinding(Struct, frozen=True):
+    kind: str
+    subject: str
+    message: str
+    file: str
+    line: int | None = None
+
+
+class Original(Struct, frozen=True):
+    name: str
+    sha256: str
+
+
+class HeaderLine(Line, frozen=True, kw_only=True, tag="header"):
+    format: Literal["decision-explorer.case"]
+    schema_version: int
+    made_from: list[Original]
+
+
+class SnapshotLine(Line, frozen=True, kw_only=True, tag="snapshot"):
+    """The nodes and edges that follow belong to it."""
+
+    file: str
+    taken_at: Time | None
+    readable: bool = True
+    dated_by_reviewer: bool = False
+
+
+class EntryLine(Line, frozen=True, kw_only=True, tag="chain entry"):
+    entry: StoredEntry
+
+
+class TombstoneLine(Line, frozen=True, kw_only=True, tag="tombstone"):
+    tombstone: StoredTombstone
+
+
+class FindingLine(Line, frozen=True, kw_only=True, tag="finding"):
+    finding: StoredFinding
+
+
+class ProblemLine(Line, frozen=True, kw_only=True, tag="problem"):
+    """What could not be read in the originals, and so is not in the export."""
+
+    file: str
+    line: int | None
+    message: str
+    harmless: bool
+
+
+class EndLine(Line, frozen=True, kw_only=True, tag="end"):
+    sha256: Annotated[str, Meta(description="Over the earlier lines, each as JSON with sorted keys")]
+
+
+AnyLine = (
+    HeaderLine
+    | GraphLine
+    | SnapshotLine
+    | NodeLine[GraphRecord]
+    | EdgeLine
+    | EventLine
+    | TraceLine
+    | StepLine
+    | EntryLine
+    | TombstoneLine
+    | FindingLine
+    | ProblemLine
+    | EndLine
+)
+
+
+def hashed_form(value: object) -> bytes:
+    return json.dumps(value, sort_keys=True).encode() + b"\n"
+
 
 _FORMAT = "decision-explorer.case"
 _HEADER = Keys("format schema_version made_from")
@@ -116,7 +200,7 @@ class _Export(SourceFile):
         self._close()
         if not whole:
             message = "This export was changed or cut off after it was written. Export the case again."
-            self.finding("export_changed", message, self.name)
+            self.finding("export_changed", self.name, message)
 
     def _add(self, line: Line) -> None:
         reading, inside = self.reading, self._inside

@@ -11,18 +11,18 @@ from pathlib import PurePosixPath
 import msgspec
 
 from explorer.errors import ArgumentError, InputError
-from explorer.formats import unknown
-from explorer.formats.bulk import pause_collector
-from explorer.formats.registry import FORMATS
 from explorer.inputs import InputFile, Reading
 from explorer.inputs.archives import unpack
-from explorer.inputs.dates import FileDates
 from explorer.inputs.files import read_paths, within_memory
+from explorer.inputs.reader import FileDates
 from explorer.inputs.text import decoding_note
 from explorer.limits import LIMITS, MB
 from explorer.model import Case, CaseFile, Graph, Problem, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.times import DateOrder, When, parse_time
+from . import unknown
+from .bulk import pause_collector
+from .registry import FORMATS
 
 _LARGE = 2 * MB
 _CLAUSE = re.compile("[.:] ")

@@ -1,7 +1,6 @@
 """Every format, in the order in which they are asked. The first to claim a file reads it."""
 
 from explorer.event_logs.readers import log_files
-from explorer.formats import exported_case
 from explorer.inputs import Format
 from explorer.records.readers import agenthood, record_log, semantica, snapshots, tables
 from explorer.traces.readers import (
@@ -15,6 +14,7 @@ from explorer.traces.readers import (
     otlp,
     sdk_spans,
 )
+from . import exported_case
 
 FORMATS = (
     exported_case.FORMAT,

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from explorer.errors import LimitError
-from explorer.inputs.files import Budget, InputFile, is_system_file, unused_name
 from explorer.limits import LIMITS, MB, Limits
 from explorer.model import Problem
+from .files import Budget, InputFile, is_system_file, unused_name
 
 _DAMAGED = (
     zipfile.BadZipFile,

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from explorer.inputs.files import InputFile
-from explorer.inputs.json_stream import BadItem, too_long
-from explorer.inputs.text import decode
 from explorer.limits import LIMITS, MB
+from .files import InputFile
+from .json_stream import BadItem, too_long
+from .text import decode
 
 # The setting is the whole process's, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), LIMITS.line_length))

@@ -15,12 +15,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from explorer.errors import InputError, LimitError
-from explorer.inputs.json_stream import BadItem, Item, scan
-from explorer.inputs.signatures import foreign_kind
-from explorer.inputs.text import decode, printable
 from explorer.limits import LIMITS, MB, Limits
 from explorer.model import CaseFile, Problem
 from explorer.phrases import listing
+from .json_stream import BadItem, Item, scan
+from .signatures import foreign_kind
+from .text import decode, printable
 
 SQLITE = b"SQLite format 3\0"
 WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
@@ -79,10 +79,7 @@ class InputFile:
 
 
 def _leading_objects(data: bytes) -> list[dict[str, Any]]:
-    """The first lines of a large JSON Lines file, which spares decoding all of it.
-
-    Empty for anything else.
-    """
+    """The first lines of a large JSON Lines file, which spares decoding all of it. Otherwise empty."""
     lines = data[:_HEAD].removeprefix(codecs.BOM_UTF8).split(b"\n", _RECOGNISED_BY)[:-1]
     items = (
         list(scan(decode(b"\n".join(lines)))) if len(lines) == _RECOGNISED_BY and lines[0][:1] == b"{" else []

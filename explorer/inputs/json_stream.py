@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from explorer.inputs.text import printable
 from explorer.limits import LIMITS, MB
+from .text import printable
 
 
 class Item(NamedTuple):

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from explorer.inputs.json_stream import Item, scan
-from explorer.inputs.keys import scalar_text
-from explorer.inputs.text import printable
+from .json_stream import Item, scan
+from .keys import scalar_text
+from .text import printable
 
 _COLLECTIONS = {
     "batches": "batch",

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from explorer.inputs.keys import scalar_text
 from explorer.limits import LIMITS
+from .keys import scalar_text
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode

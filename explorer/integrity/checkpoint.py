@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from explorer.errors import InputError
+from explorer.errors import InputError, check_version
 from explorer.formats.registry import format_named
 from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
@@ -106,11 +106,7 @@ def parse_checkpoint(name: str, data: bytes) -> Checkpoint:
         raise InputError(f"{name}: it is not a checkpoint, or it is cut off ({error}). {_REMEDY}") from None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise InputError(f"{name}: it is JSON, but not a checkpoint. {_REMEDY}")
-    if isinstance(version := content.get("schema_version"), int) and version != CHECKPOINT_VERSION:
-        raise InputError(
-            f"{name}: its schema_version is {version}, and this release reads version {CHECKPOINT_VERSION}. "
-            "Upgrade Decision Explorer."
-        )
+    check_version(name, content.get("schema_version"), CHECKPOINT_VERSION)
     try:
         checkpoint = msgspec.convert(content, Checkpoint)
     except msgspec.ValidationError as error:

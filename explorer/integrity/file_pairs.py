@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Protocol
 
-from explorer.model.walks import match_in_order
+from explorer.model import match_in_order
 
 
 class Named(Protocol):

@@ -16,14 +16,12 @@ from pathlib import PurePosixPath
 
 from explorer.formats.registry import format_named
 from explorer.inputs.parts import Part
-from explorer.integrity.checkpoint import Checkpoint, FileDigest, PartDigest, files_of, is_database, parts_of
-from explorer.integrity.file_pairs import pair_by_overlap, pair_files
-from explorer.model import CaseFile, Ref, finding_at
-from explorer.model.inspection import Inspection, Standing
-from explorer.model.walks import match_in_order
+from explorer.model import CaseFile, Inspection, Ref, Standing, match_in_order
 from explorer.phrases import clip, count
 from explorer.records.hashes.agenthood_checksum import TOMBSTONE_KEYS
 from explorer.times import format_time
+from .checkpoint import Checkpoint, FileDigest, PartDigest, files_of, is_database, parts_of
+from .file_pairs import pair_by_overlap, pair_files
 
 _UNCHANGED = Standing("protected", "The whole record is as it was at the checkpoint.")
 
@@ -77,9 +75,7 @@ class _Comparison:
     ) -> None:
         refs = self._refs(file, part) if part else []
         line = part.line if isinstance(part, Part) else None
-        self.inspection.findings.append(
-            finding_at(next(iter(refs), None), kind, subject, message, file, line, breaks)
-        )
+        self.inspection.report(next(iter(refs), None), kind, subject, message, file, line, breaks)
         for ref in refs:
             if breaks:
                 self.inspection.stands(ref, Standing("altered", message))

@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from explorer.model import Case, Ref
-from explorer.model.inspection import Integrity, Standing
-from explorer.model.locator import tombstoned
+from explorer.model import Case, Integrity, Ref, Standing, tombstoned
 from explorer.phrases import count
 
 _UNPROTECTED = Standing("unprotected", "No hash or checkpoint covers it, so an edit would leave no trace.")

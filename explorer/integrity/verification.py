@@ -14,12 +14,10 @@ from msgspec import Struct
 
 from explorer.formats.exported_case import check_exports
 from explorer.formats.kinds import KINDS
-from explorer.integrity.checkpoint import Checkpoint, read_checkpoint
-from explorer.integrity.since_checkpoint import check_since
-from explorer.model import Case, Finding, Ref, finding_at
-from explorer.model.inspection import Inspection, Standing
-from explorer.model.locator import Locator
+from explorer.model import Case, Finding, Inspection, Locator, Ref, Standing
 from explorer.phrases import count
+from .checkpoint import Checkpoint, read_checkpoint
+from .since_checkpoint import check_since
 
 Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
 
@@ -99,8 +97,8 @@ def _report_unread(inspection: Inspection) -> None:
     reported = {finding.file for finding in inspection.findings if finding.kind == "unreadable_file"}
     for problem in inspection.case.problems:
         if not problem.harmless and problem.file not in reported:
-            inspection.findings.append(
-                finding_at(None, "reading_problem", problem.file, problem.message, problem.file, problem.line)
+            inspection.report(
+                None, "reading_problem", problem.file, problem.message, problem.file, problem.line
             )
     inspection.findings += [
         inspection.locator.located(finding)
@@ -113,7 +111,7 @@ def _report_tombstones(inspection: Inspection) -> None:
     for stone in inspection.case.tombstones:
         ref = inspection.locator.in_recording(stone.recording, stone.graph, stone.node)
         message = f"{stone.node!r} was {stone}."
-        inspection.findings.append(finding_at(ref, "tombstone", stone.node, message, stone.file, stone.line))
+        inspection.report(ref, "tombstone", stone.node, message, stone.file, stone.line)
 
 
 def _limits_of_hashes(inspection: Inspection) -> list[str]:

@@ -1,9 +1,13 @@
 """The Case, and the protocol that every kind of graph keeps."""
 
-from explorer.model.cache import per_case
-from explorer.model.case import Case, CaseFile, ChainEntry, Snapshot, Tombstone
-from explorer.model.findings import Finding, Problem, finding_about, finding_at
-from explorer.model.graph import Census, Contents, Graph
-from explorer.model.kind import Kind, Rule
-from explorer.model.nodes import EVIDENCE, Alternative, Basis, Edge, Node, ProviderCall, Ref
-from explorer.model.progress import Progress, unwatched
+from .cache import Cache, per_case
+from .case import Case, CaseFile, ChainEntry, Snapshot, Tombstone
+from .coverage import Coverage
+from .findings import Finding, Problem, finding_about
+from .graph import Census, Contents, FilePart, Graph
+from .inspection import Inspection, Integrity, Standing
+from .kind import Kind, Rule, lacking
+from .locator import Locator, tombstoned
+from .nodes import EVIDENCE, Alternative, Basis, Edge, Node, ProviderCall, Ref, ValueRead, state_of
+from .progress import Progress, unwatched
+from .walks import causes_first, match_in_order, reached

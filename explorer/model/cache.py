@@ -44,10 +44,7 @@ Owner = TypeVar("Owner", bound=_Owner)
 
 
 def per_case(compute: Callable[Concatenate[Owner, P], T]) -> Callable[Concatenate[Owner, P], T]:
-    """Keep a function's results in the cache of its first argument: a case, or a part that one keeps.
-
-    The other arguments must be hashable.
-    """
+    """Keep results, by their hashable arguments, in the cache of the first: a case, or a part of one."""
 
     @wraps(compute)
     def remembered(case: Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -9,12 +9,12 @@ from itertools import islice
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
-from explorer.model.cache import Cache
-from explorer.model.findings import Finding, Problem
-from explorer.model.graph import Census, Graph
-from explorer.model.nodes import Basis, Node, Ref
 from explorer.phrases import clip, listing
 from explorer.times import format_time
+from .cache import Cache
+from .findings import Finding, Problem
+from .graph import Census, Graph
+from .nodes import Basis, Node, Ref
 
 
 class Snapshot(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from explorer.model.graph import Census
+from .graph import Census
 
 KEEP_A_CHECKPOINT = "Take a checkpoint, and keep it where the writer of these files cannot change it."
 HOW_TO_VERIFY = "The Audit page and `verify` check it. Whoever edits the files can recompute it."

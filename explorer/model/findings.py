@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from explorer.model.graph import Graph
-from explorer.model.nodes import Node, Ref
 from explorer.phrases import place
+from .graph import Graph
+from .nodes import Node, Ref
 
 
 class Problem(Struct, frozen=True):
@@ -40,13 +40,6 @@ class Finding(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{place(self.file, self.line)}: {self.message}"
-
-
-def finding_at(
-    ref: Ref | None, kind: str, subject: str, message: str, file: str, line: int | None, breaks: bool = False
-) -> Finding:
-    graph, node = ref or (None, None)
-    return Finding(kind, subject, message, file, line, graph, node, breaks)
 
 
 def finding_about(graph: Graph, node: Node, kind: str, message: str) -> Finding:

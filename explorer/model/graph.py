@@ -6,17 +6,18 @@ As it stands here, it answers from the edges:
 - impact: every recorded node whose why contains it.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from msgspec import Struct
 
-from explorer.model.nodes import Basis, Edge, Node, ValueRead, state_of
-from explorer.model.walks import reached
+from .nodes import Basis, Edge, Node, ValueRead, state_of
+from .walks import reached
 
 Order = Literal["recording", "walk", "distance"]
 """Whether causes are listed in recording order, as a depth-first walk leaves them, or farthest first."""
@@ -68,16 +69,16 @@ class Contents:
 
     @cached_property
     def incoming(self) -> Mapping[str, list[Edge]]:
-        edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
-        for edge in self.edges:
-            edges[edge.target].append(edge)
-        return edges
+        return self._by(attrgetter("target"))
 
     @cached_property
     def outgoing(self) -> Mapping[str, list[Edge]]:
+        return self._by(attrgetter("source"))
+
+    def _by(self, end: Callable[[Edge], str]) -> Mapping[str, list[Edge]]:
         edges: dict[str, list[Edge]] = {node: [] for node in self.nodes}
         for edge in self.edges:
-            edges[edge.source].append(edge)
+            edges[end(edge)].append(edge)
         return edges
 
     @cached_property
@@ -87,6 +88,10 @@ class Contents:
     @cached_property
     def decisions(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes.values() if node.is_decision)
+
+
+def _found_at(path: str) -> Any:
+    return property(attrgetter(path))
 
 
 class Graph:
@@ -101,6 +106,14 @@ class Graph:
     """False where a decision with an empty `where` may still have read something."""
     ids_are_readable: ClassVar[bool] = True
     """False where ids are made up on reading, and tell a reviewer little."""
+
+    contents: Contents = _found_at("_contents")
+    nodes: Mapping[str, Node] = _found_at("contents.nodes")
+    edges: tuple[Edge, ...] = _found_at("contents.edges")
+    incoming: Mapping[str, list[Edge]] = _found_at("contents.incoming")
+    outgoing: Mapping[str, list[Edge]] = _found_at("contents.outgoing")
+    position: Mapping[str, int] = _found_at("contents.position")
+    decisions: tuple[Node, ...] = _found_at("contents.decisions")
 
     def __init__(self, graph_id: str, contents: Contents, recording: str = "") -> None:
         self.id = graph_id
@@ -120,33 +133,6 @@ class Graph:
         twin = copy(self)
         twin._contents = Contents(nodes, tuple(edges))
         return twin
-
-    def contents(self) -> Contents:
-        return self._contents
-
-    @property
-    def nodes(self) -> Mapping[str, Node]:
-        return self.contents().nodes
-
-    @property
-    def edges(self) -> tuple[Edge, ...]:
-        return self.contents().edges
-
-    @property
-    def incoming(self) -> Mapping[str, list[Edge]]:
-        return self.contents().incoming
-
-    @property
-    def outgoing(self) -> Mapping[str, list[Edge]]:
-        return self.contents().outgoing
-
-    @property
-    def position(self) -> Mapping[str, int]:
-        return self.contents().position
-
-    @property
-    def decisions(self) -> tuple[Node, ...]:
-        return self.contents().decisions
 
     def has(self, node_id: str) -> bool:
         return node_id in self.nodes
@@ -179,7 +165,7 @@ class Graph:
         """The recorded value of each consumed field. An earlier decision hides an input of the same name."""
         if node.consumed is None:
             return None
-        contents, values = self.contents(), []
+        contents, values = self.contents, []
         for name in node.consumed:
             earlier = contents.nodes.get(name)
             if (

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from explorer.model.case import Case
-from explorer.model.findings import Finding
-from explorer.model.locator import Locator
-from explorer.model.nodes import Ref
+from .case import Case
+from .findings import Finding
+from .locator import Locator
+from .nodes import Ref
 
 Integrity = Literal["altered", "tombstoned", "unprotected", "partly_protected", "protected"]
 
@@ -32,6 +32,19 @@ class Inspection:
         """Checks run from the weakest to the strongest, so the later one counts. Altered stays altered."""
         if ref and (ref not in self.standings or self.standings[ref].state != "altered"):
             self.standings[ref] = standing
+
+    def report(
+        self,
+        ref: Ref | None,
+        kind: str,
+        subject: str,
+        message: str,
+        file: str,
+        line: int | None,
+        breaks: bool = False,
+    ) -> None:
+        graph, node = ref or (None, None)
+        self.findings.append(Finding(kind, subject, message, file, line, graph, node, breaks))
 
     def files(self, file_format: str) -> dict[str, bytes]:
         return {file.name: file.data for file in self.case.files if file.format == file_format}

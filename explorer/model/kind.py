@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from explorer.model.case import Case
-from explorer.model.coverage import Coverage
-from explorer.model.findings import Finding
-from explorer.model.graph import Graph
-from explorer.model.inspection import Inspection
-from explorer.model.lines import GraphLine, GraphLines, Line
 from explorer.phrases import count
+from .case import Case
+from .coverage import Coverage
+from .findings import Finding
+from .graph import Graph
+from .inspection import Inspection
+from .lines import GraphLine, GraphLines, Line
 
 
 @dataclass(frozen=True)

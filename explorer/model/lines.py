@@ -8,8 +8,8 @@ from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 from cachetools import cached
 from msgspec import Meta, Struct
 
-from explorer.model.graph import Contents
-from explorer.model.nodes import Edge, Node
+from .graph import Contents
+from .nodes import Edge, Node
 
 Time = Annotated[datetime, Meta(tz=True)]
 Record = TypeVar("Record")

@@ -4,11 +4,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from explorer.model.cache import per_case
-from explorer.model.case import Case, Tombstone
-from explorer.model.findings import Finding
-from explorer.model.graph import FilePart
-from explorer.model.nodes import Ref
+from .cache import per_case
+from .case import Case, Tombstone
+from .findings import Finding
+from .graph import FilePart
+from .nodes import Ref
 
 
 class Locator:

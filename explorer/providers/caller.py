@@ -13,7 +13,7 @@ from explorer.errors import ProviderError
 from explorer.limits import LIMITS
 from explorer.model import ProviderCall
 from explorer.phrases import clip
-from explorer.providers.functions import Provider, describe_failure
+from .functions import Provider, describe_failure
 
 _GLANCE = 0.1
 """Seconds between looks at the stop signal while a provider is busy."""

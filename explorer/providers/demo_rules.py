@@ -6,7 +6,7 @@ They are registered like any other provider, so that replaying a demo really cal
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from explorer.providers.functions import Provider, draw, pick
+from .functions import Provider, draw, pick
 
 _CUES = {
     "damaged": ("broke", "crack", "dent", "smash", "torn", "leak", "scratch"),

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from explorer.errors import ProviderError
 from explorer.phrases import as_text, clip
-from explorer.providers.functions import DEFAULT_PROMPT, fill_prompt
+from .functions import DEFAULT_PROMPT, fill_prompt
 
 _LONGEST_WAIT = 60
 """Seconds that the client may wait before a retry, when the server asks it to."""

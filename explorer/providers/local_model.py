@@ -13,13 +13,12 @@ from typing import Any, TypeVar
 from cachetools import LRUCache, cached
 
 from explorer.errors import ProviderError
-from explorer.providers.functions import DEFAULT_PROMPT, describe_failure, draw, fill_prompt, pick
+from .functions import DEFAULT_PROMPT, describe_failure, draw, fill_prompt, pick
 
 _ANSWERS_AT_ONCE = 16
 
 # A model uses every core, and its tokenizer cannot be shared between threads.
 _lock = threading.Lock()
-_loaded: dict[tuple[str, str | None], "_Scorer | str"] = {}
 
 
 @dataclass(frozen=True)
@@ -37,13 +36,7 @@ class LocalModel:
 
     def prepare(self) -> "_Scorer":
         """Load the model, once for the process. A failure is remembered too."""
-        key = self.model, self.revision
-        if key not in _loaded:
-            with _lock:
-                if key not in _loaded:
-                    _loaded[key] = _load(*key)
-        scorer = _loaded[key]
-        if isinstance(scorer, str):
+        if isinstance(scorer := _load(self.model, self.revision), str):
             raise ProviderError(
                 f"The model {self.model} cannot be loaded ({scorer}). Check its name, and the network"
             )
@@ -77,10 +70,7 @@ class _Scorer:
         """Remembered by prompt, so further seeds cost nothing."""
 
     def _scores(self, prompt: str, answers: tuple[str, ...]) -> list[float]:
-        """The log-likelihood of each answer.
-
-        The prompt runs once, and the answers continue from its cache.
-        """
+        """The log-likelihood of each answer. The prompt runs once, and each continues from its cache."""
         import torch
 
         lead, options = self.tokens(prompt, answers)
@@ -143,6 +133,7 @@ def load_model(load: Callable[[bool], T]) -> T | Exception:
     return failure
 
 
+@cached({}, condition=threading.Condition())
 def _load(name: str, revision: str | None) -> _Scorer | str:
     def load(local_only: bool) -> _Scorer:
         import torch

@@ -20,10 +20,10 @@ from explorer.errors import ProviderError
 from explorer.inputs import decode
 from explorer.locations import default_home
 from explorer.phrases import listing
-from explorer.providers.demo_rules import DEMO_PROVIDERS
-from explorer.providers.endpoint import Endpoint
-from explorer.providers.functions import FAKES, Provider, describe_failure
-from explorer.providers.local_model import LocalModel
+from .demo_rules import DEMO_PROVIDERS
+from .endpoint import Endpoint
+from .functions import FAKES, Provider, describe_failure
+from .local_model import LocalModel
 
 CONFIG_VERSION = 1
 ENTRY_POINTS = "decision_explorer.providers"

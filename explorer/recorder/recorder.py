@@ -15,12 +15,12 @@ from typing import Any
 import msgspec
 
 from explorer.providers.functions import Provider, describe_failure
-from explorer.recorder.log_file import LogFile
-from explorer.recorder.new_records import answered, ask_provider, blank_record, time_or_now
 from explorer.records.readers.amendments import Amendment, LinkType
 from explorer.records.readers.snapshots import SnapshotFile
 from explorer.records.record import GraphRecord
 from explorer.times import EPOCH, When, format_time
+from .log_file import LogFile
+from .new_records import answered, ask_provider, blank_record, time_or_now
 
 
 class Recorder:

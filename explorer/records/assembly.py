@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from explorer.inputs import Keys, Reading
-from explorer.model import Contents, Edge, Finding, Graph, Node, Problem
+from explorer.model import Contents, Edge, Finding, Graph, Node, Problem, causes_first
 from explorer.model.nodes import outside_node
-from explorer.model.walks import causes_first
 from explorer.phrases import listing
-from explorer.records.graph import RecordGraph, RecordNode
-from explorer.records.record import ROOT, GraphRecord, StateHash
+from .graph import RecordGraph, RecordNode
+from .record import ROOT, GraphRecord, StateHash
 
 
 def record_node(

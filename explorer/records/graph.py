@@ -9,7 +9,7 @@ from explorer.model import Alternative, Census, Contents, Edge, Graph, Node, Pro
 from explorer.model.graph import Order
 from explorer.model.walks import breadth_first, depth_first
 from explorer.phrases import as_text, text_or_none
-from explorer.records.record import GraphRecord
+from .record import GraphRecord
 
 
 class RecordNode(Node, frozen=True, kw_only=True, gc=False):

@@ -2,14 +2,13 @@
 
 from itertools import starmap
 
-from explorer.model import Alternative, Case, Graph, Kind
-from explorer.model.coverage import HOW_TO_VERIFY, KEEP_A_CHECKPOINT, Coverage
-from explorer.model.inspection import Inspection
+from explorer.model import Alternative, Case, Coverage, Graph, Inspection, Kind
+from explorer.model.coverage import HOW_TO_VERIFY, KEEP_A_CHECKPOINT
 from explorer.model.lines import GraphLine, GraphLines
-from explorer.records.graph import RecordGraph, RecordNode
-from explorer.records.hashes.agenthood_chain import check_agenthood
-from explorer.records.hashes.record_chain import check_record_chains
-from explorer.records.hashes.state_hashes import check_state_hashes
+from .graph import RecordGraph, RecordNode
+from .hashes.agenthood_chain import check_agenthood
+from .hashes.record_chain import check_record_chains
+from .hashes.state_hashes import check_state_hashes
 
 
 def _coverage(case: Case) -> dict[str, Coverage]:

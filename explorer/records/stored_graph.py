@@ -11,14 +11,13 @@ import msgspec
 from cachetools import FIFOCache
 
 from explorer.limits import LIMITS
-from explorer.model import Census, Contents, Edge, Graph, Node
+from explorer.model import Census, Contents, Edge, Graph, Node, state_of
 from explorer.model.graph import DecisionRow
-from explorer.model.nodes import state_of
-from explorer.records.assembly import edges_into, outside_sources, record_node
-from explorer.records.graph import RecordGraph
-from explorer.records.readers.record_index import RecordIndex, Run
-from explorer.records.record import KEYS, GraphRecord
 from explorer.times import parse_time
+from .assembly import edges_into, outside_sources, record_node
+from .graph import RecordGraph
+from .readers.record_index import RecordIndex, Run
+from .record import KEYS, GraphRecord
 
 _decode_record = msgspec.json.Decoder(GraphRecord).decode
 _UNBUILT = Contents({})
@@ -67,7 +66,8 @@ class StoredGraph(RecordGraph):
         self._shelf, self._run = shelf, run
         self._built: weakref.ref[Contents] | None = None
 
-    def contents(self) -> Contents:
+    @property
+    def contents(self) -> Contents:  # type: ignore[override]
         if (built := self._built() if self._built else None) is None:
             self._built = weakref.ref(built := self._shelf.build(self._run))
         return built

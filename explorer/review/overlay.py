@@ -8,7 +8,7 @@ from explorer.analysis.time_travel import edge_exists, exists, snapshot_at
 from explorer.errors import ArgumentError
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, Snapshot, Tombstone
 from explorer.phrases import clip
-from explorer.review.entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, Ruling, TombstoneAct
+from .entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, Ruling, TombstoneAct
 
 REVIEW = "review ledger"
 """Stands where a file's name would, for whatever a reviewer added."""

@@ -8,11 +8,10 @@ from collections.abc import Container
 from msgspec import Struct
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding
-from explorer.model.locator import Locator
+from explorer.model import Case, Finding, Locator
 from explorer.phrases import count
-from explorer.rules import choices, evidence
 from explorer.traces.kind import TRACE_EVIDENCE
+from . import choices, evidence
 
 RULES = (
     choices.OUTSIDE_SET,

@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from explorer.model import Case, Finding, Graph, Node, Rule, finding_about
-from explorer.model.kind import lacking
+from explorer.model import Case, Finding, Graph, Node, Rule, finding_about, lacking
 from explorer.phrases import clip
 
 

@@ -4,10 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from explorer.model import Case, Finding, Graph, Node, Ref, Rule, Tombstone, finding_about
-from explorer.model.kind import lacking
-from explorer.model.locator import tombstoned
-from explorer.model.walks import causes_first
+from explorer.model import (
+    Case,
+    Finding,
+    Graph,
+    Node,
+    Ref,
+    Rule,
+    Tombstone,
+    causes_first,
+    finding_about,
+    lacking,
+    tombstoned,
+)
 from explorer.phrases import listing
 from explorer.times import format_time
 

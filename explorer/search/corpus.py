@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Node, Ref, per_case
-from explorer.model.cache import Cache
+from explorer.model import Cache, Case, Graph, Node, Ref, per_case
 from explorer.phrases import as_text
 from explorer.times import EPOCH
 
@@ -42,10 +41,7 @@ class Match(NamedTuple):
 
 
 def situation(graph: Graph, node: Node) -> str:
-    """The question and the values read.
-
-    In real logs the question is a template and the case lies in the values.
-    """
+    """The question, which in real logs is a template, and the values read, where the case lies."""
     values = (f"{field}: {as_text(value)}" for field, value in graph.state(node).items())
     return "\n".join(part for part in (node.subject, *values) if part)
 

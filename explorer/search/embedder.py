@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from cachetools import cached
 
 from explorer.errors import ModelUnavailableError
 from explorer.phrases import clip
@@ -24,21 +25,18 @@ _PROBES = (
 )
 _LEAST_AGREEMENT = 0.999
 
-# One lock for loading and for use: a fast tokenizer cannot be shared between threads.
+# A fast tokenizer cannot be shared between threads.
 _lock = threading.Lock()
-_embedders: dict[str, "Embedder"] = {}
 
 
 def model_name(chosen: str | None = None) -> str:
     return chosen or os.environ.get("EXPLORER_MODEL") or DEFAULT_MODEL
 
 
+@cached({}, condition=threading.Condition())
 def embedder_for(name: str) -> "Embedder":
     """The model of this name or folder, loaded once in a process."""
-    with _lock:
-        if name not in _embedders:
-            _embedders[name] = Embedder(name)
-        return _embedders[name]
+    return Embedder(name)
 
 
 class Embedder:

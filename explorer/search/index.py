@@ -17,9 +17,9 @@ from filelock import FileLock
 
 from explorer.errors import WorkspaceError
 from explorer.model import Progress, unwatched
-from explorer.search.corpus import Wording
-from explorer.search.embedder import Embedder
-from explorer.search.vector_table import ROWS_AT_ONCE, VectorTable, labels_of, without_labels
+from .corpus import Wording
+from .embedder import Embedder
+from .vector_table import ROWS_AT_ONCE, VectorTable, labels_of, without_labels
 
 INDEX_VERSION = 3
 EXACT_UP_TO = 20_000

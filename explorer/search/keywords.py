@@ -25,7 +25,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from explorer.search.corpus import Corpus, Filters, Match, situation
+from .corpus import Corpus, Filters, Match, situation
 
 _WORD = re.compile(r"[^\W_]+")
 _NO_ROWS = np.empty(0, np.intc)

@@ -17,7 +17,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from explorer.search.embedder import unit
+from .embedder import unit
 
 NEIGHBOURS = 48
 NEAR_EXACT = 0.97

@@ -14,19 +14,16 @@ from explorer.locations import default_home
 from explorer.model import Case, Node, Progress, Ref, per_case, unwatched
 from explorer.model.lines import carry
 from explorer.phrases import count
-from explorer.search.corpus import Filters, Match, corpus_of, situation
-from explorer.search.embedder import Embedder, embedder_for, model_name
-from explorer.search.keywords import KeywordIndex
 from explorer.times import When, parse_time
+from .corpus import Filters, Match, corpus_of, situation
+from .embedder import Embedder, embedder_for, model_name
+from .keywords import KeywordIndex
 
 if TYPE_CHECKING:
-    from explorer.search.semantic import MeaningIndex
+    from .semantic import MeaningIndex
 
 SIMILAR_FROM = 0.3
-"""The similarity below which a hit is only the nearest decision, not a similar one.
-
-See docs/precedents.md.
-"""
+"""Below this, a hit is only the nearest decision, not a similar one. See docs/precedents.md."""
 
 
 class Hit(Struct, frozen=True):
@@ -66,7 +63,7 @@ def meaning_index(case: Case, home: Path, embedder: Embedder, progress: Progress
     """The index stays open while the case does. A case never changes, so it cannot go stale."""
     # Read as LanceDB is imported. Otherwise it prints a line for each empty partition of its index.
     os.environ.setdefault("LANCEDB_LOG", "error")
-    from explorer.search.semantic import MeaningIndex
+    from .semantic import MeaningIndex
 
     opened, key = _meaning_indexes(case), (home.absolute(), embedder.identity)
     if key not in opened:

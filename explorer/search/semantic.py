@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.model import Node, Progress, per_case
-from explorer.model.cache import Cache
-from explorer.search.corpus import Corpus, Filters, Match, Wording, wording
-from explorer.search.embedder import Embedder
-from explorer.search.index import PrecedentIndex, Scope
-from explorer.search.leader import NEIGHBOURS, leader
+from explorer.model import Cache, Node, Progress, per_case
+from .corpus import Corpus, Filters, Match, Wording, wording
+from .embedder import Embedder
+from .index import PrecedentIndex, Scope
+from .leader import NEIGHBOURS, leader
 
 
 class MeaningIndex:

@@ -18,8 +18,8 @@ import pyarrow as pa
 from lancedb.index import IvfSq
 
 from explorer.model import Progress
-from explorer.search.corpus import Wording
-from explorer.search.embedder import Embedder, unit
+from .corpus import Wording
+from .embedder import Embedder, unit
 
 _NAME = "wordings"
 _LABEL_WEIGHT = 0.2

@@ -11,17 +11,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from explorer.errors import AccessError
 from explorer.limits import MB
-from explorer.server import token_sign_in
-from explorer.server.plain_pages import refusal
-from explorer.server.site import current_site
-from explorer.server.streamlit_internals import (
-    DOWNLOADS,
-    FOR_OPERATORS,
-    HEALTH,
-    STATIC,
-    UPLOAD,
-    downloads_offered,
-)
+from . import token_sign_in
+from .plain_pages import refusal
+from .site import current_site
+from .streamlit_internals import DOWNLOADS, FOR_OPERATORS, HEALTH, STATIC, UPLOAD, downloads_offered
 
 _BROWSER = re.compile(r"[0-9a-f]{48}")
 _HEADERS = {"X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "same-origin"}

@@ -55,8 +55,7 @@ class Guest:
         if case.decision_count > self.quotas.decisions_indexed:
             raise LimitError(
                 f"This demo indexes {count(self.quotas.decisions_indexed, 'decision')} for search by "
-                "meaning, "
-                f"and the case has {case.decision_count:,}. {OWN_MACHINE}"
+                f"meaning, and the case has {case.decision_count:,}. {OWN_MACHINE}"
             )
         self.check_room()
 

@@ -15,12 +15,12 @@ from explorer.errors import ExplorerError
 from explorer.limits import LIMITS
 from explorer.search.corpus import Filters
 from explorer.search.precedents import PrecedentSearch
-from explorer.server.guests import Guests
-from explorer.server.settings import current_settings, served_case
-from explorer.server.site import Site, current_site
-from explorer.server.streamlit_internals import close_session, is_connected
 from explorer.workspace.library import Library, forget_views
 from explorer.workspace.store import Workspace
+from .guests import Guests
+from .settings import current_settings, served_case
+from .site import Site, current_site
+from .streamlit_internals import close_session, is_connected
 
 _SWEEP_SECONDS = 5
 

@@ -12,11 +12,11 @@ import streamlit as st
 from cachetools import TTLCache
 
 from explorer.limits import LIMITS
-from explorer.server.access import Access, configured_access
-from explorer.server.guests import Guests
-from explorer.server.settings import current_settings
-from explorer.server.streamlit_internals import auth_table
-from explorer.server.tabs import Tabs
+from .access import Access, configured_access
+from .guests import Guests
+from .settings import current_settings
+from .streamlit_internals import auth_table
+from .tabs import Tabs
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from explorer.limits import LIMITS
-from explorer.server.plain_pages import token_form
-from explorer.server.site import Site
+from .plain_pages import token_form
+from .site import Site
 
 SIGN_OUT = "sign-out"
 _FORM_BYTES = 8192

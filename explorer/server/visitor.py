@@ -5,9 +5,9 @@ import time
 import streamlit as st
 
 from explorer.errors import AccessError
-from explorer.server.guests import Guest
-from explorer.server.site import current_site
-from explorer.server.streamlit_internals import free_upload, session
+from .guests import Guest
+from .site import current_site
+from .streamlit_internals import free_upload, session
 
 
 def browser() -> str:

@@ -14,16 +14,9 @@ One step can give several. An id is `graph:step:type`, so it is the same wheneve
 from dataclasses import replace
 
 from explorer.model import Contents, Edge
-from explorer.traces.graph import ROOT, SAME_STEP, TraceGraph, TraceNode
-from explorer.traces.shape import (
-    CONTAINS,
-    FOLLOWED,
-    START,
-    failures,
-    inferred_retries,
-    leading_to,
-)
-from explorer.traces.steps import BRANCHED, RETRIED, Declaration, Step, Trace, moment
+from .graph import ROOT, SAME_STEP, TraceGraph, TraceNode
+from .shape import CONTAINS, FOLLOWED, START, failures, inferred_retries, leading_to
+from .steps import BRANCHED, RETRIED, Declaration, Step, Trace, moment
 
 WORDS = {
     "tool_choice": "tool choice",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from explorer.model import Basis, Case
-from explorer.traces.graph import TraceGraph, TraceNode, traces_among
+from .graph import TraceGraph, TraceNode, traces_among
 
 
 @dataclass(slots=True)

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from explorer.errors import ArgumentError
-from explorer.model import Alternative, Contents, Graph, Node
-from explorer.model.graph import FilePart
-from explorer.traces.alignment import align_traces
-from explorer.traces.shape import CONTAINS
-from explorer.traces.steps import Step, Trace
+from explorer.model import Alternative, Contents, FilePart, Graph, Node
+from .alignment import align_traces
+from .shape import CONTAINS
+from .steps import Step, Trace
 
 ROOT = "start"
 """The id of the node that every path begins at. It is no decision."""
@@ -39,10 +37,8 @@ class TraceNode(Node, frozen=True, kw_only=True, gc=False):
 class TraceGraph(Graph):
     shows_cause = False
     ids_are_readable = False
-
-    if TYPE_CHECKING:
-        nodes: Mapping[str, TraceNode]
-        decisions: tuple[TraceNode, ...]
+    nodes: Mapping[str, TraceNode]
+    decisions: tuple[TraceNode, ...]
 
     def __init__(self, graph_id: str, contents: Contents, recording: str, trace: Trace) -> None:
         super().__init__(graph_id, contents, recording)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from explorer.model import Case, Kind, Rule
-from explorer.model.coverage import Coverage
+from explorer.model import Case, Coverage, Kind, Rule
 from explorer.phrases import count
-from explorer.traces import lines
-from explorer.traces.graph import traces_among
+from . import lines
+from .graph import traces_among
 
 _REPLAY = Coverage(
     False,
@@ -26,9 +25,8 @@ def _coverage(case: Case) -> dict[str, Coverage]:
     if case.decision_count:
         why = Coverage(
             True,
-            f"{count(case.decision_count - stated, 'decision')} inferred from {steps}, "
-            f"and {stated:,} stated by "
-            "the agent. Each has its path from the root, which shows order and nesting, not cause.",
+            f"{count(case.decision_count - stated, 'decision')} inferred from {steps}, and {stated:,} stated "
+            "by the agent. Each has its path from the root, which shows order and nesting, not cause.",
             "Emit a `decision` event with `choice`, `alternatives` and `rationale`.",
         )
     else:

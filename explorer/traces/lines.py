@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from explorer.model import Graph
 from explorer.model.lines import GraphLine, GraphLines, Line, carry
-from explorer.traces.graph import TraceGraph, TraceNode
-from explorer.traces.steps import Declaration, Step, StepLink, Trace
+from .graph import TraceGraph, TraceNode
+from .steps import Declaration, Step, StepLink, Trace
 
 
 class StoredStep(Struct, frozen=True, kw_only=True):

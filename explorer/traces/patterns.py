@@ -12,8 +12,8 @@ from msgspec import Struct
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Node
-from explorer.traces.graph import traces_among
-from explorer.traces.steps import agent_key
+from .graph import traces_among
+from .steps import agent_key
 
 
 class Evidence(Struct, frozen=True, gc=False):

@@ -15,7 +15,7 @@ from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
-from explorer.traces.steps import RETRIED, Step, StepLink, Trace, agent_key
+from .steps import RETRIED, Step, StepLink, Trace, agent_key
 
 FOLLOWED, CONTAINS = "followed by", "contains"
 START = ""
@@ -71,7 +71,7 @@ def _is_later(earlier: Step, step: Step) -> bool:
 
 
 def leading_to(trace: Trace, shown: Container[str]) -> Iterator[tuple[str, str, str]]:
-    """TraceFile, target and type of the links that join the shown steps to the root, past the other steps."""
+    """Source, target and type of the links that join the shown steps to the root, past the other steps."""
     return _by_links(trace, shown) if trace.ordered_by_links else _by_time(trace, shown)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from explorer.model import Case, Node
-from explorer.traces.graph import TraceGraph, traces_among
+from .graph import TraceGraph, traces_among
 
 _COMPARED = ("tool_choice", "branch", "delegation")
 

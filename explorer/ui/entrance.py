@@ -12,10 +12,9 @@ from explorer.server.settings import served_case
 from explorer.server.site import Site, current_site
 from explorer.server.streamlit_internals import is_connected, session
 from explorer.server.token_sign_in import SIGN_OUT
-from explorer.ui import tour, visit
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import Html, muted, tag
 from explorer.workspace.library import forget_views
+from . import tour, visit
+from .widgets import Html, markup, muted, tag
 
 
 def admit(page: str) -> None:

@@ -9,9 +9,9 @@ import streamlit as st
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
 from explorer.model import Case
-from explorer.ui import entrance, terms, tour, visit
-from explorer.ui.widgets import markup
 from explorer.workspace.library import OpenCase
+from . import entrance, terms, tour, visit
+from .widgets import markup
 
 PAGES = {
     "open": ("Open", "folder_open"),
@@ -112,7 +112,7 @@ def enter_with_case(question: str) -> OpenCase:
             st.stop()
         if visit.get("node") is not None and visit.selected(opened.case) is None:
             markup.warning(
-                f"The link names the node {visit.get('node')!r}, but this case has no single such node.",
+                f"The link names the node {visit.get('node')!r}, but this case has no single such node."
             )
     return opened
 

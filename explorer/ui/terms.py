@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.ui.widgets import markup
+from .widgets import markup
 
 _TERMS = {
     "Case": "The files that were opened together.",

@@ -3,9 +3,8 @@
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS, TOUR
-from explorer.ui import visit
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import muted, tag
+from . import visit
+from .widgets import markup, muted, tag
 
 _START = {"case": DEMOS[0].case_id, **DEMOS[0].link}
 

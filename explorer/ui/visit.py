@@ -22,9 +22,9 @@ from explorer.server.guests import GuestLibrary
 from explorer.server.settings import current_settings, served_case
 from explorer.server.site import current_site
 from explorer.times import parse_time
-from explorer.ui.widgets import progress
 from explorer.workspace.library import Library, OpenCase
 from explorer.workspace.store import Workspace
+from .widgets import progress
 
 _CARRIED = ("case", "graph", "node", "at", "all", "other", "tour")
 """These go with the visitor from page to page. Other parameters belong to one page."""

@@ -22,7 +22,7 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.phrases import count
 from explorer.traces.graph import TraceGraph, TraceNode, traces_among
-from explorer.workspace.store import Workspace
+from .store import Workspace
 
 CASE_ID = "workspace"
 """The id under which the ingested traces open as a case."""
@@ -169,10 +169,8 @@ def _database(workspace: Workspace) -> Iterator[sqlite3.Connection]:
                 raise too_new(path)
             if not version:
                 database.executescript(
-                    "BEGIN IMMEDIATE;"
-                    "CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT NOT NULL);"
-                    f"PRAGMA user_version = {INGESTED_VERSION};"
-                    "COMMIT;"
+                    "BEGIN IMMEDIATE;CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT "
+                    f"NOT NULL);PRAGMA user_version = {INGESTED_VERSION};COMMIT;"
                 )
             yield database
     except (sqlite3.OperationalError, OSError) as error:

@@ -17,7 +17,7 @@ from explorer.errors import ArgumentError, WorkspaceError, too_new
 from explorer.model import Case
 from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in, digest_of
 from explorer.review.overlay import check_act
-from explorer.workspace.store import Workspace
+from .store import Workspace
 
 _WAIT_SECONDS = 30
 _SCHEMA = (

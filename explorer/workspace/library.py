@@ -13,8 +13,8 @@ from explorer.inputs import InputFile
 from explorer.inputs.files import read_paths, title_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Progress, unwatched
-from explorer.workspace import ingestion
-from explorer.workspace.store import Workspace, content_id, describe
+from . import ingestion
+from .store import Workspace, content_id, describe
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from hypothesis import given
 from explorer import explain
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.errors import ArgumentError
-from explorer.model.walks import causes_first
+from explorer.model import causes_first
 from tests.builders.records import DIAMOND, case_of, edge_lists, record, records_of
 
 

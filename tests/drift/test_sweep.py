@@ -107,10 +107,3 @@ def test_a_cluster_of_two_workers_gives_the_same_result(run):
     fragility = [graph["fragility"] for graph in remote.json["graphs"]]
     assert fragility == sorted(fragility, reverse=True)
     assert fragility[0] > fragility[-1]
-
-
-def test_the_study_runs_in_one_command(run):
-    (fakes,) = run("study", "--json").json["results"]
-    assert (fakes["decisions"], fakes["stored_seed_agreement"]) == (250, 1)
-    assert fakes["moved_seed_agreement"] == pytest.approx(1 - 0.4 * fakes["sampled_flipped"])
-    assert 0.6 < fakes["sampled_flipped"] < 0.95

@@ -13,8 +13,7 @@ from explorer.event_logs.events import Event, LogNode
 from explorer.event_logs.lines import StoredEvent
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv, table_as_csv
-from explorer.formats.case_lines import StoredTombstone
-from explorer.formats.exported_case import case_as_jsonl
+from explorer.formats.exported_case import StoredTombstone, case_as_jsonl
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
 from explorer.model import Edge, Tombstone

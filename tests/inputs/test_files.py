@@ -11,15 +11,7 @@ from hypothesis import strategies as st
 from explorer import load, summarise
 from explorer.errors import InputError, LimitError
 from explorer.inputs import files
-from tests.builders.records import (
-    DIAMOND,
-    hashed,
-    json_values,
-    jsonl,
-    open_files,
-    record,
-    write_files,
-)
+from tests.builders.records import DIAMOND, hashed, json_values, jsonl, open_files, record, write_files
 from tests.builders.samples import zipped
 
 TEXT = jsonl(*DIAMOND)

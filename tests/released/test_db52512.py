@@ -12,8 +12,7 @@ import pytest
 
 from explorer import load, sampled_fake, summarise, verify_chain
 from explorer.formats.exported_case import case_as_jsonl
-from explorer.model import Ref, Rule, finding_about
-from explorer.model.locator import tombstoned
+from explorer.model import Ref, Rule, finding_about, tombstoned
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Note
 from explorer.review.overlay import ref_of, with_review

@@ -186,3 +186,30 @@ def test_a_repeated_search_does_not_read_every_decision_again(home, keyword):
     first = rerun()
     corpus_of(case).entries = Unreadable(corpus_of(case).entries)
     assert rerun() == first
+
+
+def on_disk(home):
+    """How many vectors the workspace's files have room for, at 32 numbers of 4 bytes."""
+    return sum(path.stat().st_size for path in home.rglob("*") if path.is_file()) / (32 * 4)
+
+
+def test_each_vector_is_on_disk_once_however_many_cases_hold_it(home, model):
+    find(home, MANY[:1500], "1 what?")
+    find(home, MANY, "1 what?")
+    find(home, MANY[500:], "1 what?")
+    assert len(model.embedded) == 2002 + 3
+    assert 2002 < on_disk(home) < 1.4 * 2002
+
+
+def test_another_cases_rows_are_never_hits_and_its_index_spoils_no_open_search(home, approximate):
+    evens = PrecedentSearch(log_of(MANY[::2]), home)
+    find(home, MANY[1::2], "1 what?")
+    hits = evens.find([MANY[501]["question"]], 10, Filters())[0]
+    assert len(hits) == 10
+    assert {hit.question for hit in hits} <= {each["question"] for each in MANY[440:560:2]}
+
+
+def test_the_indexes_of_an_earlier_release_are_deleted(home):
+    (home / "index" / "v2" / "model").mkdir(parents=True)
+    find(home, USUAL, "100 what?")
+    assert [path.name for path in (home / "index").iterdir()] == ["v3"]

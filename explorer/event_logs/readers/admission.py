@@ -26,18 +26,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from explorer.event_logs.events import STRANDED, Event, Fate
-from explorer.event_logs.readers.envelope import (
-    Envelope,
-    Violation,
-    altered,
-    float_in,
-    incomplete,
-    not_appendable,
-    secret_in,
-    unusable,
-)
 from explorer.model import Finding
 from explorer.phrases import clip, count, listing
+from .envelope import Envelope, Violation, altered, float_in, incomplete, not_appendable, secret_in, unusable
 
 _FATES: dict[Fate, str] = {
     "accepted": "",

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from explorer.errors import InputError
-from explorer.event_logs.readers.envelope import SENDERS, Envelope, read_envelope
 from explorer.inputs import InputFile, Item, SourceFile, scan
 from explorer.inputs.files import SQLITE
 from explorer.phrases import count
+from .envelope import SENDERS, Envelope, read_envelope
 
 _TABLE = "dg_event_log"
 _WAL_HEADER, _FRAME_HEADER = 32, 24
@@ -139,4 +139,4 @@ def _check_cursor(store: sqlite3.Connection, last: int, file: SourceFile) -> Non
             f"Its derived tables have seen log_seq {cursor}, but the log ends at {last}. "
             "Events were removed from its end."
         )
-        file.finding("sequence_invalid", message, file.name)
+        file.finding("sequence_invalid", file.name, message)

@@ -9,7 +9,7 @@ from explorer.errors import ArgumentError
 from explorer.event_logs.events import Event
 from explorer.event_logs.projection import naming_fields, sha256
 from explorer.inputs import Keys, scalar_text
-from explorer.inputs.dates import FileDates
+from explorer.inputs.reader import FileDates
 from explorer.inputs.values import mapping
 from explorer.phrases import as_text, clip, listing, text_or_none
 

@@ -10,13 +10,13 @@ from explorer.event_logs.assembly import graph_of_log
 from explorer.event_logs.events import EventLog
 from explorer.event_logs.graph import logs_in
 from explorer.event_logs.projection import Digests, project
-from explorer.event_logs.readers import database
-from explorer.event_logs.readers.admission import admit
-from explorer.event_logs.readers.envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
 from explorer.inputs import Format, InputFile, Item, Keys, Reading, SourceFile, members
 from explorer.inputs.files import SQLITE, WAL
 from explorer.model import Case, CaseFile, Finding
 from explorer.phrases import as_text, clip, count, listing
+from . import database
+from .admission import admit
+from .envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
 
 _BUNDLE, _BUNDLE_VERSION = "decisiongraph.reference_fixture_bundle", 1
 _WRAPPER = Keys(["scenario", "events", "expected_digests", "format", "version", "scenarios"])

@@ -15,13 +15,12 @@ from typing import Any, NamedTuple
 
 from explorer.errors import ArgumentError
 from explorer.inputs import printable
-from explorer.model import Ref, finding_at
-from explorer.model.inspection import Inspection, Standing
+from explorer.model import Inspection, Ref, Standing
 from explorer.phrases import as_text, clip, count
-from explorer.records.hashes.agenthood_checksum import checksum, code_units, number_text, parse
 from explorer.records.readers import agenthood
 from explorer.records.readers.agenthood import decision_of, root_of
 from explorer.times import format_time, parse_time
+from .agenthood_checksum import checksum, code_units, number_text, parse
 
 _ABSENT = object()
 _TASK_UNITS = 500
@@ -116,9 +115,7 @@ class _Folder:
         return self.decisions.get(decision_of(entry.keys) or "")
 
     def _report(self, entry: _Entry, kind: str, message: str, breaks: bool = False) -> None:
-        self.inspection.findings.append(
-            finding_at(self._ref(entry), kind, entry.id, printable(message), entry.file, None, breaks)
-        )
+        self.inspection.report(self._ref(entry), kind, entry.id, printable(message), entry.file, None, breaks)
 
     def check(self, root: str) -> None:
         if not self.entries:
@@ -210,9 +207,7 @@ class _Folder:
                     "A deleted entry or a planted decision looks the same."
                 )
                 message = f"No chain entry points to the decision {name}, so nothing protects it. {cause}"
-                self.inspection.findings.append(
-                    finding_at(ref, "decision_without_entry", name, message, node.file, node.line)
-                )
+                self.inspection.report(ref, "decision_without_entry", name, message, node.file, node.line)
 
     def _compare(self, entry: _Entry, ref: Ref) -> None:
         node = self.inspection.case.node(ref)
@@ -231,8 +226,8 @@ class _Folder:
                 f"The decision {node.id} disagrees with its entry {entry.id}: "
                 f"{'; '.join(differences)}. {cause}"
             )
-            self.inspection.findings.append(
-                finding_at(ref, "decision_disagrees_with_entry", node.id, message, node.file, node.line, ran)
+            self.inspection.report(
+                ref, "decision_disagrees_with_entry", node.id, message, node.file, node.line, ran
             )
             standing = Standing("altered" if ran else "unprotected", "It disagrees with its chain entry.")
             self.inspection.stands(ref, standing)

@@ -11,8 +11,7 @@ import msgspec
 
 from explorer.inputs import decode
 from explorer.inputs.parts import Part, canonical, split
-from explorer.model import finding_at
-from explorer.model.inspection import Inspection, Standing
+from explorer.model import Inspection, Standing
 from explorer.phrases import count
 from explorer.records.readers import record_log
 
@@ -73,9 +72,7 @@ class _Log:
     def _report(self, part: Part, kind: str, message: str, *, altered: bool = False) -> None:
         ref = self.inspection.locator.find(self.file, part.line, part.id, part.graph) if part.id else None
         subject = part.id or f"line {part.line}"
-        self.inspection.findings.append(
-            finding_at(ref, kind, subject, f"The {part.noun} {message}", self.file, part.line, True)
-        )
+        self.inspection.report(ref, kind, subject, f"The {part.noun} {message}", self.file, part.line, True)
         if altered:
             self.inspection.stands(ref, Standing("altered", f"It {message}"))
 
@@ -116,9 +113,7 @@ class _Log:
                 f"The log has {count(before, 'line')} before its chain begins. The recorder continued an "
                 "older log, or they were put in front."
             )
-            self.inspection.findings.append(
-                finding_at(None, "before_the_chain", self.file, message, self.file, 1)
-            )
+            self.inspection.report(None, "before_the_chain", self.file, message, self.file, 1)
         return head is not None and not before
 
     @staticmethod

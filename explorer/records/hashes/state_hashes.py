@@ -1,7 +1,6 @@
 """What the state hashes of decision records show. The reader recomputes them as it reads."""
 
-from explorer.model import Ref
-from explorer.model.inspection import Inspection, Standing
+from explorer.model import Inspection, Ref, Standing
 from explorer.phrases import count
 from explorer.records.readers import record_log, tables
 

@@ -1,7 +1,4 @@
-"""Reads `.agenthood/` folders: one file per decision, a file of causal edges and a hash chain.
-
-Their snapshots are read by `snapshots.py`.
-"""
+"""Reads `.agenthood/` folders: a file for each decision, causal edges and a hash chain, but no snapshots."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime

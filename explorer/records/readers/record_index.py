@@ -202,10 +202,7 @@ class RecordIndex:
                 run.chained += 1
 
     def others(self) -> Iterator[Item | BadItem]:
-        """What is on the lines that are not complete records.
-
-        Neighbouring lines are read together, since one value may be spread over them.
-        """
+        """The lines that are no complete records, with neighbours read together, as a value may span them."""
         spans: list[list[int]] = []
         for row in self._odd:
             if spans and spans[-1][1] == row:

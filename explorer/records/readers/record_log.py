@@ -21,8 +21,6 @@ from explorer.model import Graph
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.assembly import build_graph, record_node
 from explorer.records.graph import RecordNode
-from explorer.records.readers.amendments import apply_amendments, is_amendment
-from explorer.records.readers.record_index import RecordIndex, Run
 from explorer.records.record import (
     ESSENTIAL_KEYS,
     KEYS,
@@ -32,6 +30,8 @@ from explorer.records.record import (
     GraphRecord,
 )
 from explorer.records.stored_graph import Shelf, StoredGraph
+from .amendments import apply_amendments, is_amendment
+from .record_index import RecordIndex, Run
 
 _KEYS = Keys(KEYS)
 _LINK_KEYS = Keys(["type", "source"])

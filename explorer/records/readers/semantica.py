@@ -6,17 +6,9 @@ from typing import Any
 
 import msgspec
 
-from explorer.inputs import (
-    Item,
-    Keys,
-    SourceFile,
-    file_format,
-    members,
-    scalar_text,
-)
-from explorer.model import Contents, Edge, Node
+from explorer.inputs import Item, Keys, SourceFile, file_format, members, scalar_text
+from explorer.model import Contents, Edge, Node, causes_first
 from explorer.model.nodes import outside_node
-from explorer.model.walks import causes_first
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.graph import RecordGraph, RecordNode
 

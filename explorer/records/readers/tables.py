@@ -22,9 +22,9 @@ from explorer.inputs.csv_rows import (
 from explorer.inputs.text import decoding_note
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.graph import RecordNode, alternative
-from explorer.records.readers.record_log import RecordFile
-from explorer.records.readers.table_cells import BOOLEANS, TYPED_KEYS, structure, unguarded, value_of
 from explorer.records.record import KEYS, GraphRecord, StateHash
+from .record_log import RecordFile
+from .table_cells import BOOLEANS, TYPED_KEYS, structure, unguarded, value_of
 
 _OTHER_NAMES = {
     "node_id": ("id", "node", "decision_id"),
@@ -178,10 +178,7 @@ class _Table(RecordFile):
                 self._note(list(twins.values())[1], message)
 
     def _with_checkable_hashes(self, items: list[Item]) -> list[Item]:
-        """Leave out each hash that would fail only because a cell has no type, or a spreadsheet changed it.
-
-        The row as it was read still shows them.
-        """
+        """Drop each hash that would fail only by a cell's lost type. The raw row still shows them."""
         if chained := [item for item in items if item.value.pop("chain", None) is not None]:
             message = (
                 "The recorder's chain cannot be checked in a table. Verify the log that it was made from."

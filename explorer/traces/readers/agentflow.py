@@ -7,18 +7,11 @@ from msgspec.structs import replace
 
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, text, word
-from explorer.traces.readers.graph_parts import (
-    EDGE_KEYS,
-    EVENT_KEYS,
-    NODE_KEYS,
-    content_id,
-    links_of,
-    step_of,
-)
-from explorer.traces.readers.source import MILLISECONDS, TraceFile, declaration, lines_of
-from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.spans.tree import in_order, unique
 from explorer.traces.steps import BRANCHED, RETRIED, Declaration, Step, StepLink, Trace
+from .graph_parts import EDGE_KEYS, EVENT_KEYS, NODE_KEYS, content_id, links_of, step_of
+from .source import MILLISECONDS, TraceFile, declaration, lines_of
+from .trace_format import trace_format, whole
 
 KEYS = Keys("agentId rootNodeId rootId spanId nodes", edges=EDGE_KEYS, events=EVENT_KEYS)
 

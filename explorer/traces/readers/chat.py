@@ -7,19 +7,16 @@ from typing import Any, NamedTuple
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.messages import offered_tools, requested_calls, results_in, role_of, said_in
-from explorer.traces.readers.source import TraceFile, lines_of
-from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.spans.calls import record_result
 from explorer.traces.steps import Step, Trace
+from .source import TraceFile, lines_of
+from .trace_format import trace_format, whole
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
 _RESPONSE_ITEMS = ("function_call", "function_call_output", "reasoning")
 _CALL = Keys("name arguments")
-_INNER = {
-    "tool_calls": Keys("id type name args arguments", function=_CALL),
-    "function_call": _CALL,
-}
+_INNER = {"tool_calls": Keys("id type name args arguments", function=_CALL), "function_call": _CALL}
 _MESSAGE = Keys("role type name content parts status tool_call_id call_id arguments output", **_INNER)
 KEYS = Keys(
     [
@@ -98,7 +95,7 @@ def _steps(
     steps: list[Step] = []
     offered = offered_tools(first(record, "tools", "functions"))
     request = turn = None
-    # ToolCall ids repeat within a run, so a result answers the latest unanswered call with its id.
+    # Call ids repeat within a run, so a result answers the latest unanswered call with its id.
     unanswered: dict[str | None, list[Step]] = {}
     for position, (line, message) in enumerate(messages, 1):
         role = role_of(message)

@@ -5,18 +5,12 @@ from typing import Any
 
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, text, word
-from explorer.model.walks import causes_first
-from explorer.traces.readers.graph_parts import (
-    EDGE_KEYS,
-    EVENT_KEYS,
-    content_id,
-    links_of,
-    step_of,
-)
-from explorer.traces.readers.source import TraceFile, declaration, lines_of
-from explorer.traces.readers.trace_format import trace_format, whole
+from explorer.model import causes_first
 from explorer.traces.spans.tree import unique
 from explorer.traces.steps import Declaration, Step, Trace
+from .graph_parts import EDGE_KEYS, EVENT_KEYS, content_id, links_of, step_of
+from .source import TraceFile, declaration, lines_of
+from .trace_format import trace_format, whole
 
 KEYS = Keys(
     "id agent_id task request", nodes=Keys("id name status"), edges=EDGE_KEYS, trace_events=EVENT_KEYS

@@ -5,10 +5,10 @@ from typing import Any
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, number, objects, text, word
-from explorer.traces.readers.source import MICROSECONDS, TraceFile, lines_of
-from explorer.traces.readers.trace_format import pooled, trace_format
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
+from .source import MICROSECONDS, TraceFile, lines_of
+from .trace_format import pooled, trace_format
 
 _PAIR = Keys("key value")
 _SPAN = Keys(

@@ -6,10 +6,10 @@ from typing import Any
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.traces.messages import offered_tools
-from explorer.traces.readers.source import TraceFile, lines_of, raw_of
-from explorer.traces.readers.trace_format import pooled, trace_format
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
+from .source import TraceFile, lines_of, raw_of
+from .trace_format import pooled, trace_format
 
 _TRACE = Keys("id observations htmlPath projectId")
 KEYS = Keys(_TRACE.names, trace=_TRACE, data=_TRACE)

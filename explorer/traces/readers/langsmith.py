@@ -6,10 +6,10 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.messages import offered_tools
-from explorer.traces.readers.source import TraceFile
-from explorer.traces.readers.trace_format import pooled, trace_format
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
+from .source import TraceFile
+from .trace_format import pooled, trace_format
 
 _KINDS: dict[str | None, StepKind] = {"llm": "model", "tool": "tool", "retriever": "step"}
 _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")

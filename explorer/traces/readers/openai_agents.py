@@ -6,10 +6,10 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word, words
 from explorer.traces.messages import offered_tools
-from explorer.traces.readers.source import TraceFile, lines_of, raw_of
-from explorer.traces.readers.trace_format import pooled, trace_format
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
+from .source import TraceFile, lines_of, raw_of
+from .trace_format import pooled, trace_format
 
 _KINDS: dict[str | None, StepKind] = {
     "agent": "agent",

@@ -7,10 +7,10 @@ from typing import Any
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
-from explorer.traces.readers.source import NANOSECONDS, TraceFile, lines_of
-from explorer.traces.readers.trace_format import pooled, trace_format
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
+from .source import NANOSECONDS, TraceFile, lines_of
+from .trace_format import pooled, trace_format
 
 KEYS = Keys("trace result resourceLogs resourceMetrics")
 _INNER = Keys("key value values code message")

@@ -6,10 +6,10 @@ from typing import Any
 
 from explorer.inputs import BadItem, Item, Keys, scan
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
-from explorer.traces.readers.source import TraceFile, lines_of, raw_of
-from explorer.traces.readers.trace_format import pooled, trace_format
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
+from .source import TraceFile, lines_of, raw_of
+from .trace_format import pooled, trace_format
 
 KEYS = Keys("spans")
 _KEYS = Keys(

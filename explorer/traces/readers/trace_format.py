@@ -5,10 +5,10 @@ from typing import Any
 
 from explorer.inputs import Format, InputFile, Keys, Reading
 from explorer.traces.decisions import decision_graph
-from explorer.traces.readers.source import TraceFile
 from explorer.traces.spans.assembly import assemble
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Trace
+from .source import TraceFile
 
 _Read = Callable[[Sequence[TraceFile], Reading], Iterable[Trace]]
 

@@ -19,11 +19,11 @@ from explorer.inputs import Reading
 from explorer.inputs.values import mapping, parsed, text, word
 from explorer.traces.messages import messages_in, results_in
 from explorer.traces.readers.source import TraceFile, declaration
-from explorer.traces.spans.calls import Request, Requests, judge_result, record_result
-from explorer.traces.spans.span import Span
-from explorer.traces.spans.tree import in_order, unique
 from explorer.traces.steps import Declaration, Step, Trace, agent_key
 from explorer.traces.vocabularies import conventions
+from .calls import Request, Requests, judge_result, record_result
+from .span import Span
+from .tree import in_order, unique
 
 _TRANSFER = re.compile(r"(?:transfer|handoff|hand_off|delegate)[ _-](?:back[ _-])?to[ _-](.+)", re.IGNORECASE)
 _BARE_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,63}")
@@ -171,7 +171,6 @@ class _Assembly:
                 self._run_tool(span, scope, request)
             elif scope is self.top and scope.request is None and span.input is not None:
                 scope.request = conventions.request(span)
-        return None
 
     def _enter_agent(self, span: Span, outer: _Scope) -> None:
         step, caller = span.step, self.around[span.step.id]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from explorer.traces.messages import ToolCall, ToolResult, error_in, result_text
-from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step
+from .span import Span
 
 
 class Request(Struct, gc=False):

@@ -5,7 +5,7 @@ import re
 from explorer.inputs.values import text, word
 from explorer.traces.messages import requested_calls, user_request
 from explorer.traces.spans.span import Span
-from explorer.traces.vocabularies import genai, monocle, openinference, vercel
+from . import genai, monocle, openinference, vercel
 
 _TRANSPORT_KEYS = frozenset(
     {

@@ -15,9 +15,9 @@ from explorer.phrases import count, listing
 from explorer.review.overlay import gravest
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
-from explorer.ui.audit.integrity_panels import sentences
 from explorer.ui.widgets import jobs, markup
 from explorer.ui.widgets.assessment import Assessment
+from .integrity_panels import sentences
 
 
 def report(assessment: Assessment, title: str) -> None:

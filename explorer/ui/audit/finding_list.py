@@ -9,8 +9,7 @@ import streamlit as st
 from explorer.model import Finding, Ref
 from explorer.phrases import clip, count, place
 from explorer.rules.audit import title_of_kind
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import muted, tag, value
+from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.tables import matching, table_about
 
 _ON_A_NODE = 8

@@ -11,9 +11,8 @@ from explorer.phrases import clip, count, listing
 from explorer.server import visitor
 from explorer.times import describe_time
 from explorer.ui import visit
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import Html, markup, tag, value
 from explorer.ui.widgets.assessment import Assessment, HeldCheckpoint
-from explorer.ui.widgets.markup import Html, tag, value
 
 _TOMBSTONES_LISTED = 50
 

@@ -17,9 +17,8 @@ from explorer.review.overlay import ref_of
 from explorer.server import visitor
 from explorer.times import describe_time, end_of_day, format_time, names_a_day, parse_time
 from explorer.ui import visit
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
-from explorer.ui.widgets.markup import muted, tag, value
 from explorer.ui.widgets.tables import table_about
 
 _RULINGS: dict[Ruling, str] = {"accept": "check", "flag": "flag", "reject": "close"}

@@ -10,11 +10,11 @@ from explorer.model import Ref
 from explorer.review.overlay import gravest
 from explorer.rules.audit import titles
 from explorer.ui import canvas, visit
-from explorer.ui.audit import finding_list, integrity_panels, review_forms
 from explorer.ui.canvas.marks import ORANGE, Mark, Marks
 from explorer.ui.widgets import controls, decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import node_table
+from . import finding_list, integrity_panels, review_forms
 
 _FOUND = Mark("!", "finding", ORANGE, "a check found something here", True)
 

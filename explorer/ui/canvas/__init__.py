@@ -16,9 +16,9 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Edge, Graph, Node, Ref
 from explorer.phrases import clip, count
 from explorer.ui import visit
-from explorer.ui.canvas.drawings import Drawing, drawing_of
-from explorer.ui.canvas.marks import Marks
 from explorer.ui.widgets import markup
+from .drawings import Drawing, drawing_of
+from .marks import Marks
 
 HEIGHT = 540
 
@@ -108,9 +108,8 @@ def draw(
         st.components.v2.component("explorer_view", js=_MESSENGER)(key=f"{key}-view", data=view)
         if drawing.left_out:
             markup.line(
-                f"{count(drawing.left_out, 'node')} not drawn: "
-                f"the canvas shows the {most:,} nearest. "
-                "Pick another node in the table to move there. Lists and figures cover the whole graph."
+                f"{count(drawing.left_out, 'node')} not drawn: the canvas shows the {most:,} nearest. Pick "
+                "another node in the table to move there. Lists and figures cover the whole graph."
             )
         if drawing.left_out or len(drawing.refs) > LIMITS.nodes_drawn:
             more = visit.bound("more", most > LIMITS.nodes_drawn)

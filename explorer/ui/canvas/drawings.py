@@ -12,8 +12,7 @@ import msgspec
 from pyvis.network import Network
 
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
-from explorer.model import EVIDENCE, Case, Edge, Graph, Node, Ref, per_case
-from explorer.model.walks import reached
+from explorer.model import EVIDENCE, Case, Edge, Graph, Node, Ref, per_case, reached
 from explorer.phrases import clip
 
 _DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}

@@ -15,8 +15,7 @@ from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import charts, controls, inspector, markup, uploads
-from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets import charts, controls, inspector, markup, tag, uploads
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 

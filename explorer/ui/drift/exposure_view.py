@@ -10,8 +10,7 @@ from explorer.model import Case, Ref, per_case
 from explorer.phrases import listing
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, controls, inspector, markup
-from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets import charts, controls, inspector, markup, tag
 from explorer.ui.widgets.tables import node_table
 
 
@@ -25,17 +24,15 @@ def show(case: Case) -> None:
     counts = Counter[str](exposure.exposure for exposure in exposures.values())
     selected = visit.selected(case)
     markup.show(
-        f"With other seeds, drift could start at {counts['source']:,} of {len(exposures):,} "
-        "decisions, and reach "
-        f"the answers of {counts['exposed']:,} more. This says what could change, not what would. ",
+        f"With other seeds, drift could start at {counts['source']:,} of {len(exposures):,} decisions, and "
+        f"reach the answers of {counts['exposed']:,} more. This says what could change, not what would. ",
         markup.badge("inferred"),
     )
     with st.container():
         if not case.census.askable:
             markup.warning(
-                "These files do not say how their decisions were made, "
-                "so drift cannot be ruled out anywhere. "
-                "Comparing two recordings shows what really differs.",
+                "These files do not say how their decisions were made, so drift cannot be ruled out "
+                "anywhere. Comparing two recordings shows what really differs."
             )
     left, right = st.columns([5, 3])
     with left:

@@ -11,8 +11,7 @@ from explorer.model import Case, Graph
 from explorer.phrases import clip, count
 from explorer.server.settings import current_settings
 from explorer.ui import visit
-from explorer.ui.widgets import jobs, markup
-from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets import jobs, markup, muted, tag
 from explorer.workspace.library import OpenCase
 
 _OFFERED = 20
@@ -22,9 +21,8 @@ _WARNINGS_SHOWN = 4
 def require_replayable(case: Case) -> None:
     if not case.census.providers:
         markup.stop(
-            "This case cannot be replayed: no decision records its provider, "
-            "its answer set and the fields it read. "
-            "You can still compare it with a second recording."
+            "This case cannot be replayed: no decision records its provider, its answer set and the fields "
+            "it read. You can still compare it with a second recording."
         )
 
 

@@ -12,11 +12,10 @@ from explorer.model import Case, Ref
 from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.drift import provider_choice
-from explorer.ui.widgets import charts, controls, inspector, jobs, markup
-from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets import charts, controls, inspector, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table
 from explorer.workspace.library import OpenCase
+from . import provider_choice
 
 
 def show(opened: OpenCase) -> None:

@@ -12,11 +12,10 @@ from explorer.model import Case, per_case
 from explorer.phrases import clip, count, listing
 from explorer.times import describe_time, format_time, parse_time
 from explorer.ui import visit
-from explorer.ui.drift import comparison_view
-from explorer.ui.widgets import charts, markup
-from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets import charts, markup, muted, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
+from . import comparison_view
 
 _CHARTED = 15
 _BY_DATE, _BY_RECORDING = "Before and after a date", "Against a second recording"
@@ -109,10 +108,7 @@ def _details(shifts: list[Shift]) -> None:
             (n for n, shift in enumerate(shifts) if shift.question == st.session_state.get("shift")), 0
         )
         shift = shifts[picked]
-        markup.show(
-            markup.title(clip(shift.question, 120)),
-            muted("Click a row below for another question."),
-        )
+        markup.show(markup.title(clip(shift.question, 120)), muted("Click a row below for another question."))
         charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
     rows = [(s.question, s.verdict, *s.cells, sum(s.before.values()), sum(s.after.values())) for s in shifts]
     frame = pd.DataFrame(

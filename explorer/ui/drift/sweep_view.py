@@ -15,11 +15,10 @@ from explorer.phrases import clip, count
 from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.drift import provider_choice
-from explorer.ui.widgets import charts, controls, inspector, jobs, markup
-from explorer.ui.widgets.markup import tag
+from explorer.ui.widgets import charts, controls, inspector, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
+from . import provider_choice
 
 _CHARTED = 30
 
@@ -50,9 +49,8 @@ def show(opened: OpenCase) -> None:
     with right:
         if result is None:
             markup.info(
-                "A sweep replays the graph with many seeds. "
-                "A node's flip rate is how often its answer changes. "
-                "Its blame is how often the outcome changes when only that node's seed moves.",
+                "A sweep replays the graph with many seeds. A node's flip rate is how often its answer "
+                "changes. Its blame is how often the outcome changes when only that node's seed moves."
             )
         elif here:
             _ranking(result, here)
@@ -111,7 +109,7 @@ def _statement(result: Sweep, graph: str) -> None:
     if result.stopped:
         finished = [len(node.answers) for node in result.nodes] or [0]
         markup.warning(
-            f"Stopped early. The figures rest on {min(finished):,} to {max(finished):,} seeds a graph.",
+            f"Stopped early. The figures rest on {min(finished):,} to {max(finished):,} seeds a graph."
         )
     provider_choice.caveats(result.stand_ins, result.warnings)
 

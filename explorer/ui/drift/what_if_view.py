@@ -6,9 +6,9 @@ from explorer.drift.case_replay import replay_calls, replay_case
 from explorer.drift.stand_ins import Binding
 from explorer.phrases import clip
 from explorer.ui import visit
-from explorer.ui.drift import provider_choice, replay_view
 from explorer.ui.widgets import jobs, markup
 from explorer.workspace.library import OpenCase
+from . import provider_choice, replay_view
 
 
 def show(opened: OpenCase) -> None:

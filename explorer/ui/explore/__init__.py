@@ -5,9 +5,9 @@ from typing import Any
 from explorer.event_logs.graph import LogGraph
 from explorer.model import Case, Graph
 from explorer.traces.graph import TraceGraph
-from explorer.ui.explore.event_log import LogView
-from explorer.ui.explore.trace import TraceView
-from explorer.ui.explore.view import View
+from .event_log import LogView
+from .trace import TraceView
+from .view import View
 
 _VIEWS: dict[type[Graph], type[View[Any]]] = {LogGraph: LogView, TraceGraph: TraceView}
 

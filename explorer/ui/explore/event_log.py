@@ -11,10 +11,9 @@ from explorer.phrases import clip, place
 from explorer.times import describe_time
 from explorer.ui import visit
 from explorer.ui.canvas.marks import RED, Mark, Marks
-from explorer.ui.explore import neighbourhood
-from explorer.ui.explore.view import View
-from explorer.ui.widgets import controls, markup
-from explorer.ui.widgets.markup import Html, muted, tag, value
+from explorer.ui.widgets import Html, controls, markup, muted, tag, value
+from . import neighbourhood
+from .view import View
 
 _EVENTS_A_PAGE = 25
 _DETAILS_SHOWN = 30

@@ -73,9 +73,7 @@ def _choose(case: Case, graph: Graph, selected: Ref | None) -> _Near:
 def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanation | None) -> None:
     shown = near.graph
     unseen = len({*(lit.why or ()), *(lit.impact or ())} - shown.nodes.keys()) if lit else 0
-    with markup.row(
-        wrap=False,
-    ):
+    with markup.row(wrap=False):
         markup.line(
             "Around ",
             markup.tag("b", clip(graph.nodes[near.centre].label or near.centre, 80)),

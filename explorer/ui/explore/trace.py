@@ -10,12 +10,11 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.graph import TraceGraph, traces_among
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Mark
-from explorer.ui.explore import trace_facts, trace_steps
-from explorer.ui.explore.trace_steps import DECISION_MARKS
-from explorer.ui.explore.view import View
-from explorer.ui.widgets import controls, decision_table, markup
+from explorer.ui.widgets import controls, decision_table, markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
-from explorer.ui.widgets.markup import muted, tag
+from . import trace_facts, trace_steps
+from .trace_steps import DECISION_MARKS
+from .view import View
 
 _FAILURES_LISTED = 8
 
@@ -45,7 +44,7 @@ class TraceView(View[TraceGraph]):
             if not graph.decisions:
                 markup.info(
                     "This trace holds no decisions: no tool call, branch, retry, delegation or failure. "
-                    "“All steps” shows what it did record.",
+                    "“All steps” shows what it did record."
                 )
             if any(each.decisions for each in graphs):
                 canvas.draw(case, "explore", graphs, selected, visit.select, ancestry=True, marks=self._mark)

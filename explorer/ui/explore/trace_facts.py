@@ -10,8 +10,7 @@ from explorer.traces.graph import TraceGraph, TraceNode
 from explorer.traces.shape import enclosing
 from explorer.traces.steps import Step, Trace, moment
 from explorer.ui import visit
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import Html, muted, tag, value
+from explorer.ui.widgets import Html, markup, muted, tag, value
 
 _LISTED = 30
 
@@ -43,7 +42,6 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
     )
     if step and st.button("Show it among all steps", icon=":material/unfold_more:"):
         visit.go("explore", view="steps", step=step.id)
-    return None
 
 
 def what_came_next(graph: TraceGraph, node: TraceNode) -> Html:

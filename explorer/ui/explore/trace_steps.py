@@ -4,16 +4,16 @@ import pandas as pd
 import streamlit as st
 
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
+from explorer.model.lines import carry
 from explorer.phrases import clip, count
 from explorer.traces.graph import TraceGraph
 from explorer.traces.shape import failures
 from explorer.traces.steps import Step, moment
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import GREEN, GREY, ORANGE, PURPLE, RED, Mark
-from explorer.ui.explore import trace_facts
-from explorer.ui.widgets import inspector, markup
-from explorer.ui.widgets.markup import muted, tag, value
+from explorer.ui.widgets import inspector, markup, muted, tag, value
 from explorer.ui.widgets.tables import matching, table
+from . import trace_facts
 
 DECISION_MARKS = {
     "failure": Mark("✖", "failure", RED, "a step that failed", True),
@@ -75,15 +75,7 @@ def inspect(graph: TraceGraph) -> None:
 
 
 def _node(step: Step) -> Node:
-    return Node(
-        id=step.id,
-        type=step.kind,
-        is_decision=False,
-        label=step.name,
-        file=step.file,
-        line=step.line,
-        raw=step.raw,
-    )
+    return carry(step, Node, type=step.kind, is_decision=False, label=step.name, agent=None)
 
 
 @per_case

@@ -7,9 +7,9 @@ import streamlit as st
 from explorer.model import Case, Graph, Ref
 from explorer.ui import visit
 from explorer.ui.canvas.marks import Marks
-from explorer.ui.explore import neighbourhood
 from explorer.ui.widgets import decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
+from . import neighbourhood
 
 AnyGraph = TypeVar("AnyGraph", bound=Graph)
 

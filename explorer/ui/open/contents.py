@@ -5,12 +5,10 @@ import streamlit as st
 
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import Summary, summarise
-from explorer.model import Case, per_case
-from explorer.model.coverage import Coverage
+from explorer.model import Case, Coverage, per_case
 from explorer.phrases import count, listing
 from explorer.ui import visit
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import Html, muted, tag
+from explorer.ui.widgets import Html, markup, muted, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 

@@ -10,8 +10,7 @@ from explorer.demos.catalogue import DEMOS, Demo
 from explorer.inputs.files import read_paths
 from explorer.locations import APP_ROOT
 from explorer.ui import visit
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets import markup, muted, tag
 
 
 def show() -> None:

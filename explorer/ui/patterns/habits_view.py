@@ -14,8 +14,7 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.patterns import Pattern, habits, synthesize_decisions
 from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, controls, markup
-from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets import charts, controls, markup, muted, tag
 from explorer.ui.widgets.tables import table
 
 _UNNAMED = "(agent not recorded)"

@@ -8,8 +8,7 @@ from explorer.model import Case, Node, per_case
 from explorer.phrases import clip, count
 from explorer.traces.trials import Parting, Trial, partings, tasks
 from explorer.ui import visit
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import Html, muted, tag
+from explorer.ui.widgets import Html, markup, muted, tag
 
 _PARTINGS_AT_FIRST = 5
 _NAMED = 6
@@ -22,9 +21,8 @@ def show(case: Case) -> None:
     found = _tasks(case)
     if not found:
         return markup.info(
-            "No task was tried twice in this case. "
-            "Open several traces that have the same request or task id. "
-            "Any two recordings can also be compared on the Drift page.",
+            "No task was tried twice in this case. Open several traces that have the same request or task "
+            "id. Any two recordings can also be compared on the Drift page."
         )
     names = [f"{clip(task.name, 110)} · {count(len(task.trials), 'trial')}" for task in found]
     picked = visit.bound("task", visit.place("task", len(found)) or 0)
@@ -44,7 +42,6 @@ def show(case: Case) -> None:
     everything = hidden > 0 and st.toggle(f"Show {count(hidden, 'later parting')} too")
     for number, parting in enumerate(places if everything else places[:_PARTINGS_AT_FIRST]):
         _parting(number, parting)
-    return None
 
 
 def _parting(number: int, parting: Parting) -> None:

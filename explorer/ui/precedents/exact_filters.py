@@ -42,7 +42,7 @@ def _finished(case: Case, criteria: Criteria) -> list[Ref]:
     if refused := out_of_reach(case):
         markup.warning(
             f"Exact matching may miss {count(refused, 'decision')} with events that DecisionGraph would "
-            "refuse. A search without the policy and entity filters covers them all.",
+            "refuse. A search without the policy and entity filters covers them all."
         )
     return [Ref(graph.id, f"trace:{hit.trace_id}") for graph, hit in matching(case, criteria)]
 

@@ -16,8 +16,7 @@ from explorer.server.settings import current_settings
 from explorer.times import describe_time, end_of_day, format_time
 from explorer.ui import visit
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.markup import muted, tag
+from explorer.ui.widgets import markup, muted, tag
 
 
 def filters(case: Case, reference: Node | None) -> Filters:

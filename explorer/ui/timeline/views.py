@@ -15,8 +15,7 @@ from explorer.phrases import as_text, clip, count
 from explorer.times import describe_span, describe_time, end_of_day, format_time, names_a_day, parse_time
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import controls, inspector, markup
-from explorer.ui.widgets.markup import muted, tag, value
+from explorer.ui.widgets import controls, inspector, markup, muted, tag, value
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
 

@@ -1,1 +1,3 @@
 """The parts that several pages use."""
+
+from .markup import Html, muted, tag, value

@@ -11,9 +11,7 @@ from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, Finding, Ref, per_case
-from explorer.model.inspection import Standing
-from explorer.model.locator import Locator
+from explorer.model import Case, Finding, Locator, Ref, Standing, per_case
 from explorer.review.entries import Entry, Judgement, Note, Ruling
 from explorer.review.overlay import verdicts, with_review
 from explorer.rules.audit import Audit, audit_case

@@ -11,7 +11,7 @@ from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.times import describe_day
 from explorer.ui import visit
-from explorer.ui.widgets import markup
+from . import markup
 
 _GRAPHS_LISTED = 200
 

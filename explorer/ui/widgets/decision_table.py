@@ -12,8 +12,8 @@ import streamlit as st
 from explorer.model import Case, per_case
 from explorer.phrases import as_text, count
 from explorer.ui import visit
-from explorer.ui.widgets import markup, progress
-from explorer.ui.widgets.tables import node_table
+from . import markup, progress
+from .tables import node_table
 
 _COLUMNS = ["Graph", "Node", "Type", "Time", "Question", "Answer", "Agent", "Outcome", "Values read", "Also"]
 _TEXT = [name for name in _COLUMNS if name != "Time"]
@@ -58,8 +58,10 @@ def _shown(case: Case) -> pd.DataFrame:
     return frame[[name for name in order if name in ("Graph", "Node") or frame[name].notna().any()]]
 
 
-def _search(frame: pd.DataFrame, query: str) -> pd.Index:
+@per_case
+def _search(case: Case, query: str) -> pd.Index:
     """The rows that hold every word. A day such as "3 March" counts as one word, and is not 13 March."""
+    frame = frame_of(case)
     for day, word in _TERM.findall(query.lower()):
         term = day or word
         found = _on_day(frame["Time"], term)
@@ -91,10 +93,7 @@ def show(case: Case) -> None:
     with st.container():
         found = _shown(case)
     if query:
-        asked = visit.get("case"), len(found), query
-        if st.session_state.get("found", (None,))[0] != asked:
-            st.session_state["found"] = asked, _search(frame_of(case), query)
-        found = found.loc[st.session_state["found"][1]]
+        found = found.loc[_search(case, query)]
     markup.line(
         f"{len(found):,} of {count(case.decision_count, 'decision')}. Click a row to select it, "
         "or a heading to sort."

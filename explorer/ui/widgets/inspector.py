@@ -9,13 +9,12 @@ from explorer.analysis.ancestry import explain
 from explorer.event_logs.queries import Cursor, as_context, page
 from explorer.inputs import printable
 from explorer.limits import LIMITS
-from explorer.model import EVIDENCE, Case, Graph, Node, Ref
-from explorer.model.nodes import ValueRead
+from explorer.model import EVIDENCE, Case, Graph, Node, Ref, ValueRead
 from explorer.phrases import as_text, clip, listing, place, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
-from explorer.ui.widgets import controls, markup
-from explorer.ui.widgets.markup import Html, muted, tag, value
+from . import controls, markup
+from .markup import Html, muted, tag, value
 
 _LISTED = 50
 _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
@@ -59,9 +58,7 @@ def _edges(case: Case, graph: Graph, node: Node) -> None:
             edge = graph.edges[record.log_seq - 1]
             other = graph.nodes[edge.target if edge.source == node.id else edge.source]
             name, kind = tag("b", clip(other.label or other.id, 80)), muted(clip(edge.label or edge.type, 40))
-            with markup.row(
-                wrap=False,
-            ):
+            with markup.row(wrap=False):
                 markup.show(*((kind, " → ", name) if edge.source == node.id else (name, " → ", kind)))
                 controls.selects(Ref(graph.id, other.id), "Select", f"edge-{number}", type="tertiary")
         if total > _EDGES_A_PAGE:

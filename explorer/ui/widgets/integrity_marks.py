@@ -4,14 +4,13 @@ from collections.abc import Container
 
 import streamlit as st
 
-from explorer.model import Ref
-from explorer.model.inspection import Integrity
+from explorer.model import Integrity, Ref
 from explorer.phrases import listing
 from explorer.ui import visit
 from explorer.ui.canvas.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, Mark, Marks
-from explorer.ui.widgets import markup
-from explorer.ui.widgets.assessment import Assessment
-from explorer.ui.widgets.markup import tag
+from . import markup
+from .assessment import Assessment
+from .markup import tag
 
 INTEGRITY: dict[Integrity, Mark] = {
     "altered": Mark("✖", "altered", RED, "it does not match its hash or the checkpoint", True),

@@ -16,7 +16,7 @@ import streamlit as st
 from explorer.limits import LIMITS
 from explorer.server import visitor
 from explorer.server.guests import OWN_MACHINE
-from explorer.ui.widgets import markup
+from . import markup
 
 
 @dataclass

@@ -10,7 +10,7 @@ from explorer.limits import LIMITS
 from explorer.model import Ref
 from explorer.phrases import clip
 from explorer.ui import visit
-from explorer.ui.widgets import controls, markup
+from . import controls, markup
 
 _ROW_PIXELS = 33
 _CELL_CHARACTERS = 300
