@@ -8,7 +8,12 @@ import shutil
 import pytest
 
 import explorer
+from explorer.export.report import make_report
+from explorer.export.report_page import render
+from explorer.formats import loader
+from explorer.formats.exported_case import case_as_jsonl
 from explorer.providers.registry import registered_providers
+from explorer.rules import audit
 from tests.builders import events, traces
 from tests.builders.records import open_files
 from tests.conftest import DEMOS, ROOT
@@ -71,3 +76,15 @@ def test_the_reference_names_every_command_and_every_public_name(run):
     commands = re.findall(r"^    ([a-z-]+)", run("--help").out, re.MULTILINE)
     assert len(commands) > 20
     assert [name for name in (*commands, *explorer.__all__) if f"`{name}`" not in reference] == []
+
+
+def test_the_example_format_and_check_need_one_line_each(monkeypatch):
+    examples = {}
+    exec("\n".join(blocks(ROOT / "docs" / "architecture.md", "python")), examples)
+    monkeypatch.setattr(loader, "FORMATS", (*loader.FORMATS, examples["FORMAT"]))
+    monkeypatch.setattr(audit, "RULES", (*audit.RULES, examples["UNSIGNED"]))
+    case = open_files({"poll.jsonl": '{"vote": "aye"}\n{"vote": "no"}'})
+    assert [node.choice for _, node in case.decisions()] == ["aye", "no"]
+    assert [finding.kind for finding in audit.audit_case(case).findings] == ["no_agent"] * 2
+    assert "Nobody is named" in render(make_report(case, "Poll"))
+    assert open_files({"case.jsonl": case_as_jsonl(case)}).decision_count == 2
