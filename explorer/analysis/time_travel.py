@@ -117,7 +117,7 @@ def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
     windowed: list[Node | Edge] = [edge, *(end for end in ends if not end.is_decision)]
     if any(validity(each, moment) not in (None, "in_force") for each in windowed):
         return False
-    times = [graph.nodes[end].timestamp for end in (edge.source, edge.target) if graph.nodes[end].is_decision]
+    times = [end.timestamp for end in ends if end.is_decision]
     times += filter(None, (edge.timestamp, edge.valid_from))
     return bool(times) and all(time is not None and time <= moment for time in times)
 

@@ -1,1 +1,1 @@
-"""The demo cases, and the providers that decided them."""
+"""The demo cases, and the replay study."""

@@ -20,6 +20,7 @@ from .graph_sweep import GraphSweep, NodeSweep, Swept, most_calls
 from .stand_ins import Binding
 
 WORKERS = 4
+_Swept = tuple[list[NodeSweep], int]
 
 
 class Fragility(Struct, frozen=True):
@@ -145,7 +146,7 @@ def _sweep_graph(
     timeout: float | None,
     stop: threading.Event | None = None,
     on_seed: Callable[[], None] = lambda: None,
-) -> tuple[list[NodeSweep], int]:
+) -> _Swept:
     with Caller(timeout, stop) as caller:
         return GraphSweep(decisions, providers, caller).run(graph, seeds, outcome, on_seed), caller.calls
 
@@ -181,9 +182,7 @@ def _executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
             ) from None
 
 
-def _result(
-    future: Future[tuple[list[NodeSweep], int]], scheduler: str | None
-) -> tuple[list[NodeSweep], int]:
+def _result(future: Future[_Swept], scheduler: str | None) -> _Swept:
     if scheduler and (error := future.exception()):
         raise ProviderError(
             f"The cluster could not sweep a graph ({describe_failure(error.__cause__ or error)}). "

@@ -5,19 +5,21 @@ action, in any decision. Any other rejection, such as that of an exception, hold
 its own decision.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from explorer.model import Case, Finding, Graph, Rule
 from explorer.phrases import clip, listing
+from .ancestry import ACTIONS
 from .events import Event
 from .graph import LogGraph, logs_among, logs_in
 from .projection import ruled_on, subject_node
 
 
-def _actions_after_rejection(case: Case, graph: Graph) -> Iterator[Finding]:
-    of_actions: dict[str, Event] = {}
-    in_decisions: dict[str, dict[str, Event]] = {}
-    for event in graph.log.by_id.values() if isinstance(graph, LogGraph) else ():
+def overruled_actions(events: Iterable[Event]) -> Iterator[tuple[Event, Event]]:
+    """Each action that was proposed or committed while a rejection stood, with that rejection."""
+    of_actions: dict[str | None, Event] = {}
+    in_decisions: dict[str, dict[str | None, Event]] = {}
+    for event in (event for event in events if event.counts):
         others = in_decisions.setdefault(event.decision_id, {})
         if event.type == "ApprovalRecorded":
             subject, ruling = ruled_on(event), (event.text("decision") or "").lower()
@@ -26,15 +28,21 @@ def _actions_after_rejection(case: Case, graph: Graph) -> Iterator[Finding]:
                 standing[subject] = event
             elif ruling == "approved":
                 standing.pop(subject, None)
-        elif event.type == "ActionCommitted" and (action := subject_node(event)):
-            if (rejection := of_actions.get(action) or next(iter(others.values()), None)) is None:
-                continue
+        elif event.type in ACTIONS and (
+            rejection := of_actions.get(subject_node(event)) or next(iter(others.values()), None)
+        ):
+            yield event, rejection
+
+
+def _actions_after_rejection(case: Case, graph: Graph) -> Iterator[Finding]:
+    for event, rejection in overruled_actions(graph.log.events if isinstance(graph, LogGraph) else ()):
+        if event.type == "ActionCommitted" and (action := subject_node(event)):
             message = (
                 f"In trace {event.decision_id!r}, {action!r} was committed (status: {event.text('status')}) "
                 f"after {clip(rejection.text('approver.actor_id') or '', 80)} had rejected "
                 f"{ruled_on(rejection)!r} in event {rejection.id!r}."
             )
-            if action not in of_actions:
+            if action != ruled_on(rejection):
                 message += " The log does not say whether the action needed that approval."
             subject = action.removeprefix("action:")
             yield Finding(

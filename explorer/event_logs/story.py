@@ -1,12 +1,12 @@
 """Events in a reviewer's words. Only the decision `approved` is ever told as an approval."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from explorer.phrases import as_text, listing
-from .ancestry import ACTIONS, facts, plain
+from .ancestry import facts, plain
 from .events import Event, EventLog, LogNode
-from .projection import ruled_on, subject_node
+from .projection import ruled_on
 
 Tone = Literal["plain", "good", "doubtful", "bad"]
 Details = list[tuple[str, str | None]]
@@ -140,24 +140,3 @@ def rejected_subjects(log: EventLog) -> set[str]:
     """The exceptions and actions whose latest ruling is a rejection."""
     latest = {ruled_on(e): e.get("decision") for e in log.by_id.values() if e.type == "ApprovalRecorded"}
     return {subject for subject, decision in latest.items() if decision == "rejected"}
-
-
-def overruled_actions(events: Sequence[Event]) -> Iterator[tuple[Event, Event]]:
-    """Each action of one decision proposed or committed while a rejection stood, with that rejection.
-
-    The rejection of an action concerns that action, and any other concerns them all. It stands until its
-    subject is approved.
-    """
-    of_actions: dict[str | None, Event] = {}
-    of_others: dict[str | None, Event] = {}
-    for event in (event for event in events if event.counts):
-        if event.type == "ApprovalRecorded":
-            standing = of_actions if event.get("subject.subject_type") == "action" else of_others
-            if event.get("decision") == "rejected":
-                standing[ruled_on(event)] = event
-            elif event.get("decision") == "approved":
-                standing.pop(ruled_on(event), None)
-        elif event.type in ACTIONS:
-            rejection = of_actions.get(subject_node(event)) or next(reversed(of_others.values()), None)
-            if rejection:
-                yield event, rejection

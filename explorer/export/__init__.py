@@ -1,1 +1,1 @@
-"""What leaves the tool: a case as JSON Lines, tables as CSV, the graph as PROV-JSON, and the report."""
+"""What leaves the tool: tables as CSV, the graph as PROV-JSON, and the report."""

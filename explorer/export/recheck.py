@@ -7,7 +7,6 @@ providers that answered. The providers themselves are those that whoever recheck
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -154,7 +153,7 @@ def _compare_drift(
             f"The replay of {count(len(skipped), 'graph')}, which needs providers that are not registered: "
             f"{listing(missing, 20)}. Give each as --provider NAME=module:function."
         )
-    rest = replace(case, graphs={name: graph for name, graph in case.graphs.items() if name not in skipped})
+    rest = case.only(graph for graph in case.graphs.values() if graph.id not in skipped)
     asked = {name: providers[name] for name in drift.providers if name in providers}
     now = drift_of(rest, asked, drift.seed_offset, progress, timeout)
     before, after = (

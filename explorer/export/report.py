@@ -152,11 +152,8 @@ def results_of(
 ) -> Results:
     verification, checked = examine(case, checkpoint)
     reviewed = with_review(case, review)
-    standings, audit, judged = (
-        Standings(reviewed, checked),
-        audit_case(reviewed, checks),
-        verdicts(case, review),
-    )
+    standings, audit = Standings(reviewed, checked), audit_case(reviewed, checks)
+    judged = verdicts(case, review)
     by_reviewers = [ref for ref, rulings in judged.items() if gravest(rulings) != "accept"]
     findings: list[Finding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
     by_checks = list(dict.fromkeys(f.ref for f in findings if f.ref and f.ref not in judged))

@@ -75,9 +75,8 @@ def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, di
     limits = _limits_of_checkpoint(inspection) if checkpoint else _limits_of_hashes(inspection)
     limits.append("Whether what was recorded is true and complete, and who recorded it.")
     affected = list(_affected(case, inspection.standings))
-    return Verification(
-        verdict, broken_at, findings, inspection.checked, limits, affected
-    ), inspection.standings
+    result = Verification(verdict, broken_at, findings, inspection.checked, limits, affected)
+    return result, inspection.standings
 
 
 def _affected(case: Case, standings: Mapping[Ref, Standing]) -> Iterator[Affected]:

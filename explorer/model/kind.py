@@ -38,7 +38,7 @@ class Rule:
     """What the files give too little for, so that no finding is not taken for a pass."""
 
 
-def lacking(case: Case, number: int, what: str) -> list[str]:
-    """The sentence for `unchecked`, if any decisions do not record something."""
-    total = count(case.decision_count, "decision")
+def lacking(case: Case, having: int, what: str) -> list[str]:
+    """The sentence for `unchecked`, unless every decision records it."""
+    number, total = case.decision_count - having, count(case.decision_count, "decision")
     return [f"In {number:,} of {total}, the files do not record {what}."] if number else []

@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from explorer.errors import ArgumentError
+from explorer.model import state_of
 from explorer.providers.functions import Provider, describe_failure
 from explorer.records.record import KEYS, ROOT, GraphRecord, StateHash
 from explorer.times import When, format_time, parse_time
@@ -47,7 +49,7 @@ def run_and_record(
     record = blank_record(provider, provider_name, **asked, **optional)
     record = answered(record, provider, state)
     state[node_id] = record.decision
-    return msgspec.structs.replace(record, state_hash=StateHash.of(state.values()))
+    return replace(record, state_hash=StateHash.of(state.values()))
 
 
 def blank_record(
@@ -71,15 +73,11 @@ def time_or_now(when: When | None) -> datetime:
 def answered(record: GraphRecord, provider: Provider, choices: Mapping[str, Any]) -> GraphRecord:
     """The record with its provider's answer, or with the error that it raised."""
     # The provider sees the inputs as a file holds them, so that a replay gives it the very same state.
-    inputs = record.inputs or {}
-    given = {
-        field: inputs[field] if choices.get(field) is None else choices[field]
-        for field in record.consumed_fields or ()
-        if field in inputs or choices.get(field) is not None
-    }
+    fields = record.consumed_fields or ()
+    given = state_of(fields, record.inputs, {f: choices[f] for f in fields if choices.get(f) is not None})
     answers = list(record.answer_set or ())
     choice, error = ask_provider(provider, record.question, answers, deepcopy(given), record.provider_seed)
-    return msgspec.structs.replace(record, decision=choice, error=error or record.error)
+    return replace(record, decision=choice, error=error or record.error)
 
 
 def ask_provider(

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from explorer.model import state_of
 from explorer.providers.functions import Provider, describe_failure
 from explorer.records.readers.amendments import Amendment, LinkType
 from explorer.records.readers.snapshots import SnapshotFile
@@ -59,9 +61,9 @@ class Recorder:
             record = blank_record(provider, node_id=node_id, graph_id=graph_id, **asked, **keys)
         earlier = self._earlier(graph_id, list(fields))
         if record is None:
-            known = dict(keys["inputs"]) if isinstance(keys.get("inputs"), Mapping) else {}
-            known |= earlier
-            given = {field: known[field] for field in fields if field in known}
+            given = state_of(
+                fields, keys["inputs"] if isinstance(keys.get("inputs"), Mapping) else {}, earlier
+            )
             choice, error = ask_provider(provider, question, list(answers), given, keys.get("seed"))
             record = GraphRecord(node_id, question=question, decision=choice, error=error, graph_id=graph_id)
         else:
@@ -135,8 +137,8 @@ class Recorder:
         with self._guard(f"The decision {record.node_id!r}"), self._lock, self._log.locked() as log:
             graph = self._log.graph(record.graph_id)
             repeated = record.node_id in graph.choices
-            record = msgspec.structs.replace(record, state_hash=graph.running.copy().add(record.decision))
-            record = msgspec.structs.replace(record, chain=self._log.append(log, record.as_json())["chain"])
+            record = replace(record, state_hash=graph.running.copy().add(record.decision))
+            record = replace(record, chain=self._log.append(log, record.as_json())["chain"])
         if repeated:
             _warn(
                 f"{self.path} already has a decision {record.node_id!r}, and readers show only the first. "

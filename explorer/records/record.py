@@ -6,21 +6,21 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 SCHEMA_VERSION = 1
 ROOT = "root"
 """Stands in `evidence` for "none". It is neither a node nor an edge."""
 
 
-class RecordLink(msgspec.Struct, frozen=True):
+class RecordLink(Struct, frozen=True):
     """A typed causal edge from another record of the same graph."""
 
     type: Annotated[str, Meta(description="CAUSED, INFLUENCED or PRECEDENT_FOR")]
     source: Annotated[str, Meta(description="The node id of the cause")]
 
 
-class GraphRecord(msgspec.Struct, frozen=True):
+class GraphRecord(Struct, frozen=True):
     """One decision, with enough to ask its question again."""
 
     node_id: Annotated[str, Meta(description="Unique within its graph")]

@@ -8,8 +8,8 @@ from explorer.phrases import clip
 
 
 def _sets_unchecked(case: Case) -> list[str]:
-    without = sum(not node.call.answers for _, node in case.decisions())
-    return lacking(case, without, "an answer set, so their answers were not checked against one")
+    having = sum(bool(node.call.answers) for _, node in case.decisions())
+    return lacking(case, having, "an answer set, so their answers were not checked against one")
 
 
 def _unseeded(case: Case, graph: Graph) -> Iterator[Finding]:
@@ -20,8 +20,8 @@ def _unseeded(case: Case, graph: Graph) -> Iterator[Finding]:
 
 
 def _seeds_unchecked(case: Case) -> list[str]:
-    silent = sum(node.call.deterministic is None for _, node in case.decisions())
-    return lacking(case, silent, "whether they were sampled, so their seeds were not checked")
+    having = sum(node.call.deterministic is not None for _, node in case.decisions())
+    return lacking(case, having, "whether they were sampled, so their seeds were not checked")
 
 
 def _inconsistent(case: Case) -> Iterator[Finding]:

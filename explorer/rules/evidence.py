@@ -53,13 +53,9 @@ def _faults(made: datetime | None, cause: Node, stone: Tombstone | None) -> Iter
 
 
 def _reliance_unchecked(case: Case) -> list[str]:
-    census, undated = case.census, "a time, so they were not checked against the dates of their evidence"
-    return [
-        *lacking(
-            case, census.decisions - census.with_causes, "their causes, so their evidence was not checked"
-        ),
-        *lacking(case, census.decisions - census.dated, undated),
-    ]
+    causes = lacking(case, case.census.with_causes, "their causes, so their evidence was not checked")
+    undated = "a time, so they were not checked against the dates of their evidence"
+    return causes + lacking(case, case.census.dated, undated)
 
 
 def _unsupplied_fields(case: Case, graph: Graph) -> Iterator[Finding]:
@@ -115,8 +111,7 @@ def _not_among_ancestors(graph: Graph, wanted: Mapping[str, list[str]]) -> Itera
 
 
 def _reads_unchecked(case: Case) -> list[str]:
-    unread = case.decision_count - case.census.with_reads
-    return lacking(case, unread, "the fields read, so those were not traced or compared")
+    return lacking(case, case.census.with_reads, "the fields read, so those were not traced or compared")
 
 
 CYCLES = Rule({"cycle": "Cycle"}, _cycles)

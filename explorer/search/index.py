@@ -92,13 +92,7 @@ class PrecedentIndex:
         stored.tidy(indexed_within=EXACT_UP_TO // 10 if large else None)
         row_ids, labels = stored.row_ids(self._wordings), labels_of(self._wordings)
         self._vectors, self.clipped = stored.read(row_ids, np.float16 if large else np.float32)
-        self._labels = dict(
-            zip(
-                (label.text for label in labels),
-                stored.read(stored.row_ids(labels), np.float32)[0],
-                strict=True,
-            )
-        )
+        self._labels = stored.by_text(labels)
         self._labels[""] = np.zeros(self._vectors.shape[1], np.float32)
         order = np.argsort(row_ids)
         self.rows = _Rows(stored.table, stored.table.count_rows(), row_ids[order], order)

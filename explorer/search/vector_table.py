@@ -7,7 +7,7 @@ Rows are added a batch at a time: an interrupted build resumes, and a log that h
 import hashlib
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -87,6 +87,10 @@ class VectorTable:
             clipped[places] = rows["clipped"].to_numpy()
         return vectors, clipped
 
+    def by_text(self, labels: Collection[Wording]) -> dict[str, np.ndarray]:
+        vectors = self.read(self.row_ids(labels), np.float32)[0]
+        return dict(zip((label.text for label in labels), vectors, strict=True))
+
     def add(self, wordings: Sequence[Wording], embedder: Embedder, progress: Progress) -> None:
         """Embed those that are missing, and first their labels, which are rows. `progress` counts texts."""
         labels = labels_of(wordings)
@@ -95,8 +99,7 @@ class VectorTable:
         of_label: dict[str, np.ndarray] = {}
         for missing in filter(None, stages):
             if missing is stages[1] and labels:
-                vectors = self.read(self.row_ids(labels), np.float32)[0]
-                of_label.update(zip((label.text for label in labels), vectors, strict=True))
+                of_label = self.by_text(labels)
             for texts in _batches(missing):
                 progress(done, total)
                 self._append([missing[text] for text in texts], embedder, of_label)

@@ -15,6 +15,8 @@ from explorer.model import Case, Graph, Node
 from .graph import traces_among
 from .steps import agent_key
 
+Habits = Counter[tuple[str | None, str]]
+
 
 class Evidence(Struct, frozen=True, gc=False):
     graph: str
@@ -58,9 +60,9 @@ def synthesize_decisions(case: Case, limit: int = LIMITS.patterns) -> Patterns:
     return Patterns(patterns[:limit], len(patterns[limit:]))
 
 
-def habits(case: Case) -> dict[str, Counter[tuple[str | None, str]]]:
+def habits(case: Case) -> dict[str, Habits]:
     """For each type of decision, how often each agent made each choice."""
-    counts: dict[str, Counter[tuple[str | None, str]]] = {}
+    counts: dict[str, Habits] = {}
     for _, node, agent in _by_agent(case):
         counts.setdefault(node.type or "", Counter())[agent, node.choice or ""] += 1
     return counts

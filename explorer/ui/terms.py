@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from .widgets import markup
+from .widgets import badge, markup
 
 _TERMS = {
     "Case": "The files that were opened together.",
@@ -26,9 +26,9 @@ _TERMS = {
 
 def popover() -> None:
     with st.popover("Terms", icon=":material/help:", type="tertiary"):
-        markup.show(
-            markup.title("Where a value comes from"),
-            markup.facts((markup.badge(basis), meaning) for basis, meaning in markup.BASES.items()),
+        markup.section(
+            "Where a value comes from",
+            markup.facts((badge(basis), meaning) for basis, meaning in markup.BASES.items()),
             markup.title("Words"),
             markup.facts(_TERMS.items()),
         )

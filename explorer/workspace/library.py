@@ -60,9 +60,8 @@ def _parse(
     times: Mapping[str, str],
     progress: Progress = unwatched,
 ) -> OpenCase:
-    return OpenCase(
-        case_id, title, read_case(files, snapshot_times=times, progress=progress), tuple(files), times
-    )
+    case = read_case(files, snapshot_times=times, progress=progress)
+    return OpenCase(case_id, title, case, tuple(files), times)
 
 
 @cache

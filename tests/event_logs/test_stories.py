@@ -4,6 +4,7 @@ from hypothesis import given
 from explorer import changes_between, explain, search_precedents, state_at
 from explorer.errors import ArgumentError
 from explorer.event_logs import story
+from explorer.event_logs.checks import overruled_actions
 from explorer.event_logs.graph import logs_in
 from tests.builders.events import (
     cited,
@@ -115,7 +116,7 @@ def test_an_id_that_two_kinds_of_node_use_needs_its_type():
 )
 def test_an_action_after_a_standing_rejection_is_noticed(rulings, expected):
     (log,) = logs_in(log_case(traces(t=[started(), *rulings, committed("a1")])))
-    assert [action.id for action, _ in story.overruled_actions(log.decisions["t"])] == expected
+    assert [action.id for action, _ in overruled_actions(log.decisions["t"])] == expected
 
 
 def test_time_travel_shows_a_trace_as_far_as_it_had_got():

@@ -151,9 +151,7 @@ def _decision(file: SourceFile, item: Item) -> Node:
         label=text("task"),
         question=text("task"),
         choice=text("decision"),
-        listed=None
-        if "alternatives" not in value
-        else tuple(map(alternative, as_list(value["alternatives"]))),
+        listed=tuple(map(alternative, as_list(value["alternatives"]))) if "alternatives" in value else None,
         agent=text("member") or text("decisionMaker"),
         timestamp=time("timestamp"),
         valid_from=time("validFrom"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from explorer.inputs import Item, Keys, SourceFile, scalar_text
 from explorer.model import Edge, Tombstone
@@ -15,7 +15,7 @@ LinkType = Literal["CAUSED", "INFLUENCED", "PRECEDENT_FOR"]
 LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
 
 
-class _Amendment(msgspec.Struct, frozen=True, kw_only=True, tag_field="amendment"):
+class _Amendment(Struct, frozen=True, kw_only=True, tag_field="amendment"):
     schema_version: int = SCHEMA_VERSION
     graph_id: Annotated[str | None, Meta(description="Without it, the file's one graph")] = None
     target: Annotated[str, Meta(description="The node id of the decision that is amended")]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from explorer.inputs import Item, Keys, SourceFile, file_format, members, scalar_text
 from explorer.model import Contents, Edge, Node, causes_first
@@ -111,7 +111,7 @@ class _GraphFile(SourceFile):
         )
         if _is_decision(value):
             confidence = value.get("confidence")
-            node = msgspec.structs.replace(
+            node = replace(
                 node,
                 type="decision",
                 is_decision=True,
@@ -164,9 +164,7 @@ class _GraphFile(SourceFile):
                 entities.setdefault(edge.source, []).append(self.nodes[edge.target].label or edge.target)
         for node_id, names in entities.items():
             node = self.nodes[node_id]
-            self.nodes[node_id] = msgspec.structs.replace(
-                node, tags=tuple(dict.fromkeys([*node.tags, *names]))
-            )
+            self.nodes[node_id] = replace(node, tags=tuple(dict.fromkeys([*node.tags, *names])))
 
 
 FORMAT = file_format(

@@ -5,8 +5,7 @@ import re
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
-import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from explorer.errors import ArgumentError
 from explorer.inputs import InputFile, Keys, SourceFile, file_format, scalar_text
@@ -18,7 +17,7 @@ from explorer.times import EPOCH, parse_time
 SNAPSHOT_VERSION = 1
 
 
-class SnapshotNode(msgspec.Struct, omit_defaults=True):
+class SnapshotNode(Struct, omit_defaults=True):
     """One thing that was known, such as a policy, a document or a team member."""
 
     id: str
@@ -27,7 +26,7 @@ class SnapshotNode(msgspec.Struct, omit_defaults=True):
     metadata: dict[str, Any] | None = None
 
 
-class SnapshotEdge(msgspec.Struct, omit_defaults=True):
+class SnapshotEdge(Struct, omit_defaults=True):
     """A relation between two nodes."""
 
     source: str
@@ -37,7 +36,7 @@ class SnapshotEdge(msgspec.Struct, omit_defaults=True):
     weight: float | None = None
 
 
-class SnapshotFile(msgspec.Struct):
+class SnapshotFile(Struct):
     """What was known at one moment."""
 
     nodes: list[SnapshotNode]

@@ -1,4 +1,4 @@
-"""One trace file while it is read: its items, its times, and what is wrong with it."""
+"""What the readers of traces share: a file's items, times and stated decisions."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

@@ -15,7 +15,7 @@ from explorer.phrases import count, listing
 from explorer.review.overlay import gravest
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
-from explorer.ui.widgets import jobs, markup
+from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment
 from .integrity_panels import sentences
 
@@ -23,8 +23,8 @@ from .integrity_panels import sentences
 def report(assessment: Assessment, title: str) -> None:
     case, review, held = assessment.case, assessment.review, assessment.held
     flagged = sum(gravest(rulings) != "accept" for rulings in assessment.verdicts.values())
-    markup.show(
-        markup.title("Report"),
+    markup.section(
+        "Report",
         "One HTML file that opens offline and prints. It holds:",
         sentences(
             [
@@ -61,7 +61,7 @@ def report(assessment: Assessment, title: str) -> None:
             )
     markup.line(
         "Anyone with the originals can check it: ",
-        markup.tag("code", "decision-explorer recheck audit-report.html FILES"),
+        tag("code", "decision-explorer recheck audit-report.html FILES"),
     )
 
 
@@ -81,17 +81,14 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
 
 
 def exports(assessment: Assessment) -> None:
-    findings, keys = (
-        (*assessment.verification.findings, *assessment.audit.findings),
-        Finding.__struct_fields__,
-    )
+    findings = *assessment.verification.findings, *assessment.audit.findings
     headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash")
     rows = [
         (e.number, e.at, e.reviewer, e.kind, *e.subject, e.wording, e.hash) for e in assessment.review.entries
     ]
 
     def findings_csv(case: Case) -> bytes:
-        return table_as_csv(keys, map(msgspec.structs.astuple, findings))
+        return table_as_csv(Finding.__struct_fields__, map(msgspec.structs.astuple, findings))
 
     markup.section("Export")
     for title, name, holds, write in (

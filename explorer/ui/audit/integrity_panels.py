@@ -11,7 +11,7 @@ from explorer.phrases import clip, count, listing
 from explorer.server import visitor
 from explorer.times import describe_time
 from explorer.ui import visit
-from explorer.ui.widgets import Html, markup, tag, value
+from explorer.ui.widgets import Html, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment, HeldCheckpoint
 
 _TOMBSTONES_LISTED = 50
@@ -55,8 +55,8 @@ def sentences(lines: Iterable[str]) -> Html:
 
 def limits(assessment: Assessment) -> None:
     result = assessment.verification
-    markup.show(
-        markup.title("What this does not cover"),
+    markup.section(
+        "What this does not cover",
         sentences(result.not_covered),
         markup.title("What was checked"),
         sentences(result.checked or ["Nothing: the files hold no hashes."]),
@@ -75,7 +75,7 @@ def tombstones(assessment: Assessment) -> None:
         )
         for stone in stones[:_TOMBSTONES_LISTED]
     )
-    markup.show(markup.title("Tombstones"), markup.grid(("Decision", "Who", "When", "Why"), rows))
+    markup.section("Tombstones", markup.grid(("Decision", "Who", "When", "Why"), rows))
     if len(stones) > _TOMBSTONES_LISTED:
         markup.line(
             f"{len(stones) - _TOMBSTONES_LISTED:,} more are among the findings and the review entries."
@@ -97,9 +97,9 @@ def checkpoint(assessment: Assessment) -> None:
             st.session_state["checkpoint-round"] = st.session_state.get("checkpoint-round", 0) + 1
 
     case = assessment.case
-    markup.show(
-        markup.title("Checkpoint"),
-        markup.muted("Keep one where the writer cannot reach it. Later, it names every record that changed."),
+    markup.section(
+        "Checkpoint",
+        muted("Keep one where the writer cannot reach it. Later, it names every record that changed."),
     )
     markup.download(
         "Take a checkpoint",

@@ -89,7 +89,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
             placeholder="A note, or your reason",
             label_visibility="collapsed",
         )
-        with st.container(horizontal=True, gap="xsmall"):
+        with markup.buttons():
             for ruling, icon in _RULINGS.items():
                 write = _writer(assessment, key, partial(judgement, ruling))
                 st.form_submit_button(ruling.capitalize(), icon=f":material/{icon}:", on_click=write)
@@ -109,7 +109,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
                 key=f"{key}-source",
             )
             st.selectbox("Type of link", LINK_TYPES, key=f"{key}-type")
-            with st.container(horizontal=True, gap="xsmall"):
+            with markup.buttons():
                 st.form_submit_button("Add link", on_click=_writer(assessment, key, link))
                 st.form_submit_button(
                     "Tombstone this decision",
@@ -164,9 +164,8 @@ def snapshots(assessment: Assessment) -> None:
             moment = end_of_day(parse_time(typed).date()) if names_a_day(typed) else parse_time(typed)
         return NamedSnapshot(st.session_state["snapshot-text"].strip(), moment)
 
-    markup.show(
-        markup.title("Named snapshots"),
-        muted("Name the state of the case at one moment. The Timeline page then finds it."),
+    markup.section(
+        "Named snapshots", muted("Name the state of the case at one moment. The Timeline page then finds it.")
     )
     with st.form("snapshot", border=False), markup.row("bottom"):
         st.text_input("Snapshot name", key="snapshot-text", max_chars=120)

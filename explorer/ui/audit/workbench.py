@@ -53,12 +53,8 @@ def checks(assessment: Assessment) -> None:
     _, right = _layout(assessment, lambda ref: _FOUND if ref in found else None, above)
     with right:
         if audit.not_checked:
-            markup.show(
-                markup.title("What could not be checked"), integrity_panels.sentences(audit.not_checked)
-            )
-        markup.show(
-            markup.title("What is looked for", "inferred"), integrity_panels.sentences(titles().values())
-        )
+            markup.section("What could not be checked", integrity_panels.sentences(audit.not_checked))
+        markup.section("What is looked for", integrity_panels.sentences(titles().values()), basis="inferred")
 
 
 def review(assessment: Assessment) -> None:
@@ -94,10 +90,7 @@ def _layout(
 
 def _panel(assessment: Assessment, ref: Ref | None) -> None:
     if ref is None:
-        markup.show(
-            markup.title("Pick a decision"),
-            "Click a node or a row, to see what it rests on and to review it.",
-        )
+        markup.section("Pick a decision", "Click a node or a row, to see what it rests on and to review it.")
         return
     case = assessment.case
     markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))

@@ -45,10 +45,8 @@ def drawing_of(case: Case, graphs: tuple[Graph, ...], most: int, centre: Ref | N
         refs = [Ref(graph.id, node) for graph in graphs for node in graph.nodes]
     else:
         graph = by_id[centre.graph] if centre else graphs[0]
-        refs = [
-            Ref(graph.id, node)
-            for node in _around(graph, centre.node if centre else next(iter(graph.nodes)), most)
-        ]
+        start = centre.node if centre else next(iter(graph.nodes))
+        refs = [Ref(graph.id, node) for node in _around(graph, start, most)]
     index = {ref: number for number, ref in enumerate(refs)}
     edges = [
         (by_id[ref.graph], edge)

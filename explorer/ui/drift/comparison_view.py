@@ -15,12 +15,14 @@ from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import charts, controls, inspector, markup, tag, uploads
+from explorer.ui.widgets import badge, charts, controls, inspector, markup, tag, uploads
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 
 _WITHIN, _GRAPHS = "within", "graphs"
 """The values of `other` in the URL for two recordings of the open case, and for two of its graphs."""
+
+_recording = per_case(Case.recording)
 
 
 def show(opened: OpenCase) -> None:
@@ -75,11 +77,6 @@ def _two(noun: str, names: list[str], side: Callable[[str], Case]) -> tuple[Case
 
 
 @per_case
-def _recording(case: Case, name: str) -> Case:
-    return case.recording(name)
-
-
-@per_case
 def _aligned(a: Case, b: Case) -> tuple[Comparison, Case, dict[Ref, int]]:
     comparison = compare(a, b)
     numbers = {Ref(pair.graph, pair.node): number for number, pair in enumerate(comparison.pairs)}
@@ -124,7 +121,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
                 f"First divergence: {clip(first.node, 80)} in {clip(first.graph, 80)}. ",
                 "Nothing was re-executed, so the other changes are only possible effects. "
                 * bool(states["effect"]),
-                markup.badge("inferred"),
+                badge("inferred"),
             )
     left, right = st.columns([5, 4])
     with left:

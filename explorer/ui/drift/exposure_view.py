@@ -10,7 +10,7 @@ from explorer.model import Case, Ref, per_case
 from explorer.phrases import listing
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, controls, inspector, markup, tag
+from explorer.ui.widgets import badge, charts, controls, inspector, markup, tag
 from explorer.ui.widgets.tables import node_table
 
 
@@ -26,7 +26,7 @@ def show(case: Case) -> None:
     markup.show(
         f"With other seeds, drift could start at {counts['source']:,} of {len(exposures):,} decisions, and "
         f"reach the answers of {counts['exposed']:,} more. This says what could change, not what would. ",
-        markup.badge("inferred"),
+        badge("inferred"),
     )
     with st.container():
         if not case.census.askable:
@@ -39,10 +39,9 @@ def show(case: Case) -> None:
         marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}
         canvas.draw(case, "exposure", controls.graph_picker(case), selected, visit.select, marks=marked.get)
     with right:
-        markup.section("All decisions of the case", "inferred")
+        markup.section("All decisions of the case", basis="inferred")
         charts.mark_counts("exposure-counts", counts, marks.EXPOSURE)
-        if selected in exposures:
-            assert selected is not None
+        if selected and selected in exposures:
             graph, mark = case.graphs[selected.graph], marked[selected]
             markup.show(inspector.headline(graph, case.node(selected)))
             markup.info(tag("b", f"{mark.sign} {mark.word}. "), exposures[selected].reason)

@@ -12,7 +12,7 @@ from explorer.model import Case, Ref
 from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, controls, inspector, jobs, markup, tag
+from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table
 from explorer.workspace.library import OpenCase
 from . import provider_choice
@@ -72,7 +72,7 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
         if report is None:
             markup.info("This is the graph as recorded. Nothing has been asked again yet.")
             return
-        markup.section("All replayed decisions", report.basis)
+        markup.section("All replayed decisions", basis=report.basis)
         charts.mark_counts(f"{key}-counts", report.categories, marks.REPLAY)
         if selected and selected in outcomes:
             _side_by_side(case, selected, outcomes[selected])
@@ -98,7 +98,7 @@ def _verdict(report: ReplayReport, changed: int) -> None:
         (f"{report.hash_changed:.1%}", "of hashes changed"),
         (f"{changed:,}", "answer changed" if changed == 1 else "answers changed"),
         (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds"),
-        (markup.badge(report.basis), ""),
+        (badge(report.basis), ""),
     )
     if report.remaining:
         markup.warning(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
@@ -121,6 +121,4 @@ def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:
         ("State hash", call.state_hash, outcome.state_hash),
         *((f"Read: {clip(field, 60)}", before.get(field), now) for field, now in outcome.state.items()),
     ]
-    markup.show(
-        markup.beside(markup.badge("recorded"), tag("span", "replay: ", markup.badge(outcome.basis)), rows)
-    )
+    markup.show(markup.beside(badge("recorded"), tag("span", "replay: ", badge(outcome.basis)), rows))

@@ -12,7 +12,7 @@ from explorer.model import Case, per_case
 from explorer.phrases import clip, count, listing
 from explorer.times import describe_time, format_time, parse_time
 from explorer.ui import visit
-from explorer.ui.widgets import charts, markup, muted, tag
+from explorer.ui.widgets import badge, charts, markup, muted, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 from . import comparison_view
@@ -21,9 +21,7 @@ _CHARTED = 15
 _BY_DATE, _BY_RECORDING = "Before and after a date", "Against a second recording"
 
 
-@per_case
-def _shifts(a: Case, b: Case | None, at: datetime | None) -> Shifts:
-    return find_shifts(a, b, at=at)
+_shifts = per_case(find_shifts)
 
 
 @per_case
@@ -43,7 +41,7 @@ def show(opened: OpenCase) -> None:
     )
     if mode == _BY_RECORDING:
         if sides := comparison_view.choose_sides(opened):
-            _results(_shifts(*sides, None))
+            _results(_shifts(*sides))
         return
     if (suggestion := suggested_split(opened.case)) is None:
         raise ArgumentError("No decision in this case has a time, so it cannot be split at a date.")
@@ -59,7 +57,7 @@ def show(opened: OpenCase) -> None:
                 f"A provider or its fingerprint first changed on {suggestion[0]:%A}, "
                 f"{describe_time(suggestion[0])}."
             )
-    _results(_shifts(opened.case, None, parse_time(text)))
+    _results(_shifts(opened.case, at=parse_time(text)))
 
 
 def _results(result: Shifts) -> None:
@@ -69,7 +67,7 @@ def _results(result: Shifts) -> None:
     elif real:
         markup.warning(
             tag("b", f"{len(real):,} of {count(len(shifts), 'question')} shifted beyond sampling noise. "),
-            markup.badge("inferred"),
+            badge("inferred"),
             *(
                 f"\n{clip(s.question, 120)} From {clip(s.from_answer or '', 40)} towards "
                 f"{clip(s.to_answer or '', 40)}: {s.in_points}."
@@ -81,10 +79,10 @@ def _results(result: Shifts) -> None:
             tag("b", f"No real shift in {count(len(shifts), 'question')}. "),
             "The differences are within sampling noise. A small shift can hide in few decisions: "
             "see the intervals. ",
-            markup.badge("inferred"),
+            badge("inferred"),
         )
     if changes := list(dict.fromkeys(change for shift in shifts for change in shift.provider_changes)):
-        markup.info(tag("b", "What changed with it "), markup.badge("recorded"), *(f"\n{c}" for c in changes))
+        markup.info(tag("b", "What changed with it "), badge("recorded"), *(f"\n{c}" for c in changes))
     elif shifts:
         markup.line("No change of provider or fingerprint is recorded. Other inputs can shift answers too.")
     for side, questions in (("before", result.only_before), ("after", result.only_after)):
@@ -99,7 +97,7 @@ def _results(result: Shifts) -> None:
 def _details(shifts: list[Shift]) -> None:
     left, right = st.columns(2)
     with left:
-        markup.section("The answer that moved most clearly, with its 95% interval", "inferred")
+        markup.section("The answer that moved most clearly, with its 95% interval", basis="inferred")
         charts.shift_intervals("shift-intervals", shifts[:_CHARTED])
         if len(shifts) > _CHARTED:
             markup.line(f"The clearest {_CHARTED} of {len(shifts):,}. The table has them all.")
@@ -108,7 +106,7 @@ def _details(shifts: list[Shift]) -> None:
             (n for n, shift in enumerate(shifts) if shift.question == st.session_state.get("shift")), 0
         )
         shift = shifts[picked]
-        markup.show(markup.title(clip(shift.question, 120)), muted("Click a row below for another question."))
+        markup.section(clip(shift.question, 120), muted("Click a row below for another question."))
         charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
     rows = [(s.question, s.verdict, *s.cells, sum(s.before.values()), sum(s.after.values())) for s in shifts]
     frame = pd.DataFrame(

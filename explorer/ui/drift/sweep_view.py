@@ -15,7 +15,7 @@ from explorer.phrases import clip, count
 from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, controls, inspector, jobs, markup, tag
+from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
 from . import provider_choice
@@ -103,7 +103,7 @@ def _statement(result: Sweep, graph: str) -> None:
     summary = next((each.summary for each in result.graphs if each.graph == graph), None)
     about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
     if summary:
-        markup.info(tag("b", f"{summary}."), about, markup.badge(result.basis))
+        markup.info(tag("b", f"{summary}."), about, badge(result.basis))
     else:
         markup.info("This graph was not part of the last sweep.")
     if result.stopped:
@@ -119,7 +119,7 @@ def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
         (n for n in nodes if n.flip_rate is not None), key=lambda n: (-(n.blame or 0), -(n.flip_rate or 0))
     )
     if ranked:
-        markup.section("Flip rate and blame, with 95% intervals", result.basis)
+        markup.section("Flip rate and blame, with 95% intervals", basis=result.basis)
         series = {"flip rate": [(n.flip_rate, n.flip_interval) for n in ranked[:_CHARTED]]}
         if result.outcome:
             series[f"blame for {result.outcome}"] = [(n.blame, n.blame_interval) for n in ranked[:_CHARTED]]
@@ -131,7 +131,7 @@ def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
 def _spread(case: Case, ref: Ref, node: NodeSweep, result: Sweep) -> None:
     markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
     if node.spread:
-        markup.section("Its answers over the seeds", result.basis)
+        markup.section("Its answers over the seeds", basis=result.basis)
         charts.answer_shares("sweep-spread", {"replays": node.spread})
 
 
@@ -149,10 +149,10 @@ def _answers(node: NodeSweep) -> str:
 
 def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> None:
     if shown := [node for node in here if node.flip_rate is not None][:_CHARTED]:
-        markup.section("Which seeds change which node", result.basis)
+        markup.section("Which seeds change which node", basis=result.basis)
         charts.flips_by_seed("sweep-heat", {node.node: (node.recorded, node.answers) for node in shown})
     if len(result.graphs) > 1:
-        markup.section("The most fragile graphs", result.basis)
+        markup.section("The most fragile graphs", basis=result.basis)
         rows = [(each.graph, _percent(each.fragility), each.summary) for each in result.graphs]
         frame = pd.DataFrame(rows, columns=["Graph", "Changes, % of runs", "In words"])
         picked = next(

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from explorer.event_logs import story
+from explorer.event_logs.checks import overruled_actions
 from explorer.event_logs.events import STRANDED, Event, LogNode
 from explorer.event_logs.graph import LogGraph, logs_among
 from explorer.event_logs.projection import decision_node, ruled_on, subject_node
@@ -11,7 +12,7 @@ from explorer.phrases import clip, place
 from explorer.times import describe_time
 from explorer.ui import visit
 from explorer.ui.canvas.marks import RED, Mark, Marks
-from explorer.ui.widgets import Html, controls, markup, muted, tag, value
+from explorer.ui.widgets import Html, badge, controls, markup, muted, tag, value
 from . import neighbourhood
 from .view import View
 
@@ -65,12 +66,12 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
     log = graph.log
     events = story.events_of(log, node)
     _to_precedents(node, events)
-    markup.section("The story" if node.is_decision else "Where it occurs", "recorded")
+    markup.section("The story" if node.is_decision else "Where it occurs", basis="recorded")
     shown = events[controls.page_of(len(events), _EVENTS_A_PAGE, f"story-page-{graph.id}-{node.id}", "event")]
     overruled = {
         action.id: rejection
         for decision_id in {event.decision_id for event in shown}
-        for action, rejection in story.overruled_actions(log.decisions[decision_id])
+        for action, rejection in overruled_actions(log.decisions[decision_id])
     }
     with st.container(gap="xsmall", key="story"):
         for number, event in enumerate(shown):
@@ -86,7 +87,7 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
                     markup.warning(remark, " ", muted(place(event.file, event.line)))
             if event.counts and (rejection := overruled.get(event.id)):
                 said = f"This came after the rejection of {clip(story.tell(rejection).text, 200)}."
-                markup.warning(said, markup.badge("inferred"))
+                markup.warning(said, badge("inferred"))
     if node.is_decision and not any(event.type == "TraceFinished" and event.counts for event in events):
         markup.info("The log does not record that this decision finished.")
     if node.is_decision:

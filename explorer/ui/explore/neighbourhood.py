@@ -15,7 +15,7 @@ from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Marks
-from explorer.ui.widgets import controls, markup
+from explorer.ui.widgets import controls, markup, tag
 
 _VIEWS = {"whole": "Whole graph", "near": "Neighbourhood"}
 _EDGES_A_NODE = 5
@@ -76,7 +76,7 @@ def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanat
     with markup.row(wrap=False):
         markup.line(
             "Around ",
-            markup.tag("b", clip(graph.nodes[near.centre].label or near.centre, 80)),
+            tag("b", clip(graph.nodes[near.centre].label or near.centre, 80)),
             f": {len(shown.nodes):,} of {count(len(graph.nodes), 'node')}. Hidden: "
             f"{count(len(graph.nodes) - len(shown.nodes), 'node')} and "
             f"{count(len(graph.edges) - len(shown.edges), 'edge')}",

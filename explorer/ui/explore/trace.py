@@ -10,7 +10,7 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.graph import TraceGraph, traces_among
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Mark
-from explorer.ui.widgets import controls, decision_table, markup, muted, tag
+from explorer.ui.widgets import controls, decision_table, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
 from . import trace_facts, trace_steps
 from .trace_steps import DECISION_MARKS
@@ -59,9 +59,9 @@ class TraceView(View[TraceGraph]):
     def overview(self) -> None:
         graph, trace = self.graph, self.graph.trace
         kinds = Counter(node.type for node in graph.decisions)
-        markup.show(
-            markup.title("The request", "recorded"),
-            markup.value(trace.request),
+        markup.section(
+            "The request",
+            value(trace.request),
             markup.title("Decisions in this trace"),
             markup.facts((word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind])
             if kinds
@@ -69,6 +69,7 @@ class TraceView(View[TraceGraph]):
             tag("p", muted("Click one to see its path from the root, and the step it came from."))
             if kinds
             else None,
+            basis="recorded",
         )
         failures = [node for node in graph.decisions if node.type == "failure"]
         for number, node in enumerate(failures[:_FAILURES_LISTED]):

@@ -122,9 +122,8 @@ def of_step(trace: Trace, step: Step) -> Html:
         ("Inside", "a step that is not in the file" if lost else " › ".join(around) or None),
         ("Step id", step.id),
     ]
-    return markup.facts(
-        (name, value(fact)) for name, fact in (*always, *(row for row in given if row[1] is not None))
-    )
+    rows = *always, *(row for row in given if row[1] is not None)
+    return markup.facts((name, value(fact)) for name, fact in rows)
 
 
 def _given(rows: Iterable[tuple[str, object]]) -> Html:

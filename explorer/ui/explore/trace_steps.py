@@ -11,7 +11,7 @@ from explorer.traces.shape import failures
 from explorer.traces.steps import Step, moment
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import GREEN, GREY, ORANGE, PURPLE, RED, Mark
-from explorer.ui.widgets import inspector, markup, muted, tag, value
+from explorer.ui.widgets import badge, inspector, markup, muted, tag, value
 from explorer.ui.widgets.tables import matching, table
 from . import trace_facts
 
@@ -54,11 +54,9 @@ def show(case: Case, graph: TraceGraph) -> None:
 def inspect(graph: TraceGraph) -> None:
     step = graph.trace.steps.get(visit.get("step") or "")
     if step is None:
-        return markup.show(
-            markup.title("Pick a step"), "Click a node, or a row of the table below the graph."
-        )
+        return markup.section("Pick a step", "Click a node, or a row of the table below the graph.")
     markup.show(
-        tag("p", muted(step.kind, " "), markup.badge("recorded")),
+        tag("p", muted(step.kind, " "), badge("recorded")),
         tag("p", value(step.name), style="dx-answer"),
         tag(
             "p",
@@ -67,7 +65,7 @@ def inspect(graph: TraceGraph) -> None:
         ),
         trace_facts.of_step(graph.trace, step),
     )
-    with st.container(horizontal=True, gap="xsmall"):
+    with markup.buttons():
         for number, node in enumerate(node for node in graph.decisions if node.step == step.id):
             if st.button(f"Open its {node.label}", key=f"decision-{number}"):
                 visit.go("explore", graph=graph.id, node=node.id)

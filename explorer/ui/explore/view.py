@@ -51,8 +51,8 @@ class View(Generic[AnyGraph]):
 
     def overview(self) -> None:
         """What the inspector holds while nothing is selected."""
-        markup.show(
-            markup.title("Pick a decision"),
+        markup.section(
+            "Pick a decision",
             "Click a node, or a row of the table below the graph. You will see what it rested on, "
             "the values it read and what rests on it.",
         )

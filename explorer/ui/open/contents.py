@@ -19,11 +19,12 @@ def show(opened: OpenCase) -> None:
     case = opened.case
     summary = _summary(case)
     read = sum(file.format is not None for file in case.files)
-    markup.show(
-        markup.title(opened.title, case.basis),
+    markup.section(
+        opened.title,
         muted(
             f"Recognised as: {', '.join(summary.formats)}. Read {read:,} of {count(len(case.files), 'file')}."
         ),
+        basis=case.basis,
     )
     sizes = {
         "decision": summary.decisions,
@@ -43,8 +44,8 @@ def show(opened: OpenCase) -> None:
     if any(graph.id != graph.recorded_id for graph in case.graphs.values()):
         markup.info("Several files use the same graph ids. They are kept apart, and you can compare them.")
     _warnings(summary)
-    markup.show(
-        markup.title("What these files can answer"),
+    markup.section(
+        "What these files can answer",
         markup.grid(
             ("Question", "Answer", "Because", "To record next time"),
             (

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -17,14 +17,16 @@ def show() -> None:
     columns = [column for _ in range(0, len(DEMOS), 3) for column in st.columns(3, border=True)]
     for demo, column in zip(DEMOS, columns, strict=False):
         with column:
-            markup.show(markup.title(demo.title), tag("p", muted(demo.description)), tag("i", demo.question))
+            markup.section(demo.title, tag("p", muted(demo.description)), tag("i", demo.question))
             st.space("stretch")
-            with st.container(horizontal=True, gap="xsmall"):
+            with markup.buttons():
                 if st.button("Open demo", key=f"open-{demo.folder}", type="primary"):
                     st.switch_page(
                         visit.page_file(demo.page), query_params={"case": demo.case_id, **demo.link}
                     )
-                markup.download("Files", _zipped(demo), f"{demo.folder}.zip", key=f"get-{demo.folder}")
+                markup.download(
+                    "Files", partial(_zipped, demo), f"{demo.folder}.zip", key=f"get-{demo.folder}"
+                )
     with markup.row(gap="xsmall"):
         st.caption("To write your own:", width="content")
         schemas = (APP_ROOT / "schemas" / f"{name}.schema.json" for name in ("decision-record", "snapshot"))
@@ -33,12 +35,8 @@ def show() -> None:
             markup.download(name, path.read_bytes(), name, type="tertiary")
 
 
-def _zipped(demo: Demo) -> Callable[[], bytes]:
-    def make() -> bytes:
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-            for file in read_paths([demo.path])[0]:
-                archive.writestr(file.name, file.data)
-        return buffer.getvalue()
-
-    return make
+def _zipped(demo: Demo) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in read_paths([demo.path])[0]:
+            archive.writestr(file.name, file.data)
+    return buffer.getvalue()

@@ -58,7 +58,7 @@ def show(opened: OpenCase) -> None:
         histories = _over_time(case)
     left, right = st.columns(2, border=True)
     with left:
-        markup.section("Decisions over time", case.basis)
+        markup.section("Decisions over time", basis=case.basis)
         if histories:
             by = st.segmented_control(
                 "By",
@@ -90,7 +90,7 @@ def _ranking(opened: OpenCase) -> None:
         frame = frame.assign(Drifted=frame["Graph"].map(drifted).astype("Int64"))
         frame = frame.sort_values("Drifted", ascending=False, kind="stable")
     markup.section(
-        f"Graphs, ranked by {'drift' if replay else 'findings'}", replay.basis if replay else "inferred"
+        f"Graphs, ranked by {'drift' if replay else 'findings'}", basis=replay.basis if replay else "inferred"
     )
     markup.line(
         "Click one to open it. ",

@@ -11,10 +11,10 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
 from explorer.phrases import clip, count, listing
 from explorer.traces.decisions import WORDS
-from explorer.traces.patterns import Pattern, habits, synthesize_decisions
+from explorer.traces.patterns import Habits, Pattern, habits, synthesize_decisions
 from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import charts, controls, markup, muted, tag
+from explorer.ui.widgets import badge, charts, controls, markup, muted, tag, value
 from explorer.ui.widgets.tables import table
 
 _UNNAMED = "(agent not recorded)"
@@ -31,9 +31,10 @@ def show(case: Case) -> None:
     number = visit.place("pattern", len(found.patterns)) or 0
     left, right = st.columns([5, 3])
     with left:
-        markup.show(
-            markup.title(count(len(found.patterns) + found.remaining, "pattern"), "inferred"),
+        markup.section(
+            count(len(found.patterns) + found.remaining, "pattern"),
             muted("Confidence rises with the number of agents that share a choice. It is not a probability."),
+            basis="inferred",
         )
         rows = [(WORDS[p.type], p.choice, p.agents, p.confidence, len(p.evidence)) for p in found.patterns]
         frame = pd.DataFrame(rows, columns=["Type", "Choice", "Agents", "Confidence", "Decisions"])
@@ -49,14 +50,14 @@ def show(case: Case) -> None:
 
 def _evidence(case: Case, pattern: Pattern, number: int) -> None:
     markup.show(
-        tag("p", muted(WORDS[pattern.type], " "), markup.badge("inferred")),
-        tag("p", markup.value(pattern.choice), style="dx-answer"),
+        tag("p", muted(WORDS[pattern.type], " "), badge("inferred")),
+        tag("p", value(pattern.choice), style="dx-answer"),
         markup.facts(
             [
                 ("Confidence", f"{pattern.confidence:.2f}"),
                 (
                     "Agents",
-                    markup.value(listing(pattern.agent_names, 12) or None, "not recorded; counted as one"),
+                    value(listing(pattern.agent_names, 12) or None, "not recorded; counted as one"),
                 ),
             ]
         ),
@@ -78,18 +79,16 @@ def _evidence(case: Case, pattern: Pattern, number: int) -> None:
 def _charts(case: Case) -> None:
     counts = _habits(case)
     if tools := counts.get("tool_choice"):
-        markup.show(
-            markup.title("Tool preference", "inferred"), muted("How often each agent called each tool.")
-        )
+        markup.section("Tool preference", muted("How often each agent called each tool."), basis="inferred")
         _tool_preference(tools)
-    markup.section("Failures and retries by agent", "inferred")
+    markup.section("Failures and retries by agent", basis="inferred")
     if "failure" in counts or "retry" in counts:
         _trouble(counts)
     else:
         markup.line("No step failed, and none was retried.")
 
 
-def _totals(counts: Counter[tuple[str | None, str]]) -> tuple[Counter[str | None], Counter[str]]:
+def _totals(counts: Habits) -> tuple[Counter[str | None], Counter[str]]:
     agents: Counter[str | None] = Counter()
     choices: Counter[str] = Counter()
     for (agent, choice), number in counts.items():
@@ -102,7 +101,7 @@ def _axis(names: Iterable[str | None], length: int = 32) -> dict[str, object]:
     return charts.named_rows([name or _UNNAMED for name in names], length)
 
 
-def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
+def _tool_preference(counts: Habits) -> None:
     by_agent, by_tool = _totals(counts)
     tools = [tool for tool, _ in by_tool.most_common(_TOOLS_CHARTED)]
     users = (agent for agent, _ in by_agent.most_common() if any(counts[agent, tool] for tool in tools))
@@ -134,7 +133,7 @@ def _tool_preference(counts: Counter[tuple[str | None, str]]) -> None:
     _left_out(len(by_agent) - len(agents), len(by_tool) - len(tools))
 
 
-def _trouble(counts: dict[str, Counter[tuple[str | None, str]]]) -> None:
+def _trouble(counts: dict[str, Habits]) -> None:
     failures, retries, calls = (
         _totals(counts.get(kind, Counter()))[0] for kind in ("failure", "retry", "tool_choice")
     )

@@ -8,7 +8,7 @@ from explorer.model import Case, Node, per_case
 from explorer.phrases import clip, count
 from explorer.traces.trials import Parting, Trial, partings, tasks
 from explorer.ui import visit
-from explorer.ui.widgets import Html, markup, muted, tag
+from explorer.ui.widgets import Html, badge, markup, muted, tag
 
 _PARTINGS_AT_FIRST = 5
 _NAMED = 6
@@ -48,9 +48,10 @@ def _parting(number: int, parting: Parting) -> None:
     shared = parting.branches[0][0].decisions[: parting.position]
     trials = count(sum(map(len, parting.branches)), "trial")
     when = f"after {count(len(shared), 'shared choice')}" if shared else "at their first choice"
-    markup.show(
-        markup.title(f"{trials} part {when}", "inferred"),
+    markup.section(
+        f"{trials} part {when}",
         muted("… → " * (len(shared) > _NAMED), _sequence(shared[-_NAMED:])),
+        basis="inferred",
     )
     for start in range(0, len(parting.branches), _ACROSS):
         row = parting.branches[start : start + _ACROSS]
@@ -99,6 +100,6 @@ def _verdict(trials: Sequence[Trial]) -> Html:
     return tag(
         "span",
         tag("span", f"{sign} {sum(judged):,} of {len(judged):,} succeeded", style=style),
-        markup.badge("recorded"),
+        badge("recorded"),
         muted(f" No pass or fail for {unknown:,} more.") if unknown else None,
     )

@@ -12,7 +12,7 @@ from explorer.phrases import clip, count
 from explorer.search.corpus import Filters, corpus_of
 from explorer.ui import visit
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import markup, muted
 from explorer.ui.widgets.tables import table
 
 
@@ -97,11 +97,10 @@ def matches(case: Case, passing: list[Ref] | None, filters: Filters) -> None:
     admitted = corpus.admitted(filters)
     refs = [ref for ref in passing if ref in corpus.rows and admitted[corpus.rows[ref]]]
     nodes = [case.node(ref) for ref in refs]
-    markup.show(
-        markup.title(
-            f"{count(len(refs), 'decision')} {'matches' if len(refs) == 1 else 'match'} exactly", "recorded"
-        ),
-        markup.muted("Click a row to open it." if refs else "Try fewer filters."),
+    markup.section(
+        f"{count(len(refs), 'decision')} {'matches' if len(refs) == 1 else 'match'} exactly",
+        muted("Click a row to open it." if refs else "Try fewer filters."),
+        basis="recorded",
     )
     if not refs:
         return

@@ -16,7 +16,7 @@ from explorer.server.settings import current_settings
 from explorer.times import describe_time, end_of_day, format_time
 from explorer.ui import visit
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import markup, muted, tag
+from explorer.ui.widgets import badge, markup, muted, tag
 
 
 def filters(case: Case, reference: Node | None) -> Filters:
@@ -102,7 +102,7 @@ def results(
         apart = {hit.ref for hit in otherwise or ()}
         left, right = st.columns(2)
         with left:
-            markup.show(markup.title("Similar cases"), muted("Best first, by ", search.method, "."))
+            markup.section("Similar cases", muted("Best first, by ", search.method, "."))
             _cards(case, [hit for hit in similar if hit.ref not in apart], "similar")
             if overlap := sum(hit.ref in apart for hit in similar):
                 markup.line(
@@ -117,7 +117,7 @@ def results(
                 else f"{'Similar cases' if otherwise else 'No similar case'} with another answer than "
                 f"{whose}, “{answer}”."
             )
-            markup.show(markup.title("≠ Decided the other way"), muted(remark))
+            markup.section("≠ Decided the other way", muted(remark))
             _cards(case, otherwise or [], "otherwise")
     if distant := [hit for hit in hits if not hit.similar]:
         with st.expander(f"Nearest, but not similar ({len(distant)})"):
@@ -153,9 +153,9 @@ def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
                 if sequel
                 else None,
                 muted(" · ".join(clip(part, 90) for part in about if part), " "),
-                markup.badge(case.node(hit.ref).basis),
+                badge(case.node(hit.ref).basis),
             )
             with markup.row():
-                markup.show(muted(score), markup.badge("inferred"))
+                markup.show(muted(score), badge("inferred"))
                 if st.button("Open in the graph", key=f"open-{group}-{number}"):
                     visit.go("explore", graph=hit.graph, node=hit.id)

@@ -15,7 +15,7 @@ from explorer.phrases import as_text, clip, count
 from explorer.times import describe_span, describe_time, end_of_day, format_time, names_a_day, parse_time
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import controls, inspector, markup, muted, tag, value
+from explorer.ui.widgets import badge, controls, inspector, markup, muted, tag, value
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
 
@@ -119,7 +119,7 @@ def statement(case: Case, state: State) -> None:
         parts.append("No snapshot had been taken yet. " if case.snapshots else "This case has no snapshots. ")
     if state.undated:
         parts.append(f"Not placed, for lack of a time: {count(state.undated, 'decision')}. ")
-    markup.info(*parts, markup.badge(case.basis))
+    markup.info(*parts, badge(case.basis))
 
 
 def decisions(case: Case, state: State) -> None:
@@ -166,7 +166,7 @@ def decisions(case: Case, state: State) -> None:
     columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
     if rows:
         frame = pd.DataFrame(rows, columns=columns).sort_values("Time", ascending=False, kind="stable")
-        markup.section("Decisions made by then, latest first", case.basis)
+        markup.section("Decisions made by then, latest first", basis=case.basis)
         node_table("made", frame.dropna(axis="columns", how="all"), selected)
 
 
@@ -176,12 +176,13 @@ def _things_known(case: Case, moment: datetime) -> None:
         return
     things = [node for node in snapshot.graph.nodes.values() if not node.outside]
     more = len(things) - _THINGS_LISTED
-    markup.show(
-        markup.title("What was known", "recorded"),
+    markup.section(
+        "What was known",
         markup.facts((clip(n.type or "", 40), clip(n.label or n.id, 200)) for n in things[:_THINGS_LISTED]),
         tag("p", muted(f"… and {more:,} more in the Snapshot view.")) if more > 0 else None,
         tag("p", muted("The snapshot is empty.")) if not things else None,
         tag("p", muted(f"From {snapshot.file}", ", dated by you" * snapshot.dated_by_reviewer)),
+        basis="recorded",
     )
 
 
@@ -241,7 +242,7 @@ def changes(case: Case, moment: datetime) -> None:
     routine = sum(change.routine for change in found)
     if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
         found = [change for change in found if not change.routine]
-    markup.section(f"What changed between {describe_time(start)} and {describe_time(end)}", case.basis)
+    markup.section(f"What changed between {describe_time(start)} and {describe_time(end)}", basis=case.basis)
     markup.figures(
         *((f"{sum(c.change == kind for c in found):,}", kind) for kind in ("added", "removed", "changed"))
     )

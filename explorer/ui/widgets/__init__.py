@@ -1,3 +1,3 @@
 """The parts that several pages use."""
 
-from .markup import Html, muted, tag, value
+from .markup import Html, badge, muted, tag, value

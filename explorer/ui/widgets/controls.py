@@ -19,9 +19,7 @@ _GRAPHS_LISTED = 200
 def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
     """One of a page's views, by its name in the URL."""
     current = asked if (asked := visit.get("view") or "") in views else default or next(iter(views))
-    options: dict[str, Any] = {"required": True, "label_visibility": "collapsed"} | visit.bound(
-        "view", current
-    )
+    options = visit.bound("view", current) | dict[str, Any](required=True, label_visibility="collapsed")
     st.segmented_control("View", list(views), format_func=views.__getitem__, **options)
     return current
 

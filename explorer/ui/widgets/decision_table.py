@@ -37,11 +37,8 @@ def frame_of(case: Case) -> pd.DataFrame:
     with progress.bar("Listing the decisions") as advance:
         while (part := list(islice(rows, _AT_ONCE))) or not parts:
             frame = pd.DataFrame(part, columns=_COLUMNS).astype(dict.fromkeys(_TEXT, "string[pyarrow]"))
-            parts.append(
-                frame.astype({"Time": pd.DatetimeTZDtype("us", UTC)})
-                if frame["Time"].notna().any()
-                else frame.assign(Time=pd.Series(dtype=pd.DatetimeTZDtype("us", UTC)))
-            )
+            dated, kind = frame["Time"].notna().any(), pd.DatetimeTZDtype("us", UTC)
+            parts.append(frame.astype({"Time": kind}) if dated else frame.assign(Time=pd.Series(dtype=kind)))
             advance(min(len(parts) * _AT_ONCE, case.decision_count), case.decision_count or 1)
     whole = pd.concat(parts, ignore_index=True)
     return whole.astype(

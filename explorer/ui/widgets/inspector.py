@@ -14,7 +14,7 @@ from explorer.phrases import as_text, clip, listing, place, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
 from . import controls, markup
-from .markup import Html, muted, tag, value
+from .markup import Html, badge, muted, tag, value
 
 _LISTED = 50
 _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
@@ -97,10 +97,7 @@ def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
             "Time": node.timestamp and format_time(node.timestamp),
         }
     rows = [(name, facts["A"].get(name), facts["B"].get(name)) for name in facts["A"] | facts["B"]]
-    heads = (
-        tag("span", f"{name} ", markup.badge(sides[name][1].basis) if name in sides else None)
-        for name in "AB"
-    )
+    heads = (tag("span", f"{name} ", badge(sides[name][1].basis) if name in sides else None) for name in "AB")
     markup.show(markup.beside(next(heads), next(heads), (row for row in rows if row[1:] != (None, None))))
     for name, (_, node) in sides.items():
         raw_record(node, f"Raw record {name}")
@@ -113,7 +110,7 @@ def times(node: Node) -> Html:
 
 
 def headline(graph: Graph, node: Node) -> Html:
-    where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), markup.badge(node.basis))
+    where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), badge(node.basis))
     if not node.is_decision:
         remark = (
             "It is named by a record, but not recorded itself."
@@ -155,7 +152,7 @@ def _rationale(node: Node) -> Html | None:
 
 
 def ways_onward(node: Node) -> None:
-    with st.container(horizontal=True, gap="xsmall"):
+    with markup.buttons():
         if node.known_from and st.button("What was known then?"):
             visit.go("timeline", at=format_time(node.known_from))
         if st.button("Similar cases"):

@@ -101,12 +101,16 @@ def line(*children: object) -> None:
     show(muted(*children))
 
 
-def section(text: object, basis: Basis | None = None) -> None:
-    show(title(text, basis))
+def section(text: object, *children: object, basis: Basis | None = None) -> None:
+    show(title(text, basis), *children)
 
 
 def row(align: Literal["center", "bottom"] = "center", **options: Any) -> Any:
     return st.container(horizontal=True, vertical_alignment=align, **options)
+
+
+def buttons() -> Any:
+    return st.container(horizontal=True, gap="xsmall")
 
 
 def notice(kind: str, *children: object) -> None:

@@ -80,8 +80,8 @@ def recent_uploads() -> None:
 
 
 def ingest_form(opened: OpenCase) -> None:
-    markup.show(
-        markup.title("Collect traces over time"),
+    markup.section(
+        "Collect traces over time",
         "The workspace gathers traces from many uploads and opens as one case, so that patterns span them "
         "all. A decision is added only once.",
     )
