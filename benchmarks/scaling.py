@@ -16,9 +16,9 @@ from benchmarks import cases, other_formats
 from benchmarks.measuring import Cost, Row, apart, cost
 from explorer import Case
 from explorer.drift.case_replay import replay_case
+from explorer.export.exports import as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv
-from explorer.formats.exported_case import case_as_jsonl
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.providers.functions import FAKES
 from explorer.rules.audit import audit_case
@@ -48,7 +48,7 @@ def _explain_last(case: Case) -> object:
 _READERS: dict[str, Writer] = {
     **{f"records, {name}": _records(shape) for name, shape in cases.SHAPES.items()},
     **other_formats.WRITERS,
-    "exported case": _exported(case_as_jsonl),
+    "exported case": _exported(as_jsonl),
     "CSV": _exported(decisions_as_csv),
 }
 _SMALL, _WIDE, _DEEP = (f"records, {name}" for name in cases.SHAPES)

@@ -2,7 +2,13 @@
 
 
 class ExplorerError(Exception):
-    """Base of every error that the pages and the command line print instead of a traceback."""
+    """Base of every error that the pages and the command line print instead of a traceback.
+
+    Each argument is one line of the message.
+    """
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class InputError(ExplorerError):
@@ -38,6 +44,6 @@ def too_new(path: object) -> WorkspaceError:
 
 
 def check_version(name: str, version: object, known: int) -> None:
-    if isinstance(version, int) and version != known:
-        reads = f"this release reads version {known}. Upgrade Decision Explorer."
+    if isinstance(version, int) and not 1 <= version <= known:
+        reads = f"this release reads {'up to ' * (known > 1)}version {known}. Upgrade Decision Explorer."
         raise InputError(f"{name}: its schema_version is {version}, and {reads}")

@@ -125,8 +125,13 @@ def describe_day(moment: datetime) -> str:
     return f"{moment.day} {moment:%B %Y}"
 
 
+def time_of_day(moment: datetime) -> str:
+    """With its decimals, which can decide what came first. The end of a day has none."""
+    return "23:59:59" if moment.time() == time.max else format_time(moment)[11:-1]
+
+
 def describe_time(moment: datetime) -> str:
-    return f"{describe_day(moment)}, {moment:%H:%M:%S} UTC"
+    return f"{describe_day(moment)}, {time_of_day(moment)} UTC"
 
 
 def describe_span(span: timedelta) -> str:

@@ -11,7 +11,7 @@ VIEWS = {"integrity": "Integrity", "checks": "Checks", "review": "Review", "repo
 
 
 opened = shell.enter_with_case("Can this record be trusted?")
-assessment = Assessment(opened.case)
+assessment = Assessment(opened)
 with st.container():
     assessment.make_due()
     integrity_panels.verdict(assessment)

@@ -20,6 +20,8 @@ uploads.uploader(
 )
 with st.container(), shell.errors_shown():
     if opened := visit.open_case():
+        with st.container():
+            shell.warn_if_stale(opened)
         with st.container(border=True):
             contents.show(opened)
         overview.show(opened)

@@ -27,7 +27,7 @@ with markup.row():
         f"{count(sum(len(graph.decisions) for graph in traces), 'decision')} in "
         f"{count(len(traces), 'trace')}.",
         f" Left out, as they are not traces: {count(others, 'graph')}." if others else None,
-        f" The Open page lists {count(len(case.problems), 'warning')}." if case.problems else None,
+        f" The Open page lists {count(case.warning_count, 'warning')}." if case.problems else None,
     )
 match view:
     case "patterns":

@@ -2,24 +2,25 @@
 
 import streamlit as st
 
-from explorer.analysis.time_travel import state_at
+from explorer.analysis.time_travel import moments, state_at
+from explorer.review.overlay import named_by
 from explorer.ui import shell
-from explorer.ui.timeline import views
+from explorer.ui.timeline import dates, views
 from explorer.ui.widgets import controls, markup
 from explorer.ui.widgets.assessment import Assessment
 
 opened = shell.enter_with_case("What was known then?")
-case = controls.narrowed(Assessment(opened.case).reviewed)
+case = controls.narrowed(opened.case)
 with st.container(), shell.errors_shown():
     views.ask_for_snapshot_times(opened)
-if not views.moments(case):
+if not moments(case):
     markup.stop(
         "Nothing in this case has a time, so it cannot be rewound. Record a timestamp on each decision."
     )
 
-moment = views.choose_moment(case)
+moment = dates.choose_moment(case)
 state = state_at(case, moment)
-views.statement(case, state)
+views.statement(case, state, named_by(Assessment(opened).review.entries, moment))
 
 offered = {"decisions": "Decisions"} if case.graphs else {}
 offered |= {"snapshot": "Snapshot"} if case.snapshots else {}

@@ -42,6 +42,7 @@ def home(tmp_path_factory, monkeypatch):
     """Every test has a workspace of its own, and none of the user's settings."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("EXPLORER_HOME", str(folder))
+    monkeypatch.setenv("EXPLORER_TRACEBACK", "1")
     for name in (
         "EXPLORER_MODEL",
         "EXPLORER_CONFIG",

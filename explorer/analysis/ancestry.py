@@ -1,8 +1,10 @@
 """Why a node was decided, what it read, and what depends on it. Each kind of graph has its own answers."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
-from explorer.model import Case, Graph, ValueRead, reached
+from explorer.model import Case, Graph, Node, ValueRead, reached
 from explorer.model.walks import depth_first
 
 
@@ -15,19 +17,32 @@ class Explanation(Struct, frozen=True):
     where: list[str] | None
     impact: list[str] | None
     values: list[ValueRead] | None
+    not_known_then: list[str] = []
+    """Decisions in `why` whose answers the file dates after this one relied on them."""
+
+
+def not_known_then(graph: Graph, node: Node, why: Iterable[str]) -> list[str]:
+    relied, nodes = graph.relied_on(node), graph.nodes
+    return [name for name in why if not nodes[name].known_at(relied.get(name) or node.known_from)]
+
+
+def as_later(node: Node) -> str:
+    """To stand where its answer would, beside something that came before that answer."""
+    return "not decided yet at that time" + ("" if node.choice is None else f" (later: {node.choice})")
 
 
 def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     """The why-ancestry, the values read and the impact of one node."""
     holder, found = case.find(node, graph)
-    values = holder.where(found)
+    values, why = holder.where(found), holder.why(found.id) if found.has_causes else None
     return Explanation(
         graph=holder.id,
         node=found.id,
-        why=holder.why(found.id) if found.has_causes else None,
+        why=why,
         where=None if values is None else [read.field for read in values],
         impact=holder.impact(found.id) if any(n.has_causes for n in holder.nodes.values()) else None,
         values=values,
+        not_known_then=not_known_then(holder, found, why or ()) if holder.shows_cause else [],
     )
 
 

@@ -16,6 +16,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, match_in_order
+from explorer.phrases import count
 
 T = TypeVar("T")
 Status = Literal["same", "changed", "only_a", "only_b"]
@@ -38,6 +39,8 @@ class Comparison(Struct, frozen=True):
     first_divergence: Pair | None
     counts: dict[str, int]
     origins: int
+    caveats: list[str] = []
+    """Which pairs are the same without that being evidence of anything."""
 
 
 def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None = None) -> Comparison:
@@ -54,11 +57,21 @@ def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None
         for node in graph.decisions
         if (ref := Ref(graph.id, node.id)) not in taken
     ]
+    same = [(a.node(p.in_a), b.node(p.in_b)) for p in pairs if p.in_a and p.in_b and p.status == "same"]
+    caveats = []
+    if copies := sum(first.carried_on or second.carried_on for first, second in same):
+        caveats.append(
+            f"In {count(copies, 'pair')}, one side is a replay that did not run, and copied the recorded "
+            "answer."
+        )
+    if unanswered := sum(first.choice is None for first, _ in same):
+        caveats.append(f"In {count(unanswered, 'pair')}, neither side has an answer.")
     return Comparison(
         pairs=pairs,
         first_divergence=next((pair for pair in pairs if pair.status != "same"), None),
         counts=dict(Counter(pair.status for pair in pairs)),
         origins=sum(pair.origin for pair in pairs),
+        caveats=caveats,
     )
 
 

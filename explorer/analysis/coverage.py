@@ -1,5 +1,6 @@
 """The coverage statement: which of a reviewer's questions a case can answer, and what to record next time."""
 
+from explorer.formats.exported_case import ExportHeader
 from explorer.formats.kinds import KINDS
 from explorer.model import Case, Census, Coverage
 from explorer.model.coverage import (
@@ -83,6 +84,8 @@ def _precedents(census: Census) -> Coverage:
 
 
 def _integrity(case: Case) -> Coverage:
+    if any(isinstance(extra, ExportHeader) for extra in case.extras):
+        return Coverage(True, f"An export has a hash over all its lines. {HOW_TO_VERIFY}", KEEP_A_CHECKPOINT)
     if case.chain:
         entries = count(len(case.chain), "entry", "entries")
         return Coverage(True, f"It has a hash chain of {entries}. {HOW_TO_VERIFY}", KEEP_A_CHECKPOINT)

@@ -8,21 +8,21 @@ Interval = tuple[float, float]
 _Z = NormalDist().inv_cdf(0.975)
 
 
-def wilson(hits: int, trials: int) -> Interval:
+def wilson(hits: float, trials: float) -> Interval:
     """Wilson's score interval for one share."""
     centre = (hits + _Z**2 / 2) / (trials + _Z**2)
     half = _Z * math.sqrt(hits * (trials - hits) / trials + _Z**2 / 4) / (trials + _Z**2)
     return (0.0 if hits == 0 else centre - half), (1.0 if hits == trials else centre + half)
 
 
-def difference(before: int, of_before: int, after: int, of_after: int) -> Interval:
+def difference(before: float, of_before: float, after: float, of_after: float) -> Interval:
     """Newcombe's interval for the later share minus the earlier, from independent samples."""
     a, b = before / of_before, after / of_after
     (a_low, a_high), (b_low, b_high) = wilson(before, of_before), wilson(after, of_after)
     return b - a - math.hypot(b - b_low, a_high - a), b - a + math.hypot(b_high - b, a - a_low)
 
 
-def paired_difference(lost: int, gained: int, pairs: int) -> Interval:
+def paired_difference(lost: float, gained: float, pairs: float) -> Interval:
     """Agresti and Min's interval for the change of a share among the same cases, decided twice."""
     size = pairs + 2
     centre = (gained - lost) / size

@@ -1,9 +1,8 @@
 """Which questions are answered differently in a second recording, or after a date, beyond sampling noise.
 
-For each question, the share of each answer is compared between the two sides:
-
-- where the two recordings decide the same cases, by an exact sign test on the cases that changed;
-- otherwise by Fisher's exact test.
+For each question, the share of each answer is compared between the two sides, as `share_tests` describes.
+The unit of independence is the graph, since the decisions of one run hang together. Only where a graph is
+a whole collection, such as a table's rows, is each decision taken for independent, and the result says so.
 
 A question's p-value is that of its clearest answer, multiplied by the number of answers tested, and then
 corrected for the number of questions by Holm's method. A shift is real if that is below 5%. So if nothing
@@ -12,21 +11,25 @@ not why: other inputs can move them too.
 """
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
-from explorer.model import Case, Node
-from explorer.phrases import clip, describe_difference, listing
+from explorer.model import Case, Node, Ref
+from explorer.phrases import clip, count, describe_difference, listing
 from explorer.times import When, format_time, parse_time
 from .answer_history import NO_ANSWER
 from .comparison import compare
-from .intervals import Interval, difference, paired_difference
+from .intervals import Interval
+from .share_tests import Moved, Tally, paired_test, unpaired_test
 
+T = TypeVar("T")
 _LEVEL = 0.05
 
 
@@ -48,10 +51,16 @@ class Shift(Struct, frozen=True):
     before: dict[str, int]
     after: dict[str, int]
     provider_changes: list[str]
+    units: tuple[int, int] = (0, 0)
+    """How many independent graphs, or decisions, the test had on each side."""
 
     @property
     def verdict(self) -> str:
-        return "real shift" if self.real else "within noise"
+        if self.real:
+            return "real shift"
+        # Below these, no result at all could reach the level.
+        too_few = self.units[0] < 6 if self.paired else math.comb(sum(self.units), min(*self.units, 9)) <= 20
+        return "too few to tell" if too_few else "within noise"
 
     @property
     def cells(self) -> tuple[str | None, ...]:
@@ -72,27 +81,47 @@ class Shifts(Struct, frozen=True):
     """Questions asked on one side alone, which cannot be tested."""
     undated: int
     """Decisions that a split by date leaves out."""
+    caveats: list[str] = []
+    """What the test had to assume, or could not do."""
+
+
+class _Asked(NamedTuple):
+    unit: str | Ref
+    """What is taken for independent: its graph, or else the decision itself."""
+    node: Node
+
+
+def _asked(case: Case) -> dict[Ref, _Asked]:
+    asked = {}
+    for graph in case.graphs.values():
+        whole = len(case.graphs) > 1 if graph.is_one_run is None else graph.is_one_run
+        for node in graph.decisions:
+            ref = Ref(graph.id, node.id)
+            asked[ref] = _Asked(graph.id if whole else ref, node)
+    return asked
 
 
 def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Shifts:
     """Rank the questions that shifted from recording `a` to `b`, or in `a` from the moment `at` onward."""
     if (b is None) == (at is None):
         raise ArgumentError("Give either a second recording, or a date (--at) at which to split the first.")
-    before = [node for _, node in a.decisions()]
-    pairs: dict[str, list[tuple[str, str]]] = {}
+    in_a = _asked(a)
+    before = list(in_a.values())
+    pairs: dict[str, list[tuple[_Asked, _Asked]]] = {}
     undated = 0
     if b is not None:
-        after = [node for _, node in b.decisions()]
+        in_b = _asked(b)
+        after = list(in_b.values())
         for pair in compare(a, b).pairs:
             if pair.in_a and pair.in_b:
-                first, second = a.node(pair.in_a), b.node(pair.in_b)
-                if first.question and first.question == second.question:
-                    pairs.setdefault(first.question, []).append((_answer(first), _answer(second)))
+                first, second = in_a[pair.in_a], in_b[pair.in_b]
+                if first.node.question and first.node.question == second.node.question:
+                    pairs.setdefault(first.node.question, []).append((first, second))
     else:
         moment = parse_time(at)
-        undated = sum(node.timestamp is None for node in before)
-        after = [node for node in before if node.timestamp and node.timestamp >= moment]
-        before = [node for node in before if node.timestamp and node.timestamp < moment]
+        undated = sum(each.node.timestamp is None for each in before)
+        after = [each for each in before if each.node.timestamp and each.node.timestamp >= moment]
+        before = [each for each in before if each.node.timestamp and each.node.timestamp < moment]
         if not before or not after:
             side = "from then on" if before else "before then"
             raise ArgumentError(
@@ -106,19 +135,29 @@ def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Sh
     for rank, shift in enumerate(tested):
         corrected = min(1.0, max(shift.p_value * (len(tested) - rank), shifts[-1].p_value if shifts else 0))
         shifts.append(msgspec.structs.replace(shift, p_value=corrected, real=corrected < _LEVEL))
-    return Shifts(
-        shifts, [q for q in earlier if q not in later], [q for q in later if q not in earlier], undated
-    )
+    alone = [q for q in earlier if q not in later], [q for q in later if q not in earlier]
+    return Shifts(shifts, *alone, undated, list(_caveats(shifts, [*before, *after])))
+
+
+def _caveats(shifts: Sequence[Shift], asked: Sequence[_Asked]) -> Iterator[str]:
+    if copies := sum(each.node.carried_on for each in asked):
+        yield f"A replay did not run for {count(copies, 'decision')}, whose copied answers can hide a shift."
+    if few := sum(shift.verdict == "too few to tell" for shift in shifts):
+        yield f"For {count(few, 'question')}, there are too few independent runs for any shift to show."
+    if shifts and any(isinstance(each.unit, Ref) for each in asked):
+        yield (
+            "The files do not say which decisions belong to one run, so each was taken for independent. "
+            "If they hang together, a shift is claimed too readily: give each run its own `graph_id`."
+        )
 
 
 def provider_switches(case: Case) -> list[datetime]:
     """The moments at which a question was first answered by a new provider or fingerprint."""
     moments = set()
-    for nodes in _by_question(
-        node for _, node in case.decisions() if node.timestamp and node.call.question
-    ).values():
+    dated = (_Asked(g.id, node) for g, node in case.decisions() if node.timestamp and node.call.question)
+    for asked in _by_question(dated).values():
         first_seen: dict[tuple[str, str], datetime] = {}
-        for node in nodes:
+        for _, node in asked:
             assert node.timestamp is not None
             first_seen[_identity(node)] = min(node.timestamp, first_seen.get(_identity(node), node.timestamp))
         moments.update(sorted(first_seen.values())[1:])
@@ -129,34 +168,48 @@ def _answer(node: Node) -> str:
     return NO_ANSWER if node.choice is None else node.choice
 
 
-def _by_question(nodes: Iterable[Node]) -> dict[str, list[Node]]:
-    asked: dict[str, list[Node]] = {}
-    for node in nodes:
-        if node.question:
-            asked.setdefault(node.question, []).append(node)
+def _by_question(decisions: Iterable[_Asked]) -> dict[str, list[_Asked]]:
+    asked: dict[str, list[_Asked]] = {}
+    for each in decisions:
+        if each.node.question:
+            asked.setdefault(each.node.question, []).append(each)
     return asked
 
 
-def _test(question: str, before: list[Node], after: list[Node], pairs: Sequence[tuple[str, str]]) -> Shift:
-    from scipy import stats
+def _by_unit(answers: Iterable[tuple[object, T]]) -> list[Counter[T]]:
+    units: defaultdict[object, Counter[T]] = defaultdict(Counter)
+    for unit, answer in answers:
+        units[unit][answer] += 1
+    return list(units.values())
 
-    was, now = Counter(map(_answer, before)), Counter(map(_answer, after))
+
+def _test(
+    question: str, before: list[_Asked], after: list[_Asked], pairs: Sequence[tuple[_Asked, _Asked]]
+) -> Shift:
+    was, now = (Counter(_answer(node) for _, node in side) for side in (before, after))
     paired = len(pairs) == len(before) == len(after)
-    lost, gained = (Counter(pair[side] for pair in pairs if pair[0] != pair[1]) for side in (0, 1))
     moves = {answer: now[answer] / len(after) - was[answer] / len(before) for answer in was | now}
     rose, fell = max(moves, key=moves.__getitem__), min(moves, key=moves.__getitem__)
+    sides = [_by_unit((unit, _answer(node)) for unit, node in side) for side in (before, after)]
+    changes = _by_unit(
+        (first.unit, (side, _answer(each.node)))
+        for first, second in pairs
+        if _answer(first.node) != _answer(second.node)
+        for side, each in enumerate((first, second))
+    )
 
-    def p_value(answer: str) -> float:
-        if moves[answer] == 0 or len(before) + len(after) < 4:
-            return 1.0
+    def test(answer: str) -> tuple[float, Interval]:
         if paired:
-            return float(stats.binomtest(gained[answer], gained[answer] + lost[answer]).pvalue)
-        table = [[was[answer], len(before) - was[answer]], [now[answer], len(after) - now[answer]]]
-        return float(stats.fisher_exact(table).pvalue)
+            moved = [Moved(unit[0, answer], unit[1, answer]) for unit in changes]
+            return paired_test(moved or [Moved(0, 0)], len(pairs))
+        return unpaired_test(*([Tally(unit[answer], unit.total()) for unit in side] for side in sides))
 
+    # An answer that is given once or twice cannot stand out, and free text has as many as it has decisions.
+    results = {
+        answer: test(answer) for answer in moves if answer in (rose, fell) or was[answer] + now[answer] > 2
+    }
     # Rounding lets a rise win over the fall that mirrors it.
-    p_values = {answer: p_value(answer) for answer in moves}
-    clearest = min(moves, key=lambda answer: (float(f"{p_values[answer]:.6g}"), -moves[answer]))
+    clearest = min(results, key=lambda answer: (float(f"{results[answer][0]:.6g}"), -moves[answer]))
     # With two answers, the test of one is the test of the other.
     tests = len(moves) if len(moves) > 2 else 1
     return Shift(
@@ -165,15 +218,14 @@ def _test(question: str, before: list[Node], after: list[Node], pairs: Sequence[
         to_answer=rose if moves[rose] else None,
         answer=clearest,
         change=moves[clearest],
-        interval=paired_difference(lost[clearest], gained[clearest], len(pairs))
-        if paired
-        else difference(was[clearest], len(before), now[clearest], len(after)),
-        p_value=min(1.0, tests * p_values[clearest]),
+        interval=results[clearest][1],
+        p_value=min(1.0, tests * results[clearest][0]),
         real=False,
         paired=paired,
         before=dict(was),
         after=dict(now),
-        provider_changes=_provider_changes(before, after),
+        provider_changes=_provider_changes(*([node for _, node in side] for side in (before, after))),
+        units=(len(sides[0]), len(sides[1])),
     )
 
 

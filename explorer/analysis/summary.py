@@ -23,6 +23,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     formats: list[str]
     warnings: list[CaseWarning]
     coverage: dict[str, Coverage]
+    warning_count: int
+    """With those that one entry of `warnings` stands for."""
     digests: Struct | None = None
     """Of the case's event log, if it has exactly one. Merging logs would change them."""
     digests_by_graph: dict[str, Struct] | None = None
@@ -42,6 +44,7 @@ def summarise(case: Case) -> Summary:
         formats=case.formats,
         warnings=warnings,
         coverage=coverage(case),
+        warning_count=case.warning_count,
         digests=next(iter(digests.values())) if len(digests) == 1 else None,
         digests_by_graph=digests or None,
     )

@@ -5,20 +5,22 @@
 - An edge exists once both its ends do, and not before its own timestamp. Outside its validity
   window, or that of an end which is no decision, it does not.
 - The snapshot is the latest one taken by then. If it is unreadable, no older one answers instead.
+- What a reviewer added did not exist then.
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from explorer.errors import ArgumentError, InputError
-from explorer.model import Case, Contents, Edge, Graph, Node, Snapshot
-from explorer.phrases import as_text
-from explorer.times import When, format_time, parse_time
+from explorer.errors import ArgumentError
+from explorer.model import Basis, Case, Contents, Edge, Graph, Node, Snapshot, per_case
+from explorer.phrases import as_text, listing
+from explorer.times import When, end_of_day, format_time, names_a_day, parse_time
 
 Validity = Literal["in_force", "not_yet_valid", "expired"]
 
@@ -44,6 +46,8 @@ class SnapshotAt(Struct, frozen=True):
     age_seconds: float
     nodes: list[str]
     edges: int
+    time_basis: Basis = "recorded"
+    """Of `taken_at`, which a reviewer may have supplied."""
 
 
 class State(Struct, frozen=True):
@@ -53,11 +57,14 @@ class State(Struct, frozen=True):
     edges: list[EdgeAt]
     undated: int
     """Decisions without a readable time, which may or may not have existed."""
+    unreadable_snapshot: str | None = None
+    """The file that should say what was known then. `snapshot` is then None."""
+    caveats: list[str] = []
 
 
 class Change(Struct, frozen=True):
-    change: Literal["added", "removed", "changed"]
-    kind: Literal["decision", "edge", "snapshot node", "snapshot edge"]
+    change: Literal["added", "removed", "changed", "unknown"]
+    kind: Literal["decision", "edge", "snapshot node", "snapshot edge", "snapshot"]
     graph: str | None
     id: str
     detail: str
@@ -69,9 +76,7 @@ def state_at(case: Case, at: When) -> State:
     """The snapshot, the decisions and the edges that existed at a moment."""
     moment = parse_time(at)
     known = None
-    if snapshot := snapshot_at(case, moment):
-        assert snapshot.taken_at is not None
-        graph = _readable(snapshot)
+    if (snapshot := snapshot_at(case, moment)) and snapshot.taken_at and (graph := snapshot.graph):
         known = SnapshotAt(
             file=PurePosixPath(snapshot.file).name,
             path=snapshot.file,
@@ -79,6 +84,7 @@ def state_at(case: Case, at: When) -> State:
             age_seconds=(moment - snapshot.taken_at).total_seconds(),
             nodes=[node.id for node in graph.nodes.values() if not node.outside],
             edges=len(graph.edges),
+            time_basis=snapshot.time_basis,
         )
     return State(
         at=moment,
@@ -95,7 +101,19 @@ def state_at(case: Case, at: When) -> State:
             if edge_exists(graph, edge, moment)
         ],
         undated=sum(node.timestamp is None for _, node in case.decisions()),
+        unreadable_snapshot=snapshot.file if snapshot and not known else None,
+        caveats=list(_caveats(case, snapshot)),
     )
+
+
+def _caveats(case: Case, snapshot: Snapshot | None) -> Iterator[str]:
+    if snapshot and snapshot.graph is None:
+        yield (
+            f"The snapshot for that time, {snapshot.file}, is unreadable, so what was known then cannot be "
+            "said. Restore it, or remove it to use the one before."
+        )
+    if undated := [each.file for each in case.snapshots if each.taken_at is None]:
+        yield f"The snapshot for that time may be one that has no date: {listing(undated, 3)}."
 
 
 def snapshot_at(case: Case, moment: datetime) -> Snapshot | None:
@@ -113,6 +131,8 @@ def choice_at(node: Node, moment: datetime) -> str | None:
 
 
 def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
+    if edge.basis == "supplied":
+        return False
     ends = graph.nodes[edge.source], graph.nodes[edge.target]
     windowed: list[Node | Edge] = [edge, *(end for end in ends if not end.is_decision)]
     if any(validity(each, moment) not in (None, "in_force") for each in windowed):
@@ -130,6 +150,7 @@ def validity(node: Node | Edge, moment: datetime) -> Validity | None:
     return "in_force" if node.valid_from or node.valid_until else None
 
 
+@per_case
 def moments(case: Case) -> list[datetime]:
     """Every moment at which something came to exist, or came into or out of force, in order."""
     times = {snapshot.taken_at for snapshot in case.snapshots}
@@ -138,6 +159,22 @@ def moments(case: Case) -> list[datetime]:
         times.update(node.timestamp for node in graph.nodes.values())
         times.update(node.answered_at for node in graph.decisions)
     return sorted(time for time in times if time is not None)
+
+
+def moment_typed(case: Case, text: str, meant: datetime | None = None) -> datetime:
+    """What a person means by a time: the end of a day, or the moment that a table showed without decimals.
+
+    Of several in that second it is `meant`, or else the last.
+    """
+    typed = parse_time(text)
+    if names_a_day(text):
+        return end_of_day(typed.date())
+    hidden = timedelta(microseconds=1 if typed.microsecond % 1000 else 1000 if typed.microsecond else 10**6)
+    if meant and timedelta() <= meant - typed < hidden:
+        return meant
+    times = moments(case)
+    last = bisect_left(times, hidden, key=lambda time: time - typed)
+    return max(typed, times[last - 1]) if last else typed
 
 
 def changes_between(case: Case, start: When, end: When) -> list[Change]:
@@ -172,15 +209,6 @@ def changes_between(case: Case, start: When, end: When) -> list[Change]:
     return sorted(changes, key=lambda change: change.routine)
 
 
-def _readable(snapshot: Snapshot) -> Graph:
-    if snapshot.graph is None:
-        raise InputError(
-            f"{snapshot.file}: this is the snapshot for that date, and it cannot be read. "
-            "Restore it, or remove it to use the one before."
-        )
-    return snapshot.graph
-
-
 def _edge_name(edge: Edge) -> str:
     return f"{edge.source} → {edge.target}"
 
@@ -195,7 +223,11 @@ def snapshot_fields(node: Node) -> dict[str, Any]:
 
 def _snapshot_changes(old: Snapshot | None, new: Snapshot | None) -> Iterator[Change]:
     empty = Graph("", Contents({}))
-    before, after = (_readable(snapshot) if snapshot else empty for snapshot in (old, new))
+    if unreadable := {snapshot.file: None for snapshot in (old, new) if snapshot and snapshot.graph is None}:
+        detail = "It is unreadable, so what was known cannot be compared."
+        yield from (Change("unknown", "snapshot", None, file, detail) for file in unreadable)
+        return
+    before, after = ((snapshot and snapshot.graph) or empty for snapshot in (old, new))
     was, now = ({n.id: n for n in graph.nodes.values() if not n.outside} for graph in (before, after))
     for node in (was | now).values():
         if node.id not in was or node.id not in now:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from explorer.errors import ExplorerError
+from explorer.providers.functions import describe_failure
 from . import audit, contents, drift, fragility, queries, report, search, serve, traces
 from .arguments import Command
 from .output import STOPPED, tell
@@ -15,7 +16,46 @@ _SUBJECTS = (serve, contents, drift, fragility, search, queries, traces, audit, 
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status 0: done. 1: a check failed. 2: unusable input or arguments."""
+    """Exit status 0: done. 1: a check failed, and nothing else. 2: it could not be done."""
+    try:
+        try:
+            arguments = _parse(argv)
+            return int(arguments.run(arguments) or 0)
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return STOPPED
+    except ExplorerError as error:
+        first, *rest = map(str, error.args)
+        tell(f"decision-explorer: {first}", *rest)
+    except MemoryError:
+        tell("decision-explorer: there is not enough memory. Open a smaller part, or allow more memory.")
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone.
+        return 141
+    except OSError as error:
+        cause = f"{error.filename} cannot be used" if error.filename else "the output cannot be written"
+        tell(f"decision-explorer: {cause} ({error.strerror or error}). Check the space and the permissions.")
+    except Exception as error:
+        if os.environ.get("EXPLORER_TRACEBACK"):
+            raise
+        remedy = "Run it again with EXPLORER_TRACEBACK=1, and report what that prints."
+        tell(f"decision-explorer: a fault of its own stopped it ({describe_failure(error)}). {remedy}")
+    finally:
+        _drop_unwritten()
+    return 2
+
+
+def _drop_unwritten() -> None:
+    """Otherwise Python tries again as it exits, complains, and changes the exit status."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="decision-explorer",
         description="Explain, replay, rewind and search the decisions of an AI system, offline.",
@@ -34,25 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     ):
         words.insert(0, "serve")
     if words[0] in commands.choices:
-        arguments = commands.choices[words[0]].parse_intermixed_args(words[1:])
-    else:
-        arguments = parser.parse_args(words)
-    try:
-        status = arguments.run(arguments) or 0
-        sys.stdout.flush()
-    except ExplorerError as error:
-        tell(f"decision-explorer: {error}")
-        return 2
-    except MemoryError:
-        tell("decision-explorer: there is not enough memory. Open a smaller part, or allow more memory.")
-        return 2
-    except KeyboardInterrupt:
-        return STOPPED
-    except BrokenPipeError:
-        # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    return status
+        return commands.choices[words[0]].parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
 
 
 def _is_for_serve(word: str) -> bool:

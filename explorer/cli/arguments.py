@@ -140,4 +140,4 @@ def warn_of(case: Case) -> None:
     remarks = [*case.problems, *case.findings]
     warn(*remarks[:_WARNINGS_SHOWN])
     if len(remarks) > _WARNINGS_SHOWN:
-        warn(f"{count(len(remarks) - _WARNINGS_SHOWN, 'more warning')}. The summary command lists all.")
+        warn(f"{count(case.warning_count - _WARNINGS_SHOWN, 'more warning')}. The summary command lists all.")

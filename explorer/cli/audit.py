@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from explorer.integrity.checkpoint import take_checkpoint
-from explorer.integrity.verification import VERDICTS, verify_chain
+from explorer.integrity.verification import verify_chain
 from explorer.model import Finding
 from explorer.phrases import count, place
 from explorer.rules.audit import audit_case, title_of_kind
@@ -22,12 +22,12 @@ def add_commands(commands: Commands) -> None:
 def _list_findings(findings: Sequence[Finding]) -> None:
     for finding in findings:
         title = f"{'BREAK  ' * finding.breaks}{title_of_kind(finding.kind)}"
-        say(f"\n{title} ({place(finding.file, finding.line)})\n  {finding.message}")
+        say("", f"{title} ({place(finding.file, finding.line)})", f"  {finding.message}")
 
 
 def list_sentences(title: str, sentences: Sequence[str]) -> None:
     if sentences:
-        say("\n".join([f"\n{title}:", *(f"  - {sentence}" for sentence in sentences)]))
+        say("", f"{title}:", *(f"  - {sentence}" for sentence in sentences))
 
 
 def _verify(arguments: Namespace) -> int:
@@ -36,10 +36,7 @@ def _verify(arguments: Namespace) -> int:
     if arguments.json:
         print_json(result)
     else:
-        say(". ".join(VERDICTS[result.verdict]))
-        breaks = sum(finding.breaks for finding in result.findings)
-        first = "" if result.broken_at is None else f" The first break is at {result.broken_at}."
-        say(f"{count(breaks, 'break')} and {count(len(result.findings) - breaks, 'other finding')}.{first}")
+        say(". ".join(result.wording), " ".join(result.tally) or "No finding.")
         _list_findings(result.findings)
         list_sentences(
             "Affected",
@@ -65,7 +62,7 @@ def _checkpoint(arguments: Namespace) -> None:
     if arguments.json:
         return print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})
     say(f"Wrote {arguments.output}: {count(parts, 'part')} in {count(len(checkpoint.files), 'file')}.")
-    say(f"Fingerprint: {checkpoint.fingerprint}\nKeep it where the writer of these files cannot reach it.")
+    say(f"Fingerprint: {checkpoint.fingerprint}", "Keep it where the writer of these files cannot reach it.")
 
 
 def _audit(arguments: Namespace) -> int:
@@ -75,9 +72,8 @@ def _audit(arguments: Namespace) -> int:
     if arguments.json:
         print_json(audit, basis="inferred")
     else:
-        say(
-            f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')} (inferred)."
-        )
+        say(f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')}.")
         _list_findings(audit.findings)
+        list_sentences("Notes", audit.notes)
         list_sentences("Not checked", audit.not_checked)
     return int(bool(audit.findings))

@@ -3,16 +3,16 @@
 from argparse import Namespace
 from datetime import timedelta
 
-from explorer.analysis.ancestry import explain
+from explorer.analysis.ancestry import as_later, explain
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
 from explorer.model import Ref
-from explorer.phrases import as_text, count, place
-from explorer.review.overlay import with_review
+from explorer.phrases import as_text, count, listing, place
+from explorer.review.overlay import named_by
 from explorer.times import describe_span, format_time, parse_time
 from .arguments import Commands, assignments, command, open_case, review_of
-from .output import print_json, print_table, say
+from .output import print_json, print_table, say, warn
 
 
 def add_commands(commands: Commands) -> None:
@@ -43,16 +43,16 @@ def _summary(arguments: Namespace) -> None:
         count(summary.edges, "edge"),
         count(summary.snapshots, "snapshot"),
     )
-    say(f"Recognised: {', '.join(summary.formats)}\n{', '.join(sizes)}\n")
+    say(f"Recognised: {', '.join(summary.formats)}", ", ".join(sizes), "")
     for name, answer in summary.coverage.items():
-        say(f"{'yes' if answer.available else 'no ':3}  {QUESTIONS[name]}\n     {answer.reason}")
+        say(f"{'yes' if answer.available else 'no ':3}  {QUESTIONS[name]}", f"     {answer.reason}")
         if answer.record_next_time:
             say(f"     Next time: {answer.record_next_time}")
     for name, digests in (summary.digests_by_graph or {}).items():
-        say(f"\nDigests of {name}")
+        say("", f"Digests of {name}")
         for key in digests.__struct_fields__:
             say(f"  {key}:{getattr(digests, key)}")
-    say(f"\n{count(len(summary.warnings), 'warning')}")
+    say("", count(summary.warning_count, "warning"))
     for remark in (*case.problems, *case.findings):
         say(f"  {remark}")
 
@@ -83,14 +83,15 @@ def _explain(arguments: Namespace) -> None:
     say(f"{node.question} → {node.choice}" if node.is_decision else node.label or node.type or "")
 
     def section(title: str, headers: tuple[str, ...], rows: list[tuple[object, ...]] | None) -> None:
-        say(f"\n{title}: {'not recorded' if rows is None else '' if rows else 'none'}".rstrip())
+        say("", f"{title}: {'not recorded' if rows is None else '' if rows else 'none'}".rstrip())
         if rows:
             print_table(headers, rows)
 
     def listed(ids: list[str] | None) -> list[tuple[object, ...]] | None:
-        return (
-            None if ids is None else [(i, nodes[i].question or nodes[i].label, nodes[i].choice) for i in ids]
-        )
+        later = set(explanation.not_known_then)
+        found = (nodes[name] for name in ids or ())
+        rows = [(n.id, n.question or n.label, as_later(n) if n.id in later else n.choice) for n in found]
+        return None if ids is None else [*rows]
 
     values = explanation.values
     section("Why", ("node", "question", "answer"), listed(explanation.why))
@@ -103,7 +104,7 @@ def _explain(arguments: Namespace) -> None:
     )
     section("Impact", ("node", "question", "answer"), listed(explanation.impact))
     if story := case.graphs[explanation.graph].story(node):
-        say("\n".join(["\nStory:", *story]))
+        say("", "Story:", *story)
 
 
 def _state_at(arguments: Namespace) -> None:
@@ -112,18 +113,25 @@ def _state_at(arguments: Namespace) -> None:
     case = open_case(
         arguments, snapshot_times=assignments("--snapshot-time", "FILE=DATE", arguments.snapshot_time)
     )
-    case = with_review(case, review_of(arguments, case).entries)
-    state = state_at(case, moment)
+    state, named = state_at(case, moment), named_by(review_of(arguments, case).entries, moment)
     changes = None if arguments.since is None else changes_between(case, arguments.since, moment)
     if arguments.json:
-        return print_json(state) if changes is None else print_json(state, changes=changes)
-    say(f"At {format_time(state.at)} ({case.basis})")
+        warn(*state.caveats)
+        more = {"changes": changes, "named_snapshot": named}
+        return print_json(state, **{key: value for key, value in more.items() if value is not None})
+
+    say(f"At {format_time(state.at)} ({listing(case.bases)})")
     if snapshot := state.snapshot:
         age = describe_span(timedelta(seconds=snapshot.age_seconds))
         size = f"{count(len(snapshot.nodes), 'node')}, {count(snapshot.edges, 'edge')}"
-        say(f"Snapshot: {snapshot.file}, taken {format_time(snapshot.taken_at)}, {age} earlier; {size}")
-    else:
+        taken = format_time(snapshot.taken_at) + " (supplied by a reviewer)" * (
+            snapshot.time_basis == "supplied"
+        )
+        say(f"Snapshot: {snapshot.file}, taken {taken}, {age} earlier; {size}")
+    elif not state.caveats:
         say("Snapshot: none had been taken")
+    for remark in (*state.caveats, *([f"Supplied by a reviewer: {named}"] if named else ())):
+        say(remark)
     say(f"{count(len(state.decisions), 'decision')} and {count(len(state.edges), 'edge')} existed.")
     if state.undated:
         say(f"Not placed, for lack of a time: {count(state.undated, 'decision')}.")
@@ -133,7 +141,7 @@ def _state_at(arguments: Namespace) -> None:
         rows = [(d.graph, d.id, node.timestamp, choice_at(node, moment), d.validity) for d, node in made]
         print_table(("graph", "node", "time", "answer", "validity"), rows)
     if changes is not None:
-        say(f"\n{count(len(changes), 'change')} since {format_time(parse_time(arguments.since))}")
+        say("", f"{count(len(changes), 'change')} since {format_time(parse_time(arguments.since))}")
         print_table(
             ("change", "kind", "graph", "id", "detail"),
             [(c.change, c.kind, c.graph, c.id, c.detail) for c in changes],

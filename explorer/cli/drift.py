@@ -10,9 +10,9 @@ from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import DRIFT
 from explorer.drift.replay_records import replay_as_records
 from explorer.errors import ArgumentError
-from explorer.phrases import count
+from explorer.phrases import count, listing
 from .arguments import Commands, assignments, command, open_case, replay_options
-from .output import STOPPED, print_json, print_table, progress, save, say, tell, warn
+from .output import STOPPED, print_json, print_table, progress, save, say, warn
 
 
 def add_commands(commands: Commands) -> None:
@@ -54,8 +54,8 @@ def _replay(arguments: Namespace) -> int:
         report = replay_case(
             case, seed_offset=arguments.seed_offset, progress=partial(advance, remark=remark), **options
         )
-    if report.remaining:
-        tell(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
+    if arguments.json:
+        warn(*report.not_run)
     if arguments.check and report.decision_agreement is None and "error" not in report.categories:
         reasons = report.warnings or [
             "No decision can be asked again. Use `compare` with a second recording."
@@ -73,16 +73,24 @@ def _replay(arguments: Namespace) -> int:
     return int(arguments.check and any(category in report.categories for category in DRIFT))
 
 
+def _agreement(report: ReplayReport) -> str:
+    if report.decision_agreement is None:
+        return "Nothing was re-executed, so this says nothing about drift."
+    scope = f" among the {report.asked:,} that ran" if report.not_run else ""
+    hashes = f"Hashes changed: {report.hash_changed:.1%}"
+    return f"Agreement{scope}: {report.decision_agreement:.1%}. {hashes}. Basis: {report.basis}."
+
+
 def _print_replay(report: ReplayReport) -> None:
+    if report.not_run:
+        say(report.not_run[0], "")
     print_table(
         ("graph", "node", "recorded", "replayed", "category", "basis"),
-        [(o.graph, o.node, o.recorded, o.replayed, o.category, o.basis) for o in report.nodes],
+        [(o.graph, o.node, o.recorded, o.shown, o.category, o.basis) for o in report.nodes],
     )
-    say("\n" + ", ".join(f"{category}: {number}" for category, number in report.categories.items()))
-    agreement = (
-        "nothing was re-executed" if report.decision_agreement is None else f"{report.decision_agreement:.1%}"
-    )
-    say(f"Agreement: {agreement}. Hashes changed: {report.hash_changed:.1%}. Basis: {report.basis}.")
+    say("", ", ".join(f"{category}: {number}" for category, number in report.categories.items()))
+    # At both ends, since a long table scrolls the first out of sight.
+    say(*report.not_run, _agreement(report))
     for stand_in in report.stand_ins:
         say(str(stand_in))
     for note in dict.fromkeys(
@@ -100,6 +108,7 @@ def _compare(arguments: Namespace) -> int:
         raise ArgumentError(
             f"Neither {arguments.a} nor {arguments.b} holds a decision, so nothing was compared."
         )
+    warn(*comparison.caveats)
     if arguments.json:
         print_json(comparison)
     elif first is None:
@@ -107,7 +116,14 @@ def _compare(arguments: Namespace) -> int:
     else:
         roles = {True: "origin", False: "possible effect"}
         print_table(
-            ("graph", "node", f"A ({a.basis})", f"B ({b.basis})", "status", "role (inferred)"),
+            (
+                "graph",
+                "node",
+                f"A ({listing(a.bases)})",
+                f"B ({listing(b.bases)})",
+                "status",
+                "role (inferred)",
+            ),
             [
                 (p.graph, p.node, p.a, p.b, p.status, roles[p.origin] if p.status == "changed" else None)
                 for p in comparison.pairs
@@ -115,5 +131,5 @@ def _compare(arguments: Namespace) -> int:
             ],
         )
         counts = ", ".join(f"{status}: {number}" for status, number in comparison.counts.items())
-        say(f"\n{counts}. Origins: {comparison.origins}. First divergence: {first.node} in {first.graph}.")
+        say("", f"{counts}. Origins: {comparison.origins}. First divergence: {first.node} in {first.graph}.")
     return int(arguments.check and first is not None)

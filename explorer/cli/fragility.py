@@ -60,15 +60,23 @@ def _sweep(arguments: Namespace) -> int:
         most = sweep_calls(graphs, binding, arguments.seeds, arguments.outcome)
         remark = f"at most {most:,} provider calls; Ctrl-C stops"
         result = sweep(case, progress=partial(advance, remark=remark), **options)
-    warn(*result.warnings)
+    warn(*(w for w in result.warnings if arguments.json or w not in result.not_run))
     if result.stopped:
-        tell("Stopped early. The figures cover the seeds that were finished.")
+        tell(f"Stopped early. The figures cover {result.extent()}.")
     if arguments.json:
         print_json(result)
     else:
-        rows = [(n.graph, n.node, n.recorded, *starmap(_rate, n.rates)) for n in result.nodes]
-        print_table(("graph", "node", "recorded", "flip rate (95%)", "blame (95%)"), rows)
-        say(f"\nMost fragile first ({result.basis}, {count(result.provider_calls, 'provider call')}):")
+        headers = ["graph", "node", "recorded", "flip rate (95%)", "blame (95%)"]
+        if result.not_run:
+            say(*result.not_run, "")
+            headers.append("note")
+        rows = [(n.graph, n.node, n.recorded, *starmap(_rate, n.rates), n.note) for n in result.nodes]
+        print_table(headers, [row[: len(headers)] for row in rows], width=120)
+        say(
+            "",
+            f"Most fragile first ({result.basis}, {result.extent()}, "
+            f"{count(result.provider_calls, 'provider call')}):",
+        )
         for graph in result.graphs:
             say(f"  {graph.graph}: {graph.summary}")
         for stand_in in result.stand_ins:
@@ -80,6 +88,7 @@ def _shifts(arguments: Namespace) -> None:
     """Rank the questions whose answers shifted between two recordings, or at a date."""
     second = None if arguments.b is None else open_case(arguments, arguments.b)
     result = find_shifts(open_case(arguments, arguments.a), second, at=arguments.at)
+    warn(*result.caveats)
     if arguments.json:
         return print_json(result, basis="inferred")
     rows = [(shift.question, *shift.cells, shift.verdict) for shift in result.shifts]

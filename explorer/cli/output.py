@@ -1,4 +1,4 @@
-"""Printing and saving. Text from a file never reaches the terminal as a control sequence."""
+"""Printing and saving. Text from a file never reaches the terminal as a control sequence or a line break."""
 
 import json
 import os
@@ -15,9 +15,10 @@ from tqdm import tqdm
 
 from explorer.errors import ArgumentError
 from explorer.phrases import clip
+from explorer.storage import write_whole
 from explorer.times import format_time
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CELL_WIDTH = 70
 STOPPED = 130
 """The exit status after Ctrl-C."""
@@ -28,12 +29,15 @@ def _safe(text: str, encoding: str | None) -> str:
     return escaped.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")
 
 
-def say(text: str = "") -> None:
-    print(_safe(text, sys.stdout.encoding))
+def say(*lines: str) -> None:
+    """Each argument is one line, whatever it holds."""
+    print("\n".join(_safe(line, sys.stdout.encoding) for line in lines))
 
 
-def tell(text: str) -> None:
-    print(_safe(text, sys.stderr.encoding), file=sys.stderr)
+def tell(*lines: str) -> None:
+    # Where even this cannot be written, the exit status still has to be right.
+    with suppress(OSError):
+        print("\n".join(_safe(line, sys.stderr.encoding) for line in lines), file=sys.stderr, flush=True)
 
 
 def warn(*warnings: object) -> None:
@@ -58,7 +62,8 @@ def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], width: int | None = _CELL_WIDTH
 ) -> None:
     """Cells longer than `width` end in an ellipsis; --json has them whole."""
-    say(tabulate([[_cell(value, width) for value in row] for row in rows], headers, disable_numparse=True))
+    cells = [[_cell(value, width) for value in row] for row in rows]
+    say(*tabulate(cells, headers, disable_numparse=True).split("\n"))
 
 
 @contextmanager
@@ -96,19 +101,14 @@ def check_output(output: str, inputs: Iterable[str]) -> None:
 
 
 def save(output: str, data: bytes) -> None:
-    """Whole or not at all."""
     target = Path(output)
-    temporary = target.with_name(f".{os.getpid()}.decision-explorer.tmp")
     try:
         if target.exists() and not target.is_file():
             target.write_bytes(data)
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        temporary.write_bytes(data)
-        temporary.replace(target)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(target, data)
     except OSError as error:
-        with suppress(OSError):
-            temporary.unlink()
         raise ArgumentError(
             f"-o {output}: it cannot be written ({error.strerror}). Name another file."
         ) from None

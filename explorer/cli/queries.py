@@ -90,7 +90,9 @@ def _edges(arguments: Namespace) -> None:
     say(f"{count(len(found.edges), 'edge')} (recorded)")
     _print_edges(found.edges, found.not_approvals)
     if found.next_cursor:
-        say(f"\nMore follow. Give this as --cursor:\n{json.dumps(msgspec.to_builtins(found.next_cursor))}")
+        say(
+            "", "More follow. Give this as --cursor:", f"{json.dumps(msgspec.to_builtins(found.next_cursor))}"
+        )
 
 
 def _print_edges(edges: Sequence[EdgeRecord], not_approvals: Mapping[str, str]) -> None:

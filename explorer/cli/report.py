@@ -8,6 +8,8 @@ from explorer.export.report import drift_of, make_report
 from explorer.export.report_page import render
 from explorer.inputs.files import title_of
 from explorer.integrity.checkpoint import read_checkpoint
+from explorer.integrity.ownership import check_belongs
+from explorer.integrity.verification import verify_chain
 from explorer.phrases import count
 from .arguments import Commands, command, open_case, providers_of, review_of
 from .audit import list_sentences
@@ -41,12 +43,14 @@ def _report(arguments: Namespace) -> None:
     checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
     providers = providers_of(arguments)
     case = open_case(arguments)
+    if checkpoint:
+        check_belongs(case, checkpoint, arguments.checkpoint)
     review = review_of(arguments, case)
     drift = None
     if not arguments.no_replay:
         with progress("Replaying", "decisions") as advance:
             drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
-    warn(*drift.warnings if drift else ())
+    warn(*(*drift.not_run, *drift.warnings) if drift else ())
     title = title_of(case.files)
     report = make_report(
         case, title, checkpoint=checkpoint, review=review.entries, review_breaks=review.breaks, drift=drift
@@ -79,7 +83,10 @@ def _export(arguments: Namespace) -> None:
     """Write the case as JSON Lines, its decisions as CSV, or its graph as W3C PROV-JSON."""
     check_output(arguments.output, arguments.paths)
     export = EXPORTS[arguments.to]
-    save(arguments.output, export.write(open_case(arguments)))
+    case = open_case(arguments)
+    save(arguments.output, export.write(case))
+    if verify_chain(case).verdict == "broken":
+        warn("these files are broken, and an export does not mend that. See `verify`.")
     if arguments.json:
         return print_json({"output": arguments.output, "holds": export.holds})
     say(f"Wrote {arguments.output}. {export.holds}")

@@ -45,7 +45,7 @@ def _patterns(arguments: Namespace) -> None:
         for p in found.patterns
     )
     print_table(("type", "choice", "agents", "confidence (inferred)", "decisions", "made by"), rows)
-    say("\nConfidence scores how many agents share a choice. It is not a probability.")
+    say("", "Confidence scores how many agents share a choice. It is not a probability.")
     if found.remaining:
         say(f"Not listed: {count(found.remaining, 'more pattern')}. Raise --limit to see them.")
 

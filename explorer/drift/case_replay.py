@@ -1,18 +1,19 @@
 """A replay of a whole case with named providers: its figures, its stand-ins and its warnings."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 
 from explorer.errors import ArgumentError, ProviderError
 from explorer.limits import LIMITS
-from explorer.model import Basis, Case, Graph, Progress, unwatched
+from explorer.model import Basis, Case, Graph, Progress, Ref, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
-from .graph_replay import Outcome, categorise, replay_graph
+from .graph_replay import CARRIED_ON, NOT_RUN, Outcome, categorise, replay_graph
 from .stand_ins import Binding, askable
 
 
@@ -46,6 +47,17 @@ class ReplayReport(Struct, frozen=True):
     provider_calls: int = 0
     remaining: int = 0
     """Decisions not reached, because the replay was stopped."""
+    not_run: list[str] = []
+    """What was not re-executed, and why. Whoever shows the figures leads with it."""
+
+    @property
+    def asked(self) -> int:
+        """The decisions that `decision_agreement` is about."""
+        return sum(outcome.decision_agreed is not None for outcome in self.nodes)
+
+    @property
+    def settings(self) -> str:
+        return f"seed offset {self.seed_offset:+}" if self.seed_offset else "the stored seeds"
 
 
 def replay_calls(graphs: Sequence[Graph], binding: Binding) -> tuple[int, int]:
@@ -110,7 +122,32 @@ def replay_case(
         warnings=warnings,
         provider_calls=caller.calls,
         remaining=total - len(outcomes),
+        not_run=list(_not_run(case, outcomes, total)),
     )
+
+
+def _not_run(case: Case, outcomes: Sequence[Outcome], total: int) -> Iterator[str]:
+    missed = [outcome for outcome in outcomes if outcome.category in NOT_RUN]
+    if not (number := len(missed) + total - len(outcomes)):
+        return
+    yield f"{number:,} of {count(total, 'decision')} could not be re-executed."
+    failures = Counter(o.note.removesuffix(CARRIED_ON) for o in missed if o.category == "error")
+    if failures:
+        ((cause, times),) = failures.most_common(1)
+        share = f", {times:,} of them thus" if len(failures) > 1 else ""
+        yield f"{count(failures.total(), 'call')} failed{share}: {cause}."
+    calls = [case.node(Ref(o.graph, o.node)).call for o in missed if o.category == "not_replayable"]
+    if names := Counter(call.provider or "" for call in calls if call.is_askable):
+        yield f"For {names.total():,}, the provider is not registered: {listing(names)}."
+    if bare := len(calls) - names.total():
+        yield f"For {bare:,}, the file does not record a provider, an answer set and the fields read."
+    if total > len(outcomes):
+        yield f"Stopped early. Not reached: {count(total - len(outcomes), 'decision')}."
+    if held := sum(outcome.held_fixed is not None for outcome in outcomes):
+        yield (
+            f"{count(held, 'other')} ran on the recorded answers of those, which were held fixed, "
+            "so drift that would have come through them is not seen."
+        )
 
 
 def _forced_answers(case: Case, graph: str | None, force: Mapping[str, str]) -> dict[str, dict[str, str]]:

@@ -36,18 +36,33 @@ class Sweep(Struct, frozen=True):
     """The most fragile first."""
     provider_calls: int
     seeds: int
+    """As asked for. `extent` says how many were run."""
     outcome: str | None
     basis: Basis
     stopped: bool
     """Whether it ended early. Each node's `answers` show how far it got."""
     stand_ins: list[StandIn]
     warnings: list[str]
+    not_run: list[str] = []
+    """What was not re-executed, and why. Whoever shows the figures leads with it."""
+
+    def extent(self, graph: str | None = None) -> str:
+        """Such as "3 of 50 seeds", for one graph or for all."""
+        done = sorted({len(node.answers) for node in self.nodes if graph in (None, node.graph)}) or [0]
+        if done == [self.seeds]:
+            return count(self.seeds, "seed")
+        return f"{done[0]:,}{f' to {done[-1]:,}' * (len(done) > 1)} of {count(self.seeds, 'seed')}"
 
 
 def _decisions(graph: Graph, binding: Binding) -> list[Swept]:
     calls = ((node, node.call) for node in graph.decisions)
     return [
-        Swept(node.id, node.choice, call if call.provider in binding.providers and call.is_askable else None)
+        Swept(
+            node.id,
+            node.choice,
+            node.consumed or (),
+            call if call.provider in binding.providers and call.is_askable else None,
+        )
         for node, call in calls
     ]
 
@@ -133,7 +148,8 @@ def sweep(
         basis="simulated" if binding.stand_ins else "re-executed" if executed else "recorded",
         stopped=len(results) < len(graphs) or any(len(node.answers) < seeds for node in nodes),
         stand_ins=tried,
-        warnings=binding.warnings() + _warnings(nodes, binding),
+        warnings=[*binding.warnings(), *_warnings(nodes, binding), *_failures(nodes)],
+        not_run=list(_not_run(nodes)),
     )
 
 
@@ -194,26 +210,57 @@ def _result(future: Future[_Swept], scheduler: str | None) -> _Swept:
 
 def _fragility(nodes: list[NodeSweep], outcome: str | None) -> Fragility:
     graph = nodes[0].graph
-    rates = {node.node: node.flip_rate for node in nodes if node.flip_rate is not None}
-    if outcome is not None and outcome not in rates:
-        return Fragility(graph, None, f"{outcome} is not in this graph, or could not be re-executed")
-    if not rates:
+    rated = {node.node: node for node in nodes if node.flip_rate is not None}
+    if outcome is not None and outcome not in rated:
+        known = any(node.node == outcome for node in nodes)
+        return Fragility(graph, None, f"{outcome} {'could not be re-executed' if known else 'is not in it'}")
+    if not rated:
         return Fragility(graph, None, "nothing could be re-executed")
-    subject = outcome if outcome is not None else max(rates, key=rates.__getitem__)
-    fragility = rates[subject] if outcome is not None else fmean(rates.values())
-    if not rates[subject]:
-        runs = count(len(nodes[0].answers), "run")
-        return Fragility(
-            graph, fragility, f"{f'{outcome} did not change' if outcome else 'no answer changed'} in {runs}"
-        )
-    summary = f"{subject} changes in {rates[subject]:.0%} of runs"
+    about = list(rated.values()) if outcome is None else [rated[outcome]]
+    subject = max(about, key=lambda node: node.flip_rate or 0)
+    gaps = []
+    if outcome is None and len(rated) < len(nodes):
+        gaps.append(f"{len(nodes) - len(rated):,} of {count(len(nodes), 'decision')} not re-executed")
+    if left_out := max(node.left_out for node in about):
+        gaps.append(f"{count(left_out, 'run')} left out for failed calls")
+    if held := dict.fromkeys(node.held_fixed for node in about if node.held_fixed):
+        gaps.append(f"{listing(held, 3)} held at the recorded answer")
+    summary = f"with {' and '.join(gaps)}, " if gaps else ""
+    if subject.flip_rate:
+        summary += f"{subject.node} changes in {subject.flip_rate:.0%} of runs{_through(nodes, outcome)}"
+    else:
+        runs = count(min(node.runs for node in about), "run")
+        summary += f"{f'{outcome} did not change' if outcome else 'no answer changed'} in {runs}"
+    return Fragility(graph, fmean(node.flip_rate or 0 for node in about), summary)
+
+
+def _through(nodes: list[NodeSweep], outcome: str | None) -> str:
     blamed = sorted((node for node in nodes if node.blame), key=lambda node: -(node.blame or 0))
-    if blamed and blamed[0].blame_interval:
-        # Where another node's blame lies within the leader's interval, the runs do not tell them apart.
-        rivals = [node.node for node in blamed[1:] if (node.blame or 0) >= blamed[0].blame_interval[0]]
-        summary += f", mostly through {'its own seed' if blamed[0].node == outcome else blamed[0].node}"
-        summary += f", with {listing(rivals, 3)} close behind" if rivals else ""
-    return Fragility(graph, fragility, summary)
+    if not blamed or not blamed[0].blame_interval:
+        return ""
+    # Where another node's blame lies within the leader's interval, the runs do not tell them apart.
+    rivals = [node.node for node in blamed[1:] if (node.blame or 0) >= blamed[0].blame_interval[0]]
+    leader = "its own seed" if blamed[0].node == outcome else blamed[0].node
+    return f", mostly through {leader}" + (f", with {listing(rivals, 3)} close behind" if rivals else "")
+
+
+def _failures(nodes: list[NodeSweep]) -> Iterator[str]:
+    if errors := [node for node in nodes if node.error]:
+        yield (
+            f"Calls failed for {count(len(errors), 'decision')}. Those replays are left out for them, "
+            "and for "
+            f"all that depend on them. At {errors[0].node} in {errors[0].graph}: {errors[0].error}."
+        )
+
+
+def _not_run(nodes: list[NodeSweep]) -> Iterator[str]:
+    if missed := sum(node.flip_rate is None for node in nodes):
+        yield f"{missed:,} of {count(len(nodes), 'decision')} could not be re-executed."
+    yield from _failures(nodes)
+    if unasked := sum(bool(node.answers) and not (node.runs or node.left_out) for node in nodes):
+        yield f"For {unasked:,}, there is no provider to ask."
+    if held := sum(node.held_fixed is not None for node in nodes):
+        yield f"{count(held, 'other')} ran on recorded answers that were held fixed, so may flip more often."
 
 
 def _warnings(nodes: list[NodeSweep], binding: Binding) -> list[str]:
@@ -224,10 +271,5 @@ def _warnings(nodes: list[NodeSweep], binding: Binding) -> list[str]:
             f"{count(len(failed), 'decision')} "
             f"({listing((f'{node.node} in {node.graph}' for node in failed), 3)}). The provider has changed "
             "or is not repeatable, so flips there are not due to the seed alone."
-        )
-    if errors := [node for node in nodes if node.error]:
-        warnings.append(
-            f"Calls failed for {count(len(errors), 'decision')}, and are left out of their rates. "
-            f"At {errors[0].node} in {errors[0].graph}: {errors[0].error}."
         )
     return warnings

@@ -33,6 +33,9 @@ Category = Literal[
 ]
 DRIFT = ("not_reproduced", "seed_flip", "input_flip", "error")
 """The categories that fail a check."""
+NOT_RUN = ("not_replayable", "error")
+NOT_REPLAYED = "(not replayed)"
+CARRIED_ON = ". The recorded answer was carried on."
 
 
 _NOT_REPRODUCED = (
@@ -62,12 +65,23 @@ class Outcome(Struct, frozen=True):
     note: str
     claim_held: bool | None = None
     """Whether its claim to be deterministic survived a same-seed control; None if there was none."""
+    held_fixed: str | None = None
+    """A decision that it reads, directly or not, which was not re-executed and kept its recorded answer."""
+
+    @property
+    def shown(self) -> str | None:
+        """For a column headed "replayed", where a recorded answer that was only carried on must not stand."""
+        return NOT_REPLAYED if self.category in NOT_RUN else self.replayed
 
 
 def categorise(outcomes: Iterable[Outcome]) -> dict[str, int]:
     """How many outcomes fall in each category. Empty categories are left out."""
     counts = Counter(outcome.category for outcome in outcomes)
     return {category: counts[category] for category in get_args(Category) if counts[category]}
+
+
+def held_note(held: str) -> str:
+    return f"It depends on {held}, which was not re-executed: its recorded answer was held fixed."
 
 
 def replay_graph(
@@ -81,6 +95,7 @@ def replay_graph(
     """One outcome a decision. What rests on a forced answer or a stand-in is labelled simulated."""
     answers: dict[str, str] = {}
     simulated: set[str] = set()
+    held_by: dict[str, str] = {}
     descends_from_change: set[str] = set()
     changed: list[str] = []
     recorded_hash, replayed_hash = StateHash(), StateHash()
@@ -110,7 +125,7 @@ def replay_graph(
                 ask = partial(caller.ask, provider, call)
                 answer, category, note, claim_held = _ask_again(ask, node, graph.state(node), state, seed)
             except ProviderError as error:
-                category, note = "error", f"{error}. The recorded answer was carried on."
+                category, note = "error", f"{error}{CARRIED_ON}"
             else:
                 agreed = answer == node.choice
                 pretended = is_stand_in(call.provider, provider) or not simulated.isdisjoint(consumed)
@@ -127,6 +142,14 @@ def replay_graph(
             note = (
                 _hash_note(changed, descends) if hash_changed else "The same answer and the same state hash."
             )
+        held = next((held_by[field] for field in consumed if field in held_by), None)
+        if category in NOT_RUN:
+            held_by[node.id], held = node.id, None
+        elif category == "forced":
+            held = None
+        elif held:
+            held_by[node.id] = held
+            note += f" {held_note(held)}"
         if answer != node.choice:
             changed.append(node.id)
         if descends or answer != node.choice:
@@ -149,6 +172,7 @@ def replay_graph(
             state,
             note,
             claim_held,
+            held,
         )
 
 

@@ -4,22 +4,25 @@
 - blame of a sampled node: the share of replays in which the outcome differs when only its seed is moved.
 
 Each distinct call is made once, and blame replays skip what cannot reach the outcome. A replay in which
-a node failed counts neither for nor against it.
+a call failed is left out for that decision, and for every one that reads it, directly or not. A decision
+that cannot be asked keeps its recorded answer, and those that read it say so.
 """
 
 import json
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ProviderError
 from explorer.model import ProviderCall, state_of
+from explorer.phrases import count
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
+from .graph_replay import held_note
 
 
 class Swept(Struct, frozen=True):
@@ -27,16 +30,14 @@ class Swept(Struct, frozen=True):
 
     node: str
     recorded: str | None
+    reads: Sequence[str]
     call: ProviderCall | None
     """None if it cannot be asked again."""
 
     @property
     def sampled(self) -> bool:
-        return bool(self.call and self.call.seed is not None and not self.call.deterministic)
-
-    @property
-    def reads(self) -> Sequence[str]:
-        return (self.call.fields if self.call else None) or ()
+        """One without a seed to move is drawn afresh in each replay."""
+        return bool(self.call and not self.call.deterministic)
 
 
 class NodeSweep(Struct, frozen=True):
@@ -52,6 +53,34 @@ class NodeSweep(Struct, frozen=True):
     reproduced: bool | None
     """Whether a control with the recorded seed and state gave the record."""
     error: str | None
+    """Of its own call."""
+    left_out: int = 0
+    """Replays in which its call failed, or that of a decision which it depends on."""
+    held_fixed: str | None = None
+    """A decision that it reads, directly or not, which cannot be asked and kept its recorded answer."""
+
+    @property
+    def runs(self) -> int:
+        return len(self.answers) - self.answers.count(None)
+
+    @property
+    def state(self) -> Literal["not_swept", "blamed", "flips", "held", "incomplete", "steady"]:
+        if self.flip_rate is None:
+            return "not_swept"
+        if self.blame or self.flip_rate:
+            return "blamed" if self.blame else "flips"
+        return "held" if self.held_fixed else "incomplete" if self.left_out else "steady"
+
+    @property
+    def note(self) -> str | None:
+        """What its rates do not cover."""
+        notes = [held_note(self.held_fixed)] if self.held_fixed else []
+        if self.left_out:
+            cause = self.error or "A call that it depends on failed"
+            notes.insert(0, f"Left out: {self.left_out:,} of {count(len(self.answers), 'replay')}. {cause}.")
+        elif self.answers and not self.runs:
+            notes = ["There is no provider to ask."]
+        return " ".join(notes) or None
 
     @property
     def rates(self) -> tuple[tuple[float | None, Interval | None], ...]:
@@ -117,6 +146,7 @@ class GraphSweep:
             pass
 
         results = []
+        held_by: dict[str, str] = {}
         for decision in self._decisions:
             answers_by_seed = [replay[decision.node] for replay in replays]
             flips = _share(answers_by_seed, decision.recorded)
@@ -125,8 +155,17 @@ class GraphSweep:
                 if decision.node in outcomes
                 else (None, None)
             )
-            if path and decision.sampled and decision.node not in outcomes and flips[0] is not None:
+            if (
+                path
+                and path[-1].call
+                and decision.sampled
+                and decision.node not in outcomes
+                and flips[0] is not None
+            ):
                 blame = 0.0, wilson(0, len(replays))
+            held = next((held_by[field] for field in decision.reads if field in held_by), None)
+            if held or not decision.call:
+                held_by[decision.node] = held if held and decision.call else decision.node
             control = controls.get(decision.node)
             reproduced = None if control is None else control == decision.recorded
             results.append(
@@ -139,6 +178,8 @@ class GraphSweep:
                     answers_by_seed,
                     reproduced,
                     self._errors.get(decision.node),
+                    answers_by_seed.count(None) if decision.call else 0,
+                    held if decision.call else None,
                 )
             )
         return results
@@ -148,11 +189,15 @@ class GraphSweep:
     ) -> dict[str, str | None]:
         """Each decision's answer, or None. Without `carry`, every decision sees the recorded state."""
         state: dict[str, str] = {}
-        answers = {}
+        answers: dict[str, str | None] = {}
+        failed: set[str] = set()
         for decision in decisions:
-            answers[decision.node] = answer = self._ask(
-                decision, state, offset if decision.sampled and decision.node in moved else 0
-            )
+            answer, shift = None, offset if decision.sampled and decision.node in moved else 0
+            if failed.isdisjoint(decision.reads):
+                answer = self._ask(decision, state, shift)
+            if carry and answer is None and (decision.call or not failed.isdisjoint(decision.reads)):
+                failed.add(decision.node)
+            answers[decision.node] = answer
             carried = answer if carry and answer is not None else decision.recorded
             if carried is not None:
                 state[decision.node] = carried
@@ -163,7 +208,8 @@ class GraphSweep:
             return None
         state = state_of(call.fields, call.inputs, earlier)
         seed = None if call.seed is None else call.seed + offset
-        key = call.provider, call.question, tuple(call.answers), json.dumps(state), seed
+        key: tuple[Any, ...] = call.provider, call.question, tuple(call.answers), json.dumps(state), seed
+        key += (offset if seed is None else 0,)
         if key not in self._answers:
             try:
                 self._answers[key] = self._caller.ask(self._providers[call.provider or ""], call, state, seed)

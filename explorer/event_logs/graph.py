@@ -17,6 +17,7 @@ CITED = "trace_cited_precedent"
 
 class LogGraph(Graph):
     edges_explain = False
+    is_one_run = False
     where_is_complete = False
     """It lists only what a policy read, and a decision may have consulted none."""
     nodes: Mapping[str, LogNode]

@@ -5,6 +5,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from explorer.analysis.ancestry import not_known_then
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.integrity.standings import Standings
 from explorer.limits import LIMITS
@@ -12,6 +13,7 @@ from explorer.model import EVIDENCE, Graph, Integrity, Ref, reached
 from explorer.phrases import clip
 
 _MARGIN = 14
+NOT_DECIDED = "(not decided yet then)"
 
 
 class Box(Struct, frozen=True):
@@ -58,12 +60,15 @@ def picture_of(graph: Graph, node: str, standings: Standings) -> Picture:
     centres = layered(len(names), list(labels))
     left, top = min(x for x, _ in centres), min(y for _, y in centres)
     corners = [(round(x - left) + _MARGIN, round((y - top) * 0.85) + _MARGIN) for x, y in centres]
-    boxes = []
+    boxes, later = [], not_known_then(graph, graph.nodes[node], names) if graph.shows_cause else []
     for name, (x, y) in zip(names, corners, strict=True):
         shown = graph.nodes[name]
         title, body = shown.type or "", shown.label or shown.id
         if shown.is_decision:
-            title, body = shown.label or shown.id, shown.choice or "(no answer)"
+            title, body = (
+                shown.label or shown.id,
+                NOT_DECIDED if name in later else shown.choice or "(no answer)",
+            )
         state = None if shown.outside else standings.of(Ref(graph.id, name)).state
         boxes.append(Box(x, y, name, clip(title, 28), clip(body, 23), state, name == node))
     arrows = [_arrow(corners, a, b, kinds) for (a, b), kinds in labels.items() if a != b]

@@ -24,8 +24,9 @@ from explorer.phrases import as_text, clip, count, listing
 from explorer.providers.functions import Provider
 from explorer.review.entries import breaks_in
 from explorer.rules.audit import titles
+from .corrections import corrections_between, drop_additions
 from .report import Drift, Report, current_versions, drift_of, results_of
-from .report_page import parse_report, render
+from .report_page import parse_report, render, visible_lines
 
 
 class Difference(Struct, frozen=True):
@@ -60,9 +61,16 @@ def recheck(
         result.not_rechecked.append(
             f"Checks that are newer than the report: {'; '.join(later)}. See `audit`."
         )
-    result.differences.extend(
-        _compare("result", msgspec.to_builtins(report.results), msgspec.to_builtins(now))
-    )
+    was, due = msgspec.to_builtins([report.results, now])
+    for correction in corrections_between(report.schema_version, was, due):
+        if changes := list(_compare("result", correction.take(was), correction.take(due))):
+            result.not_rechecked.append(
+                f"{correction.what}: this release works that out otherwise, with "
+                f"{count(len(changes), 'change')}. The first is in {changes[0].subject}. {changes[0].message}"
+            )
+    for results in (was, due):
+        drop_additions(report.schema_version, results)
+    result.differences.extend(_compare("result", was, due))
     if report.drift:
         _compare_drift(report.drift, case, providers, result, progress, timeout)
     return result
@@ -103,7 +111,7 @@ def _compare_inputs(report: Report, case: Case, result: Recheck) -> Case:
 
 def _compare_page(report: Report, page: str, result: Recheck) -> None:
     """What a person reads must be what the data says."""
-    pairs = enumerate(zip_longest(page.strip().split("\n"), render(report).strip().split("\n")), 1)
+    pairs = enumerate(zip_longest(visible_lines(page), visible_lines(render(report))), 1)
     line = next((number for number, (shown, due) in pairs if shown != due), None)
     if line is None:
         return

@@ -26,7 +26,7 @@ from explorer.rules.audit import Audit, audit_case, titles
 from explorer.times import format_time
 from .picture import Picture, picture_of
 
-REPORT_VERSION = 1
+REPORT_VERSION = 2
 
 
 class Replayed(Struct, frozen=True):
@@ -50,6 +50,7 @@ class Drift(Struct, frozen=True):
     """The names in the files that had a provider. A recheck asks for the same, and imports none itself."""
     nodes: list[Replayed]
     warnings: list[str]
+    not_run: list[str] = []
 
 
 class Flagged(Struct, frozen=True):
@@ -109,6 +110,8 @@ class Report(Struct, frozen=True, omit_defaults=True):
     drift: Drift | None
     later_checks: list[str] = []
     """The kinds of finding that were looked for besides the first ten, which a recheck keeps to."""
+    stale_since: Time | None = None
+    """When the files were read, if they had changed on disk by the time that it was made."""
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -127,6 +130,7 @@ def make_report(
     review: Sequence[Entry] = (),
     review_breaks: Sequence[str] = (),
     drift: Drift | None = None,
+    stale_since: datetime | None = None,
 ) -> Report:
     return Report(
         format="decision-explorer.report",
@@ -143,6 +147,7 @@ def make_report(
         review_breaks=list(review_breaks),
         results=results_of(case, checkpoint, review, titles()),
         drift=drift,
+        stale_since=stale_since,
         later_checks=[kind for kind in titles() if kind not in _FIRST_CHECKS],
     )
 
@@ -221,4 +226,6 @@ def drift_of(
     for outcome in replay.nodes:
         call = case.node(Ref(outcome.graph, outcome.node)).call
         nodes.append(carry(outcome, Replayed, provider=call.provider, recorded_seed=call.seed))
-    return Drift(seed_offset, [name for name in names if name in providers], nodes, replay.warnings)
+    return Drift(
+        seed_offset, [name for name in names if name in providers], nodes, replay.warnings, replay.not_run
+    )

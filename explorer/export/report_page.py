@@ -12,7 +12,6 @@ import msgspec
 from explorer.analysis.coverage import QUESTIONS
 from explorer.errors import InputError, check_version
 from explorer.inputs import printable
-from explorer.integrity.verification import VERDICTS
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place
 from explorer.review.overlay import gravest
@@ -32,7 +31,6 @@ def _template() -> jinja2.Template:
     environment.filters["title_of_kind"] = title_of_kind
     environment.globals |= {
         "QUESTIONS": QUESTIONS,
-        "VERDICTS": VERDICTS,
         "ROWS": LIMITS.rows_shown,
         "Counter": Counter,
         **{
@@ -48,6 +46,10 @@ def render(report: Report) -> str:
     data = printable(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":")))
     page = _template().render(report=report, results=report.results, data=data.replace("<", "\\u003c"))
     return printable(re.sub(r"\r+\n|\r", "\n", page)) + "\n"
+
+
+def visible_lines(page: str) -> list[str]:
+    return _DATA.sub("", page, count=1).strip().split("\n")
 
 
 def parse_report(name: str, page: str) -> Report:

@@ -3,6 +3,8 @@
 - An empty cell is null. Lists, objects, numbers and booleans are JSON.
 - A text that is empty, or starts with an apostrophe or as a formula does, gets one apostrophe in front.
   So dropping one leading apostrophe, wherever there is one, gives back the exact text.
+- A spreadsheet that splits on `;`, `|` or tabs ignores the quotes, and starts a cell after any of those or a
+  line break. What would be a formula there gets an apostrophe too, and a last column then says so.
 - The first column is the format's version.
 """
 
@@ -15,7 +17,7 @@ from typing import Any
 
 from explorer.inputs import printable
 from explorer.model import EVIDENCE, Case, Graph, Node
-from explorer.records.readers.table_cells import FORMULA
+from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA
 from explorer.records.record import KEYS, SCHEMA_VERSION
 from explorer.times import format_time
 
@@ -35,10 +37,13 @@ def cell(value: object) -> str:
 
 
 def table_as_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    table = [list(map(cell, ("schema_version", *headers)))]
+    table += [list(map(cell, (SCHEMA_VERSION, *row))) for row in rows]
+    if any(INNER_FORMULA.search(text) for row in table for text in row):
+        table = [[*(INNER_FORMULA.sub("'", text) for text in row), "true"] for row in table]
+        table[0][-1] = GUARDED
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(cell, ("schema_version", *headers)))
-    writer.writerows(map(cell, (SCHEMA_VERSION, *row)) for row in rows)
+    csv.writer(text).writerows(table)
     # Without a byte-order mark, Excel reads UTF-8 as Windows-1252.
     return printable(text.getvalue()).encode("utf-8-sig")
 

@@ -8,25 +8,14 @@ import hashlib
 import json
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from explorer.event_logs.lines import EventLine
 from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, printable, scalar_text
-from explorer.model import (
-    Case,
-    ChainEntry,
-    Edge,
-    Finding,
-    Graph,
-    Inspection,
-    Node,
-    Problem,
-    Snapshot,
-    Tombstone,
-)
+from explorer.model import Case, ChainEntry, Edge, Finding, Graph, Node, Problem, Snapshot, Tombstone
 from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, carry
 from explorer.phrases import as_text, clip
 from explorer.records.record import GraphRecord
@@ -65,10 +54,29 @@ class Original(Struct, frozen=True):
     sha256: str
 
 
+class StoredBreak(Struct, frozen=True):
+    kind: str
+    subject: str
+    message: str
+    file: str
+    line: int | None
+    graph: str | None
+    node: str | None
+
+
+class OriginalsChecked(Struct, frozen=True):
+    """What verifying the originals found, since their chains cannot be checked in an export."""
+
+    breaks: list[StoredBreak]
+    altered: list[tuple[str, str]]
+    verifiable: bool
+
+
 class HeaderLine(Line, frozen=True, kw_only=True, tag="header"):
     format: Literal["decision-explorer.case"]
     schema_version: int
     made_from: list[Original]
+    checked: OriginalsChecked | None = None
 
 
 class SnapshotLine(Line, frozen=True, kw_only=True, tag="snapshot"):
@@ -99,6 +107,7 @@ class ProblemLine(Line, frozen=True, kw_only=True, tag="problem"):
     line: int | None
     message: str
     harmless: bool
+    stands_for: Annotated[int, Meta(ge=1)] = 1
 
 
 class EndLine(Line, frozen=True, kw_only=True, tag="end"):
@@ -130,9 +139,9 @@ _FORMAT = "decision-explorer.case"
 _HEADER = Keys("format schema_version made_from")
 
 
-def case_as_jsonl(case: Case) -> bytes:
+def case_as_jsonl(case: Case, checked: OriginalsChecked) -> bytes:
     digest, written = hashlib.sha256(), []
-    for line in _lines(case):
+    for line in _lines(case, checked):
         text = printable(json.dumps(msgspec.to_builtins(line), ensure_ascii=False))
         digest.update(hashed_form(json.loads(text)))
         written.append(text)
@@ -140,9 +149,11 @@ def case_as_jsonl(case: Case) -> bytes:
     return "\n".join([*written, ""]).encode()
 
 
-def _lines(case: Case) -> Iterator[Line]:
+def _lines(case: Case, checked: OriginalsChecked) -> Iterator[Line]:
     originals = [carry(file, Original) for file in case.files]
-    yield HeaderLine(format="decision-explorer.case", schema_version=EXPORT_VERSION, made_from=originals)
+    yield HeaderLine(
+        format="decision-explorer.case", schema_version=EXPORT_VERSION, made_from=originals, checked=checked
+    )
     for graph in case.graphs.values():
         yield carry(graph, GraphLine)
         yield from _contents(graph)
@@ -163,6 +174,12 @@ def _contents(graph: Graph) -> Iterator[Line]:
 
 def _fits(file: InputFile) -> bool:
     return any(_HEADER.respell(value).get("format") == _FORMAT for value in file.objects)
+
+
+class ExportHeader(NamedTuple):
+    file: str
+    checked: OriginalsChecked | None
+    """None in an export that did not keep it."""
 
 
 class _Export(SourceFile):
@@ -205,7 +222,9 @@ class _Export(SourceFile):
     def _add(self, line: Line) -> None:
         reading, inside = self.reading, self._inside
         match line:
-            case HeaderLine() | EndLine():
+            case HeaderLine():
+                reading.extras.append(ExportHeader(self.name, line.checked))
+            case EndLine():
                 pass
             case GraphLine() | SnapshotLine():
                 self._close()
@@ -247,14 +266,6 @@ class _Export(SourceFile):
                 message = f"Skipped the graph {head.id!r}: events or steps are missing. Export it again."
                 self.problem(None, message)
         self.open, self.lines = None, GraphLines(self._inside, self.reading.extras)
-
-
-def check_exports(inspection: Inspection) -> None:
-    inspection.note_breaks("export_changed")
-    inspection.not_covered += [
-        f"{name} is an export. The chains of the files that it was made from cannot be checked in it."
-        for name in inspection.files(FORMAT.name)
-    ]
 
 
 FORMAT = file_format("exported-case", "cases exported from here", _fits, _Export)

@@ -17,7 +17,7 @@ from explorer.inputs.files import read_paths, within_memory
 from explorer.inputs.reader import FileDates
 from explorer.inputs.text import decoding_note
 from explorer.limits import LIMITS, MB
-from explorer.model import Case, CaseFile, Graph, Problem, Progress, unwatched
+from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_problems, unwatched
 from explorer.phrases import count, listing
 from explorer.times import DateOrder, When, parse_time
 from . import unknown
@@ -69,7 +69,7 @@ def read_case(
 
     place = {file.name: index for index, file in enumerate(files)}
     found = [*problems, *unpack_problems, *reading.problems]
-    serious = sum(not problem.harmless for problem in found)
+    serious = count_problems(problem for problem in found if not problem.harmless)
     reading.problems = _in_order(_folded(_in_order(found, place)), place)
     if not (
         reading.graphs
@@ -77,11 +77,11 @@ def read_case(
         or reading.extras
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):
-        raise InputError(_refusal("Nothing could be opened.", reading.problems, _supported()))
+        raise _refusal("Nothing could be opened.", reading.problems, _supported())
     if strict and serious:
         headline = f"Refused by strict reading: {count(serious, 'problem')}."
         listed = [problem for problem in reading.problems if not problem.harmless]
-        raise InputError(_refusal(headline, listed, "Correct the file, or open it without --strict."))
+        raise _refusal(headline, listed, "Correct the file, or open it without --strict.")
     case = Case(
         graphs=name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
@@ -129,11 +129,11 @@ def _supported() -> str:
     return f"Supported: {'; '.join(f.description for f in FORMATS)}. Any of them may be zipped or gzipped."
 
 
-def _refusal(headline: str, problems: Sequence[Problem], remedy: str) -> str:
+def _refusal(headline: str, problems: Sequence[Problem], remedy: str) -> InputError:
     lines = [f"  {problem}" for problem in problems[:10]]
-    if len(problems) > 10:
-        lines.append(f"  … and {len(problems) - 10:,} more.")
-    return "\n".join([headline, *lines, remedy])
+    if more := count_problems(problems[10:]):
+        lines.append(f"  … and {more:,} more.")
+    return InputError(headline, *lines, remedy)
 
 
 def _folded(problems: Sequence[Problem]) -> list[Problem]:
@@ -146,11 +146,11 @@ def _folded(problems: Sequence[Problem]) -> list[Problem]:
         listed += alike[: LIMITS.problems_listed]
         if rest := alike[LIMITS.problems_listed :]:
             reach = f", up to line {rest[-1].line}" if rest[-1].line else ""
-            message = (
-                f"{rest[0].message} The same goes for {len(rest) - 1:,} more{reach}, which are not listed."
-            )
+            more = count_problems(rest[1:])
+            message = f"{rest[0].message} The same goes for {more:,} more{reach}, which are not listed."
             harmless = all(problem.harmless for problem in rest)
-            listed.append(Problem(rest[0].file, rest[0].line, message, harmless) if rest[1:] else rest[0])
+            folded = Problem(rest[0].file, rest[0].line, message, harmless, count_problems(rest))
+            listed.append(folded if more else rest[0])
     return listed
 
 

@@ -63,11 +63,11 @@ def first_lines(file: InputFile) -> list[str]:
     return [] if file.foreign or file.binary else lines_of_table(file.data[: MB // 16])[:_TITLE_LINES]
 
 
-def possible_headers(lines: Sequence[str]) -> Iterator[tuple[CsvRow, str]]:
+def possible_headers(lines: Sequence[str], known: str | None = None) -> Iterator[tuple[CsvRow, str]]:
     """The row that starts on each line, with its own delimiter, since a title may have another."""
     named = SEP_LINE.fullmatch(lines[0]) if lines else None
     for start in range(1 if named else 0, len(lines)):
-        delimiter = named[1] if named and named[1] not in '"\r\n ' else _sniffed(lines[start])
+        delimiter = named[1] if named and named[1] not in '"\r\n ' else known or _sniffed(lines[start])
         if delimiter and isinstance(row := next(rows(lines, delimiter, start), None), CsvRow):
             yield row, delimiter
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePosixPath
+from stat import S_ISREG
 from typing import Any
 
 from explorer.errors import InputError, LimitError
@@ -140,6 +141,20 @@ def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile]
                 raise InputError(f"{printable(str(path))}: {message}") from None
             problems.append(Problem(name, None, message))
     return files, problems
+
+
+def stamp_of(paths: Sequence[str]) -> list[object]:
+    """Differs once any file at these paths has been written, added or removed. It reads none of them."""
+    stamp: list[object] = []
+    for root in (Path(name) for path in paths for name in (path, f"{path}-wal")):
+        for path in _walk(root, []) if root.is_dir() else [root]:
+            with suppress(OSError):
+                status = path.stat()
+                if S_ISREG(status.st_mode):
+                    stamp.append(
+                        (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                    )
+    return stamp
 
 
 def _walk(root: Path, problems: list[Problem]) -> Iterator[Path]:

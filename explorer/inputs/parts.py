@@ -67,6 +67,12 @@ class Part(NamedTuple):
         """128 bits over its value. Spacing and the order of keys do not count."""
         return hashlib.sha256(f"{self.path}\n{canonical(self.value)}".encode()).hexdigest()[:32]
 
+    def without(self, keys: frozenset[str]) -> "Part | None":
+        """None if it has none of these keys."""
+        if not isinstance(self.value, dict) or keys.isdisjoint(self.value):
+            return None
+        return self._replace(value={key: value for key, value in self.value.items() if key not in keys})
+
 
 def canonical(value: object) -> str:
     """JSON with sorted keys, no spaces and only ASCII."""

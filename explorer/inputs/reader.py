@@ -137,6 +137,8 @@ class Format:
     """Whether a file's name is part of its meaning, so that a rename since a checkpoint is a break."""
     grows: bool = True
     """False where a file is written once, so that any addition to it is a break."""
+    links: frozenset[str] = frozenset()
+    """Keys whose values follow from earlier records, and so change when a chain is computed anew."""
     tables: Callable[[Case, CaseFile], list[list[str]] | None] = lambda case, file: None
     """For a database, the rows of each of its tables as JSON, which a checkpoint takes for its parts."""
 

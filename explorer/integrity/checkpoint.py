@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -16,7 +17,7 @@ from explorer.inputs.files import read_file
 from explorer.inputs.parts import Part, part_of, split
 from explorer.model import Case, CaseFile
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 _FORMAT = "decision-explorer.checkpoint"
 _REMEDY = "Use the file that `decision-explorer checkpoint` or the Audit page wrote."
 
@@ -28,6 +29,9 @@ class PartDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
     noun: str
     id: str | None = None
     graph: str | None = None
+    content: Annotated[
+        str | None, Meta(description="Since version 2: the digest without the hashes that chain it, if any")
+    ] = None
 
 
 class FileDigest(Struct, frozen=True):
@@ -47,6 +51,9 @@ class Checkpoint(Struct, frozen=True):
     files: list[FileDigest]
     fingerprint: Annotated[str, Meta(description="SHA-256 over the rest of this file")]
 
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
     def as_bytes(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
 
@@ -55,7 +62,12 @@ class Checkpoint(Struct, frozen=True):
 
 
 def _fingerprint(taken_at: datetime, files: list[FileDigest]) -> str:
-    return hashlib.sha256(msgspec.json.encode([taken_at, files])).hexdigest()
+    def row(part: PartDigest) -> tuple[object, ...]:
+        # Version 1 had no `content`, not even as null.
+        return msgspec.structs.astuple(part)[: 5 if part.content is not None else 4]
+
+    plain = [msgspec.structs.asdict(file) | {"parts": list(map(row, file.parts))} for file in files]
+    return hashlib.sha256(msgspec.json.encode([taken_at, plain])).hexdigest()
 
 
 def is_database(case: Case, file: CaseFile) -> bool:
@@ -83,13 +95,19 @@ def parts_of(case: Case, file: CaseFile) -> list[Part]:
     ]
 
 
-def take_checkpoint(case: Case) -> Checkpoint:
+def digests_of(file: CaseFile, parts: Iterable[Part]) -> list[PartDigest]:
+    links = format_named(file.format).links
+    bare = ((part, part.without(links)) for part in parts)
+    return [PartDigest(p.digest, p.noun, p.id, p.graph, content and content.digest) for p, content in bare]
+
+
+def take_checkpoint(case: Case, read_at: datetime | None = None) -> Checkpoint:
+    """`read_at` is for files that have changed since they were read."""
     files = []
     for file in files_of(case):
-        parts = parts_of(case, file) if file.format else []
-        digests = [PartDigest(part.digest, part.noun, part.id, part.graph) for part in parts]
+        digests = digests_of(file, parts_of(case, file) if file.format else [])
         files.append(FileDigest(file.name, file.size, file.sha256, file.format, digests))
-    now = datetime.now(UTC).replace(microsecond=0)
+    now = (read_at or datetime.now(UTC)).replace(microsecond=0)
     return Checkpoint(
         "decision-explorer.checkpoint", CHECKPOINT_VERSION, now, files, _fingerprint(now, files)
     )

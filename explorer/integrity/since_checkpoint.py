@@ -4,15 +4,18 @@
 - A part at the end of its list, and a new file, are growth. A snapshot never grows.
 - The name of a snapshot or of an agenthood file is part of its meaning, so a rename there is a break.
   Other files may be renamed, and the whole case may be moved or zipped.
+- A part of which only the chaining hashes changed is counted with the change that explains it.
 - Other spacing, key order or encoding is no break. Nor is a change to a file that is not read.
 """
 
 import hashlib
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import PurePosixPath
+
+import msgspec
 
 from explorer.formats.registry import format_named
 from explorer.inputs.parts import Part
@@ -20,14 +23,28 @@ from explorer.model import CaseFile, Inspection, Ref, Standing, match_in_order
 from explorer.phrases import clip, count
 from explorer.records.hashes.agenthood_checksum import TOMBSTONE_KEYS
 from explorer.times import format_time
-from .checkpoint import Checkpoint, FileDigest, PartDigest, files_of, is_database, parts_of
+from .checkpoint import Checkpoint, FileDigest, PartDigest, digests_of, files_of, is_database, parts_of
 from .file_pairs import pair_by_overlap, pair_files
+from .ownership import identity_of, is_foreign
 
 _UNCHANGED = Standing("protected", "The whole record is as it was at the checkpoint.")
+_REHASHED = Standing(
+    "protected", "Its content is as it was at the checkpoint. Only its hashes were recomputed."
+)
+_UNTOLD = Standing(
+    "unprotected", "It follows a change, and this older checkpoint cannot tell whether it was only rehashed."
+)
+_OF_A_CHAIN = ("linkage_mismatch", "state_hash_mismatch")
+"""Findings that a lost line causes on the next."""
 
 
 def check_since(inspection: Inspection, checkpoint: Checkpoint) -> None:
-    _Comparison(inspection, checkpoint).run()
+    if is_foreign(inspection.case, checkpoint):
+        message = "Nothing that it holds is here: this is not its checkpoint, or every record was replaced."
+        file = inspection.case.files[0].name
+        inspection.report(None, "foreign_checkpoint", file, message, file, None, breaks=True)
+    else:
+        _Comparison(inspection, checkpoint).run()
     parts = sum(len(file.parts) for file in checkpoint.files)
     inspection.checked.append(
         f"The checkpoint of {format_time(checkpoint.taken_at)}: {count(parts, 'part')} in "
@@ -37,10 +54,6 @@ def check_since(inspection: Inspection, checkpoint: Checkpoint) -> None:
 
 def _grows(file: FileDigest | CaseFile) -> bool:
     return format_named(file.format).grows
-
-
-def _identity(part: Part | PartDigest) -> Hashable:
-    return None if part.id is None else (part.noun, part.id, part.graph)
 
 
 def _named(part: Part | PartDigest, place: int) -> str:
@@ -62,6 +75,8 @@ class _Comparison:
         self.inspection, self.old, self.new = inspection, checkpoint.files, files_of(inspection.case)
         self.unchanged: set[Ref] = set()
         self.grown: set[Ref] = set()
+        self.rehashed: list[tuple[str, Part]] = []
+        self.untold: list[tuple[str, Part]] = []
         self.parts = cache(partial(parts_of, inspection.case))
 
     def _report(
@@ -93,8 +108,8 @@ class _Comparison:
         found = {i: file for i, file in enumerate(self.new) if i not in taken and file.format}
         if lost:
             pair_by_overlap(
-                {i: filter(None, map(_identity, f.parts)) for i, f in lost.items() if _grows(f)},
-                {i: filter(None, map(_identity, self.parts(file))) for i, file in found.items()},
+                {i: filter(None, map(identity_of, f.parts)) for i, f in lost.items() if _grows(f)},
+                {i: filter(None, map(identity_of, self.parts(file))) for i, file in found.items()},
                 partners,
             )
         if len(self.old) == len(self.new) == 1:
@@ -134,6 +149,33 @@ class _Comparison:
                     self.unchanged.add(Ref(graph.id, node.id))
         for ref in self.unchanged - self.grown:
             self.inspection.stands(ref, _UNCHANGED)
+        self._report_rehashing()
+
+    def _report_rehashing(self) -> None:
+        findings = self.inspection.findings
+        for parts, standing in ((self.rehashed, _REHASHED), (self.untold, _UNTOLD)):
+            for ref in (ref for file, part in parts for ref in self._refs(file, part)):
+                self.inspection.stands(ref, standing)
+        cause = next(
+            (f for f in findings if f.breaks and f.kind in ("altered", "removed", "inserted", "moved")), None
+        )
+        sequels = []
+        if self.rehashed:
+            sequels.append(
+                f"Only rehashed, with the same content: {count(len(self.rehashed), 'later record')}."
+            )
+        if self.untold:
+            sequels.append(
+                f"Rehashed, or changed as well: {count(len(self.untold), 'later record')}. "
+                "A checkpoint of version 1 cannot tell which."
+            )
+        if sequels and cause:
+            message = " ".join([cause.message, *sequels])
+            findings[findings.index(cause)] = msgspec.structs.replace(cause, message=message)
+        elif sequels:
+            file, part = self.rehashed[0]
+            message = f"The hashes of {count(len(self.rehashed), 'record')} were changed, and nothing else."
+            self._report("rehashed", part.id or file, message, file, part)
 
     def _check_name(self, old: FileDigest, new: CaseFile, usual: tuple[str, str]) -> None:
         renamed = old.name.rpartition("/")[2] != new.name.rpartition("/")[2]
@@ -174,32 +216,47 @@ class _Comparison:
         if appended and before and before[-1].noun == "text":
             # The checkpoint was taken in the middle of a write, which has since been finished.
             before = before[:-1]
-        digests = [part.digest for part in parts]
+        now = digests_of(new, parts)
         partners: dict[int, int] = {}
-        match_in_order(enumerate(part.digest for part in before), enumerate(digests), partners)
-        in_order = _longest_rising(sorted(partners.items()))
+        match_in_order(enumerate(p.digest for p in before), enumerate(p.digest for p in now), partners)
         same = set(partners)
-        match_in_order(enumerate(map(_identity, before)), enumerate(map(_identity, parts)), partners)
+        match_in_order(enumerate(p.content for p in before), enumerate(p.content for p in now), partners)
+        rehashed, in_order = partners.keys() - same, _longest_rising(sorted(partners.items()))
+        match_in_order(enumerate(map(identity_of, before)), enumerate(map(identity_of, parts)), partners)
         match_in_order(
             enumerate(None if part.id else part.noun for part in before),
             enumerate(None if part.id else part.noun for part in parts),
             partners,
         )
+        after_a_change, after_a_loss, gaps = False, False, set()
         for place, was in enumerate(before):
             name, subject = _named(was, place), was.id or file
-            part = parts[partners[place]] if place in partners else None
-            if part is None:
+            if place not in partners:
                 # The decision of an event that is gone may still be there.
                 event = was if was.noun == "event" else None
                 self._report("removed", subject, f"{name} is gone since the checkpoint.", file, event)
-            elif place not in same:
-                self._report("altered", subject, f"{name} {_alteration(was, part)}", file, part)
+                after_a_change = after_a_loss = True
+                continue
+            part = parts[partners[place]]
+            if after_a_loss:
+                gaps.add(part.line)
+            after_a_loss = False
+            if place not in same and place not in rehashed:
+                if after_a_change and now[partners[place]].content and not was.content:
+                    self.untold.append((file, part))
+                else:
+                    self._report("altered", subject, f"{name} {_alteration(was, part)}", file, part)
+                    after_a_change = True
             elif place not in in_order:
                 self._report("moved", subject, f"{name} has another place in the file's order.", file, part)
+            elif place in rehashed:
+                self.rehashed.append((file, part))
             else:
                 self.unchanged.update(self._refs(file, part))
         self._additions(old, file, parts, set(partners.values()))
-        if len(self.inspection.findings) == findings and old.sha256 != new.sha256:
+        if gaps:
+            self.inspection.withdraw(lambda f: f.kind in _OF_A_CHAIN and f.file == file and f.line in gaps)
+        elif len(self.inspection.findings) == findings and not rehashed and old.sha256 != new.sha256:
             message = "The bytes of this file differ, but only in spacing, key order or encoding."
             if is_database(self.inspection.case, new):
                 message = "The database differs, but not in its events. Its derived tables are not compared."
@@ -207,7 +264,7 @@ class _Comparison:
 
     def _additions(self, old: FileDigest, file: str, parts: Sequence[Part], known: set[int]) -> None:
         last_known = {parts[place].siblings: place for place in sorted(known)}
-        versions = {_identity(part): part.digest for part in old.parts if part.id}
+        versions = {identity_of(part): part.digest for part in old.parts if part.id}
         for place, part in enumerate(parts):
             if place in known:
                 continue
@@ -220,7 +277,7 @@ class _Comparison:
                     "An export that sorts its records does this too."
                 )
                 self._report("inserted", subject, message, file, part)
-            elif part.noun != "edge" and versions.get(_identity(part), part.digest) != part.digest:
+            elif part.noun != "edge" and versions.get(identity_of(part), part.digest) != part.digest:
                 message = f"{name} was appended a second time since the checkpoint, with other content."
                 self._report("inserted", subject, message, file, part)
             else:

@@ -3,20 +3,22 @@
 - broken: any hash, link or checkpointed part in any file does not hold.
 - matches_checkpoint: nothing that the checkpoint holds has changed. The case may have grown.
 - self_consistent: the hashes in the files agree with the files. Whoever can edit them can rehash them.
-- no_chain: there was nothing to check.
+- no_chain: there was nothing to check, or there are hashes that cannot be checked in these files.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from explorer.formats.exported_case import check_exports
 from explorer.formats.kinds import KINDS
 from explorer.model import Case, Finding, Inspection, Locator, Ref, Standing
-from explorer.phrases import count
+from explorer.phrases import clip, count, listing
 from .checkpoint import Checkpoint, read_checkpoint
+from .exported import check_exports
+from .ownership import check_belongs
 from .since_checkpoint import check_since
 
 Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
@@ -30,7 +32,6 @@ VERDICTS: dict[Verdict, tuple[str, str]] = {
     "matches_checkpoint": ("Matches the checkpoint", "Nothing that the checkpoint holds has changed."),
     "no_chain": ("No chain", "The files have no hashes to check, so an edit would leave no trace."),
 }
-"""Each verdict's name and meaning, as the terminal, the page and the report word them."""
 
 
 class Affected(Struct, frozen=True):
@@ -49,11 +50,28 @@ class Verification(Struct, frozen=True):
     checked: list[str]
     not_covered: list[str]
     affected: list[Affected]
+    unverifiable: list[str] = []
+    """Files with hashes that cannot be checked in them."""
+    tally: list[str] = []
+    """The breaks, what they touch and the other findings, counted in sentences."""
+
+    @property
+    def wording(self) -> tuple[str, str]:
+        """The verdict's name and meaning, as the terminal, the page and the report give them."""
+        if self.verdict == "no_chain" and self.unverifiable:
+            files = listing(self.unverifiable, 3)
+            return "Not verified", f"The hashes in {files} cannot be checked there. Verify the original log."
+        if [finding.kind for finding in self.findings if finding.breaks] == ["foreign_checkpoint"]:
+            return "Nothing matches the checkpoint", self.findings[0].message
+        return VERDICTS[self.verdict]
 
 
 def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -> Verification:
     """Check every hash in the case's files and, given the path of a checkpoint, what changed since."""
-    return examine(case, None if checkpoint is None else read_checkpoint(checkpoint))[0]
+    if checkpoint is None:
+        return examine(case, None)[0]
+    check_belongs(case, kept := read_checkpoint(checkpoint), os.fspath(checkpoint))
+    return examine(case, kept)[0]
 
 
 def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
@@ -69,14 +87,37 @@ def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, di
 
     findings = sorted(inspection.findings, key=lambda finding: not finding.breaks)
     broken_at = findings[0].subject if findings and findings[0].breaks else None
-    verdict: Verdict = "self_consistent" if inspection.checked else "no_chain"
+    verdict: Verdict = "self_consistent" if inspection.checked and not inspection.unverifiable else "no_chain"
     if broken_at is not None or checkpoint:
         verdict = "matches_checkpoint" if broken_at is None else "broken"
     limits = _limits_of_checkpoint(inspection) if checkpoint else _limits_of_hashes(inspection)
     limits.append("Whether what was recorded is true and complete, and who recorded it.")
     affected = list(_affected(case, inspection.standings))
-    result = Verification(verdict, broken_at, findings, inspection.checked, limits, affected)
+    unverifiable, tally = list(dict.fromkeys(inspection.unverifiable)), list(_tally(case, findings, affected))
+    result = Verification(
+        verdict, broken_at, findings, inspection.checked, limits, affected, unverifiable, tally
+    )
     return result, inspection.standings
+
+
+def _tally(case: Case, findings: Sequence[Finding], affected: Sequence[Affected]) -> Iterator[str]:
+    kinds = Counter("break" if finding.breaks else finding.kind for finding in findings)
+    if (breaks := kinds.pop("break", 0)) and findings[0].kind != "foreign_checkpoint":
+        graph = f" in {clip(findings[0].graph, 60)}" if findings[0].graph else ""
+        yield f"{count(breaks, 'break')}, the first at {clip(findings[0].subject, 120)}{graph}."
+    if affected:
+        resting = [f"{clip(a.node, 60)} in {clip(a.graph, 60)}" for a in affected if not a.altered]
+        altered = f"{count(len(affected) - len(resting), 'record')} altered"
+        yield (
+            f"{altered}, and {count(len(resting), 'decision')} resting on that: {listing(resting)}."
+            if resting
+            else f"{altered}. No other decision rests on that."
+        )
+    if grown := kinds.pop("growth", 0):
+        yield f"Added since, and not covered by it: {count(grown, 'part')}."
+    unlisted = sum(problem.stands_for - 1 for problem in case.problems if not problem.harmless)
+    if others := kinds.total() + unlisted:
+        yield f"{count(others, 'other finding' if breaks or grown else 'finding')} to look at."
 
 
 def _affected(case: Case, standings: Mapping[Ref, Standing]) -> Iterator[Affected]:
@@ -128,8 +169,9 @@ def _limits_of_hashes(inspection: Inspection) -> list[str]:
     ]
     if bare := sum(Ref(graph.id, node.id) not in inspection.standings for graph, node in case.decisions()):
         limits.append(f"No hash covers {bare:,} of {count(case.decision_count, 'decision')}.")
-    if case.snapshots:
-        limits.append(f"No hash covers the {count(len(case.snapshots), 'snapshot')}.")
+    # A snapshot inside an export is no file of its own, and the export's hash covers it.
+    if loose := sum(snapshot.file in case.contents for snapshot in case.snapshots):
+        limits.append(f"No hash covers the {count(loose, 'snapshot')}.")
     if unread := sum(file.format is None for file in case.files):
         limits.append(f"No hash covers the {count(unread, 'file')} that could not be recognised.")
     return limits

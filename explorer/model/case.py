@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
+from typing import get_args
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from explorer.errors import ArgumentError
 from explorer.phrases import clip, listing
 from explorer.times import format_time
 from .cache import Cache
-from .findings import Finding, Problem
+from .findings import Finding, Problem, count_problems
 from .graph import Census, Graph
 from .nodes import Basis, Node, Ref
 
@@ -26,6 +27,10 @@ class Snapshot(Struct, frozen=True):
     graph: Graph | None
     """None if the file cannot be read. An older snapshot never answers in its place."""
     dated_by_reviewer: bool = False
+
+    @property
+    def time_basis(self) -> Basis:
+        return "supplied" if self.dated_by_reviewer else "recorded"
 
 
 class ChainEntry(Struct, frozen=True):
@@ -106,14 +111,18 @@ class Case:
         return census
 
     @property
-    def basis(self) -> Basis:
-        """The label for its decisions as a whole: the weakest that any of them has."""
-        weakest_first: tuple[Basis, ...] = ("simulated", "inferred", "re-executed")
-        return next((basis for basis in weakest_first if basis in self.census.bases), "recorded")
+    def bases(self) -> tuple[Basis, ...]:
+        """The labels of its decisions. One label for a mixed case would be untrue of some."""
+        return tuple(basis for basis in get_args(Basis) if basis in self.census.bases) or ("recorded",)
 
     @property
     def decision_count(self) -> int:
         return self.census.decisions
+
+    @property
+    def warning_count(self) -> int:
+        """Of all that came up in reading, listed or not."""
+        return count_problems(self.problems) + len(self.findings)
 
     @cached_property
     def contents(self) -> Mapping[str, bytes]:

@@ -1,5 +1,7 @@
 """What could not be read, and what was read and looks wrong."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from explorer.phrases import place
@@ -15,9 +17,15 @@ class Problem(Struct, frozen=True):
     message: str
     harmless: bool = False
     """The file keeps to its format, so strict reading accepts it."""
+    stands_for: int = 1
+    """More where it is listed in place of many that are alike."""
 
     def __str__(self) -> str:
         return f"{place(self.file, self.line)}: {self.message}"
+
+
+def count_problems(problems: Iterable[Problem]) -> int:
+    return sum(problem.stands_for for problem in problems)
 
 
 class Finding(Struct, frozen=True):

@@ -215,6 +215,11 @@ class Graph:
         return None
 
     @property
+    def is_one_run(self) -> bool | None:
+        """False for a collection of unrelated decisions. None where only the file's name makes it a graph."""
+        return True
+
+    @property
     def digests(self) -> Struct | None:
         """Those that its format defines over the whole graph."""
         return None

@@ -1,5 +1,6 @@
 """What the integrity checks of one case have established so far."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,8 @@ class Inspection:
     checked: list[str] = field(default_factory=list)
     """One sentence for each kind of hash that was recomputed. Without any, there is no chain."""
     not_covered: list[str] = field(default_factory=list)
+    unverifiable: list[str] = field(default_factory=list)
+    """Files with hashes that could not be checked. Whatever else holds, they are not self-consistent."""
     standings: dict[Ref, Standing] = field(default_factory=dict)
 
     def stands(self, ref: Ref | None, standing: Standing) -> None:
@@ -45,6 +48,10 @@ class Inspection:
     ) -> None:
         graph, node = ref or (None, None)
         self.findings.append(Finding(kind, subject, message, file, line, graph, node, breaks))
+
+    def withdraw(self, follows: Callable[[Finding], bool]) -> None:
+        """Drop findings that only follow from another. One change is one finding."""
+        self.findings[:] = [finding for finding in self.findings if not follows(finding)]
 
     def files(self, file_format: str) -> dict[str, bytes]:
         return {file.name: file.data for file in self.case.files if file.format == file_format}

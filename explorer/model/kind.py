@@ -36,6 +36,8 @@ class Rule:
     across_graphs: Callable[[Case], Iterable[Finding]] = lambda case: ()
     unchecked: Callable[[Case], Iterable[str]] = lambda case: ()
     """What the files give too little for, so that no finding is not taken for a pass."""
+    notes: Callable[[Case], Iterable[str]] = lambda case: ()
+    """What it saw that has an ordinary explanation, counted."""
 
 
 def lacking(case: Case, having: int, what: str) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, cast
 
 from msgspec import Struct
 
-Basis = Literal["recorded", "re-executed", "simulated", "inferred"]
-"""Where a value comes from. Every value shown is labelled with one of these."""
+Basis = Literal["recorded", "re-executed", "simulated", "inferred", "supplied"]
+"""Where a value comes from. Every value shown is labelled with one of these. A reviewer supplies the last."""
 
 
 EVIDENCE = "evidence"
@@ -90,6 +90,11 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
         return None
 
     @property
+    def carried_on(self) -> bool:
+        """Whether it is in the records of a replay that did not ask it again."""
+        return False
+
+    @property
     def call(self) -> ProviderCall:
         return _NO_CALL
 
@@ -101,6 +106,10 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     def particulars(self) -> tuple[dict[str, object], dict[str, object]]:
         """To show by name: what its format says of how it was made, and the file's own further keys."""
         return {}, {}
+
+    def known_at(self, moment: datetime | None) -> bool:
+        """False only where the file dates its answer after that moment."""
+        return not (self.is_decision and moment and self.known_from and self.known_from > moment)
 
     @property
     def known_from(self) -> datetime | None:
@@ -129,6 +138,7 @@ class Edge(Struct, frozen=True, gc=False):
     """It points from an effect to its cause, and is laid out pointing up."""
     valid_from: datetime | None = None
     valid_until: datetime | None = None
+    basis: Basis = "recorded"
 
 
 def state_of(

@@ -20,6 +20,7 @@ from explorer.providers.functions import Provider, describe_failure
 from explorer.records.readers.amendments import Amendment, LinkType
 from explorer.records.readers.snapshots import SnapshotFile
 from explorer.records.record import GraphRecord
+from explorer.storage import write_whole
 from explorer.times import EPOCH, When, format_time
 from .log_file import LogFile
 from .new_records import answered, ask_provider, blank_record, time_or_now
@@ -116,8 +117,8 @@ class Recorder:
             stem = f"{self.path.stem}-{(moment - EPOCH) // timedelta(milliseconds=1)}"
             for copy in count(1):
                 target = folder / (f"{stem}.json" if copy == 1 else f"{stem}_{copy}.json")
-                with suppress(FileExistsError), target.open("x", encoding="utf-8", newline="\n") as file:
-                    file.write(text + "\n")
+                with suppress(FileExistsError):
+                    write_whole(target, f"{text}\n".encode(), replacing=False)
                     return target
         return None
 

@@ -32,6 +32,10 @@ class RecordNode(Node, frozen=True, kw_only=True, gc=False):
         return tuple(Alternative(answer) for answer in self.record.answer_set if answer != self.choice)
 
     @property
+    def carried_on(self) -> bool:
+        return self.basis == "recorded" and "replay_of" in ((self.record and self.record.extra) or ())
+
+    @property
     def call(self) -> ProviderCall:
         if (record := self.record) is None:
             return super().call
@@ -83,8 +87,17 @@ class RecordGraph(Graph):
         return super()._listed(node_ids) if self.ancestry_order == "recording" else self.recorded(node_ids)
 
     def causes(self, node: Node) -> list[Edge]:
-        """A record's typed links claim a cause too, though they add nothing to why."""
-        return self.incoming[node.id] if record_of(node) else super().causes(node)
+        """A record's typed links claim a cause too, though they add nothing to why. A reviewer's do not."""
+        if record_of(node):
+            return [edge for edge in self.incoming[node.id] if edge.basis == "recorded"]
+        return super().causes(node)
+
+    @property
+    def is_one_run(self) -> bool | None:
+        record = record_of(self.decisions[0]) if self.decisions else None
+        if record and record.graph_id:
+            return True
+        return None if record and record.evidence is not None else False
 
     def as_record(self, node: Node) -> dict[str, Any]:
         return record.as_json() if (record := record_of(node)) else super().as_record(node)

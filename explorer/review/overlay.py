@@ -1,13 +1,14 @@
 """A case as its reviewers have annotated it. The files, and what is verified in them, stay as they are."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
-from explorer.analysis.time_travel import edge_exists, exists, snapshot_at
+from msgspec import Struct
+
 from explorer.errors import ArgumentError
-from explorer.model import Case, Contents, Edge, Graph, Node, Ref, Snapshot, Tombstone
-from explorer.phrases import clip
+from explorer.model import Basis, Case, Edge, Ref, Tombstone
+from explorer.times import describe_time
 from .entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, Ruling, TombstoneAct
 
 REVIEW = "review ledger"
@@ -56,24 +57,22 @@ def gravest(rulings: dict[str, Ruling]) -> Ruling:
 
 
 def with_review(case: Case, entries: Sequence[Entry]) -> Case:
-    """The case with the review's links, tombstones and snapshots. A link is drawn, but explains nothing."""
+    """The case with the review's links and tombstones. A link is drawn, but explains nothing."""
     links: dict[str, dict[Edge, None]] = {}
-    stones, snapshots = [], []
+    stones = []
     for entry in entries:
         act = entry.act
-        if isinstance(act, NamedSnapshot):
-            snapshots.append(_snapshot(case, links, act))
-        elif (ref := ref_of(case, act)) is None:
+        if (ref := ref_of(case, act)) is None:
             continue
-        elif isinstance(act, LinkAct) and act.source in case.graphs[ref.graph].nodes:
-            edge = Edge(act.source, act.node, f"{act.type} (reviewer)", explains=False)
+        if isinstance(act, LinkAct) and act.source in case.graphs[ref.graph].nodes:
+            edge = Edge(act.source, act.node, f"{act.type} (reviewer)", explains=False, basis="supplied")
             links.setdefault(ref.graph, {})[edge] = None
         elif isinstance(act, TombstoneAct):
             graph, who = case.graphs[ref.graph], f"the reviewer {entry.reviewer}"
             stones.append(
                 Tombstone(graph.recording, graph.recorded_id, act.node, who, entry.at, act.text, REVIEW)
             )
-    if not (links or stones or snapshots):
+    if not (links or stones):
         return case
     return replace(
         case,
@@ -81,38 +80,27 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
             name: graph.holding(graph.nodes, (*graph.edges, *links[name])) if name in links else graph
             for name, graph in case.graphs.items()
         },
-        snapshots=(*case.snapshots, *snapshots),
         tombstones=(*case.tombstones, *stones),
     )
 
 
-def _snapshot(case: Case, links: dict[str, dict[Edge, None]], act: NamedSnapshot) -> Snapshot:
-    """The decisions made by then, with the recorded snapshot of that time, which this one would hide."""
-    file = f"{REVIEW}/{act.name.replace('/', '∕')}"
-    recorded = snapshot_at(case, act.at)
-    if recorded and recorded.graph is None:
-        return Snapshot(file, act.at, None, dated_by_reviewer=True)
-    base = recorded.graph if recorded else None
-    nodes, edges = (dict(base.nodes), list(base.edges)) if base else ({}, [])
-    for graph in case.graphs.values():
-        names = dict(_decisions(graph, act, nodes, qualified=len(case.graphs) > 1))
-        edges += [
-            Edge(names[edge.source], names[edge.target], edge.type, explains=False)
-            for edge in (*graph.edges, *links.get(graph.id, ()))
-            if edge.source in names and edge.target in names and edge_exists(graph, edge, act.at)
-        ]
-    return Snapshot(file, act.at, Graph(file, Contents(nodes, tuple(edges)), file), dated_by_reviewer=True)
+class NamedMoment(Struct, frozen=True):
+    """A reviewer's named snapshot. It names a time, and never stands in for what the files recorded."""
+
+    name: str
+    at: datetime
+    reviewer: str
+    basis: Basis = "supplied"
+
+    def __str__(self) -> str:
+        return f"{self.reviewer} named the state of {describe_time(self.at)} “{self.name}”."
 
 
-def _decisions(
-    graph: Graph, act: NamedSnapshot, nodes: dict[str, Node], qualified: bool
-) -> Iterator[tuple[str, str]]:
-    """Add the graph's decisions to `nodes`, and give each one's id there."""
-    for node in graph.decisions:
-        if exists(node, act.at):
-            name = f"{graph.id}/{node.id}" if qualified or node.id in nodes else node.id
-            answer = "(no answer yet)" if node.answered_at and node.answered_at > act.at else node.choice
-            label = f"{clip(node.label or node.id, 80)}: {clip(answer or '(no answer)', 120)}"
-            raw = json.dumps({"id": name, "type": "decision", "label": label})
-            nodes[name] = Node(id=name, type="decision", is_decision=False, label=label, file=REVIEW, raw=raw)
-            yield node.id, name
+def named_by(entries: Sequence[Entry], moment: datetime) -> NamedMoment | None:
+    """The latest one that is not after the moment."""
+    named = (
+        NamedMoment(e.act.name, e.act.at, e.reviewer) for e in entries if isinstance(e.act, NamedSnapshot)
+    )
+    return max(
+        reversed([each for each in named if each.at <= moment]), key=lambda each: each.at, default=None
+    )

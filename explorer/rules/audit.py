@@ -8,7 +8,7 @@ from collections.abc import Container
 from msgspec import Struct
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding, Locator
+from explorer.model import Case, Finding, Locator, count_problems
 from explorer.phrases import count
 from explorer.traces.kind import TRACE_EVIDENCE
 from . import choices, evidence
@@ -30,6 +30,8 @@ class Audit(Struct, frozen=True):
     findings: list[Finding]
     not_checked: list[str]
     """The checks that the files give too little for, so that no finding is not taken for a pass."""
+    notes: list[str] = []
+    """What was seen, and is no finding."""
 
 
 def titles() -> dict[str, str]:
@@ -52,6 +54,6 @@ def audit_case(case: Case, only: Container[str] | None = None) -> Audit:
     findings += (finding for rule in rules for finding in rule.across_graphs(case))
     unchecked = [] if case.decision_count else ["The case holds no decisions, so no decision was checked."]
     unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
-    if unread := sum(not problem.harmless for problem in case.problems):
+    if unread := count_problems(problem for problem in case.problems if not problem.harmless):
         unchecked.append(f"Reading met {count(unread, 'problem')}. What could not be read was not checked.")
-    return Audit(findings, unchecked)
+    return Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])

@@ -27,7 +27,7 @@ EXACT_UP_TO = 20_000
 
 _PROBES = 24
 _MOST_FETCHED = 20_000
-_DAMAGE = (RuntimeError, ValueError, OSError, EOFError)
+_DAMAGE = (RuntimeError, TypeError, ValueError, OSError, EOFError)
 
 
 class Nearest(NamedTuple):
@@ -69,6 +69,8 @@ class PrecedentIndex:
         self._folder = home / "index" / f"v{INDEX_VERSION}" / model
         for earlier in range(1, INDEX_VERSION):
             shutil.rmtree(home / "index" / f"v{earlier}", ignore_errors=True)
+        self.rebuilt = False
+        """Whether it was found damaged."""
         self._open(progress)
 
     def _open(self, progress: Progress = unwatched, *, afresh: bool = False) -> None:
@@ -78,6 +80,7 @@ class PrecedentIndex:
                 if not afresh:
                     with suppress(*_DAMAGE):
                         return self._read(progress)
+                self.rebuilt = True
                 shutil.rmtree(self._folder, ignore_errors=True)
                 return self._read(progress)
         except _DAMAGE as error:
@@ -94,8 +97,13 @@ class PrecedentIndex:
         self._vectors, self.clipped = stored.read(row_ids, np.float16 if large else np.float32)
         self._labels = stored.by_text(labels)
         self._labels[""] = np.zeros(self._vectors.shape[1], np.float32)
-        order = np.argsort(row_ids)
+        self._seals, order = stored.seals, np.argsort(row_ids)
         self.rows = _Rows(stored.table, stored.table.count_rows(), row_ids[order], order)
+
+    def check(self) -> None:
+        """Before a search. A large case goes back to the files, which may have changed meanwhile."""
+        if len(self._wordings) > EXACT_UP_TO and not self._seals.untouched():
+            self._open()
 
     def nearest(self, query: np.ndarray, count: int, scope: Scope, certain: np.ndarray) -> Nearest:
         """The `count` wordings in scope nearest to the query. The `certain` ones are never missed."""

@@ -93,12 +93,10 @@ class PrecedentSearch:
         self._corpus = corpus_of(case)
         self.method = "keyword" if keyword else "meaning"
         self._index: KeywordIndex | MeaningIndex | None = None
-        self._clipped = 0
         if self._corpus.entries and keyword:
             self._index = _keyword_index(case)
         elif self._corpus.entries:
-            self._index = index = meaning_index(case, home, embedder_for(model_name(model)), progress)
-            self._clipped = index.clipped
+            self._index = meaning_index(case, home, embedder_for(model_name(model)), progress)
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Hit]]:
         """The best `k` hits for each query, best first."""
@@ -130,12 +128,7 @@ class PrecedentSearch:
 
     def caveats(self, filters: Filters) -> list[str]:
         """What the search did not look at."""
-        caveats = []
-        if self._clipped:
-            caveats.append(
-                f"The model read only the start of {count(self._clipped, 'long decision')}. "
-                "Keyword search reads all of the text."
-            )
+        caveats = [] if isinstance(self._index, KeywordIndex | None) else list(self._index.caveats())
         if filters.as_of and (undated := self._corpus.undated):
             caveats.append(f"The date filter leaves out {count(undated, 'decision')} without a time.")
         return caveats

@@ -1,12 +1,13 @@
 """Search by meaning: from a query to the nearest wordings, and from those to decisions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from explorer.model import Cache, Node, Progress, per_case
+from explorer.phrases import count
 from .corpus import Corpus, Filters, Match, Wording, wording
 from .embedder import Embedder
 from .index import PrecedentIndex, Scope
@@ -23,8 +24,7 @@ class MeaningIndex:
         )
         self._wordings = list(numbers)
         self.index = PrecedentIndex(home, self._wordings, embedder, progress)
-        self.clipped = int(self.index.clipped[self._number_of_row].sum())
-        """Decisions of which the model read only the start."""
+        self._clipped = int(self.index.clipped[self._number_of_row].sum())
         self._rows_by_number = np.argsort(self._number_of_row, kind="stable")
         hashes = np.array([hash(text) for text, _ in self._wordings], np.int64)
         self._numbers_by_hash = np.argsort(hashes)
@@ -32,8 +32,18 @@ class MeaningIndex:
         self.cache = Cache()
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
+        self.index.check()
         vectors, _ = self._embedder.embed(queries)
         return [self.rank(query, vector, k, filters) for query, vector in zip(queries, vectors, strict=True)]
+
+    def caveats(self) -> Iterator[str]:
+        if self.index.rebuilt:
+            yield "The search index was damaged, so it was built again. No hit comes from the damaged one."
+        if self._clipped:
+            yield (
+                f"The model read only the start of {count(self._clipped, 'long decision')}. "
+                "Keyword search reads all of the text."
+            )
 
     def rank(self, query: str, vector: np.ndarray, k: int, filters: Filters) -> list[Match]:
         """The best `k` decisions that pass the filters, for a query that is already embedded."""

@@ -6,6 +6,7 @@ Rows are added a batch at a time: an interrupted build resumes, and a log that h
 
 import hashlib
 import math
+import shutil
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
@@ -20,6 +21,7 @@ from lancedb.index import IvfSq
 from explorer.model import Progress
 from .corpus import Wording
 from .embedder import Embedder, unit
+from .seals import Seals
 
 _NAME = "wordings"
 _LABEL_WEIGHT = 0.2
@@ -58,10 +60,13 @@ class VectorTable:
     """Whoever makes one, or adds to it, holds the folder's lock."""
 
     def __init__(self, folder: Path) -> None:
+        self.seals = Seals(folder)
+        if not self.seals:
+            shutil.rmtree(folder, ignore_errors=True)
         self._database = lancedb.connect(folder)
         self.table: Any = None
         self._row_ids: dict[bytes, int] = {}
-        if (folder / f"{_NAME}.lance").exists():
+        if self.seals:
             self.table = self._database.open_table(_NAME)
             self._read_keys()
 
@@ -139,6 +144,7 @@ class VectorTable:
             self.table = self._database.create_table(_NAME, rows)
         else:
             self.table.add(rows)
+        self.seals.renew()
 
     def tidy(self, indexed_within: int | None) -> None:
         """Index all rows if more than `indexed_within` are not, and merge the batches once they are many."""
@@ -151,6 +157,7 @@ class VectorTable:
         if due or self.table.stats()["fragment_stats"]["num_fragments"] > _MOST_FRAGMENTS:
             # Merging copies the rows, and the versions from before would keep the originals on disk.
             self.table.optimize(cleanup_older_than=timedelta(0))
+            self.seals.renew()
             self._read_keys()
         if due:
             # The cost of building is rows times partitions, so the partitions stop growing.
@@ -161,6 +168,7 @@ class VectorTable:
                 max_iterations=15,
             )
             self.table.create_index("vector", config=config)
+            self.seals.renew()
 
 
 def _batches(texts: Iterable[str]) -> list[list[str]]:

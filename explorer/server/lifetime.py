@@ -18,7 +18,7 @@ from explorer.search.precedents import PrecedentSearch
 from explorer.workspace.library import Library, forget_views
 from explorer.workspace.store import Workspace
 from .guests import Guests
-from .settings import current_settings, served_case
+from .settings import current_settings, served_paths
 from .site import Site, current_site
 from .streamlit_internals import close_session, is_connected
 
@@ -54,9 +54,9 @@ def _tell(message: str) -> None:
 
 def _warm_up(guests: Guests) -> None:
     _tell("Loading the search model and indexing the first case. Visitors wait until that is done.")
-    library = Library(Workspace(guests.common), served_case())
+    library = Library(Workspace(guests.common), served_paths())
     try:
-        for opened in filter(None, (library.served, library.open(DEMOS[0].case_id))):
+        for opened in (*(library.served.versions if library.served else ()), library.open(DEMOS[0].case_id)):
             search = PrecedentSearch(opened.case, guests.common, model=current_settings().model)
             search.find(["refund"], 1, Filters())
         guests.has_model = True
@@ -85,7 +85,7 @@ async def _keep_tidy(site: Site) -> None:
             departed = True
             _tell(f"warning: a demo workspace could not be deleted ({error}). It will be tried again.")
         if departed:
-            forget_views(served_case())
+            forget_views(served_paths())
         if gone or departed:
             _give_memory_back()
 

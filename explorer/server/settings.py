@@ -8,7 +8,7 @@ import msgspec
 
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.locations import APP_ROOT
-from explorer.workspace.library import OpenCase, open_paths
+from explorer.workspace.library import Served, open_paths
 
 _VARIABLE = "EXPLORER_SERVE"
 
@@ -27,7 +27,7 @@ def current_settings() -> Settings:
     return msgspec.json.decode(os.environ.get(_VARIABLE, "{}"), type=Settings)
 
 
-def served_case() -> OpenCase | None:
+def served_paths() -> Served | None:
     paths = current_settings().paths
     return open_paths(paths) if paths else None
 

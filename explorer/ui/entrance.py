@@ -8,7 +8,7 @@ from explorer.errors import AccessError
 from explorer.limits import MB, Quotas
 from explorer.phrases import count
 from explorer.server import visitor
-from explorer.server.settings import served_case
+from explorer.server.settings import served_paths
 from explorer.server.site import Site, current_site
 from explorer.server.streamlit_internals import is_connected, session
 from explorer.server.token_sign_in import SIGN_OUT
@@ -114,7 +114,7 @@ def _demo_terms(quotas: Quotas) -> None:
 def _end_visit() -> None:
     if guests := current_site().guests:
         guests.dismiss(visitor.browser())
-    forget_views(served_case())
+    forget_views(served_paths())
     st.session_state.clear()
     st.toast("Your uploads and notes are deleted.")
     st.switch_page(visit.page_file("open"), query_params={})

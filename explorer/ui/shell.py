@@ -9,9 +9,10 @@ import streamlit as st
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
 from explorer.model import Case
+from explorer.times import describe_time
 from explorer.workspace.library import OpenCase
 from . import entrance, terms, tour, visit
-from .widgets import markup
+from .widgets import markup, tag
 
 PAGES = {
     "open": ("Open", "folder_open"),
@@ -110,11 +111,28 @@ def enter_with_case(question: str) -> OpenCase:
                         visit.switch_case(demo.case_id)
                         st.rerun()
             st.stop()
+        warn_if_stale(opened)
         if visit.get("node") is not None and visit.selected(opened.case) is None:
             markup.warning(
                 f"The link names the node {visit.get('node')!r}, but this case has no single such node."
             )
     return opened
+
+
+def warn_if_stale(opened: OpenCase) -> None:
+    library = visit.library()
+    if not (library.served and opened.read_at and library.is_stale(opened)):
+        return
+    with markup.row(wrap=False):
+        markup.warning(
+            tag("b", "The files have changed on disk. "),
+            f"Everything here is about them as they were read on {describe_time(opened.read_at)}.",
+        )
+        again = st.button("Read them again", help="A review stays with the version that it was written on.")
+    if again:
+        with errors_shown():
+            visit.update(case=library.served.read().id)
+            st.rerun()
 
 
 def require_graphs(case: Case) -> None:

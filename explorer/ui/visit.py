@@ -19,7 +19,7 @@ from explorer.providers.functions import Provider
 from explorer.providers.registry import BUILT_IN_PROVIDERS, registered_providers
 from explorer.server import visitor
 from explorer.server.guests import GuestLibrary
-from explorer.server.settings import current_settings, served_case
+from explorer.server.settings import current_settings, served_paths
 from explorer.server.site import current_site
 from explorer.times import parse_time
 from explorer.workspace.library import Library, OpenCase
@@ -38,8 +38,8 @@ def library() -> Library:
     # Widget callbacks run before the page's frame has checked the sign-in.
     visitor.signed_in_name()
     if guest := visitor.guest():
-        return GuestLibrary(guest.workspace, served_case(), guest=guest)
-    return Library(Workspace(default_home()), served_case())
+        return GuestLibrary(guest.workspace, served_paths(), guest=guest)
+    return Library(Workspace(default_home()), served_paths())
 
 
 def index_home(case: Case) -> Path:
@@ -78,7 +78,7 @@ def update(**values: str | None) -> None:
 
 def restore() -> None:
     served = library().served
-    carried = st.session_state.get("carried") or ({"case": served.id} if served else {})
+    carried = st.session_state.get("carried") or ({"case": served.latest.id} if served else {})
     update(**({} if get("case") else carried | st.query_params.to_dict()))
 
 

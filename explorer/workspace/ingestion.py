@@ -8,8 +8,10 @@ adds nothing, and runs at the same time take turns.
 
 import hashlib
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from datetime import timedelta
 
 import msgspec
 
@@ -22,12 +24,13 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.phrases import count
 from explorer.traces.graph import TraceGraph, TraceNode, traces_among
+from .database import connected
 from .store import Workspace
 
 CASE_ID = "workspace"
 """The id under which the ingested traces open as a case."""
 INGESTED_VERSION = 1
-_PATIENCE_SECONDS = 120
+_HOLDS = "SELECT 1 FROM decisions WHERE key = ?"
 
 
 class IngestReport(msgspec.Struct, frozen=True):
@@ -48,19 +51,18 @@ def ingest(
     traces = traces_among(case.graphs.values())
     if not traces:
         raise InputError("These files hold no agent trace, so there is nothing to ingest. Open them instead.")
-    keys = [[_key(graph, node) for node in graph.decisions] for graph in traces]
     created: dict[str, None] = {}
-    left: set[str] = set()
+    left: Counter[str] = Counter()
     with _database(workspace) as database:
         database.execute("BEGIN IMMEDIATE")
-        for of_graph in keys:
-            new = [
-                key
-                for key in of_graph
-                if key not in created
-                and key not in left
-                and not database.execute("SELECT 1 FROM decisions WHERE key = ?", (key,)).fetchone()
-            ]
+        for graph in traces:
+            new = []
+            for node in graph.decisions:
+                keys = list(_keys(graph, node))
+                if waiting := next((key for key in keys if key in left), None):
+                    left[waiting] += 1
+                elif not any(key in created or database.execute(_HOLDS, (key,)).fetchone() for key in keys):
+                    new.append(keys[0])
             created.update(dict.fromkeys(new[:limit]))
             left.update(new[limit:])
         names = {name for graph in traces for name in graph.trace.files}
@@ -68,8 +70,7 @@ def ingest(
         stored = workspace.store([file for file in unpack(files)[0] if file.name in names], {})
         database.executemany("INSERT INTO decisions VALUES (?, ?)", ((key, stored) for key in created))
         database.execute("COMMIT")
-    total = sum(map(len, keys))
-    remaining = sum(key in left and key not in created for of_graph in keys for key in of_graph)
+    total, remaining = sum(len(graph.decisions) for graph in traces), left.total()
     return IngestReport(len(created), total - len(created) - remaining, remaining, total)
 
 
@@ -129,7 +130,7 @@ def _ingested_graphs(
     """Each trace once, with its ingested decisions. A trace that grew replaces its earlier copy."""
     copies: dict[str, list[tuple[TraceGraph, dict[str, str]]]] = {}
     for graph in traces_among(graph for case in cases for graph in case.graphs.values()):
-        keys = {key: node.id for node in graph.decisions if (key := _key(graph, node)) in ingested}
+        keys = {key: node.id for node in graph.decisions for key in _keys(graph, node) if key in ingested}
         known = copies.setdefault(graph.recorded_id, [])
         if (keys or not graph.decisions) and not any(keys.keys() < other.keys() for _, other in known):
             known[:] = [*(copy for copy in known if not copy[1].keys() <= keys.keys()), (graph, keys)]
@@ -148,37 +149,34 @@ def _ingested_graphs(
     return graphs, shown
 
 
-def _key(graph: TraceGraph, node: TraceNode) -> str:
-    """The same for a decision under any file name. Unrelated runs that reuse an id still differ."""
+def _keys(graph: TraceGraph, node: TraceNode) -> Iterator[str]:
+    """A decision's key, and then those under which another export of the same run may have been ingested.
+
+    They are the same under any file name, and unrelated runs that reuse an id still differ. Exporters round
+    a time differently, so it counts to the millisecond, give or take one. Version 1 also wrote microseconds.
+    """
     step = graph.step_of(node)
     # A named agent may arrive later, when a growing trace's outer span ends; a time already pins the run.
-    run = node.timestamp or [node.agent, node.question]
-    return hashlib.sha256(msgspec.json.encode([node.id, node.choice, run, step and step.input])).hexdigest()[
-        :32
-    ]
+    runs: list[object] = [[node.agent, node.question]]
+    if exact := node.timestamp:
+        rough = exact - timedelta(microseconds=exact.microsecond % 1000)
+        runs = [rough + timedelta(milliseconds=off) for off in (0, -1, 1)]
+        runs += [exact + timedelta(microseconds=off) for off in (0, -1, 1)]
+    for run in runs:
+        content = msgspec.json.encode([node.id, node.choice, run, step and step.input])
+        yield hashlib.sha256(content).hexdigest()[:32]
 
 
 @contextmanager
 def _database(workspace: Workspace) -> Iterator[sqlite3.Connection]:
     path = workspace.home / "ingested.sqlite"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)) as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > INGESTED_VERSION:
-                raise too_new(path)
-            if not version:
-                database.executescript(
-                    "BEGIN IMMEDIATE;CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT "
-                    f"NOT NULL);PRAGMA user_version = {INGESTED_VERSION};COMMIT;"
-                )
-            yield database
-    except (sqlite3.OperationalError, OSError) as error:
-        raise WorkspaceError(
-            f"{path} cannot be used ({error}). Try again, "
-            "or set EXPLORER_HOME to a folder that you can write to."
-        ) from None
-    except sqlite3.DatabaseError as error:
-        raise WorkspaceError(
-            f"{path} is damaged ({error}). Delete it, and ingest the traces again."
-        ) from None
+    with connected(path, "The list of decisions", "Delete it, and ingest the traces again.") as database:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > INGESTED_VERSION:
+            raise too_new(path)
+        if not version:
+            database.executescript(
+                "BEGIN IMMEDIATE;CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT "
+                f"NOT NULL);PRAGMA user_version = {INGESTED_VERSION};COMMIT;"
+            )
+        yield database

@@ -6,20 +6,19 @@ An entry is returned only once it is committed and on disk. Writers take turns, 
 """
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 
-from explorer.errors import ArgumentError, WorkspaceError, too_new
+from explorer.errors import ArgumentError, too_new
 from explorer.model import Case
 from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in, digest_of
 from explorer.review.overlay import check_act
+from .database import connected
 from .store import Workspace
 
-_WAIT_SECONDS = 30
 _SCHEMA = (
     "CREATE TABLE entries (number INTEGER PRIMARY KEY, hash TEXT NOT NULL, entry TEXT NOT NULL)",
     *(
@@ -93,20 +92,6 @@ class Ledger:
             raise sqlite3.DatabaseError("it is another database")
         return not version
 
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
-                database.execute("PRAGMA synchronous = EXTRA")
-                yield database
-        except (OSError, sqlite3.OperationalError) as error:
-            raise WorkspaceError(
-                f"The review ledger {self.path} cannot be used ({error}). Nothing was added to it. "
-                "Check the folder's space and permissions, and try again."
-            ) from None
-        except sqlite3.Error as error:
-            raise WorkspaceError(
-                f"The review ledger {self.path} is damaged ({error}). Restore it from a backup, "
-                "or move it away to start a new review."
-            ) from None
+    def _connected(self) -> AbstractContextManager[sqlite3.Connection]:
+        remedy = "Restore it from a backup, or move it away to start a new review."
+        return connected(self.path, "The review ledger", remedy)

@@ -1,18 +1,23 @@
 """The cases that one visitor can open by id: the demos, the paths given to `serve`, and their uploads."""
 
+import hashlib
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from datetime import UTC, datetime
+from functools import cache, cached_property
 
 from cachetools import LRUCache, cached
 
 from explorer.demos.catalogue import DEMOS
+from explorer.errors import InputError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
-from explorer.inputs.files import read_paths, title_of
+from explorer.inputs.files import read_paths, stamp_of, title_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Progress, unwatched
+from explorer.review.entries import digest_of
 from . import ingestion
 from .store import Workspace, content_id, describe
 
@@ -24,6 +29,13 @@ class OpenCase:
     case: Case
     originals: tuple[InputFile, ...]
     snapshot_times: Mapping[str, str]
+    read_at: datetime | None = None
+    """When it was read from paths on disk. None for a copy that cannot change."""
+
+    @cached_property
+    def version(self) -> tuple[str, str]:
+        """Changes whenever the case does, which the id of the ingested traces does not."""
+        return self.id, digest_of(self.case)
 
 
 # Parsed cases never change, so every visitor who has the same files shares one copy.
@@ -45,11 +57,11 @@ def forget(workspace: Workspace) -> None:
             del _parsed[key]
 
 
-def forget_views(served: OpenCase | None) -> None:
+def forget_views(served: "Served | None") -> None:
     """A case that visitors share may hold a comparison with one's upload, or a view with their notes."""
     with _turns:
-        held = [served, *_parsed.values()]
-    for opened in filter(None, held):
+        held = [*(served.versions if served else ()), *_parsed.values()]
+    for opened in held:
         opened.case.cache.forget_views()
 
 
@@ -64,26 +76,70 @@ def _parse(
     return OpenCase(case_id, title, case, tuple(files), times)
 
 
-@cache
-def open_paths(paths: tuple[str, ...]) -> OpenCase:
-    """The case that the server was started on. It is read once, and not copied into the workspace."""
-    files, problems = read_paths(paths)
-    case_id = content_id(describe(files), {})
-    return OpenCase(case_id, title_of(files), read_case(files, problems), tuple(files), {})
+class Served:
+    """The paths that the server was started on. They are read when asked for, and never copied."""
+
+    def __init__(self, paths: tuple[str, ...]) -> None:
+        self._paths, self._lock = paths, threading.Lock()
+        self.source = hashlib.sha256(repr(sorted(map(os.path.realpath, paths))).encode()).hexdigest()[:20]
+        self.versions: list[OpenCase] = []
+        """The latest reading last. The one before stays open for whoever is still in it."""
+        self._on_disk: tuple[object, str | None] = None, None
+        self.read()
+
+    @property
+    def latest(self) -> OpenCase:
+        return self.versions[-1]
+
+    def read(self) -> OpenCase:
+        with self._lock:
+            stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
+            files, problems = read_paths(self._paths)
+            case_id = content_id(describe(files), {})
+            if not self.versions or case_id != self.latest.id:
+                case = read_case(files, problems)
+                opened = OpenCase(case_id, title_of(files), case, tuple(files), {}, now)
+                self.versions = [*self.versions[-1:], opened]
+            self._on_disk = stamp, case_id
+            return self.latest
+
+    def has_changed(self, opened: OpenCase) -> bool:
+        """Whether the bytes on disk are no longer those of this reading. They are hashed only if touched."""
+        with self._lock:
+            if (stamp := stamp_of(self._paths)) != self._on_disk[0]:
+                try:
+                    self._on_disk = stamp, content_id(describe(read_paths(self._paths)[0]), {})
+                except InputError:
+                    self._on_disk = stamp, None
+            return self._on_disk[1] != opened.id
+
+
+open_paths = cache(Served)
 
 
 @dataclass(frozen=True)
 class Library:
     workspace: Workspace
-    served: OpenCase | None = None
+    served: Served | None = None
+
+    @property
+    def _served_versions(self) -> list[OpenCase]:
+        return self.served.versions if self.served else []
+
+    def is_stale(self, opened: OpenCase) -> bool:
+        return bool(self.served and opened.read_at and self.served.has_changed(opened))
+
+    def source_of(self, opened: OpenCase) -> str:
+        """What stays the same when served files change."""
+        return self.served.source if self.served and opened.read_at else opened.id
 
     def common_ids(self) -> list[str]:
         """The cases that need no workspace."""
-        return [demo.case_id for demo in DEMOS] + ([self.served.id] if self.served else [])
+        return [demo.case_id for demo in DEMOS] + [opened.id for opened in self._served_versions]
 
     def open(self, case_id: str, progress: Progress = unwatched) -> OpenCase:
-        if self.served and case_id == self.served.id:
-            return self.served
+        if served := next((each for each in reversed(self._served_versions) if each.id == case_id), None):
+            return served
         if case_id == ingestion.CASE_ID:
             return _shared(ingestion.revision(self.workspace), self._ingested)
         if demo := next((demo for demo in DEMOS if demo.case_id == case_id), None):

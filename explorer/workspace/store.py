@@ -6,7 +6,6 @@ cases/<id>.json       which files, under which names, were opened together
 
 import hashlib
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +16,7 @@ import msgspec
 from explorer.errors import WorkspaceError, too_new
 from explorer.inputs import InputFile
 from explorer.inputs.files import title_of
+from explorer.storage import write_whole
 
 WORKSPACE_VERSION = 1
 _CASE_ID = re.compile(r"[0-9a-f]{20}")
@@ -54,18 +54,20 @@ class Workspace:
         stored = describe(files)
         case_id = content_id(stored, snapshot_times)
         manifest = Manifest(WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, {**snapshot_times})
+        for file, entry in zip(files, stored, strict=True):
+            self.write(f"originals/{entry.sha256}", file.data)
+        self.write(f"cases/{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest)))
+        return case_id
+
+    def write(self, name: str, data: bytes) -> None:
         try:
-            for file, entry in zip(files, stored, strict=True):
-                _write(self.home / "originals" / entry.sha256, file.data)
-            _write(
-                self.home / "cases" / f"{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest))
-            )
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            write_whole(self.home / name, data)
         except OSError as error:
             raise WorkspaceError(
                 f"The upload cannot be kept in {self.home} ({error.strerror}). "
                 "Free some space, or set EXPLORER_HOME to a folder that you can write to."
             ) from None
-        return case_id
 
     def manifest(self, case_id: str) -> Manifest:
         path = self.home / "cases" / f"{case_id}.json"
@@ -105,11 +107,3 @@ class Workspace:
         """The stored cases, the latest upload first."""
         paths = sorted((self.home / "cases").glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
         return [path.stem for path in paths if _CASE_ID.fullmatch(path.stem)]
-
-
-def _write(path: Path, data: bytes) -> None:
-    """Readers see the whole file or none of it."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".tmp", delete=False) as temporary:
-        temporary.write(data)
-    Path(temporary.name).replace(path)

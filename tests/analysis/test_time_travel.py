@@ -1,7 +1,7 @@
 import pytest
 
 from explorer import changes_between, state_at
-from explorer.errors import ArgumentError, InputError
+from explorer.errors import ArgumentError
 from tests.builders.records import agenthood, case_of, open_files, record, snapshot
 
 LOG = case_of(
@@ -50,8 +50,8 @@ def test_a_snapshot_without_a_time_is_asked_about_not_guessed():
 def test_an_older_snapshot_never_answers_for_an_unreadable_one():
     case = open_files({"society-graph-1000.json": snapshot("old"), "society-graph-5000.json": '{"nodes": ['})
     assert state_at(case, 2).snapshot.nodes == ["old"]
-    with pytest.raises(InputError, match="society-graph-5000"):
-        state_at(case, 6)
+    state = state_at(case, 6)
+    assert (state.snapshot, state.unreadable_snapshot) == (None, "society-graph-5000.json")
 
 
 def test_validity_and_late_links():

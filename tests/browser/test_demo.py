@@ -100,7 +100,7 @@ def test_no_registered_provider_and_no_server_path_can_be_reached(demo):
         page = tab.visit("drift", case=tab.parameters["case"], view="replay")
         assert page.count("a demo runs only the built-in providers") == 3
         assert not {"paid", "configured"} & set(tab.find("selectbox", "Stand-in").options)
-        assert "nonere-executed" in tab.press("Replay with the stored seeds")
+        assert "could not be re-executed" in tab.press("Replay with the stored seeds")
         for path in (DEMOS / "loan" / "monday.jsonl", "../../../config"):
             assert "not in this workspace" in tab.visit("explore", case=path)
     assert not (demo.log.parent / "imported").exists()

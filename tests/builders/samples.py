@@ -4,8 +4,8 @@ import io
 import json
 import zipfile
 
+from explorer.export.exports import as_jsonl
 from explorer.export.tables import decisions_as_csv
-from explorer.formats.exported_case import case_as_jsonl
 from explorer.formats.registry import FORMATS
 from tests.builders import events, traces
 from tests.builders.records import DIAMOND, case_of, hashed, snapshot
@@ -55,7 +55,7 @@ VALUES = {
     "langfuse": [traces.langfuse(_RUN)],
     "langsmith": traces.langsmith(_RUN),
     "chat": [traces.chat(_RUN, task_id="4", trial="1")],
-    "exported-case": [json.loads(line) for line in case_as_jsonl(case_of(*DIAMOND)).splitlines()],
+    "exported-case": [json.loads(line) for line in as_jsonl(case_of(*DIAMOND)).splitlines()],
 }
 
 

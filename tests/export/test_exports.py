@@ -4,21 +4,23 @@ import json
 
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from prov.model import ProvActivity, ProvDerivation, ProvDocument, ProvEntity, ProvInvalidation
 
 from explorer import ExplorerError, explain, load, state_at, summarise
 from explorer.event_logs.events import Event, LogNode
 from explorer.event_logs.lines import StoredEvent
+from explorer.export.exports import as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv, table_as_csv
-from explorer.formats.exported_case import StoredTombstone, case_as_jsonl
+from explorer.formats.exported_case import StoredTombstone
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
 from explorer.model import Edge, Tombstone
 from explorer.model.lines import EdgeLine, NodeLine
 from explorer.records.graph import RecordNode
+from explorer.records.readers.table_cells import GUARDED, without_inner_guards
 from explorer.records.record import KEYS
 from explorer.traces.graph import TraceNode
 from explorer.traces.lines import StoredDeclaration, StoredLink, StoredStep
@@ -43,7 +45,7 @@ def contents(case):
 
 
 def reopened(case):
-    return open_files({"case.jsonl": case_as_jsonl(case)})
+    return open_files({"case.jsonl": as_jsonl(case)})
 
 
 def rows_of(data):
@@ -77,6 +79,7 @@ def test_an_export_has_a_place_for_every_field_of_the_model(stored, working):
     """A field that is added to a working type would otherwise be lost from exports in silence."""
     fields = {STORED_AS.get(name, name) for each in working for name in each.__struct_fields__}
     fields -= {"offered"} if stored is NodeLine else set()  # It is stored as `alternatives` too.
+    fields -= {"origin"} if stored is EdgeLine else set()  # No edge that a reviewer supplied is exported.
     assert set(stored.__struct_fields__) == fields
 
 
@@ -88,7 +91,7 @@ def test_a_case_of_every_format_opens_again_the_same():
     assert state_at(again, "2027-01-01").snapshot.nodes == ["x", "y"]
     assert [w.message for w in summarise(again).warnings] == [w.message for w in summarise(case).warnings]
     validator = jsonschema.Draft202012Validator(generate()["exported-case.schema.json"])
-    for line in case_as_jsonl(case).splitlines():
+    for line in as_jsonl(case).splitlines():
         validator.validate(json.loads(line))
 
 
@@ -100,9 +103,9 @@ def test_any_graph_of_records_opens_again_the_same(graph, value, text):
     assert contents(reopened(case)) == contents(case)
 
 
-def test_an_export_never_passes_for_its_originals_and_shows_an_edit():
-    text = case_as_jsonl(open_files(chained_folder())).decode()
-    assert verified({"case.jsonl": text}).verdict == "no_chain"
+def test_an_export_shows_an_edit():
+    text = as_jsonl(open_files(chained_folder())).decode()
+    assert verified({"case.jsonl": text}).verdict == "self_consistent"
     for damaged in (text.replace("Decision b", "Other"), text[: text.rindex('{"is"')], text + text):
         assert ("export_changed", "case.jsonl") in found(verified({"case.jsonl": damaged}))
     with pytest.raises(ExplorerError, match="Upgrade"):
@@ -112,7 +115,7 @@ def test_an_export_never_passes_for_its_originals_and_shows_an_edit():
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.text("=+-@' \t\r\na"))
 def test_a_cell_is_never_a_formula_and_gives_its_text_back(text):
     (row,) = rows_of(table_as_csv(["text"], [[text]]))
-    assert row["text"].removeprefix("'") == text
+    assert (without_inner_guards(row["text"]) if GUARDED in row else row["text"]).removeprefix("'") == text
     assert not row["text"].lstrip().startswith(tuple("=+-@"))
 
 
@@ -156,3 +159,15 @@ def test_every_sample_exports_and_checkpoints(corpus):
         document = ProvDocument.deserialize(content=case_as_prov(case).decode(), format="json")
         assert len(list(document.get_records(ProvEntity))) == summarise(case).nodes
         assert examine(case, take_checkpoint(case))[0].verdict == "matches_checkpoint"
+
+
+@given(st.text(";|\t\r\n,'\" =+-@a", max_size=10))
+@example("Refund;=1+1;now?")
+def test_no_separator_uncovers_a_formula_and_the_text_comes_back(text):
+    case = case_of(record("a", question=f"Q{text}", inputs={"note": text}, **{f"k{text}k": "v"}))
+    data = decisions_as_csv(case)
+    for delimiter in ",;|\t":
+        rows = csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""), delimiter=delimiter)
+        assert not [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@"))]
+    ((_, node),) = open_files({"export.csv": data}).decisions()
+    assert (node.question, node.inputs, node.record.extra) == (f"Q{text}", {"note": text}, {f"k{text}k": "v"})

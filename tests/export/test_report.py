@@ -113,7 +113,7 @@ def test_a_missing_provider_is_named_and_a_changed_one_is_a_difference(run, repo
     ("damage", "said"),
     [
         (lambda page: page[:-200], "cut off"),
-        (lambda page: page.replace('"schema_version":1', '"schema_version":2', 1), "Upgrade"),
+        (lambda page: page.replace('"schema_version":2', '"schema_version":3', 1), "Upgrade"),
         (lambda page: page.replace('"seed_offset":1', '"seed_offset":"os:system"'), "$.drift.seed_offset"),
     ],
 )

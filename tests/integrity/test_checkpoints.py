@@ -104,7 +104,9 @@ def test_any_change_to_any_one_field_is_caught(path, value):
     holder(files, path)[path[-1]] = value
     result = examine(open_files(files), KEPT)[0]
     assert result.verdict == "broken"
-    assert {f.file for f in result.findings if f.kind in ("altered", "removed", "inserted")} == {path[0]}
+    assert {f.file for f in result.findings if f.kind in ("altered", "removed", "inserted", "rehashed")} == {
+        path[0]
+    }
 
 
 def test_the_removal_of_each_field_is_caught():
@@ -144,12 +146,9 @@ def test_a_changed_span_marks_the_decision_inferred_from_it():
 def test_a_full_rehash_is_caught():
     rewritten = chained_folder(b={"task": "Another task"})
     assert verified(rewritten).verdict == "self_consistent"
-    assert {s for _, s in found(verified(rewritten, since=chained_folder()))} == {
-        "b",
-        "run-b",
-        "run-c",
-        "run-d",
-    }
+    result = verified(rewritten, since=chained_folder())
+    assert found(result) == [("altered", "b"), ("altered", "run-b")]
+    assert "Only rehashed, with the same content: 2 later records." in result.findings[0].message
 
 
 def test_appending_is_growth(tmp_path):
@@ -239,7 +238,7 @@ def test_a_checkpoint_keeps_to_its_schema_and_holds_no_content():
     [
         (lambda text: text[:50], "cut off"),
         (lambda text: "[]", "not a checkpoint"),
-        (lambda text: text.replace('"schema_version":1', '"schema_version":2'), "Upgrade"),
+        (lambda text: text.replace('"schema_version":2', '"schema_version":3'), "Upgrade"),
         (lambda text: text.replace('"size":', '"size":-'), "$.files[0].size"),
         (lambda text: text.replace("intake", "outtake"), "has changed since it was taken"),
     ],

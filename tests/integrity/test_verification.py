@@ -161,7 +161,7 @@ def test_only_the_first_failing_state_hash_marks_its_record_altered():
     rows = hashed(*DIAMOND)
     rows[2]["decision"] = "c"
     result, standings = examine(open_files({"log.jsonl": as_lines(rows)}), None)
-    assert (result.broken_at, len(result.findings)) == ("cover", 4)
+    assert (result.broken_at, len(result.findings)) == ("cover", 1)
     assert [s.state for s in standings.values()] == [
         *["partly_protected"] * 2,
         "altered",

@@ -6,8 +6,7 @@ import pytest
 
 from explorer import DecisionGraph, compare, load
 from explorer.analysis.comparison import merged
-from explorer.export.exports import EXPORTS
-from explorer.formats.exported_case import case_as_jsonl
+from explorer.export.exports import EXPORTS, as_jsonl
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.integrity.checkpoint import take_checkpoint
@@ -78,7 +77,7 @@ def narrowed(folder):
 
 WAYS = {
     "paths": lambda folder: load(write_files(folder / "in", FILES)),
-    "an export": lambda folder: open_files({"case.jsonl": case_as_jsonl(open_files(FILES))}),
+    "an export": lambda folder: open_files({"case.jsonl": as_jsonl(open_files(FILES))}),
     "one recording": lambda folder: open_files(FILES).recording("event-log.json"),
     **{way.__name__: way for way in (uploaded, ingested, reviewed, narrowed, both_recordings, in_memory)},
 }
@@ -129,8 +128,7 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     refused = {name: result.err for name, result in results.items() if result.status == 2}
     assert {name: err for name, err in refused.items() if NEEDS_ITS_KIND.get(name, "\0") not in err} == {}
     assert results["verify"].json["verdict"] == "matches_checkpoint"
-    # A report is made from the files and the ledger. Reviewed already, a case is no longer its files.
-    assert bool(results["recheck"].json["differences"]) == ("reviewed" in request.node.name)
+    assert results["recheck"].json["differences"] == []
 
 
 def test_every_page_accepts_it(case, monkeypatch):

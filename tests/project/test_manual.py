@@ -8,10 +8,10 @@ import shutil
 import pytest
 
 import explorer
+from explorer.export.exports import as_jsonl
 from explorer.export.report import make_report
 from explorer.export.report_page import render
 from explorer.formats import loader
-from explorer.formats.exported_case import case_as_jsonl
 from explorer.providers.registry import registered_providers
 from explorer.rules import audit
 from tests.builders import events, traces
@@ -52,8 +52,7 @@ def test_the_examples_run(page, run, example_files):
     for words in commands:
         if words[:1] == ["decision-explorer"] and words[1] != "serve":
             result = run(*words[1:])
-            # The loan demo decides one case in two ways, which is a finding.
-            assert result.status == (words[1] == "audit"), (words, result.err)
+            assert result.status == 0, (words, result.err)
     for code in blocks(page, "python"):
         exec(code, {})
 
@@ -87,4 +86,4 @@ def test_the_example_format_and_check_need_one_line_each(monkeypatch):
     assert [node.choice for _, node in case.decisions()] == ["aye", "no"]
     assert [finding.kind for finding in audit.audit_case(case).findings] == ["no_agent"] * 2
     assert "Nobody is named" in render(make_report(case, "Poll"))
-    assert open_files({"case.jsonl": case_as_jsonl(case)}).decision_count == 2
+    assert open_files({"case.jsonl": as_jsonl(case)}).decision_count == 2

@@ -153,7 +153,7 @@ def test_the_fast_pass_changes_nothing_but_the_time(lines, ending):
     def everything(case):
         graphs = [(g.id, list(g.rows()), list(g.nodes.items()), g.edges) for g in case.graphs.values()]
         census = replace(case.census, providers={}, bases={})
-        return graphs, census, set(case.census.providers), case.basis, case.problems, case.findings
+        return graphs, census, set(case.census.providers), case.bases, case.problems, case.findings
 
     fast = open_files(files)
     with mock.patch.object(RecordIndex, "of", return_value=None):

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from explorer import load, sampled_fake, summarise, verify_chain
-from explorer.formats.exported_case import case_as_jsonl
+from explorer.export.exports import as_jsonl
+from explorer.export.report_page import parse_report, render
 from explorer.model import Ref, Rule, finding_about, tombstoned
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Note
@@ -38,11 +39,34 @@ def workspace(home, tmp_path, monkeypatch):
     return Workspace(Path("workspace").absolute())
 
 
+CORRECTED = {
+    "state-at case --at 2026-03-03 --since 2026-03-01 --review": ("snapshot", "changes"),
+    "audit case": ("findings",),
+    "audit export.jsonl": ("findings",),
+    "report case -o new.html": ("audit_findings",),
+    "recheck report.html case": ("not_rechecked",),
+    "verify export.jsonl": ("checked", "not_covered"),
+}
+"""Keys whose values were wrong: a reviewer's snapshot as the file's, a finding that seeds explain, and an
+export without its own hash. They keep their types."""
+
+
+def as_far_as(released, now):
+    """Today's output without the keys that were added since."""
+    if isinstance(released, dict) and isinstance(now, dict):
+        return {key: as_far_as(released[key], value) for key, value in now.items() if key in released}
+    if isinstance(released, list) and isinstance(now, list) and len(released) == len(now):
+        return list(map(as_far_as, released, now))
+    return now
+
+
 @pytest.mark.parametrize("released", COMMANDS, ids=lambda released: released["command"])
 def test_a_command_gives_the_same_json(run, released):
     result = run(*released["command"].split(), "--json")
-    # A new checkpoint's fingerprint covers the time at which it is taken.
-    given = {key: value for key, value in result.json.items() if key != "fingerprint"}
+    given = as_far_as(released["json"], result.json)
+    for key in CORRECTED.get(released["command"], ()):
+        assert given[key] != released["json"][key] and type(given[key]) is type(released["json"][key])
+        given[key] = released["json"][key]
     assert (result.status, json.dumps(given)) == (released["status"], json.dumps(released["json"]))
 
 
@@ -56,7 +80,9 @@ def test_every_command_is_among_them(run):
 )
 def test_an_export_is_written_to_the_same_bytes(run, to, name):
     assert run("export", "case", "--to", to, "-o", "new").status == 0
-    assert Path("new").read_bytes() == Path(name).read_bytes()
+    # The header of the JSON Lines has gained a key, and their last line is a hash of it.
+    kept = slice(1, -1) if to == "jsonl" else slice(None)
+    assert Path("new").read_bytes().splitlines(True)[kept] == Path(name).read_bytes().splitlines(True)[kept]
 
 
 def test_an_export_opens_whole():
@@ -66,7 +92,7 @@ def test_an_export_opens_whole():
 
     case = load("export.jsonl")
     assert not case.problems[len(load("case").problems) :]
-    assert lines(case_as_jsonl(case)) == lines(Path("export.jsonl").read_bytes())
+    assert lines(as_jsonl(case)) == lines(Path("export.jsonl").read_bytes())
 
 
 def test_uploads_and_their_ledger_open_whole_and_the_ledger_goes_on(workspace):
@@ -113,6 +139,40 @@ def test_a_later_check_is_no_difference_in_a_report(run, monkeypatch):
     run("report", "case", "-o", "new.html")
     assert "It is suspect." in Path("new.html").read_text(encoding="utf-8")
     assert run("recheck", "new.html", "case").out.startswith("0 differences.")
+
+
+@pytest.mark.parametrize(
+    ("report", "path", "apart"),
+    [
+        ("rehashed.html", "case", "What follows from one change"),
+        ("export.jsonl.html", "export.jsonl", "What an export's own hash covers"),
+        ("export.csv.html", "export.csv", "The verdict on an export"),
+    ],
+)
+def test_what_was_corrected_since_a_report_is_listed_apart(run, report, path, apart):
+    result = run(
+        "recheck", f"corrected/{report}", f"corrected/{path}", "--provider=model=builtins:abs", "--json"
+    )
+    assert (result.status, result.json["differences"]) == (0, [])
+    assert any(line.startswith(apart) for line in result.json["not_rechecked"])
+
+
+def test_a_forged_verdict_in_an_old_report_is_still_a_difference(run):
+    page = Path("corrected/rehashed.html")
+    forged = page.read_text(encoding="utf-8").replace('"verdict":"broken"', '"verdict":"self_consistent"')
+    page.write_text(render(parse_report("forged", forged)), encoding="utf-8")
+    differences = run("recheck", page, "corrected/case", "--json").json["differences"]
+    assert "verification.verdict" in [difference["subject"] for difference in differences]
+
+
+def test_its_checkpoint_names_the_first_of_the_rehashed_records():
+    result = verify_chain(load("corrected/case"), "corrected/checkpoint.json")
+    assert [(each.node, each.altered) for each in result.affected] == [("risk", True), ("refund", False)]
+
+
+def test_its_export_of_a_chained_log_vouches_for_no_chain_and_its_tables_keep_their_apostrophes():
+    assert verify_chain(load("corrected/export.jsonl")).wording[0] == "Not verified"
+    assert load("corrected/apostrophe.csv").find("a")[1].question == "Say;'=1"
 
 
 @pytest.mark.parametrize("name", ENCODINGS)

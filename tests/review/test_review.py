@@ -7,16 +7,17 @@ from contextlib import closing
 import pytest
 
 from explorer import ExplorerError, explain, load, state_at
+from explorer.errors import WorkspaceError
 from explorer.model import Ref
 from explorer.review.entries import Judgement, LinkAct, NamedSnapshot, Note, TombstoneAct
-from explorer.review.overlay import verdicts, with_review
+from explorer.review.overlay import named_by, verdicts, with_review
 from explorer.rules.audit import audit_case
 from explorer.times import parse_time
 from explorer.workspace.ledger import Ledger
 from explorer.workspace.store import Workspace
 from tests.builders.chains import found
-from tests.builders.records import DIAMOND, jsonl, open_files, snapshot, write_files
-from tests.conftest import DEMOS, ROOT
+from tests.builders.records import DIAMOND, case_of, jsonl, open_files, record, snapshot, write_files
+from tests.conftest import ROOT
 
 WRITER = """
 import itertools, pathlib, sys
@@ -84,9 +85,9 @@ def test_links_tombstones_and_snapshots_show_in_the_case_and_change_no_ancestry(
     ledger.append("Ana", TombstoneAct("log", "cover", "Wrong policy"))
     ledger.append("Ana", NamedSnapshot("Q1/close", parse_time("2026-03-31")))
     reviewed = with_review(case, ledger.read().entries)
-    known = state_at(reviewed, "2026-04-01").snapshot
-    assert (known.file, known.nodes, known.edges) == ("Q1∕close", ["limit", *case.graphs["log"].nodes], 7)
-    assert state_at(reviewed, "2026-03-30").snapshot.nodes == ["limit"]
+    assert state_at(reviewed, "2026-04-01") == state_at(case, "2026-04-01")
+    named = [named_by(ledger.read().entries, parse_time(day)) for day in ("2026-03-30", "2026-04-01")]
+    assert [each and each.name for each in named] == [None, "Q1/close"]
     assert explain(reviewed, "risk").why == ["intake"]
     assert found(audit_case(reviewed)) == [("relies_on_tombstoned", "verdict")]
 
@@ -146,9 +147,14 @@ def test_reviewers_who_write_at_once_share_one_chain(home, log, ledger):
     assert (len(entries), {entry.hash for entry in entries}, breaks) == (60, acknowledged, ())
 
 
-def test_the_command_line_finds_a_named_snapshot(run, home):
-    Ledger(Workspace(home), load(DEMOS / "loan")).append(
-        "Ana", NamedSnapshot("close", parse_time("2026-03-31"))
-    )
-    words = ("state-at", DEMOS / "loan", "--at", "2026-04-01", "--json")
-    assert (run(*words, "--review").json["snapshot"]["file"], run(*words).json["snapshot"]) == ("close", None)
+def test_no_damaged_byte_of_a_ledgers_schema_gives_a_traceback(home):
+    ledger = Ledger(Workspace(home), case_of(record("a")))
+    ledger.append("Ana", Note("log", "a", "Seen"))
+    whole, messages = ledger.path.read_bytes(), set()
+    for place in (*range(108), *range(whole.index(b"triggerno_delete") - 10, 4096)):
+        ledger.path.write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
+        try:
+            ledger.read()
+        except WorkspaceError as error:
+            messages.add(str(error).rpartition("). ")[2][:24])
+    assert "Restore it from a backup" in messages

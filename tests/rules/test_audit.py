@@ -3,8 +3,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explorer import explain
+from explorer.formats.loader import load
+from explorer.providers.functions import sampled_fake
+from explorer.recorder.recorder import Recorder
 from explorer.rules.audit import audit_case
-from tests.builders.chains import COMMIT, approval, as_lines, chained_folder, entry_file, events, found
+from tests.builders.chains import (
+    COMMIT,
+    approval,
+    as_lines,
+    asking,
+    chained_folder,
+    entry_file,
+    events,
+    found,
+)
 from tests.builders.records import (
     DIAMOND,
     case_of,
@@ -13,6 +25,7 @@ from tests.builders.records import (
     open_files,
     record,
     records_of,
+    sampled,
     write_files,
 )
 
@@ -101,3 +114,28 @@ def test_audit_exits_1_on_any_finding_and_says_what_it_could_not_check(run, tmp_
 def test_sound_samples_give_no_finding(run, corpus):
     for sample in ("records/chain.jsonl", "event-log/renewal", "event-log/support"):
         assert run("audit", corpus / sample, "--json").json["findings"] == []
+
+
+def test_what_seeds_explain_is_one_note_and_a_healthy_log_passes(run, tmp_path):
+    recorder = Recorder(log := tmp_path / "log.jsonl")
+    for order in range(60):
+        asked = asking("risk", provider=sampled_fake, deterministic=False, seed=order, graph_id=str(order))
+        recorder.decide(**asked)
+    answers = [node.choice for _, node in load(log).decisions()]
+    result = run("audit", log, "--json")
+    assert (result.status, result.json["findings"]) == (0, [])
+    (note,) = result.json["notes"]
+    assert note.startswith(f"{60 - answers.count(answers[0])} decisions had another answer")
+    assert note in run("audit", log).out
+
+
+def test_the_same_seed_explains_nothing():
+    rows = [
+        sampled("risk", answer, seed=seed, graph_id=answer)
+        for answer, seed in zip("abc", (1, 2, 2), strict=True)
+    ]
+    (finding,) = audit_case(case_of(*rows)).findings
+    assert (finding.graph, finding.kind) == (
+        "c",
+        "inconsistent_decisions",
+    ) and "the seed 2" in finding.message

@@ -213,3 +213,32 @@ def test_the_indexes_of_an_earlier_release_are_deleted(home):
     (home / "index" / "v2" / "model").mkdir(parents=True)
     find(home, USUAL, "100 what?")
     assert [path.name for path in (home / "index").iterdir()] == ["v3"]
+
+
+@pytest.mark.usefixtures("approximate")
+@pytest.mark.parametrize("size", [250, 1500], ids=["compared one by one", "indexed"])
+def test_zeros_in_any_file_of_the_index_are_noticed_and_lose_no_hit(home, size):
+    decisions = [decision(f"{n / 10} case", "refund") for n in range(size)]
+    queries = [f"{n / 10} what?" for n in range(0, size, 50)]
+
+    def hits(search):
+        return [[hit.id for hit in found] for found in search.find(queries, 3, Filters())]
+
+    def files():
+        return sorted(
+            path for path in home.glob("index/*/*/**/*") if path.is_file() and "hint" not in path.name
+        )
+
+    expected = hits(still_open := PrecedentSearch(log_of(decisions), home))
+    assert still_open.caveats(Filters()) == []
+    for number in range(len(files())):
+        path = files()[number]
+        data = path.read_bytes()
+        path.write_bytes(
+            data[: len(data) // 4] + bytes(len(data) // 2) + data[len(data) // 4 + len(data) // 2 :]
+        )
+        search = (
+            still_open if size > 300 and path.suffix == ".idx" else PrecedentSearch(log_of(decisions), home)
+        )
+        assert hits(search) == expected, path
+        assert "was damaged" in search.caveats(Filters())[0], path

@@ -1,4 +1,5 @@
-from tests.builders.records import DIAMOND, jsonl
+from explorer.providers.functions import deterministic_fake
+from tests.builders.records import DIAMOND, jsonl, record, sampled
 
 
 def test_an_upload_without_its_provider_still_gets_answers(app):
@@ -69,3 +70,45 @@ def test_after_a_replay_the_overview_ranks_graphs_by_drift(app):
     app.click_row(0)
     app.sees("Pick a decision")
     assert app.parameters["graph"] == "monday/application-7731"
+
+
+def test_a_result_is_shown_under_no_other_settings(app):
+    app.visit("drift", case="demo-refunds", view="what-if", graph="order-1061", node="risk")
+    for change in (
+        lambda: app.choose("Force the selected", "medium"),
+        lambda: app.press("Clear"),
+        lambda: app.choose("Graph", app.widget("Graph", "selectbox").options[0].split(" · ")[0]),
+    ):
+        app.choose("Force the selected", "high")
+        app.press("See what follows")
+        assert app.marks()["risk"] == "forced"
+        change()
+        assert not any(app.marks().values())
+        app.sees("its result is not shown")
+
+    for view, button, field in (
+        ("sweep", "Run the sweep", "Seeds"),
+        ("replay", "Replay with moved seeds", "Seed offset"),
+    ):
+        app.visit("drift", case="demo-loan", view=view)
+        app.press(button)
+        assert any(app.marks().values())
+        app.widget(field, "number_input").set_value(7)
+        app.go("Drift")
+        assert not any(app.marks().values())
+
+
+def test_the_headline_leads_with_what_did_not_run(app):
+    rows = (
+        sampled("risk", provider="absent"),
+        record("verdict", "b", ["risk"], provider="explorer.deterministic"),
+    )
+    rows[1]["decision"] = deterministic_fake(rows[1]["question"], "abc", {"risk": "a"}, None)
+    app.open({"log.jsonl": jsonl(*rows)}, "drift", view="replay")
+    app.press("Replay with moved seeds")
+    assert app.text().index("1 of 2 decisions could not be re-executed.") < app.text().index("100.0%")
+    assert list(app.all("dataframe")[-1].value["Replayed"]) == ["(not replayed)", rows[1]["decision"]]
+    assert app.marks()["verdict"] == "input held fixed"
+    app.press("How fragile")
+    app.press("Run the sweep")
+    assert app.marks() == {"risk": "not re-executed", "verdict": "input held fixed"}

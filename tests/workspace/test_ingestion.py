@@ -4,6 +4,8 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
+
 from explorer.workspace.library import Library
 from explorer.workspace.store import Workspace
 from tests.builders import traces as build
@@ -98,3 +100,14 @@ def test_refusals_name_their_cause(run, tmp_path, home):
     (home / "ingested.sqlite").write_text("not a database" * 20)
     result = run("ingest", path)
     assert result.status == 2 and "is damaged" in result.err
+
+
+@pytest.mark.parametrize("nanoseconds", [700, 999_700, 400_000])
+def test_a_trace_is_ingested_once_however_its_exporter_rounds_times(run, tmp_path, home, nanoseconds):
+    exact = build.otlp(failing_run())
+    for span in exact["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+        span["startTimeUnixNano"] = str(int(span["startTimeUnixNano"]) - nanoseconds)
+    created = counts(run("ingest", written(tmp_path / "otlp.json", exact), "--json"))[0]
+    console = written(tmp_path / "console.txt", build.console(failing_run()))
+    assert counts(run("ingest", console, "--json")) == (0, created, 0)
+    assert (workspace_case(home).decision_count, workspace_case(home).problems) == (created, ())

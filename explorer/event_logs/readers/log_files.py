@@ -228,5 +228,10 @@ def _tables(case: Case, file: CaseFile) -> list[list[str]] | None:
 
 
 FORMAT = Format(
-    "event-log", "DecisionGraph event logs (JSON, JSON Lines or SQLite)", _claim, _read, tables=_tables
+    "event-log",
+    "DecisionGraph event logs (JSON, JSON Lines or SQLite)",
+    _claim,
+    _read,
+    links=frozenset(["log_seq", "trace_seq"]),
+    tables=_tables,
 )

@@ -89,6 +89,7 @@ class _Log:
                     f"The chain in {self.file} is of version {link.version}, and this release checks version "
                     f"{CHAIN_VERSION}. It was not checked. Upgrade Decision Explorer."
                 )
+                self.inspection.unverifiable.append(self.file)
                 return False
             # The reader shows the first record of an id, so only that one can vouch for the node.
             shown = part.id is not None and (part.graph, part.id) not in seen

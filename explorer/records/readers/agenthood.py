@@ -183,4 +183,11 @@ def _edges(file: SourceFile, item: Item) -> list[Edge]:
     return edges
 
 
-FORMAT = Format("agenthood", ".agenthood folders", _claim, _read, name_matters=True)
+FORMAT = Format(
+    "agenthood",
+    ".agenthood folders",
+    _claim,
+    _read,
+    name_matters=True,
+    links=frozenset(["checksum", "previousChecksum", "sequenceId"]),
+)

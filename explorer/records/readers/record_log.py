@@ -215,4 +215,10 @@ def _retyped(key: str, value: Any) -> Any:
     return value if (text := scalar_text(value)) is None else text
 
 
-FORMAT = file_format("records", "decision records (JSON Lines or a JSON array)", _fits, RecordFile)
+FORMAT = file_format(
+    "records",
+    "decision records (JSON Lines or a JSON array)",
+    _fits,
+    RecordFile,
+    links=frozenset(["chain", "state_hash"]),
+)

@@ -15,6 +15,7 @@ from explorer.phrases import as_text, clip
 from explorer.times import EPOCH, parse_time
 
 SNAPSHOT_VERSION = 1
+UNREADABLE = "No snapshot could be read from it. Restore it from a backup."
 
 
 class SnapshotNode(Struct, omit_defaults=True):
@@ -51,6 +52,7 @@ _KEYS = Keys(SnapshotFile.__struct_fields__)
 _NODE_KEYS = Keys(SnapshotNode.__struct_fields__)
 _EDGE_KEYS = Keys(SnapshotEdge.__struct_fields__)
 _AGENTHOOD_NAME = re.compile(r"society-graph-(\d+)\.json", re.IGNORECASE)
+_BEGINNING = re.compile(r'\s*\{\s*("(schema_version|taken_at)":[^,]{0,40},\s*)*"nodes"')
 _MILLISECONDS = re.compile(r"(?<!\d)\d{13}(?!\d)")
 _ISO_IN_NAME = re.compile(
     r"(?<!\d)(\d{4}-\d\d-\d\d)"
@@ -71,8 +73,18 @@ def _is_snapshot(value: dict[str, Any]) -> bool:
     )
 
 
+def _is_cut_off(file: InputFile) -> bool:
+    """Whether it begins as a snapshot does, or is too short to tell and has the place and name of one."""
+    if file.objects or file.foreign:
+        return False
+    placed = file.path.parent.name.lower() == "snapshots" and file.path.suffix.lower() == ".json"
+    named = _time_in_name(file.path.name) is not None
+    return (placed and named) or ((placed or named) and bool(_BEGINNING.match(file.text)))
+
+
 def _fits(file: InputFile) -> bool:
-    return bool(_AGENTHOOD_NAME.fullmatch(file.path.name)) or any(map(_is_snapshot, file.objects))
+    named = _AGENTHOOD_NAME.fullmatch(file.path.name)
+    return bool(named) or any(map(_is_snapshot, file.objects)) or _is_cut_off(file)
 
 
 def _time_in_name(name: str) -> datetime | None:
@@ -107,8 +119,8 @@ class _Snapshots(SourceFile):
                 stated = self.moment(item.line, "taken_at", value.get("taken_at"))
                 graph = _graph(self, item.line, value)
                 self.reading.snapshots.append(Snapshot(self.name, stated or named, graph))
-        if len(self.reading.snapshots) == before and named:
-            self.problem(None, "No snapshot could be read from it. Restore it from a backup.")
+        if len(self.reading.snapshots) == before:
+            self.problem(None, UNREADABLE)
             self.reading.snapshots.append(Snapshot(self.name, named, None))
 
 

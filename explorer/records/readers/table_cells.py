@@ -12,6 +12,11 @@ from explorer.inputs.values import parsed
 
 FORMULA = re.compile(r"\Z|['\t\r\n]|\s*[=+\-@＝＋－＠]")
 """Text that our export puts an apostrophe in front of."""
+INNER_FORMULA = re.compile(r"""(?<=[;|\t\r\n])(?=[ '"]*[=+\-@＝＋－＠])""")
+"""Where a formula would start, if a spreadsheet split on something else than commas. It gets one too."""
+_INNER_GUARD = re.compile(f"{INNER_FORMULA.pattern}'")
+GUARDED = "guarded_inside"
+"""The column that says so. Without it, an apostrophe there belongs to the text."""
 _NOTHING = {"null", "none", "nan", "nat", "n/a", "#n/a", "na", "-", "\\n"}
 BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar"), True)
 BOOLEANS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False)
@@ -26,6 +31,10 @@ _DECIMAL = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)([+-]?\d{0,30}[.,]?\d{1,30}(
 
 def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell
+
+
+def without_inner_guards(cell: str) -> str:
+    return _INNER_GUARD.sub("", cell)
 
 
 def value_of(key: str, cell: str) -> Any:

@@ -24,7 +24,7 @@ from explorer.phrases import as_text, clip, count, listing
 from explorer.records.graph import RecordNode, alternative
 from explorer.records.record import KEYS, GraphRecord, StateHash
 from .record_log import RecordFile
-from .table_cells import BOOLEANS, TYPED_KEYS, structure, unguarded, value_of
+from .table_cells import BOOLEANS, GUARDED, TYPED_KEYS, structure, unguarded, value_of, without_inner_guards
 
 _OTHER_NAMES = {
     "node_id": ("id", "node", "decision_id"),
@@ -39,11 +39,18 @@ _OTHER_NAMES = {
 }
 _HEADINGS = Keys([*KEYS, *TYPED_KEYS, *(name for names in _OTHER_NAMES.values() for name in names)])
 _CHOICE_HEADING = re.compile("|".join(["decision", *_OTHER_NAMES["decision"]]), re.IGNORECASE)
-_OUR_HEADER = re.compile(r'"?schema_version"?."?graph_id"?."?node_id')
+_OUR_HEADER = re.compile(r'"?schema_version"?(.)"?graph_id"?."?node_id')
 _INPUT = "inputs."
 _HASH = re.compile("[0-9a-fA-F]{16}")
 # What a spreadsheet may have rewritten, or what may not have been text when it was hashed.
 _RETYPED = re.compile(r"^[\W\d]|\s$|[\r\n\ufffd?]|^\w{3}-\d\d$")
+
+
+class Unverifiable(NamedTuple):
+    """A table with hashes that only the log which it was made from can bear out."""
+
+    file: str
+    reason: str
 
 
 class _Header(NamedTuple):
@@ -55,6 +62,8 @@ class _Header(NamedTuple):
 def _keys(headings: Sequence[str]) -> list[str]:
     """The key of each column. Another name counts only where no column has the key's own."""
     keys: dict[str, None] = {}
+    if headings and headings[-1] == GUARDED:
+        headings = list(map(without_inner_guards, headings))
     spelled = [unguarded(heading.strip()) for heading in headings]
     names = set(spelled)
     for number, heading in enumerate(spelled, 1):
@@ -74,7 +83,9 @@ def _keys(headings: Sequence[str]) -> list[str]:
 def _header(file: InputFile) -> _Header | None:
     if not _CHOICE_HEADING.search("".join(lines := first_lines(file))):
         return None
-    headers = (_Header(row, delimiter, _keys(row.cells)) for row, delimiter in possible_headers(lines))
+    ours = _OUR_HEADER.match(lines[0])
+    found = possible_headers(lines, ours[1] if ours and ours[1] in DELIMITERS else None)
+    headers = (_Header(row, delimiter, _keys(row.cells)) for row, delimiter in found)
     return next((h for h in headers if "decision" in h.keys and {"node_id", "question"} & {*h.keys}), None)
 
 
@@ -147,7 +158,10 @@ class _Table(RecordFile):
         value: dict[str, Any] = {"question": "", "decision": None}
         if "node_id" not in self.header.keys:
             value["node_id"] = f"line {row.line}"
-        for key, written in zip(self.header.keys, row.cells, strict=False):
+        cells = dict(zip(self.header.keys, row.cells, strict=False))
+        if self.exact and cells.pop(GUARDED, ""):
+            cells = {key: without_inner_guards(cell) for key, cell in cells.items()}
+        for key, written in cells.items():
             if cell := written if self.exact else written.strip():
                 self.converted |= key == "decision" and cell != written
                 known = key in _HEADINGS.names
@@ -184,6 +198,7 @@ class _Table(RecordFile):
                 "The recorder's chain cannot be checked in a table. Verify the log that it was made from."
             )
             self._note(chained[0].line, message)
+            self.reading.extras.append(Unverifiable(self.name, message))
         graphs: dict[str | None, list[Item]] = {}
         for item in items:
             graphs.setdefault(item.value.get("graph_id"), []).append(item)
@@ -199,6 +214,7 @@ class _Table(RecordFile):
                 "keep numbers, dates and booleans as they were hashed. Verify the log that it was made from."
             )
             self.problem(doubtful[0][0].line, message)
+            self.reading.extras.append(Unverifiable(self.name, message))
         return items
 
     def node(self, record: GraphRecord, item: Item) -> RecordNode:

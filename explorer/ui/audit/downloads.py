@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from typing import Any
 
 import msgspec
 import streamlit as st
@@ -17,6 +18,7 @@ from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment
+from explorer.workspace.ledger import Review
 from .integrity_panels import sentences
 
 
@@ -38,21 +40,22 @@ def report(assessment: Assessment, title: str) -> None:
     )
     replay, offset = _replay_settings(assessment)
     # A report made before the latest note, or with other settings, is not offered.
-    settings = repr((visit.get("case"), hash(review), held and held.fingerprint, replay, offset))
+    options = {"checkpoint": held, "review": review, "stale_since": assessment.stale_since}
+    settings = jobs.Given(assessment.opened.version, options | {"offset": offset if replay else None})
     providers, timeout = visit.providers(), current_settings().timeout
 
-    def make(stop: threading.Event, progress: Progress) -> bytes:
+    def make(
+        stop: threading.Event, progress: Progress, review: Review, offset: int | None, **given: Any
+    ) -> bytes:
+        drift = None if offset is None else drift_of(case, providers, offset, progress, timeout, stop)
         made = make_report(
-            case,
-            title,
-            checkpoint=held.checkpoint if held else None,
-            review=review.entries,
-            review_breaks=review.breaks,
-            drift=drift_of(case, providers, offset, progress, timeout, stop) if replay else None,
+            case, title, review=review.entries, review_breaks=review.breaks, drift=drift, **given
         )
         return render(made).encode()
 
-    if st.button("Make the report", icon=":material/description:"):
+    if st.button(
+        "Make the report", icon=":material/description:", disabled=bool(assessment.checkpoint_fault)
+    ):
         jobs.start("report", settings, "Making the report", make)
     with st.container(), shell.errors_shown():
         if page := jobs.result("report", settings):

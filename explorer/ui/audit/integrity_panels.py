@@ -6,45 +6,35 @@ import streamlit as st
 
 from explorer.errors import ExplorerError
 from explorer.integrity.checkpoint import parse_checkpoint, take_checkpoint
-from explorer.integrity.verification import VERDICTS
-from explorer.phrases import clip, count, listing
+from explorer.integrity.ownership import check_belongs
+from explorer.phrases import clip
+from explorer.review.overlay import REVIEW
 from explorer.server import visitor
 from explorer.times import describe_time
-from explorer.ui import visit
-from explorer.ui.widgets import Html, markup, muted, tag, value
-from explorer.ui.widgets.assessment import Assessment, HeldCheckpoint
+from explorer.ui.widgets import Html, badge, markup, muted, tag, value
+from explorer.ui.widgets.assessment import Assessment
 
 _TOMBSTONES_LISTED = 50
 
 
 def verdict(assessment: Assessment) -> None:
-    """Green is kept for a checkpoint that matches with nothing else to report."""
-    result = assessment.verification
-    name, meaning = VERDICTS[result.verdict]
-    breaks = sum(finding.breaks for finding in result.findings)
-    grown = sum(finding.kind == "growth" for finding in result.findings)
-    others = len(result.findings) - breaks - grown
-    parts = [tag("b", f"{name}. "), meaning]
-    if result.broken_at is not None:
-        parts.append(f" {count(breaks, 'break')}, the first at {clip(result.broken_at, 120)}.")
-    if result.affected:
-        resting = [f"{clip(a.node, 60)} in {clip(a.graph, 60)}" for a in result.affected if not a.altered]
-        parts.append(f" {count(len(result.affected) - len(resting), 'record')} altered. ")
-        parts.append(
-            f"Decisions resting on that: {listing(resting)}."
-            if resting
-            else "No other decision rests on that."
-        )
-    if grown:
-        parts.append(f" Added since, and not covered by it: {count(grown, 'part')}.")
-    if others:
-        parts.append(f" {count(others, 'other finding' if breaks or grown else 'finding')} to look at.")
-    if breaks:
-        markup.error(*parts)
-    elif others or result.verdict == "no_chain":
-        markup.warning(*parts)
+    """Green is kept for a checkpoint that matches the files as they are now, with nothing else to report."""
+    result, read_at = assessment.verification, assessment.opened.read_at
+    name, meaning = result.wording
+    said = " ".join([meaning, *result.tally])
+    if assessment.stale_since:
+        then = f"As read on {describe_time(assessment.stale_since)}, the verdict was: {name.lower()}."
+        markup.warning(tag("b", "The files now on disk are not verified. "), " ".join([then, *result.tally]))
+    elif result.verdict == "broken":
+        markup.error(tag("b", f"{name}. "), said)
     else:
-        markup.notice("success" if assessment.held and not grown else "info", *parts)
+        doubt = result.verdict == "no_chain" or any(finding.kind != "growth" for finding in result.findings)
+        kind = "warning" if doubt else "success" if assessment.held and not result.findings else "info"
+        markup.notice(kind, tag("b", f"{name}. "), said)
+    if read_at and not assessment.stale_since:
+        markup.line(f"The files on disk are still as they were read on {describe_time(read_at)}.")
+    if fault := assessment.checkpoint_fault:
+        markup.error(tag("b", "This verdict is without your checkpoint, whose copy is damaged. "), fault)
     if assessment.review.breaks:
         markup.error(tag("b", "The review ledger does not hold. "), " ".join(assessment.review.breaks[:5]))
 
@@ -69,7 +59,7 @@ def tombstones(assessment: Assessment) -> None:
     rows = (
         (
             clip(stone.node, 80),
-            value(stone.by),
+            tag("span", value(stone.by), badge("supplied" if stone.file == REVIEW else "recorded")),
             value(stone.at and describe_time(stone.at)),
             value(stone.reason),
         )
@@ -89,28 +79,34 @@ def checkpoint(assessment: Assessment) -> None:
         if upload := st.session_state[widget]:
             try:
                 parsed = parse_checkpoint(upload.name, upload.getvalue())
-                held = HeldCheckpoint(parsed.fingerprint, upload.name, parsed)
-                st.session_state["checkpoint"] = visit.get("case"), held
+                check_belongs(assessment.case, parsed, upload.name)
+                if guest := visitor.guest():
+                    guest.check_room(upload.size)
+                assessment.kept.keep(parsed)
             except ExplorerError as error:
                 st.session_state["checkpoint-error"] = str(error)
             visitor.release(upload.file_id)
             st.session_state["checkpoint-round"] = st.session_state.get("checkpoint-round", 0) + 1
 
-    case = assessment.case
+    case, read_at = assessment.case, assessment.stale_since
     markup.section(
         "Checkpoint",
         muted("Keep one where the writer cannot reach it. Later, it names every record that changed."),
     )
     markup.download(
         "Take a checkpoint",
-        lambda: take_checkpoint(case).as_bytes(),
+        lambda: take_checkpoint(case, read_at).as_bytes(),
         "checkpoint.json",
         mime="application/json",
     )
     if held := assessment.held:
-        taken = describe_time(held.checkpoint.taken_at)
-        markup.line(f"Verified against {clip(held.name, 80)}, taken {taken}. A reload forgets it.")
-        st.button("Stop using it", on_click=lambda: st.session_state.pop("checkpoint", None))
+        markup.line(
+            f"Verified against the checkpoint of {describe_time(held.taken_at)}, of which the workspace "
+            "keeps "
+            "a copy. Its fingerprint, to compare with your own: ",
+            tag("code", held.fingerprint),
+        )
+        st.button("Stop using it", on_click=assessment.kept.drop)
     else:
         st.file_uploader("Verify against a checkpoint that you kept", key=widget, on_change=received)
     if error := st.session_state.pop("checkpoint-error", None):

@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from explorer.analysis.time_travel import moment_typed
 from explorer.errors import ArgumentError, ExplorerError
 from explorer.limits import LIMITS
 from explorer.model import Ref
@@ -15,7 +16,7 @@ from explorer.records.readers.amendments import LINK_TYPES
 from explorer.review.entries import Act, Judgement, LinkAct, NamedSnapshot, Note, Ruling, TombstoneAct
 from explorer.review.overlay import ref_of
 from explorer.server import visitor
-from explorer.times import describe_time, end_of_day, format_time, names_a_day, parse_time
+from explorer.times import describe_time, format_time
 from explorer.ui import visit
 from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
@@ -80,7 +81,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
             raise ArgumentError("Pick the node that the link comes from.")
         return LinkAct(*ref, source, st.session_state[f"{key}-type"], text())
 
-    markup.section("Your review")
+    markup.section("Your review", basis="supplied")
     with st.form(key, border=False, enter_to_submit=False):
         st.text_area(
             "Note",
@@ -161,11 +162,13 @@ def snapshots(assessment: Assessment) -> None:
     def snapshot() -> Act:
         moment = datetime.now(UTC).replace(microsecond=0)
         if typed := st.session_state["snapshot-at"].strip():
-            moment = end_of_day(parse_time(typed).date()) if names_a_day(typed) else parse_time(typed)
+            moment = moment_typed(assessment.case, typed)
         return NamedSnapshot(st.session_state["snapshot-text"].strip(), moment)
 
     markup.section(
-        "Named snapshots", muted("Name the state of the case at one moment. The Timeline page then finds it.")
+        "Named snapshots",
+        muted("Name the state of the case at one moment. The Timeline page then finds it."),
+        basis="supplied",
     )
     with st.form("snapshot", border=False), markup.row("bottom"):
         st.text_input("Snapshot name", key="snapshot-text", max_chars=120)
@@ -179,4 +182,4 @@ def snapshots(assessment: Assessment) -> None:
                     tag("b", entry.act.name), muted(f" {describe_time(entry.act.at)}, by {entry.reviewer}")
                 )
                 if st.button("Show on the timeline", key=f"snapshot-{entry.number}", type="tertiary"):
-                    visit.go("timeline", at=format_time(entry.act.at), view="snapshot")
+                    visit.go("timeline", at=format_time(entry.act.at))

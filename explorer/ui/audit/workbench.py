@@ -48,6 +48,8 @@ def checks(assessment: Assessment) -> None:
             finding_list.show("checks", audit.findings, selected)
         else:
             markup.info("No check found anything. That covers only what the files record.")
+        for note in audit.notes:
+            markup.line(note)
 
     found = finding_list.nodes_with("checks", audit.findings)
     _, right = _layout(assessment, lambda ref: _FOUND if ref in found else None, above)

@@ -118,7 +118,9 @@ def _card(node: Node, graph: str | None) -> dict[str, Any]:
 
 
 def _tooltip(node: Node) -> str:
-    parts = (node.id, node.question or node.label, node.choice and f"→ {node.choice}")
+    # An answer that came later than its node would be out of date, or ahead of it, on the timeline.
+    answer = node.choice if node.is_decision and not node.answered_at else None
+    parts = (node.id, node.question or node.label, answer and f"→ {answer}")
     return "\n".join(clip(part, 200) for part in parts if part)
 
 

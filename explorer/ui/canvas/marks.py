@@ -20,6 +20,7 @@ Marks = Callable[[Ref], Mark | None]
 """Asked for the nodes that are drawn, so that nothing is worked out for the whole case."""
 RED, ORANGE, BLUE, GREEN, PURPLE, GREY = "#c9352b", "#c77400", "#3d7fd6", "#1a8a61", "#8b55d0", "#7d8590"
 
+_HELD = Mark("=", "input held fixed", GREY, "same answer, but what it reads was not re-executed")
 REPLAY = {
     "seed_flip": Mark("◆", "seed flip", RED, "drift starts: the new seed alone changes the answer", True),
     "not_reproduced": Mark(
@@ -29,6 +30,7 @@ REPLAY = {
     "input_flip": Mark("▼", "input flip", ORANGE, "an effect: it read a changed answer"),
     "hash_only": Mark("≈", "hash only", BLUE, "same answer; something earlier changed"),
     "no_change": Mark("✓", "no change", GREEN, "same answer, same hash"),
+    "held": _HELD,
     "error": Mark("!", "error", PURPLE, "the provider failed"),
     "not_replayable": Mark("?", "not replayable", GREY, "no provider to ask"),
 }
@@ -42,7 +44,9 @@ SWEEP = {
     "blamed": Mark("◆", "to blame", RED, "its seed alone can change the outcome", True),
     "flips": Mark("▼", "flips", ORANGE, "its answer changed in some replays"),
     "steady": Mark("✓", "steady", GREEN, "its answer never changed"),
-    "not_swept": Mark("?", "not re-executed", GREY, "no provider answered"),
+    "held": _HELD,
+    "incomplete": Mark("!", "incomplete", PURPLE, "no change seen, but failed calls left replays out"),
+    "not_swept": Mark("?", "not re-executed", GREY, "its call, or one that it depends on, did not run"),
 }
 COMPARISON = {
     "origin": Mark("◆", "origin", RED, "changed, with nothing different before it", True),

@@ -109,8 +109,11 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         pick(min(within, key=lambda number: pairs[number].status == "same", default=None))
 
     with st.container():
+        for caveat in comparison.caveats:
+            markup.warning(caveat)
         if first is None:
-            markup.success(f"All {count(len(pairs), 'decision')} are the same in both recordings.")
+            say = markup.info if comparison.caveats else markup.success
+            say(f"All {count(len(pairs), 'decision')} are the same in both recordings.")
         else:
             changed = states["origin"] + states["effect"]
             origins = "an origin" if states["origin"] == 1 else "origins"

@@ -34,7 +34,7 @@ def show(case: Case) -> None:
         period = st.selectbox("By", [None, *PERIODS], format_func=lambda name: name or "best fit", width=140)
         shares = st.toggle("As shares")
     history = answer_history(asked[question], period)
-    markup.section(f"Answers by {history.period}", basis=case.basis)
+    markup.section(f"Answers by {history.period}", basis=case.bases)
     if history.counts:
         charts.answers_over_time("history", history, shares)
     if history.undated:

@@ -63,10 +63,15 @@ def pick_stand_ins(
     return stand_ins
 
 
-def start(key: str, opened: OpenCase, doing: str, run: Callable[..., object], **options: object) -> None:
+def given(opened: OpenCase, graphs: Sequence[Graph], **options: object) -> jobs.Given:
+    """The settings of a replay or a sweep of these graphs, which are one or all."""
+    return jobs.Given(opened.version, {"graph": graphs[0].id if len(graphs) == 1 else None, **options})
+
+
+def start(key: str, opened: OpenCase, doing: str, run: Callable[..., object], settings: jobs.Given) -> None:
     """Start a replay or a sweep of the open case, with this server's providers."""
-    work = partial(run, opened.case, visit.providers(), timeout=current_settings().timeout, **options)
-    jobs.start(key, opened.id, doing, work)
+    work = partial(run, opened.case, visit.providers(), timeout=current_settings().timeout)
+    jobs.start(key, settings, doing, work)
 
 
 def caveats(stand_ins: Sequence[StandIn], warnings: Sequence[str]) -> None:

@@ -1,15 +1,17 @@
 """Running a replay, and showing what drifted."""
 
+from collections import Counter
+
 import pandas as pd
 import streamlit as st
 
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
-from explorer.drift.graph_replay import DRIFT, Outcome
+from explorer.drift.graph_replay import DRIFT, NOT_RUN, Outcome
 from explorer.drift.replay_records import replay_as_records
 from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref
-from explorer.phrases import clip, count
+from explorer.phrases import clip
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
@@ -21,11 +23,11 @@ from . import provider_choice
 def show(opened: OpenCase) -> None:
     provider_choice.require_replayable(opened.case)
     with st.container():
-        _controls(opened)
-    show_report("replay-canvas", opened.case, jobs.result("replay", opened.id))
+        settings = _controls(opened)
+    show_report("replay-canvas", opened.case, jobs.result("replay", settings))
 
 
-def _controls(opened: OpenCase) -> None:
+def _controls(opened: OpenCase) -> jobs.Given:
     case, registered = opened.case, visit.providers()
     with (row := markup.row("bottom")):
         offset = st.number_input(
@@ -40,7 +42,10 @@ def _controls(opened: OpenCase) -> None:
         moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:")
         stored = st.button("Replay with the stored seeds", icon=":material/replay:")
         one_graph = len(case.graphs) > 1 and st.toggle(
-            "Only the graph shown", case.decision_count > LIMITS.nodes_drawn
+            "Only the graph shown",
+            case.decision_count > LIMITS.nodes_drawn,
+            key=f"one-graph-{opened.id}",
+            persist_state="session",
         )
     graph = visit.current_graph(case).id if one_graph else None
     graphs = case.select(graph)
@@ -50,8 +55,12 @@ def _controls(opened: OpenCase) -> None:
     with row:
         markup.line(f"Takes {calls}." if most else "No provider to call.")
     if moved or stored:
-        options = {"graph": graph, "seed_offset": offset if moved else 0, "stand_ins": stand_ins}
-        provider_choice.start("replay", opened, f"Replaying, with {calls}", replay_case, **options)
+        st.session_state["stored-seeds"] = stored
+    offset = 0 if st.session_state.get("stored-seeds") else offset
+    settings = provider_choice.given(opened, graphs, seed_offset=offset, stand_ins=stand_ins)
+    if moved or stored:
+        provider_choice.start("replay", opened, f"Replaying, with {calls}", replay_case, settings)
+    return settings
 
 
 def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
@@ -65,7 +74,7 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
     left, right = st.columns([5, 3])
     with left:
         drifted = {graph: "drifted" for graph, _ in changed}
-        marked = {ref: marks.REPLAY[outcome.category] for ref, outcome in outcomes.items()}
+        marked = {ref: marks.REPLAY[_state(outcome)] for ref, outcome in outcomes.items()}
         graphs = controls.graph_picker(case, remarks=drifted)
         canvas.draw(case, key, graphs, selected, visit.select, marks=marked.get, captions=changed)
     with right:
@@ -73,13 +82,13 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
             markup.info("This is the graph as recorded. Nothing has been asked again yet.")
             return
         markup.section("All replayed decisions", basis=report.basis)
-        charts.mark_counts(f"{key}-counts", report.categories, marks.REPLAY)
+        charts.mark_counts(f"{key}-counts", Counter(map(_state, report.nodes)), marks.REPLAY)
         if selected and selected in outcomes:
             _side_by_side(case, selected, outcomes[selected])
         else:
             markup.line("Click a replayed node to see its record beside its replay.")
     ordered = sorted(report.nodes, key=lambda outcome: outcome.category not in DRIFT)
-    rows = [(o.graph, o.node, o.recorded, o.replayed, o.category, o.basis, o.note) for o in ordered]
+    rows = [(o.graph, o.node, o.recorded, o.shown, o.category, o.basis, o.note) for o in ordered]
     columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
     node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), selected)
     registered = visit.providers()
@@ -88,32 +97,37 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
     )
 
 
+def _state(outcome: Outcome) -> str:
+    return "held" if outcome.held_fixed and outcome.decision_agreed else outcome.category
+
+
 def _verdict(report: ReplayReport, changed: int) -> None:
-    agreement = report.decision_agreement
-    markup.figures(
-        (
-            "none" if agreement is None else f"{agreement:.1%}",
-            "re-executed" if agreement is None else "agreement",
-        ),
-        (f"{report.hash_changed:.1%}", "of hashes changed"),
-        (f"{changed:,}", "answer changed" if changed == 1 else "answers changed"),
-        (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds"),
-        (badge(report.basis), ""),
-    )
-    if report.remaining:
-        markup.warning(f"Stopped early. Not reached: {count(report.remaining, 'decision')}.")
+    if report.not_run:
+        markup.warning(tag("b", report.not_run[0]), " ", " ".join(report.not_run[1:]))
+    total = len(report.nodes) + report.remaining
+    figures: list[tuple[object, str]] = [(f"{report.asked:,} of {total:,}", "re-executed")]
+    if (agreement := report.decision_agreement) is not None:
+        figures += [
+            (f"{agreement:.1%}", "agreement among those" if report.not_run else "agreement"),
+            (f"{report.hash_changed:.1%}", "of hashes changed"),
+            (f"{changed:,}", "answer changed" if changed == 1 else "answers changed"),
+        ]
+    seeds = (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds")
+    markup.figures(*figures, seeds, (badge(report.basis), ""))
     provider_choice.caveats(report.stand_ins, report.warnings)
 
 
 def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:
     graph, node = case.graphs[ref.graph], case.node(ref)
-    mark, call = marks.REPLAY[outcome.category], node.call
+    mark, call = marks.REPLAY[_state(outcome)], node.call
     markup.show(inspector.headline(graph, node))
     markup.notice(
         "warning" if outcome.category in DRIFT else "info",
         tag("b", f"{mark.sign} {mark.word}. "),
         outcome.note,
     )
+    if outcome.category in NOT_RUN:
+        return
     before = graph.state(node)
     rows = [
         ("Answer", outcome.recorded, outcome.replayed),

@@ -74,6 +74,8 @@ def _results(result: Shifts) -> None:
                 for s in real[:5]
             ),
         )
+    elif all(shift.verdict == "too few to tell" for shift in shifts):
+        markup.info("These files cannot tell a shift from sampling noise.")
     else:
         markup.success(
             tag("b", f"No real shift in {count(len(shifts), 'question')}. "),
@@ -81,6 +83,8 @@ def _results(result: Shifts) -> None:
             "see the intervals. ",
             badge("inferred"),
         )
+    for caveat in result.caveats:
+        markup.line(caveat)
     if changes := list(dict.fromkeys(change for shift in shifts for change in shift.provider_changes)):
         markup.info(tag("b", "What changed with it "), badge("recorded"), *(f"\n{c}" for c in changes))
     elif shifts:

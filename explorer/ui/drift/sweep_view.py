@@ -1,6 +1,7 @@
 """How fragile is a decision, and which step makes it so?"""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -10,7 +11,7 @@ from explorer.drift.case_sweep import Sweep, sweep, sweep_calls
 from explorer.drift.graph_sweep import NodeSweep
 from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref
+from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
@@ -27,8 +28,8 @@ def show(opened: OpenCase) -> None:
     case = opened.case
     provider_choice.require_replayable(case)
     with st.container():
-        _controls(opened)
-    result: Sweep | None = jobs.result("sweep", opened.id)
+        settings = _controls(opened)
+    result: Sweep | None = jobs.result("sweep", settings)
     swept = {Ref(node.graph, node.node): node for node in result.nodes} if result else {}
     graph, selected = visit.current_graph(case), visit.selected(case)
     here = [node for node in swept.values() if node.graph == graph.id]
@@ -43,7 +44,7 @@ def show(opened: OpenCase) -> None:
             controls.graph_picker(case),
             selected,
             visit.select,
-            marks={ref: marks.SWEEP[_state(node)] for ref, node in swept.items()}.get,
+            marks={ref: marks.SWEEP[node.state] for ref, node in swept.items()}.get,
             captions={ref: _caption(node) for ref, node in swept.items() if node.flip_rate is not None},
         )
     with right:
@@ -60,58 +61,63 @@ def show(opened: OpenCase) -> None:
         _details(result, here, selected)
 
 
-def _controls(opened: OpenCase) -> None:
-    case, registered = opened.case, visit.providers()
-    graph = visit.current_graph(case)
-    # The decision with the most behind it is usually the verdict.
-    nodes = [node.id for node in graph.decisions[-LIMITS.rows_shown :]]
-    likely = max(reversed(nodes), key=lambda node: len(graph.incoming[node]), default=None)
-    row = markup.row("bottom")
+def _controls(opened: OpenCase) -> jobs.Given:
+    case, row = opened.case, markup.row("bottom")
+    kept: dict[str, Any] = {"persist_state": "session"}
     most_seeds = (current_settings().demo or LIMITS).seeds
-    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="seeds", persist_state="session")
-    outcome = row.selectbox(
+    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="seeds", **kept)
+    place = row.container(width=240)
+    everything = len(case.graphs) > 1 and row.toggle(
+        f"All {len(case.graphs):,} graphs", key=f"sweep-all-{opened.id}", **kept
+    )
+    graphs = case.select(None if everything else visit.current_graph(case).id)
+    nodes, likely = _outcomes(case, tuple(graphs))
+    outcome = place.selectbox(
         "Outcome",
         nodes,
-        nodes.index(likely) if likely else None,
-        width=240,
+        likely,
         help="The node whose changes are blamed on the sampled nodes.",
+        key=f"outcome-{hash((opened.id, frozenset(nodes)))}",
+        **kept,
     )
-    everything = len(case.graphs) > 1 and row.toggle(f"All {len(case.graphs):,} graphs")
-    graphs = case.select(None if everything else graph.id)
     stand_ins = provider_choice.pick_stand_ins(opened, graphs)
-    most = sweep_calls(graphs, Binding(graphs, registered, stand_ins), seeds, outcome)
+    most = sweep_calls(graphs, Binding(graphs, visit.providers(), stand_ins), seeds, outcome)
     run = row.button("Run the sweep", type="primary", icon=":material/casino:")
     with row:
         markup.line(f"At most {count(most, 'provider call')}.")
+    settings = provider_choice.given(opened, graphs, seeds=seeds, outcome=outcome, stand_ins=stand_ins)
     if run:
-        options = {"seeds": seeds, "outcome": outcome, "graph": None if everything else graph.id}
         doing = f"Sweeping, with at most {most:,} provider calls"
-        provider_choice.start("sweep", opened, doing, sweep, stand_ins=stand_ins, **options)
+        provider_choice.start("sweep", opened, doing, sweep, settings)
+    return settings
 
 
-def _state(node: NodeSweep) -> str:
-    if node.flip_rate is None:
-        return "not_swept"
-    return "blamed" if node.blame else "flips" if node.flip_rate else "steady"
+@per_case
+def _outcomes(case: Case, graphs: tuple[Graph, ...]) -> tuple[list[str], int | None]:
+    """The decisions on offer, and the one with the most behind it, which is usually the verdict."""
+    behind = {node.id: len(graph.incoming[node.id]) for graph in graphs for node in graph.decisions}
+    nodes = list(behind)[-LIMITS.rows_shown :]
+    return nodes, max(reversed(range(len(nodes))), key=lambda place: behind[nodes[place]], default=None)
 
 
 def _caption(node: NodeSweep) -> str:
+    if node.state == "held":
+        return "input held fixed"
     return f"flips {node.flip_rate:.0%}" + ("" if node.blame is None else f" · blame {node.blame:.0%}")
 
 
 def _statement(result: Sweep, graph: str) -> None:
     summary = next((each.summary for each in result.graphs if each.graph == graph), None)
-    about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
+    about = f" {result.extent(graph)}, {count(result.provider_calls, 'provider call')}. "
+    if result.not_run:
+        markup.warning(tag("b", result.not_run[0]), " ", " ".join(result.not_run[1:]))
     if summary:
         markup.info(tag("b", f"{summary}."), about, badge(result.basis))
     else:
         markup.info("This graph was not part of the last sweep.")
     if result.stopped:
-        finished = [len(node.answers) for node in result.nodes] or [0]
-        markup.warning(
-            f"Stopped early. The figures rest on {min(finished):,} to {max(finished):,} seeds a graph."
-        )
-    provider_choice.caveats(result.stand_ins, result.warnings)
+        markup.warning(f"Stopped early. The figures rest on {result.extent()}.")
+    provider_choice.caveats(result.stand_ins, [w for w in result.warnings if w not in result.not_run])
 
 
 def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
@@ -130,6 +136,8 @@ def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
 
 def _spread(case: Case, ref: Ref, node: NodeSweep, result: Sweep) -> None:
     markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
+    if node.note:
+        markup.warning(node.note)
     if node.spread:
         markup.section("Its answers over the seeds", basis=result.basis)
         charts.answer_shares("sweep-spread", {"replays": node.spread})
@@ -167,7 +175,7 @@ def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> 
         )
     columns = ["Graph", "Node", "Recorded", "Flip rate, %", "Flip, 95%", "Blame, %", "Blame, 95%", "Answers"]
     nodes = [
-        (n.graph, n.node, n.recorded, *_rate(*n.rates[0]), *_rate(*n.rates[1]), n.error or _answers(n))
+        (n.graph, n.node, n.recorded, *_rate(*n.rates[0]), *_rate(*n.rates[1]), n.note or _answers(n))
         for n in result.nodes
     ]
     node_table("swept", pd.DataFrame(nodes, columns=columns), selected)

@@ -41,12 +41,12 @@ def show(opened: OpenCase) -> None:
         chosen = ", ".join(f"{clip(node, 60)} = {clip(answer, 60)}" for node, answer in forced.items())
         markup.line(f"Forced: {chosen}" if forced else "Nothing is forced yet. The stored seeds are used.")
     stand_ins = provider_choice.pick_stand_ins(opened, [graph], "Or swap a provider for another")
+    settings = provider_choice.given(opened, [graph], stand_ins=stand_ins, force=dict(forced))
     with st.container():
         if run and not (forced or stand_ins):
             markup.info("Force an answer or swap a provider first.")
         elif run:
             most = replay_calls([graph], Binding([graph], visit.providers(), stand_ins))[1]
-            options = {"graph": graph.id, "stand_ins": stand_ins, "force": dict(forced)}
             doing = f"Replaying, with at most {most:,} provider calls"
-            provider_choice.start("what-if", opened, doing, replay_case, **options)
-    replay_view.show_report("what-if-canvas", case, jobs.result("what-if", opened.id))
+            provider_choice.start("what-if", opened, doing, replay_case, settings)
+    replay_view.show_report("what-if-canvas", case, jobs.result("what-if", settings))

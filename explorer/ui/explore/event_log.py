@@ -1,7 +1,10 @@
 """How an event log is shown: the story of a decision or of any other node, with a way on from each event."""
 
+from datetime import datetime
+
 import streamlit as st
 
+from explorer.analysis.ancestry import as_later
 from explorer.event_logs import story
 from explorer.event_logs.checks import overruled_actions
 from explorer.event_logs.events import STRANDED, Event, LogNode
@@ -104,7 +107,7 @@ def _passage(graph: Graph, node: Node, event: Event) -> Html:
     sign, style = _SIGNS[told.tone]
     details = list(told.details[:_DETAILS_SHOWN])
     if event.type == "PrecedentCited" and event.counts and node.is_decision:
-        details.insert(0, ("Which was", _as_precedent(graph.nodes[subject_node(event) or ""])))
+        details.insert(0, ("Which was", _as_precedent(graph.nodes[subject_node(event) or ""], event.time)))
     more = len(told.details) - _DETAILS_SHOWN
     decision = graph.nodes.get(decision_node(event))
     within = (
@@ -122,12 +125,15 @@ def _passage(graph: Graph, node: Node, event: Event) -> Html:
     )
 
 
-def _as_precedent(decision: Node) -> str:
-    return (
-        "not in this log"
-        if decision.outside
-        else f"{decision.question or decision.id} → {decision.choice or 'unfinished'}"
-    )
+def _as_precedent(decision: Node, cited: datetime | None) -> str:
+    if decision.outside:
+        return "not in this log"
+    title = decision.question or decision.id
+    if decision.known_at(cited):
+        return f"{title} → {decision.choice or 'unfinished'}"
+    begun = decision.timestamp
+    since = f". It began on {describe_time(begun)}" if begun and cited and begun > cited else ""
+    return f"{title}: {as_later(decision)}{since}"
 
 
 def _ways_on(graph: Graph, node: Node, event: Event, number: int) -> None:

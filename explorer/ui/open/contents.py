@@ -24,7 +24,7 @@ def show(opened: OpenCase) -> None:
         muted(
             f"Recognised as: {', '.join(summary.formats)}. Read {read:,} of {count(len(case.files), 'file')}."
         ),
-        basis=case.basis,
+        basis=case.bases,
     )
     sizes = {
         "decision": summary.decisions,
@@ -32,7 +32,7 @@ def show(opened: OpenCase) -> None:
         "edge": summary.edges,
         "snapshot": summary.snapshots,
     }
-    sizes["warning"] = len(summary.warnings)
+    sizes["warning"] = summary.warning_count
     markup.figures(*((f"{number:,}", noun if number == 1 else f"{noun}s") for noun, number in sizes.items()))
     with st.container(horizontal=True):
         if case.graphs and st.button("Explore the graph", type="primary", icon=":material/account_tree:"):
@@ -78,7 +78,7 @@ def _verdict(case: Case, name: str, answer: Coverage) -> Html:
 def _warnings(summary: Summary) -> None:
     if not summary.warnings:
         return
-    markup.warning(f"{count(len(summary.warnings), 'warning')}. Everything else was opened.")
+    markup.warning(f"{count(summary.warning_count, 'warning')}. Everything else was opened.")
     rows = [(warning.file, warning.line, warning.message) for warning in summary.warnings]
     if len(rows) <= 12:
         markup.show(markup.grid(("File", "Line", "What is wrong"), rows))

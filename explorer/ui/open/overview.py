@@ -58,7 +58,7 @@ def show(opened: OpenCase) -> None:
         histories = _over_time(case)
     left, right = st.columns(2, border=True)
     with left:
-        markup.section("Decisions over time", basis=case.basis)
+        markup.section("Decisions over time", basis=case.bases)
         if histories:
             by = st.segmented_control(
                 "By",
@@ -77,21 +77,23 @@ def show(opened: OpenCase) -> None:
 
 
 def _ranking(opened: OpenCase) -> None:
-    assessment = Assessment(opened.case)
+    assessment = Assessment(opened)
     found = Counter(finding.graph for finding in assessment.findings_so_far if finding.graph)
     frame = _graphs(opened.case)
     frame = frame.assign(Findings=frame["Graph"].map(dict(found)).fillna(0).astype(int))
     frame = frame.sort_values("Findings", ascending=False, kind="stable")
-    if replay := jobs.finished("replay", opened.id):
-        # A graph of which nothing was re-executed stays blank, rather than showing no drift.
-        drifted: dict[str, int] = {}
-        for outcome in (outcome for outcome in replay.nodes if outcome.decision_agreed is not None):
-            drifted[outcome.graph] = drifted.get(outcome.graph, 0) + (not outcome.decision_agreed)
-        frame = frame.assign(Drifted=frame["Graph"].map(drifted).astype("Int64"))
+    if replay := jobs.finished("replay", opened.version):
+        # Where nothing was re-executed it stays blank, rather than showing no drift.
+        asked = Counter(o.graph for o in replay.nodes if o.decision_agreed is not None)
+        drifted = Counter(o.graph for o in replay.nodes if o.decision_agreed is False)
+        frame = frame.assign(Drifted=frame["Graph"].map({g: drifted[g] for g in asked}).astype("Int64"))
+        if replay.not_run:
+            frame["Not replayed"] = frame["Decisions"] - frame["Graph"].map(asked)
         frame = frame.sort_values("Drifted", ascending=False, kind="stable")
-    markup.section(
-        f"Graphs, ranked by {'drift' if replay else 'findings'}", basis=replay.basis if replay else "inferred"
-    )
+        markup.section("Graphs, ranked by drift", basis=replay.basis)
+        markup.line(" ".join([*replay.not_run[:1], f"The replay used {replay.settings}."]))
+    else:
+        markup.section("Graphs, ranked by what the checks found")
     markup.line(
         "Click one to open it. ",
         None

@@ -1,28 +1,26 @@
-"""The date that is picked, and the three views of it."""
+"""The three views of a moment."""
 
 import json
-from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import streamlit as st
 
 from explorer.analysis import time_travel
 from explorer.analysis.time_travel import State, changes_between, choice_at, edge_exists, exists, snapshot_at
-from explorer.errors import ArgumentError
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.phrases import as_text, clip, count
-from explorer.times import describe_span, describe_time, end_of_day, format_time, names_a_day, parse_time
+from explorer.review.overlay import NamedMoment
+from explorer.times import describe_day, describe_span, describe_time, format_time, parse_time
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, controls, inspector, markup, muted, tag, value
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
+from .dates import selecting, typed_date
 
 _KNOWN = "what was known"
 _THINGS_LISTED = 40
-
-moments = per_case(time_travel.moments)
 
 
 def ask_for_snapshot_times(opened: OpenCase) -> None:
@@ -42,84 +40,23 @@ def ask_for_snapshot_times(opened: OpenCase) -> None:
         st.rerun()
 
 
-def _typed_date(name: str, label: str, moment: datetime) -> None:
-    """A text box for the URL parameter `name`. A day without a time means the end of that day."""
-
-    def typed() -> None:
-        text = st.session_state[name]
-        try:
-            parsed = parse_time(text)
-            visit.update(**{name: format_time(end_of_day(parsed.date()) if names_a_day(text) else parsed)})
-        except ArgumentError as error:
-            st.session_state["date-error"] = str(error)
-
-    st.session_state[name] = f"{moment.date().isoformat()} {moment:%H:%M:%S}"
-    st.text_input(
-        label,
-        key=name,
-        on_change=typed,
-        width=230,
-        help="Such as 3 March 2026 or 2026-03-03 14:30. A day without a time means the end of that day.",
-    )
-
-
-def _date_error() -> None:
-    with st.container():
-        if error := st.session_state.pop("date-error", None):
-            markup.error(error)
-
-
-def choose_moment(case: Case) -> datetime:
-    """The moment in the URL, else the latest one, with a slider and a text box that change it."""
-    first, last = moments(case)[0], moments(case)[-1]
-    try:
-        moment = visit.moment() or last
-    except ArgumentError as error:
-        st.session_state["date-error"], moment = f"The link's date is not used: {error}", last
-    with markup.row(gap="large"):
-        _typed_date("at", "Date and time (UTC)", moment)
-        if last - first > timedelta(days=3):
-            _day_slider(first.date(), last.date(), moment.date())
-        else:
-            _step_slider(moments(case), moment)
-    _date_error()
-    return moment
-
-
-def _slid(to_moment: Callable[..., datetime], key: str) -> Callable[[], None]:
-    return lambda: visit.update(at=format_time(to_moment(st.session_state[key])))
-
-
-def _day_slider(first: date, last: date, day: date) -> None:
-    start = first - timedelta(days=first > date.min)
-    st.session_state["day"] = min(max(day, start), last)
-    st.slider(
-        "Up to the end of", start, last, key="day", format="D MMM YYYY", on_change=_slid(end_of_day, "day")
-    )
-
-
-def _step_slider(steps: list[datetime], moment: datetime) -> None:
-    """Over a short span a slider of days would have nowhere to go, so this one steps through the events."""
-    stride = -(-len(steps) // 500)
-    stops = [steps[0] - timedelta(seconds=1), *steps[:-1:stride], steps[-1]]
-    names = {format_time(stop).replace("T", " ").rstrip("Z"): stop for stop in stops}
-    st.session_state["step"] = max(
-        (name for name in names if names[name] <= moment), default=next(iter(names))
-    )
-    st.select_slider("Up to", list(names), key="step", on_change=_slid(names.__getitem__, "step"))
-
-
-def statement(case: Case, state: State) -> None:
+def statement(case: Case, state: State, named: NamedMoment | None) -> None:
     parts = [tag("b", f"On {describe_time(state.at)}"), f", {len(state.decisions):,} of "]
     parts.append(f"{count(case.decision_count, 'decision')} and {count(len(state.edges), 'edge')} existed. ")
     if known := state.snapshot:
         age = describe_span(timedelta(seconds=known.age_seconds))
         parts.append(f"The latest snapshot was {age} old, from {describe_time(known.taken_at)}. ")
-    else:
+        parts += ["That time was ", badge("supplied"), ". "] * (known.time_basis == "supplied")
+    elif not state.caveats:
         parts.append("No snapshot had been taken yet. " if case.snapshots else "This case has no snapshots. ")
     if state.undated:
         parts.append(f"Not placed, for lack of a time: {count(state.undated, 'decision')}. ")
-    markup.info(*parts, badge(case.basis))
+    markup.info(*parts, *map(badge, case.bases))
+    with st.container():
+        for caveat in state.caveats:
+            markup.warning(caveat)
+        if named:
+            markup.line(str(named), badge("supplied"))
 
 
 def decisions(case: Case, state: State) -> None:
@@ -139,7 +76,7 @@ def decisions(case: Case, state: State) -> None:
             "timeline",
             controls.graph_picker(case),
             selected,
-            visit.select,
+            selecting(moment),
             marks={Ref(d.graph, d.id): marks.VALIDITY[d.validity] for d in state.decisions if d.validity}.get,
             captions={
                 Ref(graph.id, node.id): "(not finished yet)"
@@ -152,7 +89,8 @@ def decisions(case: Case, state: State) -> None:
     with right:
         if selected:
             node = case.node(selected)
-            markup.show(inspector.headline(case.graphs[selected.graph], node), inspector.times(node))
+            pending = None if node.known_at(moment) else "not decided yet"
+            markup.show(inspector.headline(case.graphs[selected.graph], node, pending), inspector.times(node))
             if node.timestamp and node.timestamp > moment:
                 markup.warning("This decision had not been made yet.")
             elif choice_at(node, moment) != node.choice:
@@ -166,22 +104,26 @@ def decisions(case: Case, state: State) -> None:
     columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
     if rows:
         frame = pd.DataFrame(rows, columns=columns).sort_values("Time", ascending=False, kind="stable")
-        markup.section("Decisions made by then, latest first", basis=case.basis)
-        node_table("made", frame.dropna(axis="columns", how="all"), selected)
+        markup.section("Decisions made by then, latest first", basis=case.bases)
+        node_table("made", frame.dropna(axis="columns", how="all"), selected, selecting(moment))
 
 
 def _things_known(case: Case, moment: datetime) -> None:
     snapshot = snapshot_at(case, moment)
-    if snapshot is None or snapshot.graph is None:
+    if not (snapshot and snapshot.graph and snapshot.taken_at):
         return
     things = [node for node in snapshot.graph.nodes.values() if not node.outside]
     more = len(things) - _THINGS_LISTED
     markup.section(
-        "What was known",
+        f"What was known on {describe_day(moment)}",
         markup.facts((clip(n.type or "", 40), clip(n.label or n.id, 200)) for n in things[:_THINGS_LISTED]),
         tag("p", muted(f"… and {more:,} more in the Snapshot view.")) if more > 0 else None,
         tag("p", muted("The snapshot is empty.")) if not things else None,
-        tag("p", muted(f"From {snapshot.file}", ", dated by you" * snapshot.dated_by_reviewer)),
+        tag(
+            "p",
+            muted(f"From {snapshot.file}, taken {describe_time(snapshot.taken_at)} "),
+            badge(snapshot.time_basis),
+        ),
         basis="recorded",
     )
 
@@ -202,7 +144,7 @@ def snapshot(case: Case, moment: datetime) -> None:
     edges = set(known.edges)
     thing = known.nodes.get(visit.get("thing") or "")
     if not _ever_known(case).nodes:
-        markup.info("The snapshots of this case are all empty.")
+        markup.info("The snapshots of this case are all empty or unreadable.")
         return
     left, right = st.columns([5, 3])
     with left:
@@ -236,16 +178,18 @@ def snapshot(case: Case, moment: datetime) -> None:
 def changes(case: Case, moment: datetime) -> None:
     week_before = max(moment, datetime.min.replace(tzinfo=UTC) + timedelta(days=7)) - timedelta(days=7)
     since = visit.moment("since") or week_before
-    _typed_date("since", "Compared with (UTC)", since)
+    typed_date(case, "since", "Compared with (UTC)", since)
     start, end = sorted((since, moment))
     found = changes_between(case, start, end)
     routine = sum(change.routine for change in found)
     if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
         found = [change for change in found if not change.routine]
-    markup.section(f"What changed between {describe_time(start)} and {describe_time(end)}", basis=case.basis)
+    markup.section(f"What changed between {describe_time(start)} and {describe_time(end)}", basis=case.bases)
     markup.figures(
         *((f"{sum(c.change == kind for c in found):,}", kind) for kind in ("added", "removed", "changed"))
     )
+    if any(s and s.dated_by_reviewer for s in (snapshot_at(case, start), snapshot_at(case, end))):
+        markup.line("The time of a snapshot that is compared here was ", badge("supplied"))
     if found:
         rows = [(c.change, c.kind, c.graph, c.id, c.detail) for c in found]
         table("changes", pd.DataFrame(rows, columns=["Change", "Of a", "Graph", "Id", "Detail"]), rows=16)

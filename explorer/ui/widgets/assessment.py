@@ -1,42 +1,30 @@
 """The open case with its verification, its review and its audit checks, each computed once."""
 
-from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 import streamlit as st
 
-from explorer.errors import WorkspaceError
+from explorer.errors import InputError, WorkspaceError
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
 from explorer.model import Case, Finding, Locator, Ref, Standing, per_case
-from explorer.review.entries import Entry, Judgement, Note, Ruling
+from explorer.review.entries import Entry, LinkAct, Ruling, TombstoneAct
 from explorer.review.overlay import verdicts, with_review
 from explorer.rules.audit import Audit, audit_case
 from explorer.ui import visit
+from explorer.workspace.checkpoints import KeptCheckpoint
 from explorer.workspace.ledger import Ledger, Review
+from explorer.workspace.library import OpenCase
 from explorer.workspace.store import Workspace
 
 
-@dataclass(frozen=True)
-class HeldCheckpoint:
-    """The checkpoint that a visitor has brought. It stays in their session, and is never stored."""
-
-    fingerprint: str
-    name: str = field(compare=False)
-    checkpoint: Checkpoint = field(compare=False)
-
-
-def held_checkpoint() -> HeldCheckpoint | None:
-    case_id, held = st.session_state.get("checkpoint", (None, None))
-    return held if case_id == visit.get("case") else None
-
-
 @per_case
-def _examined(case: Case, held: HeldCheckpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
-    return examine(case, held.checkpoint if held else None)
+def _examined(case: Case, held: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
+    return examine(case, held)
 
 
 @per_case
@@ -54,20 +42,31 @@ def _from_reading(case: Case) -> list[Finding]:
 
 
 class Assessment:
-    """Made on every run of a page. Only the ledger is read again, since another reviewer may have written."""
+    """Made on every run of a page. The ledger and the checkpoint are read again: others may have written."""
 
-    def __init__(self, case: Case) -> None:
-        self.case, self.held = case, held_checkpoint()
-        self.ledger = _ledger(case, visit.library().workspace.home)
+    def __init__(self, opened: OpenCase) -> None:
+        self.opened, self.case, self._library = opened, opened.case, visit.library()
+        self.ledger = _ledger(self.case, self._library.workspace.home)
+        self.kept = KeptCheckpoint(self._library.workspace, self._library.source_of(opened))
+        self.held, self.checkpoint_fault = None, None
+        try:
+            self.held = self.kept.read()
+        except InputError as error:
+            self.checkpoint_fault = str(error)
         try:
             self.review = self.ledger.read()
         except WorkspaceError as error:
             self.review = Review((), (str(error),))
 
     @cached_property
+    def stale_since(self) -> datetime | None:
+        """When the files were read, if they have changed on disk since."""
+        return self.opened.read_at if self._library.is_stale(self.opened) else None
+
+    @cached_property
     def reviewed(self) -> Case:
-        """The case with the reviewers' links, tombstones and snapshots."""
-        drawn: list[Entry] = [e for e in self.review.entries if not isinstance(e.act, Note | Judgement)]
+        """The case with the reviewers' links and tombstones."""
+        drawn: list[Entry] = [e for e in self.review.entries if isinstance(e.act, LinkAct | TombstoneAct)]
         return _with_review(self.case, tuple(drawn))
 
     @property

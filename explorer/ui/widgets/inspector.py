@@ -1,15 +1,15 @@
 """Everything that is recorded about one node."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import streamlit as st
 
-from explorer.analysis.ancestry import explain
+from explorer.analysis.ancestry import as_later, explain
 from explorer.event_logs.queries import Cursor, as_context, page
 from explorer.inputs import printable
 from explorer.limits import LIMITS
-from explorer.model import EVIDENCE, Case, Graph, Node, Ref, ValueRead
+from explorer.model import EVIDENCE, Basis, Case, Graph, Node, Ref, ValueRead
 from explorer.phrases import as_text, clip, listing, place, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
@@ -26,7 +26,7 @@ def ancestry(case: Case, graph: Graph, node: Node) -> None:
     markup.show(
         _rationale(node),
         markup.title("Why: what it rested on"),
-        _nodes(graph, explanation.why, "Nothing: it has no recorded causes."),
+        _nodes(graph, explanation.why, "Nothing: it has no recorded causes.", explanation.not_known_then),
         _links(graph, node),
         markup.title("Where: the values it read"),
         _values(explanation.values),
@@ -109,7 +109,8 @@ def times(node: Node) -> Html:
     return markup.facts((name, describe_time(moment)) for name, moment in given.items() if moment)
 
 
-def headline(graph: Graph, node: Node) -> Html:
+def headline(graph: Graph, node: Node, pending: str | None = None) -> Html:
+    """`pending` stands in place of an answer that was not known at the time shown."""
     where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), badge(node.basis))
     if not node.is_decision:
         remark = (
@@ -124,6 +125,8 @@ def headline(graph: Graph, node: Node) -> Html:
             tag("p", node.type),
             remark,
         )
+    if pending:
+        return tag("div", where, tag("p", value(node.question)), tag("p", muted(pending), style="dx-answer"))
     answer = value(node.choice, "no answer was recorded")
     short = len(node.choice or "") <= 80
     return tag(
@@ -161,7 +164,7 @@ def ways_onward(node: Node) -> None:
             visit.go("drift")
 
 
-def _nodes(graph: Graph, ids: Sequence[str] | None, none: str) -> Html:
+def _nodes(graph: Graph, ids: Sequence[str] | None, none: str, later: Container[str] = ()) -> Html:
     if not ids:
         return muted("Not recorded." if ids is None else none)
     nodes = (graph.nodes[node_id] for node_id in ids[:_LISTED])
@@ -169,7 +172,7 @@ def _nodes(graph: Graph, ids: Sequence[str] | None, none: str) -> Html:
         tag(
             "li",
             muted(clip(n.label or n.id, 80), " → "),
-            clip(n.choice or n.type or "", 110),
+            clip(as_later(n) if n.id in later else n.choice or n.type or "", 140),
             title=clip(n.question or n.id, 300),
         )
         for n in nodes
@@ -183,13 +186,16 @@ def _rest(items: Sequence[object]) -> Html | None:
 
 
 def _links(graph: Graph, node: Node) -> Html | None:
-    edges = [e for e in graph.incoming[node.id] if e.type != EVIDENCE or graph.nodes[e.source].outside]
-    causes = [(graph.nodes[edge.source], edge.type) for edge in edges]
-    named = (
-        f"{clip(cause.label or cause.id, 60)} ({cause.type if cause.outside else kind})"
-        for cause, kind in causes
+    named: dict[Basis, list[str]] = {}
+    for edge in graph.incoming[node.id]:
+        cause = graph.nodes[edge.source]
+        if edge.basis == "supplied" or (graph.edges_explain and (edge.type != EVIDENCE or cause.outside)):
+            kind = cause.type if cause.outside and edge.basis == "recorded" else edge.type
+            named.setdefault(edge.basis, []).append(f"{clip(cause.label or cause.id, 60)} ({kind})")
+    rows = (
+        tag("p", muted("Direct links: ", listing(links, 12)), badge(basis)) for basis, links in named.items()
     )
-    return tag("p", muted("Direct links: ", listing(named, 12))) if causes and graph.edges_explain else None
+    return tag("div", *rows) if named else None
 
 
 def _values(values: Sequence[ValueRead] | None) -> Html:

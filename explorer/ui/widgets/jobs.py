@@ -5,11 +5,11 @@ It runs on a thread of its own, because Streamlit abandons the page's script at 
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -19,9 +19,16 @@ from explorer.server.guests import OWN_MACHINE
 from . import markup
 
 
+class Given(NamedTuple):
+    """All that a result depends on. The work gets nothing else from the page, and is shown under no other."""
+
+    case: object
+    options: Mapping[str, Any]
+
+
 @dataclass
 class _Job:
-    case_id: str
+    given: Given
     doing: str
     stop: threading.Event = field(default_factory=threading.Event)
     future: Future[Any] = field(default_factory=Future)
@@ -37,28 +44,34 @@ class _Job:
             self.stop.set()
 
 
-def start(key: str, case_id: str, doing: str, work: Callable[..., Any]) -> None:
-    """Run `work(stop=, progress=)`, in place of any earlier job of this key."""
+def start(key: str, given: Given, doing: str, work: Callable[..., Any]) -> None:
+    """Run `work(**options, stop=, progress=)`, in place of any earlier job of this key."""
     if earlier := st.session_state.get(key):
         earlier.stop.set()
-    job = st.session_state[key] = _Job(case_id, doing)
+    job = st.session_state[key] = _Job(given, doing)
     guest = visitor.guest()
 
     def run() -> None:
         try:
             with guest.turn(job.stop) if guest else nullcontext(threading.Event()) as job.overdue:
-                job.future.set_result(work(stop=job.stop, progress=job.advance))
+                job.future.set_result(work(**given.options, stop=job.stop, progress=job.advance))
         except Exception as error:  # noqa: BLE001 - raised again by `result`, on the page
             job.future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
 
 
-def result(key: str, case_id: str) -> Any:
-    """Wait for this case's job, with a progress bar and a Stop button. None if none was started."""
+def result(key: str, given: Given) -> Any:
+    """Wait for the job of these settings, with a progress bar and a Stop button. None if none was started."""
     slot = st.empty()
     job: _Job | None = st.session_state.get(key)
-    if job is None or job.case_id != case_id:
+    if job is None or job.given.case != given.case:
+        return None
+    if job.given != given:
+        with slot.container(horizontal=True, vertical_alignment="center"):
+            markup.line("Something has changed since the last run, so its result is not shown. Run it again.")
+            if not job.future.done():
+                st.button("Stop it", on_click=job.stop.set, type="tertiary")
         return None
     if not wait([job.future], 0.3).done:
         with slot.container(horizontal=True, vertical_alignment="center"):
@@ -75,8 +88,8 @@ def result(key: str, case_id: str) -> Any:
     return job.future.result()
 
 
-def finished(key: str, case_id: str) -> Any:
-    """The result of this case's job if it has ended well, without waiting."""
+def finished(key: str, case: object) -> Any:
+    """The result of this case's job if it has ended well, without waiting. Show its settings with it."""
     job: _Job | None = st.session_state.get(key)
-    ended = job and job.case_id == case_id and job.future.done() and not job.future.exception()
+    ended = job and job.given.case == case and job.future.done() and not job.future.exception()
     return job.future.result() if job and ended else None

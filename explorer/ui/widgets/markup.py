@@ -16,6 +16,7 @@ BASES: dict[Basis, str] = {
     "re-executed": "Given just now by the provider that the file names.",
     "simulated": "Rests on a stand-in provider or a forced answer. It is no evidence about the real system.",
     "inferred": "Worked out from the records, without calling a provider.",
+    "supplied": "Supplied by a reviewer. It is not in the files.",
 }
 _SIGNS = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
 
@@ -37,7 +38,12 @@ def show(*children: object, style: str = "") -> None:
 
 
 def badge(basis: Basis) -> Html:
-    return tag("span", basis, style=f"dx-badge dx-{basis}", title=BASES[basis])
+    return tag(
+        "span",
+        "supplied by a reviewer" if basis == "supplied" else basis,
+        style=f"dx-badge dx-{basis}",
+        title=BASES[basis],
+    )
 
 
 def muted(*children: object) -> Html:
@@ -93,15 +99,15 @@ def heading(title: str, aside: str | None = None) -> None:
     show(tag("h1", title), aside and muted(aside), style="dx-heading")
 
 
-def title(text: object, basis: Basis | None = None) -> Html:
-    return tag("h3", text, " ", basis and badge(basis))
+def title(text: object, basis: Basis | Sequence[Basis] = ()) -> Html:
+    return tag("h3", text, " ", *map(badge, [basis] if isinstance(basis, str) else basis))
 
 
 def line(*children: object) -> None:
     show(muted(*children))
 
 
-def section(text: object, *children: object, basis: Basis | None = None) -> None:
+def section(text: object, *children: object, basis: Basis | Sequence[Basis] = ()) -> None:
     show(title(text, basis), *children)
 
 

@@ -62,7 +62,9 @@ def table(
     )
 
 
-def node_table(key: str, frame: pd.DataFrame, selected: Ref | None) -> None:
+def node_table(
+    key: str, frame: pd.DataFrame, selected: Ref | None, on_select: Callable[[Ref], None] = visit.select
+) -> None:
     """A table with Graph and Node columns, whose rows select their node."""
     rows: Any = (
         frame.index[(frame["Graph"] == selected.graph) & (frame["Node"] == selected.node)] if selected else []
@@ -70,7 +72,7 @@ def node_table(key: str, frame: pd.DataFrame, selected: Ref | None) -> None:
     table(
         key,
         frame,
-        lambda row: visit.select(Ref(str(frame.at[row, "Graph"]), str(frame.at[row, "Node"]))),
+        lambda row: on_select(Ref(str(frame.at[row, "Graph"]), str(frame.at[row, "Node"]))),
         next(iter(rows), None),
     )
 

@@ -54,7 +54,9 @@ def stored_cases(most: int = _RECENT) -> dict[str, str]:
     for case_id in workspace.case_ids()[:most]:
         try:
             manifest = workspace.manifest(case_id)
-            described[case_id] = f"{manifest.title} · uploaded {describe_time(manifest.stored_at)}"
+            described[case_id] = (
+                f"{manifest.title} · uploaded {describe_time(manifest.stored_at.replace(microsecond=0))}"
+            )
         except ExplorerError:
             described[case_id] = f"{case_id} · cannot be read"
     return described
