@@ -7,6 +7,8 @@ from msgspec import Struct
 from explorer.model import Case, Graph, Node, ValueRead, reached
 from explorer.model.walks import depth_first
 
+NOT_DECIDED = "(not decided yet then)"
+
 
 class Explanation(Struct, frozen=True):
     """`why`, `where` and `impact` are None where the file does not record them."""

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.analysis.ancestry import NOT_DECIDED
 from explorer.records.readers.snapshots import UNREADABLE
-from .picture import NOT_DECIDED
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from explorer.analysis.ancestry import not_known_then
+from explorer.analysis.ancestry import NOT_DECIDED, not_known_then
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.integrity.standings import Standings
 from explorer.limits import LIMITS
@@ -13,7 +13,6 @@ from explorer.model import EVIDENCE, Graph, Integrity, Ref, reached
 from explorer.phrases import clip
 
 _MARGIN = 14
-NOT_DECIDED = "(not decided yet then)"
 
 
 class Box(Struct, frozen=True):

@@ -228,7 +228,9 @@ class _Comparison:
             enumerate(None if part.id else part.noun for part in parts),
             partners,
         )
-        after_a_change, after_a_loss, gaps = False, False, set()
+        after_a_change = after_a_loss = False
+        shortened: set[str | None] = set()
+        gaps: set[int | None] = set()
         for place, was in enumerate(before):
             name, subject = _named(was, place), was.id or file
             if place not in partners:
@@ -236,10 +238,15 @@ class _Comparison:
                 event = was if was.noun == "event" else None
                 self._report("removed", subject, f"{name} is gone since the checkpoint.", file, event)
                 after_a_change = after_a_loss = True
+                shortened.add(was.graph)
                 continue
             part = parts[partners[place]]
-            if after_a_loss:
+            if after_a_loss or was.graph in shortened:
                 gaps.add(part.line)
+                shortened.discard(was.graph)
+                # Its hashes fail for the loss, so they say nothing against it.
+                for ref in self._refs(file, part) if place in same else ():
+                    self.inspection.standings.pop(ref, None)
             after_a_loss = False
             if place not in same and place not in rehashed:
                 if after_a_change and now[partners[place]].content and not was.content:

@@ -137,3 +137,9 @@ def test_an_export_has_its_own_hash_and_keeps_the_breaks_of_its_originals(lines)
         result = verified({"case.jsonl": data})
         assert found(result) == [("record_hash_mismatch", "risk")]
         assert [each.altered for each in result.affected] == [True, False, False]
+
+
+def test_a_lost_line_marks_no_other_record_as_altered():
+    rows = hashed(*(record(node, graph_id=graph) for node in "abc" for graph in "12"))
+    result = verified(log(rows[1:]), log(rows))
+    assert (found(result), result.affected) == ([("removed", "a")], [])

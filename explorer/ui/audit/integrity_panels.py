@@ -23,7 +23,8 @@ def verdict(assessment: Assessment) -> None:
     name, meaning = result.wording
     said = " ".join([meaning, *result.tally])
     if assessment.stale_since:
-        then = f"As read on {describe_time(assessment.stale_since)}, the verdict was: {name.lower()}."
+        state = "were broken" if result.verdict == "broken" else "had no break"
+        then = f"As read on {describe_time(assessment.stale_since)}, they {state}."
         markup.warning(tag("b", "The files now on disk are not verified. "), " ".join([then, *result.tally]))
     elif result.verdict == "broken":
         markup.error(tag("b", f"{name}. "), said)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from explorer.analysis.ancestry import Explanation, explain
+from explorer.analysis.ancestry import NOT_DECIDED, Explanation, explain
 from explorer.event_logs.queries import DEEPEST, around, as_context
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Ref, per_case
@@ -49,6 +49,7 @@ def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_vie
         lit=lit,
         dim=near is None,
         marks=marks,
+        captions={Ref(graph.id, name): NOT_DECIDED for name in lit.not_known_then} if lit else None,
     )
     if near:
         _count_hidden(graph, near, selected, lit)
