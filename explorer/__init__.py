@@ -28,6 +28,7 @@ from explorer.records.record import GraphRecord
 from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
+from .traces.sources.statement import find_sources
 
 __all__ = [
     "Case",
@@ -47,6 +48,7 @@ __all__ = [
     "extract_decisions",
     "find_precedents",
     "find_shifts",
+    "find_sources",
     "get_context_subgraph",
     "list_node_edges",
     "load",

@@ -40,6 +40,8 @@ class Limits:
     """One value. Past it: the rest is folded away."""
     characters_unfolded: int = 20_000
     """One unfolded value. Past it: the raw record downloads whole."""
+    messages_shown: int = 200
+    """Messages of a conversation. Past it: those around the selection are shown, and the others counted."""
     decisions_at_once: int = 20_000
     """Decisions in a case. Past it: time travel and replay take one graph, and verifying awaits a visit."""
     unwatched_seconds: int = 600
@@ -60,6 +62,8 @@ class Limits:
     """Decisions that `ingest` adds from a trace, without `--limit`. Past it: `remaining` counts the rest."""
     patterns: int = 100
     """Patterns listed, unless `--limit` is given. Past it: the rest is counted in `remaining`."""
+    sources_listed: int = 20
+    """Sources of one value. Past it: the earliest are listed, and `more_sources` counts the rest."""
     picture_nodes: int = 24
     """Nodes in one picture of a report. Past it: the nearest are drawn."""
     report_pictures: int = 12

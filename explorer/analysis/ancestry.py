@@ -21,6 +21,8 @@ class Explanation(Struct, frozen=True):
     values: list[ValueRead] | None
     not_known_then: list[str] = []
     """Decisions in `why` whose answers the file dates after this one relied on them."""
+    used_by: list[str] | None = None
+    """In a trace, the later calls with a value from its result. Like `where` there, it is inferred."""
 
 
 def not_known_then(graph: Graph, node: Node, why: Iterable[str]) -> list[str]:
@@ -41,9 +43,10 @@ def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
         graph=holder.id,
         node=found.id,
         why=why,
-        where=None if values is None else [read.field for read in values],
+        where=holder.suppliers(found),
         impact=holder.impact(found.id) if any(n.has_causes for n in holder.nodes.values()) else None,
         values=values,
+        used_by=holder.users(found),
         not_known_then=not_known_then(holder, found, why or ()) if holder.shows_cause else [],
     )
 

@@ -16,7 +16,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, match_in_order
-from explorer.phrases import count
+from explorer.phrases import clip, count, listing
 
 T = TypeVar("T")
 Status = Literal["same", "changed", "only_a", "only_b"]
@@ -31,6 +31,8 @@ class Pair(Struct, frozen=True):
     origin: bool
     in_a: Ref | None
     in_b: Ref | None
+    arguments_differ: list[str] = []
+    """The paths, where both are calls of the same tool. It does not change the status."""
 
 
 class Comparison(Struct, frozen=True):
@@ -41,6 +43,17 @@ class Comparison(Struct, frozen=True):
     origins: int
     caveats: list[str] = []
     """Which pairs are the same without that being evidence of anything."""
+
+    @property
+    def with_other_arguments(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.arguments_differ]
+
+    @property
+    def statement_on_arguments(self) -> str | None:
+        if not (pairs := self.with_other_arguments):
+            return None
+        paths = listing(dict.fromkeys(clip(path, 60) for pair in pairs for path in pair.arguments_differ))
+        return f"The arguments differ in {count(len(pairs), 'decision')} with the same choice: {paths}."
 
 
 def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None = None) -> Comparison:
@@ -57,22 +70,31 @@ def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None
         for node in graph.decisions
         if (ref := Ref(graph.id, node.id)) not in taken
     ]
-    same = [(a.node(p.in_a), b.node(p.in_b)) for p in pairs if p.in_a and p.in_b and p.status == "same"]
-    caveats = []
-    if copies := sum(first.carried_on or second.carried_on for first, second in same):
-        caveats.append(
-            f"In {count(copies, 'pair')}, one side is a replay that did not run, and copied the recorded "
-            "answer."
-        )
-    if unanswered := sum(first.choice is None for first, _ in same):
-        caveats.append(f"In {count(unanswered, 'pair')}, neither side has an answer.")
     return Comparison(
         pairs=pairs,
         first_divergence=next((pair for pair in pairs if pair.status != "same"), None),
         counts=dict(Counter(pair.status for pair in pairs)),
         origins=sum(pair.origin for pair in pairs),
-        caveats=caveats,
+        caveats=list(_caveats(a, b, pairs)),
     )
+
+
+def _caveats(a: Case, b: Case, pairs: Sequence[Pair]) -> Iterator[str]:
+    copies = unanswered = one_sided = 0
+    for in_a, in_b in ((pair.in_a, pair.in_b) for pair in pairs if pair.status == "same"):
+        assert in_a and in_b
+        first, second = a.node(in_a), b.node(in_b)
+        copies += first.carried_on or second.carried_on
+        unanswered += first.choice is None
+        given = a.graphs[in_a.graph].arguments(first), b.graphs[in_b.graph].arguments(second)
+        one_sided += given.count(None) == 1
+    for number, remark in (
+        (copies, "one side is a replay that did not run, and copied the recorded answer"),
+        (unanswered, "neither side has an answer"),
+        (one_sided, "only one side records the arguments"),
+    ):
+        if number:
+            yield f"In {count(number, 'pair')}, {remark}."
 
 
 def merged(a: Case, b: Case, comparison: Comparison) -> Case:
@@ -141,11 +163,30 @@ def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
         if b is None or other is None:
             yield Pair(a.id, node.id, node.choice, None, "only_a", False, here, None)
         elif other.choice == node.choice:
-            yield Pair(a.id, node.id, node.choice, other.choice, "same", False, here, Ref(b.id, other.id))
+            yield Pair(
+                a.id,
+                node.id,
+                node.choice,
+                other.choice,
+                "same",
+                False,
+                here,
+                Ref(b.id, other.id),
+                _differing(a, node, b, other),
+            )
         else:
             recorded = node.consumed is not None and other.consumed is not None
             origin = _read_the_same(a, node, b, other, names) if recorded else node.id not in downstream
             yield Pair(a.id, node.id, node.choice, other.choice, "changed", origin, here, Ref(b.id, other.id))
+
+
+def _differing(a: Graph, node: Node, b: Graph, other: Node) -> list[str]:
+    was, now = a.arguments(node), b.arguments(other)
+    if was is None or now is None:
+        return []
+    # To Python, true is 1.
+    ours, theirs = ({path: (type(v) is bool, v) for path, v in given.items()} for given in (was, now))
+    return [path for path in ours | theirs if ours.get(path) != theirs.get(path)]
 
 
 def _read_the_same(a: Graph, node: Node, b: Graph, other: Node, names: Mapping[str, str]) -> bool:

@@ -9,6 +9,7 @@ from explorer.model.coverage import (
     RECORD_CAUSES,
     share_recording,
     share_with_causes,
+    share_with_reads,
 )
 from explorer.phrases import count, listing
 
@@ -28,12 +29,7 @@ def coverage(case: Case) -> dict[str, Coverage]:
         "why": share_with_causes(census)
         if census.has_causes
         else Coverage(False, "No causes are recorded, so each decision stands alone.", RECORD_CAUSES),
-        "where": share_recording(
-            census.with_reads,
-            census,
-            "the fields read",
-            "Record `consumed_fields`, and outside values under `inputs`.",
-        ),
+        "where": share_with_reads(census),
         "replay": _replay(census),
         "time_travel": _time_travel(case, census),
         "precedents": _precedents(census),

@@ -5,7 +5,6 @@
   decisions of a group count as ten where they are unrelated, and as one where they always agree.
 """
 
-import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -42,12 +41,10 @@ def unpaired_test(before: Sequence[Tally], after: Sequence[Tally]) -> tuple[floa
 
     alike = _correlation([*before, *after])
     (a, of_a), (b, of_b) = (_effective(side, alike) for side in (before, after))
-    # Fisher's test takes whole numbers. Each is rounded so that the difference shrinks.
-    (low, of_low), (high, of_high) = sorted([(a, of_a), (b, of_b)], key=lambda side: side[0] / side[1])
-    a_up, b_down, c_down, d_up = (round(n, 9) for n in (low, of_low - low, high, of_high - high))
-    table = [[math.ceil(a_up), math.floor(b_down)], [math.floor(c_down), math.ceil(d_up)]]
-    differs = table[0][0] * table[1][1] < table[0][1] * table[1][0]
-    return float(stats.fisher_exact(table).pvalue) if differs else 1.0, difference(a, of_a, b, of_b)
+    sizes = max(round(of_a), 1), max(round(of_b), 1)
+    hits = round(a / of_a * sizes[0]), round(b / of_b * sizes[1])
+    table = [[each, size - each] for each, size in zip(hits, sizes, strict=True)]
+    return float(stats.fisher_exact(table).pvalue), difference(a, of_a, b, of_b)
 
 
 def _effective(groups: Sequence[Tally], alike: float) -> tuple[float, float]:

@@ -14,6 +14,8 @@ from explorer.times import describe_span, format_time, parse_time
 from .arguments import Commands, assignments, command, open_case, review_of
 from .output import print_json, print_table, say, warn
 
+_NODES = ("node", "question", "answer")
+
 
 def add_commands(commands: Commands) -> None:
     command(commands, "summary", _summary)
@@ -94,15 +96,21 @@ def _explain(arguments: Namespace) -> None:
         return None if ids is None else [*rows]
 
     values = explanation.values
-    section("Why", ("node", "question", "answer"), listed(explanation.why))
-    section(
-        "Where",
-        ("field", "value", "from"),
-        None
-        if values is None
-        else [(v.field, None if v.source == "missing" else as_text(v.value), v.source) for v in values],
-    )
-    section("Impact", ("node", "question", "answer"), listed(explanation.impact))
+    section("Why", _NODES, listed(explanation.why))
+    if values is None and explanation.where is not None:
+        section("Where (inferred): calls whose results held its values", _NODES, listed(explanation.where))
+    else:
+        read = [
+            (v.field, None if v.source == "missing" else as_text(v.value), v.source) for v in values or ()
+        ]
+        section("Where", ("field", "value", "from"), None if values is None else [*read])
+    if explanation.used_by is not None:
+        section(
+            "Used by (inferred): later calls with a value from its result",
+            _NODES,
+            listed(explanation.used_by),
+        )
+    section("Impact", _NODES, listed(explanation.impact))
     if story := case.graphs[explanation.graph].story(node):
         say("", "Story:", *story)
 

@@ -1,16 +1,18 @@
 """Commands about drift: exposure, replay and compare."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from explorer.analysis.comparison import compare
+from explorer.analysis.comparison import Comparison, compare
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import DRIFT
 from explorer.drift.replay_records import replay_as_records
 from explorer.errors import ArgumentError
-from explorer.phrases import count, listing
+from explorer.model import Case
+from explorer.phrases import as_text, count, listing
 from .arguments import Commands, assignments, command, open_case, replay_options
 from .output import STOPPED, print_json, print_table, progress, save, say, warn
 
@@ -31,6 +33,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--graph-a", metavar="G")
     parser.add_argument("--graph-b", metavar="G")
     parser.add_argument("--check", action="store_true", help="exit 1 unless every pair is the same")
+    parser.add_argument("--arguments", action="store_true", help="with --check, other arguments fail too")
 
 
 def _exposure(arguments: Namespace) -> None:
@@ -112,7 +115,8 @@ def _compare(arguments: Namespace) -> int:
     if arguments.json:
         print_json(comparison)
     elif first is None:
-        say(f"All {count(len(comparison.pairs), 'decision')} are the same.")
+        same = "made the same choice" if comparison.with_other_arguments else "are the same"
+        say(f"All {count(len(comparison.pairs), 'decision')} {same}.")
     else:
         roles = {True: "origin", False: "possible effect"}
         print_table(
@@ -132,4 +136,21 @@ def _compare(arguments: Namespace) -> int:
         )
         counts = ", ".join(f"{status}: {number}" for status, number in comparison.counts.items())
         say("", f"{counts}. Origins: {comparison.origins}. First divergence: {first.node} in {first.graph}.")
-    return int(arguments.check and first is not None)
+    if not arguments.json and (statement := comparison.statement_on_arguments):
+        say("", statement)
+        print_table(("graph", "node", "tool", "argument", "A", "B"), _other_arguments(a, b, comparison))
+    return int(arguments.check and bool(first or (arguments.arguments and comparison.with_other_arguments)))
+
+
+def _other_arguments(a: Case, b: Case, comparison: Comparison) -> Iterator[tuple[object, ...]]:
+    for pair in comparison.with_other_arguments:
+        sides = ((case, ref) for case, ref in ((a, pair.in_a), (b, pair.in_b)) if ref)
+        given = [case.graphs[ref.graph].arguments(case.node(ref)) or {} for case, ref in sides]
+        for path in pair.arguments_differ:
+            yield (
+                pair.graph,
+                pair.node,
+                pair.a,
+                path,
+                *(as_text(each.get(path, "(absent)")) for each in given),
+            )

@@ -1,15 +1,18 @@
-"""Commands about agent traces: patterns and ingest."""
+"""Commands about agent traces: sources, patterns and ingest."""
 
 from argparse import Namespace
+from collections import Counter
+from itertools import groupby
 
 from explorer.formats.loader import read_case
 from explorer.inputs.files import read_paths
 from explorer.limits import LIMITS
 from explorer.locations import default_home
-from explorer.phrases import count, listing
+from explorer.phrases import as_text, count, listing
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import traces_among
 from explorer.traces.patterns import synthesize_decisions
+from explorer.traces.sources.statement import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
 from explorer.workspace.ingestion import ingest
 from explorer.workspace.store import Workspace
 from .arguments import Commands, command, open_case, warn_of
@@ -17,10 +20,43 @@ from .output import print_json, print_table, say, warn
 
 
 def add_commands(commands: Commands) -> None:
+    parser = command(commands, "sources", _sources)
+    parser.add_argument("--node", metavar="ID", help="only this call")
+    parser.add_graph()
+
     parser = command(commands, "patterns", _patterns)
     parser.add_number("--limit", LIMITS.patterns, "list the best N")
     parser = command(commands, "ingest", _ingest)
     parser.add_number("--limit", LIMITS.ingested, "add at most N decisions from each trace")
+
+
+def _sources(arguments: Namespace) -> None:
+    """Say where each value in each tool call came from."""
+    case = open_case(arguments)
+    values = find_sources(case, graph=arguments.graph, node=arguments.node)
+    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
+        warn(f"sources are found in agent traces only. Left out: {count(others, 'other graph')}.")
+    if arguments.json:
+        return print_json({"values": values}, basis="inferred")
+    for decision, own in groupby(values, key=lambda value: (value.graph, value.decision, value.tool)):
+        say(f"{decision[2]} ({decision[1]})")
+        rows = [(v.argument, as_text(v.value), v.status, _first_source(v) or v.reason) for v in own]
+        print_table(("argument", "value", "status (inferred)", "first seen in"), rows)
+        say()
+    counts = ", ".join(
+        f"{status}: {number:,}" for status, number in Counter(v.status for v in values).items()
+    )
+    return say(f"{count(len(values), 'value')}. {counts}".strip(), contexts_recorded(case).reason)
+
+
+def _first_source(value: SourcedValue) -> str | None:
+    if not value.sources:
+        return None
+    role, decision = value.sources[0].role, value.sources[0].decision
+    more = len(value.sources) + value.more_sources - 1
+    return (f"the result of {decision}" if decision else SOURCE_WORDS[role]) + f", and {more:,} more" * bool(
+        more
+    )
 
 
 def _patterns(arguments: Namespace) -> None:

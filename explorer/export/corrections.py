@@ -69,8 +69,19 @@ def _was_cut_off(was: Any, now: Any) -> bool:
     )
 
 
+def _had_unread_logs(was: Any, now: Any) -> bool:
+    return any("logs and metrics are not read" in problem["message"] for problem in was["problems"])
+
+
+def _of_reworded_requests(was: Any, now: Any) -> bool:
+    """The request of a trace is the person's words alone, without its framework's."""
+    return any(flagged["origin"] == "inferred" for flagged in was["flagged"])
+
+
 _PICTURES = ("flagged", "not_pictured")
 _CORRECTIONS = (
+    Correction(2, "Messages in log records", ("counts", "problems", "audit.findings"), _had_unread_logs),
+    Correction(2, "The requests of traces", ("flagged",), _of_reworded_requests),
     Correction(
         2,
         "The pictures of findings",

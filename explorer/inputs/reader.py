@@ -83,7 +83,7 @@ class SourceFile:
 
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self.input, self.name, self.path, self.reading = file, file.name, file.path, reading
-        self.dates, self._skipped = reading.dates[file.name], 0
+        self.dates, self.skipped = reading.dates[file.name], 0
 
     def read(self) -> None:
         """Add what it holds to the reading. The reader of a `file_format` overrides this."""
@@ -98,8 +98,8 @@ class SourceFile:
     def skip(self, line: int, message: str) -> None:
         """List a line that cannot be read. A file of little else is refused, before it takes for ever."""
         self.problem(line, message)
-        self._skipped += 1
-        if self._skipped > LIMITS.bad_lines:
+        self.skipped += 1
+        if self.skipped > LIMITS.bad_lines:
             first = next(problem for problem in self.reading.problems if problem.file == self.name)
             raise LimitError(
                 f"{self.name}: more than {LIMITS.bad_lines:,} lines cannot be read. Remove them, and open it "

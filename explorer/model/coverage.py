@@ -28,3 +28,8 @@ def share_recording(having: int, census: Census, what: str, advice: str, remark:
 
 def share_with_causes(census: Census) -> Coverage:
     return share_recording(census.with_causes, census, "its causes, if it has any", RECORD_CAUSES)
+
+
+def share_with_reads(census: Census) -> Coverage:
+    advice = "Record `consumed_fields`, and outside values under `inputs`."
+    return share_recording(census.with_reads, census, "the fields read", advice)

@@ -1,8 +1,9 @@
 """What could not be read, and what was read and looks wrong."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from explorer.phrases import place
 from .graph import Graph
@@ -41,6 +42,10 @@ class Finding(Struct, frozen=True):
     """None where the finding is about no node of the case, or was made before the case had nodes."""
     breaks: bool = False
     """Whether it makes the verdict `broken`."""
+    # Only a finding about one value of a call has these.
+    decision: str | UnsetType = UNSET
+    argument: str | UnsetType = UNSET
+    value: Any = UNSET
 
     @property
     def ref(self) -> Ref | None:

@@ -180,6 +180,33 @@ class Graph:
                 values.append(ValueRead(name, None, "missing"))
         return values
 
+    def suppliers(self, node: Node) -> list[str] | None:
+        """Its where-ancestry by name: the fields that it read, or the decisions that its values came from."""
+        return None if (values := self.where(node)) is None else [read.field for read in values]
+
+    def users(self, node: Node) -> list[str] | None:
+        """The decisions that used its result, where that is not what `impact` says."""
+        return None
+
+    def arguments(self, node: Node) -> Mapping[str, Any] | None:
+        """For a call, each value that it was made with, by its path. None where that is not recorded."""
+        return None
+
+    def said_with(self, node: Node) -> str:
+        """The messages around a decision, and its result, for a search."""
+        return ""
+
+    def card(self, node: Node) -> tuple[str, str]:
+        """The two lines that a drawing writes on a node."""
+        if node.is_decision:
+            return node.label or node.id, "(no answer)" if node.choice is None else node.choice
+        return node.type or "", node.label or node.id
+
+    @property
+    def title(self) -> str | None:
+        """What a person knows it by, where its id says nothing."""
+        return None
+
     def state(self, node: Node) -> dict[str, Any]:
         """The values that the node's provider was given."""
         return {read.field: read.value for read in self.where(node) or () if read.source != "missing"}

@@ -11,6 +11,7 @@ from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
 from explorer.model import Case, Finding, Locator, count_problems
 from explorer.phrases import count
 from explorer.traces.kind import TRACE_EVIDENCE
+from explorer.traces.sources.statement import UNSOURCED
 from . import choices, evidence
 
 RULES = (
@@ -21,6 +22,7 @@ RULES = (
     choices.UNSEEDED,
     CITED_PRECEDENTS,
     TRACE_EVIDENCE,
+    UNSOURCED,
     AFTER_REJECTION,
     choices.INCONSISTENT,
 )

@@ -42,7 +42,9 @@ class Match(NamedTuple):
 
 def situation(graph: Graph, node: Node) -> str:
     """The question, which in real logs is a template, and the values read, where the case lies."""
-    values = (f"{field}: {as_text(value)}" for field, value in graph.state(node).items())
+    values = (
+        f"{field}: {as_text(value)}" for field, value in (graph.arguments(node) or graph.state(node)).items()
+    )
     return "\n".join(part for part in (node.subject, *values) if part)
 
 
@@ -55,7 +57,7 @@ class Wording(NamedTuple):
 
 
 def wording(graph: Graph, node: Node) -> Wording:
-    text, choice = situation(graph, node), node.choice or ""
+    text, choice = "\n".join(filter(None, (situation(graph, node), graph.said_with(node)))), node.choice or ""
     if text and len(choice) <= _LABEL_CHARACTERS and len(choice.split()) <= _LABEL_WORDS:
         return Wording(text, choice)
     return Wording(f"{text}\n{choice}".strip(), "")

@@ -38,6 +38,7 @@ class KeywordIndex:
         self._texts = [
             " ".join(
                 (situation(graph, node), node.choice or "", node.rationale or "", node.outcome or "")
+                + ((said,) if (said := graph.said_with(node)) else ())
             ).lower()
             for graph, node in corpus.entries
         ]

@@ -60,7 +60,7 @@ def _extracted(graph: TraceGraph, node: TraceNode) -> ExtractedDecision:
         node.confidence,
         node.tags,
         node.rationale,
-        step.input if step else None,
+        step.arguments if step else None,
         step.duration_ms if step else None,
         node.outcome,
         graph.tries_of(node),

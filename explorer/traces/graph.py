@@ -1,12 +1,20 @@
 """The graph of a trace's decisions. Its edges show order and nesting, not cause."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from explorer.errors import ArgumentError
 from explorer.model import Alternative, Contents, FilePart, Graph, Node
+from explorer.model.graph import DecisionRow
+from explorer.phrases import clip, count
+from explorer.times import describe_time
 from .alignment import align_traces
+from .arguments import leaves, main_arguments, readable
+from .calls.model_call import said_by_step
 from .shape import CONTAINS
+from .sources.flow import Flow, TracedValue
 from .steps import Step, Trace
 
 ROOT = "start"
@@ -14,6 +22,8 @@ ROOT = "start"
 
 
 SAME_STEP = "same step"
+_ENDS_A_RUN = ("final_answer", "final_result", "finish", "submit")
+_REWARDS: dict[float, str] = {0: "failed", 1: "succeeded"}
 
 
 class TraceNode(Node, frozen=True, kw_only=True, gc=False):
@@ -72,6 +82,97 @@ class TraceGraph(Graph):
         if trace.request:
             return " ".join(trace.request.split()), None
         return (f"Runs of {trace.agent} (no request is recorded)", None) if trace.agent else None
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.trace)
+
+    @property
+    def tool_calls(self) -> list[TraceNode]:
+        return [node for node in self.decisions if node.type == "tool_choice"]
+
+    def call_id(self, step: str | None) -> str | None:
+        """The id of the tool choice at a step."""
+        return name if (name := f"{self.trace.id}:{step}:tool_choice") in self.nodes else None
+
+    def call_at(self, node_id: str) -> TraceNode | None:
+        """The tool choice at a decision's step, such as the call that failed."""
+        return self.nodes.get(self.call_id(self.nodes[node_id].step) or "")
+
+    def values_of(self, node: TraceNode) -> list[TracedValue]:
+        return self.flow.values.get(node.step or "", [])
+
+    def _traced(self, node: Node, find: Callable[[str], list[str]]) -> list[str] | None:
+        step = self.step_of(self.nodes[node.id])
+        if step is None or step.kind != "tool" or not self.flow.has_context(step):
+            return None
+        return list(filter(None, map(self.call_id, find(step.id))))
+
+    def suppliers(self, node: Node) -> list[str] | None:
+        return self._traced(node, self.flow.suppliers)
+
+    def users(self, node: Node) -> list[str] | None:
+        return self._traced(node, self.flow.users)
+
+    def impact(self, node_id: str) -> list[str]:
+        """What followed it, and the calls that used its result, which a parallel call has on no path."""
+        return self._listed({*super().impact(node_id), *(self.users(self.nodes[node_id]) or ())})
+
+    def arguments(self, node: Node) -> Mapping[str, Any] | None:
+        step = self.step_of(self.nodes[node.id])
+        if step is None or step.kind != "tool" or step.arguments is None:
+            return None
+        return dict(leaves(step.arguments))
+
+    @cached_property
+    def _said(self) -> dict[str | None, list[str]]:
+        return said_by_step(self.flow.calls, dict.fromkeys(node.step for node in self.decisions))
+
+    def said_with(self, node: Node) -> str:
+        if (step := self.step_of(self.nodes[node.id])) is None:
+            return ""
+        return "\n".join(map(readable, [*self._said.get(step.id, ()), step.output or ""]))
+
+    def rows(self) -> Iterator[DecisionRow]:
+        for row, node in zip(super().rows(), self.decisions, strict=True):
+            yield (
+                *row[:7],
+                self.arguments(node) or {},
+                f"{row[8] or ''} {self.said_with(node)}".strip() or None,
+            )
+
+    def card(self, node: Node) -> tuple[str, str]:
+        given = self.arguments(node)
+        if node.type == "failure":
+            return f"{node.choice} failed", readable(node.error or "(no error was recorded)")
+        if node.type != "tool_choice":
+            return super().card(node)
+        return node.choice or "", "(arguments not recorded)" if given is None else main_arguments(given)
+
+    @property
+    def final_answer(self) -> str | None:
+        """The model's last words in its last call, or what it gave to a tool that ends a run."""
+        calls = self.flow.calls.calls
+        if last := next(reversed([*calls.values()]), None):
+            reply = [last.conversation.messages[place] for place in last.reply]
+            ending = [each.text for each in reply if each.kind == "call" and each.name in _ENDS_A_RUN]
+            if said := ending or [each.text for each in reply if each.kind == "assistant"]:
+                return readable("\n".join(said)) or None
+        outer = next((step for step in self.trace.steps.values() if step.kind == "agent"), None)
+        return readable(outer.output) if outer and outer.output else None
+
+    @cached_property
+    def title(self) -> str:
+        trace, began = self.trace, self.nodes[ROOT].timestamp
+        failures = sum(node.type == "failure" for node in self.decisions)
+        result = None if trace.reward is None else _REWARDS.get(trace.reward, f"reward {trace.reward:g}")
+        parts = (
+            clip(readable(trace.request or trace.agent or "(no request recorded)"), 70),
+            result,
+            count(failures, "failed step") if failures else None if result else "no failed step",
+            began and describe_time(began.replace(microsecond=0)),
+        )
+        return " · ".join(part for part in parts if part)
 
     def step_of(self, node: TraceNode) -> Step | None:
         return self.trace.steps.get(node.step) if node.step else None

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from explorer.model import Case, Coverage, Kind, Rule
+from explorer.model.coverage import share_with_reads
 from explorer.phrases import count
 from . import lines
 from .graph import traces_among
+from .sources.statement import contexts_recorded
 
 _REPLAY = Coverage(
     False,
@@ -16,10 +18,14 @@ _REPLAY = Coverage(
 
 
 def _coverage(case: Case) -> dict[str, Coverage]:
-    """These differ only when a case holds nothing but traces."""
     traces = [graph.trace for graph in traces_among(case.graphs.values())]
-    if not traces or len(traces) < len(case.graphs):
+    if not traces:
         return {}
+    if len(traces) < len(case.graphs):
+        read, shown = share_with_reads(case.census), contexts_recorded(case)
+        advice = " ".join(filter(None, (read.record_next_time, shown.record_next_time)))
+        reason = f"{read.reason} In the traces: {shown.reason}"
+        return {"where": Coverage(read.available or shown.available, reason, advice or None)}
     steps = count(sum(len(trace.steps) for trace in traces), "recorded step")
     stated = sum(node.basis == "recorded" for _, node in case.decisions())
     if case.decision_count:
@@ -35,12 +41,7 @@ def _coverage(case: Case) -> dict[str, Coverage]:
             f"No decision was found in {steps}: no tool call, branch, retry, delegation or failure.",
             "If the agent did call tools, turn on its framework's tracing of tools and model calls.",
         )
-    where = Coverage(
-        False,
-        "A trace shows the arguments of a call, but not which values the agent read to choose it.",
-        "Record decisions with their `consumed_fields`.",
-    )
-    return {"why": why, "where": where, "replay": _REPLAY}
+    return {"why": why, "where": contexts_recorded(case), "replay": _REPLAY}
 
 
 def _unchecked(case: Case) -> Iterator[str]:

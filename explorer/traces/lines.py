@@ -38,6 +38,9 @@ class StoredStep(Struct, frozen=True, kw_only=True):
     file: str = ""
     line: int | None = None
     raw: str | None = None
+    asked: str | None = None
+    call_id: str | None = None
+    logs: str | None = None
 
 
 class StoredLink(Struct, frozen=True):
@@ -76,6 +79,7 @@ class TraceLine(Line, frozen=True, kw_only=True, tag="trace"):
     reward: int | float | None = None
     ordered_by_links: bool = False
     records_retries: bool = False
+    preamble: str | None = None
 
 
 class StepLine(Line, frozen=True, kw_only=True, tag="step"):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from explorer.inputs.values import first, mapping, parsed, text, word
+from explorer.inputs.values import first, mapping, objects, parsed, text, word
 
 _CALL_TYPES = ("tool_call", "tool-call", "tool_use", "server_tool_use", "function_call", "custom_tool_call")
 _CALL_HOLDERS = ("tool_call", "function_call", "functionCall", "toolUse")
@@ -13,6 +13,13 @@ _AROUND_CALLS = frozenset(
 )
 _RESULT_TYPES = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
 _REQUEST_KEYS = ("question", "query", "task", "prompt", "input")
+_AROUND_THE_TASK = (
+    ("Here is your task:\n```\n", "\n```"),
+    ("this task by your manager.\n---\nTask:\n", "\n---\nYou're helping"),
+    ("New task:\n", ""),
+    ("Current Task: ", "\n\nThis is the expect"),
+)
+"""What smolagents and CrewAI put before and after the person's words."""
 _ERROR = re.compile(
     r"\s*(?:"
     r"(?i:error)\b(?![ _-](?:rate|count|log|budget|bar|margin)s?\b)"
@@ -67,17 +74,20 @@ def _call(value: dict[str, Any]) -> ToolCall | None:
     return ToolCall(call_id, name, first(inner, "arguments", "args", "input", "tool.args")) if name else None
 
 
-def offered_tools(definitions: Any) -> tuple[str, ...] | None:
-    """The names in a list of tool definitions."""
-    if type(definitions := parsed(definitions)) is not list:
-        return None
-    names = []
-    for entry in map(parsed, definitions):
-        tool = mapping(entry)
+def tool_entries(definitions: Any) -> Iterator[dict[str, Any]]:
+    """Each tool in a list of definitions, out of whatever wraps it."""
+    listed = parsed(definitions)
+    for entry in map(parsed, listed if type(listed) is list else ()):
+        tool = {"name": entry} if type(entry) is str else mapping(entry)
         tool = mapping(parsed(mapping(tool.get("tool")).get("json_schema"))) or tool
         declared = first(tool, "function_declarations", "functionDeclarations")
-        for each in declared if type(declared) is list else [first(tool, "function", "toolSpec") or tool]:
-            names.append(entry if type(entry) is str else word(mapping(each).get("name")))
+        yield from objects(
+            declared if type(declared) is list else [first(tool, "function", "toolSpec") or tool]
+        )
+
+
+def offered_tools(definitions: Any) -> tuple[str, ...] | None:
+    names = (word(tool.get("name")) for tool in tool_entries(definitions))
     return tuple(dict.fromkeys(filter(None, names))) or None
 
 
@@ -124,7 +134,7 @@ def user_request(prompt: Any) -> str | None:
     """The last thing that the user said in a prompt, or else the task that an input names."""
     value = parsed(prompt)
     if type(value) is str:
-        return value.strip() or None
+        return _without_boilerplate(value)
     said = None
     for message in messages_in(value):
         if role_of(message) == "user":
@@ -132,7 +142,15 @@ def user_request(prompt: Any) -> str | None:
         elif len(message) == 1:
             said = text_in(first(message, "human", "user")) or said
     said = said or next(filter(None, (text_in(mapping(value).get(key)) for key in _REQUEST_KEYS)), None)
-    return said and (said.strip() or None)
+    return said and _without_boilerplate(said)
+
+
+def _without_boilerplate(said: str) -> str | None:
+    for opening, closing in _AROUND_THE_TASK:
+        before, found, rest = said.partition(opening)
+        if found and (closing in rest if closing else not before):
+            return (rest.rpartition(closing)[0] if closing else rest).strip() or None
+    return said.strip() or None
 
 
 def results_in(message: dict[str, Any]) -> Iterator[ToolResult]:

@@ -18,6 +18,8 @@ StepKind = Literal["agent", "tool", "model", "handoff", "router", "step", "trans
 """A `step` is any other unit of the agent's work. `transport` and `plumbing` only carry or wrap work."""
 
 BRANCHED, RETRIED = "branched", "retried"
+SKIPPED_LINES = "skipped_lines"
+"""In a preamble, how many lines among the messages could not be read."""
 _BETWEEN_WORDS = re.compile(r"[\s_-]+")
 
 
@@ -56,6 +58,15 @@ class Step(Struct, kw_only=True, gc=False):
     file: str = ""
     line: int | None = None
     raw: str | None = None
+    asked: str | None = None
+    """A call's arguments as the model gave them. Its own span may have lost their names."""
+    call_id: str | None = None
+    logs: str | None = None
+    """The JSON of the log records that hold a model call's messages."""
+
+    @property
+    def arguments(self) -> str | None:
+        return self.input if self.asked is None else self.asked
 
 
 class StepLink(Struct, frozen=True, gc=False):
@@ -102,6 +113,8 @@ class Trace:
     ordered_by_links: bool = False
     """Its steps have neither times nor parents, so the links alone say what followed what."""
     records_retries: bool = False
+    preamble: str | None = None
+    """The JSON of what a transcript records beside its messages: a system prompt, tools and settings."""
 
     @cached_property
     def links_into(self) -> Mapping[str, list[StepLink]]:
@@ -109,6 +122,12 @@ class Trace:
         for link in self.links:
             links.setdefault(link.target, []).append(link)
         return links
+
+    @property
+    def is_transcript(self) -> bool:
+        """Whether its steps are the messages of a chat, and their calls."""
+        opening = self.steps.get("m1")
+        return opening is not None and opening.name.endswith(" message")
 
     def retry_into(self, step: str) -> StepLink | None:
         return next((link for link in self.links_into.get(step, ()) if link.type == RETRIED), None)

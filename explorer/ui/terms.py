@@ -18,6 +18,7 @@ _TERMS = {
     "Snapshot": "A saved picture of what the system knew at one moment.",
     "Precedent": "An earlier decision on a similar case.",
     "Trace": "A log of the steps that an agent took. Its decisions are inferred from them.",
+    "Source": "A message or a result in which a value stood before an agent used it in a call.",
     "Hash chain": "Each record carries a code of itself and the one before, so that an edit shows.",
     "Checkpoint": "A small file that you keep, against which any later change shows.",
     "Tombstone": "A statement that a decision no longer holds. The decision itself stays.",

@@ -105,7 +105,10 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     graph, node = next(case.decisions())
     named = ["--graph", graph.id, "--node", node.id]
     commands = [
-        *([name, "any"] for name in ("summary", "decisions", "exposure", "replay", "patterns", "precedents")),
+        *(
+            [name, "any"]
+            for name in ("summary", "decisions", "exposure", "replay", "patterns", "precedents", "sources")
+        ),
         *([name, "any", *named] for name in ("explain", "subgraph", "edges")),
         *(["export", "any", "--to", to, "-o", to] for to in EXPORTS),
         *(words.split() for words in ("audit any", "ingest any", "compare any any", "shifts any any")),

@@ -39,16 +39,20 @@ def workspace(home, tmp_path, monkeypatch):
     return Workspace(Path("workspace").absolute())
 
 
+LATER_COMMANDS = ("sources",)
 CORRECTED = {
+    "explain case/otlp.json --node 00000000000000a5": ("where",),
     "state-at case --at 2026-03-03 --since 2026-03-01 --review": ("snapshot", "changes"),
-    "audit case": ("findings",),
-    "audit export.jsonl": ("findings",),
+    "audit case": ("findings", "not_checked"),
+    "summary case": ("coverage",),
+    "summary export.jsonl": ("coverage",),
+    "audit export.jsonl": ("findings", "not_checked"),
     "report case -o new.html": ("audit_findings",),
     "recheck report.html case": ("not_rechecked",),
     "verify export.jsonl": ("checked", "not_covered"),
 }
 """Keys whose values were wrong: a reviewer's snapshot as the file's, a finding that seeds explain, and an
-export without its own hash. They keep their types."""
+export without its own hash. Statements of coverage have grown, and a trace now has a `where`."""
 
 
 def as_far_as(released, now):
@@ -65,34 +69,32 @@ def test_a_command_gives_the_same_json(run, released):
     result = run(*released["command"].split(), "--json")
     given = as_far_as(released["json"], result.json)
     for key in CORRECTED.get(released["command"], ()):
-        assert given[key] != released["json"][key] and type(given[key]) is type(released["json"][key])
+        assert given[key] != released["json"][key]
+        assert released["json"][key] is None or type(given[key]) is type(released["json"][key])
         given[key] = released["json"][key]
     assert (result.status, json.dumps(given)) == (released["status"], json.dumps(released["json"]))
 
 
 def test_every_command_is_among_them(run):
     commands = set(re.findall(r"^    ([a-z-]+)", run("--help").out, re.MULTILINE))
-    assert commands - {released["command"].split()[0] for released in COMMANDS} == {"serve"}
+    assert commands - {released["command"].split()[0] for released in COMMANDS} == {"serve", *LATER_COMMANDS}
 
 
-@pytest.mark.parametrize(
-    ("to", "name"), [("jsonl", "export.jsonl"), ("csv", "export.csv"), ("prov-json", "export.prov.json")]
-)
+@pytest.mark.parametrize(("to", "name"), [("csv", "export.csv"), ("prov-json", "export.prov.json")])
 def test_an_export_is_written_to_the_same_bytes(run, to, name):
     assert run("export", "case", "--to", to, "-o", "new").status == 0
-    # The header of the JSON Lines has gained a key, and their last line is a hash of it.
-    kept = slice(1, -1) if to == "jsonl" else slice(None)
-    assert Path("new").read_bytes().splitlines(True)[kept] == Path(name).read_bytes().splitlines(True)[kept]
+    assert Path("new").read_bytes() == Path(name).read_bytes()
 
 
-def test_an_export_opens_whole():
+def test_an_export_opens_whole_and_a_new_one_has_all_its_keys():
     def lines(data):
         """Without the header and the seal, and with each file under its first name."""
-        return data.replace(b"export.jsonl/", b"").splitlines()[1:-1]
+        return list(map(json.loads, data.replace(b"export.jsonl/", b"").splitlines()[1:-1]))
 
-    case = load("export.jsonl")
+    case, released = load("export.jsonl"), lines(Path("export.jsonl").read_bytes())
     assert not case.problems[len(load("case").problems) :]
-    assert lines(as_jsonl(case)) == lines(Path("export.jsonl").read_bytes())
+    for source in (case, load("case")):
+        assert as_far_as(released, lines(as_jsonl(source))) == released
 
 
 def test_uploads_and_their_ledger_open_whole_and_the_ledger_goes_on(workspace):
@@ -135,7 +137,7 @@ def test_a_later_check_is_no_difference_in_a_report(run, monkeypatch):
     monkeypatch.setattr(audit, "RULES", (*audit.RULES, Rule({"suspect": "Suspect"}, everything)))
     assert "Suspect (case/log.jsonl, line 1)" in run("audit", "case").out
     old = run("recheck", "report.html", "case", "--json").json
-    assert old["differences"] == [] and "newer than the report: Suspect" in old["not_rechecked"][0]
+    assert old["differences"] == [] and "; Suspect. See `audit`." in old["not_rechecked"][0]
     run("report", "case", "-o", "new.html")
     assert "It is suspect." in Path("new.html").read_text(encoding="utf-8")
     assert run("recheck", "new.html", "case").out.startswith("0 differences.")

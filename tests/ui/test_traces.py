@@ -1,4 +1,5 @@
 from tests.builders import traces as build
+from tests.builders.conversations import refund_run
 from tests.builders.traces import Span, calling
 
 
@@ -45,3 +46,30 @@ def test_trials_show_where_they_part_and_which_branch_succeeded(app):
     app.sees("3 trials part after 1 shared choice")
     app.sees("cancel✕ 0 of 1 succeeded", "branch-0-0")
     app.sees("escalate✓ 2 of 2 succeeded", "branch-0-1")
+
+
+def test_a_made_up_id_leads_from_the_overview_to_its_call(app):
+    app.open({"run.json": {"messages": refund_run()}}, "explore")
+    assert app.marks() == {"start": None, "get_order": None, "refund": "no source"}
+    app.press("Show the call")
+    app.sees("payment_id pay_5520817", "inspector")
+    app.sees("The nearest value there is 'pay_5520871'", "inspector")
+    app.press("All steps")
+    app.type("Find a step", "大阪")
+    app.sees("2 of 9 steps")
+
+
+def test_runs_are_named_by_their_request_and_compared_by_their_arguments(app):
+    runs = [
+        {"messages": refund_run(order=f"ORD-4821{n}"), "task_id": 1, "trial": n, "reward": n % 2}
+        for n in (3, 4)
+    ]
+    app.open({"runs.json": runs}, "explore")
+    assert (
+        app.widget("Graph", "selectbox").options[0]
+        == "My order ORD-48213 from 東京 arrived cracked. · succeeded · task-1-trial-3"
+    )
+    app.go("Drift")
+    app.sees("The arguments differ in 1 decision with the same choice: order_id.")
+    app.sees("≠ order_idORD-48213ORD-48214")
+    assert "are the same" not in app.text()

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.traces.calls.recorded import SETTINGS
 from explorer.traces.messages import offered_tools, requested_calls, results_in, role_of, said_in
 from explorer.traces.spans.calls import record_result
-from explorer.traces.steps import Step, Trace
+from explorer.traces.steps import SKIPPED_LINES, Step, Trace
 from .source import TraceFile, lines_of
 from .trace_format import trace_format, whole
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
 _RESPONSE_ITEMS = ("function_call", "function_call_output", "reasoning")
+_PREAMBLE = ("system", "instructions", "system_prompt", "tools", "functions", SKIPPED_LINES, *SETTINGS)
 _CALL = Keys("name arguments")
 _INNER = {"tool_calls": Keys("id type name args arguments", function=_CALL), "function_call": _CALL}
 _MESSAGE = Keys("role type name content parts status tool_call_id call_id arguments output", **_INNER)
@@ -62,7 +64,9 @@ def traces(source: TraceFile) -> Iterator[Trace]:
     for index in range(1, len(loose) + 1):
         roles = [role_of(message.value) for message in loose[index - 1 : index + 1]]
         if index == len(loose) or (roles == ["assistant", "system"] and loose[index].value == loose[0].value):
-            yield _trace(source, {}, loose[start:index])
+            yield _trace(
+                source, {SKIPPED_LINES: source.skipped} if source.skipped else {}, loose[start:index]
+            )
             start = index
 
 
@@ -84,6 +88,7 @@ def _trace(source: TraceFile, record: dict[str, Any], messages: Sequence[_Messag
         agent=agent,
         request=next((step.request for step in steps if step.request), None),
         task=task,
+        preamble=text({key: record[key] for key in _PREAMBLE if key in record} or None),
         task_text=word(mapping(mapping(record.get("info")).get("task")).get("instruction")),
         reward=float(reward) if type(reward) is bool else source.number(messages[0].line, "reward", reward),
     )

@@ -72,7 +72,11 @@ def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[st
         events.append(
             SpanEvent(name, source.time(line, "timestamp", log.get("timestamp"), MICROSECONDS), fields)
         )
-    return Span(trace, step, tags, events)
+    return Span(trace, step, tags, events, dropped=bool(number(tags.get("otel.dropped_attributes_count"))))
+
+
+def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    return _span(source, 0, "", "", value) if "operationName" in value else None
 
 
 FORMAT = trace_format("jaeger", "Jaeger", KEYS, fits, pooled(spans))

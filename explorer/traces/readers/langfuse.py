@@ -15,7 +15,7 @@ _TRACE = Keys("id observations htmlPath projectId")
 KEYS = Keys(_TRACE.names, trace=_TRACE, data=_TRACE)
 _KEYS = Keys(
     "id traceId parentObservationId name type startTime endTime level statusMessage input output "
-    "metadata model modelParameters"
+    "metadata model modelParameters usage usageDetails"
 )
 _KINDS: dict[str, StepKind] = {
     "generation": "model",
@@ -116,8 +116,18 @@ def _span(
         span.input = parsed(span.input)
         # The LangChain integration appends each tool's definition to the prompt, as a message.
         appended = [m["content"] for m in objects(span.input) if "function" in mapping(m.get("content"))]
-        step.offered = offered_tools(first(mapping(span.input), "tools") or metadata.get("tools") or appended)
+        span.tools = first(mapping(span.input), "tools") or metadata.get("tools") or appended
+        step.offered = offered_tools(span.tools)
+        span.settings = settings | {"model": step.model}
+        span.usage = mapping(value.get("usageDetails") or value.get("usage"))
+        span.switch = (
+            "Leave `capture_input` on in Langfuse, and export the trace through its API, with contents."
+        )
     return span
+
+
+def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    return _span(source, 0, {"id": "any"}, _KEYS.respell(value), None) if "id" in value else None
 
 
 FORMAT = trace_format("langfuse", "Langfuse", KEYS, fits, pooled(spans))

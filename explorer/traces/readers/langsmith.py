@@ -104,13 +104,20 @@ def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, 
         step.model = word(metadata.get("ls_model_name") or first(settings, "model", "model_name"))
         step.temperature = word(metadata.get("ls_temperature")) or word(settings.get("temperature"))
         step.seed = word(settings.get("seed"))
-        step.offered = offered_tools(settings.get("tools") or mapping(span.input).get("tools"))
+        span.tools = settings.get("tools") or mapping(span.input).get("tools")
+        step.offered = offered_tools(span.tools)
+        span.settings, span.usage = {"model": step.model} | settings, run
+        span.switch = "Leave LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS unset."
     return span
 
 
 def _bare(value: Any, key: str) -> Any:
     """LangSmith wraps anything that is not an object in one."""
     return value[key] if type(value) is dict and value.keys() == {key} else value
+
+
+def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    return _span(source, 0, "", "", value) if "run_type" in value else None
 
 
 FORMAT = trace_format("langsmith", "LangSmith", KEYS, fits, pooled(spans))

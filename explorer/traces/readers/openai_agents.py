@@ -19,8 +19,12 @@ _KINDS: dict[str | None, StepKind] = {
     "response": "model",
     "guardrail": "step",
 }
+_SWITCH = (
+    "Leave `trace_include_sensitive_data` on. The SDK exports no content for a Responses call, so trace "
+    "those with OpenInference or OpenTelemetry."
+)
 _INNER = {
-    "span_data": Keys("type name from_agent to_agent tools handoffs model model_config input output"),
+    "span_data": Keys("type name from_agent to_agent tools handoffs model model_config usage input output"),
     "error": Keys("message", data=Keys("error")),
 }
 _NAMES = "object id trace_id parent_id started_at ended_at"
@@ -79,9 +83,15 @@ def _span(
     )
     if step.kind == "handoff" and not data.get("to_agent"):
         step.kind = "step"
-    return Span(
-        trace, step, input=data.get("input"), output=data.get("output"), handoffs=words(data.get("handoffs"))
-    )
+    span = Span(trace, step, input=data.get("input"), output=data.get("output"))
+    span.handoffs, span.usage = words(data.get("handoffs")), mapping(data.get("usage"))
+    if step.kind == "model":
+        span.settings, span.switch = settings | {"model": step.model}, _SWITCH
+    return span
+
+
+def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    return _span(source, 0, "", "", KEYS.respell(value), None) if "span_data" in KEYS.respell(value) else None
 
 
 FORMAT = trace_format("openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs import Keys
-from explorer.inputs.values import first, mapping, objects, text, word
-from explorer.traces.spans.span import Span, SpanEvent
+from explorer.inputs import Item, Keys
+from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
+from explorer.traces.spans.span import Span, SpanEvent, SpanLog
 from explorer.traces.steps import Step
 from .source import NANOSECONDS, TraceFile, lines_of
 from .trace_format import pooled, trace_format
@@ -26,13 +26,19 @@ _VALUE = Keys(
 )
 _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
 _HEX = re.compile("[0-9a-fA-F]+")
+_LOG = Keys("scopeLogs logRecords eventName body attributes traceId spanId")
+_UNREAD = "metrics are not read, nor logs other than a model's messages."
 _OTHER_SIGNALS = ("resourceLogs", "resourceMetrics")
 
 
 def fits(value: dict[str, Any]) -> bool:
     request = _request(value)
     batches = objects(request.get("batches"))
-    return "resourceSpans" in request or any(_scopes(batch) is not None for batch in batches)
+    return (
+        "resourceSpans" in request
+        or any(map(_is_message, _log_records(value)))
+        or any(_scopes(batch) is not None for batch in batches)
+    )
 
 
 def _request(value: dict[str, Any]) -> dict[str, Any]:
@@ -44,14 +50,44 @@ def _scopes(resource: dict[str, Any]) -> Any:
     return first(_OUTER.respell(resource), "scopeSpans", "instrumentationLibrarySpans")
 
 
-def spans(source: TraceFile) -> Iterator[Span]:
+def _log_records(value: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for resource in objects(value.get("resourceLogs")):
+        for scope in objects(_LOG.respell(resource).get("scopeLogs")):
+            yield from map(_LOG.respell, objects(_LOG.respell(scope).get("logRecords")))
+
+
+def _event_name(record: dict[str, Any]) -> str:
+    return word(record.get("eventName") or _pairs(objects(record.get("attributes"))).get("event.name")) or ""
+
+
+def _is_message(record: dict[str, Any]) -> bool:
+    return _event_name(record).startswith("gen_ai.")
+
+
+def event_of(source: TraceFile, line: int, record: dict[str, Any]) -> SpanEvent:
+    """A log record says in its body what a span event says in its attributes."""
+    keys = _attributes(source, line, record.get("attributes")) | mapping(parsed(_value(record.get("body"))))
+    return SpanEvent(_event_name(record), None, keys)
+
+
+def _logs(source: TraceFile, item: Item) -> Iterator[SpanLog]:
+    records = list(_log_records(item.value))
+    for record in filter(_is_message, records):
+        trace, span_id = _id(record.get("traceId")) or "", _id(record.get("spanId")) or ""
+        event = event_of(source, item.line, record)
+        yield SpanLog(trace, span_id, event, text(record) or "", source.name, item.line)
+    if not records or not all(map(_is_message, records)):
+        source.remark(item.line, "request", _UNREAD, harmless=True)
+
+
+def spans(source: TraceFile) -> Iterator[Span | SpanLog]:
     def is_otlp(value: dict[str, Any]) -> bool:
         return fits(value) or any(key in value for key in _OTHER_SIGNALS)
 
     for item in source.items(is_otlp, "an OTLP request with `resourceSpans`"):
         resources = first(_request(item.value), "resourceSpans", "batches")
-        if resources is None:
-            source.remark(item.line, "request", "logs and metrics are not read, only spans.", harmless=True)
+        if resources is None or "resourceLogs" in item.value:
+            yield from _logs(source, item)
         found = [
             span
             for resource in source.objects(item.line, "resourceSpans", resources)
@@ -93,6 +129,8 @@ def _span(source: TraceFile, line: int, written: dict[str, Any]) -> Span | None:
                 line, "span", "`status.code` is not 0, 1 or 2, and is treated as unset. Correct it."
             )
     span = Span(trace, step, _attributes(source, line, value.get("attributes")))
+    if "droppedAttributesCount" in value:
+        span.dropped = bool(number(value["droppedAttributesCount"]))
     if events := value.get("events"):
         span.events = [
             SpanEvent(
@@ -159,6 +197,12 @@ def _value(value: Any) -> Any:
         if kind in _VALUE.names:
             return content
     return None
+
+
+def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    return (
+        _span(source, 0, value) if "startTimeUnixNano" in _SPAN.respell(value) or "spanId" in value else None
+    )
 
 
 FORMAT = trace_format("otlp", "OTLP/JSON", KEYS, fits, pooled(spans))

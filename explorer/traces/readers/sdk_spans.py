@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from explorer.inputs import BadItem, Item, Keys, scan
-from explorer.inputs.values import first, mapping, objects, parsed, text, word
+from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
 from .source import TraceFile, lines_of, raw_of
@@ -114,7 +114,8 @@ def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) 
         )
         for event in map(_KEYS.respell, source.objects(line, "events", first(value, "events", "span_events")))
     ]
-    return Span(trace, step, mapping(attributes), events)
+    dropped = number(first(value, "dropped_attributes", "dropped_attributes_count"))
+    return Span(trace, step, mapping(attributes), events, dropped=bool(dropped))
 
 
 def _id(value: object, digits: int) -> str | None:
@@ -122,6 +123,10 @@ def _id(value: object, digits: int) -> str | None:
     if written.startswith("0x"):
         written = written[2:].lower()
     return written if written.strip("0") and written != "None" else None
+
+
+def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    return _span(source, 0, _KEYS.respell(value), None) if _is_span(value) else None
 
 
 FORMAT = trace_format("sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans))

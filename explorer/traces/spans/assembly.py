@@ -159,7 +159,7 @@ class _Assembly:
             for call in span.calls:
                 self._note_transfer(call.name, call.arguments, step.agent)
         elif step.kind == "tool":
-            self._run_tool(span, scope, self.requests.answer(span.call_id, step.name, scope.id))
+            self._run_tool(span, scope, self.requests.answer(span.call_id, step.name, scope.id, span.input))
         elif step.kind == "handoff":
             step.delegated, self.handed_to = True, agent_key(step.name)
             step.turn = scope.turn.id if scope.turn else None
@@ -204,7 +204,9 @@ class _Assembly:
             step.agent = request.asker.step.agent or step.agent
         step.offered = (turn and turn.offered) or (scope.span.step.offered if scope.span else None)
         step.input = text(request.call.arguments if request and span.input is None else span.input)
-        step.output = text(span.output)
+        step.output, step.call_id = text(span.output), span.call_id
+        if request and span.input is not None:
+            step.asked = text(request.call.arguments)
         judge_result(step)
         self._note_transfer(step.name, span.input, step.agent)
 

@@ -2,12 +2,16 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec import Struct
 
+from explorer.traces.arguments import leaves
 from explorer.traces.messages import ToolCall, ToolResult, error_in, result_text
 from explorer.traces.steps import Step
 from .span import Span
+
+_PARALLEL = 64
 
 
 class Request(Struct, gc=False):
@@ -40,10 +44,21 @@ class Requests:
                     waiting = self._by_name[key] = deque()
                 waiting.append(request)
 
-    def answer(self, call_id: str | None, name: str, scope: str | None) -> Request | None:
-        """The open request with this id, or else the next one for this tool in the agent's latest turn."""
+    def answer(
+        self, call_id: str | None, name: str, scope: str | None, given: object = None
+    ) -> Request | None:
+        """The open request with this id, or else one for this tool in the agent's latest turn."""
         request = self._by_id.get(call_id)
         waiting = self._by_name.get((scope, name))
+        if (request is None or request.answered) and waiting and len(waiting) > 1 and given is not None:
+            # Parallel calls of one tool need not start in the order in which they were asked for.
+            ran = _values(given)
+            nearby = islice(waiting, _PARALLEL)
+            request = next(
+                (r for r in nearby if not r.answered and set() < _values(r.call.arguments) <= ran), None
+            )
+        while waiting and waiting[0].answered:
+            waiting.popleft()
         while (request is None or request.answered) and waiting:
             request = waiting.popleft()
         if request is None or request.answered:
@@ -53,6 +68,10 @@ class Requests:
 
     def unanswered(self) -> Iterator[Request]:
         return (request for request in self._all if not request.answered)
+
+
+def _values(arguments: object) -> set[str]:
+    return {str(value) for _, value in leaves(arguments)}
 
 
 def _overlap(earlier: Step, later: Step) -> bool:

@@ -33,3 +33,22 @@ class Span(Struct, gc=False):
     """Typed as an agent, without an agent's name. It may be only a wrapper."""
     graph_node: str | None = None
     """The LangGraph node that it ran in."""
+    settings: Mapping[str, Any] = {}
+    tools: Any = None
+    usage: Mapping[str, Any] = {}
+    """These three are of a model call, where the layout has a place of its own for them."""
+    switch: str | None = None
+    """How its tool is made to record prompts."""
+    dropped: bool = False
+    """It says that some of its attributes were dropped."""
+
+
+class SpanLog(NamedTuple):
+    """A log record with a message of the span that it names, which may be in another file."""
+
+    trace: str
+    span: str
+    event: SpanEvent
+    raw: str
+    file: str
+    line: int

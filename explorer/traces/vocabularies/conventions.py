@@ -2,7 +2,7 @@
 
 import re
 
-from explorer.inputs.values import text, word
+from explorer.inputs.values import text, unflatten, word
 from explorer.traces.messages import requested_calls, user_request
 from explorer.traces.spans.span import Span
 from . import genai, monocle, openinference, vercel
@@ -83,3 +83,13 @@ def prompt(span: Span) -> object:
 
 def request(span: Span) -> str | None:
     return user_request(prompt(span)) or user_request(span.input)
+
+
+def reply(span: Span) -> object:
+    keys = span.attributes
+    return unflatten(keys, "llm.output_messages") or genai.reply(span) or vercel.reply(span) or span.output
+
+
+def tools(span: Span) -> object:
+    keys = span.attributes
+    return span.tools or unflatten(keys, "llm.tools") or genai.tools(span) or keys.get("ai.prompt.tools")

@@ -1,8 +1,9 @@
 """The OpenTelemetry GenAI conventions, old and new, with the keys that vendors add to them."""
 
+from itertools import starmap
 from typing import Any
 
-from explorer.inputs.values import first, mapping, parsed, unflatten, word
+from explorer.inputs.values import first, mapping, objects, parsed, unflatten, word
 from explorer.traces.messages import offered_tools, requested_calls
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import StepKind
@@ -17,6 +18,12 @@ _OPERATIONS: dict[str | None, StepKind] = {
     "retrieval": "step",
 }
 _TRACELOOP_KINDS: dict[str | None, StepKind] = {"tool": "tool", "agent": "agent"}
+_SPEAKERS: dict[str | None, str] = {
+    f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
+}
+_BLOCK_KEYS = frozenset(
+    ["text", "toolUse", "toolResult", "tool_use_id", "input", "image", "reasoningContent"]
+)
 _MERGED = "(merged tools)"
 """Google ADK adds a tool span of this name that repeats a turn's parallel calls."""
 
@@ -84,31 +91,50 @@ def _tool(span: Span) -> None:
 
 
 def _model(span: Span) -> None:
+    for event in span.events:
+        if event.name == "gen_ai.client.inference.operation.details":
+            span.attributes = {**event.attributes, **span.attributes}
     keys, step = span.attributes, span.step
     step.model = step.model or word(keys.get("gen_ai.response.model") or keys.get("gen_ai.request.model"))
     step.temperature = step.temperature or word(keys.get("gen_ai.request.temperature"))
     step.seed = step.seed or word(first(keys, "gen_ai.request.seed", "gen_ai.openai.request.seed"))
-    if "gen_ai.tool.definitions" in keys:
-        step.offered = offered_tools(keys["gen_ai.tool.definitions"])
-    elif "llm.request.functions.0.name" in keys:
-        step.offered = offered_tools(unflatten(keys, "llm.request.functions"))
-    elif "gcp.vertex.agent.llm_request" in keys:
-        request = mapping(parsed(keys["gcp.vertex.agent.llm_request"]))
-        step.offered = offered_tools(mapping(request.get("config")).get("tools"))
-    answer = (
+    if (definitions := tools(span)) is not None:
+        step.offered = offered_tools(definitions)
+    if not span.calls and (answer := reply(span)):
+        span.calls = requested_calls(answer)
+
+
+def tools(span: Span) -> Any:
+    keys = span.attributes
+    if "llm.request.functions.0.name" in keys and "gen_ai.tool.definitions" not in keys:
+        return unflatten(keys, "llm.request.functions")
+    request = mapping(parsed(keys.get("gcp.vertex.agent.llm_request")))
+    return keys.get("gen_ai.tool.definitions", mapping(request.get("config")).get("tools"))
+
+
+def reply(span: Span) -> Any:
+    keys = span.attributes
+    choices = (event.attributes for event in span.events if event.name == "gen_ai.choice")
+    return (
         first(keys, "gen_ai.output.messages", "gen_ai.output", "gcp.vertex.agent.llm_response")
         or unflatten(keys, "gen_ai.completion")
-        or [parsed(event.attributes.get("message")) for event in span.events if event.name == "gen_ai.choice"]
+        or [_message("assistant", choice.get("message")) for choice in choices]
     )
-    if answer and not span.calls:
-        span.calls = requested_calls(answer)
 
 
 def prompt(span: Span) -> Any:
     keys = span.attributes
-    said = (event.attributes.get("content") for event in span.events if event.name == "gen_ai.user.message")
+    said = ((_SPEAKERS[e.name], dict(e.attributes)) for e in span.events if e.name in _SPEAKERS)
     return (
         first(keys, "gen_ai.input.messages", "gcp.vertex.agent.llm_request", "gen_ai.prompt")
         or unflatten(keys, "gen_ai.prompt")
-        or [{"role": "user", "content": parsed(content)} for content in said]
+        or list(starmap(_message, said))
     )
+
+
+def _message(role: str, body: Any) -> dict[str, Any]:
+    """An event's body is a message without its role, or only the content, whose blocks may be JSON text."""
+    message = mapping(parsed(body)) or {"content": body}
+    content = parsed(message.get("content"))
+    blocks = objects(content) and all(not _BLOCK_KEYS.isdisjoint(block) for block in objects(content))
+    return message | {"role": role} | ({"content": content} if blocks else {})

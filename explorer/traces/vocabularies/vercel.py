@@ -23,3 +23,8 @@ def describe(span: Span) -> None:
 
 def prompt(span: Span) -> Any:
     return first(span.attributes, "ai.prompt.messages", "ai.prompt")
+
+
+def reply(span: Span) -> Any:
+    said, calls = (span.attributes.get(f"ai.response.{key}") for key in ("text", "toolCalls"))
+    return (said or calls) and {"role": "assistant", "content": said, "tool_calls": calls}

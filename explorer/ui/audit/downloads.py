@@ -91,7 +91,8 @@ def exports(assessment: Assessment) -> None:
     ]
 
     def findings_csv(case: Case) -> bytes:
-        return table_as_csv(Finding.__struct_fields__, map(msgspec.structs.astuple, findings))
+        keys = Finding.__struct_fields__
+        return table_as_csv(keys, ([each.get(key) for key in keys] for each in msgspec.to_builtins(findings)))
 
     markup.section("Export")
     for title, name, holds, write in (

@@ -49,6 +49,7 @@ def draw(
     ancestry: bool = False,
     lit: Explanation | None = None,
     dim: bool = True,
+    flow: bool = False,
     marks: Marks = lambda ref: None,
     captions: Mapping[Ref, str] | None = None,
     shows_node: Callable[[Graph, Node], bool] | None = None,
@@ -57,6 +58,7 @@ def draw(
     """With `ancestry`, a click lights why, where and impact. `captions` replace answers.
 
     `lit` gives those of the selected node, where the edges that are drawn would not. `dim` fades the rest.
+    With `flow`, they are the calls that its values came from and went to.
     """
     by_id = {graph.id: graph for graph in graphs}
     if selected and (selected.graph not in by_id or selected.node not in by_id[selected.graph].nodes):
@@ -79,6 +81,7 @@ def draw(
         "selected": drawing.index.get(selected) if selected else None,
         "ancestry": ancestry,
         "dim": dim,
+        "flow": flow,
         "lit": lit
         and {
             role: [

@@ -13,6 +13,11 @@ const TRACE_ROLES = {
   why: { ...ROLES.why, word: "path", meaning: "from the root to it" },
   impact: { ...ROLES.impact, word: "after", meaning: "what followed it" },
 };
+// With the model's context, it also shows where values went.
+const FLOW_ROLES = {
+  where: { ...ROLES.where, word: "source", meaning: "its result held a value" },
+  impact: { ...ROLES.impact, word: "used by", meaning: "has a value from it" },
+};
 const READABLE_SCALE = 0.62;
 const TEXT_FROM_SCALE = 0.28;
 
@@ -88,6 +93,7 @@ class GraphCanvas {
       edges: { smooth: false, width: 1.4, chosen: false, arrows: { to: { scaleFactor: 0.7 } }, ...this.edgeTheme() },
     });
     this.network.on("afterDrawing", (context) => {
+      this.paintRails(context, this.data.rails, false);
       for (const node of this.inSight()) this.paintCard(context, node, []);
       this.paintOverlay();
     });
@@ -121,7 +127,8 @@ class GraphCanvas {
   // The camera
 
   whole() {
-    const xs = this.data.nodes.map((node) => node.x), ys = this.data.nodes.map((node) => node.y);
+    const lanes = this.data.rails.map(({ corners }) => corners[2][0] - this.data.width / 2);
+    const xs = [...this.data.nodes.map((node) => node.x), ...lanes], ys = this.data.nodes.map((node) => node.y);
     const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
     const scale = Math.min(
       this.stage.clientWidth / (right - left + this.data.width + 60),
@@ -148,13 +155,14 @@ class GraphCanvas {
   openOnSelection() {
     if (this.opened || !this.width || !this.view.canvas) return;
     this.opened = true;
-    if (this.selected !== null && this.network.getScale() < READABLE_SCALE) {
+    const across = (x) => x + (this.data.rails.length ? 60 : 0);
+    if (this.selected !== null && this.network.getScale() < (this.view.traced ? 0.8 : READABLE_SCALE)) {
       const { x, y } = this.data.nodes[this.selected];
-      this.network.moveTo({ position: { x, y }, scale: 0.8 });
-    } else if (this.view.traced && this.network.getScale() < READABLE_SCALE) {
+      this.network.moveTo({ position: { x: across(x), y }, scale: 0.8 });
+    } else if (this.view.traced && this.network.getScale() < 0.8) {
       // A long trace opens at its root.
-      const { x, y } = this.data.nodes[0], scale = READABLE_SCALE;
-      this.network.moveTo({ position: { x, y: y + (this.stage.clientHeight / 2 - 40) / scale }, scale });
+      const { x, y } = this.data.nodes[0], scale = 0.8;
+      this.network.moveTo({ position: { x: across(x), y: y + (this.stage.clientHeight / 2 - 40) / scale }, scale });
     }
     this.root.dataset.ready = "true";
   }
@@ -236,13 +244,13 @@ class GraphCanvas {
     const lighting = Boolean(this.view.ancestry) && this.selected !== null;
     if (lighting && this.view.lit && this.view.selected === this.selected) {
       for (const role of Object.keys(ROLES)) lit[role] = new Set(this.view.lit[role]);
-      const isLit = (id) => lit.why.has(id) || lit.impact.has(id);
+      const isLit = (id) => !this.view.flow && (lit.why.has(id) || lit.impact.has(id));
       for (const { id, from, to } of this.data.edges) {
         const adjacent = from === this.selected || to === this.selected;
         if (adjacent || (isLit(from) && isLit(to))) lit.edges.add(id);
         if (adjacent) lit.outside.add(from).add(to);
       }
-    } else if (lighting) {
+    } else if (lighting && !this.view.flow) {
       lit.why = this.walk(this.causes, lit.edges);
       lit.impact = this.walk(this.effects, lit.edges);
       lit.where = new Set(this.data.nodes[this.selected].card.reads ?? []);
@@ -257,6 +265,10 @@ class GraphCanvas {
     this.writeLegend(lighting);
   }
 
+  get roles() {
+    return this.view.flow ? FLOW_ROLES : this.view.traced ? TRACE_ROLES : ROLES;
+  }
+
   writeLegend(lighting) {
     this.legend.replaceChildren();
     const entry = ({ sign, word, colour, line, strong }, text) => {
@@ -267,8 +279,8 @@ class GraphCanvas {
       item.append(text);
     };
     if (this.view.ancestry) {
-      for (const [name, role] of Object.entries(this.view.traced ? TRACE_ROLES : ROLES)) {
-        const unknown = lighting && name === "where" && !this.lit.where.size && this.data.nodes[this.selected].card.reads === null;
+      for (const [name, role] of Object.entries(this.roles)) {
+        const unknown = lighting && name === "where" && !this.view.flow && !this.lit.where.size && this.data.nodes[this.selected].card.reads === null;
         entry(role, lighting ? `${role.meaning} (${unknown ? "not recorded" : this.lit[name].size})` : role.meaning);
       }
     }
@@ -302,11 +314,36 @@ class GraphCanvas {
       Object.assign(context, { strokeStyle: "#8a919c", lineWidth: 0.6 / scale });
       context.stroke();
     }
+    const { where, impact } = this.lit;
+    const isLit = ({ from, to }) => (to === this.selected && where.has(from)) || (from === this.selected && impact.has(to));
+    if (this.view.flow) this.paintRails(context, this.data.rails.filter(isLit), true);
     for (const node of this.inSight()) {
       const roles = Object.keys(ROLES).filter((role) => this.lit[role].has(node.id));
       if (roles.length || node.id === this.selected || this.lit.outside.has(node.id)) {
-        this.paintCard(context, node, roles.map((role) => (this.view.traced && TRACE_ROLES[role]) || ROLES[role]), node.id === this.selected);
+        this.paintCard(context, node, roles.map((role) => this.roles[role] ?? ROLES[role]), node.id === this.selected);
       }
+    }
+  }
+
+  paintRails(context, rails, lit) {
+    const colour = ROLES.where.colour, { page, text, font } = this.theme;
+    Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: lit ? 4 : 1.8, lineJoin: "round" });
+    for (const { corners } of rails) {
+      const [x, y] = corners.at(-1);
+      context.beginPath();
+      corners.forEach((corner) => context.lineTo(...corner));
+      context.stroke();
+      context.beginPath();
+      [[x - 5, y - 8], [x + 5, y - 8], [x, y]].forEach((corner) => context.lineTo(...corner));
+      context.fill();
+    }
+    if (this.network.getScale() < TEXT_FROM_SCALE) return;
+    Object.assign(context, { font: `${lit ? 600 : 400} 12.5px ${font}`, textAlign: "left", textBaseline: "middle" });
+    for (const { label, at: [x, y] } of rails.filter((rail) => rail.label)) {
+      context.fillStyle = page;
+      context.fillRect(x, y - 6.5, context.measureText(label).width + 6, 13);
+      context.fillStyle = text;
+      context.fillText(label, x + 3, y);
     }
   }
 

@@ -14,8 +14,14 @@ from pyvis.network import Network
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
 from explorer.model import EVIDENCE, Case, Edge, Graph, Node, Ref, per_case, reached
 from explorer.phrases import clip
+from .marks import GREY
+from .rails import rails
 
 _DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}
+
+VALUE, ORDER = "passed a value", "came before"
+"""Types of the edges that are drawn in a trace: the flow of values stands out, and order is a faint guide."""
+_FAINT = {"width": 1, "dashes": [2, 5], "color": {"color": GREY, "opacity": 0.6, "inherit": False}}
 
 
 @dataclass(frozen=True)
@@ -65,19 +71,32 @@ def drawing_of(case: Case, graphs: tuple[Graph, ...], most: int, centre: Ref | N
         graph = by_id[ref.graph]
         node = graph.nodes[ref.node]
         read = (Ref(graph.id, v.field) for v in graph.where(node) or () if v.source == "decision")
-        card = _card(node, graph.id if len(graphs) > 1 else None) | {
+        card = _card(graph, node, len(graphs) > 1) | {
             "reads": None if node.consumed is None else [index[r] for r in read if r in index]
         }
         network.add_node(
-            number, label=" ", shape="box", color="transparent", x=x, y=y, title=_tooltip(node), card=card
+            number,
+            label=" ",
+            shape="box",
+            color="transparent",
+            x=x,
+            y=y,
+            title=_tooltip(graph, node),
+            card=card,
         )
     rows: dict[float, list[float]] = {}
     for x, y in points:
         rows.setdefault(y, []).append(x)
     seen: Counter[tuple[int, int]] = Counter()
+    passed = []
     for number, ((_, edge), (source, target)) in enumerate(zip(edges, ends, strict=True)):
         options: dict[str, Any] = {"id": number, "explains": edge.explains}
-        if edge.type != EVIDENCE:
+        if edge.type == VALUE:
+            passed.append((source, target, edge.label or ""))
+            continue
+        if edge.type == ORDER:
+            options |= _FAINT | ({"label": edge.label} if edge.label else {})
+        elif edge.type != EVIDENCE:
             options |= {"label": clip(edge.label or edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
         pair = min(source, target), max(source, target)
         if bend := _bend(points[source], points[target], rows) + 0.8 * seen[pair]:
@@ -86,6 +105,7 @@ def drawing_of(case: Case, graphs: tuple[Graph, ...], most: int, centre: Ref | N
         network.add_edge(source, target, **options)
 
     data = {"nodes": network.nodes, "edges": network.edges, "width": NODE_WIDTH, "height": NODE_HEIGHT}
+    data["rails"] = rails(points, passed) if passed else []
     data["id"] = hashlib.sha256(msgspec.json.encode([refs, data])).hexdigest()[:16]
     return Drawing(refs, index, edges, total - len(refs), data)
 
@@ -104,20 +124,19 @@ def _around(graph: Graph, start: str, most: int) -> list[str]:
     return sorted(kept, key=graph.position.__getitem__)
 
 
-def _card(node: Node, graph: str | None) -> dict[str, Any]:
-    if node.is_decision:
-        name, body = node.label or node.id, node.choice if node.choice is not None else "(no answer)"
-    else:
-        name, body = node.type or "", node.label or node.id
+def _card(graph: Graph, node: Node, with_graph: bool) -> dict[str, Any]:
+    name, body = graph.card(node)
     return {
-        "name": clip(f"{graph} · {name}" if graph else name, 60),
+        "name": clip(f"{graph.id} · {name}" if with_graph and graph.ids_are_readable else name, 60),
         "body": clip(body, 60),
         "outside": node.outside,
         "inferred": node.basis == "inferred",
     }
 
 
-def _tooltip(node: Node) -> str:
+def _tooltip(graph: Graph, node: Node) -> str:
+    if not graph.ids_are_readable:
+        return "\n".join(clip(part, 200) for part in graph.card(node))
     # An answer that came later than its node would be out of date, or ahead of it, on the timeline.
     answer = node.choice if node.is_decision and not node.answered_at else None
     parts = (node.id, node.question or node.label, answer and f"→ {answer}")

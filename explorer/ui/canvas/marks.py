@@ -53,6 +53,7 @@ COMPARISON = {
     "effect": Mark("▼", "possible effect", ORANGE, "changed, after something it rests on did"),
     "only_a": Mark("−", "only in A", PURPLE, "missing from the second recording"),
     "only_b": Mark("+", "only in B", BLUE, "missing from the first recording"),
+    "arguments": Mark("≠", "other arguments", ORANGE, "the same choice, with other values"),
     "same": Mark("✓", "same", GREEN, "same answer"),
 }
 VALIDITY = {

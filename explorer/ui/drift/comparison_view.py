@@ -11,7 +11,7 @@ import streamlit as st
 from explorer.analysis.comparison import Comparison, Pair, compare, merged
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
-from explorer.phrases import clip, count
+from explorer.phrases import clip, count, listing
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import view_of
@@ -84,6 +84,8 @@ def _aligned(a: Case, b: Case) -> tuple[Comparison, Case, dict[Ref, int]]:
 
 
 def _state(pair: Pair) -> str:
+    if pair.arguments_differ:
+        return "arguments"
     return pair.status if pair.status != "changed" else "origin" if pair.origin else "effect"
 
 
@@ -95,7 +97,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         return
     states = Counter(map(_state, pairs))
     if (number := visit.place("pair", len(pairs))) is None:
-        number = pairs.index(first) if first else 0
+        number = next((n for n, each in enumerate(pairs) if _state(each) != "same"), 0)
     pair = pairs[number]
 
     def pick(number: int | None) -> None:
@@ -106,15 +108,17 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
 
     def pick_graph(graph: str) -> None:
         within = [number for number, pair in enumerate(pairs) if pair.graph == graph]
-        pick(min(within, key=lambda number: pairs[number].status == "same", default=None))
+        pick(min(within, key=lambda number: _state(pairs[number]) == "same", default=None))
 
     with st.container():
         for caveat in comparison.caveats:
             markup.warning(caveat)
-        if first is None:
+        if statement := comparison.statement_on_arguments:
+            markup.warning(statement)
+        if first is None and not statement:
             say = markup.info if comparison.caveats else markup.success
             say(f"All {count(len(pairs), 'decision')} are the same in both recordings.")
-        else:
+        elif first:
             changed = states["origin"] + states["effect"]
             origins = "an origin" if states["origin"] == 1 else "origins"
             markup.info(
@@ -128,7 +132,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
             )
     left, right = st.columns([5, 4])
     with left:
-        differing = Counter(pair.graph for pair in pairs if pair.status != "same")
+        differing = Counter(pair.graph for pair in pairs if _state(pair) != "same")
         remarks = {graph: count(number, "difference") for graph, number in differing.items()}
         canvas.draw(
             both,
@@ -141,12 +145,12 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         )
     with right:
         inspector.two_records(a, pair.in_a, b, pair.in_b)
-    if first:
+    if first or statement:
         listed, chart = st.columns([5, 4])
         rows = {
-            n: (p.graph, p.node, p.a, p.b, marks.COMPARISON[_state(p)].word)
+            n: (p.graph, p.node, p.a, p.b, listing(p.arguments_differ) or marks.COMPARISON[_state(p)].word)
             for n, p in enumerate(pairs)
-            if p.status != "same"
+            if _state(p) != "same"
         }
         with listed:
             frame = pd.DataFrame(

@@ -1,19 +1,25 @@
 """How a trace is shown: its decisions, with the plumbing folded away until it is asked for."""
 
 from collections import Counter
+from collections.abc import Sequence
 
+import msgspec
 import streamlit as st
 
-from explorer.model import Case, Ref, per_case
+from explorer.analysis.ancestry import Explanation, explain
+from explorer.model import Case, Ref
 from explorer.phrases import clip, count
+from explorer.traces.arguments import readable
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import TraceGraph, traces_among
+from explorer.traces.sources.statement import describe_unsourced
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Mark
-from explorer.ui.widgets import controls, decision_table, markup, muted, tag, value
+from explorer.ui.widgets import badge, controls, decision_table, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
-from . import trace_facts, trace_steps
+from . import trace_conversation, trace_facts, trace_steps, trace_values
 from .trace_steps import DECISION_MARKS
+from .trace_values import Chosen
 from .view import View
 
 _FAILURES_LISTED = 8
@@ -24,11 +30,14 @@ class TraceView(View[TraceGraph]):
 
     def explore(self, assessment: Assessment) -> None:
         case, graph, trace = self.case, self.graph, self.graph.trace
-        selected = visit.selected(case)
-        left, right = st.columns([5, 3])
+        selected, talked = (
+            visit.selected(case),
+            any(each.was_recorded for each in graph.flow.calls.conversations),
+        )
+        left, right = st.columns([8, 3.6] if talked else [5, 3])
         panel = right.container(border=True, key="inspector")
         with left:
-            graphs = controls.graph_picker(case, remarks=_remarks(case))
+            graphs = controls.graph_picker(case)
             with markup.row():
                 view = controls.view_switch({"decisions": "Decisions", "steps": "All steps"})
                 if view == "decisions":
@@ -41,27 +50,64 @@ class TraceView(View[TraceGraph]):
                 trace_steps.show(case, graph)
                 with panel:
                     return trace_steps.inspect(graph)
-            if not graph.decisions:
-                markup.info(
-                    "This trace holds no decisions: no tool call, branch, retry, delegation or failure. "
-                    "“All steps” shows what it did record."
-                )
-            if any(each.decisions for each in graphs):
-                canvas.draw(case, "explore", graphs, selected, visit.select, ancestry=True, marks=self._mark)
+            picked = trace_values.chosen(graph, selected)
+            drawn, said = st.columns([5, 4]) if talked else (st.container(), st.container())
+            with drawn:
+                self._draw(traces_among(graphs), selected, picked)
+            if talked:
+                with said:
+                    trace_conversation.show(graph, selected, picked)
             if case.decision_count:
                 decision_table.show(case)
         with panel:
             return self.inspect(selected, assessment)
 
+    def _draw(self, graphs: Sequence[TraceGraph], selected: Ref | None, picked: Chosen | None) -> None:
+        if not self.graph.decisions:
+            markup.info(
+                "This trace holds no decisions: no tool call, branch, retry, delegation or failure. "
+                "“All steps” shows what it did record."
+            )
+        # Where no value can be followed, the path from the root is all there is to light.
+        flow = any(
+            each.status != "not_checked" for values in self.graph.flow.values.values() for each in values
+        )
+        node = self.graph.nodes[selected.node] if selected else None
+        flow = flow and (node is None or node.type == "tool_choice" or picked is not None)
+        if any(each.decisions for each in graphs):
+            canvas.draw(
+                self.case,
+                "explore",
+                graphs if graphs[1:] else [trace_values.with_flow(self.case, self.graph)],
+                selected,
+                trace_values.select,
+                ancestry=True,
+                lit=trace_values.lit_by(self.graph, selected, picked) if flow else _path(self.case, selected),
+                dim=False,
+                flow=flow,
+                marks=self._mark,
+            )
+
     def _mark(self, ref: Ref) -> Mark | None:
-        return DECISION_MARKS.get(self.case.node(ref).type or "")
+        (graph,) = traces_among([self.case.graphs[ref.graph]])
+        node = graph.nodes[ref.node]
+        if node.type == "tool_choice" and any(each.is_finding for each in graph.values_of(node)):
+            return trace_values.UNSOURCED_MARK
+        return DECISION_MARKS.get(node.type or "")
+
+    def particulars(self, ref: Ref) -> None:
+        if call := self.graph.call_at(ref.node):
+            trace_values.arguments(self.graph, call, ref)
 
     def overview(self) -> None:
         graph, trace = self.graph, self.graph.trace
         kinds = Counter(node.type for node in graph.decisions)
         markup.section(
             "The request",
-            value(trace.request),
+            value(trace.request and readable(trace.request)),
+            markup.title("The final answer"),
+            value(graph.final_answer, _ending(graph)),
+            *(() if trace.reward is None else (markup.title("Its reward"), f"{trace.reward:g}")),
             markup.title("Decisions in this trace"),
             markup.facts((word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind])
             if kinds
@@ -71,11 +117,21 @@ class TraceView(View[TraceGraph]):
             else None,
             basis="recorded",
         )
+        unsourced = [
+            (call, each) for call in graph.tool_calls for each in graph.values_of(call) if each.is_finding
+        ]
+        for number, (call, each) in enumerate(unsourced[:_FAILURES_LISTED]):
+            markup.warning(describe_unsourced(graph, call, each), badge("inferred"))
+            args = Ref(graph.id, call.id), each.argument
+            st.button("Show the call", key=f"unsourced-{number}", on_click=trace_values.select, args=args)
+        if len(unsourced) > _FAILURES_LISTED:
+            markup.line(f"{len(unsourced) - _FAILURES_LISTED:,} more are among the Audit page's checks.")
         failures = [node for node in graph.decisions if node.type == "failure"]
         for number, node in enumerate(failures[:_FAILURES_LISTED]):
             with st.container(border=True, gap="xsmall"):
                 markup.show(
-                    tag("b", "✖ ", clip(node.choice or "", 80)), tag("p", clip(node.error or "", 160))
+                    tag("b", "✖ ", clip(node.choice or "", 80)),
+                    tag("p", clip(readable(node.error or ""), 160)),
                 )
                 controls.selects(Ref(graph.id, node.id), "Light its path", f"failure-{number}")
         if len(failures) > _FAILURES_LISTED:
@@ -90,17 +146,14 @@ class TraceView(View[TraceGraph]):
         return trace_facts.what_came_next(self.graph, self.graph.nodes[node_id])
 
 
-@per_case
-def _remarks(case: Case) -> dict[str, str]:
-    return {graph.id: _remark(graph) for graph in traces_among(case.graphs.values())}
-
-
-def _remark(graph: TraceGraph) -> str:
-    failures = sum(node.type == "failure" for node in graph.decisions)
-    parts = (
-        count(len(graph.decisions), "decision"),
-        failures and count(failures, "failure"),
-        graph.trace.reward is not None and f"reward {graph.trace.reward:g}",
-        clip(graph.trace.request or graph.trace.agent or "", 60),
+def _ending(graph: TraceGraph) -> str:
+    last = graph.tool_calls[-1:]
+    return (
+        f"None is recorded. Its last call was {clip(last[0].choice or '', 60)}." if last else "not recorded"
     )
-    return " · ".join(part for part in parts if part)
+
+
+def _path(case: Case, selected: Ref | None) -> Explanation | None:
+    return (
+        msgspec.structs.replace(explain(case, selected.node, selected.graph), where=[]) if selected else None
+    )

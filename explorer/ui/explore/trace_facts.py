@@ -1,11 +1,13 @@
 """What the inspector says about a decision of a trace, and about a step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import streamlit as st
 
-from explorer.phrases import clip, count
+from explorer.phrases import as_text, clip, count, listing
 from explorer.times import describe_time
+from explorer.traces.arguments import readable
+from explorer.traces.calls.model_call import ModelCall
 from explorer.traces.graph import TraceGraph, TraceNode
 from explorer.traces.shape import enclosing
 from explorer.traces.steps import Step, Trace, moment
@@ -21,8 +23,13 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
         return markup.show(_about_trace(graph.trace))
     step = graph.step_of(node)
     markup.show(
-        *((markup.title("Error"), value(node.error)) if node.type == "failure" else ()),
+        *(
+            (markup.title("Error"), value(node.error and readable(node.error)))
+            if node.type == "failure"
+            else ()
+        ),
         *((markup.title("Rationale"), value(node.rationale)) if node.rationale else ()),
+        *_flow(graph, node),
         markup.title("Path from the root", "inferred"),
         _listed(graph.path_to(node.id), from_root=True),
         tag("p", muted("The path shows order and nesting. A trace does not record causes.")),
@@ -36,12 +43,30 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
                 ("Final outcome" if node.type == "retry" else "Outcome", node.outcome),
                 ("Confidence", node.confidence),
                 ("Tags", ", ".join(node.tags)),
+                ("Id", node.id),
             ]
         ),
-        *((markup.title("The step it came from", "recorded"), of_step(graph.trace, step)) if step else ()),
+        *((markup.title("The step it came from", "recorded"), of_step(graph, step)) if step else ()),
     )
     if step and st.button("Show it among all steps", icon=":material/unfold_more:"):
         visit.go("explore", view="steps", step=step.id)
+
+
+def _flow(graph: TraceGraph, node: TraceNode) -> Iterator[object]:
+    if node.type != "tool_choice":
+        return
+    for title, names in (
+        ("Where: calls whose results held its values", graph.suppliers(node)),
+        ("Impact: later calls with a value from its result", graph.users(node)),
+    ):
+        yield markup.title(title, "inferred")
+        if not names:
+            yield muted("The model's context was not recorded." if names is None else "None.")
+            continue
+        cards = (graph.card(graph.nodes[name]) for name in names[:_LISTED])
+        yield markup.facts((clip(tool, 60), clip(given, 80)) for tool, given in cards)
+        if len(names) > _LISTED:
+            yield muted(f"… and {len(names) - _LISTED:,} more. The explain command lists all.")
 
 
 def what_came_next(graph: TraceGraph, node: TraceNode) -> Html:
@@ -101,8 +126,8 @@ def _reason(node: TraceNode, step: Step | None) -> str:
             return "The step's status says that it failed."
 
 
-def of_step(trace: Trace, step: Step) -> Html:
-    began = moment(step.start)
+def of_step(graph: TraceGraph, step: Step) -> Html:
+    trace, began = graph.trace, moment(step.start)
     around = [clip(each.name, 40) for each in enclosing(trace, step)]
     around = around if len(around) <= 6 else [*around[:2], f"({len(around) - 5:,} more)", *around[-3:]]
     lost = step.parent is not None and step.parent not in trace.steps
@@ -112,18 +137,32 @@ def of_step(trace: Trace, step: Step) -> Html:
     always = [
         ("Agent", step.agent),
         ("Began", began and describe_time(began)),
-        *([("Arguments", step.input), ("Result", step.output)] if is_call else []),
+        *([("Arguments", step.arguments), ("Result", step.output)] if is_call else []),
         *(settings if model.kind == "model" else []),
     ]
     given = [
         ("Took", None if step.duration_ms is None else f"{step.duration_ms:,.1f} ms"),
         *([] if is_call else [("Input", step.input), ("Output", step.output)]),
         *([] if model.kind == "model" else settings),
+        *_of_model_call(graph.flow.calls.calls.get(model.id)),
         ("Inside", "a step that is not in the file" if lost else " › ".join(around) or None),
         ("Step id", step.id),
     ]
     rows = *always, *(row for row in given if row[1] is not None)
-    return markup.facts((name, value(fact)) for name, fact in rows)
+    return markup.facts((name, value(readable(fact) if type(fact) is str else fact)) for name, fact in rows)
+
+
+def _of_model_call(call: ModelCall | None) -> Iterator[tuple[str, object]]:
+    if call:
+        others = (
+            f"{key} {as_text(given)}"
+            for key, given in call.settings.items()
+            if key not in ("model", "temperature", "seed")
+        )
+        yield "Other settings", ", ".join(others) or None
+        yield "Tools on offer", call.tools and listing((tool.name for tool in call.tools), _LISTED)
+        yield "Tokens in", call.input_tokens
+        yield "Tokens out", call.output_tokens
 
 
 def _given(rows: Iterable[tuple[str, object]]) -> Html:

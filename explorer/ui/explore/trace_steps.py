@@ -6,6 +6,8 @@ import streamlit as st
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.model.lines import carry
 from explorer.phrases import clip, count
+from explorer.traces.arguments import readable
+from explorer.traces.calls.model_call import Conversation
 from explorer.traces.graph import TraceGraph
 from explorer.traces.shape import failures
 from explorer.traces.steps import Step, moment
@@ -44,7 +46,11 @@ def show(case: Case, graph: TraceGraph) -> None:
         lambda ref: visit.update(step=ref.node if ref else None),
         marks=marks.get,
     )
-    query = st.text_input("Find a step", placeholder="A name, an id or an error", icon=":material/search:")
+    query = st.text_input(
+        "Find a step",
+        placeholder="A name, an id, an error, an argument or a message",
+        icon=":material/search:",
+    )
     found = frame[matching(texts, query)] if query.strip() else frame
     markup.line(f"{len(found):,} of {count(len(frame), 'step')}, in the order in which they began.")
     picked = drawn.position[selected.id] if selected else None
@@ -63,7 +69,7 @@ def inspect(graph: TraceGraph) -> None:
             value(step.status, "no status was recorded"),
             *((": ", value(step.error)) if step.error else ()),
         ),
-        trace_facts.of_step(graph.trace, step),
+        trace_facts.of_step(graph, step),
     )
     with markup.buttons():
         for number, node in enumerate(node for node in graph.decisions if node.step == step.id):
@@ -98,6 +104,20 @@ def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd
         rows.append((name, step.kind, decisions, step.status, moment(step.start), step.duration_ms, step.id))
     frame = pd.DataFrame(rows, columns=["Step", "Kind", "Decisions", "Status", "Began", "ms", "Id"])
     frame = frame.drop(columns=[name for name in frame.columns if frame[name].isna().all()])
-    texts = [f"{s.id} {s.name} {s.kind} {s.status or ''} {s.error or ''}".lower() for s in steps.values()]
+    # A model step has the messages that are new in its call, so that each is found once.
+    said: dict[str, list[str]] = {}
+    reached: dict[Conversation, int] = {}
+    for call in graph.flow.calls.calls.values() if not trace.is_transcript else ():
+        start, end = (
+            reached.get(call.conversation, 0),
+            max([call.shown, *(place + 1 for place in call.reply)]),
+        )
+        said[call.step] = [message.text for message in call.conversation.messages[start:end]]
+        reached[call.conversation] = end
+    fields = (
+        (s.id, s.name, s.kind, s.status, s.error, s.arguments, s.output, *said.get(s.id, ()))
+        for s in steps.values()
+    )
+    texts = [" ".join(map(readable, filter(None, each))).lower() for each in fields]
     drawn = Graph(graph.id, Contents({step.id: _node(step) for step in steps.values()}, tuple(edges)))
     return drawn, marks, frame, pd.Series(texts, dtype="str")

@@ -40,6 +40,7 @@ class View(Generic[AnyGraph]):
             return self.overview()
         node = self.case.node(ref)
         markup.show(inspector.headline(self.graph, node))
+        self.particulars(ref)
         integrity_marks.in_inspector(assessment, ref)
         for finding in self.case.findings:
             if (finding.subject, finding.file, finding.line) == (node.id, node.file, node.line):
@@ -48,6 +49,9 @@ class View(Generic[AnyGraph]):
             inspector.ways_onward(node)
         self.details(node.id)
         return inspector.raw_record(node)
+
+    def particulars(self, ref: Ref) -> None:
+        """What belongs right under the headline."""
 
     def overview(self) -> None:
         """What the inspector holds while nothing is selected."""

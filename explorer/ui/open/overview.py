@@ -43,11 +43,11 @@ def _over_time(case: Case) -> dict[str, AnswerHistory]:
 @per_case
 def _graphs(case: Case) -> pd.DataFrame:
     grouped = frame_of(case).groupby("Graph", observed=True, sort=False)["Time"]
-    return (
-        pd.DataFrame({"Started": grouped.min(), "Decisions": grouped.size()})
-        .reset_index()
-        .astype({"Graph": "str"})
-    )
+    frame = pd.DataFrame({"Started": grouped.min(), "Decisions": grouped.size()})
+    frame = frame.reset_index().astype({"Graph": "str"})
+    if titles := {graph.id: graph.title for graph in case.graphs.values() if graph.title}:
+        frame.insert(0, "Run", frame["Graph"].map(titles))
+    return frame
 
 
 def show(opened: OpenCase) -> None:

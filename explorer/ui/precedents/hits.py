@@ -126,7 +126,8 @@ def results(
 
 def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
     for number, hit in enumerate(hits):
-        values = case.graphs[hit.graph].state(case.node(hit.ref))
+        graph, node = case.graphs[hit.graph], case.node(hit.ref)
+        values = graph.arguments(node) or graph.state(node)
         read = " · ".join(f"{field}: {as_text(value)}" for field, value in values.items())
         sequel = view_of(case, case.graphs[hit.graph]).sequel(hit.id)
         about = (

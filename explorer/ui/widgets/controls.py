@@ -61,8 +61,10 @@ def graph_picker(
     offered = list(islice(case.graphs, _GRAPHS_LISTED))
 
     def describe(graph_id: str) -> str:
-        day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
         remark = remarks.get(graph_id) if remarks else None
+        if title := case.graphs[graph_id].title:
+            return " · ".join(part for part in (title, remark, clip(graph_id, 200)) if part)
+        day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
 
     with markup.row():

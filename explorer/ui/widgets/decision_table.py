@@ -51,8 +51,9 @@ def _shown(case: Case) -> pd.DataFrame:
     frame = frame_of(case)
     order = ["Graph", "Node", "Time", "Question", "Answer", "Agent", "Values read"]
     if not all(graph.ids_are_readable for graph in case.graphs.values()):
-        order = ["Type", "Answer", "Agent", "Time", "Question", "Values read", "Graph", "Node"]
-    return frame[[name for name in order if name in ("Graph", "Node") or frame[name].notna().any()]]
+        order = ["Type", "Answer", "Values read", "Agent", "Time", "Question", "Graph", "Node"]
+    shown = frame[[name for name in order if name in ("Graph", "Node") or frame[name].notna().any()]]
+    return shown if order[0] == "Graph" else shown.rename(columns={"Values read": "Arguments"})
 
 
 @per_case

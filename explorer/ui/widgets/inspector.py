@@ -89,6 +89,7 @@ def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
             "Question": node.question,
             "Answer": node.choice,
             **{f"Read: {clip(field, 60)}": read for field, read in graph.state(node).items()},
+            **{clip(path, 60): given for path, given in (graph.arguments(node) or {}).items()},
             "Agent": node.agent,
             "Provider": call.provider,
             "Seed": call.seed,
@@ -111,7 +112,10 @@ def times(node: Node) -> Html:
 
 def headline(graph: Graph, node: Node, pending: str | None = None) -> Html:
     """`pending` stands in place of an answer that was not known at the time shown."""
-    where = tag("p", muted(clip(node.id, 200), " in ", clip(graph.id, 200), " "), badge(node.basis))
+    named = f"{clip(node.id, 200)} in {clip(graph.id, 200)} "
+    if not graph.ids_are_readable and node.is_decision:
+        named = f"{node.label} in run {clip(graph.id, 32)} "
+    where = tag("p", muted(named), badge(node.basis))
     if not node.is_decision:
         remark = (
             "It is named by a record, but not recorded itself."

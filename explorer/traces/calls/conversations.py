@@ -1,0 +1,302 @@
+"""Joins a trace's model calls into conversations, so that a history which every prompt repeats is kept once.
+
+- A call goes on with a conversation of the same agent that opened with the same system prompt and first
+  message, or that asked for a call whose result it was sent, or whose response it names.
+- A prompt of nothing but what is new is completed from that conversation, as the server did.
+- A call whose prompt is lost or cut goes on with its agent's latest conversation, which gains the results of
+  the tools that ran meanwhile. Its context stays marked as cut: somebody may have spoken in between.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import takewhile
+
+from explorer.inputs.values import first, mapping, parsed
+from explorer.traces.steps import SKIPPED_LINES, Step, Trace
+from .dialects import definition_message, messages_of, parts_of_message, tools_of
+from .model_call import Conversation, Message, ModelCall, ModelCalls
+from .recorded import Recorded, recorded_in, settings_among
+
+_WITHHELD = re.compile(
+    r"(?:__REDACTED__|\[REDACTED\]|<redacted>|[<\[(][^<>\[\]()]{0,60}truncated[^<>\[\]()]{0,60}[>\])])\W{0,9}$",
+    re.IGNORECASE,
+)
+
+
+def model_calls(trace: Trace) -> ModelCalls:
+    return _Transcript(trace).read() if trace.is_transcript else _Spans(trace).read()
+
+
+def _gap_of(message: Message) -> str | None:
+    """What keeps the message from showing all that the model saw there."""
+    if message.kind == "attachment":
+        return "it holds an image or a file, which cannot be read here"
+    if message.kind == "unknown":
+        return "it holds a message of an unknown role"
+    if message.kind == "summary":
+        return "earlier turns were compacted into a summary"
+    if message.kind in ("system", "user") and not message.text:
+        return "a message was recorded without its content"
+    if message.kind in ("system", "user", "result") and _WITHHELD.search(message.text[-140:]):
+        return "a message was redacted or truncated"
+    if message.kind == "result" and message.call_id and message.answers is None:
+        return "it holds the result of a call that it does not hold, so earlier turns are missing"
+    return None
+
+
+class _Thread:
+    """A conversation while it is put together."""
+
+    def __init__(self, agent: str | None, scope: str | None) -> None:
+        self.conversation = Conversation(agent, scope)
+        self.messages = self.conversation.messages
+        self.latest: ModelCall | None = None
+        self.seen: Counter[Hashable] = Counter()
+        """Of the messages in the latest call and its reply."""
+        self.gap: str | None = None
+        self.ran: dict[str, Step] = {}
+        """Tool steps whose results no prompt has shown yet."""
+        self._places: dict[Hashable, list[int]] = {}
+        self._open: dict[str | None, deque[Message]] = {}
+        self._turn: list[Message] = []
+
+    def append(self, message: Message) -> int:
+        if message.kind == "call":
+            if self.messages and self.messages[-1].kind != "call":
+                self._turn = []
+            self._turn.append(message)
+            # Call ids repeat within a run, so a result answers the latest turn that used its id.
+            waiting = self._open.get(message.call_id)
+            if not waiting or not any(waiting[0] is call for call in self._turn[:64]):
+                waiting = self._open[message.call_id] = deque()
+            waiting.append(message)
+        elif message.kind == "result" and (call := self._answered_by(message)):
+            message.answers, message.step, message.name = call, call.step, message.name or call.name
+            self.ran.pop(call.step or "", None)
+        self.gap = self.gap or _gap_of(message)
+        self.messages.append(message)
+        return len(self.messages) - 1
+
+    def _answered_by(self, result: Message) -> Message | None:
+        if waiting := self._open.get(result.call_id) if result.call_id else None:
+            # The last stays, for a second copy of its result.
+            return waiting.popleft() if len(waiting) > 1 else waiting[0]
+        if result.call_id and not any(call.call_id is None for call in self._turn):
+            return None
+        call = next((call for call in self._turn if result.name in (None, call.name)), None)
+        self._turn = [other for other in self._turn if other is not call]
+        return call
+
+    def place(self, messages: Iterable[Message], seen: Counter[Hashable]) -> list[int]:
+        """Where each stands, added if it is new. `seen` counts repeats, since a user may say "yes" twice."""
+        found = []
+        for message in messages:
+            # Frameworks respace the arguments that they send back.
+            key: tuple[object, ...] = (
+                message.kind,
+                message.call_id,
+                message.name if message.kind == "call" else message.text,
+            )
+            key = key if message.call_id or message.kind != "call" else (*key, _squeezed(message.text))
+            places, repeat = self._places.setdefault(key, []), seen[key]
+            seen[key] += 1
+            if repeat == len(places):
+                places.append(self.append(message))
+            elif message.kind == "call":
+                self.messages[places[repeat]].text = message.text or self.messages[places[repeat]].text
+            found.append(places[repeat])
+        return found
+
+    def add_results(self) -> None:
+        """Of the tools that ran, as their own steps recorded them."""
+        for step in list(self.ran.values()):
+            place = self.conversation.places.get(step.id)
+            call = Message("call", step.arguments or "", name=step.name, step=step.id)
+            if place is None:
+                self.conversation.places[step.id] = len(self.messages)
+                self.messages.append(call)
+            if (said := step.output or step.error) is not None:
+                answers = call if place is None else self.messages[place]
+                result = Message(
+                    "result", said, answers.call_id, step.name, step.failed, False, step.id, answers
+                )
+                self.messages.append(result)
+        self.ran.clear()
+
+
+def _squeezed(arguments: str) -> str:
+    return "".join(arguments.split())
+
+
+class _Transcript:
+    """It is one conversation already, in which each message of the assistant replies to all before it."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.thread = trace, _Thread(trace.agent, None)
+
+    def read(self) -> ModelCalls:
+        record, thread, steps = mapping(parsed(self.trace.preamble)), self.thread, self.trace.steps
+        tools, settings = tools_of(first(record, "tools", "functions")), settings_among(record)
+        system = first(record, "system", "instructions", "system_prompt")
+        opening = messages_of({"role": "system", "content": system}) if system else []
+        opening += map(definition_message, tools or ())
+        calls: dict[str, ModelCall] = {}
+        began, awaited = False, 0
+        thread.gap = "some lines of the transcript could not be read" if record.get(SKIPPED_LINES) else None
+        for step in steps.values():
+            if step.kind == "tool":
+                continue
+            parts = parts_of_message(mapping(parsed(step.raw)))
+            if opening and not (parts and parts[0].kind == "system"):
+                for part in opening:
+                    thread.append(part)
+                opening = []
+            if step.kind == "model" and awaited > 0 and thread.messages[-1].kind in ("user", "result"):
+                thread.gap = thread.gap or "the result of an earlier call is missing"
+            shown, gap, number = len(thread.messages), thread.gap, 1
+            for part in parts:
+                began = began or part.kind in ("system", "user")
+                awaited += (part.kind == "call") - (part.kind == "result")
+                called = steps.get(f"{step.id}.{number}") if part.kind == "call" else None
+                if called and called.name == part.name:
+                    part.step, number = called.id, number + 1
+                    thread.conversation.places[called.id] = len(thread.messages)
+                elif part.kind not in ("call", "result"):
+                    part.step = step.id
+                thread.append(part)
+            if step.kind == "model":
+                calls[step.id] = ModelCall(
+                    step=step.id,
+                    conversation=thread.conversation,
+                    sent=range(shown),
+                    shown=shown,
+                    gap=gap or (None if began or system else "the transcript has no message before it"),
+                    reply=range(shown, len(thread.messages)),
+                    tools=tools,
+                    settings=settings,
+                    model=step.model,
+                )
+        return ModelCalls(
+            calls, [thread.conversation], "Save the whole transcript, from its system prompt on."
+        )
+
+
+class _Spans:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.calls: dict[str, ModelCall] = {}
+        self.threads: list[_Thread] = []
+        self.known_by: dict[Hashable, _Thread] = {}
+        self.step_of_call: dict[str | None, str] = {}
+        self.asked_in: dict[str | None, list[Step]] = {}
+        self.advice: str | None = None
+
+    def read(self) -> ModelCalls:
+        # The readers build graphs, which ask for their calls, so neither can import the other first.
+        from explorer.traces.readers.reopened import reopened
+
+        steps = self.trace.steps
+        scopes: dict[str | None, str | None] = {}
+        around: dict[str | None, tuple[Step, ...]] = {}
+        for step in steps.values():
+            scopes[step.id] = step.id if step.kind in ("agent", "tool") else scopes.get(step.parent)
+            outer = () if step.kind in ("agent", "tool") else around.get(step.parent, ())
+            around[step.id] = (step, *outer[:4]) if step.kind == "model" else outer
+            if step.kind == "tool":
+                self.asked_in.setdefault(step.turn, []).append(step)
+        wrappers = {outer.id for nest in around.values() for outer in nest[1:]}
+
+        for step in steps.values():
+            if step.kind == "model" and step.id not in wrappers:
+                spans = list(filter(None, map(reopened, around[step.id])))
+                if spans:
+                    self._add(step, scopes[step.id], recorded_in(spans))
+            elif step.kind == "tool" and step.call_id:
+                self.step_of_call[step.call_id] = step.id
+        for thread in self.threads:
+            thread.add_results()
+        return ModelCalls(self.calls, [thread.conversation for thread in self.threads], self.advice)
+
+    def _add(self, step: Step, scope: str | None, recorded: Recorded) -> None:
+        prompt, gap = recorded.prompt, recorded.gap
+        system = tuple(part.text for part in prompt if part.kind == "system")
+        rest = [part for part in prompt if part.kind not in ("system", "definition")]
+        held = {part.call_id for part in rest if part.kind == "call"}
+        orphan = next((p.call_id for p in rest if p.kind == "result" and p.call_id not in held), None)
+        opening = ("opening", scope, system, rest[0].text if rest else None)
+
+        thread = self.known_by.get(("response", recorded.follows)) or self.known_by.get(("call", orphan))
+        before = thread.latest if thread and (recorded.follows or not held) else None
+        if thread is None and recorded.follows:
+            gap = gap or "it goes on from a response that is not in this trace"
+        names: list[Hashable] = [
+            opening,
+            *(("of agent", scope, system, p.call_id) for p in rest if p.call_id),
+        ]
+        names += [("latest", scope)] * bool(recorded.gap)
+        thread = thread or next(filter(None, map(self.known_by.get, names)), None)
+        if thread is None:
+            self.threads.append(thread := _Thread(step.agent, scope))
+
+        for part in prompt:
+            part.step = self.step_of_call.get(part.call_id) if part.call_id else None
+        definitions = [definition_message(tool) for tool in recorded.tools or ()]
+        thread.place([*takewhile(lambda part: part.kind == "system", prompt), *definitions], Counter())
+        if before:
+            seen = thread.seen
+            added = thread.place(rest, seen)
+            added[:0] = before.reply
+            gap = gap or before.gap
+        else:
+            added = thread.place(prompt, seen := Counter())
+        gap = gap or next(filter(None, (_gap_of(thread.messages[place]) for place in added)), None)
+        latest = thread.latest
+        if latest and (thread.ran or latest.gap) and not set(latest.reply) <= set(added):
+            gap = gap or "it leaves out earlier turns of its run"
+            thread.add_results()
+        if recorded.gap:
+            thread.add_results()
+            self.advice = self.advice or recorded.advice
+
+        shown, reply = len(thread.messages), self._reply(step, thread, recorded.reply, seen)
+        thread.seen = seen
+        thread.latest = self.calls[step.id] = ModelCall(
+            step=step.id,
+            conversation=thread.conversation,
+            sent=added,
+            continues=before,
+            shown=shown,
+            gap=gap,
+            reply=reply,
+            tools=recorded.tools,
+            settings=recorded.settings,
+            model=step.model,
+            input_tokens=recorded.tokens[0],
+            output_tokens=recorded.tokens[1],
+        )
+        self.known_by[opening] = self.known_by["latest", scope] = thread
+        for name in filter(None, (recorded.response_id, recorded.follows)):
+            self.known_by["response", name] = thread
+        for call_id in (part.call_id for part in recorded.reply if part.call_id):
+            self.known_by["call", call_id] = self.known_by["of agent", scope, system, call_id] = thread
+
+    def _reply(
+        self, step: Step, thread: _Thread, reply: Sequence[Message], seen: Counter[Hashable]
+    ) -> list[int]:
+        waiting: dict[Hashable, deque[Step]] = {}
+        for tool in self.asked_in.get(step.id, ()):
+            thread.ran[tool.id] = tool
+            waiting.setdefault((tool.name, _squeezed(tool.arguments or "")), deque()).append(tool)
+        for part in reply:
+            part.step = step.id
+            if part.kind == "call":
+                same = waiting.get((part.name, _squeezed(part.text)))
+                part.step = same.popleft().id if same else None
+                if part.step and part.call_id:
+                    self.step_of_call[part.call_id] = part.step
+        places = thread.place(reply, seen)
+        for part, place in zip(reply, places, strict=True):
+            if part.kind == "call" and part.step:
+                thread.conversation.places[part.step] = place
+        return places

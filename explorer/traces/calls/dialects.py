@@ -1,0 +1,141 @@
+"""Any dialect of prompts, replies and tool definitions, as our own messages and definitions."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs.values import as_list, first, mapping, objects, parsed, text, word
+from explorer.traces.messages import messages_in, requested_calls, results_in, role_of, text_in, tool_entries
+from .model_call import Message, ToolDefinition
+
+_ROLES = {"developer": "system", "tool-response": "tool", "tool-call": "assistant", "ipython": "tool"}
+_SPEAKERS = ("system", "human", "user", "ai", "assistant", "tool")
+_MEDIA = re.compile("image|audio|video|file|document|blob|uri|inline_?data|binary", re.IGNORECASE)
+_PICTURES = ("image", "image_url", "input_image", "input_file", "document")
+_THOUGHT = re.compile("reasoning|thinking|thought")
+_RETURNED = re.compile(r"(?:result|output|response|_call|list_tools)$", re.IGNORECASE)
+_CALLED = re.compile(r"tool[_-]?(?:use|call)$|function_?call$", re.IGNORECASE)
+_OBSERVATION = re.compile(r"(?:Call id: \S+\s+)?Observation:|<tool_response>")
+_SUMMARY = re.compile(
+    r"\W*(?:this session is being continued from a previous|another language model started to solve"
+    r"|(?:here is a )?summary of (?:the |our )?(?:earlier |previous |prior )?(?:conversation|turns|messages)"
+    r"|(?:earlier |previous )?(?:conversation|context|history|messages) "
+    r"(?:summary|(?:was |were )?compacted))",
+    re.IGNORECASE,
+)
+UNRECORDED = ""
+"""The text of a part that is there without its content."""
+
+
+def messages_of(prompt: Any, role: str | None = None) -> list[Message]:
+    """`role` is for messages that name none."""
+    value = parsed(prompt)
+    if type(value) is str:
+        value = {"role": role or "user", "content": value}
+    return [part for message in messages_in(value) for part in parts_of_message(message, role)]
+
+
+def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[Message]:
+    if len(message) == 1 and (speaker := next(iter(message))) in _SPEAKERS:
+        said = parsed(message[speaker]) if speaker in ("ai", "assistant") else message[speaker]
+        calls = requested_calls(said) if speaker in ("ai", "assistant") else None
+        message = {"role": speaker, "tool_calls": said} if calls else {"role": speaker, "content": said}
+    role = role_of(message) or role or ""
+    role = _ROLES.get(role, role)
+    content = first(message, "content", "parts", "contents")
+    if role == "tool" and type(content) is dict and (tools := tools_of([content], schemas_only=True)):
+        return list(map(definition_message, tools))
+
+    parts: list[Message] = []
+    if role in ("system", "user", "assistant"):
+        # LangChain repeats in the content the calls that it lists.
+        listed = first(message, "tool_calls", "toolCalls", "function_call")
+        parts += (part for part in _blocks(content, role) if not (listed and part.kind == "call"))
+    else:
+        parts += _results(message | {"role": role, "content": content})
+    if role not in ("system", "user", "tool") and not any(part.kind == "call" for part in parts):
+        parts += calls_in(message)
+    if not parts and role in ("system", "user"):
+        parts = [Message("system" if role == "system" else "user", UNRECORDED)] * (content is None)
+    elif not parts and role not in ("assistant", ""):
+        unknown = [Message("unknown", text(message) or "")]
+        parts = unknown if "role" in message else list(_blocks([message], "assistant"))
+    for part in parts[1:]:
+        part.joined = True
+    return parts
+
+
+def calls_in(value: Any) -> Iterator[Message]:
+    return (
+        Message("call", text(call.arguments) or "", call.id, call.name) for call in requested_calls(value)
+    )
+
+
+def _results(message: dict[str, Any]) -> Iterator[Message]:
+    for result in results_in(message):
+        said = result.content if type(result.content) is str else _whole_text(result.content)
+        yield Message("result", said, result.call_id, result.name, result.flagged)
+        blocks = (block for block in objects(result.content) if word(block.get("type")) in _PICTURES)
+        yield from (Message("attachment", block["type"]) for block in blocks)
+
+
+def _whole_text(content: Any) -> str:
+    """A list that is not all text blocks is somebody's data, and none of it may be lost."""
+    blocks = objects(content)
+    if blocks and len(blocks) == len(content) and all(each.keys() <= {"type", "text"} for each in blocks):
+        return text_in(content) or ""
+    return UNRECORDED if content is None else text(content) or ""
+
+
+def _blocks(content: Any, role: str) -> Iterator[Message]:
+    for block in as_list(content):
+        if type(block) is str:
+            if block:
+                yield _said(block, role)
+            continue
+        block = mapping(mapping(block).get("message_content")) or mapping(block)
+        sort = word(block.get("type")) or next(iter(block), "text")
+        said = first(block, "text", "content", "refusal")
+        if _THOUGHT.search(sort) or block.get("thought") is True:
+            yield Message("reasoning", text(said or first(block, "thinking", "summary")) or "")
+        elif sort.endswith("text") or "text" in block:
+            yield _said(text(said) or UNRECORDED, role)
+        elif found := [*_results({"content": [block]})] or [*calls_in([block])]:
+            yield from found
+        elif _CALLED.search(sort):
+            yield from calls_in({"tool_calls": [block]})
+        elif _RETURNED.search(sort):
+            returned = {key: value for key, value in block.items() if key not in ("arguments", "action")}
+            yield Message("result", text(returned) or "", word(first(block, "tool_use_id", "call_id")))
+        elif _MEDIA.search(sort):
+            yield Message("attachment", sort)
+        else:
+            yield (
+                Message("summary", text(block) or "") if "compact" in sort else _said(text(block) or "", role)
+            )
+
+
+def _said(said: str, role: str) -> Message:
+    if _SUMMARY.match(said, 0, 200):
+        return Message("summary", said)
+    if role == "assistant":
+        return Message("assistant", said)
+    if role == "system":
+        return Message("system", said)
+    return Message("result" if _OBSERVATION.match(said) else "user", said)
+
+
+def tools_of(definitions: Any, *, schemas_only: bool = False) -> tuple[ToolDefinition, ...] | None:
+    tools = []
+    for tool in tool_entries(definitions):
+        schema = first(tool, "parameters", "input_schema", "inputSchema", "parameters_json_schema")
+        schema = parsed(mapping(schema).get("json") or schema)
+        if (name := word(tool.get("name"))) and (type(schema) is dict or not schemas_only):
+            strict = tool.get("strict") if type(tool.get("strict")) is bool else None
+            tools.append(ToolDefinition(name, word(tool.get("description")), schema, strict))
+    return tuple(tools) or None
+
+
+def definition_message(tool: ToolDefinition) -> Message:
+    said = "\n".join(filter(None, (tool.name, tool.description, text(tool.parameters))))
+    return Message("definition", said, name=tool.name)

@@ -1,0 +1,120 @@
+"""Model calls, and the conversations that hold each of their messages once."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from msgspec import Struct
+
+MessageKind = Literal[
+    "system",
+    "definition",
+    "user",
+    "result",
+    "assistant",
+    "call",
+    "reasoning",
+    "summary",
+    "attachment",
+    "unknown",
+]
+"""By what a part is, whatever role it was filed under. A `summary` stands for turns that were compacted."""
+
+
+class Message(Struct, gc=False):
+    """One part of a message."""
+
+    kind: MessageKind
+    text: str
+    """As it was recorded. For a call, its arguments."""
+    call_id: str | None = None
+    name: str | None = None
+    """Of the tool."""
+    failed: bool = False
+    """The message itself says that the call failed."""
+    joined: bool = False
+    """It belongs to the same message as the part before it."""
+    step: str | None = None
+    """The tool step of a call or a result, and the model step of any other reply."""
+    answers: "Message | None" = None
+    """The call of a result."""
+
+
+class ToolDefinition(Struct, frozen=True):
+    name: str
+    description: str | None = None
+    parameters: Any = None
+    strict: bool | None = None
+
+
+class ModelCall(Struct, kw_only=True):
+    step: str
+    conversation: "Conversation"
+    sent: Sequence[int]
+    """The places in the conversation of its prompt, in that order."""
+    continues: "ModelCall | None" = None
+    """The call whose context the server put before that."""
+    shown: int
+    """How many messages of the conversation its agent had been shown by then, in this call or before."""
+    gap: str | None
+    """Why its context is not whole, if it is not."""
+    reply: Sequence[int]
+    tools: tuple[ToolDefinition, ...] | None
+    settings: Mapping[str, Any]
+    """As requested, under the names of OpenAI's API."""
+    model: str | None
+    """The name in the reply, or else in the request."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    @property
+    def context(self) -> list[Message]:
+        """All that the model was given, apart from the tools."""
+        chain = [self]
+        while earlier := chain[-1].continues:
+            chain.append(earlier)
+        messages = (self.conversation.messages[place] for call in reversed(chain) for place in call.sent)
+        return [message for message in messages if message.kind != "definition"]
+
+
+@dataclass(eq=False)
+class Conversation:
+    """What one agent was shown and said, in the order in which it first was."""
+
+    agent: str | None
+    scope: str | None = None
+    """The step of the agent's run."""
+    messages: list[Message] = field(default_factory=list)
+    places: dict[str, int] = field(default_factory=dict)
+    """Of the call of each tool step."""
+
+    @cached_property
+    def was_recorded(self) -> bool:
+        return any(message.kind in ("system", "user") for message in self.messages)
+
+
+@dataclass(frozen=True)
+class ModelCalls:
+    """Those of one trace."""
+
+    calls: Mapping[str, ModelCall]
+    """By step."""
+    conversations: Sequence[Conversation]
+    advice: str | None = None
+    """How the library that wrote the trace is made to record whole contexts."""
+
+
+def said_by_step(calls: ModelCalls, steps: Collection[str | None]) -> dict[str | None, list[str]]:
+    """Each message of a user or the model, under the next of these steps, or else under the last."""
+    said: dict[str | None, list[str]] = {}
+    for conversation in calls.conversations:
+        waiting, latest = list[str](), None
+        for message in conversation.messages:
+            if message.kind in ("user", "assistant", "summary"):
+                waiting.append(message.text)
+            elif message.kind == "call" and message.step and message.step in steps:
+                said.setdefault(latest := message.step, []).extend(waiting)
+                waiting = []
+        said.setdefault(latest or next(iter(steps), None), []).extend(waiting)
+    return said

@@ -1,0 +1,204 @@
+"""What the spans of one model call recorded of its request and its reply, and what they lost."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from explorer.inputs import Keys
+from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
+from explorer.traces.spans.span import Span
+from explorer.traces.vocabularies import conventions
+from .dialects import calls_in, messages_of, tools_of
+from .model_call import Message, ToolDefinition
+
+SETTINGS = (
+    *("model", "seed", "temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "stop"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort", "response_format"),
+    *("tool_choice", "parallel_tool_calls"),
+)
+_SETTINGS = Keys([*SETTINGS, "stop_sequences"])
+_PREFIXES = ("gen_ai.request.", "gen_ai.openai.request.", "ai.settings.")
+_INPUT_TOKENS = ("input_tokens", "prompt_tokens", "prompt", "input", "promptTokens", "inputTokens")
+_OUTPUT_TOKENS = (
+    "output_tokens",
+    "completion_tokens",
+    "completion",
+    "output",
+    "completionTokens",
+    "outputTokens",
+)
+_ATTRIBUTE_LIMIT = 128
+"""OpenTelemetry's default. Not every exporter says that it was reached."""
+_USUAL_LENGTH_LIMITS = frozenset(
+    [*(2**n for n in range(7, 21)), *(n * 10**e for n in (1, 2, 4, 5, 8) for e in (3, 4))]
+)
+_MORE_ATTRIBUTES = (
+    "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, and OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT if it is set."
+)
+_SWITCHES = {
+    "openinference.span.kind": "Leave OPENINFERENCE_HIDE_INPUTS and the other OPENINFERENCE_HIDE_ "
+    "variables unset.",
+    "ai.operationId": "Leave `recordInputs` and `recordOutputs` on in the AI SDK's telemetry settings.",
+    "llm.request.type": "Set TRACELOOP_TRACE_CONTENT=true.",
+    "model_request_parameters": "Set `include_content=True` in Pydantic AI's InstrumentationSettings.",
+    "gen_ai.request.model": "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT to true, or to "
+    "span_only under "
+    "the latest conventions, and export the log records with the spans.",
+}
+"""By an attribute that gives the library away."""
+NOT_RECORDED = "its prompt was not recorded"
+
+
+class Recorded(Struct):
+    prompt: list[Message]
+    reply: list[Message]
+    tools: tuple[ToolDefinition, ...] | None
+    settings: dict[str, Any]
+    tokens: tuple[int | None, int | None]
+    gap: str | None
+    advice: str | None
+    response_id: str | None
+    follows: str | None
+    """The id of a response or a conversation whose turns the server added to the prompt."""
+
+
+def settings_among(given: Mapping[str, Any]) -> dict[str, Any]:
+    named = _SETTINGS.respell(dict(given))
+    named.setdefault("stop", named.get("stop_sequences"))
+    return {key: parsed(named[key]) for key in SETTINGS if named.get(key) not in (None, "", [])}
+
+
+def recorded_in(spans: Sequence[Span]) -> Recorded:
+    """One call can be several nested spans. The innermost comes first, and the others fill its gaps."""
+    call, *outer = map(_recorded, spans)
+    for other in outer:
+        if other.prompt and (not call.prompt or (call.gap and not other.gap)):
+            call.prompt, call.gap, call.advice = other.prompt, other.gap, other.advice
+        call.reply, call.tools = call.reply or other.reply, call.tools or other.tools
+        call.settings = other.settings | call.settings
+        call.tokens = call.tokens if any(call.tokens) else other.tokens
+    return call
+
+
+def _recorded(span: Span) -> Recorded:
+    conventions.describe(span)
+    keys, given = span.attributes, parsed(conventions.prompt(span))
+    request, response = mapping(parsed(span.input)), mapping(parsed(span.output))
+    config = mapping(mapping(given).get("config"))
+    parameters = mapping(parsed(keys.get("llm.invocation_parameters")))
+
+    prompt, gap = _prompt(span, given)
+    instructions = keys.get("gen_ai.system_instructions") or config.get("system_instruction")
+    instructions = instructions or first(request, "system", "instructions") or response.get("instructions")
+    if instructions and prompt and not any(part.kind == "system" for part in prompt):
+        listed = parsed(instructions)
+        content = listed if objects(listed) else mapping(listed).get("parts") or instructions
+        prompt = messages_of({"role": "system", "content": content}) + prompt
+
+    prefixed = {
+        key.removeprefix(p): value for key, value in keys.items() for p in _PREFIXES if key.startswith(p)
+    }
+    settings: dict[str, Any] = {}
+    for source in (request, config, span.settings, parameters, prefixed):
+        settings |= settings_among(source)
+    for key, value in settings.items():
+        # OTLP writes whole numbers as text.
+        if type(value) is str and key not in ("model", "stop") and (amount := number(value)) is not None:
+            settings[key] = int(value) if value.lstrip("-").isdecimal() else amount
+
+    tools = (
+        conventions.tools(span) or parameters.get("tools") or request.get("tools") or response.get("tools")
+    )
+    lost = gap is not None and gap != NOT_RECORDED and bool(keys)
+    switch = next((advice for key, advice in _SWITCHES.items() if key in keys), span.switch)
+    follows = first(parameters | response | request, "previous_response_id", "conversation")
+    return Recorded(
+        prompt,
+        _reply(conventions.reply(span)),
+        tools_of(tools),
+        settings,
+        _tokens(span, response),
+        gap,
+        _MORE_ATTRIBUTES if lost else switch,
+        word(response.get("id") or keys.get("gen_ai.response.id")),
+        word(mapping(follows).get("id") or follows or keys.get("gen_ai.request.previous_response.id")),
+    )
+
+
+def _prompt(span: Span, given: Any) -> tuple[list[Message], str | None]:
+    def read(value: Any) -> list[Message]:
+        if type(value) is str and value.lstrip().startswith(("[", "{")):
+            return []
+        if type(value) is dict and "messages" not in value and "role" not in value:
+            value = first(value, "contents", "input", "prompt") or value
+        return messages_of(value)
+
+    prompt, gap = read(given), _lost(span)
+    if type(given) is str and given.lstrip().startswith(("[", "{")):
+        gap = "its prompt was cut off inside the JSON"
+    # Some libraries record the request twice, and the copy in one piece may outlive a limit.
+    copy = parsed(span.input)
+    whole = read(copy) if type(copy) in (dict, list) and copy != given else []
+    told, in_whole = (sum(part.kind in ("user", "result") for part in each) for each in (prompt, whole))
+    if in_whole > told or (gap and in_whole == told > 0):
+        has_system = any(part.kind == "system" for part in whole)
+        prompt, gap = [part for part in prompt if part.kind == "system" and not has_system] + whole, None
+    return prompt, gap if prompt or gap else NOT_RECORDED
+
+
+def _lost(span: Span) -> str | None:
+    """Whether one of OpenTelemetry's limits was reached."""
+    keys = span.attributes
+    if (span.dropped or len(keys) == _ATTRIBUTE_LIMIT) and not _ends_are_kept(keys):
+        return "its span reached the limit on attributes, and lost some"
+    lengths = Counter(len(value) for value in {v for v in keys.values() if type(v) is str})
+    longest = max(lengths, default=0)
+    is_a_limit = longest in _USUAL_LENGTH_LIMITS or (longest >= 64 and lengths[longest] > 1)
+    at_limit = [v for v in keys.values() if type(v) is str and len(v) == longest] if is_a_limit else []
+    if any(type(parsed(value)) is str for value in at_limit):
+        return f"its attributes were cut at {longest:,} characters"
+    return None
+
+
+def _ends_are_kept(keys: Mapping[str, Any]) -> bool:
+    """A limit drops the oldest attributes or the newest, and a reply is set after its prompt."""
+    if "gen_ai.input.messages" in keys or "ai.prompt.messages" in keys:
+        return "gen_ai.system_instructions" in keys or '"system"' in str(
+            first(keys, "gen_ai.input.messages", "ai.prompt.messages")
+        )
+    asked = [
+        place for place, key in enumerate(keys) if key.startswith(("llm.input_messages.", "gen_ai.prompt."))
+    ]
+    later = list(keys)[asked[-1] :] if asked else []
+    begins = "llm.input_messages.0.message.role" in keys or "gen_ai.prompt.0.role" in keys
+    return begins and any(key.startswith(("llm.output_messages.", "gen_ai.completion.")) for key in later)
+
+
+def _reply(value: Any) -> list[Message]:
+    value = parsed(value)
+    for key in ("choices", "candidates", "generations", "output"):
+        if type(value) is dict and "role" not in value and type(value.get(key)) is list:
+            value = value[key] if key == "output" else value[key][:1]
+    wrapped = [mapping(each).get("content") for each in as_list(value)]
+    if wrapped and all("parts" in mapping(each) for each in wrapped):
+        value = wrapped
+    reply = [part for part in messages_of(value, "assistant") if part.kind != "user"] if value else []
+    if not any(part.kind == "call" for part in reply):
+        reply += calls_in(value)
+    return reply
+
+
+def _tokens(span: Span, response: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    usage = {
+        key.rpartition(".")[2]: value
+        for key, value in span.attributes.items()
+        if key.rpartition(".")[0] in ("gen_ai.usage", "llm.token_count", "ai.usage")
+    }
+    for event in span.events:
+        usage |= event.attributes if event.name == "metadata" else {}
+    body = response.get("usage") or mapping(response.get("llm_output")).get("token_usage")
+    usage = mapping(body) | dict(span.usage) | usage
+    used, made = (number(first(usage, *names)) for names in (_INPUT_TOKENS, _OUTPUT_TOKENS))
+    return None if used is None else int(used), None if made is None else int(made)

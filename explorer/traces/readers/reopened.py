@@ -1,0 +1,20 @@
+"""A step's span again, from the JSON that the step kept. Prompts are large, and stay text until then."""
+
+from explorer.inputs import InputFile, Keys, Reading
+from explorer.inputs.values import mapping, objects, parsed
+from explorer.traces.spans.span import Span
+from explorer.traces.steps import Step
+from . import jaeger, langfuse, langsmith, openai_agents, otlp, sdk_spans
+from .source import TraceFile
+
+
+def reopened(step: Step) -> Span | None:
+    """It is told by its own keys, since an export does not say which reader a step came from."""
+    value = mapping(parsed(step.raw))
+    # What is wrong with it was reported when the file was read.
+    source = TraceFile(InputFile(step.file, b""), Reading(), Keys(""))
+    readers = (otlp, jaeger, openai_agents, langsmith, sdk_spans, langfuse)
+    span = next(filter(None, (reader.reopen(source, value) for reader in readers)), None)
+    if span and step.logs:
+        span.events = [*span.events, *(otlp.event_of(source, 0, each) for each in objects(parsed(step.logs)))]
+    return span

@@ -1,0 +1,204 @@
+"""The status and the sources of every value in the tool calls of one trace."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from explorer.traces.arguments import leaves
+from explorer.traces.calls.conversations import model_calls
+from explorer.traces.calls.model_call import Conversation, Message, ModelCall
+from explorer.traces.steps import Step, Trace
+from .shown import Shown, Sighting
+from .value_kinds import FREE_TEXT, URL, is_created, is_identifier, may_be_free_text, unchecked
+
+ValueStatus = Literal["copied", "respelled", "no_source", "not_checked"]
+_NO_CALL = "The trace does not record the model call that asked for it."
+
+
+class TracedValue(Struct, gc=False):
+    step: str
+    argument: str
+    value: Any
+    status: ValueStatus
+    reason: str | None = None
+    """Why it was not checked, or why having no source is no finding."""
+    is_finding: bool = False
+    everywhere: Sequence[Sighting] = ()
+    """Shared by all calls with this value."""
+    seen: int = 0
+    """How many of those came before the call."""
+
+    @property
+    def sightings(self) -> Sequence[Sighting]:
+        return self.everywhere[: self.seen]
+
+
+class Flow:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self.calls = model_calls(trace)
+        self._shown: dict[Conversation, Shown] = {}
+        self._created: set[Any] = set()
+        self._by_scope: dict[str | None, tuple[Shown, list[int]]] = {}
+
+    def call_of(self, step: Step) -> ModelCall | None:
+        """The model call that asked for a tool step."""
+        calls = self.calls.calls
+        return calls.get(step.turn or "") or calls.get(step.parent or "")
+
+    def shown_before(self, step: Step, call: ModelCall) -> int:
+        """A reply may hold the result of a tool that the server ran, and then another call."""
+        return max(call.shown, call.conversation.places.get(step.id, 0))
+
+    def has_context(self, step: Step) -> bool:
+        call = self.call_of(step)
+        return call is not None and call.conversation.was_recorded
+
+    @cached_property
+    def _given(self) -> dict[str, list[tuple[str, Any]]]:
+        tools = (step for step in self._trace.steps.values() if step.kind == "tool")
+        return {step.id: list(leaves(step.arguments)) for step in tools}
+
+    @cached_property
+    def values(self) -> dict[str, list[TracedValue]]:
+        """By tool step, in the order of the calls."""
+        steps = self._trace.steps
+        wanted: dict[Conversation, list[Any]] = {}
+        for name, given in self._given.items():
+            if self.has_context(steps[name]) and (call := self.call_of(steps[name])):
+                wanted.setdefault(call.conversation, []).extend(v for _, v in given if not unchecked(v))
+        self._shown = {each: Shown(each.messages, values) for each, values in wanted.items() if values}
+        return {
+            name: [self._trace_value(steps[name], *leaf) for leaf in given]
+            for name, given in self._given.items()
+        }
+
+    def _trace_value(self, step: Step, path: str, value: Any) -> TracedValue:
+        call, reason = self.call_of(step), unchecked(value)
+        if reason or call is None or not (shown := self._shown.get(call.conversation)):
+            missing = f"The context is missing: {call.gap}." if call and call.gap else _NO_CALL
+            return TracedValue(step.id, path, value, "not_checked", reason or missing)
+
+        before = (self.shown_before(step, call),)
+        if seen := bisect_left(found := shown.copied(value), before):
+            return TracedValue(step.id, path, value, "copied", None, False, found, seen)
+        is_code = is_identifier(path, value)
+        if seen := bisect_left(found := shown.respelled(value, is_code), before):
+            return TracedValue(step.id, path, value, "respelled", None, False, found, seen)
+
+        if not is_code and may_be_free_text(path, value):
+            return TracedValue(step.id, path, value, "not_checked", FREE_TEXT)
+        if doubt := self._doubt(step, call, value, is_code):
+            return TracedValue(step.id, path, value, "not_checked", doubt)
+        if not is_code:
+            reason = "It is no identifier, and may have been computed or chosen."
+        elif value in self._created or is_created(step.name, path):
+            self._created.add(value)
+            reason = "It names something that the agent itself created."
+        elif (url := URL.fullmatch(str(value))) and shown.has_every_word(value[url.start(1) :], *before):
+            reason = "It was put together from words that were all there."
+        return TracedValue(step.id, path, value, "no_source", reason, is_finding=reason is None)
+
+    def _doubt(self, step: Step, call: ModelCall, value: Any, is_code: bool) -> str | None:
+        """Why a value that was not found may still have had a source."""
+        if call.gap:
+            return f"The context is cut: {call.gap}."
+        if (
+            call.tools is None
+            and not is_code
+            and type(value) is str
+            and value.islower()
+            and value.isidentifier()
+        ):
+            return "The tools' definitions were not recorded, and it may be a choice that one offers."
+        messages = call.conversation.messages
+        if (
+            call.reply
+            and step.id not in call.conversation.places
+            and not any(messages[place].name == step.name for place in call.reply)
+        ):
+            return "The model's reply did not ask for this call, so code may have supplied the value."
+        if is_code and not self._trace.is_transcript:
+            earlier, positions = self._earlier_in(call.conversation.scope)
+            found = earlier.copied(value)
+            if found and positions[found[0].place] < self._position[call.step]:
+                return "The context is cut: the value came up earlier in this run, but is not in it."
+        return None
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._trace.steps)}
+
+    def _earlier_in(self, scope: str | None) -> tuple[Shown, list[int]]:
+        """All that one agent's users and tools said, in any of its conversations, and at which step."""
+        if scope not in self._by_scope:
+            said = sorted(self._said_in(scope), key=lambda each: each[0])
+            values = (value for given in self._given.values() for _, value in given if not unchecked(value))
+            self._by_scope[scope] = (
+                Shown([message for _, message in said], values),
+                [place for place, _ in said],
+            )
+        return self._by_scope[scope]
+
+    def _said_in(self, scope: str | None) -> Iterator[tuple[int, Message]]:
+        reached: dict[Conversation, int] = {}
+        for step in self._trace.steps.values():
+            call = self.call_of(step) if step.kind == "tool" else self.calls.calls.get(step.id)
+            if call is None or call.conversation.scope != scope:
+                continue
+            if step.kind == "tool":
+                sent = Message("call", step.arguments or "")
+                yield (
+                    self._position[step.id],
+                    Message("result", step.output or "", failed=step.failed, answers=sent),
+                )
+            else:
+                new = call.conversation.messages[reached.get(call.conversation, 0) : call.shown]
+                reached[call.conversation] = call.shown
+                yield from (
+                    (self._position[step.id], each) for each in new if each.kind in ("user", "result")
+                )
+
+    def messages_of(self, value: TracedValue, most: int | None = None) -> list[Message]:
+        """Those that it stood in, earliest first."""
+        if not value.seen or not (call := self.call_of(self._trace.steps[value.step])):
+            return []
+        found = value.everywhere[: min(value.seen, most or value.seen)]
+        return [call.conversation.messages[sighting.place] for sighting in found]
+
+    def nearest(self, value: TracedValue) -> str | None:
+        step = self._trace.steps[value.step]
+        if not (call := self.call_of(step)) or not (shown := self._shown.get(call.conversation)):
+            return None
+        return shown.nearest(str(value.value), self.shown_before(step, call))
+
+    def suppliers(self, step: str) -> list[str]:
+        """The tool steps whose results held its values, in the order of the trace."""
+        messages = (message for value in self.values.get(step, ()) for message in self.messages_of(value))
+        found = {message.step for message in messages if message.kind == "result" and message.step}
+        return sorted(found, key=self._position.__getitem__)
+
+    def users(self, step: str) -> list[str]:
+        """The later tool steps with a value that its result held."""
+        places = {
+            conversation: [
+                p
+                for p, each in enumerate(conversation.messages)
+                if each.kind == "result" and each.step == step
+            ]
+            for conversation in self.calls.conversations
+        }
+
+        def held(value: TracedValue, place: int) -> bool:
+            at = bisect_left(value.everywhere, (place,), hi=value.seen)
+            return at < value.seen and value.everywhere[at].place == place
+
+        return [
+            name
+            for name, values in self.values.items()
+            if (call := self.call_of(self._trace.steps[name]))
+            and any(held(value, place) for place in places[call.conversation] for value in values)
+        ]

@@ -1,0 +1,193 @@
+"""What an agent was shown, indexed for the values of its calls. Each value is looked up once."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from explorer.traces.arguments import readable
+from explorer.traces.calls.model_call import Message
+from explorer.traces.messages import error_in
+from .matches import (
+    ISO_DAY,
+    MONTH_TOKENS,
+    PLAIN_NUMBER,
+    Day,
+    Stretch,
+    copied,
+    date_of,
+    folded,
+    iso_days_in,
+    may_hold_numeric_days,
+    numbers_in,
+    respelled,
+    spelled_days_in,
+    tokens,
+)
+from .value_kinds import URL
+
+SOURCES = {"system": "system", "definition": "definition", "user": "user", "result": "tool"}
+"""The role of each kind of message that a value can come from."""
+_NOT_FOUND = re.compile(
+    r"not found|no such|does not exist|doesn't exist|\bno \w+ (?:found|match)|\binvalid\b|\bunknown\b",
+    re.IGNORECASE,
+)
+_CANDIDATE = re.compile(r"[\w#][\w@./:#+=?&%-]{1,200}\w", re.ASCII)
+_CANDIDATES_COMPARED = 5_000
+_TIME = re.compile(r"[T ](\d\d?):(\d\d)")
+
+
+class Sighting(NamedTuple):
+    place: int
+    """Of the message."""
+    start: int
+    end: int
+
+
+def _keys(value: Any) -> set[bytes]:
+    """The tokens by which a value can be found, in any spelling."""
+    own = tokens(str(value))
+    joined = b"".join(own)
+    keys = {*own, joined, *(joined[-length:] for length in range(2, min(len(joined), 12)))}
+    return keys | ({own[0][-3:], own[0][:-3] + b"k"} if own else set())
+
+
+class Shown:
+    def __init__(self, messages: Sequence[Message], values: Iterable[Any]) -> None:
+        self._messages = messages
+        self._texts = {
+            place: readable(message.text) for place, message in enumerate(messages) if message.kind in SOURCES
+        }
+        wanted = {key for value in set(values) for key in _keys(value)} | MONTH_TOKENS
+        self._holding: dict[bytes, list[int]] = {}
+        for place, said in self._texts.items():
+            for token in wanted.intersection(tokens(said)):
+                self._holding.setdefault(token, []).append(place)
+        self._found: dict[tuple[object, ...], list[Sighting]] = {}
+        self._refused: dict[int, str | None] = {}
+        """Of each result that is an error, the arguments of its call. None where those are not known."""
+        self._numbers: dict[int, dict[Decimal, Stretch]] = {}
+
+    def copied(self, value: Any) -> list[Sighting]:
+        """Everywhere in the conversation, earliest first."""
+        if (key := (True, type(value), value)) not in self._found:
+            self._found[key] = self._sightings(value, self._copies(value))
+        return self._found[key]
+
+    def respelled(self, value: Any, is_code: bool) -> list[Sighting]:
+        if (key := (False, is_code, type(value), value)) not in self._found:
+            self._found[key] = self._sightings(value, self._respellings(value, is_code))
+        return self._found[key]
+
+    def _sightings(self, value: Any, found: Iterable[tuple[int, Stretch | None]]) -> list[Sighting]:
+        first_in = dict(sorted((each for each in found if each[1]), reverse=True))
+        return [
+            Sighting(place, *stretch)
+            for place, stretch in reversed(first_in.items())
+            if stretch and not self._echoes(place, value)
+        ]
+
+    def _echoes(self, place: int, value: Any) -> bool:
+        """An error that repeats what the model sent is the model's own word."""
+        message, said = self._messages[place], self._texts[place]
+        if message.kind != "result":
+            return False
+        if place not in self._refused:
+            failed = message.failed or error_in(said) or (len(said) < 300 and _NOT_FOUND.search(said))
+            sent = folded(readable(message.answers.text)) if message.answers else None
+            self._refused[place] = sent if failed else ""
+        refused = self._refused[place]
+        return refused is None or (bool(refused) and folded(str(value)) in refused)
+
+    def _with_all(self, wanted: Sequence[bytes]) -> Iterable[int]:
+        holders = [self._holding.get(token, []) for token in wanted]
+        return sorted(holders, key=len)[0] if holders else list(self._texts)
+
+    def _copies(self, value: Any) -> Iterator[tuple[int, Stretch | None]]:
+        written = str(value).strip()
+        is_number = bool(PLAIN_NUMBER.fullmatch(written))
+        # As JSON values, 1200 and 1200.0 are one.
+        twin = None if type(value) is str else written[:-2] if written.endswith(".0") else f"{written}.0"
+        places = self._with_all(tokens(written)[: 1 if is_number else None])
+        if ISO_DAY.fullmatch(written):
+            places = self._iso_days.get(written, ())
+        for place in places:
+            said = self._texts[place]
+            found = copied(written, said, is_number=is_number)
+            yield place, found or (copied(twin, said, is_number=True) if twin else None)
+
+    def _respellings(self, value: Any, is_code: bool) -> Iterator[tuple[int, Stretch | None]]:
+        written = str(value).strip()
+        if day := date_of(written):
+            time = _TIME.search(written)
+            clock = f"{int(time[1])}:{time[2]}" if time and time[0][1:] != "00:00" else ""
+            found = [each for key in {day, (None, *day[1:])} for each in self._spelled_days.get(key, ())]
+            iso = f"{day[0]}-{day[1]:02}-{day[2]:02}"
+            for place in self._iso_days.get(iso, ()):
+                found.append((place, (start := self._texts[place].index(iso), start + len(iso))))
+            yield from ((place, stretch) for place, stretch in found if clock in self._texts[place])
+            return
+        if url := URL.fullmatch(written):
+            written = written[url.start(1) :].rstrip("/")
+        own = tokens(written)
+        if PLAIN_NUMBER.fullmatch(written):
+            for place in self._with_any((own[0], own[0][-3:], own[0][:-3] + b"k")):
+                if place not in self._numbers:
+                    self._numbers[place] = dict(reversed(list(numbers_in(self._texts[place]))))
+                yield place, self._numbers[place].get(abs(Decimal(written)))
+            if not is_code:
+                return
+        joined = b"".join(own)
+        endings = [joined[-length:] for length in range(2, min(len(joined), 12))] if is_code else []
+        for place in {*self._with_all(own), *self._with_any([joined, *endings])}:
+            yield place, respelled(written, self._texts[place])
+
+    def _with_any(self, wanted: Iterable[bytes]) -> set[int]:
+        return {place for token in wanted for place in self._holding.get(token, ())}
+
+    @cached_property
+    def _iso_days(self) -> dict[str, list[int]]:
+        days: dict[str, list[int]] = {}
+        for place, said in self._texts.items():
+            for day in set(iso_days_in(said)):
+                days.setdefault(day, []).append(place)
+        return days
+
+    @cached_property
+    def _spelled_days(self) -> dict[Day, list[tuple[int, Stretch]]]:
+        days: dict[Day, list[tuple[int, Stretch]]] = {}
+        with_months = self._with_any(MONTH_TOKENS)
+        for place, said in self._texts.items():
+            if place in with_months or may_hold_numeric_days(said):
+                for day, stretch in dict(reversed(list(spelled_days_in(said)))).items():
+                    days.setdefault(day, []).append((place, stretch))
+        return days
+
+    def has_every_word(self, value: str, before: int) -> bool:
+        return all(self._holding.get(token, [before])[0] < before for token in tokens(value))
+
+    @cached_property
+    def _candidates(self) -> tuple[list[str], list[int]]:
+        first_in: dict[str, int] = {}
+        for place, said in self._texts.items():
+            for word in _CANDIDATE.findall(said):
+                if (
+                    word not in first_in
+                    and not (word.isalpha() and not word.isupper())
+                    and not self._echoes(place, word)
+                ):
+                    first_in[word] = place
+        return list(first_in), list(first_in.values())
+
+    def nearest(self, value: str, before: int) -> str | None:
+        """The most similar code or address among the latest that were shown, if any is half alike."""
+        from rapidfuzz import fuzz, process
+
+        words, places = self._candidates
+        end = bisect_left(places, before)
+        best = process.extractOne(
+            value, words[max(end - _CANDIDATES_COMPARED, 0) : end], scorer=fuzz.ratio, score_cutoff=50
+        )
+        return best[0] if best else None

@@ -1,0 +1,136 @@
+"""What an agent was shown and said, beside its graph. Selecting in one selects in the other."""
+
+from functools import cache
+from importlib.resources import files
+from itertools import groupby
+from typing import Any
+
+import streamlit as st
+
+from explorer.inputs import printable
+from explorer.limits import LIMITS
+from explorer.model import Ref
+from explorer.phrases import as_text, clip, count, listing
+from explorer.traces.arguments import readable
+from explorer.traces.calls.model_call import Conversation, Message
+from explorer.traces.graph import TraceGraph
+from explorer.traces.sources.flow import TracedValue
+from explorer.traces.sources.shown import Sighting
+from explorer.ui import visit
+from explorer.ui.canvas import HEIGHT
+from explorer.ui.widgets import badge, controls, markup
+from .trace_values import SIGNS, Chosen, select, speaker_of
+
+_BRIEF, _WHOLE, _AROUND = 280, 4_000, 240
+"""Characters of any message, of a selected one, and on each side of a lit passage."""
+_ARGUMENTS_LISTED = 30
+
+
+@cache
+def _script() -> str:
+    return files(__package__).joinpath("conversation.js").read_text(encoding="utf-8")
+
+
+def show(graph: TraceGraph, selected: Ref | None, picked: Chosen | None) -> None:
+    step = graph.step_of(graph.nodes[selected.node]) if selected else None
+    call = step and (graph.flow.call_of(step) or graph.flow.calls.calls.get(step.id))
+    conversation = call.conversation if call else _pick(graph)
+    sighting = picked.value.everywhere[picked.source] if picked and picked.value.seen else None
+    centre = sighting.place if sighting else conversation.places.get(step.id, 0) if step else 0
+    total, most = len(conversation.messages), LIMITS.messages_shown
+    page = slice(start := max(0, min(centre - most // 2, total - most)), start + most)
+    if not call:
+        page = controls.page_of(total, most, f"messages-{graph.id}", "message")
+    whole = visit.get("whole") == "1"
+
+    def card(place: int, message: Message) -> dict[str, Any]:
+        node = (
+            graph.nodes.get(graph.call_id(message.step) or "") if message.kind in ("call", "result") else None
+        )
+        chosen = bool(step and node and message.step == step.id)
+        values = graph.values_of(node) if node and message.kind == "call" else []
+        lit = sighting if sighting and sighting.place == place else None
+        length = LIMITS.characters_unfolded if whole else _WHOLE if chosen else _BRIEF
+        return {
+            "kind": message.kind,
+            "speaker": speaker_of(message),
+            "step": node and node.step,
+            "selected": chosen,
+            "failed": message.kind == "result" and bool(node and graph.trace.steps[node.step or ""].failed),
+            "text": None if values else _excerpt(readable(message.text), length, lit),
+            "arguments": [_argument(each, picked) for each in values[:_ARGUMENTS_LISTED]],
+            "note": f"… and {more:,} more" if (more := len(values) - _ARGUMENTS_LISTED) > 0 else None,
+        }
+
+    def clicked() -> None:
+        click = st.session_state["conversation"].get("picked") or {}
+        if node := graph.call_id(click.get("step")):
+            select(Ref(graph.id, node), click.get("argument"))
+
+    cards = []
+    places = range(total)[page]
+    folds = {p for p in places if conversation.messages[p].kind == "definition" and not whole} - {
+        centre if sighting else None
+    }
+    for folded, group in groupby(places, folds.__contains__):
+        if folded:
+            names = listing((conversation.messages[place].name or "" for place in group), 12)
+            offer = card(-1, Message("definition", names))
+            cards.append(offer | {"speaker": "Tools on offer"})
+        else:
+            cards += [card(place, conversation.messages[place]) for place in group]
+    st.components.v2.component("explorer_conversation", js=_script(), isolate_styles=False)(
+        key="conversation", data={"messages": cards, "pixels": HEIGHT}, on_picked_change=clicked
+    )
+    with markup.row():
+        st.toggle("Whole messages", **visit.bound("whole", whole))
+        markup.line(
+            f"{len(places):,} of {count(total, 'message')}" if len(places) < total else "", badge("recorded")
+        )
+    if call and call.gap:
+        markup.warning(f"The context of the selected call is not whole: {call.gap}.")
+
+
+def _pick(graph: TraceGraph) -> Conversation:
+    """With nothing selected: that of the first agent to call a tool, or any other."""
+    recorded = [each for each in graph.flow.calls.conversations if each.messages]
+    if len(recorded) == 1:
+        return recorded[0]
+    number = st.selectbox(
+        "Conversation",
+        range(len(recorded)),
+        next((number for number, each in enumerate(recorded) if each.places), 0),
+        format_func=lambda n: (
+            f"Conversation {n + 1} of {len(recorded)}: {clip(recorded[n].agent or 'no agent named', 60)}"
+        ),
+        label_visibility="collapsed",
+        key=f"conversation-of-{graph.id}",
+    )
+    return recorded[number]
+
+
+def _argument(value: TracedValue, picked: Chosen | None) -> dict[str, Any]:
+    return {
+        "argument": value.argument,
+        "value": printable(clip(readable(as_text(value.value)), 160)),
+        "status": "finding" if value.is_finding else value.status,
+        "sign": "! no source"
+        if value.is_finding
+        else ""
+        if value.status == "not_checked"
+        else SIGNS[value.status],
+        "chosen": bool(picked and picked.value is value),
+    }
+
+
+def _excerpt(said: str, length: int, lit: Sighting | None) -> dict[str, str]:
+    def rest(start: int, most: int) -> str:
+        left = len(said) - start - most
+        return said[start : start + most] + (f"… ({left:,} more characters)" if left > 0 else "")
+
+    if lit is None:
+        return {"before": printable(rest(0, length)), "lit": "", "after": ""}
+    around = max(_AROUND, length // 2)
+    before = "…" * (lit.start > around) + said[max(lit.start - around, 0) : lit.start]
+    parts = {"before": before, "lit": said[lit.start : lit.end], "after": rest(lit.end, around)}
+    return {name: printable(part) for name, part in parts.items()}

@@ -1,0 +1,165 @@
+"""The flow of values in a trace: its edges on the graph, and the arguments of one call."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from explorer.analysis.ancestry import Explanation
+from explorer.model import Case, Edge, Graph, Ref, per_case
+from explorer.phrases import as_text, clip
+from explorer.traces.arguments import readable
+from explorer.traces.calls.model_call import Message, MessageKind
+from explorer.traces.graph import SAME_STEP, TraceGraph, TraceNode
+from explorer.traces.shape import FOLLOWED
+from explorer.traces.sources.flow import TracedValue, ValueStatus
+from explorer.traces.sources.statement import describe_unsourced
+from explorer.traces.sources.value_kinds import is_identifier
+from explorer.ui import visit
+from explorer.ui.canvas.drawings import ORDER, VALUE
+from explorer.ui.canvas.marks import ORANGE, Mark
+from explorer.ui.widgets import badge, controls, markup, muted, tag, value
+
+SIGNS: dict[ValueStatus, str] = {
+    "copied": "● copied",
+    "respelled": "≈ respelled",
+    "no_source": "○ no source",
+    "not_checked": "– not checked",
+}
+UNSOURCED_MARK = Mark("!", "no source", ORANGE, "an identifier that the agent was never shown", True)
+_ARGUMENTS_A_PAGE = 20
+_SOURCES_LISTED = 6
+_PLAIN = (FOLLOWED, SAME_STEP)
+
+
+class Chosen(NamedTuple):
+    """The argument in the URL, and which of its sources is lit."""
+
+    value: TracedValue
+    source: int
+
+
+def chosen(graph: TraceGraph, ref: Ref | None) -> Chosen | None:
+    call = graph.call_at(ref.node) if ref else None
+    value = (
+        next((v for v in graph.values_of(call) if v.argument == visit.get("argument")), None)
+        if call
+        else None
+    )
+    return Chosen(value, visit.place("source", value.seen) or 0) if value else None
+
+
+def select(ref: Ref | None, argument: str | None = None, source: int = 0) -> None:
+    visit.update(argument=argument, source=str(source) if source else None)
+    visit.select(ref)
+
+
+@per_case
+def with_flow(case: Case, graph: TraceGraph) -> Graph:
+    """A value's edge is from the call whose result held it first, unless somebody had said it before."""
+    passed: dict[tuple[str, str], dict[str, None]] = {}
+    for call in graph.tool_calls:
+        # An edge is named after its first value, and a code says more than a date.
+        for each in sorted(
+            graph.values_of(call), key=lambda each: not is_identifier(each.argument, each.value)
+        ):
+            for message in graph.flow.messages_of(each, 1):
+                if message.kind == "result" and (source := graph.call_id(message.step)):
+                    passed.setdefault((source, call.id), {})[as_text(each.value)] = None
+    order = (
+        Edge(edge.source, edge.target, ORDER, edge.explains, label=None if edge.type in _PLAIN else edge.type)
+        for edge in graph.edges
+    )
+    values = (
+        Edge(
+            *ends,
+            VALUE,
+            explains=False,
+            label=clip(next(iter(told)), 20 if len(told) == 1 else 17)
+            + f" +{len(told) - 1}" * (len(told) > 1),
+        )
+        for ends, told in passed.items()
+    )
+    return graph.holding(graph.nodes, (*order, *values))
+
+
+def lit_by(graph: TraceGraph, ref: Ref | None, picked: Chosen | None) -> Explanation | None:
+    """The calls that held its values, or the one that holds the lit passage, and those that used it."""
+    if ref is None:
+        return None
+    node = graph.nodes[ref.node]
+    where, users = graph.suppliers(node), graph.users(node)
+    if picked:
+        messages = graph.flow.messages_of(picked.value, picked.source + 1)[-1:]
+        where, users = [call for m in messages if m.kind == "result" and (call := graph.call_id(m.step))], []
+    return Explanation(graph.id, node.id, [], where, users, None)
+
+
+def arguments(graph: TraceGraph, call: TraceNode, selected: Ref) -> None:
+    """As a table whose rows light their source."""
+    values, picked = graph.values_of(call), chosen(graph, selected)
+    own = call.id == selected.node
+    markup.section("Arguments" if own else f"The call: {clip(call.choice or '', 60)}", basis="recorded")
+    if not values:
+        markup.line("Not recorded." if graph.arguments(call) is None else "It has none.")
+    page = controls.page_of(len(values), _ARGUMENTS_A_PAGE, f"arguments-{call.id}", "value")
+    with st.container(gap=None, key="arguments"):
+        for number, each in enumerate(values[page]):
+            with markup.row(wrap=False, gap="xsmall"):
+                shown = readable(each.value) if type(each.value) is str else as_text(each.value)
+                markup.show(muted(clip(each.argument, 80), " "), tag("b", value(shown)))
+                st.button(
+                    "! no source" if each.is_finding else SIGNS[each.status],
+                    key=f"argument-{number}",
+                    type="tertiary",
+                    width=100,
+                    on_click=select,
+                    args=(selected, each.argument),
+                )
+    with st.container():
+        for each in (each for each in values if each.is_finding and not (picked and each is picked.value)):
+            markup.warning(describe_unsourced(graph, call, each), badge("inferred"))
+        if picked:
+            _sources(graph, call, selected, picked)
+        elif any(each.seen for each in values):
+            markup.line("Click a status to light the passage that the value came from.", badge("inferred"))
+
+
+def _sources(graph: TraceGraph, call: TraceNode, selected: Ref, picked: Chosen) -> None:
+    each = picked.value
+    if each.is_finding:
+        return markup.warning(describe_unsourced(graph, call, each), badge("inferred"))
+    if not each.seen:
+        return markup.info(tag("b", f"{clip(each.argument, 80)}: "), each.reason, badge("inferred"))
+    markup.section(
+        f"Where {clip(each.argument, 60)} was before",
+        muted("It was there to be copied. That does not show that it was the cause."),
+        basis="inferred",
+    )
+    listed = st.container(gap=None, key="sources")
+    for number, message in enumerate(graph.flow.messages_of(each, _SOURCES_LISTED)):
+        with listed.container(horizontal=True, vertical_alignment="center", wrap=False):
+            markup.show(tag("b" if number == picked.source else "span", speaker_of(message)))
+            args = selected, each.argument, number
+            st.button("Show", key=f"source-{number}", type="tertiary", on_click=select, args=args)
+    if each.seen > _SOURCES_LISTED:
+        markup.line(f"… and {each.seen - _SOURCES_LISTED:,} later ones.")
+    return None
+
+
+_SPEAKERS: dict[MessageKind, str] = {
+    "system": "System prompt",
+    "definition": "Definition of",
+    "user": "User",
+    "result": "Result of",
+    "assistant": "Assistant",
+    "call": "Call of",
+    "reasoning": "The model's reasoning",
+    "unknown": "A message of an unknown role",
+    "summary": "Summary of earlier turns",
+    "attachment": "An attachment, which is not shown",
+}
+
+
+def speaker_of(message: Message) -> str:
+    speaker = _SPEAKERS[message.kind]
+    return f"{speaker} {clip(message.name or 'a tool', 60)}" if speaker.endswith(" of") else speaker
