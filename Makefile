@@ -4,12 +4,12 @@ BIN := .venv/bin
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 PIP := $(BIN)/python -m pip install
 
-.PHONY: run test quick lint install browser benchmark demos schemas docs constraints
+.PHONY: run test quick lint install browser llama benchmark demos schemas docs constraints
 
 run: install
 	$(BIN)/decision-explorer serve $(ARGS)
 
-test: lint browser
+test: lint browser llama
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # For use between commits: without the browser, servers, models and builds.
@@ -40,7 +40,13 @@ browser: install
 	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium fonts-dejavu-core; } \
 	|| $(BIN)/playwright install chromium
 
-benchmark: browser
+# One test and one benchmark use a real llama.cpp server. They are skipped where it is not to be had.
+llama: install
+	@command -v llama-server || test -x .venv/llama/bin/llama-server \
+	|| { command -v micromamba && micromamba create -q -y -p '$(CURDIR)/.venv/llama' -c conda-forge llama.cpp; } \
+	|| echo 'Neither llama-server nor micromamba is at hand, so the test on llama.cpp is skipped.'
+
+benchmark: browser llama
 	$(BIN)/python -m benchmarks $(ARGS)
 
 demos: install

@@ -12,6 +12,8 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from explorer.providers.demo_agent import DEMO_AGENT
+
 TOOLS = {
     "find_booking": ("Look up a booking by its reference.", "booking"),
     "search_trains": ("List today's trains to a city.", "to"),
@@ -22,11 +24,14 @@ TOOLS = {
 }
 SYSTEM = "You help a railway's customers. Look up the booking before you change anything."
 MISSED = "I missed my connection in Basel. Please get me to Milan tonight. My booking is K7Q2RD."
+SEEDS = (1, 2, 54, 104, 105, 106)
+"""With these, the demo agent makes the choices that are written here."""
 FIRST_MORNING = 1_772_442_000 * 10**9
 
 
 class Run:
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, seed: int) -> None:
+        self.seed = seed
         self.trace = hashlib.sha256(f"run {number}".encode()).hexdigest()[:32]
         self.now = FIRST_MORNING + number * 86_400 * 10**9
         self.spans: list[dict[str, Any]] = []
@@ -64,12 +69,13 @@ class Run:
     def reply(self, message: dict[str, Any]) -> None:
         asked = {
             "gen_ai.operation.name": "chat",
-            "gen_ai.request.model": "invented-model",
+            "gen_ai.request.model": DEMO_AGENT,
+            "gen_ai.request.seed": str(self.seed),
             "gen_ai.tool.definitions": json.dumps(list(starmap(definition, TOOLS.items()))),
             "gen_ai.input.messages": json.dumps(self.messages),
             "gen_ai.output.messages": json.dumps([message]),
         }
-        with self.span("chat invented-model", asked), self.span("POST", {"http.request.method": "POST"}):
+        with self.span(f"chat {DEMO_AGENT}", asked), self.span("POST", {"http.request.method": "POST"}):
             self.messages.append(message)
 
     @contextmanager
@@ -133,7 +139,7 @@ def missed_connection(run: Run, agent: str, persists: bool) -> None:
                 run.call("find_booking", "Flexible fare, valid on EC-359 at 18:28", booking="K7Q2RD")
                 run.reply(said("assistant", "The 18:28, EC-359, is covered"))
         run.call("rebook", "Seat 41, coach 6", ticket="TKT-408153", train="EC-359")
-        run.reply(said("assistant", "You are on the 18:28 to Milan, in seat 41 of coach 6."))
+        run.reply(said("assistant", "You are on your way to Milan."))
 
 
 def cancelled_train(run: Run, agent: str, timeouts: int) -> None:
@@ -147,7 +153,7 @@ def cancelled_train(run: Run, agent: str, timeouts: int) -> None:
 
 
 def main(target: Path) -> None:
-    runs = [Run(number) for number in range(6)]
+    runs = list(starmap(Run, enumerate(SEEDS)))
     missed_connection(runs[0], "web-chat", persists=True)
     missed_connection(runs[1], "web-chat", persists=False)
     missed_connection(runs[2], "phone-line", persists=True)

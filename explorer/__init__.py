@@ -28,6 +28,7 @@ from explorer.records.record import GraphRecord
 from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
+from .drift.calls.ablation import ablate
 from .traces.sources.statement import find_sources
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "GraphRecord",
     "LocalModel",
     "Recorder",
+    "ablate",
     "analyze_decision_impact",
     "assess_exposure",
     "categorise",

@@ -83,7 +83,7 @@ class Limits:
     downloads_remembered: int = 500
     """Downloads open to a demo's visitor. Past it: an older one needs its button pressed again."""
     reconnect_seconds: int = 100
-    """A tab without its connection (Streamlit allows 120). Past it: its replay results are dropped."""
+    """A tab without its connection (Streamlit allows 120). Past it: its fields are reset."""
 
     # Caches
     nodes_built: int = 100_000

@@ -1,5 +1,6 @@
 """Small pieces of wording that messages share."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -49,3 +50,8 @@ def describe_difference(was: Any, now: Any) -> str:
         else f"{key}: {brief(was.get(key))} → {brief(now.get(key))}"
         for key in changed
     )
+
+
+def short_digest(content: object) -> str:
+    """The same in every process, for naming a field after text that may be long."""
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]

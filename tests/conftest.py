@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from explorer.cli import main
+from tests.builders.servers import model_server
 
 settings.register_profile(
     "seeded",
@@ -27,6 +28,7 @@ SLOW = (
     *("project/test_container", "project/test_manual", "project/test_packaging", "inputs/test_limits"),
     *("providers/", "search/test_precedents", "search/test_quality", "ui/test_precedents"),
     *("cli/test_commands.py::test_queries_come_from_a_file", "drift/test_sweep.py::test_a_cluster"),
+    "drift/test_model_calls.py::test_a_cluster",
 )
 """How the ids begin of the tests that `make quick` leaves out."""
 
@@ -60,6 +62,12 @@ def corpus():
     if not os.environ.get("EXPLORER_CORPUS"):
         pytest.skip("EXPLORER_CORPUS is not set")
     return Path(os.environ["EXPLORER_CORPUS"]).resolve()
+
+
+@pytest.fixture
+def server():
+    with model_server() as mock:
+        yield mock
 
 
 class Result(NamedTuple):

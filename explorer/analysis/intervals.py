@@ -32,3 +32,7 @@ def paired_difference(lost: float, gained: float, pairs: float) -> Interval:
 
 def in_percent(interval: Interval) -> str:
     return f"{interval[0]:.0%} to {interval[1]:.0%}"
+
+
+def describe_rate(rate: float | None, interval: Interval | None) -> str | None:
+    return None if rate is None or interval is None else f"{rate:.0%} ({in_percent(interval)})"

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+from explorer.drift.calls.plan import Plan, graph_holding
+from explorer.drift.calls.tool_lists import tool_list
 from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.formats.loader import load
@@ -12,11 +14,12 @@ from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.model import Case, Graph
 from explorer.phrases import count
+from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
-from .output import progress, warn
+from .output import progress, tell, warn
 
 Run = Callable[[Namespace], int | None]
 _WARNINGS_SHOWN = 5
@@ -46,18 +49,30 @@ class Command(ArgumentParser):
             type=_seconds,
             default=LIMITS.provider_seconds,
             metavar="SECONDS",
-            help=f"for one call of a function provider (default {LIMITS.provider_seconds:g})",
+            help=f"for one call of a function (default {LIMITS.provider_seconds:g}), "
+            f"or one request to an endpoint given here (default {Endpoint.request_timeout:g})",
         )
 
-    def add_replay_options(self) -> None:
+    def add_replay_options(self, one_node: bool = False) -> None:
         self.add_graph()
         self.add_providers()
         meaning = "let a registered provider answer for a name in the file; the result is simulated"
         self.add_repeated("--stand-in", "NAME=PROVIDER", meaning)
+        self.add_argument(
+            "--node", metavar="ID", required=one_node, help="in a trace, only this decision's call"
+        )
+        self.add_tools()
+        self.add_argument("--fresh", action="store_true", help="ask anew, though a reply is kept from before")
+
+    def add_tools(self) -> None:
+        meaning = "for a trace that lost its tool definitions: a JSON list of them, or `inferred`"
+        self.add_argument("--tools", metavar="FILE", help=meaning)
 
     def add_review(self) -> None:
         self.add_argument(
-            "--review", action="store_true", help="include the workspace's review of these files"
+            "--review",
+            action="store_true",
+            help="include the workspace's review of these files, and its kept results",
         )
 
     def add_output(self, metavar: str = "FILE") -> None:
@@ -90,15 +105,27 @@ def _seconds(text: str) -> float:
 
 
 def providers_of(arguments: Namespace) -> dict[str, Provider]:
-    return registered_providers(arguments.provider, arguments.config)
+    given = arguments.timeout != LIMITS.provider_seconds
+    return registered_providers(arguments.provider, arguments.config, arguments.timeout if given else None)
 
 
-def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Binding, dict[str, Any]]:
+def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Binding, Plan, dict[str, Any]]:
     """What `add_replay_options` takes: the graphs, who answers in them, and the arguments of the run."""
-    providers, graphs = providers_of(arguments), case.select(arguments.graph)
-    stand_ins = assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in)
-    options = {"graph": arguments.graph, "stand_ins": stand_ins, "timeout": arguments.timeout}
-    return graphs, Binding(graphs, providers, stand_ins), {"providers": providers, **options}
+    providers, node = providers_of(arguments), arguments.node
+    graphs = case.select(arguments.graph) if node is None else [graph_holding(case, node, arguments.graph)]
+    stand_ins, tools = (
+        assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+        tool_list(arguments.tools, case),
+    )
+    options = {name: getattr(arguments, name) for name in ("graph", "node", "fresh", "timeout")}
+    options |= {"providers": providers, "stand_ins": stand_ins, "tools": tools}
+    binding = Binding(graphs, providers, stand_ins)
+    return graphs, binding, Plan(case, graphs, providers, stand_ins, tools, node), options
+
+
+def announce(plan: Plan, times: int = 1, controls: bool = False) -> None:
+    if plan.sent:
+        tell(plan.announcement(times, controls))
 
 
 def review_of(arguments: Namespace, case: Case) -> Review:

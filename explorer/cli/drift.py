@@ -1,11 +1,14 @@
 """Commands about drift: exposure, replay and compare."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from explorer.analysis.comparison import Comparison, compare
+from explorer.drift.calls.plan import describe_obstacles
+from explorer.drift.calls.verdicts import sides_of
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import DRIFT
@@ -13,7 +16,7 @@ from explorer.drift.replay_records import replay_as_records
 from explorer.errors import ArgumentError
 from explorer.model import Case
 from explorer.phrases import as_text, count, listing
-from .arguments import Commands, assignments, command, open_case, replay_options
+from .arguments import Commands, announce, assignments, command, open_case, replay_options
 from .output import STOPPED, print_json, print_table, progress, save, say, warn
 
 
@@ -51,8 +54,12 @@ def _replay(arguments: Namespace) -> int:
     if arguments.output and Path(arguments.output).exists():
         raise ArgumentError(f"{arguments.output} already exists, and is never overwritten. Name a new file.")
     with progress("Replaying", "decisions") as advance:
-        graphs, binding, options = replay_options(arguments, case)
-        remark = "about {:,} to {:,} calls; Ctrl-C stops".format(*replay_calls(graphs, binding))
+        graphs, binding, plan, options = replay_options(arguments, case)
+        announce(plan, controls=bool(arguments.seed_offset))
+        options["fresh"] |= arguments.check
+        remark = "about {:,} to {:,} calls; Ctrl-C stops".format(
+            *(calls + len(plan.sent) for calls in replay_calls(graphs, binding))
+        )
         options["force"] = assignments("--force", "NODE=ANSWER", arguments.force)
         report = replay_case(
             case, seed_offset=arguments.seed_offset, progress=partial(advance, remark=remark), **options
@@ -60,9 +67,11 @@ def _replay(arguments: Namespace) -> int:
     if arguments.json:
         warn(*report.not_run)
     if arguments.check and report.decision_agreement is None and "error" not in report.categories:
-        reasons = report.warnings or [
-            "No decision can be asked again. Use `compare` with a second recording."
-        ]
+        reasons = (
+            report.warnings
+            or list(describe_obstacles(plan))
+            or ["No decision can be asked again. Use `compare` with a second recording."]
+        )
         raise ArgumentError(" ".join(["Nothing could be re-executed, so nothing was checked.", *reasons]))
     warn(*report.warnings)
     if arguments.json:
@@ -70,6 +79,8 @@ def _replay(arguments: Namespace) -> int:
     else:
         _print_replay(report)
     if arguments.output:
+        if plan.calls:
+            warn("model calls are no records, so they are not in the output. --json has them.")
         save(arguments.output, replay_as_records(case, report, options["providers"]).encode())
     if report.remaining:
         return STOPPED
@@ -80,8 +91,8 @@ def _agreement(report: ReplayReport) -> str:
     if report.decision_agreement is None:
         return "Nothing was re-executed, so this says nothing about drift."
     scope = f" among the {report.asked:,} that ran" if report.not_run else ""
-    hashes = f"Hashes changed: {report.hash_changed:.1%}"
-    return f"Agreement{scope}: {report.decision_agreement:.1%}. {hashes}. Basis: {report.basis}."
+    hashes = f" Hashes changed: {report.hash_changed:.1%}." * report.has_hashes
+    return f"Agreement{scope}: {report.decision_agreement:.1%}.{hashes} Basis: {report.basis}."
 
 
 def _print_replay(report: ReplayReport) -> None:
@@ -89,13 +100,22 @@ def _print_replay(report: ReplayReport) -> None:
         say(report.not_run[0], "")
     print_table(
         ("graph", "node", "recorded", "replayed", "category", "basis"),
-        [(o.graph, o.node, o.recorded, o.shown, o.category, o.basis) for o in report.nodes],
+        [(o.graph, o.node, *sides_of(o), o.category, o.basis) for o in report.nodes],
     )
     say("", ", ".join(f"{category}: {number}" for category, number in report.categories.items()))
     # At both ends, since a long table scrolls the first out of sight.
     say(*report.not_run, _agreement(report))
     for stand_in in report.stand_ins:
         say(str(stand_in))
+    if lost := Counter(
+        what for o in report.nodes if o.decision_agreed is not None for what in o.not_recorded or ()
+    ):
+        say(
+            "Not in the trace, so not sent as it was: "
+            f"{listing((f'{what} ({rows:,})' for what, rows in lost.items()), 12)}."
+        )
+    if after := [o.node for o in report.nodes if o.after_drift]:
+        say(f"These used the result of a drifted call: {listing(after)}.")
     for note in dict.fromkeys(
         f"{o.category}: {o.note}" for o in report.nodes if o.category in ("error", "not_reproduced")
     ):

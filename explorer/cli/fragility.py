@@ -1,20 +1,26 @@
-"""Commands about the causes of drift: sweep, shifts and study."""
+"""Commands about the causes of drift: sweep, ablate, shifts and study."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import partial
 from itertools import count as counter
-from itertools import starmap
 
 import msgspec
+from msgspec import UNSET
 
-from explorer.analysis.intervals import Interval, in_percent
+from explorer.analysis.intervals import describe_rate
 from explorer.analysis.shifts import find_shifts
 from explorer.demos.study import GRAPHS, StudyResult, run_study
+from explorer.drift.calls.ablation import ablate, parts_of_call
+from explorer.drift.calls.verdicts import describe_others
 from explorer.drift.case_sweep import WORKERS, sweep, sweep_calls
+from explorer.drift.graph_replay import REPLY
+from explorer.drift.graph_sweep import NodeSweep
 from explorer.errors import ArgumentError
 from explorer.phrases import count, listing
 from explorer.providers.functions import FAKES
-from .arguments import Commands, command, open_case, providers_of, replay_options
+from explorer.traces.arguments import readable
+from .arguments import Commands, announce, command, open_case, providers_of, replay_options
 from .output import STOPPED, print_json, print_table, progress, say, tell, warn
 
 _PUBLISHED = StudyResult("published (its own fakes)", 250, 1.0, 0.79, 0.684, 0.696)
@@ -29,6 +35,10 @@ def add_commands(commands: Commands) -> None:
     parser.add_number("--workers", WORKERS, "graphs at once")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="sweep on this Dask cluster")
     parser.add_replay_options()
+
+    parser = command(commands, "ablate", _ablate)
+    parser.add_argument("--seeds", type=int, required=True, metavar="K", help="ask K times for each part")
+    parser.add_replay_options(one_node=True)
 
     parser = command(commands, "shifts", _shifts, paths=False)
     parser.add_argument("a", metavar="A", help="a recording")
@@ -47,17 +57,16 @@ def add_commands(commands: Commands) -> None:
     parser.add_providers()
 
 
-def _rate(rate: float | None, interval: Interval | None) -> str | None:
-    return None if rate is None or interval is None else f"{rate:.0%} ({in_percent(interval)})"
-
-
 def _sweep(arguments: Namespace) -> int:
     """Replay over many seeds: how fragile is each decision, and which step makes it so?"""
     case = open_case(arguments)
     with progress("Sweeping", "replays") as advance:
-        graphs, binding, options = replay_options(arguments, case)
+        graphs, binding, plan, options = replay_options(arguments, case)
+        announce(plan, arguments.seeds)
         options |= {name: getattr(arguments, name) for name in ("seeds", "outcome", "workers", "scheduler")}
-        most = sweep_calls(graphs, binding, arguments.seeds, arguments.outcome)
+        most = sweep_calls(graphs, binding, arguments.seeds, arguments.outcome) + arguments.seeds * len(
+            plan.sent
+        )
         remark = f"at most {most:,} provider calls; Ctrl-C stops"
         result = sweep(case, progress=partial(advance, remark=remark), **options)
     warn(*(w for w in result.warnings if arguments.json or w not in result.not_run))
@@ -66,12 +75,9 @@ def _sweep(arguments: Namespace) -> int:
     if arguments.json:
         print_json(result)
     else:
-        headers = ["graph", "node", "recorded", "flip rate (95%)", "blame (95%)"]
         if result.not_run:
             say(*result.not_run, "")
-            headers.append("note")
-        rows = [(n.graph, n.node, n.recorded, *starmap(_rate, n.rates), n.note) for n in result.nodes]
-        print_table(headers, [row[: len(headers)] for row in rows], width=120)
+        _print_rates(result.nodes)
         say(
             "",
             f"Most fragile first ({result.basis}, {result.extent()}, "
@@ -82,6 +88,52 @@ def _sweep(arguments: Namespace) -> int:
         for stand_in in result.stand_ins:
             say(str(stand_in))
     return STOPPED if result.stopped else 0
+
+
+def _print_rates(nodes: Sequence[NodeSweep]) -> None:
+    columns: dict[str, Sequence[object]] = {
+        "graph": [n.graph for n in nodes],
+        "node": [n.node for n in nodes],
+        "recorded": [n.recorded or (REPLY if n.others is not UNSET else None) for n in nodes],
+        "flip rate (95%)": [describe_rate(*n.rates[0]) for n in nodes],
+    }
+    further = {
+        "blame (95%)": [describe_rate(*n.rates[1]) for n in nodes],
+        "other arguments": [None if not n.arguments_rate else f"{n.arguments_rate:.0%}" for n in nodes],
+        "instead": [describe_others(n.others or {}) for n in nodes],
+        "note": [n.note for n in nodes],
+    }
+    columns |= {name: cells for name, cells in further.items() if any(cells)}
+    print_table(list(columns), zip(*columns.values(), strict=True), width=120)
+
+
+def _ablate(arguments: Namespace) -> int:
+    """Find what a decision in a trace depended on, by withholding one part of its context at a time."""
+    case = open_case(arguments)
+    with progress("Ablating", "calls") as advance:
+        *_, plan, options = replay_options(arguments, case)
+        announce(plan, arguments.seeds * (1 + len(parts_of_call(plan.calls[0]))))
+        result = ablate(case, seeds=arguments.seeds, progress=advance, **options)
+    warn(*(result.not_run if arguments.json else ()), *result.warnings)
+    if arguments.json:
+        print_json(result)
+    else:
+        say(*result.not_run, f"{result.summary} ({result.basis})", "")
+        withheld = [
+            (f"{part.role}: {readable(part.text)}", part, "yes" if part.cause else "no")
+            for part in result.parts
+        ]
+        rows = (
+            (
+                name,
+                describe_rate(each.flip_rate, each.flip_interval),
+                describe_rate(each.arguments_rate, each.arguments_interval),
+                cause,
+            )
+            for name, each, cause in (*withheld, ("nothing (the control)", result.control, None))
+        )
+        print_table(("withheld", "flip rate (95%)", "other arguments (95%)", "cause"), rows)
+    return STOPPED if result.stopped else 0 if result.control.runs else 2
 
 
 def _shifts(arguments: Namespace) -> None:

@@ -2,6 +2,10 @@
 
 from argparse import Namespace
 
+from explorer.drift.calls.plan import Plan, graphs_with, model_names
+from explorer.drift.calls.tool_lists import tool_list
+from explorer.drift.case_replay import replay_case
+from explorer.export.drift_results import DriftResult, drift_result
 from explorer.export.exports import EXPORTS
 from explorer.export.recheck import recheck
 from explorer.export.report import drift_of, make_report
@@ -10,8 +14,14 @@ from explorer.inputs.files import title_of
 from explorer.integrity.checkpoint import read_checkpoint
 from explorer.integrity.ownership import check_belongs
 from explorer.integrity.verification import verify_chain
+from explorer.locations import default_home
+from explorer.model import Case
 from explorer.phrases import count
-from .arguments import Commands, command, open_case, providers_of, review_of
+from explorer.providers.functions import Provider
+from explorer.review.entries import digest_of
+from explorer.workspace.results import KeptResults
+from explorer.workspace.store import Workspace
+from .arguments import Commands, announce, command, open_case, providers_of, review_of
 from .audit import list_sentences
 from .output import check_output, print_json, progress, save, say, warn
 
@@ -23,6 +33,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_number("--seed-offset", 0, "add N to each sampled seed")
     parser.add_argument("--no-replay", action="store_true", help="ask no provider")
     parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
+    parser.add_tools()
     parser.add_review()
 
     parser = command(commands, "recheck", _recheck, paths=False)
@@ -46,20 +57,51 @@ def _report(arguments: Namespace) -> None:
     if checkpoint:
         check_belongs(case, checkpoint, arguments.checkpoint)
     review = review_of(arguments, case)
-    drift = None
+    kept = KeptResults(Workspace(default_home()), digest_of(case))
+    drift, results = (
+        None,
+        [drift_result(str(about), kept.read(about)) for about in (kept.listed() if arguments.review else ())],
+    )
     if not arguments.no_replay:
         with progress("Replaying", "decisions") as advance:
             drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
+        results[:0] = _replayed_calls(arguments, case, providers)
     warn(*(*drift.not_run, *drift.warnings) if drift else ())
     title = title_of(case.files)
     report = make_report(
-        case, title, checkpoint=checkpoint, review=review.entries, review_breaks=review.breaks, drift=drift
+        case,
+        title,
+        checkpoint=checkpoint,
+        review=review.entries,
+        review_breaks=review.breaks,
+        drift=drift,
+        drift_results=results,
     )
     save(arguments.output, render(report).encode())
     verdict, findings = report.results.verification.verdict, len(report.results.audit.findings)
     if arguments.json:
         return print_json({"output": arguments.output, "verdict": verdict, "audit_findings": findings})
     say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
+
+
+def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provider]) -> list[DriftResult]:
+    traces, tools = graphs_with(case, calls=True), tool_list(arguments.tools, case)
+    if providers.keys().isdisjoint(model_names(traces.select(None))):
+        return []
+    with progress("Replaying", "model calls") as advance:
+        announce(
+            Plan(case, traces.select(None), providers, tools=tools), controls=bool(arguments.seed_offset)
+        )
+        replay = replay_case(
+            traces,
+            providers,
+            seed_offset=arguments.seed_offset,
+            tools=tools,
+            timeout=arguments.timeout,
+            progress=advance,
+        )
+    warn(*replay.not_run, *replay.warnings)
+    return [drift_result(f"Replay of the model calls, with {replay.settings}", replay)]
 
 
 def _recheck(arguments: Namespace) -> int:

@@ -1,5 +1,6 @@
 """A replay of a whole case with named providers: its figures, its stand-ins and its warnings."""
 
+import os
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,10 @@ from explorer.model import Basis, Case, Graph, Progress, Ref, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
+from .calls.call_replay import ONE_DRAW, replay_calls_of
+from .calls.dispatch import Dispatch
+from .calls.plan import Plan, describe_obstacles, graph_holding, unplanned
+from .calls.tool_lists import ToolList
 from .graph_replay import CARRIED_ON, NOT_RUN, Outcome, categorise, replay_graph
 from .stand_ins import Binding, askable
 
@@ -56,6 +61,10 @@ class ReplayReport(Struct, frozen=True):
         return sum(outcome.decision_agreed is not None for outcome in self.nodes)
 
     @property
+    def has_hashes(self) -> bool:
+        return any(outcome.state_hash for outcome in self.nodes)
+
+    @property
     def settings(self) -> str:
         return f"seed offset {self.seed_offset:+}" if self.seed_offset else "the stored seeds"
 
@@ -75,15 +84,26 @@ def replay_case(
     seed_offset: int = 0,
     stand_ins: Mapping[str, str] | None = None,
     force: Mapping[str, str] | None = None,
+    node: str | None = None,
+    tools: str | os.PathLike[str] | ToolList | None = None,
+    fresh: bool = False,
+    home: str | os.PathLike[str] | None = None,
     timeout: float | None = LIMITS.provider_seconds,
     stop: threading.Event | None = None,
     progress: Progress = unwatched,
 ) -> ReplayReport:
-    """Replay with registered `providers`. Setting `stop`, or Ctrl-C, ends it early with what is finished."""
-    graphs = case.select(graph)
-    binding = Binding(graphs, providers, stand_ins)
+    """Replay with registered `providers`. Setting `stop`, or Ctrl-C, ends it early with what is finished.
+
+    `node`, `tools`, `fresh` and `home` are for the model calls of traces.
+    """
+    graphs = case.select(graph) if node is None else [graph_holding(case, node, graph)]
+    binding, plan = (
+        Binding(graphs, providers, stand_ins),
+        Plan(case, graphs, providers, stand_ins, tools, node),
+    )
+    graphs = unplanned(graphs, plan)
     forced = _forced_answers(case, graph, force or {})
-    total = sum(len(selected.decisions) for selected in graphs)
+    total = sum(len(selected.decisions) for selected in graphs) + sum(len(each.chosen) for each in plan.calls)
     stop = stop or threading.Event()
     outcomes: list[Outcome] = []
     with Caller(timeout, stop) as caller:
@@ -103,7 +123,19 @@ def replay_case(
             stop.set()
         tried = try_stand_ins(graphs, binding, caller)
 
-    warnings = binding.warnings()
+    dispatch, done = Dispatch(home, fresh, timeout, stop), len(outcomes)
+
+    def advance(rows: int) -> None:
+        nonlocal done
+        progress(done := done + rows, total)
+
+    of_calls = replay_calls_of(plan, seed_offset, dispatch, advance)
+    planned = {(each.graph.id, chosen.node) for each in plan.calls for chosen in each.chosen}
+    remaining = total - len(outcomes) - sum((each.graph, each.node) in planned for each in of_calls)
+    outcomes += of_calls
+    warnings = [*binding.warnings(), *plan.remarks(), *dispatch.remarks()]
+    if any(not each.sends_its_seed for each in plan.sent):
+        warnings.append(ONE_DRAW)
     if broken := [f"{o.node} in {o.graph}" for o in outcomes if o.claim_held is False]:
         warnings.append(
             "A same-seed control contradicts the claim to be deterministic of "
@@ -120,23 +152,28 @@ def replay_case(
         seed_offset=seed_offset,
         stand_ins=tried,
         warnings=warnings,
-        provider_calls=caller.calls,
-        remaining=total - len(outcomes),
-        not_run=list(_not_run(case, outcomes, total)),
+        provider_calls=caller.calls + dispatch.calls,
+        remaining=remaining,
+        not_run=list(_not_run(case, outcomes, len(outcomes) + remaining, plan)),
     )
 
 
-def _not_run(case: Case, outcomes: Sequence[Outcome], total: int) -> Iterator[str]:
+def _not_run(case: Case, outcomes: Sequence[Outcome], total: int, plan: Plan) -> Iterator[str]:
     missed = [outcome for outcome in outcomes if outcome.category in NOT_RUN]
     if not (number := len(missed) + total - len(outcomes)):
         return
     yield f"{number:,} of {count(total, 'decision')} could not be re-executed."
-    failures = Counter(o.note.removesuffix(CARRIED_ON) for o in missed if o.category == "error")
+    failures = Counter(o.note.removesuffix(CARRIED_ON).rstrip(".") for o in missed if o.category == "error")
     if failures:
         ((cause, times),) = failures.most_common(1)
         share = f", {times:,} of them thus" if len(failures) > 1 else ""
         yield f"{count(failures.total(), 'call')} failed{share}: {cause}."
-    calls = [case.node(Ref(o.graph, o.node)).call for o in missed if o.category == "not_replayable"]
+    calls = [
+        case.node(Ref(o.graph, o.node)).call
+        for o in missed
+        if o.category == "not_replayable" and not o.is_model_call
+    ]
+    yield from describe_obstacles(plan)
     if names := Counter(call.provider or "" for call in calls if call.is_askable):
         yield f"For {names.total():,}, the provider is not registered: {listing(names)}."
     if bare := len(calls) - names.total():

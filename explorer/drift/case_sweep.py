@@ -1,21 +1,29 @@
 """Sweeps the graphs of a case independently, on threads or on a Dask cluster, and ranks them."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import wait
+from itertools import count as counter
+from itertools import groupby
 from statistics import fmean
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
-from explorer.errors import ArgumentError, ProviderError
+from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.model import Basis, Case, Graph, Progress, unwatched
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller
-from explorer.providers.functions import FAKES, Provider, describe_failure
+from explorer.providers.demo_agent import DEMO_AGENT, DemoAgent
+from explorer.providers.functions import FAKES, Provider
+from .calls.call_sweep import sweep_calls_of
+from .calls.dispatch import Dispatch
+from .calls.plan import Plan, describe_obstacles, graph_holding, unplanned
+from .calls.tool_lists import ToolList
 from .case_replay import StandIn, try_stand_ins
+from .executors import executor_for, result_of
 from .graph_sweep import GraphSweep, NodeSweep, Swept, most_calls
 from .stand_ins import Binding
 
@@ -48,7 +56,9 @@ class Sweep(Struct, frozen=True):
 
     def extent(self, graph: str | None = None) -> str:
         """Such as "3 of 50 seeds", for one graph or for all."""
-        done = sorted({len(node.answers) for node in self.nodes if graph in (None, node.graph)}) or [0]
+        done = sorted(
+            {len(node.answers) for node in self.nodes if graph in (None, node.graph) and not node.obstacle}
+        ) or [0]
         if done == [self.seeds]:
             return count(self.seeds, "seed")
         return f"{done[0]:,}{f' to {done[-1]:,}' * (len(done) > 1)} of {count(self.seeds, 'seed')}"
@@ -82,6 +92,10 @@ def sweep(
     outcome: str | None = None,
     graph: str | None = None,
     stand_ins: Mapping[str, str] | None = None,
+    node: str | None = None,
+    tools: str | os.PathLike[str] | ToolList | None = None,
+    fresh: bool = False,
+    home: str | os.PathLike[str] | None = None,
     workers: int = WORKERS,
     scheduler: str | None = None,
     timeout: float | None = LIMITS.provider_seconds,
@@ -91,8 +105,9 @@ def sweep(
     """Each node's flip rate over seed offsets 1 to `seeds`, and each sampled node's blame for `outcome`.
 
     `providers` are by name. Setting `stop`, or Ctrl-C, ends it early with what is finished.
+    `node`, `tools`, `fresh` and `home` are for the model calls of traces, which have no blame.
     """
-    graphs = case.select(graph)
+    graphs = case.select(graph) if node is None else [graph_holding(case, node, graph)]
     if not 1 <= seeds <= LIMITS.seeds or workers < 1:
         raise ArgumentError(f"A sweep takes 1 to {LIMITS.seeds:,} seeds, and at least 1 worker.")
     if outcome is not None and not any(outcome in g.nodes and g.nodes[outcome].is_decision for g in graphs):
@@ -100,11 +115,16 @@ def sweep(
         raise ArgumentError(
             f"There is no decision {outcome!r} to take as the outcome. The nodes are: {known}."
         )
-    binding = Binding(graphs, FAKES | dict(providers or {}), stand_ins)
+    providers = FAKES | {DEMO_AGENT: DemoAgent()} | dict(providers or {})
+    binding, plan = (
+        Binding(graphs, providers, stand_ins),
+        Plan(case, graphs, providers, stand_ins, tools, node),
+    )
+    graphs = unplanned(graphs, plan)
     stop = stop or threading.Event()
     finished: list[None] = []
 
-    with _executor(scheduler, workers) as executor:
+    with executor_for(scheduler, workers) as executor:
         local: dict[str, Any] = {} if scheduler else {"stop": stop, "on_seed": lambda: finished.append(None)}
         futures = [
             executor.submit(
@@ -128,9 +148,14 @@ def sweep(
                 stop.set()
         for future in pending if scheduler else ():
             future.cancel()
-        results = [_result(future, scheduler) for future in futures if not future.cancelled()]
+        results = [result_of(future, scheduler) for future in futures if not future.cancelled()]
 
+    dispatch, done = Dispatch(home, fresh, timeout, stop, scheduler), counter(1)
+    of_calls = list(
+        sweep_calls_of(plan, seeds, dispatch, lambda: progress(next(done), seeds * len(plan.sent)))
+    )
     by_graph = [nodes for nodes, _ in results if nodes]
+    by_graph += [list(own) for _, own in groupby(of_calls, lambda each: each.graph)]
     nodes = [node for swept in by_graph for node in swept]
     with Caller(timeout, stop) as caller:
         tried = try_stand_ins(graphs, binding, caller)
@@ -142,14 +167,25 @@ def sweep(
     return Sweep(
         nodes=nodes,
         graphs=ranked,
-        provider_calls=caller.calls + sum(calls for _, calls in results),
+        provider_calls=caller.calls + dispatch.calls + sum(calls for _, calls in results),
         seeds=seeds,
         outcome=outcome,
-        basis="simulated" if binding.stand_ins else "re-executed" if executed else "recorded",
-        stopped=len(results) < len(graphs) or any(len(node.answers) < seeds for node in nodes),
+        basis="simulated"
+        if binding.stand_ins or plan.basis == "simulated"
+        else "re-executed"
+        if executed
+        else "recorded",
+        stopped=len(results) < len(graphs)
+        or any(len(node.answers) < seeds and not node.obstacle for node in nodes),
         stand_ins=tried,
-        warnings=[*binding.warnings(), *_warnings(nodes, binding), *_failures(nodes)],
-        not_run=list(_not_run(nodes)),
+        warnings=[
+            *binding.warnings(),
+            *_warnings(nodes, binding),
+            *_failures(nodes),
+            *plan.remarks(),
+            *dispatch.remarks(),
+        ],
+        not_run=[*_not_run(nodes), *describe_obstacles(plan)],
     )
 
 
@@ -165,47 +201,6 @@ def _sweep_graph(
 ) -> _Swept:
     with Caller(timeout, stop) as caller:
         return GraphSweep(decisions, providers, caller).run(graph, seeds, outcome, on_seed), caller.calls
-
-
-@contextmanager
-def _executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
-    if scheduler is None:
-        with ThreadPoolExecutor(workers) as threads:
-            yield threads
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ArgumentError("--scheduler needs Dask. In the checkout, run: pip install '.[dask]'") from None
-    try:
-        client = Client(scheduler, timeout=LIMITS.cluster_seconds, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ArgumentError(
-            f"No Dask scheduler answers at {scheduler} ({error}). Start one with: dask scheduler"
-        ) from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=LIMITS.cluster_seconds)
-        except TimeoutError:
-            raise ArgumentError(
-                f"The cluster has no workers. Start one with: dask worker {scheduler}"
-            ) from None
-        try:
-            yield client.get_executor(pure=False)
-        except TypeError as error:
-            raise ProviderError(
-                f"A provider cannot be sent to the workers ({error}). Use module:function."
-            ) from None
-
-
-def _result(future: Future[_Swept], scheduler: str | None) -> _Swept:
-    if scheduler and (error := future.exception()):
-        raise ProviderError(
-            f"The cluster could not sweep a graph ({describe_failure(error.__cause__ or error)}). "
-            "The scheduler and "
-            "every worker need Decision Explorer and the providers' modules on their Python path."
-        )
-    return future.result()
 
 
 def _fragility(nodes: list[NodeSweep], outcome: str | None) -> Fragility:
@@ -227,10 +222,13 @@ def _fragility(nodes: list[NodeSweep], outcome: str | None) -> Fragility:
         gaps.append(f"{listing(held, 3)} held at the recorded answer")
     summary = f"with {' and '.join(gaps)}, " if gaps else ""
     if subject.flip_rate:
-        summary += f"{subject.node} changes in {subject.flip_rate:.0%} of runs{_through(nodes, outcome)}"
+        name = subject.node if subject.others is UNSET else subject.recorded or "a reply"
+        summary += f"{name} changes in {subject.flip_rate:.0%} of runs{_through(nodes, outcome)}"
     else:
         runs = count(min(node.runs for node in about), "run")
         summary += f"{f'{outcome} did not change' if outcome else 'no answer changed'} in {runs}"
+    if moved := max(node.arguments_rate or 0 for node in about):
+        summary += f"; arguments change in up to {moved:.0%}"
     return Fragility(graph, fmean(node.flip_rate or 0 for node in about), summary)
 
 

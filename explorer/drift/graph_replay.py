@@ -16,10 +16,11 @@ A decision that claims to be deterministic always gets the control, which tests 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import partial
 from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from explorer.errors import ProviderError
 from explorer.model import Basis, Graph, Node, state_of
@@ -29,12 +30,21 @@ from explorer.providers.functions import Provider
 from explorer.records.record import StateHash
 
 Category = Literal[
-    "forced", "not_replayable", "error", "not_reproduced", "seed_flip", "input_flip", "hash_only", "no_change"
+    "forced",
+    "not_replayable",
+    "error",
+    "not_reproduced",
+    "seed_flip",
+    "resample_flip",
+    "input_flip",
+    "arguments_changed",
+    "hash_only",
+    "no_change",
 ]
-DRIFT = ("not_reproduced", "seed_flip", "input_flip", "error")
+DRIFT = ("not_reproduced", "seed_flip", "resample_flip", "input_flip", "arguments_changed", "error")
 """The categories that fail a check."""
 NOT_RUN = ("not_replayable", "error")
-NOT_REPLAYED = "(not replayed)"
+NOT_REPLAYED, REPLY = "(not replayed)", "(a reply)"
 CARRIED_ON = ". The recorded answer was carried on."
 
 
@@ -52,7 +62,8 @@ class Outcome(Struct, frozen=True):
     recorded: str | None
     replayed: str | None
     """The answer that was carried on."""
-    state_hash: str
+    state_hash: str | None
+    """None for a model call."""
     category: Category
     basis: Basis
     """Where `replayed` comes from."""
@@ -67,11 +78,27 @@ class Outcome(Struct, frozen=True):
     """Whether its claim to be deterministic survived a same-seed control; None if there was none."""
     held_fixed: str | None = None
     """A decision that it reads, directly or not, which was not re-executed and kept its recorded answer."""
+    # Only a trace's model call has the rest. There an answer is a tool's name, or None for a reply.
+    recorded_arguments: Any = UNSET
+    replayed_arguments: Any = UNSET
+    replayed_text: str | UnsetType | None = UNSET
+    not_recorded: list[str] | UnsetType = UNSET
+    """What the request lacked, because the trace does."""
+    kept_at: datetime | UnsetType | None = UNSET
+    """When the reply was given, if it was kept from before."""
+    after_drift: list[str] | UnsetType = UNSET
+    """Drifted decisions whose results it used, directly or not."""
+
+    @property
+    def is_model_call(self) -> bool:
+        return self.not_recorded is not UNSET
 
     @property
     def shown(self) -> str | None:
         """For a column headed "replayed", where a recorded answer that was only carried on must not stand."""
-        return NOT_REPLAYED if self.category in NOT_RUN else self.replayed
+        if self.category in NOT_RUN:
+            return NOT_REPLAYED
+        return self.replayed or (REPLY if self.is_model_call else None)
 
 
 def categorise(outcomes: Iterable[Outcome]) -> dict[str, int]:

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ProviderError
@@ -58,22 +58,33 @@ class NodeSweep(Struct, frozen=True):
     """Replays in which its call failed, or that of a decision which it depends on."""
     held_fixed: str | None = None
     """A decision that it reads, directly or not, which cannot be asked and kept its recorded answer."""
+    # Only a trace's model call has the rest.
+    arguments_rate: float | UnsetType | None = UNSET
+    """The share with the same tool and other arguments."""
+    arguments_interval: Interval | UnsetType | None = UNSET
+    others: dict[str, float] | UnsetType = UNSET
+    """The other things that the model did, with their shares."""
+    obstacle: str | UnsetType | None = UNSET
 
     @property
     def runs(self) -> int:
         return len(self.answers) - self.answers.count(None)
 
     @property
-    def state(self) -> Literal["not_swept", "blamed", "flips", "held", "incomplete", "steady"]:
+    def state(self) -> Literal["not_swept", "blamed", "flips", "arguments", "held", "incomplete", "steady"]:
         if self.flip_rate is None:
             return "not_swept"
         if self.blame or self.flip_rate:
             return "blamed" if self.blame else "flips"
+        if self.arguments_rate:
+            return "arguments"
         return "held" if self.held_fixed else "incomplete" if self.left_out else "steady"
 
     @property
     def note(self) -> str | None:
         """What its rates do not cover."""
+        if self.obstacle:
+            return self.obstacle
         notes = [held_note(self.held_fixed)] if self.held_fixed else []
         if self.left_out:
             cause = self.error or "A call that it depends on failed"

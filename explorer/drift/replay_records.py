@@ -19,7 +19,7 @@ def replay_as_records(case: Case, report: ReplayReport, providers: Mapping[str, 
     stand_ins = {stand_in.name: stand_in.provider for stand_in in report.stand_ins}
     lines = []
     for outcome in report.nodes:
-        record = record_of(case.node(Ref(outcome.graph, outcome.node)))
+        record = None if outcome.is_model_call else record_of(case.node(Ref(outcome.graph, outcome.node)))
         if record is None:
             continue
         original = {"category": outcome.category, "decision": record.decision, "timestamp": record.timestamp}
@@ -40,7 +40,7 @@ def replay_as_records(case: Case, report: ReplayReport, providers: Mapping[str, 
             changes |= {
                 "provider": name,
                 "provider_seed": outcome.seed,
-                "provider_fingerprint": fingerprint_of(providers[name]),
+                "provider_fingerprint": fingerprint_of(providers[name]) if name in providers else None,
             }
         lines.append(msgspec.structs.replace(record, **changes).as_line())
     return "".join(lines)

@@ -7,7 +7,8 @@ from typing import Any
 from explorer.errors import ArgumentError, ProviderError
 from explorer.model import Graph, ProviderCall
 from explorer.phrases import count, describe_difference, listing
-from explorer.providers.functions import BUILT_IN, FAKES, Provider
+from explorer.providers.functions import BUILT_IN, FAKES, LEARNT_KEYS, Provider
+from .calls.plan import model_names
 
 
 def askable(graphs: Sequence[Graph]) -> Iterator[ProviderCall]:
@@ -32,6 +33,16 @@ def fingerprint_of(provider: Provider) -> Any:
         return None
 
 
+def _comparable(recorded: Any, current: Any) -> tuple[Any, Any]:
+    if not isinstance(recorded, dict) or not isinstance(current, dict):
+        return recorded, current
+    unknown = {key for key in LEARNT_KEYS if key not in recorded or key not in current}
+    was, now = (
+        {key: value for key, value in each.items() if key not in unknown} for each in (recorded, current)
+    )
+    return was, now
+
+
 class Binding:
     """Nothing stands in for a missing provider unless `stand_ins` maps its name to a registered one."""
 
@@ -43,12 +54,11 @@ class Binding:
     ) -> None:
         self._graphs = graphs
         self._uses = provider_names(graphs)
-        self.stand_ins = dict(stand_ins or {})
-        for name, target in self.stand_ins.items():
-            if name not in self._uses:
-                raise ArgumentError(
-                    f"No decision here names the provider {name!r}. They name: {listing(self._uses)}."
-                )
+        self.stand_ins = {name: target for name, target in (stand_ins or {}).items() if name in self._uses}
+        for name, target in (stand_ins or {}).items():
+            if name not in self._uses and name not in (models := model_names(graphs)):
+                known = listing([*self._uses, *models])
+                raise ArgumentError(f"No decision here names the provider {name!r}. They name: {known}.")
             if target not in providers:
                 raise ArgumentError(
                     f"{target!r} is not a registered provider. Choose from: {listing(providers, 20)}."
@@ -83,8 +93,8 @@ class Binding:
                 continue
             if recorded is None:
                 remarks[name, "is absent, so nothing shows that the same provider answered"] += 1
-            elif recorded != current[name]:
-                remarks[name, f"differs ({describe_difference(recorded, current[name])})"] += 1
+            elif (both := _comparable(recorded, current[name]))[0] != both[1]:
+                remarks[name, f"differs ({describe_difference(*both)})"] += 1
         return warnings + [
             f"In {count(uses, 'record')}, the fingerprint of {name!r} {remark}."
             for (name, remark), uses in remarks.items()

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from explorer.drift.calls.plan import graphs_with
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
@@ -71,6 +72,12 @@ def recheck(
     for results in (was, due):
         drop_additions(report.schema_version, results)
     result.differences.extend(_compare("result", was, due))
+    if report.drift_results:
+        result.not_rechecked.append(
+            f"{count(len(report.drift_results), 'result')} about drift, "
+            "that a reviewer ran, or that sent prompts to a model. Run each again with its command and "
+            "--fresh."
+        )
     if report.drift:
         _compare_drift(report.drift, case, providers, result, progress, timeout)
     return result
@@ -161,6 +168,9 @@ def _compare_drift(
             f"The replay of {count(len(skipped), 'graph')}, which needs providers that are not registered: "
             f"{listing(missing, 20)}. Give each as --provider NAME=module:function."
         )
+    # Version 1 listed the decisions of traces as not replayable.
+    traces = graphs_with(case, calls=True).graphs.keys()
+    skipped |= {row.graph for row in drift.nodes if row.graph in traces and row.category == "not_replayable"}
     rest = case.only(graph for graph in case.graphs.values() if graph.id not in skipped)
     asked = {name: providers[name] for name in drift.providers if name in providers}
     now = drift_of(rest, asked, drift.seed_offset, progress, timeout)

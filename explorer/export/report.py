@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from explorer.analysis.coverage import coverage
+from explorer.drift.calls.plan import graphs_with
 from explorer.drift.case_replay import replay_case
 from explorer.errors import ProviderError
 from explorer.integrity.checkpoint import Checkpoint
@@ -24,6 +25,7 @@ from explorer.review.entries import Entry, Ruling, digest_of
 from explorer.review.overlay import gravest, verdicts, with_review
 from explorer.rules.audit import Audit, audit_case, titles
 from explorer.times import format_time
+from .drift_results import DriftResult
 from .picture import Picture, picture_of
 
 REPORT_VERSION = 2
@@ -37,7 +39,7 @@ class Replayed(Struct, frozen=True):
     seed: int | None
     recorded: str | None
     replayed: str | None
-    state_hash: str
+    state_hash: str | None
     category: str
     basis: str
     decision_agreed: bool | None
@@ -110,6 +112,8 @@ class Report(Struct, frozen=True, omit_defaults=True):
     drift: Drift | None
     later_checks: list[str] = []
     """The kinds of finding that were looked for besides the first ten, which a recheck keeps to."""
+    drift_results: list[DriftResult] = []
+    """Those that the workspace kept, and a replay of the model calls in traces."""
     stale_since: Time | None = None
     """When the files were read, if they had changed on disk by the time that it was made."""
 
@@ -130,6 +134,7 @@ def make_report(
     review: Sequence[Entry] = (),
     review_breaks: Sequence[str] = (),
     drift: Drift | None = None,
+    drift_results: Sequence[DriftResult] = (),
     stale_since: datetime | None = None,
 ) -> Report:
     return Report(
@@ -147,6 +152,7 @@ def make_report(
         review_breaks=list(review_breaks),
         results=results_of(case, checkpoint, review, titles()),
         drift=drift,
+        drift_results=list(drift_results),
         stale_since=stale_since,
         later_checks=[kind for kind in titles() if kind not in _FIRST_CHECKS],
     )
@@ -212,7 +218,8 @@ def drift_of(
     timeout: float | None = LIMITS.provider_seconds,
     stop: threading.Event | None = None,
 ) -> Drift | None:
-    """A replay of the whole case, or None if no decision names a provider."""
+    """A replay of all but the traces with model calls, or None if no decision there names a provider."""
+    case = graphs_with(case, calls=False)
     if not (names := named_providers(case)):
         return None
     replay = replay_case(

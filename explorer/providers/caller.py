@@ -30,11 +30,17 @@ class Caller:
     have its own `timeout`, and a `prepare()` for slow set-up, such as loading a model, which is not timed.
     """
 
-    def __init__(self, timeout: float | None = None, stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        timeout: float | None = None,
+        stop: threading.Event | None = None,
+        hangs: Counter[int] | None = None,
+    ) -> None:
+        """Callers that run side by side share their count of `hangs`."""
         self.calls = 0
         self._timeout = timeout
         self._stop = stop or threading.Event()
-        self._hangs: Counter[int] = Counter()
+        self._hangs = Counter[int]() if hangs is None else hangs
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] | None = None
 
     def __enter__(self) -> "Caller":
@@ -47,17 +53,25 @@ class Caller:
 
     def ask(self, provider: Provider, call: ProviderCall, state: dict[str, Any], seed: int | None) -> str:
         """The provider's answer to the call's question. It gets copies, so it cannot change the case."""
+        answers, given = list(call.answers), deepcopy(state)
+        answer = self.call(provider, lambda: provider(call.question, answers, given, seed))
+        if not isinstance(answer, str) or answer not in call.answers:
+            raise ProviderError(
+                f"The provider answered {clip(repr(answer), 80)}, which is not in the answer set"
+            )
+        return str(answer)
+
+    def call(self, provider: object, work: Callable[[], Any]) -> Any:
         if self._stop.is_set():
             raise Stopped
         if self._hangs[id(provider)] >= LIMITS.hangs_in_a_row:
             raise ProviderError(f"Not asked: the provider timed out {LIMITS.hangs_in_a_row} times in a row")
-        answers, given = list(call.answers), deepcopy(state)
         timeout = self._timeout and getattr(provider, "timeout", self._timeout)
         try:
             if prepare := getattr(provider, "prepare", None):
                 prepare()
             self.calls += 1
-            answer = self._run(lambda: provider(call.question, answers, given, seed), timeout)
+            answer = self._run(work, timeout)
         except _Hung:
             self._hangs[id(provider)] += 1
             raise ProviderError(f"The provider gave no answer within {timeout:g} s (see --timeout)") from None
@@ -66,11 +80,7 @@ class Caller:
         except (Exception, SystemExit) as error:  # a provider is the operator's code
             raise ProviderError(f"The provider raised {describe_failure(error)}") from error
         self._hangs[id(provider)] = 0
-        if not isinstance(answer, str) or answer not in call.answers:
-            raise ProviderError(
-                f"The provider answered {clip(repr(answer), 80)}, which is not in the answer set"
-            )
-        return str(answer)
+        return answer
 
     def _run(self, call: Callable[[], Any], timeout: float | None) -> Any:
         if not timeout:

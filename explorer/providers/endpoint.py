@@ -1,25 +1,37 @@
-"""A provider that asks an OpenAI-compatible endpoint: llama.cpp, vLLM, Ollama or a hosted service."""
+"""A provider that asks an OpenAI-compatible endpoint: llama.cpp, vLLM, Ollama, Azure or a hosted service."""
 
 import json
 import os
-import threading
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from explorer.errors import ProviderError
+from explorer.inputs.values import mapping
 from explorer.phrases import as_text, clip
+from .chat import ON_RESPONSES, REMARKS, Json, reply_in
+from .connection import Answered, Unanswered, connection_to
 from .functions import DEFAULT_PROMPT, fill_prompt
+from .responses_api import as_chat_response, as_responses_request
 
-_LONGEST_WAIT = 60
-"""Seconds that the client may wait before a retry, when the server asks it to."""
+_ROUTE = re.compile(r"/*(?:/chat/completions|/responses)?/*$")
+_DISPENSABLE = ("max_tokens", "temperature", "top_p", "frequency_penalty", "presence_penalty", "stop")
+"""Reasoning models refuse these. The first they take under another name."""
+_UNSUPPORTED = re.compile("unsupported|not support", re.IGNORECASE)
+
+
+@dataclass
+class _Learnt:
+    refused: set[str] = field(default_factory=set)
+    back_end: str | None = None
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Passes the seed, and holds the answer to the answer set with a JSON schema.
+    """Passes the seed, and holds a record's answer to the answer set with a JSON schema.
 
     The key is read from the environment variable `api_key_env`. Without one, no key is sent.
     """
@@ -34,76 +46,60 @@ class Endpoint:
     structured: bool = True
     """False for a server without JSON-schema output. The reply must then be one of the answers."""
     max_tokens: int | None = 256
-    request_timeout: float = 60.0
-    retries: int = 2
-    concurrency: int = 4
+    request_timeout: float = field(default=60.0, repr=False)
+    retries: int = field(default=2, repr=False)
+    concurrency: int = field(default=8, repr=False)
+    api: Literal["chat", "responses"] = "chat"
+    """Where a call goes that was recorded on the Responses API."""
+    headers: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
 
     def __post_init__(self) -> None:
-        if not self.base_url.startswith(("http://", "https://")):
-            raise ProviderError(f"The base_url {self.base_url!r} must start with http:// or https://.")
+        try:
+            address = urlsplit(self.base_url)
+            is_valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise ProviderError(
+                f"The base_url {self.base_url!r} must start with http:// or https://, and a host."
+            )
         if self.concurrency < 1 or self.retries < 0 or self.request_timeout <= 0:
             raise ProviderError("concurrency and request_timeout must be above 0, and retries at least 0.")
 
+    @cached_property
+    def _learnt(self) -> _Learnt:
+        return _Learnt()
+
     @property
     def timeout(self) -> float:
-        """The longest that one call can take with all its retries. A reply that trickles is cut off then."""
-        return (self.retries + 1) * (self.request_timeout + _LONGEST_WAIT)
+        """The longest that one call can take with its retries and waits. A reply that trickles is cut off."""
+        return (self.retries + 3) * self.request_timeout
+
+    @property
+    def destination(self) -> str:
+        address = urlsplit(self.base_url)
+        return f"{self.model} at {address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
 
     @property
     def fingerprint(self) -> dict[str, Any]:
         keys = ("model", "revision", "temperature", "prompt", "structured", "max_tokens")
-        return {"kind": "endpoint", **{key: getattr(self, key) for key in keys}}
+        learnt = {"system_fingerprint": self._learnt.back_end, "refused": sorted(self._learnt.refused)}
+        return {"kind": "endpoint", **{key: getattr(self, key) for key in keys}} | {
+            key: value for key, value in learnt.items() if value
+        }
 
     def __call__(
         self, question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None
     ) -> str:
-        import openai
-
-        key = os.environ.get(self.api_key_env, "") if self.api_key_env else ""
-        if self.api_key_env and not key:
-            raise ProviderError(
-                f"The environment variable {self.api_key_env} is not set. Put the endpoint's key in it"
-            )
-        with _connecting:
-            client, slots = _connection(self, key)
-        try:
-            with slots:
-                reply = client.chat.completions.create(
-                    **self._request(question, answer_set, state, seed, key)
-                )
-            text = reply.choices[0].message.content.strip()
-        except openai.OpenAIError as error:
-            # The server's own reason, such as an unknown model, is in the body.
-            cause = (
-                f"{error} {as_text(error.body)}"
-                if isinstance(error, openai.APIStatusError) and error.body
-                else str(error)
-            )
-            cause = cause.replace(key, "(the key)") if key else cause
-            raise ProviderError(
-                f"The endpoint at {urlsplit(self.base_url).hostname} failed: {clip(cause, 300).rstrip('.')}"
-            ) from None
-        except (AttributeError, IndexError, TypeError, ValueError):
-            raise ProviderError(
-                "The endpoint's reply holds no answer. Check that base_url ends in /v1"
-            ) from None
-        return _answer_in(text, answer_set)
-
-    def _request(
-        self, question: str, answers: Sequence[str], state: dict[str, Any], seed: int | None, key: str
-    ) -> dict[str, Any]:
-        import openai
-
-        prompt = fill_prompt(self.prompt, question, answers, state)
-        request: dict[str, Any] = {
-            "model": self.model,
-            "temperature": 0 if seed is None else self.temperature,
-        }
+        prompt = fill_prompt(self.prompt, question, answer_set, state)
+        request: Json = (
+            {"temperature": 0} if seed is None else {"temperature": self.temperature, "seed": seed}
+        )
         if self.structured:
             prompt += '\nReply as JSON: {"answer": "..."}'
             schema = {
                 "type": "object",
-                "properties": {"answer": {"type": "string", "enum": list(answers)}},
+                "properties": {"answer": {"type": "string", "enum": list(answer_set)}},
                 "required": ["answer"],
                 "additionalProperties": False,
             }
@@ -111,32 +107,84 @@ class Endpoint:
                 "type": "json_schema",
                 "json_schema": {"name": "answer", "strict": True, "schema": schema},
             }
-        if seed is not None:
-            request["seed"] = seed
         if self.max_tokens:
             request["max_tokens"] = self.max_tokens
-        if not key:
-            request["extra_headers"] = {"Authorization": openai.omit}
-        return request | {"messages": [{"role": "user", "content": prompt}]}
+        reply = reply_in(self.chat(request | {"messages": [{"role": "user", "content": prompt}]}))
+        self._learnt.back_end = reply.back_end
+        return _answer_in((reply.text or "").strip(), answer_set)
+
+    def uses_responses(self) -> bool:
+        return self.api == "responses" or urlsplit(self.base_url).path.rstrip("/").endswith("/responses")
+
+    def chat(self, request: Json) -> Json:
+        request = request | {"model": self.model}
+        to_responses = request.pop(ON_RESPONSES, False) and self.uses_responses()
+        while True:
+            refused = self._learnt.refused & request.keys()
+            body = {key: value for key, value in request.items() if key not in refused}
+            if "max_tokens" in refused:
+                body["max_completion_tokens"] = request["max_tokens"]
+            if to_responses:
+                status, answer = self._post("responses", as_responses_request(body))
+            else:
+                status, answer = self._post("chat/completions", body)
+            if status != 400 or not (name := _refused_in(answer, body)):
+                break
+            self._learnt.refused.add(name)
+        if status != 200:
+            error = mapping(answer).get("error") or answer
+            raise self._failure(
+                f"HTTP {status} {as_text(mapping(error).get('message') or error or '')}".strip()
+            )
+        remarks = [
+            f"The endpoint refused `{name}`, so it was left out." for name in sorted(refused - {"max_tokens"})
+        ]
+        return (as_chat_response(answer) if to_responses else mapping(answer)) | {REMARKS: remarks}
+
+    def key(self) -> str:
+        if self.api_key_env and not os.environ.get(self.api_key_env):
+            raise ProviderError(
+                f"The environment variable {self.api_key_env} is not set. Put the endpoint's key in it"
+            )
+        return os.environ[self.api_key_env].strip() if self.api_key_env else ""
+
+    def _post(self, route: str, body: Json) -> Answered:
+        address, headers = urlsplit(self.base_url), {"Content-Type": "application/json"}
+        if key := self.key():
+            # Azure's addresses name a version, and take the key in a header of their own.
+            headers |= (
+                {"api-key": key} if "api-version=" in address.query else {"Authorization": f"Bearer {key}"}
+            )
+        url = address._replace(path=f"{_ROUTE.sub('', address.path)}/{route}").geturl()
+        try:
+            return connection_to(self.base_url, self.concurrency).post(
+                url, headers | self.headers, body, self.request_timeout, self.retries
+            )
+        except Unanswered as error:
+            raise self._failure(str(error)) from None
+
+    def _failure(self, cause: str) -> ProviderError:
+        for secret in filter(None, (self.key(), *self.headers.values())):
+            cause = cause.replace(secret, "(the key)")
+        host = urlsplit(self.base_url).hostname
+        return ProviderError(f"The endpoint at {host} failed: {clip(cause, 300).rstrip('.')}")
 
 
-_connecting = threading.Lock()
+@dataclass(frozen=True)
+class TypedEndpoint(Endpoint):
+    """One that somebody entered on the page. Its key lives as long as their tab does."""
+
+    typed_key: str = field(default="", repr=False, compare=False)
+
+    def key(self) -> str:
+        return self.typed_key.strip()
 
 
-@cache
-def _connection(endpoint: Endpoint, key: str) -> tuple[Any, threading.Semaphore]:
-    """One client and one bound on concurrent requests for each endpoint, in each process."""
-    import openai
-
-    client = openai.OpenAI(
-        base_url=endpoint.base_url,
-        api_key=key or "none",
-        timeout=endpoint.request_timeout,
-        max_retries=endpoint.retries,
-        # Records go to the address that the operator gave, and nowhere that it redirects to.
-        http_client=openai.DefaultHttpxClient(follow_redirects=False),
-    )
-    return client, threading.Semaphore(endpoint.concurrency)
+def _refused_in(answer: Any, sent: Json) -> str | None:
+    error = mapping(mapping(answer).get("error"))
+    said = f"{error.get('code')} {error.get('message')}"
+    named = (name for name in _DISPENSABLE if error.get("param") == name or f"'{name}'" in said)
+    return next((name for name in named if name in sent), None) if _UNSUPPORTED.search(said) else None
 
 
 def _answer_in(text: str, answers: Sequence[str]) -> str:

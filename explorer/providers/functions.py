@@ -38,6 +38,8 @@ def sampled_fake(question: str, answer_set: Sequence[str], state: dict[str, Any]
     return answer_set[int(draw(question, state, seed) * len(answer_set))]
 
 
+LEARNT_KEYS = ("system_fingerprint", "refused")
+"""Of a fingerprint: known only once the provider has answered, so their absence is no difference."""
 BUILT_IN = "explorer."
 """How the names of built-in providers start."""
 FAKES: dict[str, Provider] = {"explorer.deterministic": deterministic_fake, "explorer.sampled": sampled_fake}

@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 from cachetools import LRUCache, cached
 
 from explorer.errors import ProviderError
+from . import local_chat
+from .chat import Json
 from .functions import DEFAULT_PROMPT, describe_failure, draw, fill_prompt, pick
 
 _ANSWERS_AT_ONCE = 16
@@ -61,6 +63,11 @@ class LocalModel:
             return answer_set[scores.index(max(scores))]
         weights = [math.exp((score - max(scores)) / self.temperature) for score in scores]
         return pick(answer_set, weights, draw(question, seed))
+
+    def chat(self, request: Json) -> Json:
+        loaded = self.prepare()
+        with _lock:
+            return local_chat.respond(loaded.model, loaded.tokenizer, request)
 
 
 class _Scorer:

@@ -9,6 +9,7 @@ import os
 import sys
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -20,6 +21,8 @@ from explorer.errors import ProviderError
 from explorer.inputs import decode
 from explorer.locations import default_home
 from explorer.phrases import listing
+from .chat import can_chat
+from .demo_agent import DEMO_AGENT, DemoAgent
 from .demo_rules import DEMO_PROVIDERS
 from .endpoint import Endpoint
 from .functions import FAKES, Provider, describe_failure
@@ -27,7 +30,7 @@ from .local_model import LocalModel
 
 CONFIG_VERSION = 1
 ENTRY_POINTS = "decision_explorer.providers"
-BUILT_IN_PROVIDERS = FAKES | DEMO_PROVIDERS
+BUILT_IN_PROVIDERS = FAKES | DEMO_PROVIDERS | {DEMO_AGENT: DemoAgent()}
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,22 @@ class _Function:
 _KINDS: dict[str, Any] = {"local-model": LocalModel, "endpoint": Endpoint, "function": _Function}
 
 
-def registered_providers(specs: Iterable[str] = (), config: str | None = None) -> dict[str, Provider]:
-    """Every provider by name. `specs` are the values of --provider."""
+def registered_providers(
+    specs: Iterable[str] = (), config: str | None = None, timeout: float | None = None
+) -> dict[str, Provider]:
+    """Every provider by name. `specs` are the values of --provider, and `timeout` is for their endpoints."""
     installed: dict[str, Provider] = {
         point.name: _Installed(point.value) for point in entry_points(group=ENTRY_POINTS)
     }
-    return BUILT_IN_PROVIDERS | installed | _configured(config) | dict(map(_from_spec, specs))
+    return (
+        BUILT_IN_PROVIDERS
+        | installed
+        | _configured(config)
+        | dict(_from_spec(spec, timeout) for spec in specs)
+    )
 
 
-def _from_spec(spec: str) -> tuple[str, Provider]:
+def _from_spec(spec: str, timeout: float | None) -> tuple[str, Provider]:
     name, _, target = spec.partition("=")
     kind, _, rest = target.partition(":")
     try:
@@ -59,7 +69,9 @@ def _from_spec(spec: str) -> tuple[str, Provider]:
         if kind == "endpoint" and "@http" in rest:
             model, _, address = rest.partition("@http")
             key = "EXPLORER_API_KEY" if "EXPLORER_API_KEY" in os.environ else None
-            return name, Endpoint(model, f"http{address}", api_key_env=key)
+            return name, Endpoint(
+                model, f"http{address}", api_key_env=key, request_timeout=timeout or Endpoint.request_timeout
+            )
         return name, _imported(target)
     except ProviderError as error:
         raise ProviderError(f"--provider {spec}: {error}") from None
@@ -79,7 +91,7 @@ def _imported(target: str) -> Provider:
         raise ProviderError(
             f"{describe_failure(error)}. Check the name, and that its folder is on PYTHONPATH."
         ) from None
-    if not callable(provider):
+    if not callable(provider) and not can_chat(provider):
         raise ProviderError(f"{attribute} is not a function. Name one that can be called.")
     return provider  # type: ignore[no-any-return]
 
@@ -96,6 +108,13 @@ class _Installed:
     @property
     def fingerprint(self) -> Any:
         return getattr(_imported(self.target), "fingerprint", None)
+
+    @property
+    def chat(self) -> Any:
+        """Whether it has one is known only by importing it."""
+        with suppress(ProviderError):
+            return getattr(_imported(self.target), "chat", None)
+        return None
 
     def __call__(self, *arguments: Any) -> str:
         return _imported(self.target)(*arguments)

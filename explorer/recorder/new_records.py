@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from explorer.errors import ArgumentError
 from explorer.model import state_of
-from explorer.providers.functions import Provider, describe_failure
+from explorer.providers.functions import LEARNT_KEYS, Provider, describe_failure
 from explorer.records.record import KEYS, ROOT, GraphRecord, StateHash
 from explorer.times import When, format_time, parse_time
 
@@ -77,7 +77,12 @@ def answered(record: GraphRecord, provider: Provider, choices: Mapping[str, Any]
     given = state_of(fields, record.inputs, {f: choices[f] for f in fields if choices.get(f) is not None})
     answers = list(record.answer_set or ())
     choice, error = ask_provider(provider, record.question, answers, deepcopy(given), record.provider_seed)
-    return replace(record, decision=choice, error=error or record.error)
+    record = replace(record, decision=choice, error=error or record.error)
+    # An endpoint learns from its reply which back end answered.
+    now = getattr(provider, "fingerprint", None) if isinstance(record.provider_fingerprint, dict) else None
+    if isinstance(now, dict) and (learnt := {key: now[key] for key in LEARNT_KEYS if key in now}):
+        record = replace(record, provider_fingerprint=record.provider_fingerprint | learnt)
+    return record
 
 
 def ask_provider(

@@ -39,6 +39,7 @@ class Guest:
     """The files that this guest's pages have offered."""
     _busy: threading.Semaphore = field(default_factory=threading.Semaphore)
     _stops: set[threading.Event] = field(default_factory=set)
+    _has_left: bool = False
 
     def check_room(self, adding: int = 0) -> None:
         used = 0
@@ -89,9 +90,15 @@ class Guest:
             timer.daemon = True
             timer.start()
             held.callback(timer.cancel)
-            yield overdue
+            try:
+                yield overdue
+            finally:
+                # Work that was cut short by the leaving may have written its last replies since.
+                if self._has_left:
+                    shutil.rmtree(self.workspace.home, ignore_errors=True)
 
     def leave(self) -> None:
+        self._has_left = True
         for stop in list(self._stops):
             stop.set()
         forget(self.workspace)

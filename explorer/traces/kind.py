@@ -4,17 +4,32 @@ from collections.abc import Iterator
 
 from explorer.model import Case, Coverage, Kind, Rule
 from explorer.model.coverage import share_with_reads
-from explorer.phrases import count
+from explorer.phrases import count, listing
 from . import lines
 from .graph import traces_among
 from .sources.statement import contexts_recorded
 
-_REPLAY = Coverage(
-    False,
-    "A trace carries no provider, so it cannot be replayed. "
-    "Compare it with another run of the same task instead.",
-    "Trace the same task several times, or record decisions with their `provider` and `answer_set`.",
-)
+
+def _replay(case: Case) -> Coverage:
+    calls = [call for graph in traces_among(case.graphs.values()) for call in graph.flow.calls.calls.values()]
+    whole = [call for call in calls if call.gap is None]
+    if not whole:
+        reason = "No model call was recorded with its whole prompt, so none can be sent again."
+        reason += " Compare two runs instead."
+        return Coverage(False, reason, "Trace the model calls, with their prompts, tools and settings.")
+    models = listing(dict.fromkeys(call.model or "(not named)" for call in whole))
+    reason = f"{len(whole):,} of {count(len(calls), 'model call')} can be sent again, "
+    reason += f"to an endpoint or a local model: {models}."
+    bare, unseeded = sum(not call.tools for call in whole), sum("seed" not in call.settings for call in whole)
+    reason += f" {bare:,} lack their tool definitions." * bool(bare) + f" {unseeded:,} have no seed." * bool(
+        unseeded
+    )
+    is_partial = bare or unseeded or len(whole) < len(calls)
+    return Coverage(
+        True,
+        reason,
+        "Record each call's whole prompt, its tool definitions and a seed." if is_partial else None,
+    )
 
 
 def _coverage(case: Case) -> dict[str, Coverage]:
@@ -41,7 +56,7 @@ def _coverage(case: Case) -> dict[str, Coverage]:
             f"No decision was found in {steps}: no tool call, branch, retry, delegation or failure.",
             "If the agent did call tools, turn on its framework's tracing of tools and model calls.",
         )
-    return {"why": why, "where": contexts_recorded(case), "replay": _REPLAY}
+    return {"why": why, "where": contexts_recorded(case), "replay": _replay(case)}
 
 
 def _unchecked(case: Case) -> Iterator[str]:

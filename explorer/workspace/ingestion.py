@@ -23,8 +23,8 @@ from explorer.inputs.files import unused_name
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.phrases import count
+from explorer.storage import connected
 from explorer.traces.graph import TraceGraph, TraceNode, traces_among
-from .database import connected
 from .store import Workspace
 
 CASE_ID = "workspace"

@@ -16,7 +16,7 @@ from explorer.errors import ArgumentError, too_new
 from explorer.model import Case
 from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in, digest_of
 from explorer.review.overlay import check_act
-from .database import connected
+from explorer.storage import connected
 from .store import Workspace
 
 _SCHEMA = (

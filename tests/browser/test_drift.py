@@ -1,7 +1,12 @@
 import re
 
+from playwright.sync_api import expect
+
 from explorer import load
+from tests.builders import conversations
 from tests.builders.records import jsonl, sampled, write_files
+from tests.builders.servers import as_recorded, model_server, reply
+from tests.builders.traces import written
 from tests.server.process import serving
 
 
@@ -37,7 +42,7 @@ def test_a_what_if_is_simulated_and_downloads_as_records(app, tmp_path):
     assert (verdict.choice, verdict.basis) == ("decline", "simulated")
 
 
-def test_a_long_sweep_stops_and_keeps_what_is_done(visitor, home):
+def test_a_long_sweep_outlasts_a_reload_and_any_stop_keeps_what_is_done(visitor, home):
     slow = "import time\ndef ask(question, answers, state, seed):\n"
     slow += "    time.sleep(0.2)\n    return answers[seed % 2]"
     write_files(home, {"slow.py": slow, "log.jsonl": jsonl(sampled("a", seed=0))})
@@ -50,6 +55,30 @@ def test_a_long_sweep_stops_and_keeps_what_is_done(visitor, home):
         app.sees("At most 1,001 provider calls")
         app.page.get_by_role("button", name="Run the sweep").click()
         app.sees(re.compile(r"calls: [1-9]\d?%"))
-        app.press("Stop and keep")
+        app.page.reload()
+        app.sees(re.compile(r"calls: [1-9]\d?%"))
+        expect(app.page.get_by_role("spinbutton", name="Seeds")).to_have_value("1000")
+        other = visitor(server)
+        other.visit("drift", view="exposure")
+        other.sees("Under way")
+        other.press("Stop")
+        app.sees("Stopped early")
+        app.reload()
         app.sees("Stopped early")
         app.sees("a changes in")
+
+
+def test_an_uploaded_trace_gets_coloured_drift_from_a_typed_endpoint(app, tmp_path):
+    messages = conversations.refund_run("pay_5520871")
+    wavers = as_recorded(messages, lambda r: len(r["messages"]) == 2 and r["seed"] != 7 and reply("Hello."))
+    with model_server(reply("OK"), wavers) as model:
+        app.visit()
+        app.upload(written(tmp_path / "run.json", conversations.otlp(messages)))
+        app.go("Drift")
+        app.type("Endpoint", model.url)
+        app.press("Test the connection")
+        app.sees(f"The recorded prompts go to shop-1 at {model.url}: 3 calls")
+        app.press("Replay with moved seeds")
+    assert app.marks() == {"get_order": "seed flip", "refund": "after drift"}
+    app.reload()
+    assert app.marks() == {"get_order": "seed flip", "refund": "after drift"}

@@ -10,7 +10,7 @@ INSPECTOR = ".st-key-inspector"
 def explore(app, path):
     app.visit()
     app.upload(path)
-    app.sees("A trace carries no provider, so it cannot be replayed")
+    app.sees("Recognised as")
     app.press("Explore the graph")
 
 

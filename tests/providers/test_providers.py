@@ -1,10 +1,6 @@
 """Registering providers, an endpoint against a local mock server, and a real local model."""
 
-import json
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -13,52 +9,8 @@ from explorer.drift.case_replay import replay_case
 from explorer.errors import ProviderError
 from explorer.providers.registry import registered_providers
 from tests.builders.records import case_of, record, sampled, write_files
-
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-class Mock(BaseHTTPRequestHandler):
-    """Plays the server's `script` of (status, body, delay), and repeats its last entry."""
-
-    def do_POST(self):
-        server = self.server
-        with server.lock:
-            server.requests.append(
-                (self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            )
-            status, body, delay = server.script.pop(0) if len(server.script) > 1 else server.script[0]
-            server.busy += 1
-            server.busiest = max(server.busiest, server.busy)
-        time.sleep(delay)
-        with server.lock:
-            server.busy -= 1
-        self.send_response(status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Retry-After-Ms": "1",
-            "Location": "/elsewhere",
-        }.items():
-            self.send_header(name, value)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-def reply(text, delay=0):
-    return 200, json.dumps({"choices": [{"message": {"role": "assistant", "content": text}}]}), delay
-
-
-@pytest.fixture
-def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Mock) as mock:
-        mock.lock, mock.requests, mock.busy, mock.busiest = threading.Lock(), [], 0, 0
-        mock.url, mock.handle_error = f"http://127.0.0.1:{mock.server_port}/v1", lambda *_: None
-        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
-        yield mock
-        mock.shutdown()
+from tests.builders.servers import reply
+from tests.providers.llama_cpp import SMALL_MODEL
 
 
 def test_an_endpoint_gets_the_seed_the_answer_set_and_the_key(server, monkeypatch):
@@ -76,7 +28,7 @@ def test_an_endpoint_gets_the_seed_the_answer_set_and_the_key(server, monkeypatc
         inputs={"x": 1},
         consumed_fields=["x"],
     )
-    headers, body = server.requests[-1]
+    headers, body, _ = server.requests[-1]
     assert (made.decision, made.provider_fingerprint["model"], body["seed"]) == ("b", "m", 7)
     assert body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"] == ["a", "b"]
     assert body["messages"][0]["content"].startswith("x: 1\n\nWhich {answers}?")
@@ -113,6 +65,58 @@ def test_a_fault_marks_the_node_after_bounded_retries(server, monkeypatch, fault
     assert (failed.category, after.category, len(server.requests)) == ("error", "no_change", requests)
     assert said in failed.note
     assert "s3cret" not in failed.note
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (reply('{"ans', finish="length"), "cut off at the token limit"),
+        (reply("a", finish="content_filter"), "content filter"),
+        (reply(refusal="I cannot help with that."), "refused (refusal: I cannot help"),
+    ],
+)
+def test_a_reply_that_is_no_answer_is_named_and_is_no_drift(server, answer, said):
+    server.script = [answer]
+    (failed,) = replay_case(case_of(sampled("x")), {"judge": Endpoint("m", server.url)}).nodes
+    assert (failed.category, failed.decision_agreed) == ("error", None)
+    assert said in failed.note and "answer set" not in failed.note
+
+
+def test_what_a_reasoning_model_refuses_is_learnt_once(server):
+    def reasoning(request):
+        for name, code in (("max_tokens", "unsupported_parameter"), ("temperature", "unsupported_value")):
+            if name in request:
+                return (
+                    400,
+                    {"error": {"message": f"'{name}' is not supported.", "param": name, "code": code}},
+                    0,
+                )
+        return reply("a", system_fingerprint="fp_1")
+
+    server.script, endpoint = [reasoning], Endpoint("o", server.url)
+    assert [endpoint("q", ["a"], {}, None) for _ in range(2)] == ["a", "a"]
+    assert (len(server.requests), server.requests[-1].body["max_completion_tokens"]) == (4, 256)
+    assert endpoint.fingerprint["refused"] == ["max_tokens", "temperature"]
+    assert endpoint.fingerprint["system_fingerprint"] == "fp_1"
+
+
+def test_only_what_the_settings_name_is_sent_and_azure_keeps_its_version(server, monkeypatch):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Team: private")
+    monkeypatch.setenv("TEST_KEY", "s3cret")
+    server.script = [reply("a")]
+    address = server.url.replace("/v1", "/openai/deployments/d?api-version=2024-10-21")
+    Endpoint("m", address, api_key_env="TEST_KEY", headers={"X-Named": "1"})("q", ["a"], {}, None)
+    headers, _, path = server.requests[0]
+    assert path == "/openai/deployments/d/chat/completions?api-version=2024-10-21"
+    assert (headers["api-key"], headers["X-Named"], "private" in str(headers)) == ("s3cret", "1", False)
+
+
+def test_a_long_retry_after_is_not_waited_for(server):
+    server.script, server.headers = [(429, "{}", 0)], {"Retry-After": "3600"}
+    with pytest.raises(ProviderError, match="Retry-After of 3600 s"):
+        Endpoint("m", server.url)("q", ["a"], {}, None)
+    assert len(server.requests) == 1
 
 
 def test_concurrency_is_bounded(server):

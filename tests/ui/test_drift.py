@@ -1,5 +1,8 @@
 from explorer.providers.functions import deterministic_fake
+from tests.builders import conversations
 from tests.builders.records import DIAMOND, jsonl, record, sampled
+from tests.builders.servers import as_recorded, model_server, reply
+from tests.conftest import DEMOS
 
 
 def test_an_upload_without_its_provider_still_gets_answers(app):
@@ -112,3 +115,61 @@ def test_the_headline_leads_with_what_did_not_run(app):
     app.press("How fragile")
     app.press("Run the sweep")
     assert app.marks() == {"risk": "not re-executed", "verdict": "input held fixed"}
+
+
+def test_a_result_reopens_from_its_link_with_its_fields_until_it_is_deleted(app):
+    app.visit("drift", case="demo-loan", view="sweep")
+    app.widget("Seeds", "number_input").set_value(7)
+    app.press("Run the sweep")
+    link, marked = app.parameters, app.marks()
+    app.visit("drift", case="demo-loan", result=link["result"])
+    assert (app.widget("Seeds", "number_input").value, app.marks()) == (7, marked)
+
+    app.visit("audit", case="demo-loan", view="report")
+    app.sees("1 result kept on the Drift page")
+    app.visit("drift", case="demo-refunds", result=link["result"])
+    app.sees("does not hold for these files")
+    app.visit("drift", case="demo-loan")
+    app.press("Open")
+    assert app.marks() == marked
+    app.press("Delete")
+    assert not any(app.marks().values())
+    app.visit("drift", **link)
+    app.sees("It was deleted")
+
+
+def test_a_report_includes_each_kind_of_kept_result(app, run, tmp_path):
+    app.visit("drift", case="demo-rail")
+    app.press("Replay with moved seeds")
+    assert app.marks()["ask_fares_desk"] == "seed flip"
+    app.press("What did it depend on?")
+    app.press("Find what it depended on")
+    view = app.view
+    assert {rail["label"] for rail in app.drawing["rails"]} == {"caused, re-executed"}
+    assert "a cause" in {view["legend"][mark]["word"] for mark in view["marks"] if mark is not None}
+    app.press("How fragile")
+    app.press("Run the sweep")
+    run("report", DEMOS / "rail", "--review", "--no-replay", "-o", tmp_path / "r.html")
+    for text in ("<h3>Replay of", "<h3>Sweep of", "ask_fares_desk depended on"):
+        assert text in (tmp_path / "r.html").read_text()
+    assert run("recheck", tmp_path / "r.html", DEMOS / "rail").status == 0
+
+
+def test_a_typed_key_goes_to_its_own_server_and_into_no_file(app, home, server):
+    messages = conversations.refund_run()
+    server.script = [as_recorded(messages)]
+    app.open({"run.json": {"messages": messages, "model": "shop-1"}}, "drift")
+    app.type("Key", "s3cret")
+    app.type("Endpoint", server.url)
+    app.press("Draft them from the calls seen")
+    app.sees(f"go to shop-1 at {server.url}: 3 calls")
+    assert (server.requests, app.widget("Key", "text_input").value) == ([], "")
+    app.press("Replay with moved seeds")
+    app.sees("100.0%agreement")
+    assert {sent.headers["Authorization"] for sent in server.requests} == {"Bearer s3cret"}
+    assert not any(b"s3cret" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    with model_server(reply("OK")) as other:
+        app.type("Endpoint", other.url)
+        app.press("Test the connection")
+        app.sees("answers. Nothing from the file was sent")
+        assert "Authorization" not in other.requests[0].headers

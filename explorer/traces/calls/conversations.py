@@ -165,7 +165,12 @@ class _Transcript:
                 elif part.kind not in ("call", "result"):
                     part.step = step.id
                 thread.append(part)
-            if step.kind == "model":
+            turn = steps[f"{step.id}.1"].turn if f"{step.id}.1" in steps else None
+            if begun := calls.get(turn or ""):
+                # The Responses API lists the calls of one reply as separate items.
+                begun.reply = range(begun.shown, len(thread.messages))
+                begun.on_responses = True
+            elif step.kind == "model":
                 calls[step.id] = ModelCall(
                     step=step.id,
                     conversation=thread.conversation,
@@ -176,6 +181,7 @@ class _Transcript:
                     tools=tools,
                     settings=settings,
                     model=step.model,
+                    on_responses=step.name.startswith("function_call"),
                 )
         return ModelCalls(
             calls, [thread.conversation], "Save the whole transcript, from its system prompt on."
@@ -272,6 +278,8 @@ class _Spans:
             tools=recorded.tools,
             settings=recorded.settings,
             model=step.model,
+            on_responses=recorded.on_responses,
+            back_end=recorded.back_end,
             input_tokens=recorded.tokens[0],
             output_tokens=recorded.tokens[1],
         )

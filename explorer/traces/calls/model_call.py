@@ -65,6 +65,10 @@ class ModelCall(Struct, kw_only=True):
     """As requested, under the names of OpenAI's API."""
     model: str | None
     """The name in the reply, or else in the request."""
+    on_responses: bool = False
+    """It was made on OpenAI's Responses API."""
+    back_end: str | None = None
+    """The reply's `system_fingerprint`."""
     input_tokens: int | None = None
     output_tokens: int | None = None
 

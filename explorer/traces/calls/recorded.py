@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from explorer.inputs import Keys
@@ -28,6 +29,12 @@ _OUTPUT_TOKENS = (
     "output",
     "completionTokens",
     "outputTokens",
+)
+_BACK_END = (
+    "system_fingerprint",
+    "openai.response.system_fingerprint",
+    "gen_ai.openai.response.system_fingerprint",
+    "gen_ai.openai.system_fingerprint",
 )
 _ATTRIBUTE_LIMIT = 128
 """OpenTelemetry's default. Not every exporter says that it was reached."""
@@ -62,6 +69,8 @@ class Recorded(Struct):
     response_id: str | None
     follows: str | None
     """The id of a response or a conversation whose turns the server added to the prompt."""
+    on_responses: bool
+    back_end: str | None
 
 
 def settings_among(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,7 +86,7 @@ def recorded_in(spans: Sequence[Span]) -> Recorded:
         if other.prompt and (not call.prompt or (call.gap and not other.gap)):
             call.prompt, call.gap, call.advice = other.prompt, other.gap, other.advice
         call.reply, call.tools = call.reply or other.reply, call.tools or other.tools
-        call.settings = other.settings | call.settings
+        call.settings, call.back_end = other.settings | call.settings, call.back_end or other.back_end
         call.tokens = call.tokens if any(call.tokens) else other.tokens
     return call
 
@@ -117,13 +126,29 @@ def _recorded(span: Span) -> Recorded:
     return Recorded(
         prompt,
         _reply(conventions.reply(span)),
-        tools_of(tools),
+        _with_strictness(tools_of(tools), keys),
         settings,
         _tokens(span, response),
         gap,
         _MORE_ATTRIBUTES if lost else switch,
         word(response.get("id") or keys.get("gen_ai.response.id")),
         word(mapping(follows).get("id") or follows or keys.get("gen_ai.request.previous_response.id")),
+        response.get("object") == "response"
+        or (word(keys.get("gen_ai.response.id")) or "").startswith("resp_"),
+        word(first({**response, **mapping(response.get("llm_output")), **keys}, *_BACK_END)),
+    )
+
+
+def _with_strictness(
+    tools: tuple[ToolDefinition, ...] | None, keys: Mapping[str, Any]
+) -> tuple[ToolDefinition, ...] | None:
+    """Pydantic AI records apart which tools it sent as strict."""
+    own = mapping(parsed(keys.get("model_request_parameters")))
+    listed = tools_of([*objects(own.get("function_tools")), *objects(own.get("output_tools"))]) or ()
+    strict = {tool.name for tool in listed if tool.strict}
+    return (
+        tuple(msgspec.structs.replace(t, strict=True) if t.name in strict else t for t in tools or listed)
+        or None
     )
 
 

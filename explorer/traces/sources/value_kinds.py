@@ -43,6 +43,7 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z0-9]{6,}|(?=.*\d)(?=.*[a-f])[0-9a-
 _SERIAL = re.compile(r"(?<!\d)(?!(?:19|20)\d\d(?!\d))\d{3}")
 _MEASURE = re.compile(
     r"\d+[A-Za-z]{1,3}|\d+[xX]\d+|(?i:sha|aes|iso|rfc|cp|windows|base|utf)-?\d[\d-]*|#[0-9a-fA-F]{6}"
+    r"|(?:FY|CY|Q[1-4]|H[12])(?:19|20)\d\d|(?:19|20)\d\d(?:Q[1-4]|H[12])"
 )
 _LOCAL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?::\d+)?")
 

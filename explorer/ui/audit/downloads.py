@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import streamlit as st
 
+from explorer.export.drift_results import drift_result
 from explorer.export.exports import EXPORTS, Export
 from explorer.export.report import drift_of, make_report, named_providers
 from explorer.export.report_page import render
@@ -19,12 +20,15 @@ from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment
 from explorer.workspace.ledger import Review
+from explorer.workspace.results import About, KeptResults
 from .integrity_panels import sentences
 
 
 def report(assessment: Assessment, title: str) -> None:
     case, review, held = assessment.case, assessment.review, assessment.held
     flagged = sum(gravest(rulings) != "accept" for rulings in assessment.verdicts.values())
+    kept = KeptResults(visit.library().workspace, assessment.opened.version[1])
+    listed = kept.listed()
     markup.section(
         "Report",
         "One HTML file that opens offline and prints. It holds:",
@@ -35,21 +39,33 @@ def report(assessment: Assessment, title: str) -> None:
                 count(len(assessment.audit.findings), "audit finding"),
                 f"{count(len(review.entries), 'review entry', 'review entries')}, and the ancestry of "
                 f"{count(flagged, 'flagged or rejected decision')}",
+                *[f"{count(len(listed), 'result')} kept on the Drift page"] * bool(listed),
             ]
         ),
     )
     replay, offset = _replay_settings(assessment)
     # A report made before the latest note, or with other settings, is not offered.
-    options = {"checkpoint": held, "review": review, "stale_since": assessment.stale_since}
+    options = {"listed": listed, "checkpoint": held, "review": review, "stale_since": assessment.stale_since}
     settings = jobs.Given(assessment.opened.version, options | {"offset": offset if replay else None})
     providers, timeout = visit.providers(), current_settings().timeout
 
     def make(
-        stop: threading.Event, progress: Progress, review: Review, offset: int | None, **given: Any
+        stop: threading.Event,
+        progress: Progress,
+        review: Review,
+        offset: int | None,
+        listed: list[About],
+        **given: Any,
     ) -> bytes:
         drift = None if offset is None else drift_of(case, providers, offset, progress, timeout, stop)
         made = make_report(
-            case, title, review=review.entries, review_breaks=review.breaks, drift=drift, **given
+            case,
+            title,
+            review=review.entries,
+            review_breaks=review.breaks,
+            drift=drift,
+            drift_results=[drift_result(str(about), kept.read(about)) for about in listed],
+            **given,
         )
         return render(made).encode()
 
@@ -76,7 +92,7 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
             if names
             else "no decision names a provider"
         )
-        markup.line(f"It has no replay, because {cause}.")
+        markup.line(f"It makes no replay of its own, because {cause}.")
         return False, 0
     with markup.row("bottom"):
         replay = st.toggle("Include a replay", True, help="Asks the providers every question again.")

@@ -1,10 +1,12 @@
 """Running a replay, and showing what drifted."""
 
 from collections import Counter
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
+from explorer.drift.calls.plan import graphs_with
 from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
 from explorer.drift.graph_replay import DRIFT, NOT_RUN, Outcome
 from explorer.drift.replay_records import replay_as_records
@@ -17,60 +19,74 @@ from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table
 from explorer.workspace.library import OpenCase
-from . import provider_choice
+from explorer.workspace.results import ResultKind
+from . import provider_choice, runs
 
 
 def show(opened: OpenCase) -> None:
     provider_choice.require_replayable(opened.case)
     with st.container():
         settings = _controls(opened)
-    show_report("replay-canvas", opened.case, jobs.result("replay", settings))
+    show_report("replay", opened.case, settings)
+
+
+def offset_field() -> int:
+    return st.number_input(
+        "Seed offset",
+        value=1,
+        step=1,
+        width=150,
+        key="set-seed-offset",
+        persist_state="session",
+        help="Added to the seed of every sampled decision.",
+    )
+
+
+def seed_buttons(offset: int, disabled: bool = False) -> tuple[bool, int]:
+    """Whether one was just pressed, and the offset of the latest."""
+    moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:", disabled=disabled)
+    stored = st.button("Replay with the stored seeds", icon=":material/replay:", disabled=disabled)
+    if moved or stored:
+        st.session_state["set-stored-seeds"] = stored
+    return moved or stored, 0 if st.session_state.get("set-stored-seeds") else offset
 
 
 def _controls(opened: OpenCase) -> jobs.Given:
-    case, registered = opened.case, visit.providers()
+    case = opened.case
     with (row := markup.row("bottom")):
-        offset = st.number_input(
-            "Seed offset",
-            value=1,
-            step=1,
-            width=150,
-            key="seed-offset",
-            persist_state="session",
-            help="Added to the seed of every sampled decision.",
-        )
-        moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:")
-        stored = st.button("Replay with the stored seeds", icon=":material/replay:")
+        pressed, offset = seed_buttons(offset_field())
         one_graph = len(case.graphs) > 1 and st.toggle(
             "Only the graph shown",
             case.decision_count > LIMITS.nodes_drawn,
-            key=f"one-graph-{opened.id}",
+            key=f"set-one-graph-{opened.id}",
             persist_state="session",
         )
     graph = visit.current_graph(case).id if one_graph else None
-    graphs = case.select(graph)
-    stand_ins = provider_choice.pick_stand_ins(opened, graphs)
-    usual, most = replay_calls(graphs, Binding(graphs, registered, stand_ins))
+    records = graphs_with(case, calls=False)
+    graphs = records.select(graph)
+    answering = provider_choice.pick(opened, graphs)
+    usual, most = replay_calls(graphs, Binding(graphs, *answering))
     calls = f"about {usual:,} to {most:,} provider calls"
     with row:
         markup.line(f"Takes {calls}." if most else "No provider to call.")
-    if moved or stored:
-        st.session_state["stored-seeds"] = stored
-    offset = 0 if st.session_state.get("stored-seeds") else offset
-    settings = provider_choice.given(opened, graphs, seed_offset=offset, stand_ins=stand_ins)
-    if moved or stored:
-        provider_choice.start("replay", opened, f"Replaying, with {calls}", replay_case, settings)
+    settings = provider_choice.given(opened, graphs, answering, seed_offset=offset)
+    if pressed:
+        provider_choice.start(
+            "replay", opened, f"Replaying, with {calls}", partial(replay_case, records), settings
+        )
     return settings
 
 
-def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
+def show_report(kind: ResultKind, case: Case, settings: jobs.Given) -> None:
     """The graph marked by category, the figures, and the selected node's record beside its replay."""
+    key = f"{kind}-canvas"
+    report: ReplayReport | None = runs.result(kind, settings)
     outcomes = {Ref(o.graph, o.node): o for o in report.nodes} if report else {}
     changed = {ref: f"{o.recorded} → {o.replayed}" for ref, o in outcomes.items() if o.recorded != o.replayed}
     selected = visit.selected(case)
     with st.container():
         if report:
-            _verdict(report, len(changed))
+            verdict(report, len(changed))
     left, right = st.columns([5, 3])
     with left:
         drifted = {graph: "drifted" for graph, _ in changed}
@@ -91,7 +107,7 @@ def show_report(key: str, case: Case, report: ReplayReport | None) -> None:
     rows = [(o.graph, o.node, o.recorded, o.shown, o.category, o.basis, o.note) for o in ordered]
     columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
     node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), selected)
-    registered = visit.providers()
+    registered = settings.options["providers"]
     markup.download(
         "Download this replay as records", lambda: replay_as_records(case, report, registered), "replay.jsonl"
     )
@@ -101,7 +117,7 @@ def _state(outcome: Outcome) -> str:
     return "held" if outcome.held_fixed and outcome.decision_agreed else outcome.category
 
 
-def _verdict(report: ReplayReport, changed: int) -> None:
+def verdict(report: ReplayReport, changed: int) -> None:
     if report.not_run:
         markup.warning(tag("b", report.not_run[0]), " ", " ".join(report.not_run[1:]))
     total = len(report.nodes) + report.remaining
@@ -109,7 +125,7 @@ def _verdict(report: ReplayReport, changed: int) -> None:
     if (agreement := report.decision_agreement) is not None:
         figures += [
             (f"{agreement:.1%}", "agreement among those" if report.not_run else "agreement"),
-            (f"{report.hash_changed:.1%}", "of hashes changed"),
+            *[(f"{report.hash_changed:.1%}", "of hashes changed")] * report.has_hashes,
             (f"{changed:,}", "answer changed" if changed == 1 else "answers changed"),
         ]
     seeds = (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds")

@@ -1,25 +1,27 @@
 """How fragile is a decision, and which step makes it so?"""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from explorer.analysis.intervals import Interval, in_percent
+from explorer.drift.calls.plan import graphs_with
 from explorer.drift.case_sweep import Sweep, sweep, sweep_calls
 from explorer.drift.graph_sweep import NodeSweep
 from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Ref, per_case
-from explorer.phrases import clip, count
+from explorer.phrases import clip, count, short_digest
 from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
-from . import provider_choice
+from . import provider_choice, runs
 
 _CHARTED = 30
 
@@ -29,13 +31,13 @@ def show(opened: OpenCase) -> None:
     provider_choice.require_replayable(case)
     with st.container():
         settings = _controls(opened)
-    result: Sweep | None = jobs.result("sweep", settings)
+    result: Sweep | None = runs.result("sweep", settings)
     swept = {Ref(node.graph, node.node): node for node in result.nodes} if result else {}
     graph, selected = visit.current_graph(case), visit.selected(case)
     here = [node for node in swept.values() if node.graph == graph.id]
     with st.container():
         if result:
-            _statement(result, graph.id)
+            statement(result, graph.id)
     left, right = st.columns([5, 4])
     with left:
         canvas.draw(
@@ -65,30 +67,31 @@ def _controls(opened: OpenCase) -> jobs.Given:
     case, row = opened.case, markup.row("bottom")
     kept: dict[str, Any] = {"persist_state": "session"}
     most_seeds = (current_settings().demo or LIMITS).seeds
-    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="seeds", **kept)
+    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="set-seeds", **kept)
     place = row.container(width=240)
     everything = len(case.graphs) > 1 and row.toggle(
-        f"All {len(case.graphs):,} graphs", key=f"sweep-all-{opened.id}", **kept
+        f"All {len(case.graphs):,} graphs", key=f"set-sweep-all-{opened.id}", **kept
     )
-    graphs = case.select(None if everything else visit.current_graph(case).id)
+    records = graphs_with(case, calls=False)
+    graphs = records.select(None if everything else visit.current_graph(case).id)
     nodes, likely = _outcomes(case, tuple(graphs))
     outcome = place.selectbox(
         "Outcome",
         nodes,
         likely,
         help="The node whose changes are blamed on the sampled nodes.",
-        key=f"outcome-{hash((opened.id, frozenset(nodes)))}",
+        key=f"set-outcome-{short_digest((opened.id, sorted(nodes)))}",
         **kept,
     )
-    stand_ins = provider_choice.pick_stand_ins(opened, graphs)
-    most = sweep_calls(graphs, Binding(graphs, visit.providers(), stand_ins), seeds, outcome)
+    answering = provider_choice.pick(opened, graphs)
+    most = sweep_calls(graphs, Binding(graphs, *answering), seeds, outcome)
     run = row.button("Run the sweep", type="primary", icon=":material/casino:")
     with row:
         markup.line(f"At most {count(most, 'provider call')}.")
-    settings = provider_choice.given(opened, graphs, seeds=seeds, outcome=outcome, stand_ins=stand_ins)
+    settings = provider_choice.given(opened, graphs, answering, seeds=seeds, outcome=outcome)
     if run:
         doing = f"Sweeping, with at most {most:,} provider calls"
-        provider_choice.start("sweep", opened, doing, sweep, settings)
+        provider_choice.start("sweep", opened, doing, partial(sweep, records), settings)
     return settings
 
 
@@ -106,7 +109,7 @@ def _caption(node: NodeSweep) -> str:
     return f"flips {node.flip_rate:.0%}" + ("" if node.blame is None else f" · blame {node.blame:.0%}")
 
 
-def _statement(result: Sweep, graph: str) -> None:
+def statement(result: Sweep, graph: str) -> None:
     summary = next((each.summary for each in result.graphs if each.graph == graph), None)
     about = f" {result.extent(graph)}, {count(result.provider_calls, 'provider call')}. "
     if result.not_run:
@@ -147,7 +150,7 @@ def _percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 1)
 
 
-def _rate(share: float | None, interval: Interval | None) -> tuple[float | None, str | None]:
+def rate_cells(share: float | None, interval: Interval | None) -> tuple[float | None, str | None]:
     return _percent(share), in_percent(interval) if interval else None
 
 
@@ -175,7 +178,14 @@ def _details(result: Sweep, here: Sequence[NodeSweep], selected: Ref | None) -> 
         )
     columns = ["Graph", "Node", "Recorded", "Flip rate, %", "Flip, 95%", "Blame, %", "Blame, 95%", "Answers"]
     nodes = [
-        (n.graph, n.node, n.recorded, *_rate(*n.rates[0]), *_rate(*n.rates[1]), n.note or _answers(n))
+        (
+            n.graph,
+            n.node,
+            n.recorded,
+            *rate_cells(*n.rates[0]),
+            *rate_cells(*n.rates[1]),
+            n.note or _answers(n),
+        )
         for n in result.nodes
     ]
     node_table("swept", pd.DataFrame(nodes, columns=columns), selected)

@@ -1,12 +1,14 @@
 """Forcing an answer or swapping a provider, and seeing what follows."""
 
+from functools import partial
+
 import streamlit as st
 
 from explorer.drift.case_replay import replay_calls, replay_case
 from explorer.drift.stand_ins import Binding
 from explorer.phrases import clip
 from explorer.ui import visit
-from explorer.ui.widgets import jobs, markup
+from explorer.ui.widgets import markup
 from explorer.workspace.library import OpenCase
 from . import provider_choice, replay_view
 
@@ -15,7 +17,9 @@ def show(opened: OpenCase) -> None:
     case = opened.case
     provider_choice.require_replayable(case)
     graph, selected = visit.current_graph(case), visit.selected(case)
-    forced: dict[str, str] = st.session_state.setdefault("forced", {}).setdefault((opened.id, graph.id), {})
+    forced: dict[str, str] = st.session_state.setdefault(f"set-forced-{opened.id}", {}).setdefault(
+        graph.id, {}
+    )
     answers = case.node(selected).call.answers if selected else ()
 
     def force() -> None:
@@ -40,13 +44,13 @@ def show(opened: OpenCase) -> None:
         st.button("Clear", on_click=forced.clear, disabled=not forced)
         chosen = ", ".join(f"{clip(node, 60)} = {clip(answer, 60)}" for node, answer in forced.items())
         markup.line(f"Forced: {chosen}" if forced else "Nothing is forced yet. The stored seeds are used.")
-    stand_ins = provider_choice.pick_stand_ins(opened, [graph], "Or swap a provider for another")
-    settings = provider_choice.given(opened, [graph], stand_ins=stand_ins, force=dict(forced))
+    answering = provider_choice.pick(opened, [graph], "Or swap a provider for another")
+    settings = provider_choice.given(opened, [graph], answering, force=dict(forced))
     with st.container():
-        if run and not (forced or stand_ins):
+        if run and not (forced or answering.stand_ins):
             markup.info("Force an answer or swap a provider first.")
         elif run:
-            most = replay_calls([graph], Binding([graph], visit.providers(), stand_ins))[1]
+            most = replay_calls([graph], Binding([graph], *answering))[1]
             doing = f"Replaying, with at most {most:,} provider calls"
-            provider_choice.start("what-if", opened, doing, replay_case, settings)
-    replay_view.show_report("what-if-canvas", case, jobs.result("what-if", settings))
+            provider_choice.start("what-if", opened, doing, partial(replay_case, case), settings)
+    replay_view.show_report("what-if", case, settings)

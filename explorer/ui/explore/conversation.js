@@ -43,10 +43,14 @@ export default function ({ parentElement, data, setTriggerValue }) {
         root.report("picked", { step: message.step, argument });
       };
     }
+    if (message.remark) {
+      add(card, "div", "dx-remark", message.remark[0]);
+      card.classList.toggle("dx-cause", message.remark[1]);
+    }
     if (message.note) add(card, "div", "dx-name", message.note);
   }
   root.scrollTop = top;
-  const target = root.querySelector("mark") ?? root.querySelector(".dx-message.dx-chosen");
+  const target = root.querySelector("mark, .dx-cause") ?? root.querySelector(".dx-message.dx-chosen");
   if (target) {
     const at = target.getBoundingClientRect(), frame = root.getBoundingClientRect();
     if (at.top < frame.top || at.bottom > frame.bottom) root.scrollTop += at.top - frame.top - frame.height / 4;

@@ -1,5 +1,6 @@
 """What an agent was shown and said, beside its graph. Selecting in one selects in the other."""
 
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
@@ -12,7 +13,7 @@ from explorer.limits import LIMITS
 from explorer.model import Ref
 from explorer.phrases import as_text, clip, count, listing
 from explorer.traces.arguments import readable
-from explorer.traces.calls.model_call import Conversation, Message
+from explorer.traces.calls.model_call import Conversation, Message, ModelCall
 from explorer.traces.graph import TraceGraph
 from explorer.traces.sources.flow import TracedValue
 from explorer.traces.sources.shown import Sighting
@@ -31,12 +32,22 @@ def _script() -> str:
     return files(__package__).joinpath("conversation.js").read_text(encoding="utf-8")
 
 
-def show(graph: TraceGraph, selected: Ref | None, picked: Chosen | None) -> None:
+def show(
+    graph: TraceGraph,
+    selected: Ref | None,
+    picked: Chosen | None,
+    call: ModelCall | None = None,
+    remarks: Mapping[int, tuple[str, bool]] | None = None,
+) -> None:
+    """`remarks` are by place: words to stand under a message, and whether it is to stand out."""
     step = graph.step_of(graph.nodes[selected.node]) if selected else None
-    call = step and (graph.flow.call_of(step) or graph.flow.calls.calls.get(step.id))
+    if step and not call:
+        call = graph.flow.call_of(step) or graph.flow.calls.calls.get(step.id)
+    remarks = remarks or {}
     conversation = call.conversation if call else _pick(graph)
     sighting = picked.value.everywhere[picked.source] if picked and picked.value.seen else None
     centre = sighting.place if sighting else conversation.places.get(step.id, 0) if step else 0
+    centre = next((place for place, (_, stands_out) in remarks.items() if stands_out), centre)
     total, most = len(conversation.messages), LIMITS.messages_shown
     page = slice(start := max(0, min(centre - most // 2, total - most)), start + most)
     if not call:
@@ -53,6 +64,7 @@ def show(graph: TraceGraph, selected: Ref | None, picked: Chosen | None) -> None
         length = LIMITS.characters_unfolded if whole else _WHOLE if chosen else _BRIEF
         return {
             "kind": message.kind,
+            "remark": remarks.get(place),
             "speaker": speaker_of(message),
             "step": node and node.step,
             "selected": chosen,

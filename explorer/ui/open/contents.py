@@ -5,6 +5,7 @@ import streamlit as st
 
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import Summary, summarise
+from explorer.drift.calls.plan import model_names
 from explorer.model import Case, Coverage, per_case
 from explorer.phrases import count, listing
 from explorer.ui import visit
@@ -64,6 +65,8 @@ def _verdict(case: Case, name: str, answer: Coverage) -> Html:
         return tag("span", "✕ No", style="dx-no")
     if name == "replay":
         missing = [p for p in case.census.providers if p not in visit.providers()]
+        models = model_names(case.select(None)).values()
+        missing += {names[0] for names in models if visit.providers().keys().isdisjoint(names)}
         if missing:
             return tag(
                 "span", "◐ Needs a provider", style="dx-partly", title=f"Not registered: {listing(missing)}"

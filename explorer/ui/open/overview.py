@@ -10,7 +10,8 @@ from explorer.analysis.answer_history import AnswerHistory, best_period, start_o
 from explorer.model import Case, per_case
 from explorer.phrases import count
 from explorer.ui import visit
-from explorer.ui.widgets import charts, jobs, markup
+from explorer.ui.drift import runs
+from explorer.ui.widgets import charts, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
 from explorer.ui.widgets.tables import table
@@ -82,13 +83,16 @@ def _ranking(opened: OpenCase) -> None:
     frame = _graphs(opened.case)
     frame = frame.assign(Findings=frame["Graph"].map(dict(found)).fillna(0).astype(int))
     frame = frame.sort_values("Findings", ascending=False, kind="stable")
-    if replay := jobs.finished("replay", opened.version):
+    if replay := runs.finished("replay", opened.version):
         # Where nothing was re-executed it stays blank, rather than showing no drift.
         asked = Counter(o.graph for o in replay.nodes if o.decision_agreed is not None)
         drifted = Counter(o.graph for o in replay.nodes if o.decision_agreed is False)
         frame = frame.assign(Drifted=frame["Graph"].map({g: drifted[g] for g in asked}).astype("Int64"))
         if replay.not_run:
-            frame["Not replayed"] = frame["Decisions"] - frame["Graph"].map(asked)
+            rows = Counter(o.graph for o in replay.nodes if o.is_model_call)
+            frame["Not replayed"] = frame["Graph"].map(dict(rows)).fillna(frame["Decisions"]).astype(
+                int
+            ) - frame["Graph"].map(asked)
         frame = frame.sort_values("Drifted", ascending=False, kind="stable")
         markup.section("Graphs, ranked by drift", basis=replay.basis)
         markup.line(" ".join([*replay.not_run[:1], f"The replay used {replay.settings}."]))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -212,3 +213,11 @@ def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
         points, {"yaxis": rows, "xaxis": {"tickformat": "+.0%", "title": "Change in its share"}}
     )
     show(figure.add_vline(0, line_color=marks.GREY, line_dash="dot"), key, 90 + 48 * len(shifts))
+
+
+def flip_rates(key: str, names: Sequence[str], rated: Sequence[Any]) -> None:
+    """For a trace's model calls, which can change their choice or only its arguments."""
+    series = {"another choice": [(each.flip_rate, each.flip_interval) for each in rated]}
+    if any(each.arguments_rate for each in rated):
+        series["other arguments"] = [(each.arguments_rate, each.arguments_interval) for each in rated]
+    rates(key, names, series)

@@ -26,8 +26,8 @@ class Given(NamedTuple):
     options: Mapping[str, Any]
 
 
-@dataclass
-class _Job:
+@dataclass(eq=False)
+class Job:
     given: Given
     doing: str
     stop: threading.Event = field(default_factory=threading.Event)
@@ -38,58 +38,62 @@ class _Job:
     watched: float = field(default_factory=time.monotonic)
 
     def advance(self, done: int, total: int) -> None:
-        self.share = done / max(total, 1)
+        self.share = min(done / max(total, 1), 1)
         # Nobody should pay for provider calls after closing the tab.
         if time.monotonic() - self.watched > LIMITS.unwatched_seconds:
             self.stop.set()
 
+    def start(self, work: Callable[..., Any]) -> None:
+        """Run `work(**options, stop=, progress=)`."""
+        guest = visitor.guest()
+
+        def run() -> None:
+            try:
+                with guest.turn(self.stop) if guest else nullcontext(threading.Event()) as self.overdue:
+                    self.future.set_result(work(**self.given.options, stop=self.stop, progress=self.advance))
+            except Exception as error:  # noqa: BLE001 - raised again by `awaited`, on the page
+                self.future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def awaited(self) -> Any:
+        """Its result. Until there is one, a progress bar and a Stop button."""
+        slot = st.empty()
+        if not wait([self.future], 0.3).done:
+            with slot.container(horizontal=True, vertical_alignment="center"):
+                bar = st.empty()
+                st.button("Stop and keep what is done", on_click=self.stop.set, icon=":material/stop:")
+            while not wait([self.future], 0.2).done:
+                self.watched = time.monotonic()
+                doing = self.doing if self.overdue else "Waiting for other work on this demo server"
+                bar.progress(self.share, f"{'Stopping' if self.stop.is_set() else doing}: {self.share:.0%}")
+            slot.empty()
+        if self.overdue and self.overdue.is_set():
+            with slot:
+                markup.warning(f"This reached the demo's time limit for one run. {OWN_MACHINE}")
+        return self.future.result()
+
+    def say_outdated(self) -> None:
+        with markup.row():
+            markup.line("Something has changed since the last run, so its result is not shown. Run it again.")
+            if not self.future.done():
+                st.button("Stop it", on_click=self.stop.set, type="tertiary")
+
 
 def start(key: str, given: Given, doing: str, work: Callable[..., Any]) -> None:
-    """Run `work(**options, stop=, progress=)`, in place of any earlier job of this key."""
+    """A job that lasts as long as the tab does, in place of any earlier one of this key."""
     if earlier := st.session_state.get(key):
         earlier.stop.set()
-    job = st.session_state[key] = _Job(given, doing)
-    guest = visitor.guest()
-
-    def run() -> None:
-        try:
-            with guest.turn(job.stop) if guest else nullcontext(threading.Event()) as job.overdue:
-                job.future.set_result(work(**given.options, stop=job.stop, progress=job.advance))
-        except Exception as error:  # noqa: BLE001 - raised again by `result`, on the page
-            job.future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    st.session_state[key] = Job(given, doing)
+    st.session_state[key].start(work)
 
 
 def result(key: str, given: Given) -> Any:
-    """Wait for the job of these settings, with a progress bar and a Stop button. None if none was started."""
-    slot = st.empty()
-    job: _Job | None = st.session_state.get(key)
-    if job is None or job.given.case != given.case:
-        return None
-    if job.given != given:
-        with slot.container(horizontal=True, vertical_alignment="center"):
-            markup.line("Something has changed since the last run, so its result is not shown. Run it again.")
-            if not job.future.done():
-                st.button("Stop it", on_click=job.stop.set, type="tertiary")
-        return None
-    if not wait([job.future], 0.3).done:
-        with slot.container(horizontal=True, vertical_alignment="center"):
-            bar = st.empty()
-            st.button("Stop and keep what is done", on_click=job.stop.set, icon=":material/stop:")
-        while not wait([job.future], 0.2).done:
-            job.watched = time.monotonic()
-            doing = job.doing if job.overdue else "Waiting for other work on this demo server"
-            bar.progress(job.share, f"{'Stopping' if job.stop.is_set() else doing}: {job.share:.0%}")
-        slot.empty()
-    if job.overdue and job.overdue.is_set():
-        with slot:
-            markup.warning(f"This reached the demo's time limit for one run. {OWN_MACHINE}")
-    return job.future.result()
-
-
-def finished(key: str, case: object) -> Any:
-    """The result of this case's job if it has ended well, without waiting. Show its settings with it."""
-    job: _Job | None = st.session_state.get(key)
-    ended = job and job.given.case == case and job.future.done() and not job.future.exception()
-    return job.future.result() if job and ended else None
+    """None if no job was started with these settings."""
+    job: Job | None = st.session_state.get(key)
+    with st.container():
+        if job and job.given == given:
+            return job.awaited()
+        if job and job.given.case == given.case:
+            job.say_outdated()
+    return None

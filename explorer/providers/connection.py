@@ -1,0 +1,90 @@
+"""Posting JSON to an endpoint: a bounded number at once, with retries that end in time.
+
+This is not OpenAI's client, which adds an organisation, a project and headers from the environment to every
+request, whatever its address.
+"""
+
+import json
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cachetools import cached
+
+from explorer.inputs.values import number
+
+if TYPE_CHECKING:
+    import httpx
+
+_WORTH_RETRYING = (408, 409, 429)
+
+
+class Answered(NamedTuple):
+    status: int
+    body: Any
+    """JSON, or else text."""
+
+
+class Unanswered(Exception):
+    """With the cause, in words."""
+
+
+@cached({}, condition=threading.Condition())
+def connection_to(url: str, concurrency: int) -> "Connection":
+    """One for each endpoint, in each process."""
+    return Connection(concurrency)
+
+
+class Connection:
+    def __init__(self, concurrency: int) -> None:
+        import httpx
+
+        # Prompts go to the address that the operator gave, and nowhere that it redirects to.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=concurrency)
+        self._client = httpx.Client(follow_redirects=False, limits=limits)
+        self._slots = threading.Semaphore(concurrency)
+
+    def post(self, url: str, headers: Mapping[str, str], body: Any, timeout: float, retries: int) -> Answered:
+        """Each request has `timeout` seconds, and so have all the waits between them together."""
+        import httpx
+
+        content, patience = json.dumps(body).encode(), timeout
+        for attempt in range(retries + 1):
+            pause = min(0.5 * 2**attempt, patience / 2)
+            try:
+                with self._slots:
+                    response = self._client.post(url, content=content, headers=headers, timeout=timeout)
+            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+                if attempt == retries:
+                    timed_out = isinstance(error, httpx.TimeoutException)
+                    raise Unanswered(
+                        "The request timed out" if timed_out else f"No connection ({error})"
+                    ) from None
+            else:
+                status = response.status_code
+                if attempt == retries or (status < 500 and status not in _WORTH_RETRYING):
+                    break
+                if (pause := _asked_to_wait(response, pause)) > patience:
+                    raise Unanswered(
+                        f"HTTP {status}, with a Retry-After of {pause:.0f} s, which is too long to wait"
+                    )
+            time.sleep(pause)
+            patience -= pause
+        try:
+            return Answered(response.status_code, response.json())
+        except (ValueError, RecursionError):
+            return Answered(response.status_code, response.text)
+
+
+def _asked_to_wait(response: "httpx.Response", otherwise: float) -> float:
+    for name, seconds in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if (asked := number(response.headers.get(name))) is not None:
+            return max(asked * seconds, 0)
+    with suppress(ValueError):
+        return max(
+            parsedate_to_datetime(response.headers.get("retry-after", "")).timestamp() - time.time(), 0
+        )
+    return otherwise
