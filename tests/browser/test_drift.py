@@ -79,6 +79,6 @@ def test_an_uploaded_trace_gets_coloured_drift_from_a_typed_endpoint(app, tmp_pa
         app.press("Test the connection")
         app.sees(f"The recorded prompts go to shop-1 at {model.url}: 3 calls")
         app.press("Replay with moved seeds")
-    assert app.marks() == {"get_order": "seed flip", "refund": "after drift"}
+    assert app.marks() == {"start": None, "get_order": "seed flip", "refund": "after drift"}
     app.reload()
-    assert app.marks() == {"get_order": "seed flip", "refund": "after drift"}
+    assert app.marks() == {"start": None, "get_order": "seed flip", "refund": "after drift"}

@@ -188,5 +188,7 @@ def test_open_id_connect_guards_every_page_and_names_the_reviewer(visitor, home)
                     app.go("Open")
                     app.upload(DEMOS / "loan" / "monday.jsonl")
                     app.sees("7decisions")
-                app.page.get_by_role("button", name="Sign out").click()
+                # The page shows the sign-in before the browser has fetched the reply that ends its cookie.
+                with app.page.expect_event("load"):
+                    app.page.get_by_role("button", name="Sign out").click()
                 app.sees("Sign in to see")

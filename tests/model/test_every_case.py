@@ -125,6 +125,7 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     ]
     results = {words[0]: run(*words, "--json") for words in commands}
     assert set(re.findall(r"^    ([a-z-]+)", run("--help").out, re.MULTILINE)) - set(results) == {
+        "ablate",
         "serve",
         "study",
     }

@@ -69,6 +69,7 @@ def test_runs_are_named_by_their_request_and_compared_by_their_arguments(app):
         app.widget("Graph", "selectbox").options[0]
         == "My order ORD-48213 from 東京 arrived cracked. · succeeded · task-1-trial-3"
     )
+    app.app.query_params["view"] = "compare"
     app.go("Drift")
     app.sees("The arguments differ in 1 decision with the same choice: order_id.")
     app.sees("≠ order_idORD-48213ORD-48214")
