@@ -127,7 +127,7 @@ class Dispatch:
         kept = (
             f"{count(len(self.kept), 'reply was', 'replies were')} kept from before, the oldest from {since}."
         )
-        return [*self._remarks, f"{kept} Ask anew with --fresh."]
+        return [*self._remarks, f"{kept} Use “Ask anew”, or --fresh, for new ones."]
 
 
 def _ask(
