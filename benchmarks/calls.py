@@ -11,14 +11,15 @@ from benchmarks.measuring import Row
 from explorer import Endpoint, ablate, load
 from explorer.drift.case_replay import replay_case
 from tests.builders.servers import model_server, reply
-from tests.providers.llama_cpp import LLAMA_SERVER, SMALL_MODEL, llama_server, recorded_run
+from tests.providers.llama_cpp import LLAMA_SERVER, SMALL_MODEL, TOOLS, llama_server, recorded_run
 
 
 def rows(quick: bool) -> Iterator[Row]:
     calls = 16 if quick else 1_000
     said = {"role": "assistant", "content": "Hello."}
     runs = [
-        {"model": "m", "messages": [{"role": "user", "content": f"I am {n}."}, said]} for n in range(calls)
+        {"model": "m", "tools": TOOLS, "messages": [{"role": "user", "content": f"I am {n}."}, said]}
+        for n in range(calls)
     ]
     with TemporaryDirectory() as folder, model_server(reply("Hi.", delay=0.1)) as server:
         Path(folder, "runs.json").write_text(json.dumps(runs))
