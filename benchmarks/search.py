@@ -118,7 +118,7 @@ def _one_query(decisions: Labelled, queries: list[str]) -> Row:
         found = flat.distance_type("dot").select(["_distance"]).with_row_id(True).limit(10).to_arrow()
         return list(map(number_of.get, found["_rowid"].to_pylist()))
 
-    vectors, _ = embedder.embed(queries)
+    vectors, _ = embedder.embed(queries, queries=True)
     scans = [_timed(partial(scan, vector)) for vector in vectors]
     ranks = [
         _timed(partial(meaning.rank, *each, 10, Filters())) for each in zip(queries, vectors, strict=True)
@@ -150,7 +150,7 @@ class _Stock(Embedder):
         self._model = SentenceTransformer(DEFAULT_MODEL, local_files_only=True)
         self._vectors: dict[str, np.ndarray] = {}
 
-    def embed(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def embed(self, texts: Sequence[str], *, queries: bool = False) -> tuple[np.ndarray, np.ndarray]:
         if new := [text for text in texts if text not in self._vectors]:
             self._vectors.update(zip(new, self._model.encode(new), strict=True))
         return np.array([self._vectors[text] for text in texts]), np.zeros(len(texts), bool)

@@ -109,12 +109,23 @@ def _read(
     reading.dates.update((name, FileDates(order)) for name, order in orders.items())
     formats: dict[str, str] = {}
     for file_format in FORMATS:
-        claimed = file_format.claim([file for file in files if file.name not in formats])
+        claimed = file_format.claim(files)
         formats.update((file.name, file_format.name) for file in claimed)
+        files = [file for file in files if file.name not in formats] if claimed else files
+        if (
+            claimed
+            and file_format.beside
+            and (aside := dict.fromkeys(f.name for f in file_format.beside(claimed, files)))
+        ):
+            claimed, files = ([file for file in each if file.name not in aside] for each in (claimed, files))
+            formats = {name: each for name, each in formats.items() if name not in aside}
+            message = f"Not read, with {len(aside) - 1:,} more like it: " if len(aside) > 1 else "Not read: "
+            message += f"it is kept beside {file_format.description}, and is no log of decisions."
+            reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
         file_format.read(claimed, reading)
         notes = (decoding_note(file.name, file.data) for file in claimed if not file.binary)
         reading.problems.extend(filter(None, notes))
-    reading.problems.extend(unknown.describe(file) for file in files if file.name not in formats)
+    reading.problems.extend(unknown.describe(file) for file in files)
     for name, dates in reading.dates.items():
         if assumption := dates.assumption():
             reading.problems.append(Problem(name, *assumption, harmless=True))
@@ -126,7 +137,10 @@ def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Pro
 
 
 def _supported() -> str:
-    return f"Supported: {'; '.join(f.description for f in FORMATS)}. Any of them may be zipped or gzipped."
+    return (
+        f"Supported: {'; '.join(f.description for f in FORMATS)}. Any of them may be in a zip or a tar, or "
+        "compressed."
+    )
 
 
 def _refusal(headline: str, problems: Sequence[Problem], remedy: str) -> InputError:

@@ -2,26 +2,43 @@
 
 from explorer.event_logs.readers import log_files
 from explorer.inputs import Format
-from explorer.records.readers import agenthood, record_log, semantica, snapshots, tables
+from explorer.records.readers import agenthood, opa, record_log, semantica, snapshots, tables
 from explorer.traces.readers import (
     agentflow,
-    chat,
     execution_graph,
+    inspect_logs,
     jaeger,
     langfuse,
     langsmith,
+    mlflow,
     openai_agents,
     otlp,
     sdk_spans,
 )
+from explorer.traces.transcripts import (
+    adk,
+    atif,
+    chat,
+    claude_code,
+    codex,
+    completions,
+    openhands,
+    swe_agent,
+    tau2,
+)
 from . import exported_case
 
 FORMATS = (
+    claude_code.FORMAT,
+    codex.FORMAT,
     exported_case.FORMAT,
     log_files.FORMAT,
     semantica.FORMAT,
     agenthood.FORMAT,
     record_log.FORMAT,
+    opa.FORMAT,
+    inspect_logs.FORMAT,
+    mlflow.FORMAT,
     otlp.FORMAT,
     agentflow.FORMAT,
     execution_graph.FORMAT,
@@ -30,6 +47,13 @@ FORMATS = (
     sdk_spans.FORMAT,
     langfuse.FORMAT,
     langsmith.FORMAT,
+    atif.FORMAT,
+    tau2.FORMAT,
+    openhands.FORMAT,
+    adk.FORMAT,
+    swe_agent.FORMAT,
+    swe_agent.MINI_FORMAT,
+    completions.FORMAT,
     chat.FORMAT,
     snapshots.FORMAT,
     tables.FORMAT,

@@ -1,19 +1,49 @@
-"""Zips and gzips, opened in memory and within the limits. Nothing is extracted to disk."""
+"""Archives and compressed files, opened in memory and within the limits. Nothing is extracted to disk."""
 
+import bz2
+import copy
 import gzip
 import io
 import lzma
+import re
+import sys
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
+from typing import IO, Any
 
 from explorer.errors import LimitError
 from explorer.limits import LIMITS, MB, Limits
 from explorer.model import Problem
 from .files import Budget, InputFile, is_system_file, unused_name
+from .otlp_protobuf import frames_of, otlp_as_json
+from .text import printable
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_ZSTD_IN_ZIP = 93
+_COMPRESSIONS: dict[str, tuple[bytes, str, Callable[[IO[bytes]], Any]]] = {
+    "gzip": (rb"\x1f\x8b", "gz", gzip.open),
+    "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", "zstd?", zstd.open),
+    "bzip2": (rb"BZh\d1AY&SY", "bz2", bz2.open),
+    "xz": (rb"\xfd7zXZ\0", "xz", lzma.open),
+}
+"""Each one's first bytes, its extension, and what opens it."""
+_PACKED = re.compile(
+    b"|".join(b"(?P<%s>%s)" % (name.encode(), each[0]) for name, each in _COMPRESSIONS.items())
+    + rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\x0000|  \0))"
+    + rb"|(?P<framed>[\0-\x08].{3}\x28\xb5\x2f\xfd)",
+    re.DOTALL,
+)
 _DAMAGED = (
+    zstd.ZstdError,
+    tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
     lzma.LZMAError,
@@ -29,7 +59,7 @@ _USUAL_EXPANSION = 50
 
 
 def unpack(files: Iterable[InputFile], limits: Limits | None = None) -> tuple[list[InputFile], list[Problem]]:
-    """Replace each zip by its members and each gzip by its content. Every name comes out unique."""
+    """Replace each archive and compressed file by what it holds. Every name comes out unique."""
     budget = Budget(limits)
     plain: dict[str, InputFile] = {}
     problems: list[Problem] = []
@@ -38,35 +68,105 @@ def unpack(files: Iterable[InputFile], limits: Limits | None = None) -> tuple[li
         file, depth = pending.pop()
         if is_system_file(file.name):
             continue
-        if file.foreign or not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")):
+        if not (packed := _PACKED.match(file.data)) or file.foreign:
             if not depth:
                 budget.spend(file.name, len(file.data))
             name = unused_name(file, plain)
-            plain[name] = InputFile(name, file.data)
+            plain[name] = InputFile(name, otlp_as_json(name, file.data, problems) or file.data)
         elif depth == LIMITS.archive_depth:
             raise LimitError(f"{file.name}: archives are nested more than {depth} deep. Unpack it first.")
         else:
-            open_archive = _unzip if file.data.startswith(b"PK") else _gunzip
+            kind = packed.lastgroup or ""
+            open_archive = {"zip": _unzip, "tar": _untar, "framed": _unframe}.get(
+                kind, partial(_inflate, kind)
+            )
             pending.extend((member, depth + 1) for member in open_archive(file, budget, problems)[::-1])
     return list(plain.values()), problems
 
 
-def _gunzip(file: InputFile, budget: Budget, problems: list[Problem]) -> list[InputFile]:
-    name = file.name[:-3] if file.path.suffix.lower() == ".gz" else file.name
-    _refuse_bomb(file, budget)
+def _inflate(kind: str, file: InputFile, budget: Budget, problems: list[Problem]) -> list[InputFile]:
+    _, extension, opener = _COMPRESSIONS[kind]
+    name = re.sub(rf"(?i)(?<=[^/])\.{extension}$", "", file.name)
+    _refuse_bomb(file, budget, opener)
     parts: list[bytes] = []
     try:
-        budget.read(file.name, gzip.GzipFile(fileobj=io.BytesIO(file.data)), parts)
+        budget.read(file.name, opener(io.BytesIO(file.data)), parts)
     except _DAMAGED:
-        message = "The gzip is damaged or cut off; only its readable start was used. Get a complete copy."
+        message = f"The {kind} is damaged or cut off; only its readable start was used. Get a complete copy."
         problems.append(Problem(file.name, None, message))
-    return [InputFile(name, b"".join(parts))]
+    content = b"".join(parts)
+    if (inner := _PACKED.match(content)) and inner.lastgroup == "tar":
+        budget.refund(len(content))
+        return _untar(InputFile(file.name, content), budget, problems)
+    return [InputFile(name, content)]
 
 
-def _refuse_bomb(file: InputFile, budget: Budget) -> None:
-    """A gzip does not state its size. One that expands unusually fast is measured without being kept."""
+def _unframe(file: InputFile, budget: Budget, problems: list[Problem]) -> list[InputFile]:
+    """The OpenTelemetry Collector compresses each request alone, and writes its length before it."""
+    frames = frames_of(file.name, file.data, problems)
+    # Protobuf messages that follow one another are one message, and JSON values are a stream.
+    return _inflate("zstd", InputFile(file.name, b"".join(frames)), budget, problems)
+
+
+def _inside(archive: str, member: str) -> str | None:
+    """A member's name in the case. None for a folder, and for what a system leaves behind."""
+    inner = printable(member).replace("\\", "/")
+    if inner.endswith("/") or is_system_file(inner):
+        return None
+    return "/".join([archive, *(part for part in inner.split("/") if part not in ("", ".", ".."))])
+
+
+def _untar(file: InputFile, budget: Budget, problems: list[Problem]) -> list[InputFile]:
+    members = []
+    try:
+        with tarfile.open(fileobj=io.BytesIO(file.data), mode="r:") as archive:
+            for info in archive:
+                if info.isdir() or not (name := _inside(file.name, info.name)):
+                    continue
+                if info.isreg() and not info.issparse():
+                    budget.spend(name, info.size)
+                    members.append(
+                        InputFile(name, file.data[info.offset_data : info.offset_data + info.size])
+                    )
+                else:
+                    problems.append(
+                        Problem(
+                            name,
+                            None,
+                            "It is a link or a special file, and was not read. Pack the file itself.",
+                        )
+                    )
+    except _DAMAGED:
+        problems.append(
+            Problem(
+                file.name,
+                None,
+                "The tar is damaged or cut off; only its start was used. Get a complete copy.",
+            )
+        )
+    return sorted(members, key=lambda member: member.name)
+
+
+def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, budget: Budget) -> bytes:
+    if info.compress_type != _ZSTD_IN_ZIP:
+        with archive.open(info) as stream:
+            return budget.read(name, stream)
+    # zipfile reads Zstandard only from Python 3.14, and then only a member's first frame.
+    stored = copy.copy(info)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, info.compress_size
+    del stored.CRC
+    with archive.open(stored) as packed, zstd.open(packed) as frames:
+        content = frames.read(info.file_size)
+    budget.spend(name, len(content))
+    if zlib.crc32(content) != info.CRC:
+        raise zipfile.BadZipFile("its checksum is wrong")
+    return content
+
+
+def _refuse_bomb(file: InputFile, budget: Budget, opener: Callable[[IO[bytes]], Any]) -> None:
+    """A compressed file does not state its size. One that expands unusually fast is measured without being kept."""
     packed, size = io.BytesIO(file.data), 0
-    with suppress(*_DAMAGED), gzip.GzipFile(fileobj=packed) as stream:
+    with suppress(*_DAMAGED), opener(packed) as stream:
         while part := stream.read1(MB):
             size += len(part)
             budget.check(file.name, size)
@@ -91,10 +191,8 @@ def _unzip(file: InputFile, budget: Budget, problems: list[Problem]) -> list[Inp
         return []
     listed = []
     for info in sorted(archive.infolist(), key=lambda info: info.filename):
-        inner = info.filename.replace("\\", "/")
-        if not inner.endswith("/") and not is_system_file(inner):
-            parts = (part for part in inner.split("/") if part not in ("", ".", ".."))
-            listed.append(("/".join([file.name, *parts]), info))
+        if name := _inside(file.name, info.filename):
+            listed.append((name, info))
     # zipfile gives no more of a member than the size that it states.
     budget.foresee((name, info.file_size) for name, info in listed)
     _check_expansion(file.name, sum(info.file_size for _, info in listed), len(file.data))
@@ -104,8 +202,7 @@ def _unzip(file: InputFile, budget: Budget, problems: list[Problem]) -> list[Inp
             problems.append(Problem(name, None, "It is protected by a password. Unpack the zip first."))
             continue
         try:
-            with archive.open(info) as stream:
-                members.append(InputFile(name, budget.read(name, stream)))
+            members.append(InputFile(name, _member(archive, info, name, budget)))
         except _DAMAGED as error:
             problems.append(Problem(name, None, f"It cannot be unpacked ({error}). Make the zip again."))
     if not archive.infolist():

@@ -204,6 +204,11 @@ class Budget:
         self._files += 1
         self._bytes += size
 
+    def refund(self, size: int) -> None:
+        """For an archive, whose members count in its place."""
+        self._files -= 1
+        self._bytes -= size
+
     def read(self, name: str, stream: Any, parts: list[bytes] | None = None) -> bytes:
         """The stream's bytes. `parts` keeps what was read if the stream then fails."""
         parts = [] if parts is None else parts

@@ -133,6 +133,8 @@ class Format:
     claim: Callable[[Sequence[InputFile]], list[InputFile]]
     """Which of these files are in this format, judged by their content."""
     read: Callable[[Sequence[InputFile], Reading], None]
+    beside: Callable[[Sequence[InputFile], Sequence[InputFile]], list[InputFile]] | None = None
+    """Given its files and the others, those that its tool keeps beside its logs. No format reads them."""
     name_matters: bool = False
     """Whether a file's name is part of its meaning, so that a rename since a checkpoint is a break."""
     grows: bool = True

@@ -9,12 +9,8 @@ _SIGNATURES = {
     rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis\.opendocument\.spreadsheet": f"a spreadsheet. {_AS_CSV}",
     rb"%PDF-": "a PDF. Open the log or table that it was made from",
     rb"PAR1": "a Parquet file. Write it as JSON Lines or CSV",
-    rb"\x28\xb5\x2f\xfd": f"compressed with zstd. {_REPACK}",
-    rb"BZh\d1AY&SY": f"compressed with bzip2. {_REPACK}",
-    rb"\xfd7zXZ\0": f"compressed with xz. {_REPACK}",
     rb"7z\xbc\xaf\x27\x1c": f"a 7-Zip archive. {_REPACK}",
     rb"Rar!\x1a\x07": f"a RAR archive. {_REPACK}",
-    rb".{257}ustar(?:\x0000|  \0)": f"a tar archive. {_REPACK}",
     rb"\{\\rtf": "rich text. Save it as plain text",
 }
 _KINDS = list(_SIGNATURES.values())

@@ -46,18 +46,25 @@ class Embedder:
         halved = _in_bfloat16(model)
         self._model = model if halved is None else halved
         self.precision = "as published" if halved is None else "bfloat16"
-        self.identity = f"{name} {weights} {self.precision}"
+        prompts = getattr(model, "prompts", {})
+        self._prompts = {
+            is_query: next(filter(None, map(prompts.get, names)), None)
+            for is_query, names in ((True, ["query"]), (False, ["document", "passage", "corpus"]))
+        }
+        """What the model's makers put before a query, and before a text that is searched."""
+        self.identity = " ".join(filter(None, (name, weights, self.precision, self._prompts[False])))
         """Differs if the weights do, so that vectors of two revisions of one model never mix."""
 
-    def embed(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def embed(self, texts: Sequence[str], *, queries: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """One unit vector a text, and for each whether the model read only its start."""
+        prompt = self._prompts[queries]
         with _lock:
-            lengths, clipped = self._measure(texts)
+            lengths, clipped = self._measure([prompt + text for text in texts] if prompt else texts)
         order = np.argsort(lengths, kind="stable")
         parts = []
         for batch in _batches(order, lengths):
             with _lock:
-                parts.append(_encode(self._model, [texts[number] for number in batch]))
+                parts.append(_encode(self._model, [texts[number] for number in batch], prompt))
         return np.concatenate(parts)[np.argsort(order)], clipped
 
     def _measure(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -93,9 +100,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return scaled
 
 
-def _encode(model: Any, texts: Sequence[str]) -> np.ndarray:
+def _encode(model: Any, texts: Sequence[str], prompt: str | None = None) -> np.ndarray:
     vectors = model.encode(
-        list(texts), batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
+        list(texts), prompt=prompt, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
     )
     return unit(vectors.float().cpu().numpy())
 

@@ -33,7 +33,7 @@ class MeaningIndex:
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
         self.index.check()
-        vectors, _ = self._embedder.embed(queries)
+        vectors, _ = self._embedder.embed(queries, queries=True)
         return [self.rank(query, vector, k, filters) for query, vector in zip(queries, vectors, strict=True)]
 
     def caveats(self) -> Iterator[str]:

@@ -76,7 +76,8 @@ def _inferred(trace: Trace, step: Step, failed: bool) -> list[TraceNode]:
         if retry := trace.retry_into(step.id):
             decisions.append(_decision(trace, step, "retry", step.name, None, retry.outcome or step.status))
     if step.kind == "tool":
-        decisions.append(_decision(trace, step, "tool_choice", step.name, step.offered, step.status))
+        outcome = ", ".join(filter(None, (step.approval, step.status))) or None
+        decisions.append(_decision(trace, step, "tool_choice", step.name, step.offered, outcome))
     elif step.kind == "router":
         decisions.append(_decision(trace, step, "branch", step.output or "", None, None))
     elif step.delegated:

@@ -62,9 +62,11 @@ class TraceGraph(Graph):
         return ((FilePart(node.file, node.step or ""), node.id) for node in self.decisions)
 
     def named(self, name: str) -> list[str]:
-        """A step's own id names the last decision at that step."""
+        """A step's own id names the last decision at that step, and a call's own id its tool choice."""
         if name not in self.trace.steps:
-            return []
+            return [
+                node.id for node in self.tool_calls if (step := self.step_of(node)) and step.call_id == name
+            ]
         if found := [node.id for node in self.decisions if node.step == name]:
             return found[-1:]
         raise ArgumentError(

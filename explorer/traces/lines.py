@@ -41,6 +41,8 @@ class StoredStep(Struct, frozen=True, kw_only=True):
     asked: str | None = None
     call_id: str | None = None
     logs: str | None = None
+    message: dict[str, Any] | None = None
+    approval: str | None = None
 
 
 class StoredLink(Struct, frozen=True):

@@ -6,12 +6,37 @@ from typing import Any, NamedTuple
 
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 
-_CALL_TYPES = ("tool_call", "tool-call", "tool_use", "server_tool_use", "function_call", "custom_tool_call")
+_HOSTED = frozenset(
+    f"{name}_call"
+    for name in (
+        *("web_search", "file_search", "tool_search", "code_interpreter", "image_generation", "computer"),
+        *("shell", "local_shell", "apply_patch", "clock", "video_read", "video_metadata"),
+    )
+)
+"""Items of OpenAI's Responses API whose type names the tool."""
+_CALL_TYPES = _HOSTED | {
+    *("tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call", "invalid_tool_call"),
+    *("server_tool_use", "mcp_tool_use", "server_tool_call", "mcp_call", "hosted_tool_call"),
+}
+_GIVEN = ("arguments", "args", "input", "tool.args", "action", "actions", "operation", "queries", "code")
+_RETURNED = ("output", "outputs", "result", "results")
+_OTHER_ITEMS = ("reasoning", "compaction", "item_reference", "additional_tools", "ghost_snapshot")
+_CALL_LIKE = re.compile(r"(?i:tool|function|mcp|invo[ck]|exec|program)|(?i:[_.-]call|[_-]use)$|Call")
+_NO_CALL = re.compile(r"(?i)list|approval|definition|reference|additional_tools")
+_EXIT_CODE = re.compile(
+    r"(?im)(?:^|\[)(?:Process exited with code|Exit code:"
+    r"|(?:The )?command (?:finished|completed) with exit code) (-?\d{1,9})\b"
+)
 _CALL_HOLDERS = ("tool_call", "function_call", "functionCall", "toolUse")
 _AROUND_CALLS = frozenset(
     "choices candidates generations message kwargs additional_kwargs output content parts ai".split()  # noqa: SIM905
 )
-_RESULT_TYPES = ("tool_result", "tool-result", "tool_call_response", "function_call_output")
+_RESULT_TYPES = (
+    *("tool_result", "tool-result", "tool-error", "tool_call_response", "_call_output", "_call_result"),
+    "tool_search_output",
+)
+"""How they end."""
+_STATUSES = ("status", "Status", "response_status", "responseStatus", "result_status", "resultStatus")
 _REQUEST_KEYS = ("question", "query", "task", "prompt", "input")
 _AROUND_THE_TASK = (
     ("Here is your task:\n```\n", "\n```"),
@@ -25,6 +50,7 @@ _ERROR = re.compile(
     r"(?i:error)\b(?![ _-](?:rate|count|log|budget|bar|margin)s?\b)"
     r"|(?!No )(?:[A-Z]\w* ){0,2}[\w.]*(?:Error|ERROR|Exception)(?: \d+)?:(?!\s*-?\d*\.\d)"
     r"|Traceback \(most recent call last\)|An error occurred\b"
+    r"|Your proposed edit has introduced new syntax error"
     r")"
 )
 
@@ -33,6 +59,8 @@ class ToolCall(NamedTuple):
     id: str | None
     name: str
     arguments: Any
+    by_server: bool = False
+    """The model's host ran it, so no span of the agent's will show it."""
 
 
 class ToolResult(NamedTuple):
@@ -43,35 +71,100 @@ class ToolResult(NamedTuple):
     """The message itself says that the call failed."""
 
 
-def requested_calls(output: Any) -> list[ToolCall]:
-    """The tool calls in a model's answer, in order."""
+def requested_calls(output: Any, strange: list[str] | None = None) -> list[ToolCall]:
+    """The tool calls in a model's answer, in order. `strange` gains the types of what only looks like one."""
     calls = []
     pending = [(parsed(output), False)]
     while pending:
         value, is_call = pending.pop()
         if type(value) is list:
             pending += [(item, is_call) for item in reversed(value)]
-        elif type(value) is not dict:
             continue
-        elif listed := value.get("tool_calls") or value.get("toolCalls"):
+        if type(value) is not dict:
+            continue
+        listed, invalid = value.get("tool_calls") or value.get("toolCalls"), value.get("invalid_tool_calls")
+        kind = value["type"] if type(value.get("type")) is str else ""
+        if listed or invalid:
             # LangChain repeats these under `additional_kwargs` and in the content.
-            pending.append((parsed(listed), True))
-        elif (is_call or value.get("type") in _CALL_TYPES or "tool.name" in value) and (call := _call(value)):
+            pending += [(invalid, True), (parsed(listed), True)]
+            pending += [(b, True) for b in objects(value.get("content"))[::-1] if _is_run_by_server(b)]
+        elif (is_call or kind in _CALL_TYPES or "tool.name" in value) and (call := _call(value)):
             calls.append(call)
-        else:
-            pending += [
+        elif not kind.endswith(_RESULT_TYPES):
+            inner = [
                 (value[key], key in _CALL_HOLDERS)
                 for key in reversed(value)
                 if key in _AROUND_CALLS or key in _CALL_HOLDERS
             ]
+            pending += inner
+            if (
+                strange is not None
+                and not any(holds for _, holds in inner)
+                and (is_call or looks_like_a_call(kind))
+            ):
+                strange.append(kind or "tool call")
     return calls
 
 
+def _is_run_by_server(block: dict[str, Any]) -> bool:
+    kind = word(block.get("type")) or ""
+    return kind in _CALL_TYPES and (kind.startswith(("server_", "mcp_")) or _holds_its_result(block, kind))
+
+
+def looks_like_a_call(kind: str) -> bool:
+    """Of the type of an item, a block or a span."""
+    return bool(_CALL_LIKE.search(kind)) and not kind.endswith(_RESULT_TYPES) and not _NO_CALL.search(kind)
+
+
+def is_item(value: dict[str, Any]) -> bool:
+    """Whether it is an item of the Responses API other than a message."""
+    kind = value.get("type")
+    if type(kind) is not str or not kind.islower():
+        return False
+    if kind in _OTHER_ITEMS:
+        return not value.keys().isdisjoint(("summary", "encrypted_content", "id"))
+    is_known = kind.endswith(("_call", *_RESULT_TYPES[4:])) or kind.startswith(("mcp_", "program"))
+    return (
+        is_known
+        and kind != "tool_call"
+        and ("call_id" in value or "callId" in value or "id" in value or kind in _HOSTED)
+    )
+
+
+def undressed(message: dict[str, Any]) -> dict[str, Any]:
+    """LangChain puts a message under `data` in `messages_to_dict`, and under `kwargs` in `dumpd`."""
+    inner = message.get("kwargs") if "lc" in message else message.get("data")
+    if type(inner) is not dict or "content" not in inner or "role" in message:
+        return message
+    return inner if "lc" in message else inner | {"type": message.get("type")}
+
+
+def acts_in(message: dict[str, Any], role: str) -> list[ToolCall | ToolResult | str]:
+    """A message's calls and results in their order, and the types of what looks like a call and is none."""
+    content = first(message, "content", "parts")
+    if role in ("user", "tool", "system") and "tool_calls" not in message:
+        return [*results_in(message)] if role == "tool" or type(content) is list else []
+    strange: list[str] = []
+    calls, results = requested_calls(message, strange), [*results_in(message)]
+    if not results:
+        return [*calls, *strange]
+    blocks = [*enumerate(objects(content))]
+    began = {word(first(block, "id", "toolCallId")): place for place, block in reversed(blocks)}
+    ended = {word(first(block, "tool_use_id", "toolCallId", "id")): place for place, block in blocks}
+    acts: list[tuple[int, ToolCall | ToolResult]] = [(began.get(call.id, 0), call) for call in calls]
+    acts += [(ended.get(result.call_id, 0), result) for result in results]
+    return [*(act for _, act in sorted(acts, key=lambda each: each[0])), *strange]
+
+
 def _call(value: dict[str, Any]) -> ToolCall | None:
-    inner = mapping(value.get("function")) or value
-    name = word(first(inner, "name", "toolName", "tool.name"))
-    call_id = word(first(value, "call_id", "id", "toolCallId", "toolUseId"))
-    return ToolCall(call_id, name, first(inner, "arguments", "args", "input", "tool.args")) if name else None
+    function, kind = value.get("function"), word(value.get("type")) or ""
+    inner = mapping(function or value.get("custom") or value.get("server_tool_call")) or value
+    name = word(first(inner, "name", "toolName", "tool.name") or value.get("name") or function)
+    name = name or (kind.removesuffix("_call") if kind in _HOSTED else None)
+    call_id = word(first(value, "call_id", "callId", "id", "toolCallId", "toolUseId"))
+    given = first(inner, *_GIVEN)
+    given = inner if given is None and "server_tool_call" in value else given
+    return ToolCall(call_id, name, given, _is_run_by_server(value)) if name else None
 
 
 def tool_entries(definitions: Any) -> Iterator[dict[str, Any]]:
@@ -106,7 +199,12 @@ def messages_in(prompt: Any) -> Iterator[dict[str, Any]]:
             if type(inner) in (list, dict):
                 pending.append(inner)
             else:
-                yield value
+                yield undressed(value)
+
+
+def replies_in(output: Any) -> Iterator[dict[str, Any]]:
+    value = parsed(output)
+    return messages_in(mapping(value).get("output") or value)
 
 
 def role_of(message: dict[str, Any]) -> str:
@@ -134,7 +232,7 @@ def user_request(prompt: Any) -> str | None:
     """The last thing that the user said in a prompt, or else the task that an input names."""
     value = parsed(prompt)
     if type(value) is str:
-        return _without_boilerplate(value)
+        return None if is_cut_json(value) else _without_boilerplate(value)
     said = None
     for message in messages_in(value):
         if role_of(message) == "user":
@@ -143,6 +241,10 @@ def user_request(prompt: Any) -> str | None:
             said = text_in(first(message, "human", "user")) or said
     said = said or next(filter(None, (text_in(mapping(value).get(key)) for key in _REQUEST_KEYS)), None)
     return said and _without_boilerplate(said)
+
+
+def is_cut_json(unparsed: str) -> bool:
+    return unparsed.startswith(('{"', '[{"', '["', '[[{"', "{\n", "[\n")) and type(parsed(unparsed)) is str
 
 
 def _without_boilerplate(said: str) -> str | None:
@@ -155,21 +257,64 @@ def _without_boilerplate(said: str) -> str | None:
 
 def results_in(message: dict[str, Any]) -> Iterator[ToolResult]:
     """The tool results that a message carries."""
-    content = first(message, "content", "parts")
-    blocks = [block for block in content if type(block) is dict] if type(content) is list else []
-    found = [block for block in (message, *blocks) if block.get("type") in _RESULT_TYPES]
-    found += [
-        inner
-        for block in blocks
-        if (inner := mapping(first(block, "toolResult", "functionResponse", "function_response")))
-    ]
+    found = []
+    for block in (message, *objects(first(message, "content", "parts"))):
+        kind = block["type"] if type(block.get("type")) is str else ""
+        if kind.endswith(_RESULT_TYPES) or (kind in _CALL_TYPES and _holds_its_result(block, kind)):
+            found.append(block)
+        elif not kind and (
+            inner := mapping(first(block, "toolResult", "functionResponse", "function_response"))
+        ):
+            found.append(inner)
     for block in found or ([message] if role_of(message) == "tool" else []):
-        yield ToolResult(
-            word(first(block, "tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")),
-            word(first(block, "name", "toolName")),
-            first(block, "content", "result", "response", "output"),
-            block.get("is_error") is True or block.get("status") == "error",
+        content = first(
+            block, "content", "result", "response", "server_tool_call_response", *_RETURNED, "tools"
         )
+        error = block.get("error")
+        if error and type(error) is not bool:
+            told = mapping(error).get("message") or result_text(mapping(error).get("content") or error)
+            content = f"{told}\n{result_text(content)}" if content else told
+        yield ToolResult(
+            word(
+                first(
+                    block, "tool_call_id", "tool_use_id", "call_id", "callId", "toolCallId", "toolUseId", "id"
+                )
+            ),
+            word(first(block, "name", "toolName")),
+            content["value"] if type(content) is dict and content.keys() == {"type", "value"} else content,
+            bool(error) or _is_flagged(block, content),
+        )
+
+
+def _holds_its_result(call: dict[str, Any], kind: str) -> bool:
+    """The server ran it, and no item of its own follows with the result."""
+    if "tool_type" in call or kind in ("mcp_call", "hosted_tool_call"):
+        return True
+    return kind in _HOSTED and "call_id" not in call and call.get("status") in ("completed", "failed")
+
+
+def _is_flagged(block: dict[str, Any], content: Any) -> bool:
+    if first(block, "is_error", "isError") is True or block.get("status") in ("error", "failed"):
+        return True
+    if type(content) is list:
+        outcomes = (
+            part["outcome"]
+            for part in content
+            if type(part) is dict and "outcome" in part and "stdout" in part
+        )
+        return any(mapping(outcome).get("exit_code") != 0 for outcome in outcomes)
+    kind = word(mapping(content).get("type")) or ""
+    return (
+        kind.startswith(("error-", "execution-denied"))
+        or kind.endswith("_result_error")
+        or (kind.endswith("execution_result") and bool(content.get("return_code")))
+    )
+
+
+def exit_code_in(output: str) -> int | None:
+    """The one that a shell tool states around a command's own output."""
+    stated = _EXIT_CODE.findall(output)
+    return int(stated[-1]) if stated else None
 
 
 def result_text(result: Any) -> str | None:
@@ -189,7 +334,12 @@ def error_in(result: str) -> str | None:
             inner = first(value, "output", "kwargs", "content", "result")
             if type(error := value.get("error")) in (str, dict) and error:
                 return text(mapping(error).get("message") or error)
-            if error is True or first(value, "isError", "is_error") is True or value.get("status") == "error":
+            statuses = (word(value.get(key)) or "" for key in _STATUSES)
+            if (
+                error is True
+                or first(value, "isError", "is_error") is True
+                or "error" in map(str.lower, statuses)
+            ):
                 return result_text(inner) or result
             value = parsed(inner)
     return value.strip() if type(value) is str and _ERROR.match(value[:200]) else None

@@ -46,7 +46,9 @@ def inferred_retries(trace: Trace) -> list[StepLink]:
     for step in trace.steps.values():
         if step.kind != "tool" or not (failed or step.failed):
             continue
-        key = step.agent and agent_key(step.agent), step.name
+        # A transcript's sub-agents may share a name, and each has its own start of ids.
+        run = step.id.rpartition("/")[0] if trace.is_transcript else None
+        key = run or (step.agent and agent_key(step.agent)), step.name
         waiting, tries = failed.setdefault(key, deque()), 1
         retry = latest_retry.get(key)
         # Once the agent has tried again and moved on, the other failures of that turn were given up.

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -20,6 +20,10 @@ StepKind = Literal["agent", "tool", "model", "handoff", "router", "step", "trans
 BRANCHED, RETRIED = "branched", "retried"
 SKIPPED_LINES = "skipped_lines"
 """In a preamble, how many lines among the messages could not be read."""
+MISSING = "missing"
+"""In a preamble, why no context of the transcript is whole."""
+APPROVED, REFUSED = "approved by a person", "refused by a person"
+WAITING, INTERRUPTED, RESUMED = "waiting for approval", "interrupted", "interrupted, then resumed"
 _BETWEEN_WORDS = re.compile(r"[\s_-]+")
 
 
@@ -63,6 +67,10 @@ class Step(Struct, kw_only=True, gc=False):
     call_id: str | None = None
     logs: str | None = None
     """The JSON of the log records that hold a model call's messages."""
+    message: dict[str, Any] | None = None
+    """Where `raw` is in a dress of its own: the message, a model's request, or a sub-agent's preamble."""
+    approval: str | None = None
+    """How a call that waited for a person went on."""
 
     @property
     def arguments(self) -> str | None:

@@ -11,12 +11,13 @@ import re
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import takewhile
+from typing import Any
 
-from explorer.inputs.values import first, mapping, parsed
-from explorer.traces.steps import SKIPPED_LINES, Step, Trace
+from explorer.inputs.values import first, mapping, parsed, word
+from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace
 from .dialects import definition_message, messages_of, parts_of_message, tools_of
 from .model_call import Conversation, Message, ModelCall, ModelCalls
-from .recorded import Recorded, recorded_in, settings_among
+from .recorded import Recorded, recorded_in, settings_among, tokens_in
 
 _WITHHELD = re.compile(
     r"(?:__REDACTED__|\[REDACTED\]|<redacted>|[<\[(][^<>\[\]()]{0,60}truncated[^<>\[\]()]{0,60}[>\])])\W{0,9}$",
@@ -25,7 +26,7 @@ _WITHHELD = re.compile(
 
 
 def model_calls(trace: Trace) -> ModelCalls:
-    return _Transcript(trace).read() if trace.is_transcript else _Spans(trace).read()
+    return _transcribed(trace) if trace.is_transcript else _Spans(trace).read()
 
 
 def _gap_of(message: Message) -> str | None:
@@ -129,63 +130,84 @@ def _squeezed(arguments: str) -> str:
     return "".join(arguments.split())
 
 
+def _transcribed(trace: Trace) -> ModelCalls:
+    """Each agent's messages are one conversation already."""
+    main = _Transcript(trace, _Thread(trace.agent, None), mapping(parsed(trace.preamble)), {})
+    talks = {"": main}
+    for step in trace.steps.values():
+        if step.kind == "agent":
+            talks[step.id] = _Transcript(trace, _Thread(step.name, step.id), step.message or {}, main.calls)
+        elif step.kind in ("model", "plumbing"):
+            talks.get(step.id.rpartition("/")[0], main).add(step)
+    conversations = [
+        talk.thread.conversation for talk in talks.values() if talk is main or talk.thread.messages
+    ]
+    advice = "Save the whole transcript, from its system prompt on."
+    return ModelCalls(
+        main.calls, conversations, "Trace the model calls, with their prompts." if main.missing else advice
+    )
+
+
 class _Transcript:
-    """It is one conversation already, in which each message of the assistant replies to all before it."""
+    """Each message of the assistant replies to all before it."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace, self.thread = trace, _Thread(trace.agent, None)
-
-    def read(self) -> ModelCalls:
-        record, thread, steps = mapping(parsed(self.trace.preamble)), self.thread, self.trace.steps
-        tools, settings = tools_of(first(record, "tools", "functions")), settings_among(record)
+    def __init__(
+        self, trace: Trace, thread: _Thread, record: dict[str, Any], calls: dict[str, ModelCall]
+    ) -> None:
+        self.steps, self.thread, self.calls = trace.steps, thread, calls
+        self.tools, self.settings = tools_of(first(record, "tools", "functions")), settings_among(record)
         system = first(record, "system", "instructions", "system_prompt")
-        opening = messages_of({"role": "system", "content": system}) if system else []
-        opening += map(definition_message, tools or ())
-        calls: dict[str, ModelCall] = {}
-        began, awaited = False, 0
-        thread.gap = "some lines of the transcript could not be read" if record.get(SKIPPED_LINES) else None
-        for step in steps.values():
-            if step.kind == "tool":
-                continue
-            parts = parts_of_message(mapping(parsed(step.raw)))
-            if opening and not (parts and parts[0].kind == "system"):
-                for part in opening:
-                    thread.append(part)
-                opening = []
-            if step.kind == "model" and awaited > 0 and thread.messages[-1].kind in ("user", "result"):
-                thread.gap = thread.gap or "the result of an earlier call is missing"
-            shown, gap, number = len(thread.messages), thread.gap, 1
-            for part in parts:
-                began = began or part.kind in ("system", "user")
-                awaited += (part.kind == "call") - (part.kind == "result")
-                called = steps.get(f"{step.id}.{number}") if part.kind == "call" else None
-                if called and called.name == part.name:
-                    part.step, number = called.id, number + 1
-                    thread.conversation.places[called.id] = len(thread.messages)
-                elif part.kind not in ("call", "result"):
-                    part.step = step.id
-                thread.append(part)
-            turn = steps[f"{step.id}.1"].turn if f"{step.id}.1" in steps else None
-            if begun := calls.get(turn or ""):
-                # The Responses API lists the calls of one reply as separate items.
-                begun.reply = range(begun.shown, len(thread.messages))
-                begun.on_responses = True
-            elif step.kind == "model":
-                calls[step.id] = ModelCall(
-                    step=step.id,
-                    conversation=thread.conversation,
-                    sent=range(shown),
-                    shown=shown,
-                    gap=gap or (None if began or system else "the transcript has no message before it"),
-                    reply=range(shown, len(thread.messages)),
-                    tools=tools,
-                    settings=settings,
-                    model=step.model,
-                    on_responses=step.name.startswith("function_call"),
-                )
-        return ModelCalls(
-            calls, [thread.conversation], "Save the whole transcript, from its system prompt on."
+        self.opening = messages_of({"role": "system", "content": system}) if system else []
+        self.opening += map(definition_message, self.tools or ())
+        self.began, self.awaited, self.missing = bool(system), 0, word(record.get(MISSING))
+        thread.gap = (
+            "some lines of the transcript could not be read" if record.get(SKIPPED_LINES) else self.missing
         )
+
+    def add(self, step: Step) -> None:
+        thread, message = self.thread, step.message or mapping(parsed(step.raw))
+        parts = parts_of_message(message)
+        if self.opening and not (parts and parts[0].kind == "system"):
+            for part in self.opening:
+                thread.append(part)
+            self.opening = []
+        begun = self.calls.get(step.turn or self.steps.get(f"{step.id}.1", step).turn or "")
+        if (
+            step.kind == "model"
+            and not begun
+            and self.awaited > 0
+            and thread.messages[-1].kind in ("user", "result")
+        ):
+            thread.gap = thread.gap or "the result of an earlier call is missing"
+        shown, gap, number = len(thread.messages), thread.gap, 1
+        for part in parts:
+            self.began = self.began or part.kind in ("system", "user")
+            self.awaited += (part.kind == "call") - (part.kind == "result")
+            called = self.steps.get(f"{step.id}.{number}") if part.kind == "call" else None
+            if called and called.name == part.name:
+                part.step, number = called.id, number + 1
+                thread.conversation.places[called.id] = len(thread.messages)
+            elif part.kind not in ("call", "result"):
+                part.step = step.id
+            thread.append(part)
+        if step.kind != "model":
+            return
+        if begun is None:
+            begun = self.calls[step.id] = ModelCall(
+                step=step.id,
+                conversation=thread.conversation,
+                sent=range(shown),
+                shown=shown,
+                gap=gap or (None if self.began else "the transcript has no message before it"),
+                reply=[],
+                tools=self.tools,
+                settings=self.settings,
+                model=step.model,
+            )
+        begun.reply = [*begun.reply, *range(shown, len(thread.messages))]
+        begun.on_responses = begun.on_responses or not step.name.startswith("assistant")
+        if usage := message.get("usage"):
+            begun.input_tokens, begun.output_tokens = tokens_in(mapping(usage))
 
 
 class _Spans:

@@ -50,8 +50,10 @@ def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[M
     if role in ("system", "user", "assistant"):
         # LangChain repeats in the content the calls that it lists.
         listed = first(message, "tool_calls", "toolCalls", "function_call")
+        listed = listed or message.get("invalid_tool_calls")
         parts += (part for part in _blocks(content, role) if not (listed and part.kind == "call"))
     else:
+        parts += [*calls_in(message)] if role != "tool" else []
         parts += _results(message | {"role": role, "content": content})
     if role not in ("system", "user", "tool") and not any(part.kind == "call" for part in parts):
         parts += calls_in(message)
@@ -100,7 +102,7 @@ def _blocks(content: Any, role: str) -> Iterator[Message]:
             yield Message("reasoning", text(said or first(block, "thinking", "summary")) or "")
         elif sort.endswith("text") or "text" in block:
             yield _said(text(said) or UNRECORDED, role)
-        elif found := [*_results({"content": [block]})] or [*calls_in([block])]:
+        elif found := [*calls_in([block]), *_results({"content": [block]})]:
             yield from found
         elif _CALLED.search(sort):
             yield from calls_in({"tool_calls": [block]})

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from explorer.inputs import Keys
 from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
+from explorer.traces.spans.losses import ATTRIBUTE_LIMIT
 from explorer.traces.spans.span import Span
 from explorer.traces.vocabularies import conventions
 from .dialects import calls_in, messages_of, tools_of
@@ -21,7 +22,16 @@ SETTINGS = (
 )
 _SETTINGS = Keys([*SETTINGS, "stop_sequences"])
 _PREFIXES = ("gen_ai.request.", "gen_ai.openai.request.", "ai.settings.")
-_INPUT_TOKENS = ("input_tokens", "prompt_tokens", "prompt", "input", "promptTokens", "inputTokens")
+_INPUT_TOKENS = (
+    "input_tokens",
+    "prompt_tokens",
+    "prompt",
+    "input",
+    "promptTokens",
+    "inputTokens",
+    "prompt_token_count",
+    "promptTokenCount",
+)
 _OUTPUT_TOKENS = (
     "output_tokens",
     "completion_tokens",
@@ -29,6 +39,8 @@ _OUTPUT_TOKENS = (
     "output",
     "completionTokens",
     "outputTokens",
+    "candidates_token_count",
+    "candidatesTokenCount",
 )
 _BACK_END = (
     "system_fingerprint",
@@ -36,8 +48,6 @@ _BACK_END = (
     "gen_ai.openai.response.system_fingerprint",
     "gen_ai.openai.system_fingerprint",
 )
-_ATTRIBUTE_LIMIT = 128
-"""OpenTelemetry's default. Not every exporter says that it was reached."""
 _USUAL_LENGTH_LIMITS = frozenset(
     [*(2**n for n in range(7, 21)), *(n * 10**e for n in (1, 2, 4, 5, 8) for e in (3, 4))]
 )
@@ -176,7 +186,7 @@ def _prompt(span: Span, given: Any) -> tuple[list[Message], str | None]:
 def _lost(span: Span) -> str | None:
     """Whether one of OpenTelemetry's limits was reached."""
     keys = span.attributes
-    if (span.dropped or len(keys) == _ATTRIBUTE_LIMIT) and not _ends_are_kept(keys):
+    if (span.dropped or len(keys) == ATTRIBUTE_LIMIT) and not _ends_are_kept(keys):
         return "its span reached the limit on attributes, and lost some"
     lengths = Counter(len(value) for value in {v for v in keys.values() if type(v) is str})
     longest = max(lengths, default=0)
@@ -224,6 +234,12 @@ def _tokens(span: Span, response: Mapping[str, Any]) -> tuple[int | None, int | 
     for event in span.events:
         usage |= event.attributes if event.name == "metadata" else {}
     body = response.get("usage") or mapping(response.get("llm_output")).get("token_usage")
-    usage = mapping(body) | dict(span.usage) | usage
+    return tokens_in(mapping(body) | dict(span.usage) | usage)
+
+
+def tokens_in(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
     used, made = (number(first(usage, *names)) for names in (_INPUT_TOKENS, _OUTPUT_TOKENS))
+    if used is not None:
+        # Anthropic counts what it cached apart.
+        used += sum(number(usage.get(f"cache_{how}_input_tokens")) or 0 for how in ("creation", "read"))
     return None if used is None else int(used), None if made is None else int(made)

@@ -13,7 +13,7 @@ from .trace_format import pooled, trace_format
 _PAIR = Keys("key value")
 _SPAN = Keys(
     "traceID spanID parentSpanID operationName startTime duration",
-    references=Keys("refType spanID"),
+    references=Keys("refType traceID spanID"),
     tags=_PAIR,
     logs=Keys("timestamp", fields=_PAIR),
 )
@@ -46,7 +46,9 @@ def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[st
 
     tags = pairs("tags", value)
     references = source.objects(line, "references", value.get("references"))
-    parent = next((each.get("spanID") for each in references if each.get("refType") == "CHILD_OF"), None)
+    # Work that was queued follows from its cause, and has no other parent.
+    own = [each for each in references if each.get("traceID", trace) == trace or not trace]
+    parent = min(own or [{}], key=lambda each: each.get("refType") != "CHILD_OF").get("spanID")
     start = source.time(line, "startTime", value.get("startTime"), MICROSECONDS)
     duration = number(value.get("duration"))
     end = None if start is None or duration is None else start + int(duration) * MICROSECONDS

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from explorer.inputs import Item, Keys
-from explorer.inputs.values import first, mapping, objects, parsed, text, word
-from explorer.traces.messages import offered_tools
+from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
+from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
 from .source import TraceFile, lines_of, raw_of
@@ -15,8 +15,9 @@ _TRACE = Keys("id observations htmlPath projectId")
 KEYS = Keys(_TRACE.names, trace=_TRACE, data=_TRACE)
 _KEYS = Keys(
     "id traceId parentObservationId name type startTime endTime level statusMessage input output "
-    "metadata model modelParameters usage usageDetails"
+    "metadata model modelParameters usage usageDetails depth"
 )
+_NEAR = 200
 _KINDS: dict[str, StepKind] = {
     "generation": "model",
     "agent": "agent",
@@ -54,10 +55,42 @@ def _observations(value: dict[str, Any]) -> Any:
 
 
 def _is_observation(value: dict[str, Any]) -> bool:
-    return {"id", "traceId", "type", "startTime", "parentObservationId"} <= _KEYS.respell(value).keys()
+    keys = _KEYS.respell(value).keys()
+    return {"id", "type", "startTime"} <= keys and (
+        "depth" in keys or {"traceId", "parentObservationId"} <= keys
+    )
+
+
+def _from_log_view(value: dict[str, Any], above: list[dict[str, Any]], trace: str) -> dict[str, Any]:
+    """The Log View gives a depth in place of a parent, no trace, and the start of the id after the name."""
+    depth, start = number(value.get("depth")) or 0, word(value.get("startTime")) or ""
+    outer = [each for each in above[-_NEAR:] if each["depth"] == depth - 1]
+    holding = [each for each in outer if (word(each.get("endTime")) or start) >= start]
+    parent = (holding or outer or [each for each in above if each["depth"] == depth - 1][-1:] or [{}])[-1]
+    name = (word(value.get("name")) or "").removesuffix(f" ({(word(value.get('id')) or '')[:8]})")
+    above.append(
+        value | {"name": name, "depth": depth, "traceId": trace, "parentObservationId": parent.get("id")}
+    )
+    return above[-1]
 
 
 def spans(source: TraceFile) -> Iterator[Span]:
+    found = list(_spans(source))
+    if found and not any(
+        span.input is not None or span.output is not None or span.attributes for span in found
+    ):
+        message = (
+            "No observation has an input or an output, so the question, arguments, requested calls and "
+            "branches "
+            "cannot be seen. Langfuse's Download button leaves them out: download from the Log View, or "
+            "use the API."
+        )
+        source.problem(None, message)
+    yield from found
+
+
+def _spans(source: TraceFile) -> Iterator[Span]:
+    viewed: list[dict[str, Any]] = []
     for item in source.items(fits, "a Langfuse trace with `observations`"):
         found = []
         for entry in _entries(item.value):
@@ -70,7 +103,10 @@ def spans(source: TraceFile) -> Iterator[Span]:
             if not listed:
                 source.remark(item.line, "trace", "no observations, so nothing to show.", harmless=True)
         for (trace, value), line in zip(found, _lines(item, len(found)), strict=True):
-            if span := _span(source, line, trace, _KEYS.respell(value), raw_of(item, value)):
+            named = _KEYS.respell(value)
+            if "depth" in named and "traceId" not in named:
+                named = _from_log_view(named, viewed, source.path.stem)
+            if span := _span(source, line, trace, named, raw_of(item, value)):
                 yield span
 
 
@@ -110,6 +146,8 @@ def _span(
     span = Span(trace_id, step, mapping(parsed(metadata.get("attributes"))))
     span.input, span.output = value.get("input"), value.get("output")
     span.graph_node = word(metadata.get("langgraph_node"))
+    if (kind := (word(value.get("type")) or "").lower()) not in _KINDS and looks_like_a_call(kind):
+        span.strange = [kind]
     if step.kind != "agent":
         step.agent = word(metadata.get("lc_agent_name"))
     if step.kind == "model":

@@ -1,13 +1,13 @@
 """LangSmith runs: flat, nested under `child_runs`, or as the post and patch lines of an ingestion log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from explorer.inputs import Keys
-from explorer.inputs.values import first, mapping, objects, text, word
-from explorer.traces.messages import offered_tools
+from explorer.inputs import Keys, Reading
+from explorer.inputs.values import as_list, first, mapping, objects, text, word
+from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
-from explorer.traces.steps import Step, StepKind
+from explorer.traces.steps import Step, StepKind, Trace
 from .source import TraceFile
 from .trace_format import pooled, trace_format
 
@@ -16,7 +16,7 @@ _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parse
 _UUID_LENGTH = 36
 _RUN = Keys(
     "id run_id trace_id parent_run_id dotted_order name run_type operation start_time end_time status error "
-    "inputs outputs child_runs",
+    "inputs outputs child_runs parent_run_ids metadata",
     extra=Keys("metadata invocation_params tool_call_id"),
 )
 KEYS = Keys([*_RUN.names, "runs"])
@@ -34,7 +34,32 @@ def _is_patch(value: dict[str, Any]) -> bool:
     return value.get("operation") == "patch" and "id" in value and "end_time" in value
 
 
-def spans(source: TraceFile) -> Iterator[Span]:
+def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterable[Trace]:
+    """A log may be rotated between a run's `post` and its `patch`, and between a run and its parent."""
+    runs = {source.name: _runs(source) for source in sources}
+    posted = {run_id: run for each in runs.values() for run_id, (_, run) in each.items() if "run_type" in run}
+    for source in sources:
+        for run_id, (_, patch) in [*runs[source.name].items()]:
+            if "run_type" not in patch and run_id in posted:
+                _merge(posted[run_id], patch)
+                del runs[source.name][run_id]
+                source.is_used = True
+    traces = _trace_ids({run_id: run for each in runs.values() for run_id, (_, run) in each.items()})
+
+    def spans(source: TraceFile) -> Iterator[Span]:
+        for run_id, (line, run) in runs.pop(source.name).items():
+            yield _span(source, line, word(run.get("trace_id")) or traces[run_id], run_id, run)
+
+    return pooled(spans)(sources, reading)
+
+
+def _merge(run: dict[str, Any], later: dict[str, Any]) -> None:
+    for key, value in later.items():
+        if value is not None and key not in ("child_runs", "operation"):
+            run[key] = mapping(run.get(key)) | value if type(value) is dict else value
+
+
+def _runs(source: TraceFile) -> dict[str, tuple[int, dict[str, Any]]]:
     runs: dict[str, tuple[int, dict[str, Any]]] = {}
     for item in source.items(fits, "a LangSmith run with a `run_type`"):
         top = [item.value] if _is_run(item.value) else source.objects(item.line, "runs", item.value["runs"])
@@ -48,13 +73,10 @@ def spans(source: TraceFile) -> Iterator[Span]:
             if run_id is None:
                 source.drop(item.line, "a run", "an `id`")
                 continue
-            merged = runs.setdefault(run_id, (item.line, {"parent_run_id": parent}))[1]
-            for key, value in run.items():
-                if value is not None and key not in ("child_runs", "operation"):
-                    merged[key] = mapping(merged.get(key)) | value if type(value) is dict else value
-    traces = _trace_ids({run_id: run for run_id, (_, run) in runs.items()})
-    for run_id, (line, run) in runs.items():
-        yield _span(source, line, traces[run_id], run_id, run)
+            # The newer schema lists every ancestor, from the root down.
+            parent = parent or word([None, *as_list(run.get("parent_run_ids"))][-1])
+            _merge(runs.setdefault(run_id, (item.line, {"parent_run_id": parent}))[1], run)
+    return runs
 
 
 def _trace_ids(runs: dict[str, dict[str, Any]]) -> dict[str, str]:
@@ -76,7 +98,10 @@ def _trace_ids(runs: dict[str, dict[str, Any]]) -> dict[str, str]:
 
 def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, Any]) -> Span:
     extra = mapping(run.get("extra"))
-    metadata, settings = mapping(extra.get("metadata")), mapping(extra.get("invocation_params"))
+    metadata, settings = (
+        mapping(extra.get("metadata") or run.get("metadata")),
+        mapping(extra.get("invocation_params")),
+    )
     run_type = source.one_of(line, "run_type", run.get("run_type"), _RUN_TYPES)
     if run_type is None:
         source.remark(
@@ -89,7 +114,7 @@ def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, 
         parent=word(run.get("parent_run_id")),
         start=source.time(line, "start_time", run.get("start_time")),
         end=source.time(line, "end_time", run.get("end_time")),
-        failed=bool(run.get("error")) or run.get("status") == "error",
+        failed=bool(run.get("error")) or (word(run.get("status")) or "").lower() == "error",
         error=text(run.get("error")) or None,
         agent=word(metadata.get("lc_agent_name")),
         file=source.name,
@@ -98,6 +123,8 @@ def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, 
     )
     span = Span(trace, step, call_id=word(extra.get("tool_call_id")))
     span.input, span.output = _bare(run.get("inputs"), "input"), _bare(run.get("outputs"), "output")
+    if run_type and run_type not in _RUN_TYPES and looks_like_a_call(run_type):
+        span.strange = [run_type]
     if run_type == "chain":
         span.graph_node = word(metadata.get("langgraph_node"))
     if step.kind == "model":
@@ -120,4 +147,4 @@ def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", value) if "run_type" in value else None
 
 
-FORMAT = trace_format("langsmith", "LangSmith", KEYS, fits, pooled(spans))
+FORMAT = trace_format("langsmith", "LangSmith", KEYS, fits, _traces)

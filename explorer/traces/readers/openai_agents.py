@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs import Keys
-from explorer.inputs.values import first, mapping, objects, text, word, words
-from explorer.traces.messages import offered_tools
+from explorer.inputs import BadItem, InputFile, Item, Keys
+from explorer.inputs.values import first, mapping, objects, parsed, text, word, words
+from explorer.limits import MB
+from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
 from .source import TraceFile, lines_of, raw_of
@@ -35,10 +36,35 @@ def fits(value: dict[str, Any]) -> bool:
     return any(each.get("object") in ("trace", "trace.span") for each in (value, *objects(value.get("data"))))
 
 
+def _is_printed(file: InputFile) -> bool:
+    return not file.foreign and "[Exporter] Export span: {" in file.text[:MB]
+
+
+def _items(source: TraceFile) -> Iterator[Item | BadItem]:
+    """The console exporter prints JSON in JavaScript and a dict in Python, among other output."""
+    if not _is_printed(source.input) or any(map(fits, source.input.objects)):
+        yield from source.input.items()
+        return
+    for number, line in enumerate(source.input.text.split("\n"), 1):
+        _, found, printed = line.partition("[Exporter] Export span: ")
+        if found:
+            value = parsed(printed.strip())
+            is_whole = type(value) is dict
+            yield (
+                Item(number, value, text(value) or "")
+                if is_whole
+                else BadItem(number, "Skipped: the span is cut off. Correct or remove it.")
+            )
+        elif line.strip() and "[Exporter] Export trace" not in line:
+            source.remark(
+                number, "line", "other output between the spans, which was passed over.", harmless=True
+            )
+
+
 def spans(source: TraceFile) -> Iterator[Span]:
     announced: dict[str | None, int] = {}
     seen = set()
-    for item in source.items(fits, "an object whose `object` is trace or trace.span"):
+    for item in source.items(fits, "an object whose `object` is trace or trace.span", _items(source)):
         wrapped = item.value.get("object") not in ("trace", "trace.span")
         found = source.objects(item.line, "data", item.value["data"]) if wrapped else [item.value]
         for value, line in zip(found, lines_of(item, ("object",), len(found)), strict=True):
@@ -83,7 +109,28 @@ def _span(
     )
     if step.kind == "handoff" and not data.get("to_agent"):
         step.kind = "step"
-    span = Span(trace, step, input=data.get("input"), output=data.get("output"))
+    # A processor of one's own can add what `export()` leaves out of a Responses call.
+    span = Span(
+        trace,
+        step,
+        input=first(data, "input", "_input"),
+        output=first(data, "output", "response", "_response"),
+    )
+    response, kind = mapping(span.output), word(data.get("type")) or ""
+    if kind == "response" and span.input is None:
+        source.remark(
+            line,
+            "model call",
+            f"its prompt is not in the export, so the question may be missing. {_SWITCH}",
+            harmless=True,
+        )
+    elif kind not in (*_KINDS, "mcp_tools") and looks_like_a_call(kind):
+        span.strange = [kind]
+    if kind == "response":
+        step.model, step.offered = (
+            step.model or word(response.get("model")),
+            offered_tools(response.get("tools")),
+        )
     span.handoffs, span.usage = words(data.get("handoffs")), mapping(data.get("usage"))
     if step.kind == "model":
         span.settings, span.switch = settings | {"model": step.model}, _SWITCH
@@ -94,4 +141,4 @@ def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", KEYS.respell(value), None) if "span_data" in KEYS.respell(value) else None
 
 
-FORMAT = trace_format("openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans))
+FORMAT = trace_format("openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans), printed=_is_printed)

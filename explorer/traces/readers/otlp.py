@@ -97,11 +97,11 @@ def spans(source: TraceFile) -> Iterator[Span | SpanLog]:
         for value, line in zip(
             found, lines_of(item, ("spanId", "startTimeUnixNano"), len(found)), strict=True
         ):
-            if span := _span(source, line, value):
+            if span := span_of(source, line, value):
                 yield span
 
 
-def _span(source: TraceFile, line: int, written: dict[str, Any]) -> Span | None:
+def span_of(source: TraceFile, line: int, written: dict[str, Any]) -> Span | None:
     value = _SPAN.respell(written)
     trace, span_id = _id(value.get("traceId")), _id(value.get("spanId"))
     if trace is None or span_id is None:
@@ -201,8 +201,10 @@ def _value(value: Any) -> Any:
 
 def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return (
-        _span(source, 0, value) if "startTimeUnixNano" in _SPAN.respell(value) or "spanId" in value else None
+        span_of(source, 0, value)
+        if "startTimeUnixNano" in _SPAN.respell(value) or "spanId" in value
+        else None
     )
 
 
-FORMAT = trace_format("otlp", "OTLP/JSON", KEYS, fits, pooled(spans))
+FORMAT = trace_format("otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans))

@@ -45,7 +45,7 @@ def spans(source: TraceFile) -> Iterator[Span]:
             found = source.objects(item.line, "spans", item.value["spans"])
             lines = lines_of(item, ("start_time",), len(found))
         for value, line in zip(found, lines, strict=True):
-            if span := _span(source, line, _KEYS.respell(value), raw_of(item, value)):
+            if span := span_of(source, line, value, raw_of(item, value)):
                 yield span
 
 
@@ -77,10 +77,13 @@ def _without_log_lines(source: TraceFile) -> Iterable[Item | BadItem]:
     return scan(_LOG_LINE.sub(pass_over, content))
 
 
-def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) -> Span | None:
+def span_of(source: TraceFile, line: int, spelled: dict[str, Any], raw: str | None = None) -> Span | None:
+    value = _KEYS.respell(spelled)
     ids = _KEYS.of(value.get("context")) or value
-    trace = _id(first(ids, "trace_id", "context.trace_id"), 32)
-    span_id = _id(first(ids, "span_id", "context.span_id"), 16)
+    written = word(first(ids, "trace_id", "context.trace_id")) or ""
+    in_decimal = len(written) > 32 and written.isdecimal()
+    trace = _id(first(ids, "trace_id", "context.trace_id"), 32, in_decimal)
+    span_id = _id(first(ids, "span_id", "context.span_id"), 16, in_decimal)
     if trace is None or span_id is None:
         source.drop(line, "a span", "a `trace_id` and a `span_id`")
         return None
@@ -93,7 +96,7 @@ def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) 
     step = Step(
         id=span_id,
         name=word(value.get("name")) or span_id,
-        parent=_id(parent, 16),
+        parent=_id(parent, 16, in_decimal),
         start=source.time(line, "start_time", value.get("start_time")),
         end=source.time(line, "end_time", value.get("end_time")),
         status="completed" if code.endswith("OK") or code == "1" else None,
@@ -101,7 +104,7 @@ def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) 
         error=text(error) if failed and error else None,
         file=source.name,
         line=line,
-        raw=raw,
+        raw=raw or text(spelled),
     )
     attributes = parsed(value.get("attributes"))
     if attributes and type(attributes) is not dict:
@@ -118,7 +121,10 @@ def _span(source: TraceFile, line: int, value: dict[str, Any], raw: str | None) 
     return Span(trace, step, mapping(attributes), events, dropped=bool(dropped))
 
 
-def _id(value: object, digits: int) -> str | None:
+def _id(value: object, digits: int, in_decimal: bool) -> str | None:
+    """Hex, also for an integer that was saved as text."""
+    if type(value) is str and value.isdecimal() and len(value) < 40 and (in_decimal or len(value) > digits):
+        value = int(value)
     written = f"{value:0{digits}x}" if type(value) is int else word(value) or ""
     if written.startswith("0x"):
         written = written[2:].lower()
@@ -126,7 +132,7 @@ def _id(value: object, digits: int) -> str | None:
 
 
 def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
-    return _span(source, 0, _KEYS.respell(value), None) if _is_span(value) else None
+    return span_of(source, 0, value, "{}") if _is_span(value) else None
 
 
 FORMAT = trace_format("sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans))

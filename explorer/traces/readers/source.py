@@ -25,6 +25,8 @@ class TraceFile(SourceFile):
         super().__init__(file, reading)
         self._keys = keys
         self._remarks: dict[tuple[str, str, bool], list[int | None]] = {}
+        self.is_used = False
+        """It adds to the traces of other files, and needs none of its own."""
 
     def drop(self, line: int, what: str, needs: str) -> None:
         self.problem(line, f"Skipped {what}: it needs {needs}. Correct or remove it.")
@@ -32,6 +34,13 @@ class TraceFile(SourceFile):
     def remark(self, line: int | None, noun: str, remark: str, *, harmless: bool = False) -> None:
         """Something that may hold for many spans. It is reported once, with a count and its first line."""
         self._remarks.setdefault((noun, remark, harmless), []).append(line)
+
+    def not_understood(self, line: int | None, kind: str, noun: str = "item") -> None:
+        remark = (
+            f"its type is {clip(kind, 60)!r}. It looks like a tool call, and is not understood, so it is not "
+            "counted. A call needs a known type and a name."
+        )
+        self.remark(line, noun, remark)
 
     def report_remarks(self) -> None:
         for (noun, remark, harmless), lines in self._remarks.items():

@@ -7,27 +7,31 @@
 - A wrapper that is typed as an agent, and a proxy of the same agent, are plumbing.
 - A call counts once, whether it shows as a model's request, a tool span, a tool span inside that, or an
   untyped span of the requested name. Requests stand in for tool spans only where the trace has none.
-- In LangGraph, a node's last child that returns a bare name is the router that chose the next node.
+- A chain that holds model calls is a sub-agent if a call transferred to it, if it is a whole graph inside a
+  tool call, or if it names another agent than the chain around it.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec import Struct
 
 from explorer.inputs import Reading
 from explorer.inputs.values import mapping, parsed, text, word
-from explorer.traces.messages import messages_in, results_in
+from explorer.traces.messages import messages_in, replies_in
 from explorer.traces.readers.source import TraceFile, declaration
 from explorer.traces.steps import Declaration, Step, Trace, agent_key
 from explorer.traces.vocabularies import conventions
-from .calls import Request, Requests, judge_result, record_result
+from . import langgraph
+from .calls import Request, Requests, judge_result, record_results
+from .losses import report_losses
+from .repeats import fold_nested, fold_siblings
 from .span import Span
+from .sub_agents import graphs_with_models, move_into_callers
 from .tree import in_order, unique
 
 _TRANSFER = re.compile(r"(?:transfer|handoff|hand_off|delegate)[ _-](?:back[ _-])?to[ _-](.+)", re.IGNORECASE)
-_BARE_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,63}")
-_DEFAULT_WORKFLOW = "Agent workflow"
 
 
 class _Scope(Struct, gc=False):
@@ -39,15 +43,24 @@ class _Scope(Struct, gc=False):
     agent: str | None = None
     request: str | None = None
     turn: Step | None = None
+    inherited: str | None = None
+    """The name of its caller, which LangChain hands down to the runs of a sub-agent without one."""
 
 
-def assemble(
-    trace_id: str, spans: Sequence[Span], sources: Mapping[str, TraceFile], reading: Reading
-) -> Trace:
+def assemble(trace_id: str, spans: list[Span], sources: Mapping[str, TraceFile], reading: Reading) -> Trace:
+    """The vocabularies have described the spans."""
+    files = tuple(dict.fromkeys(span.step.file for span in spans))
     by_id = {span.step.id: span for span in reversed(spans)}
-    steps = [span.step for span in spans]
-    steps = in_order(steps if len(by_id) == len(spans) else unique(steps, reading), reading)
-    return _Assembly([by_id[step.id] for step in steps], sources).trace(trace_id)
+    if len(by_id) < len(spans):
+        spans = [by_id[step.id] for step in unique((span.step for span in spans), reading)]
+    for span in spans:
+        report_losses(span, sources[span.step.file])
+    if any(span.graph_node for span in spans):
+        spans = [*spans, *langgraph.jumps(spans)]
+        by_id = {span.step.id: span for span in spans}
+    move_into_callers(spans)
+    steps = in_order([span.step for span in spans], reading)
+    return _Assembly([by_id[step.id] for step in steps], sources).trace(trace_id, files)
 
 
 class _Assembly:
@@ -55,7 +68,7 @@ class _Assembly:
         self.spans = spans
         self.sources = sources
         self.by_id: dict[str | None, Span] = {span.step.id: span for span in spans}
-        self.around: dict[str | None, Span | None] = {}
+        self.around = fold_nested(spans, self.by_id)
         """The nearest agent, tool or model around each span."""
         self.requests = Requests()
         self.top = _Scope()
@@ -64,11 +77,10 @@ class _Assembly:
         self.transfer: tuple[str, str | None] | None = None
         """The agent that the latest transferring call named, and the agent that called."""
 
-    def trace(self, trace_id: str) -> Trace:
-        for span in self.spans:
-            conventions.describe(span)
-        self._fold_repeats()
-        self._find_routers()
+    def trace(self, trace_id: str, files: tuple[str, ...]) -> Trace:
+        fold_siblings(self.spans)
+        if any(span.graph_node for span in self.spans):
+            langgraph.mark_routers(self.spans, self.by_id)
         # An agent that was started by a tool call did not make the calls around it.
         agents = [
             span.step.name
@@ -85,7 +97,7 @@ class _Assembly:
         return Trace(
             id=trace_id,
             steps={step.id: step for step in steps},
-            files=tuple(dict.fromkeys(step.file for step in steps)),
+            files=tuple(dict.fromkeys([*(step.file for step in steps), *files])),
             declarations=tuple(self._declarations()),
             agent=agents[0] if agents else None,
             request=self.top.request,
@@ -95,61 +107,22 @@ class _Assembly:
         outer = self.around[span.step.id]
         return outer is not None and outer.step.kind == "tool"
 
-    def _fold_repeats(self) -> None:
-        working: set[str] = set()
-        unnamed_around_agent: dict[str, Span] = {}
-        for span in self.spans:
-            step, parent = span.step, self.by_id.get(span.step.parent)
-            outer = parent
-            if parent and parent.step.kind not in ("agent", "tool", "model"):
-                outer = self.around[parent.step.id]
-            self.around[step.id] = outer
-            if outer is None or step.kind not in ("agent", "tool", "model"):
-                continue
-            if step.kind != "agent":
-                working.add(outer.step.id)
-            if step.kind != outer.step.kind:
-                continue
-            if step.kind == "model":
-                _merge_model_calls(outer, span)
-            elif step.kind == "agent" and (
-                outer.step.name == _DEFAULT_WORKFLOW or (outer.unnamed and not span.unnamed)
-            ):
-                unnamed_around_agent[outer.step.id] = outer
-            elif _is_repeat(outer, span):
-                step.kind = "plumbing"
-                for field in ("input", "output"):
-                    if getattr(outer, field) is None:
-                        setattr(outer, field, getattr(span, field))
-                if step.failed and not outer.step.failed:
-                    outer.step.failed, outer.step.status, outer.step.error = True, step.status, step.error
-        for wrapper in unnamed_around_agent.values():
-            if wrapper.step.id not in working:
-                wrapper.step.kind = "plumbing"
-
-    def _find_routers(self) -> None:
-        if not any(span.graph_node for span in self.spans):
-            return
-        last_child = {span.step.parent: span for span in self.spans}
-        for parent_id, span in last_child.items():
-            step, parent = span.step, self.by_id.get(parent_id)
-            if (
-                parent
-                and step.kind == "plumbing"
-                and span.graph_node == parent.step.name != step.name
-                and step.id not in last_child
-                and not step.name.endswith("Parser")
-                and type(taken := parsed(span.output)) is str
-                and _BARE_NAME.fullmatch(taken)
-            ):
-                step.kind, step.output = "router", taken
-
     def _place(self, span: Span, typed_tools: set[str]) -> None:
         step = span.step
         scope = self.scopes[step.id] = self.scopes.get(step.parent, self.top)
         if step.kind == "agent":
             return self._enter_agent(span, scope)
-        if not step.agent or (scope.agent and agent_key(step.agent) == agent_key(scope.agent)):
+        if step.kind == "plumbing" and step.parent and (caller := self._caller_of_chain(span, scope)):
+            step.kind = "agent"
+            self._enter_agent(span, scope)
+            step.delegated, step.agent = True, caller[0]
+            self.scopes[step.id].inherited = caller[0]
+            return None
+        if (
+            not step.agent
+            or step.agent == scope.inherited
+            or (scope.agent and agent_key(step.agent) == agent_key(scope.agent))
+        ):
             step.agent = scope.agent
         if step.kind == "model":
             scope.turn = step
@@ -171,6 +144,28 @@ class _Assembly:
                 self._run_tool(span, scope, request)
             elif scope is self.top and scope.request is None and span.input is not None:
                 scope.request = conventions.request(span)
+
+    @cached_property
+    def _chains(self) -> tuple[set[str | None], set[str | None]]:
+        return graphs_with_models(self.spans)
+
+    def _caller_of_chain(self, span: Span, scope: _Scope) -> tuple[str | None] | None:
+        """If this chain is a sub-agent, the name of the agent that called it, which may be unknown."""
+        step, parent = span.step, self.by_id.get(span.step.parent)
+        is_transferred = self.transfer and span.graph_node and self.transfer[0] == agent_key(step.name)
+        if parent is None or not (is_transferred or step.agent or parent.step.kind == "tool"):
+            return None
+        holding, whole = self._chains
+        if step.id not in holding or (scope.agent and agent_key(scope.agent) == agent_key(step.name)):
+            return None
+        if is_transferred and self.transfer:
+            return (self.transfer[1],)
+        outer = scope.agent if parent is scope.span else parent.step.agent
+        is_other = step.agent not in (None, outer, scope.inherited)
+        if (parent.step.kind == "tool" and step.id in whole) or (is_other and outer and step.id in whole):
+            step.name = (is_other and step.agent) or step.name
+            return (outer,)
+        return None
 
     def _enter_agent(self, span: Span, outer: _Scope) -> None:
         step, caller = span.step, self.around[span.step.id]
@@ -207,7 +202,8 @@ class _Assembly:
         step.output, step.call_id = text(span.output), span.call_id
         if request and span.input is not None:
             step.asked = text(request.call.arguments)
-        judge_result(step)
+        if not span.states_failure:
+            judge_result(step)
         self._note_transfer(step.name, span.input, step.agent)
 
     def _share_requests(self) -> None:
@@ -231,7 +227,7 @@ class _Assembly:
             asker = request.asker.step
             if handed_over and _TRANSFER.fullmatch(request.call.name):
                 continue
-            if has_tool_spans:
+            if has_tool_spans and not request.call.by_server:
                 remark = "asked for by a model, but no span shows it running, so it is not a tool choice."
                 self.sources[asker.file].remark(asker.line, "tool call", remark, harmless=True)
             else:
@@ -240,21 +236,17 @@ class _Assembly:
             return [span.step for span in self.spans]
         steps = []
         awaited: dict[str | None, Step] = {}
+        latest: list[Step] = []
         for span in self.spans:
             steps.append(span.step)
-            if awaited and span.step.kind == "model":
-                results = [
-                    result
-                    for message in messages_in(conventions.prompt(span))
-                    for result in results_in(message)
-                ]
-                for result in reversed(results):
-                    if result.call_id and result.call_id in awaited:
-                        record_result(awaited.pop(result.call_id), result)
-            for number, request in enumerate(asked.get(span.step.id, ()), 1):
-                steps.append(step := _requested_step(request, number))
-                if request.call.id:
-                    awaited[request.call.id] = step
+            if (awaited or latest) and span.step.kind == "model":
+                record_results(messages_in(conventions.prompt(span)), awaited, latest)
+            if requests := asked.get(span.step.id):
+                latest = [_requested_step(request, number) for number, request in enumerate(requests, 1)]
+                steps += latest
+                awaited.update((step.call_id, step) for step in latest if step.call_id)
+                # A tool that the server ran has its result in the same reply.
+                record_results(replies_in(conventions.reply(span)), awaited, [])
         return steps
 
     def _declarations(self) -> list[Declaration]:
@@ -267,21 +259,6 @@ class _Assembly:
                 self.sources[step.file], step.line, event.attributes, step.id, event.time, step.raw
             )
         ]
-
-
-def _is_repeat(outer: Span, inner: Span) -> bool:
-    """Whether two libraries each recorded the same tool call or the same run of an agent."""
-    if outer.call_id and inner.call_id:
-        return outer.call_id == inner.call_id
-    return agent_key(outer.step.name) == agent_key(inner.step.name)
-
-
-def _merge_model_calls(outer: Span, inner: Span) -> None:
-    """One model call can be several nested spans. The innermost speaks for it, with all that they know."""
-    inner.calls, outer.calls = inner.calls or outer.calls, ()
-    for field in ("offered", "model", "temperature", "seed"):
-        if getattr(inner.step, field) is None:
-            setattr(inner.step, field, getattr(outer.step, field))
 
 
 def _requested_step(request: Request, number: int) -> Step:
@@ -298,6 +275,7 @@ def _requested_step(request: Request, number: int) -> Step:
         requested_only=True,
         offered=asker.offered,
         input=text(request.call.arguments),
+        call_id=request.call.id,
         file=asker.file,
         line=asker.line,
         raw=asker.raw,

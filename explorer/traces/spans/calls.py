@@ -1,13 +1,22 @@
 """Pairs the calls that a model asked for with the spans that ran them, so that each counts once."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from msgspec import Struct
 
 from explorer.traces.arguments import leaves
-from explorer.traces.messages import ToolCall, ToolResult, error_in, result_text
+from explorer.traces.messages import (
+    ToolCall,
+    ToolResult,
+    error_in,
+    requested_calls,
+    result_text,
+    results_in,
+    role_of,
+)
 from explorer.traces.steps import Step
 from .span import Span
 
@@ -79,13 +88,41 @@ def _overlap(earlier: Step, later: Step) -> bool:
     return earlier.end is not None and later.start is not None and later.start < earlier.end
 
 
-def record_result(step: Step, result: ToolResult) -> None:
-    """Give a call the result that a later message reports."""
+def record_result(step: Step, result: ToolResult, failed: bool | None = None) -> None:
+    """Give a call the result that a later message reports. `failed` is what else its file says of it."""
     step.output, step.status = result_text(result.content), "completed"
-    if result.flagged:
+    if result.flagged or failed:
         step.failed, step.status, step.error = True, "failed", step.output
-    else:
+    elif failed is None:
         judge_result(step)
+
+
+def record_results(
+    messages: Iterable[dict[str, Any]], awaited: dict[str | None, Step], latest: list[Step]
+) -> None:
+    """Of a prompt. Those without a call id answer `latest`, if that is the turn that they follow."""
+    named: list[ToolResult] = []
+    trailing: list[ToolResult] = []
+    asked: list[str] = []
+    for message in messages:
+        if role_of(message) != "tool" and (calls := requested_calls(message)):
+            asked, trailing = (
+                [call.name for call in calls]
+                if trailing or not asked
+                else [*asked, *(c.name for c in calls)],
+                [],
+            )
+        for result in results_in(message):
+            named.append(result)
+            trailing.append(result)
+    for result in reversed(named):
+        if result.call_id and result.call_id in awaited:
+            record_result(awaited.pop(result.call_id), result)
+    if not asked or asked[-len(latest) :] == [step.name for step in latest]:
+        for result in (result for result in trailing if not result.call_id):
+            if step := next((s for s in latest if s.status is None and result.name in (None, s.name)), None):
+                record_result(step, result)
+    latest[:] = [step for step in latest if step.status is None]
 
 
 def judge_result(step: Step) -> None:

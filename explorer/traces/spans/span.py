@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from explorer.traces.messages import ToolCall
+from explorer.traces.messages import ToolCall, requested_calls
 from explorer.traces.steps import Step
 
 
@@ -41,6 +41,21 @@ class Span(Struct, gc=False):
     """How its tool is made to record prompts."""
     dropped: bool = False
     """It says that some of its attributes were dropped."""
+    library: str | None = None
+    """Whose vocabulary it speaks."""
+    states_failure: bool = False
+    """Its format flags a tool that failed, so the text of a result is not searched for an error."""
+    is_mcp: bool = False
+    goes_on: bool = False
+    """It is a further event of the call around it, or else of the latest with its `call_id`."""
+    strange: Sequence[str] = ()
+    """Its own type, or those of parts of its reply, that look like calls and are not understood."""
+
+
+def note_calls(span: Span, reply: object) -> None:
+    strange: list[str] = []
+    span.calls = requested_calls(reply, strange)
+    span.strange = strange or span.strange
 
 
 class SpanLog(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from explorer.inputs import Reading
+from explorer.inputs.values import parsed
 from explorer.model import Finding, Problem
 from explorer.phrases import count, place
 from explorer.traces.steps import Step
@@ -15,7 +16,7 @@ def unique(steps: Iterable[Step], reading: Reading) -> list[Step]:
     for step in steps:
         if (first := kept.setdefault(step.id, step)) is step:
             continue
-        if first.raw == step.raw:
+        if first.raw == step.raw or parsed(first.raw) == parsed(step.raw):
             copies.append(step)
         else:
             message = (

@@ -1,11 +1,14 @@
 """Asks each vocabulary about a span, and applies the conventions that all of them share."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from explorer.inputs.values import text, unflatten, word
-from explorer.traces.messages import requested_calls, user_request
-from explorer.traces.spans.span import Span
-from . import genai, monocle, openinference, vercel
+from explorer.traces.messages import user_request
+from explorer.traces.spans.span import Span, note_calls
+from explorer.traces.steps import INTERRUPTED, WAITING
+from . import beeai, genai, mlflow, monocle, openinference, traceloop, vercel
 
 _TRANSPORT_KEYS = frozenset(
     {
@@ -22,8 +25,20 @@ _TRANSPORT_KEYS = frozenset(
         "messaging.system",
     }
 )
-# LangGraph passes control to another agent, or to a person, by raising these.
-_CONTROL_FLOW = re.compile(r"(?:[\w.]+\.)?(ParentCommand|GraphInterrupt|NodeInterrupt)\b")
+_NO_FAILURES = {
+    "ParentCommand": "handed off",
+    "GraphInterrupt": INTERRUPTED,
+    "NodeInterrupt": INTERRUPTED,
+    "CallDeferred": INTERRUPTED,
+    "ApprovalRequired": WAITING,
+    "GeneratorExit": "closed early",
+}
+"""What is raised to pass control to another agent or a person, or to close a stream."""
+_CONTROL_FLOW = re.compile(rf"(?:[\w.]+\.)?({'|'.join(_NO_FAILURES)})\b")
+_TYPE_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "span.type")
+_NAMES_A_TOOL = frozenset(["tool.name", "tool_name", "tool_call.function.name", "mcp.tool.name"])
+_SPAN_OF_A_CALL = re.compile(r"tool|function|mcp|[_.]call$", re.IGNORECASE)
+_TOOL_TYPES = ("execute_tool", "tool")
 _TOOL_AFFIX = re.compile(
     r"^(?:execute_tool |running tool: |tool: |tool_call |tools/call )|\.tool$", re.IGNORECASE
 )
@@ -33,12 +48,25 @@ def describe(span: Span) -> None:
     keys, step = span.attributes, span.step
     if keys:
         if "ai.operationId" in keys or "ai.toolCall.name" in keys:
+            span.library = "vercel"
             vercel.describe(span)
         if "openinference.span.kind" in keys:
+            span.library = "openinference"
             openinference.describe(span)
+            if "target" in keys:
+                beeai.describe(span)
         if "span.type" in keys:
+            span.library = "monocle"
             monocle.describe(span)
+        if "mlflow.spanType" in keys:
+            span.library = "mlflow"
+            mlflow.describe(span)
         genai.describe(span)
+        if "traceloop.span.kind" in keys:
+            span.library = "traceloop"
+            traceloop.describe(span)
+        if step.kind == "plumbing" and span.library != "beeai" and (kind := _strange_type(keys)):
+            span.strange = [kind]
         if step.kind == "plumbing" and not _TRANSPORT_KEYS.isdisjoint(keys):
             step.kind = "transport"
         if "error.type" in keys and step.status is None:
@@ -49,13 +77,24 @@ def describe(span: Span) -> None:
     elif step.kind == "tool":
         step.name = tool_name(step.name)
     elif step.kind == "model" and not span.calls and span.output is not None:
-        span.calls = requested_calls(span.output)
-    if step.failed:
+        note_calls(span, span.output)
+    if deferral := keys.get("pydantic_ai.tool.deferral.name"):
+        step.failed, step.status = False, _NO_FAILURES.get(word(deferral) or "", INTERRUPTED)
+    elif step.failed:
         _failure(span)
     elif step.status is None and step.end is not None:
         step.status = "completed"
     if step.start is not None and step.end is not None and step.end >= step.start:
         step.duration_ms = (step.end - step.start) / 1e6
+
+
+def _strange_type(keys: Mapping[str, Any]) -> str | None:
+    kinds = [kind for key in _TYPE_KEYS if (kind := word(keys.get(key)))]
+    if not kinds and not _NAMES_A_TOOL.isdisjoint(keys):
+        return f"none, with {min(_NAMES_A_TOOL.intersection(keys))}"
+    return next(
+        (kind for kind in kinds if _SPAN_OF_A_CALL.search(kind) and kind.lower() not in _TOOL_TYPES), None
+    )
 
 
 def tool_name(span_name: str) -> str:
@@ -71,9 +110,7 @@ def _failure(span: Span) -> None:
     step.error = step.error or ": ".join(filter(None, (kind, message))) or None
     control = _CONTROL_FLOW.match(kind or "") or _CONTROL_FLOW.match(step.error or "")
     step.failed = not control
-    step.status = (
-        "failed" if not control else "handed off" if control[1] == "ParentCommand" else "interrupted"
-    )
+    step.status = _NO_FAILURES[control[1]] if control else "failed"
 
 
 def prompt(span: Span) -> object:

@@ -4,9 +4,9 @@ from itertools import starmap
 from typing import Any
 
 from explorer.inputs.values import first, mapping, objects, parsed, unflatten, word
-from explorer.traces.messages import offered_tools, requested_calls
-from explorer.traces.spans.span import Span
-from explorer.traces.steps import StepKind
+from explorer.traces.messages import offered_tools
+from explorer.traces.spans.span import Span, note_calls
+from explorer.traces.steps import APPROVED, REFUSED, StepKind
 
 _OPERATIONS: dict[str | None, StepKind] = {
     "execute_tool": "tool",
@@ -16,6 +16,7 @@ _OPERATIONS: dict[str | None, StepKind] = {
     "text_completion": "model",
     "call_llm": "model",
     "retrieval": "step",
+    "agent_handoff": "handoff",
 }
 _TRACELOOP_KINDS: dict[str | None, StepKind] = {"tool": "tool", "agent": "agent"}
 _SPEAKERS: dict[str | None, str] = {
@@ -35,7 +36,7 @@ def describe(span: Span) -> None:
         kind = _OPERATIONS.get((word(operation) or "").strip().lower())
     elif "traceloop.span.kind" in keys:
         kind = _TRACELOOP_KINDS.get(word(keys["traceloop.span.kind"]))
-    elif "gen_ai.tool.name" in keys:
+    elif "gen_ai.tool.name" in keys or keys.get("mcp.method.name") == "tools/call":
         kind = "tool"
     elif "gen_ai.request.model" in keys and keys.get("llm.request.type") != "embedding":
         kind = "model"
@@ -44,7 +45,15 @@ def describe(span: Span) -> None:
     if step.kind == "plumbing" and kind:
         step.kind = kind
     agent = word(keys.get("gen_ai.agent.name"))
+    if step.kind == "handoff" and (target := word(keys.get("gen_ai.handoff.to_agent"))):
+        step.name, agent = target, word(keys.get("gen_ai.handoff.from_agent"))
     if step.kind == "agent":
+        span.unnamed = span.unnamed or (
+            agent is None
+            and not step.name.startswith("invoke_agent ")
+            and kind == "agent"
+            and operation is not None
+        )
         step.name = agent or word(first(keys, "traceloop.entity.name", "gen_ai.agent.id")) or step.name
         step.name = step.name.removeprefix("invoke_agent ")
         step.offered = step.offered or offered_tools(
@@ -64,7 +73,10 @@ def _tool(span: Span) -> None:
     if step.name == _MERGED:
         step.kind = "plumbing"
     step.failed = step.failed or keys.get("gen_ai.tool.status") == "error"
-    span.call_id = span.call_id or word(keys.get("gen_ai.tool.call.id"))
+    span.call_id, span.is_mcp = (
+        span.call_id or word(keys.get("gen_ai.tool.call.id")),
+        "mcp.method.name" in keys,
+    )
     if span.input is None:
         span.input = first(
             keys,
@@ -88,6 +100,8 @@ def _tool(span: Span) -> None:
             span.input = event.attributes.get("content")
         elif event.name == "gen_ai.choice" and span.output is None:
             span.output = event.attributes.get("message")
+        elif event.name == "pydantic_ai.approval.decision":
+            step.approval = APPROVED if event.attributes.get("pydantic_ai.approval.approved") else REFUSED
 
 
 def _model(span: Span) -> None:
@@ -101,7 +115,7 @@ def _model(span: Span) -> None:
     if (definitions := tools(span)) is not None:
         step.offered = offered_tools(definitions)
     if not span.calls and (answer := reply(span)):
-        span.calls = requested_calls(answer)
+        note_calls(span, answer)
 
 
 def tools(span: Span) -> Any:

@@ -108,6 +108,8 @@ def _reason(node: TraceNode, step: Step | None) -> str:
     match node.type:
         case "tool_choice" if step.requested_only:
             return "A model asked for this tool. No span shows the call running."
+        case "tool_choice" if step.approval:
+            return f"The trace shows one call of this tool, which was {step.approval}."
         case "tool_choice":
             return "The trace shows a call of this tool."
         case "branch" if step.kind == "router":

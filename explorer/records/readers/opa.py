@@ -1,0 +1,93 @@
+"""Open Policy Agent's decision logs. Each event is one stated decision, and its input is what was read."""
+
+from typing import Any
+
+from explorer.inputs import BadItem, InputFile, Item, Keys, SourceFile, file_format
+from explorer.inputs.values import first, mapping, text, word, words
+from explorer.model import Contents, Node
+from explorer.phrases import count, listing
+from explorer.records.graph import RecordGraph, RecordNode
+
+_KEYS = Keys("decision_id labels timestamp path query input result error bundles revision erased masked msg")
+_VERDICTS = ("allow", "allowed")
+
+
+def _is_event(value: dict[str, Any]) -> bool:
+    event = _KEYS.respell(value)
+    return "decision_id" in event and ("labels" in event or event.get("msg") == "Decision Log")
+
+
+def _fits(file: InputFile) -> bool:
+    """A server may log much else before its first decision."""
+    is_server = any({"level", "msg"} <= value.keys() for value in file.objects[:1])
+    return any(map(_is_event, file.objects)) or (
+        is_server and "openpolicyagent.org/decision_logs" in file.text
+    )
+
+
+class _Log(SourceFile):
+    def read(self) -> None:
+        nodes: dict[str, Node] = {}
+        others, copies, undefined = [], [], []
+        for item in self.input.items():
+            if isinstance(item, BadItem):
+                self.skip(item.line, item.message)
+            elif not _is_event(mapping(item.value)):
+                others.append(item.line)
+            elif (kept := nodes.setdefault((node := self._decision(item)).id, node)) is node:
+                undefined += [item.line] * (node.choice is None and node.error is None)
+            elif kept.raw == node.raw:
+                copies.append(item.line)
+            else:
+                message = (
+                    f"The id {node.id!r} is already used on line {kept.line}, and that is the one shown."
+                )
+                self.finding("repeated_id", node.id, message, item.line)
+        for lines, noun, remark in (
+            (others, "line", "other output of the server, and no decision."),
+            (copies, "event", "an exact copy of an earlier one, and counted once."),
+            (
+                undefined,
+                "decision",
+                "no `result`. The rule was undefined, or the result erased, which is not `false`.",
+            ),
+        ):
+            if lines:
+                self.problem(lines[0], f"{count(len(lines), noun)}: {remark}", harmless=True)
+        self.reading.graphs.append(RecordGraph(self.path.stem, Contents(nodes), self.name))
+
+    def _decision(self, item: Item) -> Node:
+        event = _KEYS.respell(item.value)
+        result: Any = event.get("result")
+        labels, error = mapping(event.get("labels")), event.get("error")
+        verdict = next((key for key in _VERDICTS if type(mapping(result).get(key)) is bool), None)
+        given = event.get("input")
+        inputs = given if type(given) is dict else {} if given is None else {"input": given}
+        revisions = {
+            name: word(mapping(each).get("revision")) for name, each in mapping(event.get("bundles")).items()
+        }
+        tags = [f"policy {name}@{revision}" for name, revision in revisions.items() if revision]
+        tags += [f"policy {event['revision']}"] if event.get("revision") else []
+        tags += [
+            f"{how} {listing(paths)}" for how in ("erased", "masked") if (paths := words(event.get(how)))
+        ]
+        return RecordNode(
+            id=word(event["decision_id"]) or f"line {item.line}",
+            question=word(first(event, "path", "query")) or "(the default decision)",
+            label=word(event.get("path")),
+            choice=text(result[verdict] if verdict else result),
+            rationale=text(result) if verdict and len(result) > 1 else None,
+            agent=" ".join(filter(None, ("OPA", word(labels.get("version")), word(labels.get("id"))))),
+            timestamp=self.moment(item.line, "timestamp", event.get("timestamp")),
+            error=text(mapping(error).get("message") or error),
+            has_causes=False,
+            consumed=None if "/input" in (words(event.get("erased")) or ()) else tuple(inputs),
+            inputs=inputs,
+            tags=tuple(tags),
+            file=self.name,
+            line=item.line,
+            raw=item.text,
+        )
+
+
+FORMAT = file_format("opa", "OPA decision logs", _fits, _Log)

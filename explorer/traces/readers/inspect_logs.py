@@ -1,0 +1,300 @@
+"""Inspect's logs, as `.json` and as the members of an `.eval`. Each sample in each epoch is a run.
+
+Its events are read as spans, since only they hold sub-agents and what each model call was sent.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from explorer.inputs import InputFile, Keys, Reading
+from explorer.inputs.values import as_list, mapping, number, objects, text, word
+from explorer.traces.messages import looks_like_a_call, offered_tools, result_text, user_request
+from explorer.traces.spans.assembly import assemble
+from explorer.traces.spans.span import Span
+from explorer.traces.steps import APPROVED, REFUSED, Step, Trace
+from explorer.traces.transcripts.chat import entry_of
+from explorer.traces.transcripts.talk import Talk
+from explorer.traces.transcripts.walk import trace_of
+from explorer.traces.vocabularies import conventions
+from .source import TraceFile, lines_of
+from .trace_format import trace_format
+
+_SAMPLE = Keys("id epoch input messages events scores attachments events_data error")
+KEYS = Keys([*_SAMPLE.names, "eval", "plan"], samples=_SAMPLE)
+_MEMBER = re.compile(r"/(?:_journal/.+|samples/.+|(?:header|summaries|reductions|results)\.json)$")
+_ATTACHMENT = "attachment://"
+_GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_SCORING = ("scorers", "scorer")
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return "task" in mapping(value.get("eval")) or _is_sample(value)
+
+
+def _is_sample(value: dict[str, Any]) -> bool:
+    return (
+        "epoch" in value
+        and "id" in value
+        and "messages" in value
+        and ("events" in value or "target" in value)
+    )
+
+
+def _log_of(name: str) -> str:
+    return _MEMBER.sub("", name)
+
+
+def _beside(logs: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:
+    folders = {file.name.rpartition("/")[0] for file in logs}
+    return [
+        file
+        for file in others
+        if file.path.name in ("logs.json", "listing.json", "eval-set.json")
+        and file.name.rpartition("/")[0] in folders
+    ]
+
+
+def _members(logs: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:
+    """Summaries of the samples, which are no more runs."""
+    archives = {_log_of(file.name) for file in logs}
+    return [file for file in others if _log_of(file.name) in archives and "/samples/" not in file.name]
+
+
+def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+    heads: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
+    samples: dict[tuple[str, str | None, str | None], tuple[TraceFile, int, dict[str, Any]]] = {}
+    for source in sources:
+        source.is_used, log = True, _log_of(source.name)
+        if not any(map(fits, source.input.objects)):
+            continue
+        for item in source.items(fits, "an Inspect log or sample"):
+            listed = (
+                [item.value]
+                if _is_sample(item.value)
+                else source.objects(item.line, "samples", item.value.get("samples"))
+            )
+            if "eval" in item.value and not (log in heads and "_journal" in source.name):
+                heads[log] = source, item.value
+            for sample, line in zip(listed, lines_of(item, ("attachments",), len(listed)), strict=True):
+                key = log, word(sample.get("id")), word(sample.get("epoch"))
+                if key in samples:
+                    source.remark(
+                        line, "sample", "logged twice. The later is shown, as Inspect does.", harmless=True
+                    )
+                samples[key] = source, line, sample
+    filled = {log for log, _, _ in samples}
+    for log, (source, head) in heads.items():
+        if log not in filled:
+            source.problem(
+                None, "This Inspect log has no samples. Run the evaluation without --no-log-samples."
+            )
+        elif (status := word(head.get("status")) or "started") != "success":
+            source.problem(
+                None, f"The evaluation's status is {status[:20]!r}, so samples may be missing.", harmless=True
+            )
+    for (log, name, epoch), (source, line, sample) in samples.items():
+        about = mapping(heads[log][1].get("eval")) if log in heads else {}
+        trace = _run(
+            source, line, sample, f"{word(about.get('task')) or 'sample'}-{name}-epoch-{epoch}", about
+        )
+        if trace:
+            asked = user_request(sample.get("input"))
+            yield replace(
+                trace,
+                task=name,
+                task_text=asked,
+                request=trace.request or asked,
+                reward=_score(source, line, sample),
+            )
+
+
+def _score(source: TraceFile, line: int, sample: dict[str, Any]) -> float | None:
+    """The first scorer's, on Inspect's own scale."""
+    scores = objects([*mapping(sample.get("scores")).values()] or [sample.get("score")])
+    if len(scores) > 1:
+        source.remark(
+            line,
+            "sample",
+            f"several scorers. Success is by the first, {next(iter(sample['scores']))[:60]!r}.",
+            harmless=True,
+        )
+    value = scores[0].get("value") if scores else None
+    if type(value) in (dict, list):
+        source.remark(
+            line, "sample", "its score is no single value, so its success is unknown.", harmless=True
+        )
+    return _GRADES.get((word(value) or "").lower(), number(value))
+
+
+def _run(
+    source: TraceFile, line: int, sample: dict[str, Any], name: str, about: dict[str, Any]
+) -> Trace | None:
+    events = _Events(source, line, sample)
+    events.add(
+        source.objects(
+            line, "events", sample.get("events") or mapping(sample.get("transcript")).get("events")
+        ),
+        None,
+    )
+    if any(span.step.kind in ("model", "tool") for span in events.spans):
+        events.settle()
+        return assemble(name, events.spans, {source.name: source}, source.reading)
+    messages = [entry_of(source, line, each) for each in objects(events.resolved(sample.get("messages")))]
+    if not messages:
+        source.remark(
+            line, "sample", "it has no messages and no model call, so it is no run. See its `error`."
+        )
+        return None
+    return trace_of(Talk(source, messages, preamble={"model": about.get("model")}), name)
+
+
+class _Events:
+    def __init__(self, source: TraceFile, line: int, sample: dict[str, Any]) -> None:
+        self.source, self.line = source, line
+        self.attachments = mapping(
+            sample.get("attachments") or mapping(sample.get("transcript")).get("content")
+        )
+        self.pool = objects(
+            self.resolved(mapping(sample.get("events_data")).get("messages") or sample.get("message_pool"))
+        )
+        self.spans: list[Span] = []
+        self.steps: dict[str | None, Step] = {}
+        """What stands for each of Inspect's own spans."""
+        self.open_tools: set[str | None] = set()
+        self.scoring: set[str | None] = set()
+        self.approvals: dict[str | None, str] = {}
+
+    def resolved(self, value: Any) -> Any:
+        if type(value) is str:
+            return (
+                self.attachments.get(value[len(_ATTACHMENT) :], value)
+                if value.startswith(_ATTACHMENT)
+                else value
+            )
+        if type(value) is dict:
+            return {key: self.resolved(each) for key, each in value.items()}
+        return list(map(self.resolved, value)) if type(value) is list else value
+
+    def add(self, events: list[dict[str, Any]], holder: Step | None) -> None:
+        for event in events:
+            kind, inside = word(event.get("event")) or "", word(event.get("span_id"))
+            if kind == "span_begin":
+                self._begin(event)
+            elif (
+                kind == "span_end" and (step := self.steps.get(word(event.get("id")))) and step.kind != "tool"
+            ):
+                step.end = self.source.time(self.line, "timestamp", event.get("timestamp"))
+            elif kind == "step" and event.get("type") == "scorer":
+                self.scoring.add(None) if event.get("action") == "begin" else self.scoring.discard(None)
+            elif inside in self.scoring:
+                continue
+            elif kind == "model":
+                self._model(event, self.steps.get(inside, holder))
+            elif kind == "tool":
+                self._tool(event, self.steps.get(inside, holder), inside)
+            elif kind == "subtask":
+                self.add(objects(event.get("events")), self.steps.get(inside, holder))
+            elif kind == "approval" and event.get("approver") == "human":
+                approved = event.get("decision") in ("approve", "modify")
+                self.approvals[word(mapping(event.get("call")).get("id"))] = APPROVED if approved else REFUSED
+            elif looks_like_a_call(kind):
+                self.source.not_understood(self.line, kind, "event")
+
+    def _step(self, event: dict[str, Any], name: object, parent: Step | None) -> Step:
+        return Step(
+            id=f"e{len(self.spans) + 1}",
+            name=word(name) or "(not named)",
+            parent=parent.id if parent else None,
+            start=self.source.time(self.line, "timestamp", event.get("timestamp")),
+            end=self.source.time(self.line, "completed", event.get("completed")),
+            file=self.source.name,
+            line=self.line,
+            raw=text(event),
+        )
+
+    def _begin(self, event: dict[str, Any]) -> None:
+        own, outer, kind = word(event.get("id")), word(event.get("parent_id")), event.get("type")
+        if kind in _SCORING or (outer and outer in self.scoring):
+            self.scoring.add(own)
+            return
+        step = self.steps[own] = self._step(event, event.get("name"), self.steps.get(outer))
+        step.kind = "agent" if kind == "agent" else "plumbing"
+        self.spans.append(Span("", step))
+        if kind == "tool":
+            self.open_tools.add(own)
+
+    def _model(self, event: dict[str, Any], parent: Step | None) -> None:
+        step, output = (
+            self._step(event, event.get("model"), parent),
+            mapping(self.resolved(event.get("output"))),
+        )
+        ranges = (
+            each
+            for each in as_list(event.get("input_refs"))
+            if type(each) is list and [*map(type, each)] == [int, int]
+        )
+        prompt = self.resolved(event.get("input")) or [
+            m for start, end in ranges for m in self.pool[start:end]
+        ]
+        choice = event.get("tool_choice")
+        step.kind, step.model = "model", word(output.get("model") or event.get("model"))
+        step.message = {
+            "input": prompt,
+            "output": output,
+            "tools": self.resolved(event.get("tools")),
+            "settings": mapping(event.get("config"))
+            | {"model": event.get("model"), "tool_choice": _TOOL_CHOICES.get(word(choice))},
+        }
+        step.error = text(self.resolved(event.get("error")))
+        step.failed = bool(step.error)
+        self.spans.append(model_span("", step))
+
+    def _tool(self, event: dict[str, Any], parent: Step | None, inside: str | None) -> None:
+        step = self._step(event, event.get("function"), parent)
+        error = self.resolved(event.get("error"))
+        step.kind, step.failed = "tool", bool(error or event.get("failed"))
+        step.error = text(mapping(error).get("message") or error)
+        result = self.resolved(event.get("result"))
+        span = Span("", step, input=self.resolved(event.get("arguments")), output=result_text(result) or None)
+        span.call_id, span.states_failure = word(event.get("id")), True
+        self.spans.append(span)
+        if inside in self.open_tools:
+            # What the tool does is logged in the span around its event.
+            self.open_tools.remove(inside)
+            self.steps[inside] = step
+        if nested := objects(event.get("events")):
+            if event.get("agent") and not any(each.get("type") == "agent" for each in nested):
+                step = self._step(event, event["agent"], step)
+                step.kind = "agent"
+                self.spans.append(Span("", step))
+            self.add(nested, step)
+
+    def settle(self) -> None:
+        """An attempt that failed is no failure of the run if the next one got through."""
+        answered = set()
+        for span in reversed(self.spans):
+            step = span.step
+            if step.kind == "model" and step.failed and step.parent in answered:
+                step.kind, step.message = "transport", None
+            elif step.kind == "model" and not step.failed:
+                answered.add(step.parent)
+            elif step.kind == "tool":
+                step.approval = self.approvals.get(span.call_id)
+            conventions.describe(span)
+
+
+_TOOL_CHOICES: dict[str | None, str] = {"any": "required", "none": "none"}
+
+
+def model_span(trace: str, step: Step) -> Span:
+    call = step.message or {}
+    span = Span(trace, step, input=call.get("input"), output=call.get("output"), tools=call.get("tools"))
+    span.settings, span.usage = mapping(call.get("settings")), mapping(mapping(span.output).get("usage"))
+    step.offered = offered_tools(span.tools)
+    step.temperature, step.seed = (word(span.settings.get(key)) for key in ("temperature", "seed"))
+    return span
+
+
+FORMAT = trace_format("inspect", "Inspect logs", KEYS, fits, _traces, beside=_beside, members=_members)

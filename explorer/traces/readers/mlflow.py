@@ -1,0 +1,39 @@
+"""MLflow's traces. Version 3 writes a span as OTLP does, and version 2 as the SDK prints one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs import Keys
+from explorer.inputs.values import first, mapping, objects, word
+from explorer.traces.spans.span import Span
+from . import otlp, sdk_spans
+from .source import TraceFile, lines_of
+from .trace_format import pooled, trace_format
+
+_TRACE = {"info": Keys("trace_id request_id"), "data": Keys("spans")}
+KEYS = Keys("", traces=Keys("", **_TRACE), **_TRACE)
+
+
+def _traces(value: dict[str, Any]) -> list[dict[str, Any]]:
+    return objects(value.get("traces")) or [value]
+
+
+def fits(value: dict[str, Any]) -> bool:
+    info = mapping(_traces(value)[0].get("info"))
+    return "trace_id" in info or "request_id" in info
+
+
+def spans(source: TraceFile) -> Iterator[Span]:
+    for item in source.items(fits, "an MLflow trace, with `info` and `data`"):
+        found = [
+            (word(first(mapping(trace.get("info")), "trace_id", "request_id")), value)
+            for trace in _traces(item.value)
+            for value in source.objects(item.line, "spans", mapping(trace.get("data")).get("spans"))
+        ]
+        for (name, value), line in zip(found, lines_of(item, ("span_id",), len(found)), strict=True):
+            if span := (sdk_spans if "context" in value else otlp).span_of(source, line, value):
+                span.trace = name or span.trace
+                yield span
+
+
+FORMAT = trace_format("mlflow", "MLflow traces", KEYS, fits, pooled(spans))

@@ -1,0 +1,78 @@
+"""Traces that are one run, although their ids differ.
+
+- A plain client with no parent span makes a trace of each model call. One goes on with the trace whose reply
+  its prompt holds, call ids and all.
+- A call that waited for a person is run in a new trace, under the same call id.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from explorer.inputs.values import text
+from explorer.traces.messages import messages_in, requested_calls, role_of, said_in
+from explorer.traces.steps import INTERRUPTED, WAITING
+from explorer.traces.vocabularies import conventions
+from .span import Span
+
+Recording = tuple[str, list[Span]]
+
+
+def joined(recordings: Sequence[Recording]) -> list[Recording]:
+    """Each under the id of its first part."""
+    bare = {
+        number
+        for number, (_, spans) in enumerate(recordings)
+        if all(span.step.kind in ("model", "transport") for span in spans)
+    }
+    waits = any(span.step.status in (WAITING, INTERRUPTED) for _, spans in recordings for span in spans)
+    candidates = range(len(recordings)) if waits else bare
+    open_ends: dict[Hashable, int] = {}
+    head: dict[int, int] = {}
+    for number in sorted(
+        candidates, key=lambda n: (min(span.step.start or 0 for span in recordings[n][1]), n)
+    ):
+        spans = recordings[number][1]
+        takes_up, leaves = _calls_in_prompts(spans) if number in bare else _waiting_calls(spans)
+        key = next((key for key in takes_up if key in open_ends), None)
+        earlier = None if key is None else open_ends[key] if number in bare else open_ends.pop(key)
+        if earlier is None or recordings[earlier][0] == recordings[number][0]:
+            earlier = number
+        head[number] = earlier
+        open_ends.update(dict.fromkeys(leaves, earlier))
+    ids: dict[int, set[str]] = {}
+    for number, first in head.items():
+        if first != number:
+            spans, later = recordings[first][1], recordings[number][1]
+            if first not in ids:
+                ids[first] = {span.step.id for span in spans}
+            if ids[first].isdisjoint(span.step.id for span in later):
+                ids[first].update(span.step.id for span in later)
+                spans += later
+            else:
+                head[number] = number
+    return [each for number, each in enumerate(recordings) if head.get(number, number) == number]
+
+
+def _calls_in_prompts(spans: Sequence[Span]) -> tuple[list[Hashable], list[Hashable]]:
+    held: list[Hashable] = []
+    asked: list[Hashable] = []
+    for span in (span for span in spans if span.step.kind == "model"):
+        messages = list(messages_in(conventions.prompt(span)))
+        opening = next((said_in(each) for each in messages if role_of(each) == "user"), None)
+        held += [(opening, call.id, call.name) for call in requested_calls(messages)[::-1] if call.id]
+        asked += [(opening, call.id, call.name) for call in span.calls if call.id]
+    return held, asked
+
+
+def _waiting_calls(spans: Sequence[Span]) -> tuple[list[Hashable], list[Hashable]]:
+    def keys(*, waiting: bool) -> Iterator[tuple[str, str, str]]:
+        for span in spans:
+            if (
+                span.step.kind == "tool"
+                and span.call_id
+                and (span.step.status in (WAITING, INTERRUPTED)) == waiting
+            ):
+                yield span.call_id, span.step.name, "".join((text(span.input) or "").split())
+
+    asked = {call.id for span in spans for call in span.calls}
+    ran, waiting = [*keys(waiting=False)], [*keys(waiting=True)]
+    return [key for key in (*ran, *waiting) if key[0] not in asked], [*set(waiting).difference(ran)]

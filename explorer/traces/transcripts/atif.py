@@ -1,0 +1,182 @@
+"""The Agent Trajectory Interchange Format, with the reward in the result that Harbor writes beside it."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from explorer.inputs import Item, Keys, Reading
+from explorer.inputs.values import mapping, objects, text, word
+from explorer.traces.messages import ToolCall, exit_code_in, result_text
+from explorer.traces.readers.source import TraceFile, lines_of
+from explorer.traces.readers.trace_format import trace_format
+from explorer.traces.steps import MISSING, Trace
+from .talk import Entry, Talk, answering, asking, said
+from .walk import trace_of
+
+_STEP = Keys(
+    "step_id timestamp source model_name message is_copied_context metrics",
+    tool_calls=Keys("tool_call_id function_name arguments"),
+    observation=Keys("", results=Keys("source_call_id content subagent_trajectory_ref")),
+)
+KEYS = Keys(
+    "schema_version session_id trajectory_id continued_trajectory_ref subagent_trajectories",
+    agent=Keys("name model_name tool_definitions"),
+    steps=_STEP,
+)
+
+
+@dataclass(eq=False)
+class _Trajectory:
+    value: dict[str, Any]
+    talk: Talk
+    references: list[tuple[str | None, dict[str, Any]]] = field(default_factory=list)
+    """To sub-agents, each with the id of the call that started it."""
+
+    def path(self, relative: object) -> str:
+        """Only ever looked up among the files that are open."""
+        return posixpath.normpath(
+            posixpath.join(posixpath.dirname(self.talk.source.name), word(relative) or "?")
+        )
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return (word(value.get("schema_version")) or "").upper().startswith("ATIF") or _is_result(value)
+
+
+def _is_result(value: dict[str, Any]) -> bool:
+    return "trial_name" in value and "verifier_result" in value
+
+
+def _read(source: TraceFile, item: Item) -> _Trajectory:
+    agent = mapping(item.value.get("agent"))
+    preamble = {"model": agent.get("model_name"), "tools": agent.get("tool_definitions")}
+    read = _Trajectory(item.value, Talk(source, [], word(agent.get("name")), preamble))
+    steps = source.objects(item.line, "steps", item.value.get("steps"))
+    for line, step in zip(lines_of(item, ("step_id",), len(steps)), steps, strict=True):
+        time, raw = source.time(line, "timestamp", step.get("timestamp")), text(step)
+        for entry in _entries(read, line, step):
+            entry.raw, entry.source, entry.copied = raw, source, bool(step.get("is_copied_context"))
+            entry.time = None if entry.message["role"] == "tool" else time
+            read.talk.entries.append(entry)
+    if not any(step.get("source") == "system" for step in steps[:1]):
+        preamble[MISSING] = "the trajectory does not hold the system prompt"
+    return read
+
+
+def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Entry]:
+    source, speaker = read.talk.source, (word(step.get("source")) or "").lower()
+    calls = []
+    for call in source.objects(line, "tool_calls", step.get("tool_calls")):
+        if name := word(call.get("function_name")):
+            calls.append(ToolCall(word(call.get("tool_call_id")), name, call.get("arguments")))
+        else:
+            source.drop(line, "a tool call", "a `function_name`")
+    if speaker == "agent" or calls:
+        message = asking(step.get("message"), *calls) | {"usage": step.get("metrics")}
+        yield Entry(line, message, model=word(step.get("model_name")))
+    else:
+        yield Entry(line, said(speaker, step.get("message")))
+    results = source.objects(line, "results", mapping(step.get("observation")).get("results"))
+    named = {word(result.get("source_call_id")) for result in results}
+    open_calls = [call.id for call in reversed(calls) if call.id not in named]
+    # One observation of a terminal may stand for several commands, and follows the last.
+    open_calls = open_calls[: sum(not result.get("source_call_id") for result in results)]
+    for result in results:
+        call_id = word(result.get("source_call_id")) or (open_calls.pop() if open_calls else None)
+        if not step.get("is_copied_context"):
+            read.references += [(call_id, each) for each in objects(result.get("subagent_trajectory_ref"))]
+        content = result.get("content")
+        if call_id:
+            code = exit_code_in((result_text(content) or "")[-200:])
+            yield Entry(line, answering(call_id, content), failed=None if code is None else code > 0)
+        elif content:
+            yield Entry(line, said("user", content), injected=True)
+            if speaker == "agent" and not calls:
+                remark = (
+                    "it has an observation and no `tool_calls`, so what the agent ran is not a tool choice."
+                )
+                source.remark(line, "step", remark, harmless=True)
+
+
+def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+    read: list[_Trajectory] = []
+    results: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
+    known: dict[tuple[str, str | None], _Trajectory] = {}
+    for source in sources:
+        pending = list(source.items(fits, "an ATIF trajectory"))
+        for item in pending:
+            if _is_result(item.value):
+                results[posixpath.dirname(source.name)], source.is_used = (source, item.value), True
+                continue
+            read.append(each := _read(source, item))
+            known.setdefault(("path", source.name), each)
+            known.update(
+                {
+                    (key, word(item.value[key])): each
+                    for key in ("trajectory_id", "session_id")
+                    if item.value.get(key)
+                }
+            )
+            pending += [
+                Item(item.line, KEYS.respell(inner), "")
+                for inner in objects(item.value.get("subagent_trajectories"))
+            ]
+    taken = _join(read, known)
+    unused = dict(results)
+    for each in read:
+        if each not in taken and each.talk.entries:
+            trial = posixpath.dirname(posixpath.dirname(each.talk.source.name))
+            unused.pop(trial, None)
+            yield _trace(each, results[trial][1] if trial in results else {})
+    for source, _ in unused.values():
+        source.problem(
+            None,
+            "It is the result of a trial whose agent/trajectory.json is not here. Open the trial's folder.",
+        )
+
+
+def _join(read: list[_Trajectory], known: dict[tuple[str, str | None], _Trajectory]) -> set[_Trajectory]:
+    """Gives those that are part of another."""
+    taken: set[_Trajectory] = set()
+
+    def take(holder: _Trajectory, *keys: tuple[str, str | None]) -> _Trajectory | None:
+        found = next((e for e in map(known.get, keys) if e and e is not holder and e not in taken), None)
+        if found:
+            taken.add(found)
+        else:
+            remark = (
+                "it is named, and is not among these files, so its calls are missing. Open the whole folder."
+            )
+            holder.talk.source.remark(None, "trajectory", remark, harmless=True)
+        return found
+
+    for each in read:
+        for call_id, named in each.references:
+            by_id = ((key, word(named.get(key))) for key in ("trajectory_id", "session_id"))
+            child = take(each, ("path", each.path(named.get("trajectory_path"))), *by_id)
+            each.talk.children.setdefault(call_id, []).append(child.talk if child else Talk(each.talk.source))
+    follows = {
+        each: take(each, ("path", each.path(ref)))
+        for each in read
+        if (ref := each.value.get("continued_trajectory_ref"))
+    }
+    for each in (each for each in read if each not in follows.values()):
+        later = follows.get(each)
+        while later:
+            each.talk.entries += later.talk.entries
+            each.talk.preamble[MISSING] = "the run went on in a new context"
+            for call_id, children in later.talk.children.items():
+                each.talk.children.setdefault(call_id, []).extend(children)
+            later = follows.get(later)
+    return taken
+
+
+def _trace(read: _Trajectory, result: dict[str, Any]) -> Trace:
+    source, rewards = read.talk.source, mapping(mapping(result.get("verifier_result")).get("rewards"))
+    name = word(result.get("trial_name") or read.value.get("trajectory_id") or read.value.get("session_id"))
+    reward = source.number(None, "reward", rewards.get("reward"))
+    return trace_of(read.talk, name or source.path.stem, task=word(result.get("task_name")), reward=reward)
+
+
+FORMAT = trace_format("atif", "ATIF trajectories", KEYS, fits, _traces)

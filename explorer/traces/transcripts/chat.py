@@ -1,0 +1,107 @@
+"""Chat transcripts with tool calls: bare messages, `messages`, or tau-bench's `traj`."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs import Keys
+from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.traces.calls.recorded import SETTINGS
+from explorer.traces.messages import is_item, role_of, undressed
+from explorer.traces.readers.source import TraceFile, lines_of
+from explorer.traces.readers.trace_format import trace_format, whole
+from explorer.traces.steps import SKIPPED_LINES, Trace
+from .talk import Entry, Talk
+from .walk import trace_of
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_CONTENT = ("content", "parts", "tool_calls", "function_call")
+_PREAMBLE = ("system", "instructions", "system_prompt", "tools", "functions", SKIPPED_LINES, *SETTINGS)
+_CALL = Keys("name arguments")
+_INNER = {"tool_calls": Keys("id type name args arguments", function=_CALL), "function_call": _CALL}
+MESSAGE = Keys("role type name content parts status tool_call_id call_id arguments output", **_INNER)
+KEYS = Keys(
+    [
+        *MESSAGE.names,
+        *("id", "conversation_id", "session_id", "task_id", "trial", "reward"),
+        *("agent", "agent_id", "agent_name", "model", "temperature", "seed"),
+    ],
+    messages=MESSAGE,
+    traj=MESSAGE,
+    tools=Keys("name", function=_CALL),
+    functions=_CALL,
+    info=Keys("", task=Keys("instruction")),
+    **_INNER,
+)
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return _is_message(value) or any(map(_is_message, _messages(value)))
+
+
+def _messages(value: dict[str, Any]) -> list[dict[str, Any]]:
+    return objects(first(value, "traj", "messages"))
+
+
+def _is_message(written: dict[str, Any]) -> bool:
+    value = undressed(written)
+    if "role" in value or "tool_calls" in value or value.get("type") in ("human", "ai", "tool", "system"):
+        return role_of(value) in _ROLES and any(key in value for key in _CONTENT)
+    return is_item(value)
+
+
+def traces(source: TraceFile) -> Iterator[Trace]:
+    loose = []
+    for item in source.items(fits, "a message with a `role`, or a record with `messages`"):
+        if _is_message(item.value):
+            loose.append(entry_of(source, item.line, item.value))
+        else:
+            found = source.objects(item.line, "messages", first(item.value, "traj", "messages"))
+            lines = lines_of(item, ("role",), len(found))
+            yield _trace(
+                source, item.value, [entry_of(source, *each) for each in zip(lines, found, strict=True)]
+            )
+    # Several bare lists in one file arrive as one run of messages. A system prompt starts the next.
+    start = 0
+    for index in range(1, len(loose) + 1):
+        roles = [role_of(entry.message) for entry in loose[index - 1 : index + 1]]
+        if index == len(loose) or (
+            roles == ["assistant", "system"] and loose[index].message == loose[0].message
+        ):
+            yield _trace(
+                source, {SKIPPED_LINES: source.skipped} if source.skipped else {}, loose[start:index]
+            )
+            start = index
+
+
+def entry_of(source: TraceFile, line: int, written: dict[str, Any]) -> Entry:
+    if not _is_message(written):
+        source.remark(line, "message", "it has no known `role`, or no content. Correct or remove it.")
+    message = undressed(written)
+    return Entry(line, message, None if message is written else text(written))
+
+
+def name_after(entries: list[Entry]) -> str:
+    """For a run that its file does not name."""
+    return hashlib.sha256("".join(text(entry.message) or "" for entry in entries).encode()).hexdigest()[:10]
+
+
+def _trace(source: TraceFile, record: dict[str, Any], entries: list[Entry]) -> Trace:
+    task, trial = word(record.get("task_id")), word(record.get("trial"))
+    name = word(first(record, "id", "conversation_id", "session_id"))
+    if task and trial:
+        name = f"task-{task}-trial-{trial}"
+    elif name is None:
+        name = f"task-{task}-{name_after(entries)}" if task else f"chat-{name_after(entries)}"
+    preamble = {key: record[key] for key in _PREAMBLE if key in record}
+    reward = record.get("reward")
+    return trace_of(
+        Talk(source, entries, word(first(record, "agent", "agent_id", "agent_name")), preamble),
+        name,
+        task=task,
+        task_text=word(mapping(mapping(record.get("info")).get("task")).get("instruction")),
+        reward=float(reward) if type(reward) is bool else source.number(entries[0].line, "reward", reward),
+    )
+
+
+FORMAT = trace_format("chat", "chat transcripts", KEYS, fits, whole(traces))

@@ -1,0 +1,215 @@
+"""Claude Code's sessions, with the files of their sub-agents."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from explorer.inputs import InputFile, Item, Keys, Reading
+from explorer.inputs.values import mapping, objects, word
+from explorer.traces.messages import looks_like_a_call, said_in
+from explorer.traces.readers.source import TraceFile
+from explorer.traces.readers.trace_format import trace_format
+from explorer.traces.steps import MISSING, REFUSED, Trace
+from .talk import Entry, Talk, said
+from .walk import trace_of
+
+KEYS = Keys("type message uuid parentUuid sessionId agentId isSidechain isMeta timestamp toolUseResult")
+_LACKS = {MISSING: "Claude Code does not save its system prompt or its tools"}
+_BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "messageId"}
+_STARTS_AGENT = ("Agent", "Task")
+_NOT_TYPED = (
+    *("<local-command-", "<system-reminder>", "<task-notification>", "<bash-std", "<ide_"),
+    *("[Request interrupted by user", "Caveat: The messages below"),
+)
+_COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
+_REFUSAL = ("The user doesn't want to proceed", "The user doesn't want to take this action")
+_BESIDE = re.compile(r"/(?:tool-results|memory)/|/agent-[^/]*\.meta\.json$|/sessions-index\.json$")
+
+
+@dataclass(eq=False)
+class _Thread:
+    """A session, or one of its sub-agents, while the files are read."""
+
+    talk: Talk
+    session: str | None
+    agent_id: str | None
+    lines: dict[str, Entry] = field(default_factory=dict)
+    """By `uuid`."""
+    started: dict[str | None, dict[str, Any]] = field(default_factory=dict)
+    """The arguments of the calls that start a sub-agent, by their ids."""
+    named: dict[str | None, str] = field(default_factory=dict)
+    """The id of the sub-agent that each result names."""
+
+    @property
+    def prompt(self) -> str | None:
+        return said_in(self.talk.entries[0].message)
+
+
+def fits(value: dict[str, Any]) -> bool:
+    kind = value.get("type")
+    if type(kind) is not str:
+        return False
+    if kind in ("user", "assistant"):
+        return "message" in value and ("sessionId" in value or ("uuid" in value and "session_id" in value))
+    return ("sessionId" in value and "parentUuid" in value) or _BOOKKEEPING.get(kind) in value
+
+
+def _is_line(value: dict[str, Any]) -> bool:
+    return type(value.get("type")) is str
+
+
+def _threads(source: TraceFile) -> list[_Thread]:
+    threads: dict[str | None, _Thread] = {}
+    chains: dict[str | None, str | None] = {}
+    for item in source.items(_is_line, "a line of a Claude Code session, with a `type`"):
+        value = item.value
+        uuid, key = word(value.get("uuid")), word(value.get("parent_tool_use_id"))
+        if value.get("isSidechain") is True:
+            # Early versions name no agent, and write its lines into the session as a chain of their own.
+            key = chains[uuid] = (
+                word(value.get("agentId")) or chains.get(word(value.get("parentUuid"))) or uuid
+            )
+        if (entry := _entry(source, item)) is None:
+            continue
+        if (thread := threads.get(key)) is None:
+            thread = threads[key] = _Thread(Talk(source, [], "Claude Code", dict(_LACKS)), None, key)
+        thread.session = word(value.get("sessionId") or value.get("session_id")) or thread.session
+        if uuid and (earlier := thread.lines.setdefault(uuid, entry)) is not entry:
+            same = earlier.message.get("content") == entry.message.get("content")
+            remark = (
+                "a copy of an earlier one, and counted once."
+                if same
+                else "it has the `uuid` of a different line. Both are shown."
+            )
+            source.remark(item.line, "line", remark, harmless=same)
+            if same:
+                continue
+        thread.talk.entries.append(entry)
+        _note_calls(thread, entry, value.get("toolUseResult"))
+    if source.skipped:
+        for thread in threads.values():
+            thread.talk.preamble[MISSING] = "some lines of the session could not be read"
+    elif not threads:
+        source.remark(None, "session", "it holds no message, only bookkeeping.", harmless=True)
+    return list(threads.values())
+
+
+def _entry(source: TraceFile, item: Item) -> Entry | None:
+    value = item.value
+    kind, message = value["type"], value.get("message")
+    if kind not in ("user", "assistant"):
+        attached = mapping(value.get("attachment"))
+        if attached.get("type") != "queued_command":
+            if looks_like_a_call(kind):
+                source.not_understood(item.line, kind)
+            return None
+        kind, message = "user", said("user", attached.get("prompt"))
+    if type(message) is not dict:
+        source.drop(item.line, "a line", "a `message`")
+        return None
+    entry = Entry(item.line, said(kind, message.get("content")), item.text, failed=False)
+    entry.time = source.time(item.line, "timestamp", value.get("timestamp"))
+    if kind == "assistant":
+        entry.reply, entry.model = word(message.get("id")), word(message.get("model"))
+        entry.message["usage"] = message.get("usage")
+        if value.get("isApiErrorMessage"):
+            entry.error = said_in(entry.message) or "The model's API gave an error."
+    elif words := said_in(entry.message):
+        typed = words.startswith("<command-") and " ".join(_COMMAND.findall(words))
+        if typed:
+            entry.message = said("user", typed)
+        blocks = [words] if len(content := objects(entry.message["content"])) < 2 else content
+        last = blocks[-1] if type(blocks[-1]) is str else word(mapping(blocks[-1]).get("text")) or words
+        entry.injected = bool(value.get("isMeta") or value.get("isCompactSummary")) or last.startswith(
+            _NOT_TYPED
+        )
+    return entry
+
+
+def _note_calls(thread: _Thread, entry: Entry, told: Any) -> None:
+    for block in objects(entry.message["content"]):
+        if block.get("name") in _STARTS_AGENT:
+            thread.started[word(block.get("id"))] = mapping(block.get("input"))
+        elif "tool_use_id" in block:
+            if agent_id := word(mapping(told).get("agentId")):
+                thread.named[word(block["tool_use_id"])] = agent_id
+            if block.get("is_error") and (said_in(block) or "").startswith(_REFUSAL):
+                entry.outcome = REFUSED
+
+
+def _mark_copies(sessions: list[_Thread]) -> None:
+    """A resumed or forked session starts with the lines of the one before it."""
+    seen: set[str] = set()
+    for thread in sorted(sessions, key=lambda thread: thread.talk.entries[-1].time or 0):
+        shared = seen.intersection(thread.lines)
+        if 0 < len(shared) < len(thread.lines):
+            for uuid in shared:
+                thread.lines[uuid].copied = True
+            remark = (
+                f"its first {len(shared):,} messages are another session's, where their calls are counted."
+            )
+            thread.talk.source.remark(None, "session", remark, harmless=True)
+        seen.update(thread.lines)
+
+
+def _adopt(threads: list[_Thread]) -> set[_Thread]:
+    """Gives each call its sub-agent: the one that its result names, or else the one with its prompt."""
+    known: dict[tuple[str | None, str | None], list[_Thread]] = {}
+    for each in reversed([thread for thread in threads if thread.agent_id]):
+        for key in ((each.session, each.agent_id), (None, each.agent_id), (each.session, each.prompt)):
+            known.setdefault(key, []).append(each)
+    adopted: set[_Thread] = set()
+
+    def take(parent: _Thread, *keys: tuple[str | None, str | None]) -> _Thread | None:
+        for waiting in filter(None, map(known.get, keys)):
+            while waiting:
+                if (child := waiting.pop()) not in adopted and child is not parent:
+                    adopted.add(child)
+                    return child
+        return None
+
+    for thread in threads:
+        counted = (
+            block for e in thread.talk.entries if not e.copied for block in objects(e.message["content"])
+        )
+        own = {word(block.get("id")) for block in counted} if thread.started or thread.named else set()
+        for call_id in filter(own.__contains__, dict.fromkeys([*thread.named, *thread.started])):
+            given, agent_id = thread.started.get(call_id, {}), thread.named.get(call_id)
+            names = [agent_id] if agent_id else [call_id, word(given.get("prompt")) or ""]
+            child = take(thread, *((thread.session, name) for name in names), (None, agent_id))
+            if child is None and (agent_id is None or given.get("resume") or (None, agent_id) in known):
+                continue
+            if child is None:
+                remark = "its file is not here, so its own calls are missing. Open the session's folder too."
+                thread.talk.source.remark(None, "sub-agent", remark, harmless=True)
+            talk = child.talk if child else Talk(thread.talk.source)
+            talk.agent = word(given.get("subagent_type")) or "general-purpose"
+            thread.talk.children[call_id] = [talk]
+    return adopted
+
+
+def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+    threads = [thread for source in sources for thread in _threads(source)]
+    _mark_copies([thread for thread in threads if not thread.agent_id])
+    adopted = _adopt(threads)
+    for thread in threads:
+        if thread not in adopted:
+            if thread.agent_id:
+                remark = "no call in these files started it, so it is shown as a run of its own."
+                thread.talk.source.remark(None, "sub-agent", remark, harmless=True)
+            name = f"agent-{thread.agent_id}" if thread.agent_id else thread.session
+            yield trace_of(thread.talk, name or thread.talk.source.path.stem)
+
+
+def _beside(sessions: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:
+    """Long tool results, memories and indexes, which are no logs even where they are JSON."""
+    folders = {file.name.rpartition("/")[0] for file in sessions} | {
+        file.name.removesuffix(".jsonl") for file in sessions
+    }
+    return [
+        file for file in others if (at := _BESIDE.search(file.name)) and file.name[: at.start()] in folders
+    ]
+
+
+FORMAT = trace_format("claude-code", "Claude Code sessions", KEYS, fits, _traces, beside=_beside)

@@ -1,0 +1,104 @@
+"""Logs of whole model calls, such as OpenHands writes. Each repeats the calls before it in its run."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from explorer.inputs import Item, Keys, Reading
+from explorer.inputs.values import first, mapping, number, objects, text, word
+from explorer.traces.calls.recorded import SETTINGS
+from explorer.traces.messages import exit_code_in, requested_calls, role_of, said_in
+from explorer.traces.readers.source import TraceFile
+from explorer.traces.readers.trace_format import trace_format
+from explorer.traces.steps import MISSING, Trace
+from .chat import MESSAGE, entry_of
+from .talk import Entry, Talk
+from .walk import trace_of
+
+KEYS = Keys("response kwargs timestamp raw_messages fncall_messages fncall_response", messages=MESSAGE)
+
+
+@dataclass(eq=False)
+class _Run:
+    talk: Talk
+    name: str
+    length: int = 0
+    """Of its latest prompt and reply."""
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return bool(_prompt(value) and _reply(value))
+
+
+def _prompt(call: dict[str, Any]) -> list[dict[str, Any]]:
+    """For a model without tool calls of its own, `messages` has them as text, after a made-up example."""
+    return objects(first(call, "fncall_messages", "raw_messages", "messages", "input"))
+
+
+def _reply(call: dict[str, Any]) -> list[dict[str, Any]]:
+    response = mapping(first(call, "fncall_response", "response"))
+    chosen = [choice.get("message") for choice in objects(response.get("choices"))[:1]]
+    return objects(chosen or response.get("output"))
+
+
+def _mark(opening: str | None, message: dict[str, Any]) -> Hashable:
+    """What a reply is known by in later prompts."""
+    calls = tuple((call.id, call.name) for call in requested_calls(message))
+    return opening, calls or said_in(message)
+
+
+def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+    calls = [
+        (source, item)
+        for source in sources
+        for item in source.items(fits, "a model call, with `messages` and `response`")
+    ]
+    calls.sort(key=lambda each: (number(each[1].value.get("timestamp")) or 0, len(_prompt(each[1].value))))
+    runs: list[_Run] = []
+    by_reply: dict[Hashable, _Run] = {}
+    for source, item in calls:
+        prompt, reply = _prompt(item.value), _reply(item.value)
+        opening = next((said_in(each) for each in prompt if role_of(each) == "user"), None)
+        marks = (
+            (n, _mark(opening, prompt[n - 1])) for n in range(len(prompt), 0, -1) if _speaks(prompt[n - 1])
+        )
+        known, mark = next(((n, mark) for n, mark in marks if mark in by_reply), (0, None))
+        if (run := by_reply.pop(mark, None)) is None:
+            runs.append(
+                run := _Run(
+                    Talk(source), source.path.stem if not item.line - 1 else f"{source.path.stem}-{item.line}"
+                )
+            )
+        elif known != run.length:
+            run.talk.preamble[MISSING] = "earlier turns were left out of some prompts"
+        _add(run.talk, source, item, prompt[known:], reply)
+        run.length, by_reply[_mark(opening, reply[-1])] = len(prompt) + len(reply), run
+    return (trace_of(run.talk, run.name) for run in runs)
+
+
+def _speaks(message: dict[str, Any]) -> bool:
+    return role_of(message) in ("assistant", "function_call")
+
+
+def _add(
+    talk: Talk, source: TraceFile, item: Item, new: list[dict[str, Any]], reply: list[dict[str, Any]]
+) -> None:
+    call = item.value
+    given, response = mapping(call.get("kwargs")) | call, mapping(call.get("response"))
+    talk.preamble |= {
+        key: given[key] for key in ("tools", "instructions", *SETTINGS) if given.get(key) is not None
+    }
+    talk.preamble.setdefault("model", word(response.get("model")))
+    for message in new:
+        talk.entries.append(entry := entry_of(source, item.line, message))
+        code = exit_code_in((said_in(message) or "")[-200:]) if role_of(message) == "tool" else None
+        entry.source, entry.failed = source, None if code is None else code not in (0, -1)
+    time = source.time(item.line, "timestamp", call.get("timestamp"))
+    for message in reply:
+        told = message | {"usage": response.get("usage")}
+        talk.entries.append(
+            Entry(item.line, told, text(message), time, f"{source.name}:{item.line}", source=source)
+        )
+
+
+FORMAT = trace_format("completion-log", "completion logs", KEYS, fits, _traces)

@@ -1,0 +1,156 @@
+"""SWE-agent's trajectories, and mini-swe-agent's. In both, a command may be only text in a reply."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs import Item, Keys
+from explorer.inputs.values import first, mapping, objects, parsed, text, word
+from explorer.traces.messages import ToolCall, is_item, requested_calls, role_of, said_in
+from explorer.traces.readers.source import TraceFile, lines_of
+from explorer.traces.readers.trace_format import trace_format, whole
+from explorer.traces.steps import Trace
+from .chat import MESSAGE, name_after
+from .talk import Entry, Talk, answering, asking, said
+from .walk import trace_of
+
+_FENCED = re.compile(
+    r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```|<mswea_bash_command>(.*?)</mswea_bash_command>",
+    re.DOTALL,
+)
+_RETURN_CODE = re.compile(r"<returncode>(-?\d{1,9})</returncode>")
+
+
+def _is_trajectory(value: dict[str, Any]) -> bool:
+    steps, history = objects(value.get("trajectory")), objects(value.get("history"))
+    return any("action" in step and "observation" in step for step in steps[:1]) or any(
+        "role" in message and "agent" in message for message in history[:1]
+    )
+
+
+def _full(source: TraceFile) -> Iterator[Trace]:
+    for item in source.items(_is_trajectory, "a SWE-agent trajectory"):
+        config = mapping(mapping(parsed(item.value.get("replay_config"))).get("agent"))
+        model = mapping(config.get("model"))
+        settings = {"model": model.get("name"), "temperature": model.get("temperature")}
+        entries = [*_history(source, item)]
+        if entries:
+            name = source.path.stem
+            yield trace_of(Talk(source, entries, "SWE-agent", settings), name, task=name)
+
+
+def _history(source: TraceFile, item: Item) -> Iterator[Entry]:
+    """`history` has what the model was shown, and may lack the last steps of `trajectory`."""
+    history = source.objects(item.line, "history", item.value.get("history"))
+    steps = [
+        step
+        for step in source.objects(item.line, "trajectory", item.value.get("trajectory"))
+        if _command(step)
+    ]
+    reached, open_call = 0, None
+    for line, message in zip(lines_of(item, ("role",), len(history)), history, strict=True):
+        role, content, raw = role_of(message), message.get("content"), text(message)
+        if message.get("is_demo") and steps:
+            yield Entry(line, said("user", content), raw, copied=True)
+        elif role == "assistant":
+            calls = requested_calls(message) or [*filter(None, [_call(message, f"step-{reached + 1}")])]
+            open_call = calls[0].id if calls else None
+            later = (n for n in range(reached, len(steps)) if _command(steps[n]) == _command(message))
+            reached = next(later, reached - (not calls)) + 1
+            yield Entry(line, asking(content, *calls), raw)
+        elif open_call:
+            yield Entry(line, answering(open_call, content), raw)
+            open_call = None
+        else:
+            yield Entry(line, said(role, content), raw, injected=reached > 0)
+    if open_call and 0 < reached <= len(steps):
+        yield Entry(
+            item.line, answering(open_call, steps[reached - 1].get("observation")), text(steps[reached - 1])
+        )
+    for number, step in enumerate(steps[reached:], reached + 1):
+        if call := _call(step, f"step-{number}"):
+            yield Entry(item.line, asking(first(step, "response", "thought"), call), text(step))
+            yield Entry(item.line, answering(call.id, step.get("observation")), text(step))
+
+
+def _command(step: dict[str, Any]) -> str:
+    return (word(step.get("action")) or "").strip()
+
+
+def _call(step: dict[str, Any], call_id: str) -> ToolCall | None:
+    command = _command(step)
+    return ToolCall(call_id, command.split(None, 1)[0], {"command": command}) if command else None
+
+
+def _is_mini(value: dict[str, Any]) -> bool:
+    """A bare list of its messages gives itself away by the results."""
+    if (word(value.get("trajectory_format")) or "").startswith("mini-swe-agent"):
+        return True
+    return any(
+        "returncode" in mapping(each.get("extra"))
+        or ("role" in each and _RETURN_CODE.match(said_in(each) or ""))
+        for each in objects(value.get("messages"))[:20] or [value]
+    )
+
+
+def _mini(source: TraceFile) -> Iterator[Trace]:
+    loose = []
+    for item in source.items(bool, "a mini-swe-agent trajectory"):
+        if "messages" not in item.value:
+            loose.append((item.line, item.value))
+        elif found := source.objects(item.line, "messages", item.value["messages"]):
+            listed = [*zip(lines_of(item, ("role",), len(found)), found, strict=True)]
+            yield _mini_trace(source, item.value, listed)
+    if loose:
+        yield _mini_trace(source, {}, loose)
+
+
+def _mini_trace(source: TraceFile, record: dict[str, Any], listed: list[tuple[int, dict[str, Any]]]) -> Trace:
+    model = mapping(mapping(mapping(record.get("info")).get("config")).get("model"))
+    settings = {**mapping(model.get("model_kwargs")), "model": model.get("model_name")}
+    entries, task = [*_mini_entries(source, listed)], word(record.get("instance_id"))
+    return trace_of(
+        Talk(source, entries, "mini-swe-agent", settings), task or f"run-{name_after(entries)}", task=task
+    )
+
+
+def _mini_entries(source: TraceFile, listed: list[tuple[int, dict[str, Any]]]) -> Iterator[Entry]:
+    open_call, has_begun = None, False
+    for number, (line, written) in enumerate(listed, 1):
+        role, extra, words = role_of(written), mapping(written.get("extra")), said_in(written) or ""
+        time = source.time(line, "timestamp", extra.get("timestamp") or written.get("timestamp"))
+        entry = Entry(line, {key: v for key, v in written.items() if key != "extra"}, text(written), time)
+        if written.get("object") == "response":
+            items = (each for each in objects(written.get("output")) if "role" in each or is_item(each))
+            yield from (Entry(line, each, entry.raw, time, reply=str(number)) for each in items)
+            has_begun = True
+            continue
+        if role == "assistant":
+            has_begun, open_call = True, None
+            entry.message["usage"] = mapping(extra.get("response")).get("usage")
+            commands = [each.get("command") for each in objects(extra.get("actions"))]
+            commands = commands or ["".join(each).strip() for each in _FENCED.findall(words)]
+            # A reply with several commands is sent back unrun.
+            if not written.get("tool_calls") and len(commands) == 1:
+                open_call = f"message-{number}"
+                entry.message |= asking(words, ToolCall(open_call, "bash", {"command": commands[0]}))
+        else:
+            stated = _RETURN_CODE.search(words[:2000])
+            code = extra.get("returncode", stated and int(stated[1]))
+            entry.failed, entry.injected = None if code is None else code != 0, has_begun
+            if role == "exit" or (open_call and role == "user"):
+                entry.message = answering(open_call, words) if open_call else said("user", words)
+            open_call = None
+        yield entry
+
+
+FORMAT = trace_format(
+    "swe-agent", "SWE-agent", Keys("trajectory history info replay_config"), _is_trajectory, whole(_full)
+)
+MINI_FORMAT = trace_format(
+    "mini-swe-agent",
+    "mini-swe-agent",
+    Keys([*MESSAGE.names, "trajectory_format", "info", "instance_id"], messages=MESSAGE),
+    _is_mini,
+    whole(_mini),
+)

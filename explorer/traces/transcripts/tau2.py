@@ -1,0 +1,128 @@
+"""tau2-bench results. Each simulation is a run, and the simulated customer's calls are not the agent's."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from explorer.inputs import Item, Keys, Reading
+from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.traces.readers.source import TraceFile, lines_of
+from explorer.traces.readers.trace_format import trace_format
+from explorer.traces.steps import MISSING, Trace
+from .talk import Entry, Talk
+from .walk import trace_of
+
+_MESSAGE = Keys("role content tool_calls requestor error timestamp")
+_SIMULATION = Keys("id task_id trial seed termination_reason reward_info ticks policy", messages=_MESSAGE)
+KEYS = Keys(
+    [*_SIMULATION.names, "tasks"],
+    simulations=_SIMULATION,
+    messages=_MESSAGE,
+    info=Keys("agent_info environment_info"),
+)
+
+
+def fits(value: dict[str, Any]) -> bool:
+    return ("tasks" in value and "agent_info" in mapping(value.get("info"))) or _is_simulation(value)
+
+
+def _is_simulation(value: dict[str, Any]) -> bool:
+    return "task_id" in value and "termination_reason" in value and ("messages" in value or "ticks" in value)
+
+
+def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+    found = [
+        (source, item)
+        for source in sources
+        for item in source.items(fits, "tau2 results, with `simulations`")
+    ]
+    results = {source.path.parent: item.value for source, item in found if not _is_simulation(item.value)}
+    apart = {source.path.parent.parent for source, item in found if _is_simulation(item.value)}
+    for source, item in found:
+        if _is_simulation(item.value):
+            head, simulations = results.get(source.path.parent.parent, {}), [item.value]
+        else:
+            head, simulations = (
+                item.value,
+                source.objects(item.line, "simulations", item.value.get("simulations")),
+            )
+        if not simulations and source.path.parent not in apart:
+            source.problem(item.line, "It holds no simulations. Open the folder, with its `simulations/`.")
+        source.is_used = True
+        tasks = {word(task.get("id")): task for task in objects(head.get("tasks"))}
+        lines = iter(
+            lines_of(item, ("turn_idx",), sum(len(objects(each.get("messages"))) for each in simulations))
+        )
+        for each in simulations:
+            listed = [
+                (next(lines), message)
+                for message in source.objects(item.line, "messages", each.get("messages"))
+            ]
+            entries = list(_entries(source, listed or _in_ticks(item, each)))
+            if entries:
+                yield _trace(
+                    Talk(source, entries),
+                    mapping(head.get("info")),
+                    tasks.get(word(each.get("task_id")), {}),
+                    each,
+                )
+            else:
+                source.remark(
+                    item.line, "simulation", "it has no messages, so it is no run. Run its task again."
+                )
+
+
+def _in_ticks(item: Item, simulation: dict[str, Any]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A voice run is cut into moments."""
+    for tick in objects(simulation.get("ticks")):
+        when = {"timestamp": tick.get("timestamp")}
+        if heard := tick.get("user_transcript") or mapping(tick.get("user_chunk")).get("content"):
+            yield item.line, when | {"role": "user", "content": heard}
+        spoken, calls = mapping(tick.get("agent_chunk")).get("content"), tick.get("agent_tool_calls")
+        if spoken or calls:
+            yield item.line, when | {"role": "assistant", "content": spoken, "tool_calls": calls}
+        yield from ((item.line, result) for result in objects(tick.get("agent_tool_results")))
+
+
+def _entries(source: TraceFile, listed: Any) -> Iterator[Entry]:
+    for line, written in listed:
+        for message in objects(written.get("tool_messages")) or [written]:
+            if message.get("role") == "user" and message.get("tool_calls"):
+                for _ in objects(message["tool_calls"]):
+                    remark = "made by the simulated customer, so it is no decision of the agent."
+                    source.remark(line, "tool call", remark, harmless=True)
+            elif message.get("requestor") != "user":
+                kept = {key: value for key, value in message.items() if key != "raw_data"}
+                entry = Entry(
+                    line, kept, text(message), source.time(line, "timestamp", message.get("timestamp"))
+                )
+                entry.failed = message["error"] if type(message.get("error")) is bool else None
+                yield entry
+
+
+def _trace(talk: Talk, info: dict[str, Any], task: dict[str, Any], simulation: dict[str, Any]) -> Trace:
+    agent, environment = mapping(info.get("agent_info")), mapping(info.get("environment_info"))
+    policy, tools = simulation.get("policy") or environment.get("policy"), environment.get("tool_defs")
+    talk.agent = word(agent.get("implementation"))
+    talk.preamble = {**mapping(agent.get("llm_args")), "model": agent.get("llm"), "system": policy}
+    if type(tools) is dict:
+        talk.preamble["tools"] = [
+            tool | {"description": tool.get("doc"), "parameters": tool.get("params")}
+            for tool in objects([*tools.values()])
+        ]
+    if not policy or not simulation.get("messages"):
+        talk.preamble[MISSING] = (
+            "it was spoken" if policy else "the policy, which is the system prompt, is not in the file"
+        )
+    name, trial = word(simulation.get("task_id")), word(simulation.get("trial"))
+    wish = mapping(task.get("user_scenario")).get("instructions")
+    reward = mapping(simulation.get("reward_info")).get("reward")
+    return trace_of(
+        talk,
+        f"task-{name}-trial-{trial}" if trial else word(simulation.get("id")) or f"task-{name}",
+        task=name,
+        task_text=word(first(mapping(wish), "reason_for_call") or wish),
+        reward=talk.source.number(talk.entries[0].line, "reward", reward),
+    )
+
+
+FORMAT = trace_format("tau2", "tau2 results", KEYS, fits, _traces)

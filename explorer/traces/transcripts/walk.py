@@ -1,0 +1,223 @@
+"""The one walk over messages: from a talk and its sub-agents to the steps of a trace.
+
+A message is the step `m7`, its calls are `m7.1` and on, a sub-agent of that call is `m7.1-a1`, and the
+sub-agent's messages are `m7.1-a1/m1` and on. So ids stay as they are when a log grows.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from explorer.inputs.values import first, text, word
+from explorer.limits import LIMITS
+from explorer.traces.messages import ToolCall, ToolResult, acts_in, offered_tools, role_of, said_in
+from explorer.traces.spans.calls import record_result
+from explorer.traces.steps import Step, Trace
+from .talk import Entry, Talk
+
+_UNANSWERED = "no call before it has its id. The transcript may be cut."
+
+
+def trace_of(talk: Talk, name: str, **known: Any) -> Trace:
+    """`known` is what the file says of the run as a whole, by the names of a Trace's fields."""
+    steps: dict[str, Step] = {}
+    files: dict[str, None] = {}
+    walks = [_Walk(talk, None, steps, files).run()]
+    while walks:
+        if (started := next(walks[-1], None)) is None:
+            walks.pop()
+        elif len(walks) < LIMITS.nesting:
+            walks.append(_Walk(*started, steps, files).run())
+        else:
+            started[0].source.remark(
+                None, "sub-agent", f"nested more than {LIMITS.nesting} deep, and skipped."
+            )
+    return Trace(
+        id=name,
+        steps=steps,
+        files=tuple(files),
+        agent=talk.agent,
+        request=next((step.request for step in steps.values() if step.request), None),
+        preamble=text(talk.preamble or None),
+        **known,
+    )
+
+
+class _Walk:
+    def __init__(self, talk: Talk, head: Step | None, steps: dict[str, Step], files: dict[str, None]) -> None:
+        self.talk, self.steps, self.files = talk, steps, files
+        self.parent = head.id if head else None
+        self.prefix = f"{head.id}/" if head else ""
+        self.request = head.request if head else None
+        self.offered = offered_tools(first(talk.preamble, "tools", "functions"))
+        self.settings = [word(talk.preamble.get(key)) for key in ("model", "temperature", "seed")]
+        self.turn: str | None = None
+        self.reply: str | None = None
+        self.waiting: dict[str | None, list[Step]] = {}
+        """Calls without a result, by their id, or else by their name."""
+        self.latest: list[Step] = []
+        """The calls of the latest turn."""
+        self.copied: set[str | None] = set()
+
+    def run(self) -> Iterator[tuple[Talk, Step]]:
+        """Adds its steps, and pauses at each sub-agent so that its steps come next."""
+        talk = self.talk
+        self.files[talk.source.name] = None
+        step = None
+        for position, entry in enumerate(talk.entries, 1):
+            step, called = self._add(f"{self.prefix}m{position}", entry)
+            for call in called if talk.children else ():
+                yield from self._started(call, talk.children.pop(call.call_id or "", []), call.id)
+        for children in talk.children.values() if step else ():
+            assert step is not None
+            yield from self._started(step, children, self.parent)
+
+    def _started(self, at: Step, children: list[Talk], parent: str | None) -> Iterator[tuple[Talk, Step]]:
+        number = 0
+        for child in children:
+            while f"{at.id}-a{(number := number + 1)}" in self.steps:
+                pass
+            times = [entry.time for entry in child.entries if entry.time]
+            head = self.steps[f"{at.id}-a{number}"] = Step(
+                id=f"{at.id}-a{number}",
+                name=child.agent or "sub-agent",
+                kind="agent",
+                parent=parent,
+                start=times[0] if times else at.start,
+                end=times[-1] if times else None,
+                agent=at.agent or self.talk.agent,
+                delegated=True,
+                request=self.request,
+                file=at.file,
+                line=at.line,
+                raw=at.raw,
+                message=child.preamble,
+            )
+            yield child, head
+
+    def _add(self, step_id: str, entry: Entry) -> tuple[Step, list[Step]]:
+        message, source = entry.message, entry.source or self.talk.source
+        role, words = role_of(message), said_in(message)
+        if role == "user" and words and not (entry.injected or entry.copied):
+            self.request = words.strip()
+        step = self.steps[step_id] = Step(
+            id=step_id,
+            name=f"{role or 'unknown'} message",
+            parent=self.parent,
+            start=entry.time,
+            request=self.request,
+            output=words,
+            file=source.name,
+            line=entry.line,
+            raw=text(message) if entry.raw is None else entry.raw,
+            message=None if entry.raw is None else message,
+        )
+        if entry.source:
+            self.files[source.name] = None
+        speaks = role == "assistant" or role.endswith("_call")
+        speaks = speaks or (
+            role not in ("user", "system", "developer", "tool") and bool(message.get("tool_calls"))
+        )
+        acts = acts_in(message, role)
+        if entry.copied:
+            self.copied.update(act.id for act in acts if type(act) is ToolCall)
+            return step, []
+        if entry.error:
+            step.kind, step.failed, step.status, step.error = "transport", True, "failed", entry.error
+        elif speaks:
+            self._speak(step, entry, role)
+        elif entry.reply is None and self.reply is None:
+            self.turn = None
+
+        called: list[Step] = []
+        was_answered = False
+        for act in acts:
+            if isinstance(act, ToolResult):
+                was_answered = self._answer(step, entry, act) and speaks
+            elif isinstance(act, str):
+                source.not_understood(entry.line, act)
+            elif speaks:
+                called.append(self._call(step, act, len(called) + 1, after_result=was_answered))
+                was_answered = False
+        if was_answered:
+            self.turn = None
+        if entry.hands_to:
+            self._hand_over(step, entry)
+        return step, called
+
+    def _speak(self, step: Step, entry: Entry, role: str) -> None:
+        named = word(entry.message.get("name")) if role == "assistant" else None
+        step.kind, step.agent = "model", entry.agent or self.talk.agent or named
+        step.model, step.temperature, step.seed = entry.model or self.settings[0], *self.settings[1:]
+        # The Responses API lists the calls of one turn as separate items.
+        if self.turn and (entry.reply == self.reply if entry.reply else role != "assistant"):
+            step.turn = self.turn
+        else:
+            self.turn, self.latest = step.id, []
+        self.reply = entry.reply
+
+    def _call(self, step: Step, call: ToolCall, number: int, *, after_result: bool) -> Step:
+        name = f"{step.id}.{number}"
+        if after_result:
+            # The server ran a tool, and the model went on within the same message.
+            self.turn = name
+        called = self.steps[name] = Step(
+            id=name,
+            name=call.name,
+            kind="tool",
+            parent=step.id,
+            start=step.start,
+            agent=step.agent,
+            request=self.request,
+            turn=self.turn,
+            offered=self.offered,
+            input=text(call.arguments),
+            file=step.file,
+            line=step.line,
+            raw=step.raw,
+            call_id=call.id,
+        )
+        self.waiting.setdefault(call.id or call.name, []).append(called)
+        self.latest.append(called)
+        return called
+
+    def _answer(self, step: Step, entry: Entry, result: ToolResult) -> bool:
+        if (call := self._answered_by(result)) is None:
+            if result.call_id not in self.copied:
+                (entry.source or self.talk.source).remark(entry.line, "tool result", _UNANSWERED)
+            return False
+        record_result(call, result, entry.failed)
+        call.status, call.end = entry.outcome or call.status, entry.time
+        if call.start and call.end and call.end >= call.start:
+            call.duration_ms = (call.end - call.start) / 1e6
+        if step.kind != "model":
+            step.parent = call.id
+        return True
+
+    def _answered_by(self, result: ToolResult) -> Step | None:
+        """Call ids repeat within a run, so it is the oldest call with this id in the latest such turn."""
+        waiting = self.waiting.get(result.call_id) or self.waiting.get(result.name)
+        if not waiting and result.call_id is None:
+            fitting = (c for c in self.latest if c.status is None and result.name in (None, c.name))
+            call = next(fitting, None)
+            waiting = self.waiting[call.call_id or call.name] if call else None
+        if not waiting:
+            return None
+        index = len(waiting) - 1
+        while index and waiting[index - 1].turn == waiting[-1].turn:
+            index -= 1
+        return waiting.pop(index)
+
+    def _hand_over(self, step: Step, entry: Entry) -> None:
+        self.steps[f"{step.id}-to"] = Step(
+            id=f"{step.id}-to",
+            name=entry.hands_to or "",
+            kind="handoff",
+            parent=self.parent,
+            start=step.start,
+            agent=entry.agent or self.talk.agent,
+            delegated=True,
+            request=self.request,
+            file=step.file,
+            line=step.line,
+            raw=step.raw,
+        )
