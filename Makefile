@@ -4,12 +4,12 @@ BIN := .venv/bin
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 PIP := $(BIN)/python -m pip install
 
-.PHONY: run test quick lint install browser llama benchmark demos schemas docs constraints
+.PHONY: run test quick lint install browser llama makers benchmark demos schemas docs constraints
 
 run: install
 	$(BIN)/decision-explorer serve $(ARGS)
 
-test: lint browser llama
+test: lint browser llama makers
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # For use between commits: without the browser, servers, models and builds.
@@ -45,6 +45,14 @@ llama: install
 	@command -v llama-server || test -x .venv/llama/bin/llama-server \
 	|| { command -v micromamba && micromamba create -q -y -p '$(CURDIR)/.venv/llama' -c conda-forge llama.cpp; } \
 	|| echo 'Neither llama-server nor micromamba is at hand, so the test on llama.cpp is skipped.'
+
+# The packages that write real logs for the tests. Their pins clash with ours, so they are kept apart.
+makers: .venv/makers/installed
+
+.venv/makers/installed: tests/makers/requirements.txt | install
+	$(PYTHON) -m venv .venv/makers
+	.venv/makers/bin/python -m pip install --quiet --requirement $< && touch $@ \
+	|| echo 'These packages cannot be installed here, so the tests on their logs are skipped.'
 
 benchmark: browser llama
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -28,11 +28,11 @@ def rows(quick: bool) -> Iterator[Row]:
     sessions, corpus = 20 if quick else 2_000, os.environ.get("EXPLORER_CORPUS")
     real = Path(corpus or ".", _SAMPLES)
     originals = {str(path.relative_to(real)): path.read_text() for path in real.rglob("*.jsonl")}
-    sets = {"generated sessions of 20 calls": map(_generated, range(sessions))}
+    sets: dict[str, Iterator[dict[str, str]]] = {
+        "generated sessions of 20 calls": map(_generated, range(sessions))
+    }
     if originals:
-        sets["copies of two real, short sessions"] = map(
-            lambda n: _copied(n, originals), range(sessions // 2)
-        )  # noqa: C417
+        sets["copies of two real, short sessions"] = (_copied(n, originals) for n in range(sessions // 2))
     for what, files in sets.items():
         with TemporaryDirectory() as folder:
             for name, text in (each for some in files for each in some.items()):
@@ -42,8 +42,11 @@ def rows(quick: bool) -> Iterator[Row]:
 
 
 def _row(what: str, folder: Path) -> Row:
-    def parse(_: object) -> object:
-        return [[*map(json.loads, path.read_text().splitlines())] for path in folder.rglob("*.jsonl")]
+    def parse(_: object) -> None:
+        for path in folder.rglob("*.jsonl"):
+            with path.open() as stream:
+                for line in stream:
+                    json.loads(line)
 
     size = sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
     baseline = cost(parse).seconds

@@ -164,7 +164,7 @@ def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, budget: 
 
 
 def _refuse_bomb(file: InputFile, budget: Budget, opener: Callable[[IO[bytes]], Any]) -> None:
-    """A compressed file does not state its size. One that expands unusually fast is measured without being kept."""
+    """It does not state its size. One that expands unusually fast is measured without being kept."""
     packed, size = io.BytesIO(file.data), 0
     with suppress(*_DAMAGED), opener(packed) as stream:
         while part := stream.read1(MB):

@@ -1,8 +1,11 @@
 """The files of a case: finding them on disk, and reading their bytes within the limits."""
 
+# ruff: noqa: PTH
+
 import codecs
 import itertools
 import os
+import re
 import traceback
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -27,7 +30,9 @@ SQLITE = b"SQLite format 3\0"
 WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 _HEAD = MB
 _RECOGNISED_BY = 50
-_SYSTEM_NAMES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git"}
+_SYSTEM_NAME = re.compile(
+    r"(?:^|/)(?:\._|(?:__macosx|\.ds_store|thumbs\.db|desktop\.ini|\.git)(?:/|\Z))", re.IGNORECASE
+)
 
 
 @dataclass
@@ -103,36 +108,40 @@ def within_memory(name: str) -> Iterator[None]:
 
 def is_system_file(name: str) -> bool:
     """What macOS, Windows and git leave in folders and zips, and no person put there."""
-    return any(part.lower() in _SYSTEM_NAMES or part.startswith("._") for part in name.split("/"))
+    return bool(_SYSTEM_NAME.search(name))
 
 
 def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
     """The files at these paths, each once, and those in folders that could not be read."""
-    roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
+    roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))
     # The latest rows of an SQLite database are in the write-ahead log beside it.
-    roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))  # noqa: PTH113
+    roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))
     shared = Counter(root.name for root in roots)
     problems: list[Problem] = []
-    names: dict[Path, str] = {}
+    names: dict[str, str] = {}
+    regular: set[str] = set()
     foreseen = Budget()
     for root in roots:
         base = root.parent
         if shared[root.name] > 1:
             base = Path(os.path.commonpath([other for other in roots if other.name == root.name]))
-        for path in _walk(root, problems) if root.is_dir() else [root]:
+        above = len(os.fspath(base).rstrip(os.sep)) + 1
+        for path in _walk(root, problems):
             if path not in names:
-                names[path] = printable(path.relative_to(base).as_posix())
+                names[path] = printable(path[above:].replace(os.sep, "/"))
                 with suppress(OSError):
-                    foreseen.spend(names[path], path.stat().st_size)
+                    status = os.stat(path)
+                    foreseen.spend(names[path], status.st_size)
+                    regular.update([path] * S_ISREG(status.st_mode))
     files: list[InputFile] = []
-    budget, named = Budget(), set(roots)
+    budget, named = Budget(), set(map(os.fspath, roots))
     for path, name in names.items():
         try:
-            if path not in named and not path.is_file():
+            if path not in named and path not in regular:
                 raise OSError(0, "Not a regular file")
-            with within_memory(name), path.open("rb") as stream:
+            with within_memory(name), open(path, "rb", buffering=0 if path in regular else -1) as stream:
                 # A pipe has no size to check beforehand.
-                data = stream.read() if path.is_file() else Budget().read(name, stream)
+                data = stream.read() if path in regular else Budget().read(name, stream)
             budget.spend(name, len(data))
             files.append(InputFile(name, data))
         except OSError as error:
@@ -147,9 +156,9 @@ def stamp_of(paths: Sequence[str]) -> list[object]:
     """Differs once any file at these paths has been written, added or removed. It reads none of them."""
     stamp: list[object] = []
     for root in (Path(name) for path in paths for name in (path, f"{path}-wal")):
-        for path in _walk(root, []) if root.is_dir() else [root]:
+        for path in _walk(root, []):
             with suppress(OSError):
-                status = path.stat()
+                status = os.stat(path)
                 if S_ISREG(status.st_mode):
                     stamp.append(
                         (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -157,7 +166,9 @@ def stamp_of(paths: Sequence[str]) -> list[object]:
     return stamp
 
 
-def _walk(root: Path, problems: list[Problem]) -> Iterator[Path]:
+def _walk(root: Path, problems: list[Problem]) -> Iterator[str]:
+    """The paths stay text, since pathlib takes longer over a small file than reading it does."""
+
     def skipped(path: Path, why: str) -> None:
         problems.append(Problem(printable(path.relative_to(root.parent).as_posix()), None, why))
 
@@ -166,12 +177,15 @@ def _walk(root: Path, problems: list[Problem]) -> Iterator[Path]:
             Path(error.filename), f"The folder cannot be listed ({error.strerror}). Check its permissions."
         )
 
+    if not root.is_dir():
+        yield os.fspath(root)
+        return
     for folder, folders, names in os.walk(root, onerror=unlisted):
         folders[:] = sorted(name for name in folders if not is_system_file(name))
         for name in folders:
-            if Path(folder, name).is_symlink():
+            if os.path.islink(os.path.join(folder, name)):
                 skipped(Path(folder, name), "A link to a folder is not followed. Name the folder itself.")
-        yield from (Path(folder, name) for name in sorted(names) if not is_system_file(name))
+        yield from (os.path.join(folder, name) for name in sorted(names) if not is_system_file(name))
 
 
 class Budget:
@@ -231,8 +245,10 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
 
 def unused_name(file: InputFile, taken: Container[str]) -> str:
     """The file's name, numbered if it is taken."""
+    if file.name not in taken:
+        return file.name
     names = (str(file.path.with_stem(f"{file.path.stem} ({number})")) for number in itertools.count(2))
-    return next(name for name in chain([file.name], names) if name not in taken)
+    return next(name for name in names if name not in taken)
 
 
 def title_of(files: Iterable[InputFile | CaseFile]) -> str:

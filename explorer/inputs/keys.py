@@ -18,7 +18,9 @@ class Keys:
     def __init__(self, names: str | Iterable[str], **inner: "Keys") -> None:
         self.names = frozenset([*(names.split() if isinstance(names, str) else names), *inner])
         self._by_fold = {_fold(name): name for name in self.names}
-        self._inner = inner
+        self.inner = inner
+        self._settled = set(self.names)
+        """Keys that were seen to need no other spelling."""
 
     def spelling(self, key: str) -> str:
         return key if key in self.names else self._by_fold.get(_fold(key), key)
@@ -30,12 +32,14 @@ class Keys:
     def respell(self, value: dict[str, Any]) -> dict[str, Any]:
         """The object with known keys in their own spelling. A key that is already right always wins."""
         result = value
-        if not self.names.issuperset(value):
+        if not self._settled.issuperset(value):
             result = {}
             for key, item in value.items():
-                name = key if key in self.names else self._by_fold.get(_fold(key), key)
+                name = key if key in self._settled else self._by_fold.get(_fold(key), key)
+                if name == key and len(key) < 64 and len(self._settled) < 1_000:
+                    self._settled.add(key)
                 result[key if name in value or name in result else name] = item
-        for name, keys in self._inner.items():
+        for name, keys in self.inner.items():
             if type(item := result.get(name)) is dict:
                 result = result | {name: keys.respell(item)}
             elif type(item) is list:

@@ -35,6 +35,8 @@ def _encoding(data: bytes) -> str:
 
 def decoding_note(name: str, data: bytes) -> Problem | None:
     """Where `decode` first has to assume something, if it does. The text is not kept."""
+    if data.isascii() and b"\0" not in data[:4]:
+        return None
     decoder = codecs.getincrementaldecoder(encoding := _encoding(data))()
     for start in range(0, len(data), MB):
         try:

@@ -11,7 +11,11 @@ from .sources.statement import contexts_recorded
 
 
 def _replay(case: Case) -> Coverage:
-    calls = [call for graph in traces_among(case.graphs.values()) for call in graph.flow.calls.calls.values()]
+    graphs = traces_among(case.graphs.values())
+    if lacks := graphs and all(graph.trace.lacks for graph in graphs) and graphs[0].trace.lacks:
+        reason = f"No model call can be sent again as it was: {lacks}. Compare two runs instead."
+        return Coverage(False, reason, "Trace the model calls, with their prompts, tools and settings.")
+    calls = [call for graph in graphs for call in graph.flow.calls.calls.values()]
     whole = [call for call in calls if call.gap is None]
     if not whole:
         reason = "No model call was recorded with its whole prompt, so none can be sent again."

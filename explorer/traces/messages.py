@@ -36,6 +36,7 @@ _RESULT_TYPES = (
     "tool_search_output",
 )
 """How they end."""
+_BLOCKS_ONLY = frozenset(["role", "content", "usage"])
 _STATUSES = ("status", "Status", "response_status", "responseStatus", "result_status", "resultStatus")
 _REQUEST_KEYS = ("question", "query", "task", "prompt", "input")
 _AROUND_THE_TASK = (
@@ -142,6 +143,13 @@ def undressed(message: dict[str, Any]) -> dict[str, Any]:
 def acts_in(message: dict[str, Any], role: str) -> list[ToolCall | ToolResult | str]:
     """A message's calls and results in their order, and the types of what looks like a call and is none."""
     content = first(message, "content", "parts")
+    if (
+        type(content) is list
+        and _BLOCKS_ONLY.issuperset(message)
+        and role != "tool"
+        and (plain := _plain_acts(content)) is not None
+    ):
+        return plain
     if role in ("user", "tool", "system") and "tool_calls" not in message:
         return [*results_in(message)] if role == "tool" or type(content) is list else []
     strange: list[str] = []
@@ -154,6 +162,26 @@ def acts_in(message: dict[str, Any], role: str) -> list[ToolCall | ToolResult | 
     acts: list[tuple[int, ToolCall | ToolResult]] = [(began.get(call.id, 0), call) for call in calls]
     acts += [(ended.get(result.call_id, 0), result) for result in results]
     return [*(act for _, act in sorted(acts, key=lambda each: each[0])), *strange]
+
+
+def _plain_acts(blocks: list[Any]) -> list[ToolCall | ToolResult | str] | None:
+    """The short way for Anthropic's usual blocks, of which a coding agent's log has millions."""
+    acts: list[ToolCall | ToolResult | str] = []
+    for block in blocks:
+        match block:
+            case {"type": "text" | "thinking"}:
+                pass
+            case {"type": "tool_use", "id": str(call), "name": str(name), "input": given} if (
+                name and len(block) < 6
+            ):
+                acts.append(ToolCall(call, name, given))
+            case {"type": "tool_result", "tool_use_id": str(call), "content": content} if len(block) < 4 + (
+                "is_error" in block
+            ):
+                acts.append(ToolResult(call, None, content, block.get("is_error") is True))
+            case _:
+                return None
+    return acts
 
 
 def _call(value: dict[str, Any]) -> ToolCall | None:
@@ -208,6 +236,8 @@ def replies_in(output: Any) -> Iterator[dict[str, Any]]:
 
 
 def role_of(message: dict[str, Any]) -> str:
+    if (role := message.get("role")) in ("user", "assistant", "tool", "system"):
+        return str(role)
     role = (word(first(message, "role", "type")) or "").strip().lower()
     return {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}.get(role, role)
 
@@ -218,9 +248,12 @@ def text_in(content: Any) -> str | None:
         return content or None if type(content) is str else None
     parts = []
     for part in content:
-        block = mapping(mapping(part).get("message_content")) or mapping(part)
-        if block.get("type") in (None, "text", "input_text", "output_text"):
-            parts.append(part if type(part) is str else word(first(block, "text", "content")))
+        if type(part) is str:
+            parts.append(part)
+        elif type(part) is dict:
+            block = mapping(part["message_content"]) if "message_content" in part else part
+            if block.get("type") in (None, "text", "input_text", "output_text"):
+                parts.append(word(first(block, "text", "content")) or "")
     return "\n".join(filter(None, parts)) or None
 
 

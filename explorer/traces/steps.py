@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.inputs.values import mapping, parsed, word
 from explorer.times import EPOCH
 
 StepKind = Literal["agent", "tool", "model", "handoff", "router", "step", "transport", "plumbing"]
@@ -136,6 +137,15 @@ class Trace:
         """Whether its steps are the messages of a chat, and their calls."""
         opening = self.steps.get("m1")
         return opening is not None and opening.name.endswith(" message")
+
+    @cached_property
+    def lacks(self) -> str | None:
+        """Why none of its contexts is whole, where its format says so at once."""
+        preambles = (
+            [mapping(parsed(self.preamble))] if self.preamble and f'"{MISSING}":' in self.preamble else [{}]
+        )
+        preambles += (step.message for step in self.steps.values() if step.kind == "agent" and step.message)
+        return word(preambles[0].get(MISSING)) if all(MISSING in each for each in preambles) else None
 
     def retry_into(self, step: str) -> StepLink | None:
         return next((link for link in self.links_into.get(step, ()) if link.type == RETRIED), None)

@@ -153,8 +153,6 @@ def tau2():
         messages.append(
             {"role": "tool", "id": call_id, "content": out, "error": code > 0, "requestor": "assistant"}
         )
-    messages.append({"role": "user", "tool_calls": [{"id": "u", "name": "reboot", "arguments": {}}]})
-    messages.append({"role": "tool", "id": "u", "content": "Done.", "requestor": "user"})
     run = {
         "task_id": "7",
         "trial": 0,
@@ -182,7 +180,7 @@ def adk():
     events = [{"author": "user", "content": {"role": "user", "parts": [{"text": ASK}]}}]
     for _, command, code, out in STEPS:
         call = {"functionCall": {"name": "bash", "args": {"command": command}}}
-        result = {"functionResponse": {"name": "bash", "response": {"error" if code else "result": out}}}
+        result = {"functionResponse": {"name": "bash", "response": f"Error: {out}" if code else out}}
         events.append({"author": "clerk", "content": {"role": "model", "parts": [call]}})
         events.append({"author": "clerk", "content": {"role": "user", "parts": [result]}})
     timed = [event | {"invocationId": "i", "timestamp": 1.7e9 + n} for n, event in enumerate(events)]
@@ -227,6 +225,20 @@ def openhands_1():
     return [{"id": f"e{number}", "timestamp": _time(number)} | event for number, event in enumerate(events)]
 
 
+def inspect_log():
+    pool, events = [{"role": "user", "content": "attachment://a1"}], []
+    for call_id, command, code, out in STEPS:
+        call = {"id": call_id, "function": "bash", "arguments": {"command": command}}
+        said = {"role": "assistant", "content": "", "tool_calls": [call]}
+        output = {"choices": [{"message": said}]}
+        events.append({"event": "model", "model": "m", "input_refs": [[0, len(pool)]], "output": output})
+        events.append({"event": "tool", "result": out, "error": {"message": out} if code else None} | call)
+        pool += [said, {"role": "tool", "tool_call_id": call_id, "content": out}]
+    sample = {"id": 1, "epoch": 1, "input": ASK, "messages": pool, "scores": {"match": {"value": "C"}}}
+    sample |= {"events": events, "attachments": {"a1": ASK}, "events_data": {"messages": pool}}
+    return {"version": 2, "status": "success", "eval": {"task": "farm", "model": "m"}, "samples": [sample]}
+
+
 def lines(values):
     return "".join(json.dumps(value) + "\n" for value in values)
 
@@ -249,6 +261,7 @@ LOGS = {
     "mini-swe-agent": {"run.traj.json": json.dumps(mini_swe_agent(), indent=1)},
     "mini-swe-agent as text": {"run.traj.json": json.dumps(mini_swe_agent_as_text())},
     "swe-agent": {"run.traj": json.dumps(swe_agent())},
+    "inspect": {"log.json": json.dumps(inspect_log())},
     "tau2": {"results.json": json.dumps(tau2(), indent=1)},
     "atif": {"trajectory.json": json.dumps(atif())},
     "google-adk": {"k1.session.json": json.dumps(adk())},

@@ -7,7 +7,7 @@ import zipfile
 from explorer.export.exports import as_jsonl
 from explorer.export.tables import decisions_as_csv
 from explorer.formats.registry import FORMATS
-from tests.builders import events, traces
+from tests.builders import agent_logs, events, traces
 from tests.builders.records import DIAMOND, case_of, hashed, snapshot
 
 _RUN = traces.failing_run()
@@ -55,6 +55,24 @@ VALUES = {
     "langfuse": [traces.langfuse(_RUN)],
     "langsmith": traces.langsmith(_RUN),
     "chat": [traces.chat(_RUN, task_id="4", trial="1")],
+    "claude-code": agent_logs.claude_code(ask="Café"),
+    "codex": agent_logs.codex(),
+    "completion-log": agent_logs.completion_logs(),
+    "mini-swe-agent": [agent_logs.mini_swe_agent()],
+    "swe-agent": [agent_logs.swe_agent()],
+    "tau2": [agent_logs.tau2()],
+    "atif": [agent_logs.atif()],
+    "google-adk": [agent_logs.adk()],
+    "openhands": [
+        {"instance_id": "a", "history": agent_logs.openhands()},
+        {"instance_id": "b", "history": agent_logs.openhands_1()},
+    ],
+    "inspect": [agent_logs.inspect_log()],
+    "mlflow": [{"info": {"trace_id": "tr-1"}, "data": {"spans": traces.console(_RUN)}}],
+    "opa": [
+        agent_logs.opa_event(1, result=True),
+        agent_logs.opa_event(2, result={"allow": False, "why": "Café"}),
+    ],
     "exported-case": [json.loads(line) for line in as_jsonl(case_of(*DIAMOND)).splitlines()],
 }
 

@@ -13,7 +13,8 @@ from tests.builders.records import open_files
 from tests.builders.samples import TEXTS, VALUES, as_lines, zipped
 
 _DATA = {"inputs", "payload", "attributes", "input", "output", "outputs"}
-_ID = r"([1-9]|n\d|same|(?:0x)?0{14}a\d|old\.\d)"
+_DATA |= {"arguments", "args", "attachments", "scores", "bundles", "result"}
+_ID = r"([1-9]|[ncd]\d|[kt]1c?\d?|same|(?:0x)?0{14}a\d|old\.\d)"
 _TIME = re.compile(r"2026-03-\d\dT[\d:.]+(?:Z|\+00:00)?")
 
 
@@ -153,7 +154,7 @@ def test_the_result_is_the_same(reader, variant):
         assert [problem for problem in case.problems if "note.txt" not in problem.file] == []
 
 
-@pytest.mark.parametrize("reader", [name for name in VALUES if name != "exported-case"])
+@pytest.mark.parametrize("reader", [name for name in VALUES if name not in ("exported-case", "swe-agent")])
 def test_numbers_stand_for_ids(reader):
     numbers = {}
 
@@ -174,7 +175,9 @@ def test_numbers_stand_for_ids(reader):
         assert "`event_id` (text)" in told
     else:
         # An SDK holds a span's id as a number, and prints it in hex.
-        assert result(case) == result(open_files(write('"0x{:016x}"' if reader == "sdk-spans" else '"{}"')))
+        assert result(case) == result(
+            open_files(write('"0x{:016x}"' if reader in ("sdk-spans", "mlflow") else '"{}"'))
+        )
 
 
 @pytest.mark.parametrize("reader", TEXTS)

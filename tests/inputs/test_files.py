@@ -101,8 +101,8 @@ def test_a_cut_off_gzip_gives_its_readable_start():
         (b"\x89PNG\0\0", "binary"),
         ('{"name": 1}', "keys: name"),
         ("Dear Sir", "'Dear Sir'"),
-        (b"\x28\xb5\x2f\xfd\0", "zstd. Unpack it"),
-        (b"log".ljust(257, b"\0") + b"ustar\x0000\n" + TEXT.encode(), "tar archive"),
+        (b"\x28\xb5\x2f\xfd\0", "zstd is damaged"),
+        (b"log".ljust(257, b"\0") + b"ustar\x0000\n" + TEXT.encode(), "tar is damaged"),
         (b"PK\3\4junk", "zip is damaged"),
     ],
 )

@@ -22,7 +22,7 @@ class Places:
     def __init__(self):
         self.embedded = []
 
-    def embed(self, texts):
+    def embed(self, texts, queries=False):
         self.embedded += texts
         return unit(np.array([self.vector(text) for text in texts], np.float32)), np.zeros(len(texts), bool)
 

@@ -8,7 +8,7 @@ from explorer import search_precedents
 from explorer.errors import ArgumentError, ModelUnavailableError
 from explorer.model import Ref
 from explorer.search.corpus import Filters
-from explorer.search.embedder import DEFAULT_MODEL, embedder_for
+from explorer.search.embedder import DEFAULT_MODEL, Embedder, embedder_for
 from explorer.search.precedents import PrecedentSearch
 from tests.builders.records import case_of, record
 
@@ -139,3 +139,19 @@ def test_a_missing_model_points_to_keyword_search(tmp_path):
 def test_an_empty_query_is_an_error():
     with pytest.raises(ArgumentError, match="empty"):
         search_precedents(CASE, " ", keyword=True)
+
+
+@pytest.mark.slow
+def test_a_models_own_prompts_are_put_before_queries_and_documents(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(DEFAULT_MODEL, prompts={"query": "query: ", "passage": "passage: "})
+    model.save(str(tmp_path / "prompted"))
+    plain, prompted = embedder_for(DEFAULT_MODEL), Embedder(str(tmp_path / "prompted"))
+    for queries, prompt in ((True, "query: "), (False, "passage: ")):
+        (vector,), _ = prompted.embed(["A refund"], queries=queries)
+        assert (
+            vector @ plain.embed([f"{prompt}A refund"])[0][0]
+            > 0.999
+            > vector @ plain.embed(["A refund"])[0][0]
+        )

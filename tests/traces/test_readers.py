@@ -72,10 +72,11 @@ def test_otlp_as_tempo_and_protobuf_spell_it():
     assert found(opened(tempo)) == found(opened(text)) == FAILING_RUN
 
 
-def test_a_trace_is_pooled_across_rotated_files_but_two_copies_stay_apart():
-    run = failing_run()
-    assert found(opened(build.otlp(run[4:]), build.otlp(run[:4]))) == FAILING_RUN
-    assert len(opened(build.otlp(run), build.otlp(run)).graphs) == 2
+def test_a_trace_is_pooled_across_rotated_files_but_two_that_differ_stay_apart():
+    run, other = failing_run(), failing_run()
+    other[2].result = "another"
+    assert found(opened(build.otlp(run[3:]), build.otlp(run[:5]))) == FAILING_RUN
+    assert len(opened(build.otlp(run), build.otlp(other)).graphs) == 2
 
 
 def test_a_repeated_span_counts_once_and_an_altered_repeat_is_a_finding():

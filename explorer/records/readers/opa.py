@@ -8,7 +8,10 @@ from explorer.model import Contents, Node
 from explorer.phrases import count, listing
 from explorer.records.graph import RecordGraph, RecordNode
 
-_KEYS = Keys("decision_id labels timestamp path query input result error bundles revision erased masked msg")
+_KEYS = Keys(
+    "decision_id timestamp path query input result error bundles revision erased masked msg",
+    labels=Keys("id version"),
+)
 _VERDICTS = ("allow", "allowed")
 
 
@@ -33,7 +36,12 @@ class _Log(SourceFile):
             if isinstance(item, BadItem):
                 self.skip(item.line, item.message)
             elif not _is_event(mapping(item.value)):
-                others.append(item.line)
+                if "msg" in mapping(item.value):
+                    others.append(item.line)
+                else:
+                    self.skip(
+                        item.line, "Skipped: expected an event with a `decision_id`. Correct or remove it."
+                    )
             elif (kept := nodes.setdefault((node := self._decision(item)).id, node)) is node:
                 undefined += [item.line] * (node.choice is None and node.error is None)
             elif kept.raw == node.raw:

@@ -142,10 +142,8 @@ def _transcribed(trace: Trace) -> ModelCalls:
     conversations = [
         talk.thread.conversation for talk in talks.values() if talk is main or talk.thread.messages
     ]
-    advice = "Save the whole transcript, from its system prompt on."
-    return ModelCalls(
-        main.calls, conversations, "Trace the model calls, with their prompts." if main.missing else advice
-    )
+    advice = None if main.missing else "Save the whole transcript, from its system prompt on."
+    return ModelCalls(main.calls, conversations, advice)
 
 
 class _Transcript:

@@ -14,15 +14,22 @@ from explorer.traces.messages import looks_like_a_call, offered_tools, result_te
 from explorer.traces.spans.assembly import assemble
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import APPROVED, REFUSED, Step, Trace
-from explorer.traces.transcripts.chat import entry_of
+from explorer.traces.transcripts.chat import MESSAGE, entry_of
 from explorer.traces.transcripts.talk import Talk
 from explorer.traces.transcripts.walk import trace_of
 from explorer.traces.vocabularies import conventions
 from .source import TraceFile, lines_of
 from .trace_format import trace_format
 
-_SAMPLE = Keys("id epoch input messages events scores attachments events_data error")
-KEYS = Keys([*_SAMPLE.names, "eval", "plan"], samples=_SAMPLE)
+_EVENT = Keys(
+    "event id function arguments result error model input input_refs span_id parent_id timestamp",
+    output=Keys("", choices=Keys("", message=MESSAGE)),
+    error=Keys("message"),
+)
+_SAMPLE = Keys(
+    "id epoch input messages scores attachments error", events=_EVENT, events_data=Keys("", messages=MESSAGE)
+)
+KEYS = Keys([*_SAMPLE.names, "status"], eval=Keys("task model"), samples=_SAMPLE, **_SAMPLE.inner)
 _MEMBER = re.compile(r"/(?:_journal/.+|samples/.+|(?:header|summaries|reductions|results)\.json)$")
 _ATTACHMENT = "attachment://"
 _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -64,10 +71,10 @@ def _members(logs: Sequence[InputFile], others: Sequence[InputFile]) -> list[Inp
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
     heads: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
-    samples: dict[tuple[str, str | None, str | None], tuple[TraceFile, int, dict[str, Any]]] = {}
+    samples: dict[tuple[str, str | None, str | None, int], tuple[TraceFile, int, dict[str, Any]]] = {}
     for source in sources:
         source.is_used, log = True, _log_of(source.name)
-        if not any(map(fits, source.input.objects)):
+        if not any(map(fits, map(KEYS.respell, source.input.objects))):
             continue
         for item in source.items(fits, "an Inspect log or sample"):
             listed = (
@@ -78,13 +85,15 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
             if "eval" in item.value and not (log in heads and "_journal" in source.name):
                 heads[log] = source, item.value
             for sample, line in zip(listed, lines_of(item, ("attachments",), len(listed)), strict=True):
-                key = log, word(sample.get("id")), word(sample.get("epoch"))
+                # Only an archive replaces a sample, by adding a member of the same name.
+                place = 0 if log != source.name else len(samples)
+                key = log, word(sample.get("id")), word(sample.get("epoch")), place
                 if key in samples:
                     source.remark(
                         line, "sample", "logged twice. The later is shown, as Inspect does.", harmless=True
                     )
                 samples[key] = source, line, sample
-    filled = {log for log, _, _ in samples}
+    filled = {log for log, *_ in samples}
     for log, (source, head) in heads.items():
         if log not in filled:
             source.problem(
@@ -94,7 +103,7 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
             source.problem(
                 None, f"The evaluation's status is {status[:20]!r}, so samples may be missing.", harmless=True
             )
-    for (log, name, epoch), (source, line, sample) in samples.items():
+    for (log, name, epoch, _), (source, line, sample) in samples.items():
         about = mapping(heads[log][1].get("eval")) if log in heads else {}
         trace = _run(
             source, line, sample, f"{word(about.get('task')) or 'sample'}-{name}-epoch-{epoch}", about

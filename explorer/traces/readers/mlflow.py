@@ -10,6 +10,7 @@ from . import otlp, sdk_spans
 from .source import TraceFile, lines_of
 from .trace_format import pooled, trace_format
 
+_SPAN = Keys("context")
 _TRACE = {"info": Keys("trace_id request_id"), "data": Keys("spans")}
 KEYS = Keys("", traces=Keys("", **_TRACE), **_TRACE)
 
@@ -31,7 +32,9 @@ def spans(source: TraceFile) -> Iterator[Span]:
             for value in source.objects(item.line, "spans", mapping(trace.get("data")).get("spans"))
         ]
         for (name, value), line in zip(found, lines_of(item, ("span_id",), len(found)), strict=True):
-            if span := (sdk_spans if "context" in value else otlp).span_of(source, line, value):
+            if span := (sdk_spans if "context" in _SPAN.respell(value) else otlp).span_of(
+                source, line, value
+            ):
                 span.trace = name or span.trace
                 yield span
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
 from explorer.errors import ArgumentError
@@ -97,6 +98,9 @@ class TraceFile(SourceFile):
         """Nanoseconds since 1970. Where a format fixes no unit, a number's size gives it away."""
         if not value:
             return None
+        if type(value) is str and value[-1] == "Z" and "1971" < value < "2262" and value[4:5] == "-":
+            with suppress(ValueError):
+                return (datetime.fromisoformat(value) - EPOCH) // _MICROSECOND * MICROSECONDS
         if type(value) is str and _NUMBER.fullmatch(value):
             value = int(value) if value.isdecimal() else float(value)
         try:

@@ -12,8 +12,8 @@ from explorer.phrases import count
 from explorer.traces.decisions import decision_graph
 from explorer.traces.graph import TraceGraph
 from explorer.traces.spans.assembly import assemble
-from explorer.traces.spans.joining import joined
 from explorer.traces.spans.span import Span, SpanLog
+from explorer.traces.spans.split_runs import joined
 from explorer.traces.steps import Trace
 from explorer.traces.vocabularies import conventions
 from .source import TraceFile

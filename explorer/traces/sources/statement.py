@@ -72,7 +72,7 @@ def _sourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -> SourcedV
 
 def _unsourced(case: Case, graph: Graph) -> Iterator[Finding]:
     for trace in traces_among([graph]):
-        for call in trace.tool_calls:
+        for call in () if trace.trace.lacks else trace.tool_calls:
             for value in (value for value in trace.values_of(call) if value.is_finding):
                 finding = finding_about(
                     graph, call, "unsourced_value", describe_unsourced(trace, call, value)
@@ -97,6 +97,9 @@ def _gaps(case: Case) -> Counter[str | None]:
     """The tool calls by what is wrong with their context. None for those with a whole one."""
     gaps: Counter[str | None] = Counter()
     for graph in traces_among(case.graphs.values()):
+        if graph.trace.lacks:
+            gaps.update([graph.trace.lacks] * len(graph.tool_calls))
+            continue
         for node in graph.tool_calls:
             step = graph.step_of(node)
             call = step and graph.flow.call_of(step)
@@ -124,9 +127,14 @@ def contexts_recorded(case: Case) -> Coverage:
     if not gaps:
         return Coverage(True, f"The model's context was recorded whole for every tool call. {known}")
     causes = "; ".join(f"for {number:,}, {gap}" for gap, number in gaps.most_common(3))
-    advice = dict.fromkeys(filter(None, (graph.flow.calls.advice for graph in graphs)))
+    advice = dict.fromkeys(
+        filter(None, (graph.flow.calls.advice for graph in graphs if not graph.trace.lacks))
+    )
     remedy = " ".join(advice) or "Trace the model calls too, with their prompts and replies."
-    if not any(each.was_recorded for graph in graphs for each in graph.flow.calls.conversations):
+    if not any(
+        graph.trace.lacks or any(each.was_recorded for each in graph.flow.calls.conversations)
+        for graph in graphs
+    ):
         return Coverage(False, f"The model's context was not recorded for any tool call: {causes}.", remedy)
     share = f"{whole:,} of {count(total, 'tool call')}"
     return Coverage(True, f"The model's context was recorded whole for {share}: {causes}. {known}", remedy)

@@ -53,8 +53,6 @@ def assemble(trace_id: str, spans: list[Span], sources: Mapping[str, TraceFile],
     by_id = {span.step.id: span for span in reversed(spans)}
     if len(by_id) < len(spans):
         spans = [by_id[step.id] for step in unique((span.step for span in spans), reading)]
-    for span in spans:
-        report_losses(span, sources[span.step.file])
     if any(span.graph_node for span in spans):
         spans = [*spans, *langgraph.jumps(spans)]
         by_id = {span.step.id: span for span in spans}
@@ -92,6 +90,9 @@ class _Assembly:
         typed = {span.step.name for span in self.spans if span.step.kind == "tool"}
         for span in self.spans:
             self._place(span, typed)
+            report_losses(
+                span, self.sources[span.step.file], in_tool=bool(span.strange) and self._is_inside_tool(span)
+            )
         self._share_requests()
         steps = self._with_requested_calls(bool(typed))
         return Trace(

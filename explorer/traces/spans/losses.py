@@ -15,7 +15,7 @@ _JSON_KEYS = frozenset(
 )
 
 
-def report_losses(span: Span, source: TraceFile) -> None:
+def report_losses(span: Span, source: TraceFile, *, in_tool: bool) -> None:
     keys, line = span.attributes, span.step.line
     if span.dropped or len(keys) == ATTRIBUTE_LIMIT:
         how = "dropped" if span.dropped else f"probably dropped, as it has exactly {ATTRIBUTE_LIMIT},"
@@ -23,7 +23,7 @@ def report_losses(span: Span, source: TraceFile) -> None:
             f"attributes were {how} at the limit on their number, so calls may be missing. Raise "
             "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
         )
-        source.remark(line, "span", remark)
+        source.remark(line, "span", remark, harmless=True)
     if not _JSON_KEYS.isdisjoint(keys):
         unclosed = (
             v
@@ -38,6 +38,8 @@ def report_losses(span: Span, source: TraceFile) -> None:
                 "span",
                 f"its JSON was cut{at} by a limit on length, so the question or calls may be missing. "
                 "Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
+                harmless=True,
             )
-    for kind in span.strange:
+    # A tool answers for its own workings.
+    for kind in () if in_tool and span.step.kind != "model" else span.strange:
         source.not_understood(line, kind, "item" if span.step.kind == "model" else "span")

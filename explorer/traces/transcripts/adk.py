@@ -8,12 +8,15 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.steps import MISSING, Trace
-from .talk import Entry, Talk
+from .talk import Talk, Utterance
 from .walk import trace_of
 
 _EVENT = Keys(
     "author invocation_id timestamp partial error_code error_message model_version usage_metadata",
-    content=Keys("role", parts=Keys("text function_call function_response")),
+    content=Keys(
+        "role",
+        parts=Keys("text", function_call=Keys("id name args"), function_response=Keys("id name response")),
+    ),
     actions=Keys("transfer_to_agent compaction"),
 )
 KEYS = Keys([*_EVENT.names, "id", "app_name", "user_id", "events"])
@@ -43,7 +46,7 @@ def _traces(source: TraceFile) -> Iterator[Trace]:
         yield trace_of(Talk(source, entries, None, _LACKS), source.path.stem)
 
 
-def _entry(source: TraceFile, line: int, written: dict[str, Any]) -> Entry | None:
+def _entry(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance | None:
     """None for a piece of a streamed reply, which comes again whole, and for a mere change of state."""
     event = _EVENT.respell(written)
     author, content = word(event.get("author")), mapping(event.get("content"))
@@ -54,7 +57,9 @@ def _entry(source: TraceFile, line: int, written: dict[str, Any]) -> Entry | Non
         return None
     is_result = any("function_response" in part for part in parts)
     role = "user" if author == "user" or is_result or not parts else "assistant"
-    entry = Entry(line, {"role": role, "parts": parts, "usage": event.get("usage_metadata")}, text(written))
+    entry = Utterance(
+        line, {"role": role, "parts": parts, "usage": event.get("usage_metadata")}, text(written)
+    )
     entry.time = source.time(line, "timestamp", event.get("timestamp"))
     entry.agent, entry.model = author, word(event.get("model_version"))
     entry.injected, entry.hands_to, entry.error = author != "user", target, error

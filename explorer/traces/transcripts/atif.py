@@ -11,7 +11,7 @@ from explorer.traces.messages import ToolCall, exit_code_in, result_text
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, Trace
-from .talk import Entry, Talk, answering, asking, said
+from .talk import Talk, Utterance, answering, asking, said
 from .walk import trace_of
 
 _STEP = Keys(
@@ -64,7 +64,7 @@ def _read(source: TraceFile, item: Item) -> _Trajectory:
     return read
 
 
-def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Entry]:
+def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Utterance]:
     source, speaker = read.talk.source, (word(step.get("source")) or "").lower()
     calls = []
     for call in source.objects(line, "tool_calls", step.get("tool_calls")):
@@ -74,9 +74,9 @@ def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Ent
             source.drop(line, "a tool call", "a `function_name`")
     if speaker == "agent" or calls:
         message = asking(step.get("message"), *calls) | {"usage": step.get("metrics")}
-        yield Entry(line, message, model=word(step.get("model_name")))
+        yield Utterance(line, message, model=word(step.get("model_name")))
     else:
-        yield Entry(line, said(speaker, step.get("message")))
+        yield Utterance(line, said(speaker, step.get("message")))
     results = source.objects(line, "results", mapping(step.get("observation")).get("results"))
     named = {word(result.get("source_call_id")) for result in results}
     open_calls = [call.id for call in reversed(calls) if call.id not in named]
@@ -89,9 +89,9 @@ def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Ent
         content = result.get("content")
         if call_id:
             code = exit_code_in((result_text(content) or "")[-200:])
-            yield Entry(line, answering(call_id, content), failed=None if code is None else code > 0)
+            yield Utterance(line, answering(call_id, content), failed=None if code is None else code > 0)
         elif content:
-            yield Entry(line, said("user", content), injected=True)
+            yield Utterance(line, said("user", content), injected=True)
             if speaker == "agent" and not calls:
                 remark = (
                     "it has an observation and no `tool_calls`, so what the agent ran is not a tool choice."

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from explorer.inputs import Keys
@@ -11,7 +12,7 @@ from explorer.traces.messages import is_item, role_of, undressed
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.steps import SKIPPED_LINES, Trace
-from .talk import Entry, Talk
+from .talk import Talk, Utterance
 from .walk import trace_of
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -74,34 +75,33 @@ def traces(source: TraceFile) -> Iterator[Trace]:
             start = index
 
 
-def entry_of(source: TraceFile, line: int, written: dict[str, Any]) -> Entry:
+def entry_of(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance:
     if not _is_message(written):
         source.remark(line, "message", "it has no known `role`, or no content. Correct or remove it.")
     message = undressed(written)
-    return Entry(line, message, None if message is written else text(written))
+    return Utterance(line, message, None if message is written else text(written))
 
 
-def name_after(entries: list[Entry]) -> str:
+def name_after(trace: Trace) -> str:
     """For a run that its file does not name."""
-    return hashlib.sha256("".join(text(entry.message) or "" for entry in entries).encode()).hexdigest()[:10]
+    return hashlib.sha256("".join(step.raw or "" for step in trace.steps.values()).encode()).hexdigest()[:10]
 
 
-def _trace(source: TraceFile, record: dict[str, Any], entries: list[Entry]) -> Trace:
+def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) -> Trace:
     task, trial = word(record.get("task_id")), word(record.get("trial"))
     name = word(first(record, "id", "conversation_id", "session_id"))
     if task and trial:
         name = f"task-{task}-trial-{trial}"
-    elif name is None:
-        name = f"task-{task}-{name_after(entries)}" if task else f"chat-{name_after(entries)}"
     preamble = {key: record[key] for key in _PREAMBLE if key in record}
     reward = record.get("reward")
-    return trace_of(
+    trace = trace_of(
         Talk(source, entries, word(first(record, "agent", "agent_id", "agent_name")), preamble),
-        name,
+        name or "",
         task=task,
         task_text=word(mapping(mapping(record.get("info")).get("task")).get("instruction")),
         reward=float(reward) if type(reward) is bool else source.number(entries[0].line, "reward", reward),
     )
+    return trace if name else replace(trace, id=f"{f'task-{task}' if task else 'chat'}-{name_after(trace)}")
 
 
 FORMAT = trace_format("chat", "chat transcripts", KEYS, fits, whole(traces))

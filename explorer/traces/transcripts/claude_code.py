@@ -11,10 +11,15 @@ from explorer.traces.messages import looks_like_a_call, said_in
 from explorer.traces.readers.source import TraceFile
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from .talk import Entry, Talk, said
+from .talk import Talk, Utterance, said
 from .walk import trace_of
 
-KEYS = Keys("type message uuid parentUuid sessionId agentId isSidechain isMeta timestamp toolUseResult")
+KEYS = Keys(
+    "type message uuid parentUuid sessionId agentId isSidechain isMeta timestamp toolUseResult leafUuid "
+    "messageId"
+)
+_MESSAGE = Keys("id model usage", content=Keys("type text id name input tool_use_id content is_error"))
+_OWN_IDS = frozenset(["sessionId", "parentUuid", "leafUuid", "messageId"])
 _LACKS = {MISSING: "Claude Code does not save its system prompt or its tools"}
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "messageId"}
 _STARTS_AGENT = ("Agent", "Task")
@@ -34,7 +39,7 @@ class _Thread:
     talk: Talk
     session: str | None
     agent_id: str | None
-    lines: dict[str, Entry] = field(default_factory=dict)
+    lines: dict[str, Utterance] = field(default_factory=dict)
     """By `uuid`."""
     started: dict[str | None, dict[str, Any]] = field(default_factory=dict)
     """The arguments of the calls that start a sub-agent, by their ids."""
@@ -51,18 +56,18 @@ def fits(value: dict[str, Any]) -> bool:
     if type(kind) is not str:
         return False
     if kind in ("user", "assistant"):
-        return "message" in value and ("sessionId" in value or ("uuid" in value and "session_id" in value))
+        return "message" in value and "sessionId" in value
     return ("sessionId" in value and "parentUuid" in value) or _BOOKKEEPING.get(kind) in value
 
 
 def _is_line(value: dict[str, Any]) -> bool:
-    return type(value.get("type")) is str
+    return type(value.get("type")) is str and not _OWN_IDS.isdisjoint(value)
 
 
 def _threads(source: TraceFile) -> list[_Thread]:
     threads: dict[str | None, _Thread] = {}
     chains: dict[str | None, str | None] = {}
-    for item in source.items(_is_line, "a line of a Claude Code session, with a `type`"):
+    for item in source.items(_is_line, "a line of a Claude Code session, with a `type` and a `sessionId`"):
         value = item.value
         uuid, key = word(value.get("uuid")), word(value.get("parent_tool_use_id"))
         if value.get("isSidechain") is True:
@@ -74,7 +79,7 @@ def _threads(source: TraceFile) -> list[_Thread]:
             continue
         if (thread := threads.get(key)) is None:
             thread = threads[key] = _Thread(Talk(source, [], "Claude Code", dict(_LACKS)), None, key)
-        thread.session = word(value.get("sessionId") or value.get("session_id")) or thread.session
+        thread.session = word(value.get("sessionId")) or thread.session
         if uuid and (earlier := thread.lines.setdefault(uuid, entry)) is not entry:
             same = earlier.message.get("content") == entry.message.get("content")
             remark = (
@@ -95,7 +100,7 @@ def _threads(source: TraceFile) -> list[_Thread]:
     return list(threads.values())
 
 
-def _entry(source: TraceFile, item: Item) -> Entry | None:
+def _entry(source: TraceFile, item: Item) -> Utterance | None:
     value = item.value
     kind, message = value["type"], value.get("message")
     if kind not in ("user", "assistant"):
@@ -108,7 +113,9 @@ def _entry(source: TraceFile, item: Item) -> Entry | None:
     if type(message) is not dict:
         source.drop(item.line, "a line", "a `message`")
         return None
-    entry = Entry(item.line, said(kind, message.get("content")), item.text, failed=False)
+    if "content" not in message:
+        message = _MESSAGE.respell(message)
+    entry = Utterance(item.line, said(kind, message.get("content")), item.text, failed=False)
     entry.time = source.time(item.line, "timestamp", value.get("timestamp"))
     if kind == "assistant":
         entry.reply, entry.model = word(message.get("id")), word(message.get("model"))
@@ -127,7 +134,7 @@ def _entry(source: TraceFile, item: Item) -> Entry | None:
     return entry
 
 
-def _note_calls(thread: _Thread, entry: Entry, told: Any) -> None:
+def _note_calls(thread: _Thread, entry: Utterance, told: Any) -> None:
     for block in objects(entry.message["content"]):
         if block.get("name") in _STARTS_AGENT:
             thread.started[word(block.get("id"))] = mapping(block.get("input"))

@@ -11,10 +11,15 @@ from explorer.traces.messages import exit_code_in, is_item, looks_like_a_call, r
 from explorer.traces.readers.source import TraceFile
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from .talk import Entry, Talk, said
+from .talk import Talk, Utterance, said
 from .walk import trace_of
 
-KEYS = Keys("timestamp type", payload=Keys("type id role content name arguments input output call_id"))
+KEYS = Keys(
+    "timestamp type",
+    payload=Keys(
+        "type id role name arguments input output call_id base_instructions model", content=Keys("type text")
+    ),
+)
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _INJECTED = re.compile(r"\s*(?:<([a-z_ ]+)>.*</\1>\s*$|# AGENTS\.md instructions)", re.DOTALL)
 _REFUSAL = re.compile(r".{0,60}(?:rejected|aborted) by user")
@@ -48,7 +53,11 @@ def fits(value: dict[str, Any]) -> bool:
 
 def _thread(source: TraceFile) -> _Thread:
     thread = _Thread(Talk(source, agent="Codex"))
-    for item in source.items(bool, "a line of a Codex rollout"):
+    is_early = not any("payload" in KEYS.respell(value) for value in source.input.objects)
+    for item in source.items(
+        lambda value: is_early or ("payload" in value and "type" in value),
+        "a line of a Codex rollout, with a `payload`",
+    ):
         kind, payload = word(item.value.get("type")), item.value.get("payload")
         if type(payload) is not dict:
             # The earliest rollouts have no envelope.
@@ -64,7 +73,7 @@ def _thread(source: TraceFile) -> _Thread:
             _note(thread, payload)
         elif kind == "compacted":
             summary = {"type": "compaction", "summary": payload.get("message")}
-            thread.talk.entries.append(Entry(item.line, summary, item.text))
+            thread.talk.entries.append(Utterance(item.line, summary, item.text))
         elif kind == "response_item":
             _add(thread, item, payload)
         elif kind and looks_like_a_call(kind):
@@ -84,7 +93,7 @@ def _begin(thread: _Thread, item: Item, meta: dict[str, Any]) -> None:
     thread.talk.agent = word(first(spawn | meta, "agent_nickname", "agent_role")) or "Codex"
     given = meta.get("base_instructions")
     if instructions := word(mapping(given).get("text") or given):
-        thread.talk.entries.append(Entry(item.line, said("system", instructions), item.text))
+        thread.talk.entries.append(Utterance(item.line, said("system", instructions), item.text))
     else:
         thread.talk.preamble[MISSING] = "this version of Codex does not save its instructions"
 
@@ -109,11 +118,11 @@ def _add(thread: _Thread, item: Item, payload: dict[str, Any]) -> None:
     source, role = thread.talk.source, role_of(payload)
     if "role" not in payload and not is_item(payload):
         return
-    entry = Entry(
+    entry = Utterance(
         item.line, payload, item.text, source.time(item.line, "timestamp", item.value.get("timestamp"))
     )
     if role in ("assistant", "reasoning") or role.endswith("_call"):
-        thread.reply = entry.reply = thread.reply or str(item.line)
+        thread.reply = entry.reply = thread.reply or str(len(thread.talk.entries))
         entry.model = thread.model
         thread.names[word(payload.get("call_id"))] = word(payload.get("name"))
     else:
@@ -122,7 +131,7 @@ def _add(thread: _Thread, item: Item, payload: dict[str, Any]) -> None:
     thread.talk.entries.append(entry)
 
 
-def _judge(thread: _Thread, entry: Entry) -> None:
+def _judge(thread: _Thread, entry: Utterance) -> None:
     """A result has no flag. An event may have one, and a command states its exit code."""
     call_id, output = word(entry.message.get("call_id")), result_text(entry.message.get("output")) or ""
     told = mapping(parsed(output))

@@ -1,5 +1,6 @@
 """Logs of whole model calls, such as OpenHands writes. Each repeats the calls before it in its run."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +13,13 @@ from explorer.traces.readers.source import TraceFile
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, Trace
 from .chat import MESSAGE, entry_of
-from .talk import Entry, Talk
+from .talk import Talk, Utterance
 from .walk import trace_of
 
-KEYS = Keys("response kwargs timestamp raw_messages fncall_messages fncall_response", messages=MESSAGE)
+_RESPONSE = Keys("model usage", choices=Keys("", message=MESSAGE))
+KEYS = Keys(
+    "kwargs timestamp raw_messages fncall_messages fncall_response", messages=MESSAGE, response=_RESPONSE
+)
 
 
 @dataclass(eq=False)
@@ -56,6 +60,7 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
     calls.sort(key=lambda each: (number(each[1].value.get("timestamp")) or 0, len(_prompt(each[1].value))))
     runs: list[_Run] = []
     by_reply: dict[Hashable, _Run] = {}
+    begun: Counter[TraceFile] = Counter()
     for source, item in calls:
         prompt, reply = _prompt(item.value), _reply(item.value)
         opening = next((said_in(each) for each in prompt if role_of(each) == "user"), None)
@@ -64,9 +69,11 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
         )
         known, mark = next(((n, mark) for n, mark in marks if mark in by_reply), (0, None))
         if (run := by_reply.pop(mark, None)) is None:
+            begun[source] += 1
             runs.append(
                 run := _Run(
-                    Talk(source), source.path.stem if not item.line - 1 else f"{source.path.stem}-{item.line}"
+                    Talk(source),
+                    f"{source.path.stem}-{begun[source]}" if begun[source] > 1 else source.path.stem,
                 )
             )
         elif known != run.length:
@@ -94,11 +101,10 @@ def _add(
         code = exit_code_in((said_in(message) or "")[-200:]) if role_of(message) == "tool" else None
         entry.source, entry.failed = source, None if code is None else code not in (0, -1)
     time = source.time(item.line, "timestamp", call.get("timestamp"))
+    reply_id = str(len(talk.entries))
     for message in reply:
         told = message | {"usage": response.get("usage")}
-        talk.entries.append(
-            Entry(item.line, told, text(message), time, f"{source.name}:{item.line}", source=source)
-        )
+        talk.entries.append(Utterance(item.line, told, text(message), time, reply_id, source=source))
 
 
 FORMAT = trace_format("completion-log", "completion logs", KEYS, fits, _traces)

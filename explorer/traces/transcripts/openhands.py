@@ -11,12 +11,18 @@ from explorer.traces.messages import ToolCall, looks_like_a_call, requested_call
 from explorer.traces.readers.source import TraceFile, lines_of, raw_of
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from .talk import Entry, Talk, answering, asking, said
+from .talk import Talk, Utterance, answering, asking, said
 from .walk import trace_of
 
+_TEXT = Keys("type text")
 _EVENT = Keys(
-    "id timestamp source action observation cause args content extras tool_call_metadata kind tool_name "
-    "tool_call_id tool_call llm_response_id llm_message system_prompt"
+    "id timestamp source action cause content kind tool_name tool_call_id tool_call llm_response_id",
+    args=Keys("content thought"),
+    observation=Keys("is_error exit_code", content=_TEXT),
+    extras=Keys("", metadata=Keys("exit_code")),
+    tool_call_metadata=Keys("function_name tool_call_id model_response"),
+    llm_message=Keys("role", content=_TEXT),
+    system_prompt=_TEXT,
 )
 KEYS = Keys([*_EVENT.names, "instance_id"], history=_EVENT, events=_EVENT)
 _NO_CALLS = (
@@ -64,7 +70,10 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
     folders: dict[PurePosixPath, list[_Event]] = {}
     for source in sources:
         loose = []
-        for item in source.items(lambda value: fits(value) or "history" in value, "an OpenHands event"):
+        for item in source.items(
+            lambda value: fits(value) or ("instance_id" in value and not value.get("history")),
+            "an OpenHands event",
+        ):
             if _is_event(item.value):
                 loose.append(_Event(source, item.line, item.value, item.text))
             elif found := _listed(item.value):
@@ -103,7 +112,7 @@ def _trace(events: list[_Event], name: str, record: dict[str, Any]) -> Trace:
         if value.get("observation") == "delegate" and len(talks) > 1:
             talks.pop()
         talk = talks[-1]
-        entry = Entry(
+        entry = Utterance(
             event.line, {}, event.raw, event.source.time(event.line, "timestamp", value.get("timestamp"))
         )
         entry.source = event.source
@@ -124,12 +133,12 @@ def _trace(events: list[_Event], name: str, record: dict[str, Any]) -> Trace:
     )
 
 
-def _set_up(talk: Talk, entry: Entry, prompt: Any, tools: Any) -> None:
+def _set_up(talk: Talk, entry: Utterance, prompt: Any, tools: Any) -> None:
     entry.message, talk.preamble["tools"] = said("system", prompt), tools
     talk.preamble.pop(MISSING, None)
 
 
-def _action(talk: Talk, entry: Entry, event: dict[str, Any], calls: dict[str | None, str | None]) -> None:
+def _action(talk: Talk, entry: Utterance, event: dict[str, Any], calls: dict[str | None, str | None]) -> None:
     action, given, by_agent = event["action"], mapping(event.get("args")), event.get("source") == "agent"
     about = mapping(event.get("tool_call_metadata"))
     if about or (by_agent and action not in _NO_CALLS):
@@ -152,7 +161,7 @@ def _action(talk: Talk, entry: Entry, event: dict[str, Any], calls: dict[str | N
 
 
 def _observation(
-    source: TraceFile, entry: Entry, event: dict[str, Any], calls: dict[str | None, str | None]
+    source: TraceFile, entry: Utterance, event: dict[str, Any], calls: dict[str | None, str | None]
 ) -> None:
     kind, extras, content = (
         event["observation"],
@@ -177,7 +186,7 @@ def _observation(
             )
 
 
-def _later_event(talk: Talk, entry: Entry, event: dict[str, Any]) -> None:
+def _later_event(talk: Talk, entry: Utterance, event: dict[str, Any]) -> None:
     kind, call_id = word(event.get("kind")) or "", word(event.get("tool_call_id"))
     if kind == "SystemPromptEvent":
         _set_up(

@@ -10,10 +10,17 @@ from explorer.traces.messages import ToolCall, is_item, requested_calls, role_of
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.steps import Trace
-from .chat import MESSAGE, name_after
-from .talk import Entry, Talk, answering, asking, said
+from .chat import MESSAGE
+from .talk import Talk, Utterance, answering, asking, said
 from .walk import trace_of
 
+_KEYS = Keys(
+    "info replay_config",
+    trajectory=Keys("action observation thought response"),
+    history=Keys("role content action agent is_demo tool_calls"),
+)
+_MINI = Keys(MESSAGE.names, extra=Keys("returncode actions response timestamp"), **MESSAGE.inner)
+_MINI_KEYS = Keys([*_MINI.names, "trajectory_format", "info", "instance_id"], messages=_MINI, **_MINI.inner)
 _FENCED = re.compile(
     r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```|<mswea_bash_command>(.*?)</mswea_bash_command>",
     re.DOTALL,
@@ -39,7 +46,7 @@ def _full(source: TraceFile) -> Iterator[Trace]:
             yield trace_of(Talk(source, entries, "SWE-agent", settings), name, task=name)
 
 
-def _history(source: TraceFile, item: Item) -> Iterator[Entry]:
+def _history(source: TraceFile, item: Item) -> Iterator[Utterance]:
     """`history` has what the model was shown, and may lack the last steps of `trajectory`."""
     history = source.objects(item.line, "history", item.value.get("history"))
     steps = [
@@ -51,26 +58,26 @@ def _history(source: TraceFile, item: Item) -> Iterator[Entry]:
     for line, message in zip(lines_of(item, ("role",), len(history)), history, strict=True):
         role, content, raw = role_of(message), message.get("content"), text(message)
         if message.get("is_demo") and steps:
-            yield Entry(line, said("user", content), raw, copied=True)
+            yield Utterance(line, said("user", content), raw, copied=True)
         elif role == "assistant":
             calls = requested_calls(message) or [*filter(None, [_call(message, f"step-{reached + 1}")])]
             open_call = calls[0].id if calls else None
             later = (n for n in range(reached, len(steps)) if _command(steps[n]) == _command(message))
             reached = next(later, reached - (not calls)) + 1
-            yield Entry(line, asking(content, *calls), raw)
+            yield Utterance(line, asking(content, *calls), raw)
         elif open_call:
-            yield Entry(line, answering(open_call, content), raw)
+            yield Utterance(line, answering(open_call, content), raw)
             open_call = None
         else:
-            yield Entry(line, said(role, content), raw, injected=reached > 0)
+            yield Utterance(line, said(role, content), raw, injected=reached > 0)
     if open_call and 0 < reached <= len(steps):
-        yield Entry(
+        yield Utterance(
             item.line, answering(open_call, steps[reached - 1].get("observation")), text(steps[reached - 1])
         )
     for number, step in enumerate(steps[reached:], reached + 1):
         if call := _call(step, f"step-{number}"):
-            yield Entry(item.line, asking(first(step, "response", "thought"), call), text(step))
-            yield Entry(item.line, answering(call.id, step.get("observation")), text(step))
+            yield Utterance(item.line, asking(first(step, "response", "thought"), call), text(step))
+            yield Utterance(item.line, answering(call.id, step.get("observation")), text(step))
 
 
 def _command(step: dict[str, Any]) -> str:
@@ -95,7 +102,12 @@ def _is_mini(value: dict[str, Any]) -> bool:
 
 def _mini(source: TraceFile) -> Iterator[Trace]:
     loose = []
-    for item in source.items(bool, "a mini-swe-agent trajectory"):
+    is_record = any(
+        "messages" in _MINI_KEYS.respell(each) and _is_mini(_MINI_KEYS.respell(each))
+        for each in source.input.objects
+    )
+    fits = _is_mini if is_record else lambda value: "role" in value or "output" in value
+    for item in source.items(fits, "a mini-swe-agent trajectory"):
         if "messages" not in item.value:
             loose.append((item.line, item.value))
         elif found := source.objects(item.line, "messages", item.value["messages"]):
@@ -110,19 +122,19 @@ def _mini_trace(source: TraceFile, record: dict[str, Any], listed: list[tuple[in
     settings = {**mapping(model.get("model_kwargs")), "model": model.get("model_name")}
     entries, task = [*_mini_entries(source, listed)], word(record.get("instance_id"))
     return trace_of(
-        Talk(source, entries, "mini-swe-agent", settings), task or f"run-{name_after(entries)}", task=task
+        Talk(source, entries, "mini-swe-agent", settings), task or source.path.name.split(".")[0], task=task
     )
 
 
-def _mini_entries(source: TraceFile, listed: list[tuple[int, dict[str, Any]]]) -> Iterator[Entry]:
+def _mini_entries(source: TraceFile, listed: list[tuple[int, dict[str, Any]]]) -> Iterator[Utterance]:
     open_call, has_begun = None, False
     for number, (line, written) in enumerate(listed, 1):
         role, extra, words = role_of(written), mapping(written.get("extra")), said_in(written) or ""
         time = source.time(line, "timestamp", extra.get("timestamp") or written.get("timestamp"))
-        entry = Entry(line, {key: v for key, v in written.items() if key != "extra"}, text(written), time)
+        entry = Utterance(line, {key: v for key, v in written.items() if key != "extra"}, text(written), time)
         if written.get("object") == "response":
             items = (each for each in objects(written.get("output")) if "role" in each or is_item(each))
-            yield from (Entry(line, each, entry.raw, time, reply=str(number)) for each in items)
+            yield from (Utterance(line, each, entry.raw, time, reply=str(number)) for each in items)
             has_begun = True
             continue
         if role == "assistant":
@@ -144,13 +156,11 @@ def _mini_entries(source: TraceFile, listed: list[tuple[int, dict[str, Any]]]) -
         yield entry
 
 
-FORMAT = trace_format(
-    "swe-agent", "SWE-agent", Keys("trajectory history info replay_config"), _is_trajectory, whole(_full)
-)
+FORMAT = trace_format("swe-agent", "SWE-agent", _KEYS, _is_trajectory, whole(_full))
 MINI_FORMAT = trace_format(
     "mini-swe-agent",
     "mini-swe-agent",
-    Keys([*MESSAGE.names, "trajectory_format", "info", "instance_id"], messages=MESSAGE),
+    _MINI_KEYS,
     _is_mini,
     whole(_mini),
 )

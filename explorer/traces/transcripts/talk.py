@@ -9,7 +9,7 @@ from explorer.traces.messages import ToolCall
 from explorer.traces.readers.source import TraceFile
 
 
-class Entry(Struct, gc=False):
+class Utterance(Struct, gc=False):
     line: int
     message: dict[str, Any]
     """In any shape that `messages` knows."""
@@ -38,7 +38,7 @@ class Entry(Struct, gc=False):
 @dataclass(eq=False)
 class Talk:
     source: TraceFile
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Utterance] = field(default_factory=list)
     agent: str | None = None
     preamble: dict[str, Any] = field(default_factory=dict)
     """Its system prompt, tools and settings, under the names of OpenAI's API, and what is `MISSING`."""

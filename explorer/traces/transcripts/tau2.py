@@ -8,16 +8,18 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, Trace
-from .talk import Entry, Talk
+from .talk import Talk, Utterance
 from .walk import trace_of
 
-_MESSAGE = Keys("role content tool_calls requestor error timestamp")
-_SIMULATION = Keys("id task_id trial seed termination_reason reward_info ticks policy", messages=_MESSAGE)
+_MESSAGE = Keys("id role content requestor error timestamp", tool_calls=Keys("id name arguments"))
+_SIMULATION = Keys(
+    "id task_id trial seed termination_reason ticks policy", reward_info=Keys("reward"), messages=_MESSAGE
+)
 KEYS = Keys(
     [*_SIMULATION.names, "tasks"],
     simulations=_SIMULATION,
     messages=_MESSAGE,
-    info=Keys("agent_info environment_info"),
+    info=Keys("", agent_info=Keys("llm"), environment_info=Keys("policy")),
 )
 
 
@@ -83,7 +85,7 @@ def _in_ticks(item: Item, simulation: dict[str, Any]) -> Iterator[tuple[int, dic
         yield from ((item.line, result) for result in objects(tick.get("agent_tool_results")))
 
 
-def _entries(source: TraceFile, listed: Any) -> Iterator[Entry]:
+def _entries(source: TraceFile, listed: Any) -> Iterator[Utterance]:
     for line, written in listed:
         for message in objects(written.get("tool_messages")) or [written]:
             if message.get("role") == "user" and message.get("tool_calls"):
@@ -92,7 +94,7 @@ def _entries(source: TraceFile, listed: Any) -> Iterator[Entry]:
                     source.remark(line, "tool call", remark, harmless=True)
             elif message.get("requestor") != "user":
                 kept = {key: value for key, value in message.items() if key != "raw_data"}
-                entry = Entry(
+                entry = Utterance(
                     line, kept, text(message), source.time(line, "timestamp", message.get("timestamp"))
                 )
                 entry.failed = message["error"] if type(message.get("error")) is bool else None

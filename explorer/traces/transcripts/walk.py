@@ -12,7 +12,7 @@ from explorer.limits import LIMITS
 from explorer.traces.messages import ToolCall, ToolResult, acts_in, offered_tools, role_of, said_in
 from explorer.traces.spans.calls import record_result
 from explorer.traces.steps import Step, Trace
-from .talk import Entry, Talk
+from .talk import Talk, Utterance
 
 _UNANSWERED = "no call before it has its id. The transcript may be cut."
 
@@ -94,7 +94,7 @@ class _Walk:
             )
             yield child, head
 
-    def _add(self, step_id: str, entry: Entry) -> tuple[Step, list[Step]]:
+    def _add(self, step_id: str, entry: Utterance) -> tuple[Step, list[Step]]:
         message, source = entry.message, entry.source or self.talk.source
         role, words = role_of(message), said_in(message)
         if role == "user" and words and not (entry.injected or entry.copied):
@@ -144,7 +144,7 @@ class _Walk:
             self._hand_over(step, entry)
         return step, called
 
-    def _speak(self, step: Step, entry: Entry, role: str) -> None:
+    def _speak(self, step: Step, entry: Utterance, role: str) -> None:
         named = word(entry.message.get("name")) if role == "assistant" else None
         step.kind, step.agent = "model", entry.agent or self.talk.agent or named
         step.model, step.temperature, step.seed = entry.model or self.settings[0], *self.settings[1:]
@@ -180,7 +180,7 @@ class _Walk:
         self.latest.append(called)
         return called
 
-    def _answer(self, step: Step, entry: Entry, result: ToolResult) -> bool:
+    def _answer(self, step: Step, entry: Utterance, result: ToolResult) -> bool:
         if (call := self._answered_by(result)) is None:
             if result.call_id not in self.copied:
                 (entry.source or self.talk.source).remark(entry.line, "tool result", _UNANSWERED)
@@ -207,7 +207,7 @@ class _Walk:
             index -= 1
         return waiting.pop(index)
 
-    def _hand_over(self, step: Step, entry: Entry) -> None:
+    def _hand_over(self, step: Step, entry: Utterance) -> None:
         self.steps[f"{step.id}-to"] = Step(
             id=f"{step.id}-to",
             name=entry.hands_to or "",

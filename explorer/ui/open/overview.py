@@ -14,7 +14,7 @@ from explorer.ui.drift import runs
 from explorer.ui.widgets import charts, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import matching, table
 from explorer.workspace.library import OpenCase
 
 _BY = ("Agent", "Outcome", "Answer")
@@ -105,6 +105,12 @@ def _ranking(opened: OpenCase) -> None:
         else "Only what came up in reading is counted until the Audit page has run. ",
         None if replay else "After a replay on the Drift page, they are ranked by drift.",
     )
+    if "Run" in frame and (
+        words := st.text_input(
+            "Find a run", placeholder="Words of its request, a day or an id", icon=":material/search:"
+        )
+    ):
+        frame = frame[matching((frame["Run"].fillna("") + " " + frame["Graph"]).str.lower(), words)]
     table("graphs", frame, lambda row: st.session_state.update(drill=str(frame.at[row, "Graph"])), rows=8)
     if graph := st.session_state.pop("drill", None):
         visit.go("explore", graph=graph, node=None)
