@@ -25,7 +25,6 @@ def written(tmp_path):
         quiet = {
             "HOME": str(tmp_path),
             "MLFLOW_DISABLE_TELEMETRY": "true",
-            "MLFLOW_EXPERIMENT_ID": "1",
             "MLFLOW_TRACKING_URI": server.url,
         }
         folder = tmp_path / "logs"

@@ -62,6 +62,7 @@ def inspect_logs(folder):
 
 def mlflow_trace(folder):
     import mlflow
+    from mlflow.entities.trace_location import MlflowExperimentLocation
     from mlflow.tracing.export.mlflow_v3 import MlflowV3SpanExporter
     from mlflow.tracing.trace_manager import InMemoryTraceManager
 
@@ -71,6 +72,7 @@ def mlflow_trace(folder):
             (folder / "trace.json").write_text(trace.to_json())
 
     MlflowV3SpanExporter.export = export
+    mlflow.tracing.set_destination(MlflowExperimentLocation("1"))
     tool = mlflow.trace(count_rows, span_type="TOOL")
 
     @mlflow.trace(span_type="AGENT")
