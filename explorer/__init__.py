@@ -5,7 +5,10 @@ Importing them loads neither Streamlit nor torch.
 """
 
 from explorer.analysis.ancestry import analyze_decision_impact, explain, trace_decision_chain
+from explorer.analysis.choice_rates import rates
 from explorer.analysis.comparison import compare
+from explorer.analysis.like_cases import alike
+from explorer.analysis.samples import sample
 from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
@@ -25,6 +28,7 @@ from explorer.recorder.decision_graph import DecisionGraph, replay
 from explorer.recorder.new_records import run_and_record
 from explorer.recorder.recorder import Recorder
 from explorer.records.record import GraphRecord
+from explorer.rules.own_rules import Rules
 from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
@@ -39,7 +43,9 @@ __all__ = [
     "GraphRecord",
     "LocalModel",
     "Recorder",
+    "Rules",
     "ablate",
+    "alike",
     "analyze_decision_impact",
     "assess_exposure",
     "categorise",
@@ -54,8 +60,10 @@ __all__ = [
     "get_context_subgraph",
     "list_node_edges",
     "load",
+    "rates",
     "replay",
     "run_and_record",
+    "sample",
     "sampled_fake",
     "search_precedents",
     "state_at",

@@ -29,6 +29,15 @@ class Limits:
     problems_listed: int = 100
     """Problems of one kind in one file. Past it: the others are counted, with their first and last line."""
 
+    rows_compared: int = 1_000_000
+    """Rows of a table. Past it: its ids are not searched for repeats on opening, and a warning says so."""
+    cells_built: int = 30_000_000
+    """Cells of a table. Past it: only `summary`, `rates`, `alike` and `sample` take it."""
+    groups: int = 1_000_000
+    """Groups of one table of rates. Past it: it is refused."""
+    answers_tried: int = 200
+    """Answers to one question. Past it: rules are not searched for conflicts there, and that is said."""
+
     # In the app
     nodes_drawn: int = 2_000
     """Nodes on the canvas. Past it: the graph is drawn around the selected node."""

@@ -3,11 +3,18 @@
 import streamlit as st
 
 from explorer.ui import shell
-from explorer.ui.audit import downloads, integrity_panels, review_forms, workbench
+from explorer.ui.audit import downloads, integrity_panels, review_forms, rule_editor, sample_queue, workbench
 from explorer.ui.widgets import controls
 from explorer.ui.widgets.assessment import Assessment
 
-VIEWS = {"integrity": "Integrity", "checks": "Checks", "review": "Review", "report": "Report and export"}
+VIEWS = {
+    "integrity": "Integrity",
+    "checks": "Checks",
+    "rules": "Your rules",
+    "sample": "Sample",
+    "review": "Review",
+    "report": "Report and export",
+}
 
 
 opened = shell.enter_with_case("Can this record be trusted?")
@@ -24,6 +31,10 @@ match view:
         workbench.integrity(assessment)
     case "checks":
         workbench.checks(assessment)
+    case "rules":
+        rule_editor.show(assessment)
+    case "sample":
+        sample_queue.show(assessment)
     case "review":
         workbench.review(assessment)
     case "report":

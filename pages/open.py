@@ -3,7 +3,7 @@
 import streamlit as st
 
 from explorer.ui import entrance, shell, visit
-from explorer.ui.open import contents, demo_cards, overview
+from explorer.ui.open import column_form, contents, demo_cards, overview
 from explorer.ui.widgets import uploads
 
 shell.enter()
@@ -15,11 +15,15 @@ st.write(
 
 uploads.uploader(
     "case",
-    "Agent traces, decision records, snapshots or an .agenthood folder: files or a zip",
+    "Agent traces and logs, decision records or your own table: files or a zip",
     lambda case: visit.switch_case(case.id),
+    on_table=column_form.ask,
 )
 with st.container(), shell.errors_shown():
-    if opened := visit.open_case():
+    if column_form.is_asking():
+        with st.container(border=True):
+            column_form.show()
+    elif opened := visit.open_case():
         with st.container():
             shell.warn_if_stale(opened)
         with st.container(border=True):

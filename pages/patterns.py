@@ -1,38 +1,50 @@
-"""What do these agents habitually choose?"""
+"""What do these agents habitually choose, and were like cases treated alike?"""
 
 import streamlit as st
 
 from explorer.phrases import count
 from explorer.traces.graph import traces_among
 from explorer.ui import shell
-from explorer.ui.patterns import habits_view, trials_view
+from explorer.ui.patterns import groups_view, habits_view, trials_view
 from explorer.ui.widgets import controls, markup, uploads
+from explorer.ui.widgets.assessment import Assessment
 from explorer.workspace import ingestion
 
-opened = shell.enter_with_case("What do these agents habitually choose?")
+opened = shell.enter_with_case("What is habitually chosen, and for whom?")
 case = opened.case
 traces = traces_among(case.graphs.values())
-if not any(graph.decisions for graph in traces):
-    cause = "These traces hold no decisions" if traces else "This case holds no agent traces"
-    markup.info(f"{cause}, so there are no patterns. Open traces with tool calls on the Open page.")
+if not case.decision_count:
+    markup.info(
+        "This case holds no decisions, so there are no patterns. The Open page says what it does hold."
+    )
     uploads.ingested_button()
     st.stop()
 
-views = {"patterns": "Patterns", "trials": "Trials of one task"}
-views |= {} if opened.id == ingestion.CASE_ID else {"ingest": "Ingest"}
+views = (
+    {"patterns": "Patterns", "trials": "Trials of one task"}
+    if any(graph.decisions for graph in traces)
+    else {}
+)
+views |= {"rates": "Rates by group", "alike": "Like cases"}
+views |= {"ingest": "Ingest"} if traces and opened.id != ingestion.CASE_ID else {}
 with markup.row():
     view = controls.view_switch(views)
     others = len(case.graphs) - len(traces)
-    markup.line(
-        f"{count(sum(len(graph.decisions) for graph in traces), 'decision')} in "
-        f"{count(len(traces), 'trace')}.",
-        f" Left out, as they are not traces: {count(others, 'graph')}." if others else None,
-        f" The Open page lists {count(case.warning_count, 'warning')}." if case.problems else None,
-    )
+    if view not in ("rates", "alike"):
+        markup.line(
+            f"{count(sum(len(graph.decisions) for graph in traces), 'decision')} in "
+            f"{count(len(traces), 'trace')}.",
+            f" Left out, as they are not traces: {count(others, 'graph')}." if others else None,
+            f" The Open page lists {count(case.warning_count, 'warning')}." if case.problems else None,
+        )
 match view:
     case "patterns":
         habits_view.show(case)
     case "trials":
         trials_view.show(case)
+    case "rates":
+        groups_view.show_rates(Assessment(opened))
+    case "alike":
+        groups_view.show_alike(Assessment(opened))
     case "ingest":
         uploads.ingest_form(opened)

@@ -1,6 +1,7 @@
 """95% confidence intervals for shares, and for differences of shares."""
 
 import math
+from collections.abc import Iterable
 from statistics import NormalDist
 
 Interval = tuple[float, float]
@@ -36,3 +37,21 @@ def in_percent(interval: Interval) -> str:
 
 def describe_rate(rate: float | None, interval: Interval | None) -> str | None:
     return None if rate is None or interval is None else f"{rate:.0%} ({in_percent(interval)})"
+
+
+def pooled_ratio(strata: Iterable[tuple[int, int, int, int]]) -> tuple[float | None, Interval | None]:
+    """Mantel and Haenszel's ratio of two shares, with Greenland and Robins' interval.
+
+    A stratum is the hits and the size of a group, and then those of the group that it is compared with.
+    """
+    above = below = spread = 0.0
+    for hits, size, other_hits, other_size in strata:
+        if size and other_size:
+            total = size + other_size
+            above += hits * other_size / total
+            below += other_hits * size / total
+            spread += (size * other_size * (hits + other_hits) - hits * other_hits * total) / total**2
+    if not (above and below):
+        return (0.0 if below else None), None
+    reach = math.exp(_Z * math.sqrt(max(spread, 0) / (above * below)))
+    return above / below, (above / below / reach, above / below * reach)

@@ -13,10 +13,12 @@ from explorer.formats.loader import load
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.model import Case, Graph
+from explorer.model.columns import ROLES, Columns, columns_from
 from explorer.phrases import count
 from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
+from explorer.rules.own_rules import Rules
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.store import Workspace
 from .output import progress, tell, warn
@@ -75,6 +77,14 @@ class Command(ArgumentParser):
             help="include the workspace's review of these files, and its kept results",
         )
 
+    def add_columns(self) -> None:
+        meaning = f"what a table's column is: {', '.join(ROLES)} or ignore; the others are inputs"
+        self.add_repeated("--columns", "KEY=HEADING", meaning)
+        self.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+    def add_rules(self) -> None:
+        self.add_argument("--rules", metavar="FILE", help="a TOML file of your own rules")
+
     def add_output(self, metavar: str = "FILE") -> None:
         self.add_argument("-o", "--output", required=True, metavar=metavar, help="the file to write")
 
@@ -91,6 +101,7 @@ def command(commands: Commands, name: str, run: Run, *, paths: bool = True, read
             "paths", nargs="+", metavar="PATH", help="files, folders and zips, opened as one case"
         )
     if reads:
+        parser.add_columns()
         parser.add_argument("--json", action="store_true", help="print one JSON object")
         parser.add_argument(
             "--strict", action="store_true", help="refuse files with bad lines or missing keys"
@@ -147,8 +158,26 @@ def assignments(flag: str, shape: str, values: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
+def columns_of(arguments: Namespace) -> Columns | None:
+    if arguments.sheet and not arguments.columns:
+        warn("--sheet has no effect without --columns.")
+    ignored = [pair.partition("=")[2] for pair in arguments.columns if pair.startswith("ignore=")]
+    roles = assignments(
+        "--columns", "KEY=HEADING", (p for p in arguments.columns if not p.startswith("ignore="))
+    )
+    return columns_from(roles | {"ignore": ignored}, arguments.sheet) if arguments.columns else None
+
+
+def rules_of(arguments: Namespace) -> Rules | None:
+    return Rules.load(arguments.rules) if arguments.rules else None
+
+
 def open_case(
-    arguments: Namespace, *paths: str, quiet: bool = False, snapshot_times: dict[str, str] | None = None
+    arguments: Namespace,
+    *paths: str,
+    quiet: bool = False,
+    snapshot_times: dict[str, str] | None = None,
+    columns: Columns | None = None,
 ) -> Case:
     """Open the command's paths and, unless it reports that in its own way, say what is wrong with them."""
     with progress("Reading", "bytes") as advance:
@@ -157,6 +186,7 @@ def open_case(
             strict=arguments.strict,
             snapshot_times=snapshot_times,
             progress=advance,
+            columns=columns_of(arguments) or columns,
         )
     if not quiet:
         warn_of(case)

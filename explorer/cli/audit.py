@@ -3,12 +3,12 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from explorer.integrity.checkpoint import take_checkpoint
+from explorer.integrity.checkpoint import read_checkpoint, take_checkpoint
 from explorer.integrity.verification import verify_chain
 from explorer.model import Finding
 from explorer.phrases import count, place
 from explorer.rules.audit import audit_case, title_of_kind
-from .arguments import Commands, command, open_case
+from .arguments import Commands, command, open_case, rules_of
 from .output import check_output, print_json, save, say, warn
 
 
@@ -16,7 +16,7 @@ def add_commands(commands: Commands) -> None:
     parser = command(commands, "verify", _verify)
     parser.add_argument("--checkpoint", metavar="FILE", help="also name what changed since this checkpoint")
     command(commands, "checkpoint", _checkpoint).add_output()
-    command(commands, "audit", _audit)
+    command(commands, "audit", _audit).add_rules()
 
 
 def _list_findings(findings: Sequence[Finding]) -> None:
@@ -32,7 +32,8 @@ def list_sentences(title: str, sentences: Sequence[str]) -> None:
 
 def _verify(arguments: Namespace) -> int:
     """Check every hash in the files, and say what that does not cover."""
-    result = verify_chain(open_case(arguments, quiet=True), arguments.checkpoint)
+    columns = read_checkpoint(arguments.checkpoint).columns if arguments.checkpoint else None
+    result = verify_chain(open_case(arguments, quiet=True, columns=columns), arguments.checkpoint)
     if arguments.json:
         print_json(result)
     else:
@@ -67,13 +68,20 @@ def _checkpoint(arguments: Namespace) -> None:
 
 def _audit(arguments: Namespace) -> int:
     """List what looks wrong in the decisions, such as missing evidence or an answer outside its set."""
-    case = open_case(arguments, quiet=True)
-    audit = audit_case(case)
+    rules, case = rules_of(arguments), open_case(arguments, quiet=True)
+    audit = audit_case(case, own=rules)
     if arguments.json:
         print_json(audit, basis="inferred")
     else:
         say(f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')}.")
         _list_findings(audit.findings)
+        list_sentences(
+            "Rules",
+            [
+                f"{r.id}: applied to {r.applied:,}, broken by {r.broken:,}, unchecked on {r.unchecked:,}"
+                for r in audit.rules
+            ],
+        )
         list_sentences("Notes", audit.notes)
         list_sentences("Not checked", audit.not_checked)
     return int(bool(audit.findings))

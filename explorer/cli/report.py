@@ -5,12 +5,13 @@ from argparse import Namespace
 from explorer.drift.calls.plan import Plan, graphs_with, model_names
 from explorer.drift.calls.tool_lists import tool_list
 from explorer.drift.case_replay import replay_case
-from explorer.export.drift_results import DriftResult, drift_result
+from explorer.export.drift_results import Section, drift_result
 from explorer.export.exports import EXPORTS
 from explorer.export.recheck import recheck
 from explorer.export.report import drift_of, make_report
-from explorer.export.report_page import render
-from explorer.inputs.files import title_of
+from explorer.export.report_page import parse_report, render
+from explorer.inputs import decode
+from explorer.inputs.files import read_file, title_of
 from explorer.integrity.checkpoint import read_checkpoint
 from explorer.integrity.ownership import check_belongs
 from explorer.integrity.verification import verify_chain
@@ -21,7 +22,7 @@ from explorer.providers.functions import Provider
 from explorer.review.entries import digest_of
 from explorer.workspace.results import KeptResults
 from explorer.workspace.store import Workspace
-from .arguments import Commands, announce, command, open_case, providers_of, review_of
+from .arguments import Commands, announce, command, open_case, providers_of, review_of, rules_of
 from .audit import list_sentences
 from .output import check_output, print_json, progress, save, say, warn
 
@@ -35,6 +36,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
     parser.add_tools()
     parser.add_review()
+    parser.add_rules()
 
     parser = command(commands, "recheck", _recheck, paths=False)
     parser.add_argument("report", metavar="FILE.html")
@@ -49,11 +51,12 @@ def add_commands(commands: Commands) -> None:
 def _report(arguments: Namespace) -> None:
     """Write one offline HTML file with the findings, which anyone with the originals can recheck."""
     check_output(
-        arguments.output, [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config])]
+        arguments.output,
+        [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config, arguments.rules])],
     )
     checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
-    providers = providers_of(arguments)
-    case = open_case(arguments)
+    providers, rules = providers_of(arguments), rules_of(arguments)
+    case = open_case(arguments, columns=checkpoint.columns if checkpoint else None)
     if checkpoint:
         check_belongs(case, checkpoint, arguments.checkpoint)
     review = review_of(arguments, case)
@@ -75,6 +78,7 @@ def _report(arguments: Namespace) -> None:
         review=review.entries,
         review_breaks=review.breaks,
         drift=drift,
+        rules=rules,
         drift_results=results,
     )
     save(arguments.output, render(report).encode())
@@ -84,7 +88,7 @@ def _report(arguments: Namespace) -> None:
     say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
 
 
-def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provider]) -> list[DriftResult]:
+def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provider]) -> list[Section]:
     traces, tools = graphs_with(case, calls=True), tool_list(arguments.tools, case)
     if providers.keys().isdisjoint(model_names(traces.select(None))):
         return []
@@ -107,7 +111,9 @@ def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provi
 def _recheck(arguments: Namespace) -> int:
     """Compute a report again from the originals, and name every difference."""
     providers = providers_of(arguments)
-    case = open_case(arguments)
+    case = open_case(
+        arguments, columns=parse_report(arguments.report, decode(read_file(arguments.report))).columns
+    )
     with progress("Replaying", "decisions") as advance:
         result = recheck(arguments.report, case, providers, advance, arguments.timeout)
     if arguments.json:

@@ -8,7 +8,7 @@ from explorer.limits import Quotas
 from explorer.providers.registry import registered_providers
 from explorer.server.settings import Settings, run_server
 from explorer.workspace.library import open_paths
-from .arguments import Commands, command
+from .arguments import Commands, columns_of, command, rules_of
 from .output import warn
 
 _USUAL_PORT = 8501
@@ -32,6 +32,8 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--model", help="the embedding model: a name or a folder")
     parser.add_providers()
+    parser.add_columns()
+    parser.add_rules()
 
 
 def _serve(arguments: Namespace) -> None:
@@ -42,6 +44,8 @@ def _serve(arguments: Namespace) -> None:
         model=arguments.model,
         config=arguments.config,
         timeout=arguments.timeout,
+        columns=columns_of(arguments),
+        rules=rules.text if (rules := rules_of(arguments)) else None,
         demo=Quotas() if arguments.demo else None,
     )
     # Whatever is wrong with these is reported here, rather than to the first visitor.
@@ -50,7 +54,7 @@ def _serve(arguments: Namespace) -> None:
     elif settings.providers or settings.config:
         warn("a demo runs only the built-in providers, so --provider and --config are not used.")
     if settings.paths:
-        open_paths(settings.paths)
+        open_paths(settings.paths, settings.columns)
         if settings.demo:
             warn("every visitor of the demo can read and download the files that you named.")
     run_server(settings, arguments.host, _free_port(arguments.host, arguments.port))

@@ -15,7 +15,7 @@ from explorer.traces.patterns import synthesize_decisions
 from explorer.traces.sources.statement import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
 from explorer.workspace.ingestion import ingest
 from explorer.workspace.store import Workspace
-from .arguments import Commands, command, open_case, warn_of
+from .arguments import Commands, columns_of, command, open_case, warn_of
 from .output import print_json, print_table, say, warn
 
 
@@ -89,7 +89,7 @@ def _patterns(arguments: Namespace) -> None:
 def _ingest(arguments: Namespace) -> None:
     """Add the decisions of traces to the workspace, each once."""
     files, problems = read_paths(arguments.paths)
-    case = read_case(files, problems, strict=arguments.strict)
+    case = read_case(files, problems, strict=arguments.strict, columns=columns_of(arguments))
     warn_of(case)
     report = ingest(Workspace(default_home()), files, case, arguments.limit)
     if others := len(case.graphs) - len(traces_among(case.graphs.values())):

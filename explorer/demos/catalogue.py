@@ -2,10 +2,12 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from explorer.locations import APP_ROOT
+from explorer.model.columns import Columns, columns_from
 
 
 class Demo(Struct, frozen=True):
@@ -17,6 +19,13 @@ class Demo(Struct, frozen=True):
     page: str
     link: dict[str, str] = {}
     """Where on that page to start."""
+
+    columns: dict[str, Any] = {}
+    rules: str | None = None
+
+    @property
+    def named_columns(self) -> Columns | None:
+        return columns_from(self.columns or None)
 
     @property
     def case_id(self) -> str:

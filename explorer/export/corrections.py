@@ -78,8 +78,34 @@ def _of_reworded_requests(was: Any, now: Any) -> bool:
     return any(flagged["origin"] == "inferred" for flagged in was["flagged"])
 
 
+def _reads_more(was: Any, now: Any) -> bool:
+    before, after = (
+        {p["message"] for p in each["problems"] if p["message"].startswith("Not read")} for each in (was, now)
+    )
+    return bool(before - after)
+
+
+def _counts_calls_otherwise(was: Any, now: Any) -> bool:
+    said = [[problem["message"] for problem in each["problems"]] for each in (was, now)]
+    return "recorded step" in now["coverage"]["why"]["reason"] and (
+        was["counts"] != now["counts"] or said[0] != said[1]
+    )
+
+
 _PICTURES = ("flagged", "not_pictured")
 _CORRECTIONS = (
+    Correction(
+        2,
+        "Files that were not read",
+        ("counts", "problems", "audit.findings", "verification.findings:reading_problem", *_PICTURES),
+        _reads_more,
+    ),
+    Correction(
+        2,
+        "What counts as a call in a trace",
+        ("counts", "problems", "verification.findings:reading_problem"),
+        _counts_calls_otherwise,
+    ),
     Correction(2, "Messages in log records", ("counts", "problems", "audit.findings"), _had_unread_logs),
     Correction(2, "The requests of traces", ("flagged",), _of_reworded_requests),
     Correction(
@@ -116,7 +142,7 @@ _CORRECTIONS = (
         ("coverage", "verification.not_covered", "audit.not_checked"),
     ),
 )
-_ADDED = {2: ("verification.unverifiable", "verification.tally", "audit.notes")}
+_ADDED = {2: ("verification.unverifiable", "verification.tally", "audit.notes", "audit.rules", "analyses")}
 
 
 def corrections_between(version: int, was: Any, now: Any) -> list[Correction]:

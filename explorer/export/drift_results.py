@@ -15,7 +15,9 @@ from explorer.times import describe_time
 from explorer.traces.arguments import readable
 
 
-class DriftResult(Struct, frozen=True):
+class Section(Struct, frozen=True):
+    """A part of a report that is a statement and a table."""
+
     title: str
     basis: str
     not_run: list[str]
@@ -25,7 +27,7 @@ class DriftResult(Struct, frozen=True):
     rows: list[list[str]]
 
 
-def drift_result(title: str, result: ReplayReport | Sweep | Ablation) -> DriftResult:
+def drift_result(title: str, result: ReplayReport | Sweep | Ablation) -> Section:
     warnings = [each for each in result.warnings if each not in result.not_run]
     if isinstance(result, Ablation):
         summary, columns = (
@@ -68,7 +70,7 @@ def drift_result(title: str, result: ReplayReport | Sweep | Ablation) -> DriftRe
             for o in result.nodes
             if o.category not in ("no_change", "hash_only", "not_replayable")
         ]
-    return DriftResult(
+    return Section(
         title,
         result.basis,
         result.not_run,

@@ -25,6 +25,7 @@ from explorer.phrases import as_text, clip, count, listing
 from explorer.providers.functions import Provider
 from explorer.review.entries import breaks_in
 from explorer.rules.audit import titles
+from explorer.rules.own_rules import Rules
 from .corrections import corrections_between, drop_additions
 from .report import Drift, Report, current_versions, drift_of, results_of
 from .report_page import parse_report, render, visible_lines
@@ -57,7 +58,9 @@ def recheck(
     case = _compare_inputs(report, case, result)
     _compare_page(report, page, result)
     _check_what_it_carries(report, result)
-    now = results_of(case, report.checkpoint, report.review, report.checks)
+    rules = Rules(report.rules, f"{os.fspath(path)}: its rules") if report.rules else None
+    result.taken_as_given.extend(["That the rules in the report are the policy."] * bool(rules))
+    now = results_of(case, report.checkpoint, report.review, report.checks, rules)
     if later := [title for kind, title in titles().items() if kind not in report.checks]:
         result.not_rechecked.append(
             f"Checks that are newer than the report: {'; '.join(later)}. See `audit`."
@@ -102,18 +105,22 @@ def _compare_inputs(report: Report, case: Case, result: Recheck) -> Case:
         if file.name not in names:
             names[file.name] = file.name
             result.differences.append(Difference("input", file.name, f"{file.name} is not among the inputs."))
-    if list(names.values()) == [file.name for file in case.files] and not report.snapshot_times:
+    if (
+        list(names.values()) == [file.name for file in case.files]
+        and not report.snapshot_times
+        and report.columns == case.columns
+    ):
         return case
     files = [InputFile(was, case.contents[now]) for now, was in names.items()]
     unpacking = [problem for problem in case.problems if problem.file not in names and not problem.line]
     unpacking = [p for p in unpacking if not any(p.file.startswith(f"{name}/") for name in names)]
-    renamed = read_case(files, unpacking)
+    renamed = read_case(files, unpacking, columns=report.columns)
     undated = {snapshot.file for snapshot in renamed.snapshots if snapshot.taken_at is None}
     times = {name: time for name, time in report.snapshot_times.items() if name in undated}
     if not times:
         return renamed
     result.taken_as_given.append(f"The times that a reviewer gave to {listing(times)}.")
-    return read_case(files, unpacking, snapshot_times=times)
+    return read_case(files, unpacking, snapshot_times=times, columns=report.columns)
 
 
 def _compare_page(report: Report, page: str, result: Recheck) -> None:

@@ -18,14 +18,17 @@ from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
 from explorer.model import Case, Coverage, Finding, Problem, Progress, Ref, unwatched
+from explorer.model.columns import Columns
 from explorer.model.lines import Time, carry
 from explorer.phrases import clip
 from explorer.providers.functions import Provider
 from explorer.review.entries import Entry, Ruling, digest_of
 from explorer.review.overlay import gravest, verdicts, with_review
 from explorer.rules.audit import Audit, audit_case, titles
+from explorer.rules.own_rules import Rules
 from explorer.times import format_time
-from .drift_results import DriftResult
+from .analyses import kept_analyses
+from .drift_results import Section
 from .picture import Picture, picture_of
 
 REPORT_VERSION = 2
@@ -81,6 +84,7 @@ class Results(Struct, frozen=True):
     audit: Audit
     flagged: list[Flagged]
     not_pictured: int
+    analyses: list[Section] = []
 
 
 class FileSummary(Struct, frozen=True):
@@ -112,8 +116,11 @@ class Report(Struct, frozen=True, omit_defaults=True):
     drift: Drift | None
     later_checks: list[str] = []
     """The kinds of finding that were looked for besides the first ten, which a recheck keeps to."""
-    drift_results: list[DriftResult] = []
+    drift_results: list[Section] = []
     """Those that the workspace kept, and a replay of the model calls in traces."""
+    columns: Columns | None = None
+    rules: str | None = None
+    """The text of the reviewer's rule file."""
     stale_since: Time | None = None
     """When the files were read, if they had changed on disk by the time that it was made."""
 
@@ -134,8 +141,9 @@ def make_report(
     review: Sequence[Entry] = (),
     review_breaks: Sequence[str] = (),
     drift: Drift | None = None,
-    drift_results: Sequence[DriftResult] = (),
+    drift_results: Sequence[Section] = (),
     stale_since: datetime | None = None,
+    rules: Rules | None = None,
 ) -> Report:
     return Report(
         format="decision-explorer.report",
@@ -150,7 +158,9 @@ def make_report(
         checkpoint=checkpoint,
         review=list(review),
         review_breaks=list(review_breaks),
-        results=results_of(case, checkpoint, review, titles()),
+        results=results_of(case, checkpoint, review, titles(), rules),
+        columns=case.columns,
+        rules=rules.text if rules else None,
         drift=drift,
         drift_results=list(drift_results),
         stale_since=stale_since,
@@ -159,11 +169,15 @@ def make_report(
 
 
 def results_of(
-    case: Case, checkpoint: Checkpoint | None, review: Sequence[Entry], checks: Container[str]
+    case: Case,
+    checkpoint: Checkpoint | None,
+    review: Sequence[Entry],
+    checks: Container[str],
+    rules: Rules | None = None,
 ) -> Results:
     verification, checked = examine(case, checkpoint)
     reviewed = with_review(case, review)
-    standings, audit = Standings(reviewed, checked), audit_case(reviewed, checks)
+    standings, audit = Standings(reviewed, checked), audit_case(reviewed, checks, rules)
     judged = verdicts(case, review)
     by_reviewers = [ref for ref, rulings in judged.items() if gravest(rulings) != "accept"]
     findings: list[Finding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
@@ -185,6 +199,7 @@ def results_of(
             for ref in (*by_reviewers, *by_checks[: LIMITS.report_pictures])
         ],
         not_pictured=max(len(by_checks) - LIMITS.report_pictures, 0),
+        analyses=list(kept_analyses(case, review)),
     )
 
 

@@ -1,12 +1,12 @@
 """Opens any mix of files as one Case: recognise each by content, then let its format read it."""
 
-import hashlib
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 
@@ -18,7 +18,9 @@ from explorer.inputs.reader import FileDates
 from explorer.inputs.text import decoding_note
 from explorer.limits import LIMITS, MB
 from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_problems, unwatched
+from explorer.model.columns import Columns, columns_from
 from explorer.phrases import count, listing
+from explorer.records.readers import own_columns
 from explorer.times import DateOrder, When, parse_time
 from . import unknown
 from .bulk import pause_collector
@@ -28,23 +30,37 @@ _LARGE = 2 * MB
 _CLAUSE = re.compile("[.:] ")
 
 
+class UnnamedColumnsError(InputError):
+    """Nothing opened, and some files are tables that would once their columns are named."""
+
+
 def load(
     *paths: str | os.PathLike[str],
     strict: bool = False,
     snapshot_times: Mapping[str, When] | None = None,
     progress: Progress = unwatched,
+    columns: Columns | Mapping[str, Any] | None = None,
+    sheet: str | None = None,
 ) -> Case:
     """Open files, folders and zips as one Case.
 
     What cannot be read is listed in `Case.problems` and the rest opens; `strict` refuses instead.
     `snapshot_times` dates, by file name, snapshots that do not say when they were taken.
+    `columns` says which column of a table is the `choice`, and so on, as `--columns` does.
     """
     if not paths:
         raise ArgumentError("Name at least one file, folder or zip.")
     files, problems = read_paths(paths)
     if not files and not problems:
         raise InputError(f"{listing(map(str, paths))}: the folder has no files. {_supported()}")
-    return read_case(files, problems, strict=strict, snapshot_times=snapshot_times, progress=progress)
+    return read_case(
+        files,
+        problems,
+        strict=strict,
+        snapshot_times=snapshot_times,
+        progress=progress,
+        columns=columns_from(columns, sheet),
+    )
 
 
 def read_case(
@@ -54,17 +70,18 @@ def read_case(
     strict: bool = False,
     snapshot_times: Mapping[str, When] | None = None,
     progress: Progress = unwatched,
+    columns: Columns | None = None,
 ) -> Case:
     """As `load`, for files that are already in memory."""
     originals = list(originals)
     with within_memory(listing(file.name for file in originals)), ExitStack() as stack:
         stack.callback(pause_collector(stack))
         files, unpack_problems = unpack(originals)
-        reading, formats = _read(files, progress, {})
+        reading, formats = _read(files, Reading(progress=progress, columns=columns), {})
         if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
             # The date that settles the others may be a file's last.
             del reading
-            reading, formats = _read(files, progress, orders)
+            reading, formats = _read(files, Reading(progress=progress, columns=columns), orders)
     _date_snapshots(reading, snapshot_times or {})
 
     place = {file.name: index for index, file in enumerate(files)}
@@ -77,6 +94,17 @@ def read_case(
         or reading.extras
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):
+        if any(
+            own_columns.previews_of(file) for file in files if file.name not in formats and not file.objects
+        ):
+            lacking = (
+                f"No table has the column {columns.choice!r}."
+                if columns
+                else "The columns of a table have to be named."
+            )
+            raise UnnamedColumnsError(
+                *_refusal(lacking, reading.problems, "In Python, give `columns` to `load`.").args
+            )
         raise _refusal("Nothing could be opened.", reading.problems, _supported())
     if strict and serious:
         headline = f"Refused by strict reading: {count(serious, 'problem')}."
@@ -90,10 +118,8 @@ def read_case(
         extras=tuple(reading.extras),
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
-        files=tuple(
-            CaseFile(file.name, file.data, hashlib.sha256(file.data).hexdigest(), formats.get(file.name))
-            for file in files
-        ),
+        columns=columns if own_columns.FORMAT.name in formats.values() else None,
+        files=tuple(CaseFile(file.name, file.data, formats.get(file.name)) for file in files),
     )
     if sum(file.size for file in case.files) > _LARGE:
         # Not for good, so that a server's garbage stays bounded.
@@ -102,14 +128,13 @@ def read_case(
 
 
 def _read(
-    files: Sequence[InputFile], progress: Progress, orders: Mapping[str, DateOrder]
+    files: Sequence[InputFile], reading: Reading, orders: Mapping[str, DateOrder]
 ) -> tuple[Reading, dict[str, str]]:
     """What the files hold, and the format of each that has one."""
-    reading = Reading(progress=progress)
     reading.dates.update((name, FileDates(order)) for name, order in orders.items())
     formats: dict[str, str] = {}
     for file_format in FORMATS:
-        claimed = file_format.claim(files)
+        claimed = file_format.take(files, reading) if file_format.take else file_format.claim(files)
         formats.update((file.name, file_format.name) for file in claimed)
         files = [file for file in files if file.name not in formats] if claimed else files
         if (
@@ -123,7 +148,7 @@ def _read(
             message += f"it is kept beside {file_format.description}, and is no log of decisions."
             reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
         file_format.read(claimed, reading)
-        notes = (decoding_note(file.name, file.data) for file in claimed if not file.binary)
+        notes = (decoding_note(file.name, file.data) for file in claimed if not (file.binary or file.foreign))
         reading.problems.extend(filter(None, notes))
     reading.problems.extend(unknown.describe(file) for file in files)
     for name, dates in reading.dates.items():

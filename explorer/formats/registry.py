@@ -2,7 +2,7 @@
 
 from explorer.event_logs.readers import log_files
 from explorer.inputs import Format
-from explorer.records.readers import agenthood, opa, record_log, semantica, snapshots, tables
+from explorer.records.readers import agenthood, opa, own_columns, record_log, semantica, snapshots, tables
 from explorer.traces.readers import (
     agentflow,
     execution_graph,
@@ -29,6 +29,7 @@ from explorer.traces.transcripts import (
 from . import exported_case
 
 FORMATS = (
+    own_columns.FORMAT,
     claude_code.FORMAT,
     codex.FORMAT,
     exported_case.FORMAT,

@@ -1,9 +1,10 @@
 """Says what was seen in a file that no format claims, and what to do about it."""
 
 from explorer.inputs import BadItem, InputFile
-from explorer.inputs.csv_rows import headings_of
+from explorer.inputs.signatures import PARQUET, WORKBOOK
 from explorer.model import Problem
 from explorer.phrases import clip, listing
+from explorer.records.readers.own_columns import fault_of, previews_of
 
 _BINARY = "it is a binary file. If it is OTLP as protobuf, it is cut off, or holds only metrics"
 _NEAR_MISSES = (
@@ -41,6 +42,12 @@ _NEAR_MISSES = (
 def describe(file: InputFile) -> Problem:
     """A stray file in a folder is harmless, unless it is broken JSON."""
     stray = "/" in file.name
+    if previews := not file.objects and previews_of(file):
+        from explorer.records.own_tables.proposal import describe_previews
+
+        return Problem(file.name, None, f"Not read: {describe_previews(previews)}", harmless=stray)
+    if file.foreign in (WORKBOOK, PARQUET):
+        return Problem(file.name, None, f"Not read: {fault_of(file)}", harmless=stray)
     if file.foreign:
         return Problem(file.name, None, f"Not read: it is {file.foreign}.", harmless=stray)
     text = file.text.strip()
@@ -62,11 +69,6 @@ def describe(file: InputFile) -> Problem:
         seen = "it is an SQLite database without an event log" if file.binary else _BINARY
     elif text[0] in "{[" and isinstance(first := next(file.items(), None), BadItem):
         return Problem(file.name, first.line, first.message)
-    elif text[0] not in "{[" and (headings := headings_of(file)):
-        seen = (
-            f"it is a table with the columns: {listing((clip(each, 30) for each in headings), 8)}. "
-            "A decision table needs a header with `decision`, and `id` or `question`"
-        )
     else:
         seen = f"it holds no JSON objects, and starts with {clip(text, 40)!r}"
     return Problem(file.name, None, f"Not read: {seen}.", harmless=stray)

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from explorer.limits import LIMITS, MB
@@ -81,15 +80,3 @@ def _sniffed(line: str) -> str | None:
         )
     except clevercsv.Error:
         return None
-
-
-def headings_of(file: InputFile) -> list[str]:
-    """The headings of any file whose first rows are equally long. Old reports hold what this gives."""
-    lines = first_lines(file)
-    named = SEP_LINE.fullmatch(lines[0]) if lines else None
-    for delimiter in (each for each in DELIMITERS if not named or each == named[1]):
-        found = (row.cells for row in rows(lines, delimiter, int(bool(named))) if isinstance(row, CsvRow))
-        first = list(islice((cells for cells in found if len(cells) > 1), 3))
-        if len(first) > 1 and len({len(cells) for cells in first}) == 1:
-            return first[0]
-    return []

@@ -3,10 +3,12 @@
 # ruff: noqa: PTH
 
 import codecs
+import io
 import itertools
 import os
 import re
 import traceback
+import zipfile
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,7 +25,7 @@ from explorer.limits import LIMITS, MB, Limits
 from explorer.model import CaseFile, Problem
 from explorer.phrases import listing
 from .json_stream import BadItem, Item, scan
-from .signatures import foreign_kind
+from .signatures import PARQUET, WORKBOOK, foreign_kind
 from .text import decode, printable
 
 SQLITE = b"SQLite format 3\0"
@@ -54,7 +56,7 @@ class InputFile:
 
     @cached_property
     def foreign(self) -> str | None:
-        """What it is, if it is a kind of file that is never read."""
+        """What it is, if it is neither text nor an archive."""
         return foreign_kind(self.data)
 
     @cached_property
@@ -254,3 +256,17 @@ def unused_name(file: InputFile, taken: Container[str]) -> str:
 def title_of(files: Iterable[InputFile | CaseFile]) -> str:
     """What to call these files together."""
     return listing(dict.fromkeys(file.name.split("/")[0] for file in files), 3)
+
+
+def unpacked_size(file: InputFile) -> int:
+    """What a workbook or a Parquet file says that it holds. For any other, its own size."""
+    with suppress(zipfile.BadZipFile, OSError, ValueError):
+        if file.foreign == WORKBOOK and file.data.startswith(b"PK"):
+            return sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(file.data)).infolist())
+        if file.foreign == PARQUET:
+            import pyarrow as pa
+            import pyarrow.parquet as pq
+
+            about = pq.read_metadata(pa.BufferReader(file.data))
+            return int(about.num_rows * about.num_columns)
+    return len(file.data)

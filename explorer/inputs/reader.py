@@ -20,10 +20,12 @@ from explorer.model import (
     Tombstone,
     unwatched,
 )
+from explorer.model.columns import Columns
 from explorer.phrases import clip
 from explorer.times import DateOrder, date_orders, parse_time
 from .files import InputFile
 from .json_stream import BadItem, Item
+from .parts import Part
 
 
 @dataclass
@@ -74,6 +76,7 @@ class Reading:
     findings: list[Finding] = field(default_factory=list)
     progress: Progress = field(default=unwatched)
     """Told how many bytes of a long file have been read."""
+    columns: Columns | None = None
     dates: defaultdict[str, FileDates] = field(default_factory=lambda: defaultdict(FileDates))
     """By the name of the file."""
 
@@ -135,6 +138,10 @@ class Format:
     read: Callable[[Sequence[InputFile], Reading], None]
     beside: Callable[[Sequence[InputFile], Sequence[InputFile]], list[InputFile]] | None = None
     """Given its files and the others, those that its tool keeps beside its logs. No format reads them."""
+    take: Callable[[Sequence[InputFile], Reading], list[InputFile]] | None = None
+    """In place of `claim` and `read`, where only reading a file shows whether it fits."""
+    parts: Callable[[Case, CaseFile], list[Part]] | None = None
+    """What a checkpoint names in a file, where that is not its JSON values and lines."""
     name_matters: bool = False
     """Whether a file's name is part of its meaning, so that a rename since a checkpoint is a break."""
     grows: bool = True

@@ -1,14 +1,14 @@
-"""Kinds of file that people send and that are not read, known by their first bytes."""
+"""Kinds of file that are neither text nor an archive, known by their first bytes."""
 
 import re
 
-_AS_CSV = "Save the sheet as CSV, and open that"
+WORKBOOK, PARQUET = "a workbook", "a Parquet file"
 _REPACK = "Unpack it first, or make a zip"
 _SIGNATURES = {
-    rb"\xd0\xcf\x11\xe0": f"an old or password-protected Office file. {_AS_CSV}",
-    rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis\.opendocument\.spreadsheet": f"a spreadsheet. {_AS_CSV}",
+    rb"\xd0\xcf\x11\xe0": WORKBOOK,
+    rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis\.opendocument\.spreadsheet": WORKBOOK,
     rb"%PDF-": "a PDF. Open the log or table that it was made from",
-    rb"PAR1": "a Parquet file. Write it as JSON Lines or CSV",
+    rb"PAR1": PARQUET,
     rb"7z\xbc\xaf\x27\x1c": f"a 7-Zip archive. {_REPACK}",
     rb"Rar!\x1a\x07": f"a RAR archive. {_REPACK}",
     rb"\{\\rtf": "rich text. Save it as plain text",
@@ -26,7 +26,7 @@ def foreign_kind(data: bytes) -> str | None:
         listed = data[-(1 << 16) :]
         own = listed[listed.rfind(b"PK\x05\x06", 0, max(listed.rfind(b"PK\x05\x06"), 0)) + 1 :]
         if re.search(rb"PK\x01\x02.{42}xl/workbook\.(?:xml|bin)", own, re.DOTALL):
-            return f"an Excel workbook. {_AS_CSV}"
+            return WORKBOOK
         if re.search(rb"PK\x01\x02.{42}\[Content_Types\]\.xml", own, re.DOTALL):
-            return f"an Office document. {_AS_CSV}"
+            return "an Office document. Put its table in a workbook, and open that"
     return None

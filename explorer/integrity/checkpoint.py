@@ -16,6 +16,7 @@ from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
 from explorer.inputs.parts import Part, part_of, split
 from explorer.model import Case, CaseFile
+from explorer.model.columns import Columns
 
 CHECKPOINT_VERSION = 2
 _FORMAT = "decision-explorer.checkpoint"
@@ -42,7 +43,7 @@ class FileDigest(Struct, frozen=True):
     parts: list[PartDigest]
 
 
-class Checkpoint(Struct, frozen=True):
+class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """What a case held at one moment. It has ids and digests, and no other content."""
 
     format: Literal["decision-explorer.checkpoint"]
@@ -50,6 +51,7 @@ class Checkpoint(Struct, frozen=True):
     taken_at: Annotated[datetime, Meta(tz=True)]
     files: list[FileDigest]
     fingerprint: Annotated[str, Meta(description="SHA-256 over the rest of this file")]
+    columns: Annotated[Columns | None, Meta(description="What the columns of its tables mean")] = None
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
@@ -58,16 +60,16 @@ class Checkpoint(Struct, frozen=True):
         return msgspec.json.encode(self) + b"\n"
 
     def is_intact(self) -> bool:
-        return self.fingerprint == _fingerprint(self.taken_at, self.files)
+        return self.fingerprint == _fingerprint(self.taken_at, self.files, self.columns)
 
 
-def _fingerprint(taken_at: datetime, files: list[FileDigest]) -> str:
+def _fingerprint(taken_at: datetime, files: list[FileDigest], columns: Columns | None) -> str:
     def row(part: PartDigest) -> tuple[object, ...]:
         # Version 1 had no `content`, not even as null.
         return msgspec.structs.astuple(part)[: 5 if part.content is not None else 4]
 
     plain = [msgspec.structs.asdict(file) | {"parts": list(map(row, file.parts))} for file in files]
-    return hashlib.sha256(msgspec.json.encode([taken_at, plain])).hexdigest()
+    return hashlib.sha256(msgspec.json.encode([taken_at, plain, *filter(None, [columns])])).hexdigest()
 
 
 def is_database(case: Case, file: CaseFile) -> bool:
@@ -86,6 +88,8 @@ def files_of(case: Case) -> list[CaseFile]:
 
 
 def parts_of(case: Case, file: CaseFile) -> list[Part]:
+    if own := format_named(file.format).parts:
+        return own(case, file)
     if (tables := format_named(file.format).tables(case, file)) is None:
         return list(split(decode(file.data)))
     return [
@@ -109,7 +113,12 @@ def take_checkpoint(case: Case, read_at: datetime | None = None) -> Checkpoint:
         files.append(FileDigest(file.name, file.size, file.sha256, file.format, digests))
     now = (read_at or datetime.now(UTC)).replace(microsecond=0)
     return Checkpoint(
-        "decision-explorer.checkpoint", CHECKPOINT_VERSION, now, files, _fingerprint(now, files)
+        "decision-explorer.checkpoint",
+        CHECKPOINT_VERSION,
+        now,
+        files,
+        _fingerprint(now, files, case.columns),
+        case.columns,
     )
 
 

@@ -1,5 +1,6 @@
 """The Case: what every reader produces and every analysis reads."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,6 +14,7 @@ from explorer.errors import ArgumentError
 from explorer.phrases import clip, listing
 from explorer.times import format_time
 from .cache import Cache
+from .columns import Columns
 from .findings import Finding, Problem, count_problems
 from .graph import Census, Graph
 from .nodes import Basis, Node, Ref
@@ -60,14 +62,17 @@ class Tombstone(Struct, frozen=True):
         return f"tombstoned by {who} {when} ({why})"
 
 
-class CaseFile(Struct, frozen=True):
+class CaseFile(Struct, frozen=True, dict=True):
     """A file with its bytes, so that integrity is checked on them and not on what was parsed."""
 
     name: str
     data: bytes
-    sha256: str
     format: str | None
     """None if it was not read."""
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
 
     @property
     def size(self) -> int:
@@ -87,6 +92,9 @@ class Case:
     tombstones: tuple[Tombstone, ...] = ()
     extras: tuple[object, ...] = ()
     """What a kind of graph has read besides its graphs. Only that kind looks at it."""
+
+    columns: Columns | None = None
+    """What a reviewer said that the columns of its tables mean."""
 
     def __repr__(self) -> str:
         return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"

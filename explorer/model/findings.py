@@ -42,10 +42,14 @@ class Finding(Struct, frozen=True):
     """None where the finding is about no node of the case, or was made before the case had nodes."""
     breaks: bool = False
     """Whether it makes the verdict `broken`."""
-    # Only a finding about one value of a call has these.
-    decision: str | UnsetType = UNSET
+    # Only findings about one value of a call, and about a reviewer's rules, have these.
+    decision: str | UnsetType | None = UNSET
     argument: str | UnsetType = UNSET
     value: Any = UNSET
+    rule: str | UnsetType = UNSET
+    rules: list[str] | UnsetType = UNSET
+    severity: str | UnsetType = UNSET
+    values: dict[str, Any] | UnsetType = UNSET
 
     @property
     def ref(self) -> Ref | None:

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from msgspec import Struct
 
+from .columns import Columnar, Facts
 from .nodes import Basis, Edge, Node, ValueRead, state_of
 from .walks import reached
 
@@ -281,6 +282,23 @@ class Graph:
             census.with_reads += node.consumed is not None
             census.dated += node.timestamp is not None
             census.searchable += bool(node.question or node.choice)
+
+    @property
+    def columnar(self) -> Columnar | None:
+        """For a table, whose rows are independent of each other and stay in their columns."""
+        return None
+
+    def facts(self) -> Iterator[Facts]:
+        for node, row in zip(self.decisions, self.rows(), strict=True):
+            given = row[7] if node.consumed is not None else {**node.particulars()[1], **(node.inputs or {})}
+            listed = node.call.answers or (
+                node.alternatives and [*filter(None, [node.choice]), *(a.option for a in node.alternatives)]
+            )
+            yield Facts(*row[:7], given, node.file, node.line, listed or None)
+
+    def run_facts(self) -> dict[str, Any]:
+        """The `request`, `success` and `messages` of a run, where its file has them."""
+        return {}
 
     def rows(self) -> Iterator[DecisionRow]:
         earlier: dict[str, str] = {}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from .cache import per_case
 from .case import Case, Tombstone
 from .findings import Finding
-from .graph import FilePart
+from .graph import FilePart, Graph
 from .nodes import Ref
 
 
@@ -19,7 +19,7 @@ class Locator:
     def _nodes(self) -> dict[tuple[str, str, int | None], list[Ref]]:
         """By file, id and line, and with None for any line."""
         nodes: dict[tuple[str, str, int | None], list[Ref]] = {}
-        for graph in self.case.graphs.values():
+        for graph in (graph for graph in self.case.graphs.values() if graph.columnar is None):
             for node in graph.nodes.values():
                 if not node.outside:
                     for line in {node.line, None}:
@@ -29,6 +29,10 @@ class Locator:
     @cached_property
     def _graphs(self) -> dict[tuple[str, str], str]:
         return {(graph.recording, graph.recorded_id): graph.id for graph in self.case.graphs.values()}
+
+    @cached_property
+    def _tables(self) -> dict[str, Graph]:
+        return {graph.recording: graph for graph in self.case.graphs.values() if graph.columnar is not None}
 
     def in_recording(self, recording: str, graph: str, node: str) -> Ref | None:
         """The node that a recording knows under these ids."""
@@ -47,6 +51,8 @@ class Locator:
         """The nodes that come from the part of that id, in that graph or group. No namesake is picked."""
         if group is not None and (ref := self.in_recording(file, group, subject)):
             return [ref]
+        if (table := self._tables.get(file)) and table.has(subject):
+            return [Ref(table.id, subject)]
         for spelling in (subject, subject.lower().removeprefix("0x")):
             if refs := self._parts.get(FilePart(file, spelling)):
                 return refs if len({ref.graph for ref in refs}) == 1 else []

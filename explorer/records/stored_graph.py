@@ -12,6 +12,7 @@ from cachetools import FIFOCache
 
 from explorer.limits import LIMITS
 from explorer.model import Census, Contents, Edge, Graph, Node, state_of
+from explorer.model.columns import Facts
 from explorer.model.graph import DecisionRow
 from explorer.times import parse_time
 from .assembly import edges_into, outside_sources, record_node
@@ -94,6 +95,19 @@ class StoredGraph(RecordGraph):
         census.has_causes = True
         census.bases["recorded"] = None
         census.providers.update(self._shelf.index.providers)
+
+    def facts(self) -> Iterator[Facts]:
+        index = self._shelf.index
+        earlier: dict[str, str] = {}
+        for row in self._run.rows:
+            line = index.decode_line(index.line(row))
+            state = state_of(line.consumed_fields, line.inputs, earlier)
+            made = line.node_id, line.kind, parse_time(line.timestamp), line.question, line.decision
+            yield Facts(
+                *made, line.agent or line.provider, line.outcome, state, index.name, row + 1, line.answer_set
+            )
+            if line.decision is not None:
+                earlier[line.node_id] = line.decision
 
     def rows(self) -> Iterator[DecisionRow]:
         index = self._shelf.index

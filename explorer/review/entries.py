@@ -8,8 +8,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from explorer.analysis.samples import Sample
 from explorer.model import Case
 from explorer.model.lines import Time
+from explorer.phrases import listing
 from explorer.records.readers.amendments import LinkType
 from explorer.times import format_time
 
@@ -57,7 +59,31 @@ class NamedSnapshot(_Act, frozen=True, tag="snapshot"):
     at: Time
 
 
-Act = Note | Judgement | LinkAct | TombstoneAct | NamedSnapshot
+class SampleAct(_Act, frozen=True, tag="sample"):
+    """It holds the decisions that were drawn, so it stays as it is when their table grows."""
+
+    drawn: Sample
+
+
+class PinnedRates(_Act, frozen=True, tag="rates"):
+    """What to count for the report. The figures come from the files."""
+
+    by: str
+    choice: str
+    where: str | None = None
+    within: str | None = None
+    reference: str | None = None
+    band: float | None = None
+    period: str | None = None
+
+
+class PinnedGroups(_Act, frozen=True, tag="groups"):
+    fields: tuple[str, ...]
+    where: str | None = None
+
+
+OnNode = Note | Judgement | LinkAct | TombstoneAct
+Act = OnNode | NamedSnapshot | SampleAct | PinnedRates | PinnedGroups
 
 
 class Entry(Struct, frozen=True):
@@ -83,13 +109,24 @@ class Entry(Struct, frozen=True):
     @property
     def subject(self) -> tuple[str | None, str | None]:
         """The graph and the node, as they were named when it was written."""
-        return (None, None) if isinstance(self.act, NamedSnapshot) else (self.act.graph, self.act.node)
+        return (self.act.graph, self.act.node) if isinstance(self.act, OnNode) else (None, None)
 
     @property
     def wording(self) -> str:
         act = self.act
         if isinstance(act, NamedSnapshot):
             return f"“{act.name}”, the state at {format_time(act.at)}"
+        if isinstance(act, SampleAct):
+            return act.drawn.method
+        if isinstance(act, PinnedRates):
+            held = f", within {act.within}" if act.within else ""
+            return f"The rate of “{act.choice}” by {act.by}{held}" + (
+                f", where {act.where}" if act.where else ""
+            )
+        if isinstance(act, PinnedGroups):
+            return f"Cases equal in {listing(act.fields) or 'all inputs'}" + (
+                f", where {act.where}" if act.where else ""
+            )
         return (
             f"{act.source} {act.type} {act.node}. {act.text}".strip()
             if isinstance(act, LinkAct)

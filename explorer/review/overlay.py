@@ -1,15 +1,16 @@
 """A case as its reviewers have annotated it. The files, and what is verified in them, stay as they are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from msgspec import Struct
 
+from explorer.analysis.samples import ErrorRate, Sample, error_rate
 from explorer.errors import ArgumentError
 from explorer.model import Basis, Case, Edge, Ref, Tombstone
 from explorer.times import describe_time
-from .entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, Ruling, TombstoneAct
+from .entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, OnNode, Ruling, TombstoneAct
 
 REVIEW = "review ledger"
 """Stands where a file's name would, for whatever a reviewer added."""
@@ -17,7 +18,7 @@ REVIEW = "review ledger"
 
 def ref_of(case: Case, act: Act) -> Ref | None:
     """The node that an entry is about. A graph may be named after its file, and that may be renamed."""
-    if isinstance(act, NamedSnapshot):
+    if not isinstance(act, OnNode):
         return None
     if act.graph in case.graphs:
         return ref if case.has(ref := Ref(act.graph, act.node)) else None
@@ -27,8 +28,8 @@ def ref_of(case: Case, act: Act) -> Ref | None:
 
 def check_act(case: Case, act: Act) -> None:
     """Refuse what could not be understood later."""
-    if isinstance(act, NamedSnapshot):
-        if not act.name.strip():
+    if not isinstance(act, OnNode):
+        if isinstance(act, NamedSnapshot) and not act.name.strip():
             raise ArgumentError("Give the snapshot a name.")
         return
     case.find(act.node, act.graph)
@@ -104,3 +105,28 @@ def named_by(entries: Sequence[Entry], moment: datetime) -> NamedMoment | None:
     return max(
         reversed([each for each in named if each.at <= moment]), key=lambda each: each.at, default=None
     )
+
+
+def error_rate_of(drawn: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> tuple[ErrorRate, str]:
+    """A rejection is an error, and an acceptance is none. A flag leaves a decision open."""
+    rulings = {ref: gravest(each) for ref, each in given.items()}
+    found = error_rate(
+        drawn, {ref: ruling == "reject" for ref, ruling in rulings.items() if ruling != "flag"}
+    )
+    flagged = sum(rulings.get(Ref(each.graph, each.id)) == "flag" for each in drawn.decisions)
+    words = (
+        f"{found.judged:,} of {len(drawn.decisions):,} judged"
+        + f", and {flagged:,} flagged and still open" * bool(flagged)
+        + "."
+    )
+    if found.rate is not None and found.interval:
+        words += (
+            f" {found.errors:,} rejected: an error rate of {found.rate:.1%} (95% interval "
+            f"{found.interval[0]:.1%} to {found.interval[1]:.1%})"
+        )
+        words += ", weighted by stratum." if drawn.by else "."
+        words += (
+            f" That covers only the strata with a verdict, {found.covered:,} of {drawn.population:,} "
+            "decisions." * (found.covered < drawn.population)
+        )
+    return found, words

@@ -13,6 +13,7 @@ from explorer.phrases import count
 from explorer.traces.kind import TRACE_EVIDENCE
 from explorer.traces.sources.statement import UNSOURCED
 from . import choices, evidence
+from .own_rules import RuleCount, Rules
 
 RULES = (
     choices.OUTSIDE_SET,
@@ -34,6 +35,8 @@ class Audit(Struct, frozen=True):
     """The checks that the files give too little for, so that no finding is not taken for a pass."""
     notes: list[str] = []
     """What was seen, and is no finding."""
+    rules: list[RuleCount] = []
+    """Of the reviewer's own."""
 
 
 def titles() -> dict[str, str]:
@@ -45,8 +48,8 @@ def title_of_kind(kind: str) -> str:
     return titles().get(kind) or kind.replace("_", " ").capitalize()
 
 
-def audit_case(case: Case, only: Container[str] | None = None) -> Audit:
-    """Run every check, or `only` those whose kinds of finding are all among these."""
+def audit_case(case: Case, only: Container[str] | None = None, own: Rules | None = None) -> Audit:
+    """Run every check, or `only` those whose kinds of finding are all among these, and one's `own` rules."""
     rules = [rule for rule in RULES if only is None or all(kind in only for kind in rule.titles)]
     locator = Locator(case)
     findings = [locator.located(finding) for finding in case.findings if finding.kind != "cycle"]
@@ -58,4 +61,15 @@ def audit_case(case: Case, only: Container[str] | None = None) -> Audit:
     unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
     if unread := count_problems(problem for problem in case.problems if not problem.harmless):
         unchecked.append(f"Reading met {count(unread, 'problem')}. What could not be read was not checked.")
-    return Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])
+    audit = Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])
+    return with_rules(audit, case, own) if own else audit
+
+
+def with_rules(audit: Audit, case: Case, own: Rules) -> Audit:
+    found = own.run(case)
+    return Audit(
+        [*found.findings, *audit.findings],
+        [*found.not_checked, *audit.not_checked],
+        audit.notes,
+        found.counts,
+    )

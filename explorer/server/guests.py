@@ -16,8 +16,10 @@ from explorer.errors import AccessError, LimitError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
+from explorer.inputs.files import Budget, unpacked_size
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.model import Case, Progress, unwatched
+from explorer.model.columns import Columns
 from explorer.phrases import count
 from explorer.workspace.ingestion import ingested_cases
 from explorer.workspace.library import Library, OpenCase, forget
@@ -114,26 +116,28 @@ class GuestLibrary(Library):
         files: Sequence[InputFile],
         snapshot_times: Mapping[str, str] | None = None,
         progress: Progress = unwatched,
+        columns: Columns | None = None,
     ) -> OpenCase:
         quotas, stored = self.guest.quotas, self.workspace.case_ids()
         with self.guest.turn(threading.Event()):
-            if content_id(describe(files), snapshot_times or {}) not in stored:
+            if content_id(describe(files), snapshot_times or {}, columns) not in stored:
                 if len(stored) >= quotas.cases:
                     raise LimitError(
                         f"A demo workspace holds {count(quotas.cases, 'upload')}. End your visit to empty it."
                     )
-                _check_size(files, quotas)
+                _check_size(files, quotas, columns)
                 self.guest.check_room(sum(len(file.data) for file in files))
-            return super().add(files, snapshot_times, progress)
+            return super().add(files, snapshot_times, progress, columns)
 
 
-def _check_size(files: Sequence[InputFile], quotas: Quotas) -> None:
+def _check_size(files: Sequence[InputFile], quotas: Quotas, columns: Columns | None) -> None:
     limits = replace(LIMITS, file_bytes=quotas.case_bytes, case_bytes=quotas.case_bytes, files=quotas.files)
     try:
-        unpack(files, limits)
+        for file in unpack(files, limits)[0]:
+            Budget(limits).check(file.name, unpacked_size(file))
     except LimitError as error:
         raise LimitError(f"{error} That is this demo's limit, after unpacking. {OWN_MACHINE}") from None
-    case = read_case(files)
+    case = read_case(files, columns=columns)
     known = sum(len(snapshot.graph.nodes) for snapshot in case.snapshots if snapshot.graph)
     if (nodes := case.census.nodes + known) > quotas.nodes:
         raise LimitError(f"The case has {nodes:,} nodes, and this demo opens {quotas.nodes:,}. {OWN_MACHINE}")

@@ -8,6 +8,7 @@ import msgspec
 
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.locations import APP_ROOT
+from explorer.model.columns import Columns
 from explorer.workspace.library import Served, open_paths
 
 _VARIABLE = "EXPLORER_SERVE"
@@ -20,6 +21,9 @@ class Settings(msgspec.Struct, frozen=True):
     timeout: float = LIMITS.provider_seconds
     model: str | None = None
     demo: Quotas | None = None
+    columns: Columns | None = None
+    rules: str | None = None
+    """The text of the file."""
 
 
 def current_settings() -> Settings:
@@ -28,8 +32,8 @@ def current_settings() -> Settings:
 
 
 def served_paths() -> Served | None:
-    paths = current_settings().paths
-    return open_paths(paths) if paths else None
+    settings = current_settings()
+    return open_paths(settings.paths, settings.columns) if settings.paths else None
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:

@@ -1,15 +1,19 @@
 """The graph of a trace's decisions. Its edges show order and nesting, not cause."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from explorer.errors import ArgumentError
+from explorer.inputs.values import parsed
 from explorer.model import Alternative, Contents, FilePart, Graph, Node
+from explorer.model.columns import Facts
 from explorer.model.graph import DecisionRow
 from explorer.phrases import clip, count
 from explorer.times import describe_time
+from explorer.traces.calls.model_call import Conversation
 from .alignment import align_traces
 from .arguments import leaves, main_arguments, readable
 from .calls.model_call import said_by_step
@@ -142,6 +146,38 @@ class TraceGraph(Graph):
                 self.arguments(node) or {},
                 f"{row[8] or ''} {self.said_with(node)}".strip() or None,
             )
+
+    def facts(self) -> Iterator[Facts]:
+        for node in self.decisions:
+            step = self.step_of(node)
+            is_call = step is not None and step.kind == "tool"
+            given = parsed(step.arguments) if step and is_call else None
+            given = given if type(given) is dict else {} if given is None else {"input": given}
+            made = node.id, node.type, node.timestamp, node.question, node.choice, node.agent, node.outcome
+            result = (step.output or step.error) if step and is_call else None
+            yield Facts(
+                *made, given, node.file, node.line, node.offered, given, result, self._last_said(node)
+            )
+
+    @cached_property
+    def _user_places(self) -> dict[Conversation, list[int]]:
+        conversations = self.flow.calls.conversations
+        return {each: [n for n, m in enumerate(each.messages) if m.kind == "user"] for each in conversations}
+
+    def _last_said(self, node: TraceNode) -> str | None:
+        """In a transcript that is the question. A span's question is its agent's first request."""
+        step = self.step_of(node)
+        if step and not self.trace.is_transcript and (call := self.flow.call_of(step)):
+            places = self._user_places[call.conversation]
+            if said := bisect_left(places, call.shown):
+                return call.conversation.messages[places[said - 1]].text
+        return node.question
+
+    def run_facts(self) -> dict[str, Any]:
+        roles = {"system": "system", "user": "user", "assistant": "assistant", "result": "tool"}
+        said = (message for each in self.flow.calls.conversations for message in each.messages)
+        messages = [{"role": roles[m.kind], "text": m.text} for m in said if m.kind in roles]
+        return {"request": self.trace.request, "success": self.trace.success, "messages": messages or None}
 
     def card(self, node: Node) -> tuple[str, str]:
         given = self.arguments(node)

@@ -138,6 +138,11 @@ class Trace:
         opening = self.steps.get("m1")
         return opening is not None and opening.name.endswith(" message")
 
+    @property
+    def success(self) -> bool | None:
+        """None where there is no reward, or one between a fail and a pass."""
+        return self.reward == 1 if self.reward in (0, 1) else None
+
     @cached_property
     def lacks(self) -> str | None:
         """Why none of its contexts is whole, where its format says so at once."""

@@ -17,6 +17,7 @@ from explorer.inputs import InputFile
 from explorer.inputs.files import read_paths, stamp_of, title_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Progress, unwatched
+from explorer.model.columns import Columns
 from explorer.review.entries import digest_of
 from . import ingestion
 from .store import Workspace, content_id, describe
@@ -71,16 +72,17 @@ def _parse(
     files: Sequence[InputFile],
     times: Mapping[str, str],
     progress: Progress = unwatched,
+    columns: Columns | None = None,
 ) -> OpenCase:
-    case = read_case(files, snapshot_times=times, progress=progress)
+    case = read_case(files, snapshot_times=times, progress=progress, columns=columns)
     return OpenCase(case_id, title, case, tuple(files), times)
 
 
 class Served:
     """The paths that the server was started on. They are read when asked for, and never copied."""
 
-    def __init__(self, paths: tuple[str, ...]) -> None:
-        self._paths, self._lock = paths, threading.Lock()
+    def __init__(self, paths: tuple[str, ...], columns: Columns | None = None) -> None:
+        self._paths, self._columns, self._lock = paths, columns, threading.Lock()
         self.source = hashlib.sha256(repr(sorted(map(os.path.realpath, paths))).encode()).hexdigest()[:20]
         self.versions: list[OpenCase] = []
         """The latest reading last. The one before stays open for whoever is still in it."""
@@ -95,9 +97,9 @@ class Served:
         with self._lock:
             stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
             files, problems = read_paths(self._paths)
-            case_id = content_id(describe(files), {})
+            case_id = content_id(describe(files), {}, self._columns)
             if not self.versions or case_id != self.latest.id:
-                case = read_case(files, problems)
+                case = read_case(files, problems, columns=self._columns)
                 opened = OpenCase(case_id, title_of(files), case, tuple(files), {}, now)
                 self.versions = [*self.versions[-1:], opened]
             self._on_disk = stamp, case_id
@@ -108,7 +110,7 @@ class Served:
         with self._lock:
             if (stamp := stamp_of(self._paths)) != self._on_disk[0]:
                 try:
-                    self._on_disk = stamp, content_id(describe(read_paths(self._paths)[0]), {})
+                    self._on_disk = stamp, content_id(describe(read_paths(self._paths)[0]), {}, self._columns)
                 except InputError:
                     self._on_disk = stamp, None
             return self._on_disk[1] != opened.id
@@ -144,14 +146,22 @@ class Library:
             return _shared(ingestion.revision(self.workspace), self._ingested)
         if demo := next((demo for demo in DEMOS if demo.case_id == case_id), None):
             return _shared(
-                case_id, lambda: _parse(case_id, f"Demo: {demo.title}", read_paths([demo.path])[0], {})
+                case_id,
+                lambda: _parse(
+                    case_id, f"Demo: {demo.title}", read_paths([demo.path])[0], {}, columns=demo.named_columns
+                ),
             )
         # The manifest is read first, so a case in memory opens only for a workspace that holds it.
         manifest = self.workspace.manifest(case_id)
         return _shared(
             case_id,
             lambda: _parse(
-                case_id, manifest.title, self.workspace.originals(manifest), manifest.snapshot_times, progress
+                case_id,
+                manifest.title,
+                self.workspace.originals(manifest),
+                manifest.snapshot_times,
+                progress,
+                manifest.columns,
             ),
         )
 
@@ -164,10 +174,11 @@ class Library:
         files: Sequence[InputFile],
         snapshot_times: Mapping[str, str] | None = None,
         progress: Progress = unwatched,
+        columns: Columns | None = None,
     ) -> OpenCase:
         """Open the files as one case and keep them. Files that cannot be opened are not kept."""
         times = dict(snapshot_times or {})
-        case_id = content_id(describe(files), times)
-        opened = _shared(case_id, lambda: _parse(case_id, title_of(files), files, times, progress))
-        self.workspace.store(files, times)
+        case_id = content_id(describe(files), times, columns)
+        opened = _shared(case_id, lambda: _parse(case_id, title_of(files), files, times, progress, columns))
+        self.workspace.store(files, times, columns)
         return opened

@@ -16,9 +16,11 @@ import msgspec
 from explorer.errors import WorkspaceError, too_new
 from explorer.inputs import InputFile
 from explorer.inputs.files import title_of
+from explorer.model.columns import Columns
 from explorer.storage import write_whole
 
-WORKSPACE_VERSION = 1
+WORKSPACE_VERSION = 2
+"""Version 1 had no `columns`."""
 _CASE_ID = re.compile(r"[0-9a-f]{20}")
 
 
@@ -34,11 +36,16 @@ class Manifest(msgspec.Struct, frozen=True):
     files: list[StoredFile]
     snapshot_times: dict[str, str]
     """Times that the reviewer gave to snapshots that have none."""
+    columns: Columns | None = None
 
 
-def content_id(files: Sequence[StoredFile], snapshot_times: Mapping[str, str]) -> str:
+def content_id(
+    files: Sequence[StoredFile], snapshot_times: Mapping[str, str], columns: Columns | None = None
+) -> str:
     """The same files, under the same names and in the same order, always get the same id."""
-    return hashlib.sha256(msgspec.json.encode([files, sorted(snapshot_times.items())])).hexdigest()[:20]
+    return hashlib.sha256(
+        msgspec.json.encode([files, sorted(snapshot_times.items()), *filter(None, [columns])])
+    ).hexdigest()[:20]
 
 
 def describe(files: Sequence[InputFile]) -> list[StoredFile]:
@@ -49,11 +56,15 @@ class Workspace:
     def __init__(self, home: Path) -> None:
         self.home = home
 
-    def store(self, files: Sequence[InputFile], snapshot_times: Mapping[str, str]) -> str:
+    def store(
+        self, files: Sequence[InputFile], snapshot_times: Mapping[str, str], columns: Columns | None = None
+    ) -> str:
         """Keep the files and return the id of their case. Storing again also repairs a damaged copy."""
         stored = describe(files)
-        case_id = content_id(stored, snapshot_times)
-        manifest = Manifest(WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, {**snapshot_times})
+        case_id = content_id(stored, snapshot_times, columns)
+        manifest = Manifest(
+            WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, {**snapshot_times}, columns
+        )
         for file, entry in zip(files, stored, strict=True):
             self.write(f"originals/{entry.sha256}", file.data)
         self.write(f"cases/{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest)))
@@ -77,12 +88,12 @@ class Workspace:
             )
         try:
             content = msgspec.json.decode(path.read_bytes(), type=dict)
-            if content.get("format_version") != WORKSPACE_VERSION:
+            if content.get("format_version") not in (1, WORKSPACE_VERSION):
                 raise too_new(path)
             manifest = msgspec.convert(content, Manifest)
         except (OSError, msgspec.DecodeError) as error:
             raise WorkspaceError(f"{path} is damaged ({error}). Upload the files again.") from None
-        if content_id(manifest.files, manifest.snapshot_times) != case_id:
+        if content_id(manifest.files, manifest.snapshot_times, manifest.columns) != case_id:
             raise WorkspaceError(f"{path} has changed since it was stored. Upload the files again.")
         return manifest
 

@@ -83,7 +83,7 @@ def as_lines(values):
 
 TEXTS = {name: as_lines(values) for name, values in VALUES.items()}
 TEXTS["csv"] = decisions_as_csv(case_of(*DIAMOND)).decode("utf-8-sig").replace("\r\n", "\n")
-assert TEXTS.keys() == {each.name for each in FORMATS}, "Add a sample of the new format."
+assert TEXTS.keys() == {each.name for each in FORMATS if not each.take}, "Add a sample of the new format."
 
 
 def zipped(members):

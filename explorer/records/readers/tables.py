@@ -86,7 +86,12 @@ def _header(file: InputFile) -> _Header | None:
     ours = _OUR_HEADER.match(lines[0])
     found = possible_headers(lines, ours[1] if ours and ours[1] in DELIMITERS else None)
     headers = (_Header(row, delimiter, _keys(row.cells)) for row, delimiter in found)
-    return next((h for h in headers if "decision" in h.keys and {"node_id", "question"} & {*h.keys}), None)
+    return next((header for header in headers if has_our_headings(header.row.cells)), None)
+
+
+def has_our_headings(headings: Sequence[str]) -> bool:
+    keys = _keys(headings)
+    return "decision" in keys and ("node_id" in keys or "question" in keys)
 
 
 class _Table(RecordFile):

@@ -14,7 +14,9 @@ from explorer.export.report_page import render
 from explorer.export.tables import table_as_csv
 from explorer.model import Case, Finding, Progress
 from explorer.phrases import count, listing
+from explorer.review.entries import NamedSnapshot, OnNode
 from explorer.review.overlay import gravest
+from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
@@ -39,13 +41,25 @@ def report(assessment: Assessment, title: str) -> None:
                 count(len(assessment.audit.findings), "audit finding"),
                 f"{count(len(review.entries), 'review entry', 'review entries')}, and the ancestry of "
                 f"{count(flagged, 'flagged or rejected decision')}",
+                *[f"your {count(len(assessment.audit.rules), 'rule')}"] * bool(assessment.audit.rules),
+                *(
+                    entry.wording
+                    for entry in review.entries
+                    if not isinstance(entry.act, OnNode | NamedSnapshot)
+                ),
                 *[f"{count(len(listed), 'result')} kept on the Drift page"] * bool(listed),
             ]
         ),
     )
     replay, offset = _replay_settings(assessment)
     # A report made before the latest note, or with other settings, is not offered.
-    options = {"listed": listed, "checkpoint": held, "review": review, "stale_since": assessment.stale_since}
+    options = {
+        "listed": listed,
+        "checkpoint": held,
+        "review": review,
+        "stale_since": assessment.stale_since,
+        "rules": Rules(assessment.rules) if assessment.rules else None,
+    }
     settings = jobs.Given(assessment.opened.version, options | {"offset": offset if replay else None})
     providers, timeout = visit.providers(), current_settings().timeout
 

@@ -41,7 +41,7 @@ def name_box() -> None:
     )
 
 
-def _writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Callable[[], None]:
+def writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Callable[[], None]:
     """A button's callback. The text stays in its box unless the ledger has taken it."""
 
     def write() -> None:
@@ -59,7 +59,7 @@ def _writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Calla
     return write
 
 
-def _result(form: str) -> None:
+def outcome(form: str) -> None:
     with st.container():
         if result := st.session_state.pop(f"{form}-result", None):
             markup.notice(*result)
@@ -92,9 +92,9 @@ def form(assessment: Assessment, ref: Ref) -> None:
         )
         with markup.buttons():
             for ruling, icon in _RULINGS.items():
-                write = _writer(assessment, key, partial(judgement, ruling))
+                write = writer(assessment, key, partial(judgement, ruling))
                 st.form_submit_button(ruling.capitalize(), icon=f":material/{icon}:", on_click=write)
-            st.form_submit_button("Add note", on_click=_writer(assessment, key, lambda: Note(*ref, text())))
+            st.form_submit_button("Add note", on_click=writer(assessment, key, lambda: Note(*ref, text())))
         with st.expander("Link or tombstone"):
             graph = assessment.case.graphs[ref.graph]
             start = max(graph.position[ref.node] - LIMITS.rows_shown // 2, 0)
@@ -111,13 +111,13 @@ def form(assessment: Assessment, ref: Ref) -> None:
             )
             st.selectbox("Type of link", LINK_TYPES, key=f"{key}-type")
             with markup.buttons():
-                st.form_submit_button("Add link", on_click=_writer(assessment, key, link))
+                st.form_submit_button("Add link", on_click=writer(assessment, key, link))
                 st.form_submit_button(
                     "Tombstone this decision",
-                    on_click=_writer(assessment, key, lambda: TombstoneAct(*ref, text())),
+                    on_click=writer(assessment, key, lambda: TombstoneAct(*ref, text())),
                     help="Says that it no longer holds, with the note as the reason. This cannot be undone.",
                 )
-    _result(key)
+    outcome(key)
     _history(assessment, ref)
 
 
@@ -173,8 +173,8 @@ def snapshots(assessment: Assessment) -> None:
     with st.form("snapshot", border=False), markup.row("bottom"):
         st.text_input("Snapshot name", key="snapshot-text", max_chars=120)
         st.text_input("As of (UTC)", key="snapshot-at", placeholder="Now, or a date")
-        st.form_submit_button("Take snapshot", on_click=_writer(assessment, "snapshot", snapshot))
-    _result("snapshot")
+        st.form_submit_button("Take snapshot", on_click=writer(assessment, "snapshot", snapshot))
+    outcome("snapshot")
     for entry in assessment.review.entries:
         if isinstance(entry.act, NamedSnapshot):
             with markup.row():

@@ -11,6 +11,7 @@ from explorer.review.overlay import gravest
 from explorer.rules.audit import titles
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import ORANGE, Mark, Marks
+from explorer.ui.explore import table_row
 from explorer.ui.widgets import controls, decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import node_table
@@ -81,8 +82,10 @@ def _layout(
     with left:
         with st.container():
             above(selected)
-        if case.graphs:
-            canvas.draw(case, "audit", controls.graph_picker(case), selected, visit.select, marks=marks)
+        if case.graphs and (graphs := controls.graph_picker(case))[0].columnar:
+            table_row.draw(case, "audit", graphs[0], selected, marks)
+        elif case.graphs:
+            canvas.draw(case, "audit", graphs, selected, visit.select, marks=marks)
     with right, st.container():
         if case.graphs:
             with st.container(border=True, key="selection"):

@@ -48,7 +48,10 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
         other = None
     with st.expander("Choose the second recording", expanded=other is None):
         uploads.uploader(
-            "second", "Upload it, as files or a zip", lambda case: visit.update(other=case.id, pair=None)
+            "second",
+            "Upload it, as files or a zip",
+            lambda case: visit.update(other=case.id, pair=None),
+            opened.case.columns,
         )
         if options:
             picked = visit.bound("other", other if other in options else None, "pair")

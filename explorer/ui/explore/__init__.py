@@ -6,6 +6,7 @@ from explorer.event_logs.graph import LogGraph
 from explorer.model import Case, Graph
 from explorer.traces.graph import TraceGraph
 from .event_log import LogView
+from .table_row import TableView
 from .trace import TraceView
 from .view import View
 
@@ -13,4 +14,4 @@ _VIEWS: dict[type[Graph], type[View[Any]]] = {LogGraph: LogView, TraceGraph: Tra
 
 
 def view_of(case: Case, graph: Graph) -> View[Any]:
-    return _VIEWS.get(type(graph), View)(case, graph)
+    return (TableView if graph.columnar else _VIEWS.get(type(graph), View))(case, graph)

@@ -12,6 +12,7 @@ from explorer.ui import visit
 from explorer.ui.widgets import Html, markup, muted, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
+from . import column_form
 
 _summary = per_case(summarise)
 
@@ -38,12 +39,17 @@ def show(opened: OpenCase) -> None:
     with st.container(horizontal=True):
         if case.graphs and st.button("Explore the graph", type="primary", icon=":material/account_tree:"):
             visit.go("explore")
+        if case.columns and st.button("Check it against your rules", icon=":material/rule:"):
+            visit.go("audit", view="rules")
+        if case.columns and st.button("Compare groups", icon=":material/bar_chart:"):
+            visit.go("patterns", view="rates")
         if len(case.recordings) > 1 and st.button("Compare the recordings", icon=":material/difference:"):
             visit.go("drift", view="compare")
         if case.snapshots and st.button("Rewind it", icon=":material/history:"):
             visit.go("timeline")
     if any(graph.id != graph.recorded_id for graph in case.graphs.values()):
         markup.info("Several files use the same graph ids. They are kept apart, and you can compare them.")
+    column_form.statement(opened)
     _warnings(summary)
     markup.section(
         "What these files can answer",

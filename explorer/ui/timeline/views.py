@@ -36,7 +36,7 @@ def ask_for_snapshot_times(opened: OpenCase) -> None:
             submitted = st.form_submit_button("Use this time")
     if submitted:
         times = {**opened.snapshot_times, name: format_time(parse_time(text))}
-        visit.update(case=visit.library().add(opened.originals, times).id)
+        visit.update(case=visit.library().add(opened.originals, times, columns=opened.case.columns).id)
         st.rerun()
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from explorer.demos.catalogue import DEMOS
 from explorer.errors import InputError, WorkspaceError
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
@@ -14,11 +15,15 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Finding, Locator, Ref, Standing, per_case
 from explorer.review.entries import Entry, LinkAct, Ruling, TombstoneAct
 from explorer.review.overlay import verdicts, with_review
-from explorer.rules.audit import Audit, audit_case
+from explorer.rules.audit import Audit, audit_case, with_rules
+from explorer.rules.own_rules import Rules
+from explorer.server import visitor
+from explorer.server.settings import current_settings
 from explorer.ui import visit
 from explorer.workspace.checkpoints import KeptCheckpoint
 from explorer.workspace.ledger import Ledger, Review
 from explorer.workspace.library import OpenCase
+from explorer.workspace.settings import keep_rules, kept_rules
 from explorer.workspace.store import Workspace
 
 
@@ -33,7 +38,16 @@ def _ledger(case: Case, home: Path) -> Ledger:
 
 
 _with_review = per_case(with_review)
-_audit = per_case(audit_case)
+
+
+@per_case
+def _built_in(case: Case) -> Audit:
+    return audit_case(case)
+
+
+@per_case
+def _audit(case: Case, rules: str | None) -> Audit:
+    return with_rules(_built_in(case), case, Rules(rules)) if rules else _built_in(case)
 
 
 @per_case
@@ -59,6 +73,18 @@ class Assessment:
             self.review = Review((), (str(error),))
 
     @cached_property
+    def rules(self) -> str | None:
+        """The text of those that a reviewer kept for this case, or else of its demo's or the server's."""
+        kept = kept_rules(self._library.workspace, self._library.source_of(self.opened))
+        demo = next((demo for demo in DEMOS if demo.case_id == self.opened.id), None)
+        return kept or (demo.rules if demo else current_settings().rules)
+
+    def keep_rules(self, text: str) -> None:
+        if guest := visitor.guest():
+            guest.check_room(len(text))
+        keep_rules(self._library.workspace, self._library.source_of(self.opened), text)
+
+    @cached_property
     def stale_since(self) -> datetime | None:
         """When the files were read, if they have changed on disk since."""
         return self.opened.read_at if self._library.is_stale(self.opened) else None
@@ -78,7 +104,7 @@ class Assessment:
     def make_due(self) -> None:
         with st.spinner("Checking every record. A large case takes a while, once."):
             _examined(self.case, self.held)
-            _audit(self.reviewed)
+            _audit(self.reviewed, self.rules)
         st.session_state["audited"] = visit.get("case")
 
     @property
@@ -95,7 +121,7 @@ class Assessment:
 
     @property
     def audit(self) -> Audit:
-        return _audit(self.reviewed)
+        return _audit(self.reviewed, self.rules)
 
     @cached_property
     def verdicts(self) -> dict[Ref, dict[str, Ruling]]:

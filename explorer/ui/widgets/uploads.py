@@ -5,8 +5,10 @@ from collections.abc import Callable
 import streamlit as st
 
 from explorer.errors import ExplorerError
+from explorer.formats.loader import UnnamedColumnsError
 from explorer.inputs import InputFile
 from explorer.limits import LIMITS, MB
+from explorer.model.columns import Columns
 from explorer.phrases import count
 from explorer.server import visitor
 from explorer.times import describe_time
@@ -18,8 +20,17 @@ from . import markup, progress
 _RECENT = 30
 
 
-def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
-    """Takes files, a zip or a folder, keeps them in the workspace, and hands over their case."""
+def uploader(
+    key: str,
+    label: str,
+    on_open: Callable[[OpenCase], None],
+    columns: Columns | None = None,
+    on_table: Callable[[list[InputFile]], None] | None = None,
+) -> None:
+    """Takes files, a zip or a folder, keeps them in the workspace, and hands over their case.
+
+    Tables are read with `columns`. Without, they go to `on_table`, which asks for them.
+    """
 
     number = st.session_state.get(f"{key}-round", 0)
     left, right = st.columns(2)
@@ -36,9 +47,12 @@ def uploader(key: str, label: str, on_open: Callable[[OpenCase], None]) -> None:
             files = [InputFile(upload.name, upload.getvalue()) for upload in uploads]
             try:
                 with st.spinner("Opening"), progress.bar("Reading") as advance:
-                    on_open(visit.library().add(files, progress=advance))
+                    on_open(visit.library().add(files, progress=advance, columns=columns))
             except ExplorerError as error:
-                st.session_state[f"{key}-error"] = str(error)
+                if on_table and isinstance(error, UnnamedColumnsError):
+                    on_table(files)
+                else:
+                    st.session_state[f"{key}-error"] = str(error)
             # A fresh widget, so that the next upload is a case of its own.
             st.session_state[f"{key}-round"] = number + 1
             visitor.release(*(upload.file_id for upload in uploads))

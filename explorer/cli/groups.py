@@ -1,0 +1,79 @@
+"""Commands that look at decisions in groups: rates, alike and sample."""
+
+from argparse import Namespace
+
+from explorer.analysis.choice_rates import NO_PROOF, PERIODS, rate_rows, rates
+from explorer.analysis.like_cases import alike
+from explorer.analysis.samples import sample
+from explorer.phrases import as_text, count, listing
+from .arguments import Commands, command, open_case
+from .output import print_json, print_table, say, warn
+
+
+def add_commands(commands: Commands) -> None:
+    by_rate, by_likeness, drawing = parsers = [
+        command(commands, run.__name__[1:], run) for run in (_rates, _alike, _sample)
+    ]
+    by_rate.add_argument(
+        "--by", required=True, metavar="FIELD", help="any column, or agent, time and the like"
+    )
+    by_rate.add_argument("--choice", required=True, metavar="VALUE", help="the choice that is counted")
+    by_rate.add_argument("--within", metavar="FIELD", help="hold this field fixed")
+    by_rate.add_argument(
+        "--reference", metavar="VALUE", help="the group that ratios are to (default: the largest)"
+    )
+    by_rate.add_argument("--band", type=float, metavar="WIDTH", help="group numbers in bands this wide")
+    by_rate.add_argument("--period", choices=list(PERIODS), help="group dates by this period")
+    by_likeness.add_repeated("--field", "FIELD", "compare only these (default: all inputs)")
+    drawing.add_argument("-n", type=int, required=True, metavar="N", help="how many decisions to draw")
+    drawing.add_argument("--seed", type=int, required=True, metavar="S")
+    drawing.add_argument("--by", metavar="FIELD", help="give each value of this field its share")
+    for parser in parsers:
+        parser.add_argument("--where", metavar="CEL", help="use only the decisions for which this holds")
+
+
+def _rates(arguments: Namespace) -> None:
+    """Give the rate of one choice in each group, with intervals and ratios."""
+    options = {name: getattr(arguments, name) for name in ("where", "within", "reference", "band", "period")}
+    result = rates(open_case(arguments), arguments.by, arguments.choice, **options)
+    warn(*result.warnings)
+    if arguments.json:
+        return print_json(result)
+    print_table(*rate_rows(result))
+    say("", NO_PROOF)
+
+
+def _alike(arguments: Namespace) -> None:
+    """List the groups of equal cases that were not decided alike."""
+    result = alike(open_case(arguments), arguments.field, where=arguments.where)
+    warn(*result.warnings)
+    if arguments.json:
+        return print_json(result)
+    say(f"{count(len(result.groups), 'group')} equal in {listing(result.fields)}, and not decided alike.")
+    rows = (
+        (
+            "; ".join(f"{choice}: {number}" for choice, number in group.choices.items()),
+            listing(group.decisions),
+            "; ".join(
+                f"{name}: {as_text(value)}" for name, value in group.values.items() if value is not None
+            ),
+        )
+        for group in result.groups
+    )
+    if result.groups:
+        print_table(("Choices", "Decisions", "Values"), rows)
+        say("", NO_PROOF)
+
+
+def _sample(arguments: Namespace) -> None:
+    """Draw decisions to review, the same ones on any machine."""
+    result = sample(open_case(arguments), arguments.n, arguments.seed, by=arguments.by, where=arguments.where)
+    warn(*result.warnings)
+    if arguments.json:
+        return print_json(result, method=result.method)
+    say(result.method)
+    width = 3 if result.by else 2
+    print_table(
+        ("Graph", "Decision", result.by or "")[:width],
+        ((d.graph, d.id, d.stratum)[:width] for d in result.decisions),
+    )

@@ -1,0 +1,73 @@
+"""The samples, rates and groups that reviewers kept, worked out for a report."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from explorer.analysis.choice_rates import NO_PROOF, rate_rows, rates
+from explorer.analysis.like_cases import alike
+from explorer.errors import ArgumentError
+from explorer.model import Case, Ref
+from explorer.phrases import as_text, count, listing
+from explorer.review.entries import Entry, PinnedGroups, PinnedRates, SampleAct
+from explorer.review.overlay import error_rate_of, gravest, verdicts
+from .drift_results import Section
+
+
+def kept_analyses(case: Case, review: Sequence[Entry]) -> Iterator[Section]:
+    given = verdicts(case, review)
+    for entry in {entry.act: entry for entry in review}.values():
+        act, title = entry.act, entry.wording
+        try:
+            if isinstance(act, SampleAct):
+                refs = [(Ref(each.graph, each.id), each.stratum or "") for each in act.drawn.decisions]
+                rows = [
+                    [ref.node, ref.graph, stratum, gravest(given[ref]) if ref in given else "not judged"]
+                    for ref, stratum in refs
+                ]
+                summary = f"{act.drawn.method} {error_rate_of(act.drawn, given)[1]}"
+                notes = [
+                    *act.drawn.warnings,
+                    *(
+                        f"{s.value or '(empty)'}: {s.drawn:,} of {s.population:,}"
+                        for s in act.drawn.strata
+                        if act.drawn.by
+                    ),
+                ]
+                yield _result(
+                    f"Sample, drawn by {entry.reviewer}",
+                    "supplied",
+                    summary,
+                    notes,
+                    ["Decision", "Graph", "Stratum", "Verdict"],
+                    rows,
+                )
+            elif isinstance(act, PinnedRates):
+                found = rates(case, **msgspec.structs.asdict(act))
+                yield _result(title, "inferred", NO_PROOF, found.warnings, *rate_rows(found))
+            elif isinstance(act, PinnedGroups):
+                like = alike(case, act.fields, where=act.where)
+                rows = [
+                    [
+                        "; ".join(f"{choice}: {number:,}" for choice, number in group.choices.items()),
+                        listing(group.decisions),
+                        "; ".join(
+                            f"{name}: {as_text(v)}" for name, v in group.values.items() if v is not None
+                        ),
+                    ]
+                    for group in like.groups
+                ]
+                summary = f"{count(len(rows), 'group')} not decided alike. {NO_PROOF}"
+                yield _result(
+                    title, "inferred", summary, like.warnings, ["Choices", "Decisions", "Values"], rows
+                )
+        except ArgumentError as error:
+            yield _result(title, "inferred", f"It cannot be worked out for these files. {error}", [], [], [])
+
+
+def _result(
+    title: str, basis: str, summary: str, warnings: list[str], columns: list[str], rows: list[list[str]]
+) -> Section:
+    return Section(
+        title=title, basis=basis, summary=summary, not_run=[], warnings=warnings, columns=columns, rows=rows
+    )

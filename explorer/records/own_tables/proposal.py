@@ -1,0 +1,103 @@
+"""A guess at what a table's columns mean. It is only ever offered, never applied."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.inputs.grids import Grid, cell_text
+from explorer.model.columns import Columns
+from explorer.phrases import clip, listing
+
+_LOOKED_AT = 2_000
+_NAMES = {
+    "choice": "decision|choice|verdict|determination|ruling|disposition|approved|granted|answer|overall|result",
+    "id": r"id|reference|ref|number|no|key|nr|rownames",
+    "time": r"decided|decision|date|time|timestamp|created|datum",
+    "agent": r"by|decider|approver|reviewer|officer|underwriter|assessor|judge|handler|agent|model",
+    "rationale": r"reason|rationale|justification|explanation",
+    "outcome": r"outcome|later|repaid|defaulted",
+}
+"""Words of a heading, the likeliest first."""
+_ALONE = ("action", "grade", "status", "label", "class", "target", "default", "outcome")
+"""These suggest the choice only as a whole heading."""
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{4}")
+
+
+class Preview(NamedTuple):
+    file: str
+    sheet: str | None
+    headings: list[str]
+    rows: list[list[str]]
+    size: int
+    proposed: Columns
+
+
+def preview_of(grid: Grid) -> Preview:
+    first = np.arange(min(grid.size, _LOOKED_AT))
+    taken = (
+        grid.some(n, first) if grid.some else grid.cells(n).take(first) for n in range(len(grid.headings))
+    )
+    cells = {
+        name: [*map(cell_text, column.to_pylist())] for name, column in zip(grid.headings, taken, strict=True)
+    }
+    rows = [list(row) for row in zip(*(column[:6] for column in cells.values()), strict=True)]
+    return Preview(grid.file, grid.sheet, grid.headings, rows, grid.size, _proposed(cells, grid.sheet))
+
+
+def _proposed(cells: dict[str, list[str]], sheet: str | None) -> Columns:
+    distinct = {name: {*filter(None, column)} for name, column in cells.items()}
+    dates = [name for name, values in distinct.items() if values and all(map(_DATE.match, values))]
+    keys = [
+        name for name, column in cells.items() if len(distinct[name]) == len(column) and name not in dates
+    ]
+    few = [name for name, values in distinct.items() if 1 < len(values) <= 12 and name not in dates]
+    fitting = {
+        "choice": few,
+        "id": keys,
+        "time": dates,
+        "agent": [*cells],
+        "rationale": [*cells],
+        "outcome": few,
+    }
+    chosen: dict[str, str] = {}
+    for role, words in _NAMES.items():
+        free = [
+            name
+            for name in fitting[role]
+            if name not in chosen.values() and (role == "time" or name not in dates)
+        ]
+        named = (
+            name
+            for word in words.split("|")
+            for name in free
+            if word in _words(name) and (role != "agent" or word == _words(name)[-1])
+        )
+        unnamed = {
+            "choice": [n for n in free if n.lower() in _ALONE] or (free or [*cells])[-1:],
+            "time": free[:1],
+        }.get(role, [])
+        if heading := next(named, next(iter(unnamed), None)):
+            chosen[role] = heading
+    return Columns(**chosen, sheet=sheet)  # type: ignore[arg-type]
+
+
+def _words(heading: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", heading)] or [""]
+
+
+def flags_for(columns: Columns, *, with_sheet: bool = True) -> str:
+    words = [word for pair in columns.pairs for word in ("--columns", pair)]
+    return shlex.join([*words, *(["--sheet", columns.sheet] if with_sheet and columns.sheet else [])])
+
+
+def describe_previews(previews: list[Preview]) -> str:
+    best = max(previews, key=lambda each: each.size)
+    sheets = f" Its sheets are {listing(repr(each.sheet) for each in previews)}." * (len(previews) > 1)
+    return (
+        "it is a table with the columns: "
+        f"{listing((clip(each, 60) for each in best.headings), 100)}.{sheets} Say which "
+        "is the decision. This is a guess, to be checked: "
+        f"{flags_for(best.proposed, with_sheet=bool(sheets))}"
+    )

@@ -1,0 +1,197 @@
+"""Were like cases treated alike? Rates by group, and equal cases that were decided differently."""
+
+import math
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from explorer.analysis.choice_rates import NO_PROOF, PERIODS, Rates, rate_rows, rates
+from explorer.analysis.fields import fields_of
+from explorer.analysis.intervals import Interval
+from explorer.analysis.like_cases import alike
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref, per_case
+from explorer.phrases import as_text, count
+from explorer.review.entries import Act, PinnedGroups, PinnedRates
+from explorer.ui import visit
+from explorer.ui.audit import review_forms
+from explorer.ui.widgets import charts, markup, value
+from explorer.ui.widgets.assessment import Assessment
+from explorer.ui.widgets.tables import table
+
+_CHARTED, _FEW = 16, 12
+_rates, _alike = per_case(rates), per_case(alike)
+
+
+def _one_of(
+    label: str, name: str, options: list[str], default: str | None = None, *cleared: str
+) -> str | None:
+    chosen = visit.get(name) if visit.get(name) in options else default
+    return st.selectbox(
+        label, options, None, placeholder="None", width=200, **visit.bound(name, chosen, *cleared)
+    )
+
+
+def _filter() -> str | None:
+    return (
+        st.text_input(
+            "Only where",
+            placeholder='inputs.region == "North"',
+            **visit.bound("where", visit.get("where") or ""),
+        )
+        or None
+    )
+
+
+def _pin(assessment: Assessment, act: Act) -> None:
+    with markup.row():
+        if any(entry.act == act for entry in assessment.review.entries):
+            markup.line("✓ This is pinned to the report.")
+        else:
+            review_forms.name_box()
+            st.button(
+                "Pin to the report",
+                icon=":material/push_pin:",
+                on_click=review_forms.writer(assessment, "pin", lambda: act),
+            )
+    review_forms.outcome("pin")
+
+
+@per_case
+def _first_field(case: Case, names: tuple[str, ...]) -> str:
+    """One with a few groups, to start from."""
+    fields = fields_of(case)
+    return next(
+        (
+            name
+            for name in names[:40]
+            if 2 <= len(fields.resolve(name)[1].values) <= _FEW and name in (*fields.input_names, "agent")
+        ),
+        names[0],
+    )
+
+
+def show_rates(assessment: Assessment) -> None:
+    case, fields = assessment.case, fields_of(assessment.case)
+    names = list(dict.fromkeys([*fields.names, "agent", "question", "outcome", "time"]))
+    answers = [
+        each for each in fields.column("field", "choice").values[: LIMITS.rows_shown] if each is not None
+    ]
+    if not answers:
+        markup.stop("No decision has an answer, so there are no rates.")
+    band = period = None
+    with markup.row("bottom"):
+        choice = _one_of("How often", "choice", answers, answers[0]) or answers[0]
+        by = (
+            _one_of("By", "by", names, _first_field(case, tuple(names)), "reference", "band", "period")
+            or names[0]
+        )
+        values = [each for each in fields.resolve(by, as_written=False)[1].values if each is not None]
+        numbers = [each for each in values if type(each) in (int, float)]
+        if any(isinstance(each, datetime) for each in values):
+            period = _one_of("Period", "period", list(PERIODS), "month", "reference")
+        elif len(numbers) > _FEW and (span := max(numbers) - min(numbers)) < math.inf:
+            step = 10 ** math.floor(math.log10(span / 4))
+            widths = [f"{step * times:.12g}" for times in (0.5, 1, 2, 5, 10)]
+            usual = next(each for each in widths if span / float(each) <= _FEW)
+            band = float(_one_of("In bands of", "band", widths, usual, "reference") or usual)
+        within = _one_of("Holding fixed", "within", [name for name in names if name != by])
+        where = _filter()
+    options: dict[str, Any] = {"where": where, "within": within, "band": band, "period": period}
+    result = _rates(case, by, choice, **options)
+    left, right = st.columns([4, 5])
+    with right:
+        large = [group.value for group in result.groups if group.value and not group.small]
+        reference = _one_of("Ratios to", "reference", large, result.reference)
+        result = _rates(case, by, choice, reference=reference, **options)
+        headings, rows = rate_rows(result)
+        table("rates", pd.DataFrame(rows, columns=[f"{name}{' ' * n}" for n, name in enumerate(headings)]))
+        _pin(assessment, PinnedRates(by, choice, where, within, reference, band, period))
+    with left:
+        markup.section(f"How often “{choice}”, with 95% intervals", basis="inferred")
+        _chart(result)
+        for warning in result.warnings:
+            markup.warning(warning)
+        markup.info(NO_PROOF, " A small group has under 30 decisions.")
+
+
+def _chart(result: Rates) -> None:
+    shown = result.groups[:_CHARTED]
+    names = [(group.value or "(empty)") + " (small)" * group.small for group in shown]
+    series: dict[str, list[tuple[float | None, Interval | None]]] = {
+        "All": [(group.rate, group.interval) for group in shown]
+    }
+    if result.strata:
+        largest = {group.value: (group.rate, group.interval) for group in result.strata[0].groups}
+        series[f"Only {result.strata[0].value or '(empty)'}"] = [
+            largest.get(group.value, (None, None)) for group in shown
+        ]
+    charts.rates("rates", names, series)
+    if hidden := len(result.groups) - len(shown):
+        markup.line(f"The table has {count(hidden, 'more group')}.")
+
+
+def show_alike(assessment: Assessment) -> None:
+    case, fields = assessment.case, fields_of(assessment.case)
+    if not fields.names:
+        markup.stop("These decisions record no inputs, so no two can be called the same.")
+    with markup.row("bottom"):
+        chosen = tuple(
+            st.multiselect(
+                "The same in", fields.names, placeholder="All inputs", key="same-in", persist_state="session"
+            )
+        )
+        where = _filter()
+    found = _alike(case, chosen, where=where)
+    markup.section(f"{count(len(found.groups), 'group')} of equal cases, not decided alike", basis="inferred")
+    for warning in found.warnings:
+        markup.warning(warning)
+    if not found.groups:
+        return markup.info(
+            "No two cases are the same in all these fields and decided differently. Pick fewer fields to "
+            "widen the groups."
+        )
+    at = visit.place("group", len(found.groups)) or 0
+    left, right = st.columns([5, 4])
+    with left:
+        rows = [
+            (
+                len(group.decisions),
+                "; ".join(f"{name}: {n:,}" for name, n in group.choices.items()),
+                "; ".join(f"{k}: {as_text(v)}" for k, v in group.values.items() if v is not None),
+            )
+            for group in found.groups
+        ]
+        table(
+            "alike",
+            pd.DataFrame(rows, columns=["Cases", "Choices", "Values"]),
+            lambda row: visit.update(group=str(row)),
+            at,
+        )
+        markup.info(NO_PROOF)
+        _pin(assessment, PinnedGroups(chosen, where))
+    with right, st.container(border=True):
+        group = found.groups[at]
+        refs = [Ref(*each) for each in zip(group.graphs, group.decisions, strict=True)][: LIMITS.rows_shown]
+        markup.section(
+            f"{len(group.decisions):,} equal cases",
+            f"Click one to open it. The first {len(refs):,} are listed."
+            if len(refs) < len(group.decisions)
+            else "Click one to open it.",
+        )
+        frame = pd.DataFrame(
+            [(ref.node, case.node(ref).choice, case.node(ref).agent) for ref in refs],
+            columns=["Decision", "Answer", "By"],
+        )
+        table(
+            "members",
+            frame.dropna(axis="columns", how="all"),
+            lambda row: st.session_state.update(drill=refs[row]),
+            rows=6,
+        )
+        markup.show(markup.facts((name, value(each, "empty")) for name, each in group.values.items()))
+    if ref := st.session_state.pop("drill", None):
+        visit.go("explore", graph=ref.graph, node=ref.node)
+    return None
