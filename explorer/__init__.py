@@ -16,8 +16,10 @@ from explorer.drift.case_sweep import sweep
 from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import categorise
 from explorer.errors import ExplorerError
+from explorer.evaluation.runs import list_runs
 from explorer.event_logs.precedents import find_precedents
 from explorer.event_logs.queries import get_context_subgraph, list_node_edges
+from explorer.export.frames import decisions_frame, runs_frame
 from explorer.formats.loader import load
 from explorer.integrity.verification import verify_chain
 from explorer.model import Case
@@ -51,6 +53,7 @@ __all__ = [
     "categorise",
     "changes_between",
     "compare",
+    "decisions_frame",
     "deterministic_fake",
     "explain",
     "extract_decisions",
@@ -59,10 +62,12 @@ __all__ = [
     "find_sources",
     "get_context_subgraph",
     "list_node_edges",
+    "list_runs",
     "load",
     "rates",
     "replay",
     "run_and_record",
+    "runs_frame",
     "sample",
     "sampled_fake",
     "search_precedents",

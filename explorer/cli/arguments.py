@@ -82,6 +82,14 @@ class Command(ArgumentParser):
         self.add_repeated("--columns", "KEY=HEADING", meaning)
         self.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
+    def add_run_options(self) -> None:
+        self.add_repeated(
+            "--ignore-tool", "NAME", "leave a tool out of the expected calls, such as a look-up"
+        )
+        self.add_argument(
+            "--success", metavar="FIELD", help="the recorded field that says whether a run succeeded"
+        )
+
     def add_rules(self) -> None:
         self.add_argument("--rules", metavar="FILE", help="a TOML file of your own rules")
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from explorer.drift.calls.plan import Plan, graphs_with, model_names
 from explorer.drift.calls.tool_lists import tool_list
 from explorer.drift.case_replay import replay_case
+from explorer.evaluation.runs import RunOptions, list_runs
 from explorer.export.drift_results import Section, drift_result
 from explorer.export.exports import EXPORTS
 from explorer.export.recheck import recheck
@@ -37,6 +38,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_tools()
     parser.add_review()
     parser.add_rules()
+    parser.add_run_options()
 
     parser = command(commands, "recheck", _recheck, paths=False)
     parser.add_argument("report", metavar="FILE.html")
@@ -45,6 +47,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = command(commands, "export", _export)
     parser.add_argument("--to", required=True, choices=list(EXPORTS))
+    parser.add_run_options()
     parser.add_output()
 
 
@@ -79,6 +82,7 @@ def _report(arguments: Namespace) -> None:
         review_breaks=review.breaks,
         drift=drift,
         rules=rules,
+        run_options=RunOptions(tuple(arguments.ignore_tool), arguments.success),
         drift_results=results,
     )
     save(arguments.output, render(report).encode())
@@ -128,11 +132,13 @@ def _recheck(arguments: Namespace) -> int:
 
 
 def _export(arguments: Namespace) -> None:
-    """Write the case as JSON Lines, its decisions as CSV, or its graph as W3C PROV-JSON."""
+    """Write the case as JSON Lines, its decisions or runs as CSV or Parquet, or its graph as PROV-JSON."""
     check_output(arguments.output, arguments.paths)
     export = EXPORTS[arguments.to]
     case = open_case(arguments)
-    save(arguments.output, export.write(case))
+    has_options = arguments.ignore_tool or arguments.success
+    runs = list_runs(case, arguments.ignore_tool, success=arguments.success) if has_options else None
+    save(arguments.output, export.write(case, runs))
     if verify_chain(case).verdict == "broken":
         warn("these files are broken, and an export does not mend that. See `verify`.")
     if arguments.json:

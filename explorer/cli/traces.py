@@ -1,9 +1,12 @@
-"""Commands about agent traces: sources, patterns and ingest."""
+"""Commands about agent traces: runs, sources, patterns and ingest."""
 
 from argparse import Namespace
 from collections import Counter
 from itertools import groupby
 
+from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
+from explorer.evaluation.expected import KINDS
+from explorer.evaluation.runs import list_runs
 from explorer.formats.loader import read_case
 from explorer.inputs.files import read_paths
 from explorer.limits import LIMITS
@@ -15,11 +18,15 @@ from explorer.traces.patterns import synthesize_decisions
 from explorer.traces.sources.statement import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
 from explorer.workspace.ingestion import ingest
 from explorer.workspace.store import Workspace
-from .arguments import Commands, columns_of, command, open_case, warn_of
+from .arguments import Commands, columns_of, command, open_case, rules_of, warn_of
 from .output import print_json, print_table, say, warn
 
 
 def add_commands(commands: Commands) -> None:
+    parser = command(commands, "runs", _runs)
+    parser.add_run_options()
+    parser.add_rules()
+
     parser = command(commands, "sources", _sources)
     parser.add_argument("--node", metavar="ID", help="only this call")
     parser.add_graph()
@@ -28,6 +35,39 @@ def add_commands(commands: Commands) -> None:
     parser.add_number("--limit", LIMITS.patterns, "list the best N")
     parser = command(commands, "ingest", _ingest)
     parser.add_number("--limit", LIMITS.ingested, "add at most N decisions from each trace")
+
+
+def _runs(arguments: Namespace) -> None:
+    """List an agent's runs, with pass^k, the expected calls they missed, and what goes with failure."""
+    rules, case = rules_of(arguments), open_case(arguments)
+    table = list_runs(case, arguments.ignore_tool, success=arguments.success, rules=rules)
+    warn(*table.warnings)
+    if arguments.json:
+        return print_json(table, basis="inferred")
+    rows = (
+        (
+            r.graph,
+            {True: "yes", False: "no", None: None}.get(r.success),
+            r.calls,
+            r.failures,
+            *(m if m is None else len(m) for m in (r.missing, r.other_arguments, r.extra)),
+            r.request,
+        )
+        for r in table.runs
+    )
+    print_table(
+        ("run", "success", "calls", "failures", "missing", "other arguments", "extra", "request"), rows, 40
+    )
+    say("", table.statement, *table.passes)
+    if table.mismatches:
+        say("")
+        print_table(
+            ("against the expected calls", "tool", "calls", "runs"),
+            ((KINDS[m.kind], m.tool, m.calls, m.runs) for m in table.mismatches),
+        )
+    if table.associations:
+        say("", statement_on(table.associations), NO_CAUSE, "")
+        print_table(*association_rows(table.associations))
 
 
 def _sources(arguments: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""The samples, rates and groups that reviewers kept, worked out for a report."""
+"""The samples, rates and groups that reviewers kept, and the runs of an agent, worked out for a report."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +7,14 @@ import msgspec
 from explorer.analysis.choice_rates import NO_PROOF, rate_rows, rates
 from explorer.analysis.like_cases import alike
 from explorer.errors import ArgumentError
-from explorer.model import Case, Ref
+from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
+from explorer.evaluation.expected import KINDS
+from explorer.evaluation.runs import RunOptions, run_table
+from explorer.model import Case, Finding, Ref
 from explorer.phrases import as_text, count, listing
 from explorer.review.entries import Entry, PinnedGroups, PinnedRates, SampleAct
 from explorer.review.overlay import error_rate_of, gravest, verdicts
+from explorer.traces.graph import traces_among
 from .drift_results import Section
 
 
@@ -71,3 +75,52 @@ def _result(
     return Section(
         title=title, basis=basis, summary=summary, not_run=[], warnings=warnings, columns=columns, rows=rows
     )
+
+
+def run_analyses(case: Case, findings: Sequence[Finding], options: RunOptions) -> Iterator[Section]:
+    if not traces_among(case.graphs.values()):
+        return
+    table = run_table(case, findings, frozenset(options.ignore_tools), options.success)
+    chosen = [f"Success is by the field {options.success}."] * bool(options.success)
+    chosen += [f"Left out of the expected calls: {', '.join(options.ignore_tools)}."] * bool(
+        options.ignore_tools
+    )
+    rows = [
+        [
+            r.graph,
+            {True: "succeeded", False: "failed", None: ""}[r.success],
+            f"{r.calls:,}",
+            f"{r.failures:,}",
+            "; ".join(
+                f"{KINDS[kind].lower()}: {listing(each.tool for each in found)}"
+                for kind in KINDS
+                if (found := getattr(r, kind))
+            ),
+        ]
+        for r in table.runs
+    ]
+    if table.associations:
+        summary = f"{statement_on(table.associations)} {NO_CAUSE}"
+        yield _result(
+            "What goes with failure", "inferred", summary, [], *association_rows(table.associations)
+        )
+    if table.mismatches:
+        counts = [[KINDS[m.kind], m.tool, f"{m.calls:,}", f"{m.runs:,}"] for m in table.mismatches]
+        yield _result(
+            "Expected against actual",
+            "inferred",
+            "A call that failed counts as not made.",
+            [],
+            ["Kind", "Tool", "Calls", "Runs"],
+            counts,
+        )
+    if len(rows) > 1 or table.pass_hat_k:
+        notes = [*table.passes, *chosen, *table.warnings]
+        yield _result(
+            "Runs",
+            "inferred",
+            table.statement,
+            notes,
+            ["Run", "Success", "Calls", "Failures", "Against the expected calls"],
+            rows,
+        )

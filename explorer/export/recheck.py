@@ -60,7 +60,7 @@ def recheck(
     _check_what_it_carries(report, result)
     rules = Rules(report.rules, f"{os.fspath(path)}: its rules") if report.rules else None
     result.taken_as_given.extend(["That the rules in the report are the policy."] * bool(rules))
-    now = results_of(case, report.checkpoint, report.review, report.checks, rules)
+    now = results_of(case, report.checkpoint, report.review, report.checks, rules, report.run_options)
     if later := [title for kind, title in titles().items() if kind not in report.checks]:
         result.not_rechecked.append(
             f"Checks that are newer than the report: {'; '.join(later)}. See `audit`."

@@ -13,6 +13,7 @@ from explorer.analysis.coverage import coverage
 from explorer.drift.calls.plan import graphs_with
 from explorer.drift.case_replay import replay_case
 from explorer.errors import ProviderError
+from explorer.evaluation.runs import RunOptions
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
@@ -27,7 +28,7 @@ from explorer.review.overlay import gravest, verdicts, with_review
 from explorer.rules.audit import Audit, audit_case, titles
 from explorer.rules.own_rules import Rules
 from explorer.times import format_time
-from .analyses import kept_analyses
+from .analyses import kept_analyses, run_analyses
 from .drift_results import Section
 from .picture import Picture, picture_of
 
@@ -119,6 +120,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     drift_results: list[Section] = []
     """Those that the workspace kept, and a replay of the model calls in traces."""
     columns: Columns | None = None
+    run_options: RunOptions = RunOptions()
     rules: str | None = None
     """The text of the reviewer's rule file."""
     stale_since: Time | None = None
@@ -144,6 +146,7 @@ def make_report(
     drift_results: Sequence[Section] = (),
     stale_since: datetime | None = None,
     rules: Rules | None = None,
+    run_options: RunOptions = RunOptions(),  # noqa: B008 - it is frozen
 ) -> Report:
     return Report(
         format="decision-explorer.report",
@@ -158,7 +161,8 @@ def make_report(
         checkpoint=checkpoint,
         review=list(review),
         review_breaks=list(review_breaks),
-        results=results_of(case, checkpoint, review, titles(), rules),
+        results=results_of(case, checkpoint, review, titles(), rules, run_options),
+        run_options=run_options,
         columns=case.columns,
         rules=rules.text if rules else None,
         drift=drift,
@@ -173,7 +177,8 @@ def results_of(
     checkpoint: Checkpoint | None,
     review: Sequence[Entry],
     checks: Container[str],
-    rules: Rules | None = None,
+    rules: Rules | None,
+    run_options: RunOptions,
 ) -> Results:
     verification, checked = examine(case, checkpoint)
     reviewed = with_review(case, review)
@@ -199,7 +204,7 @@ def results_of(
             for ref in (*by_reviewers, *by_checks[: LIMITS.report_pictures])
         ],
         not_pictured=max(len(by_checks) - LIMITS.report_pictures, 0),
-        analyses=list(kept_analyses(case, review)),
+        analyses=[*kept_analyses(case, review), *run_analyses(case, audit.findings, run_options)],
     )
 
 

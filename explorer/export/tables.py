@@ -15,6 +15,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
+from explorer.evaluation.runs import RunTable
 from explorer.inputs import printable
 from explorer.model import EVIDENCE, Case, Graph, Node
 from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA
@@ -48,9 +49,17 @@ def table_as_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> by
     return printable(text.getvalue()).encode("utf-8-sig")
 
 
-def decisions_as_csv(case: Case) -> bytes:
+def decisions_as_csv(case: Case, table: RunTable | None = None) -> bytes:
     """A row for each decision, with the keys of a record as columns, and then any further keys."""
-    rows = [_row(graph, node) for graph, node in case.decisions()]
+    known = {run.graph: run.success for run in table.runs} if table else {}
+    rows = []
+    for graph in case.graphs.values():
+        success = known.get(graph.id, graph.success)
+        for node, facts in zip(graph.decisions, graph.facts(), strict=True):
+            further = {"arguments": facts.arguments or None, "success": success}
+            rows.append(
+                _row(graph, node) | {key: value for key, value in further.items() if value is not None}
+            )
     headers = list(dict.fromkeys([*_COLUMNS, "origin", *(key for row in rows for key in row)]))
     return table_as_csv(headers, ([row.get(key) for key in headers] for row in rows))
 

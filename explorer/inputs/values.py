@@ -106,3 +106,18 @@ class _Branch(dict[str, Any]):
 
 def _indexed(branch: dict[str, Any]) -> list[Any]:
     return [branch[key] for key in sorted(filter(str.isdecimal, branch), key=lambda key: (len(key), key))]
+
+
+def scalars(holder: Mapping[str, Any], depth: int = 3) -> dict[str, Any]:
+    """The numbers, truth values and short texts in an object, however nested, by their dotted paths."""
+    found: dict[str, Any] = {}
+    for key, value in holder.items():
+        if type(value) is dict and depth > 1:
+            found |= {f"{key}.{inner}": each for inner, each in scalars(value, depth - 1).items()}
+        elif (
+            type(value) is bool
+            or (type(value) is str and len(value) < 20)
+            or (type(value) in (int, float) and abs(value) < 1e18)
+        ):
+            found[key] = value
+    return found

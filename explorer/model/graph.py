@@ -296,6 +296,11 @@ class Graph:
             )
             yield Facts(*row[:7], given, node.file, node.line, listed or None)
 
+    @property
+    def success(self) -> bool | None:
+        """Of a run whose file gives it a pass or a fail."""
+        return None
+
     def run_facts(self) -> dict[str, Any]:
         """The `request`, `success` and `messages` of a run, where its file has them."""
         return {}

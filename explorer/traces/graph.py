@@ -173,11 +173,19 @@ class TraceGraph(Graph):
                 return call.conversation.messages[places[said - 1]].text
         return node.question
 
+    @property
+    def success(self) -> bool | None:
+        return self.trace.success
+
     def run_facts(self) -> dict[str, Any]:
         roles = {"system": "system", "user": "user", "assistant": "assistant", "result": "tool"}
         said = (message for each in self.flow.calls.conversations for message in each.messages)
         messages = [{"role": roles[m.kind], "text": m.text} for m in said if m.kind in roles]
-        return {"request": self.trace.request, "success": self.trace.success, "messages": messages or None}
+        return {
+            "request": self.trace.request,
+            "success": self.success,
+            "messages": messages or ([] if self.trace.is_transcript else None),
+        }
 
     def card(self, node: Node) -> tuple[str, str]:
         given = self.arguments(node)

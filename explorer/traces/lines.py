@@ -78,6 +78,9 @@ class TraceLine(Line, frozen=True, kw_only=True, tag="trace"):
     request: str | None = None
     task: str | None = None
     task_text: str | None = None
+    trial: str | None = None
+    expected: list[dict[str, Any]] | None = None
+    labels: dict[str, Any] | None = None
     reward: int | float | None = None
     ordered_by_links: bool = False
     records_retries: bool = False

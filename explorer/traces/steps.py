@@ -117,6 +117,11 @@ class Trace:
     task: str | None = None
     """What its file calls the task that it attempts."""
     task_text: str | None = None
+    trial: str | None = None
+    expected: list[dict[str, Any]] | None = None
+    """The calls that its task expects: each a `tool`, its `arguments`, and the keys `compared` if not all."""
+    labels: dict[str, Any] | None = None
+    """The other single values that its file gives it, of which a reviewer may name one as its success."""
     reward: float | None = None
     """The score that its file gives it: 1 for a pass and 0 for a fail."""
     ordered_by_links: bool = False

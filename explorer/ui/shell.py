@@ -17,6 +17,7 @@ from .widgets import markup, tag
 PAGES = {
     "open": ("Open", "folder_open"),
     "explore": ("Explore", "account_tree"),
+    "runs": ("Runs", "table_rows"),
     "drift": ("Drift", "replay"),
     "timeline": ("Timeline", "history"),
     "precedents": ("Precedents", "search"),

@@ -26,7 +26,7 @@ from explorer.workspace.library import Library, OpenCase
 from explorer.workspace.store import Workspace
 from .widgets import progress
 
-_CARRIED = ("case", "graph", "node", "at", "all", "other", "tour")
+_CARRIED = ("case", "graph", "node", "at", "all", "other", "tour", "ignore", "success")
 """These go with the visitor from page to page. Other parameters belong to one page."""
 
 
@@ -132,11 +132,24 @@ def bound(name: str, value: object, *cleared: str) -> dict[str, Any]:
 
     def changed() -> None:
         new = st.session_state[name]
-        text = ("1" if new else "") if isinstance(new, bool) else "" if new is None else str(new)
+        text = (
+            "\n".join(new)
+            if isinstance(new, list)
+            else ("1" if new else "")
+            if isinstance(new, bool)
+            else ""
+            if new is None
+            else str(new)
+        )
         update(**dict.fromkeys(cleared), **{name: text or None})
 
     st.session_state[name] = value
     return {"key": name, "on_change": changed}
+
+
+def several(name: str) -> list[str]:
+    """A parameter that is a list, one entry a line."""
+    return [each for each in (get(name) or "").split("\n") if each]
 
 
 def place(name: str, among: int) -> int | None:

@@ -84,11 +84,12 @@ WAYS = {
 VIEWS = {
     "open": [""],
     "explore": ["whole", "near", "steps"],
+    "runs": ["runs", "trials", "expected", "failure"],
     "drift": ["exposure", "replay", "sweep", "what-if", "shifts", "history", "compare"],
     "timeline": ["decisions", "snapshot", "changes"],
     "precedents": ["text"],
-    "patterns": ["patterns", "trials", "ingest"],
-    "audit": ["integrity", "checks", "review", "report"],
+    "patterns": ["patterns", "trials", "rates", "alike", "ingest"],
+    "audit": ["integrity", "checks", "rules", "sample", "review", "report"],
 }
 NEEDS_ITS_KIND = {"precedents": "Only event logs", "ingest": "no agent trace"}
 
@@ -107,7 +108,16 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     commands = [
         *(
             [name, "any"]
-            for name in ("summary", "decisions", "exposure", "replay", "patterns", "precedents", "sources")
+            for name in (
+                "summary",
+                "decisions",
+                "exposure",
+                "replay",
+                "patterns",
+                "precedents",
+                "sources",
+                "runs",
+            )
         ),
         *([name, "any", *named] for name in ("explain", "subgraph", "edges")),
         *(["export", "any", "--to", to, "-o", to] for to in EXPORTS),
@@ -121,6 +131,15 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
             words.split()
             for words in ("verify any --checkpoint kept", "report any -o report --checkpoint kept")
         ),
+        *(words.split() for words in ("sample any -n 2 --seed 1", "alike any --field question")),
+        [
+            "rates",
+            "any",
+            "--by",
+            "agent",
+            "--choice",
+            next(n.choice for _, n in case.decisions() if n.choice),
+        ],
         ["recheck", "report", "any"],
     ]
     results = {words[0]: run(*words, "--json") for words in commands}

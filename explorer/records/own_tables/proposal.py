@@ -12,7 +12,7 @@ from explorer.phrases import clip, listing
 
 _LOOKED_AT = 2_000
 _NAMES = {
-    "choice": "decision|choice|verdict|determination|ruling|disposition|approved|granted|answer|overall|result",
+    "choice": "decision|choice|verdict|determination|ruling|disposition|approved|answer|overall|result",
     "id": r"id|reference|ref|number|no|key|nr|rownames",
     "time": r"decided|decision|date|time|timestamp|created|datum",
     "agent": r"by|decider|approver|reviewer|officer|underwriter|assessor|judge|handler|agent|model",

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.inputs import InputFile, Keys, Reading
-from explorer.inputs.values import as_list, mapping, number, objects, text, word
+from explorer.inputs.values import as_list, mapping, number, objects, scalars, text, word
 from explorer.traces.messages import looks_like_a_call, offered_tools, result_text, user_request
 from explorer.traces.spans.assembly import assemble
 from explorer.traces.spans.span import Span
@@ -113,6 +113,8 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
             yield replace(
                 trace,
                 task=name,
+                trial=epoch,
+                labels=scalars({key: sample.get(key) for key in ("scores", "metadata")}),
                 task_text=asked,
                 request=trace.request or asked,
                 reward=_score(source, line, sample),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
-from explorer.inputs.values import mapping, objects, text, word
+from explorer.inputs.values import mapping, objects, scalars, text, word
 from explorer.traces.messages import ToolCall, exit_code_in, result_text
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format
@@ -176,7 +176,13 @@ def _trace(read: _Trajectory, result: dict[str, Any]) -> Trace:
     source, rewards = read.talk.source, mapping(mapping(result.get("verifier_result")).get("rewards"))
     name = word(result.get("trial_name") or read.value.get("trajectory_id") or read.value.get("session_id"))
     reward = source.number(None, "reward", rewards.get("reward"))
-    return trace_of(read.talk, name or source.path.stem, task=word(result.get("task_name")), reward=reward)
+    return trace_of(
+        read.talk,
+        name or source.path.stem,
+        task=word(result.get("task_name")),
+        reward=reward,
+        labels=scalars({"rewards": rewards, "extra": read.value.get("extra")}),
+    )
 
 
 FORMAT = trace_format("atif", "ATIF trajectories", KEYS, fits, _traces)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.inputs import Keys
-from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.inputs.values import first, mapping, objects, scalars, text, word
 from explorer.traces.calls.recorded import SETTINGS
 from explorer.traces.messages import is_item, role_of, undressed
 from explorer.traces.readers.source import TraceFile, lines_of
@@ -31,13 +31,14 @@ KEYS = Keys(
     traj=MESSAGE,
     tools=Keys("name", function=_CALL),
     functions=_CALL,
-    info=Keys("", task=Keys("instruction")),
+    info=Keys("", task=Keys("instruction", actions=Keys("name kwargs"))),
     **_INNER,
 )
 
 
 def fits(value: dict[str, Any]) -> bool:
-    return _is_message(value) or any(map(_is_message, _messages(value)))
+    crashed = value.get("traj") == [] and "reward" in value
+    return crashed or _is_message(value) or any(map(_is_message, _messages(value)))
 
 
 def _messages(value: dict[str, Any]) -> list[dict[str, Any]]:
@@ -82,6 +83,20 @@ def entry_of(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance
     return Utterance(line, message, None if message is written else text(written))
 
 
+def expected_calls(actions: object, arguments: str) -> list[dict[str, Any]] | None:
+    """Without replies, and without what the simulated customer is to do."""
+    own = (
+        a
+        for a in objects(actions)
+        if word(a.get("name")) not in (None, "respond") and a.get("requestor") != "user"
+    )
+    calls = [
+        {"tool": word(a["name"]), "arguments": mapping(a.get(arguments)), "compared": a.get("compare_args")}
+        for a in own
+    ]
+    return calls if type(actions) is list else None
+
+
 def name_after(trace: Trace) -> str:
     """For a run that its file does not name."""
     return hashlib.sha256("".join(step.raw or "" for step in trace.steps.values()).encode()).hexdigest()[:10]
@@ -93,13 +108,19 @@ def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) 
     if task and trial:
         name = f"task-{task}-trial-{trial}"
     preamble = {key: record[key] for key in _PREAMBLE if key in record}
+    about = mapping(mapping(record.get("info")).get("task"))
     reward = record.get("reward")
     trace = trace_of(
         Talk(source, entries, word(first(record, "agent", "agent_id", "agent_name")), preamble),
         name or "",
         task=task,
-        task_text=word(mapping(mapping(record.get("info")).get("task")).get("instruction")),
-        reward=float(reward) if type(reward) is bool else source.number(entries[0].line, "reward", reward),
+        task_text=word(about.get("instruction")),
+        trial=trial,
+        expected=expected_calls(about.get("actions"), "kwargs"),
+        labels=scalars({key: value for key, value in record.items() if key not in preamble}) or None,
+        reward=float(reward)
+        if type(reward) is bool
+        else source.number(entries[0].line if entries else None, "reward", reward),
     )
     return trace if name else replace(trace, id=f"{f'task-{task}' if task else 'chat'}-{name_after(trace)}")
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from explorer.inputs import InputFile, Keys, Reading
-from explorer.inputs.values import first, mapping, number, objects, text, word
+from explorer.inputs.values import first, mapping, number, objects, scalars, text, word
 from explorer.traces.messages import ToolCall, looks_like_a_call, requested_calls, text_in
 from explorer.traces.readers.source import TraceFile, lines_of, raw_of
 from explorer.traces.readers.trace_format import trace_format
@@ -129,7 +129,11 @@ def _trace(events: list[_Event], name: str, record: dict[str, Any]) -> Trace:
             talk.children[calls.get(word(value.get("id")))] = [talks[-1]]
     task, resolved = word(record.get("instance_id")), mapping(record.get("report")).get("resolved")
     return trace_of(
-        talks[0], task or name, task=task, reward=float(resolved) if type(resolved) is bool else None
+        talks[0],
+        task or name,
+        task=task,
+        labels=scalars({key: record.get(key) for key in ("report", "test_result")}),
+        reward=float(resolved) if type(resolved) is bool else None,
     )
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
-from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.inputs.values import first, mapping, objects, scalars, text, word
 from explorer.traces.readers.source import TraceFile, lines_of
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, Trace
+from .chat import expected_calls
 from .talk import Talk, Utterance
 from .walk import trace_of
 
@@ -122,6 +123,9 @@ def _trace(talk: Talk, info: dict[str, Any], task: dict[str, Any], simulation: d
         talk,
         f"task-{name}-trial-{trial}" if trial else word(simulation.get("id")) or f"task-{name}",
         task=name,
+        trial=trial,
+        expected=expected_calls(mapping(task.get("evaluation_criteria")).get("actions"), "arguments"),
+        labels=scalars(simulation),
         task_text=word(first(mapping(wish), "reason_for_call") or wish),
         reward=talk.source.number(talk.entries[0].line, "reward", reward),
     )

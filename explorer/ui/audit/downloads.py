@@ -12,7 +12,7 @@ from explorer.export.exports import EXPORTS, Export
 from explorer.export.report import drift_of, make_report, named_providers
 from explorer.export.report_page import render
 from explorer.export.tables import table_as_csv
-from explorer.model import Case, Finding, Progress
+from explorer.model import Finding, Progress
 from explorer.phrases import count, listing
 from explorer.review.entries import NamedSnapshot, OnNode
 from explorer.review.overlay import gravest
@@ -20,7 +20,7 @@ from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
-from explorer.ui.widgets.assessment import Assessment
+from explorer.ui.widgets.assessment import Assessment, run_options
 from explorer.workspace.ledger import Review
 from explorer.workspace.results import About, KeptResults
 from .integrity_panels import sentences
@@ -58,6 +58,7 @@ def report(assessment: Assessment, title: str) -> None:
         "checkpoint": held,
         "review": review,
         "stale_since": assessment.stale_since,
+        "run_options": run_options(),
         "rules": Rules(assessment.rules) if assessment.rules else None,
     }
     settings = jobs.Given(assessment.opened.version, options | {"offset": offset if replay else None})
@@ -120,21 +121,22 @@ def exports(assessment: Assessment) -> None:
         (e.number, e.at, e.reviewer, e.kind, *e.subject, e.wording, e.hash) for e in assessment.review.entries
     ]
 
-    def findings_csv(case: Case) -> bytes:
+    def findings_csv(*_: object) -> bytes:
         keys = Finding.__struct_fields__
         return table_as_csv(keys, ([each.get(key) for key in keys] for each in msgspec.to_builtins(findings)))
 
     markup.section("Export")
-    for title, name, holds, write in (
-        *EXPORTS.values(),
+    runs = assessment.runs
+    for title, name, holds, write, _ in (
+        *(each for each in EXPORTS.values() if runs.runs or not each.of_runs),
         Export("Findings as CSV", "findings.csv", "Integrity findings, then audit checks.", findings_csv),
         Export(
             "Review as CSV",
             "review.csv",
             "The ledger. No other export has notes.",
-            lambda _: table_as_csv(headers, rows),
+            lambda *_: table_as_csv(headers, rows),
         ),
     ):
         with markup.row(wrap=False):
-            markup.download(title, partial(write, assessment.case), name, width=220)
+            markup.download(title, partial(write, assessment.case, runs), name, width=220)
             markup.line(holds)

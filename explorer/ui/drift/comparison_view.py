@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.analysis.comparison import Comparison, Pair, compare, merged
+from explorer.drift.calls.plan import with_model_calls
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
 from explorer.phrases import clip, count, listing
@@ -62,8 +63,17 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
         first = visit.current_graph(opened.case).id
         return _two(
             "Graph",
-            list(dict.fromkeys([*islice(opened.case.graphs, LIMITS.rows_shown), first])),
+            list(
+                dict.fromkeys(
+                    [
+                        *islice(opened.case.graphs, LIMITS.rows_shown),
+                        first,
+                        *(name for key in "ab" if (name := visit.get(key) or "") in opened.case.graphs),
+                    ]
+                )
+            ),
             lambda name: controls.alone(opened.case, opened.case.graphs[name]),
+            opened,
         )
     if other != _WITHIN:
         second = visit.library().open(other)
@@ -72,11 +82,30 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
     return _two("Recording", opened.case.recordings, partial(_recording, opened.case))
 
 
-def _two(noun: str, names: list[str], side: Callable[[str], Case]) -> tuple[Case, Case]:
-    left, right = st.columns(2)
-    a = left.selectbox(f"{noun} A", names, on_change=lambda: visit.update(pair=None))
-    b = right.selectbox(f"{noun} B", names, index=1, on_change=lambda: visit.update(pair=None))
-    return side(a), side(b)
+def _two(
+    noun: str, names: list[str], side: Callable[[str], Case], opened: OpenCase | None = None
+) -> tuple[Case, Case]:
+    """With `opened`, the names are of its graphs."""
+
+    def described(name: str) -> str:
+        return " · ".join(filter(None, (name, opened.case.graphs[name].title if opened else None)))
+
+    chosen = []
+    for key, column, usual in zip("ab", st.columns(2), names, strict=False):
+        with column, markup.row("bottom"):
+            current = name if (name := visit.get(key)) in names else usual
+            chosen.append(
+                st.selectbox(
+                    f"{noun} {key.upper()}", names, format_func=described, **visit.bound(key, current, "pair")
+                )
+            )
+            if opened and opened.case.graphs[usual].title:
+                controls.run_button(key, opened, partial(_choose, key))
+    return side(chosen[0]), side(chosen[1])
+
+
+def _choose(side: str, graph: str) -> None:
+    visit.update(**{side: graph, "pair": None})
 
 
 @per_case
@@ -148,6 +177,14 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         )
     with right:
         inspector.two_records(a, pair.in_a, b, pair.in_b)
+        ref = next((each for each in (pair.in_a, pair.in_b) if each and case.has(each)), None)
+        if ref and with_model_calls([case.graphs[ref.graph]]):
+            with markup.buttons():
+                for view, label in (("replay", "Replay this decision"), ("ablate", "What did it depend on?")):
+                    st.button(
+                        label,
+                        on_click=partial(visit.update, view=view, graph=ref.graph, node=ref.node, pair=None),
+                    )
     if first or statement:
         listed, chart = st.columns([5, 4])
         rows = {

@@ -18,7 +18,8 @@ from explorer.errors import ExplorerError
 from explorer.phrases import count
 from explorer.server import visitor
 from explorer.ui import shell, visit
-from explorer.ui.widgets import controls, jobs, markup, muted, tag
+from explorer.ui.widgets import jobs, markup, muted, tag
+from explorer.ui.widgets.tables import page_of
 from explorer.workspace.library import OpenCase
 from explorer.workspace.results import About, KeptResults, Result, ResultKind
 
@@ -180,7 +181,7 @@ def kept_list(opened: OpenCase) -> None:
     if listed := _kept(opened).listed():
         with st.expander("Kept results", key="kept-results"):
             markup.line(f"{count(len(listed), 'result')} for these files. A report includes them.")
-            for about in listed[controls.page_of(len(listed), _A_PAGE, "kept-page")]:
+            for about in listed[page_of(len(listed), _A_PAGE, "kept-page")]:
                 with markup.row(wrap=False):
                     markup.show(f"{about}.")
                     st.button("Open", key=f"open-{about.id}", on_click=_open, args=(about,))

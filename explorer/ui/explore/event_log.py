@@ -16,6 +16,7 @@ from explorer.times import describe_time
 from explorer.ui import visit
 from explorer.ui.canvas.marks import RED, Mark, Marks
 from explorer.ui.widgets import Html, badge, controls, markup, muted, tag, value
+from explorer.ui.widgets.tables import page_of
 from . import neighbourhood
 from .view import View
 
@@ -70,7 +71,7 @@ def _tell(graph: LogGraph, node: LogNode) -> None:
     events = story.events_of(log, node)
     _to_precedents(node, events)
     markup.section("The story" if node.is_decision else "Where it occurs", basis="recorded")
-    shown = events[controls.page_of(len(events), _EVENTS_A_PAGE, f"story-page-{graph.id}-{node.id}", "event")]
+    shown = events[page_of(len(events), _EVENTS_A_PAGE, f"story-page-{graph.id}-{node.id}", "event")]
     overruled = {
         action.id: rejection
         for decision_id in {event.decision_id for event in shown}

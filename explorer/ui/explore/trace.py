@@ -15,9 +15,10 @@ from explorer.traces.graph import TraceGraph, traces_among
 from explorer.traces.sources.statement import describe_unsourced
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Mark
+from explorer.ui.runs.views import compare_button
 from explorer.ui.widgets import badge, controls, decision_table, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
-from . import trace_conversation, trace_facts, trace_steps, trace_values
+from . import trace_conversation, trace_expected, trace_facts, trace_steps, trace_values
 from .trace_steps import DECISION_MARKS
 from .trace_values import Chosen
 from .view import View
@@ -60,6 +61,8 @@ class TraceView(View[TraceGraph]):
             if case.decision_count:
                 decision_table.show(case)
         with panel:
+            if selected is None and len(case.graphs) > 1 and (trace.task or trace.request):
+                compare_button(assessment.runs, graph.id)
             return self.inspect(selected, assessment)
 
     def _draw(self, graphs: Sequence[TraceGraph], selected: Ref | None, picked: Chosen | None) -> None:
@@ -74,13 +77,16 @@ class TraceView(View[TraceGraph]):
         )
         node = self.graph.nodes[selected.node] if selected else None
         flow = flow and (node is None or node.type == "tool_choice" or picked is not None)
-        if any(each.decisions for each in graphs):
+        drawn = trace_expected.with_missing(
+            self.case, self.graph, trace_values.with_flow(self.case, self.graph)
+        )
+        if any(each.decisions for each in graphs) or len(drawn.nodes) > 1:
             canvas.draw(
                 self.case,
                 "explore",
-                graphs if graphs[1:] else [trace_values.with_flow(self.case, self.graph)],
+                graphs if graphs[1:] else [drawn],
                 selected,
-                trace_values.select,
+                lambda ref: trace_values.select(None if ref and trace_expected.is_missing(ref) else ref),
                 ancestry=True,
                 lit=trace_values.lit_by(self.graph, selected, picked) if flow else _path(self.case, selected),
                 dim=False,
@@ -90,18 +96,22 @@ class TraceView(View[TraceGraph]):
 
     def _mark(self, ref: Ref) -> Mark | None:
         (graph,) = traces_among([self.case.graphs[ref.graph]])
-        node = graph.nodes[ref.node]
+        mismatch = trace_expected.mark_of(self.case, graph, ref)
+        if (node := graph.nodes.get(ref.node)) is None:
+            return mismatch
         if node.type == "tool_choice" and any(each.is_finding for each in graph.values_of(node)):
             return trace_values.UNSOURCED_MARK
-        return DECISION_MARKS.get(node.type or "")
+        return mismatch or DECISION_MARKS.get(node.type or "")
 
     def particulars(self, ref: Ref) -> None:
         if call := self.graph.call_at(ref.node):
             trace_values.arguments(self.graph, call, ref)
+            trace_expected.describe(self.case, self.graph, call.id)
 
     def overview(self) -> None:
         graph, trace = self.graph, self.graph.trace
         kinds = Counter(node.type for node in graph.decisions)
+        trace_expected.describe(self.case, graph)
         markup.section(
             "The request",
             value(trace.request and readable(trace.request)),

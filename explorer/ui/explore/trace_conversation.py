@@ -19,7 +19,8 @@ from explorer.traces.sources.flow import TracedValue
 from explorer.traces.sources.shown import Sighting
 from explorer.ui import visit
 from explorer.ui.canvas import HEIGHT
-from explorer.ui.widgets import badge, controls, markup
+from explorer.ui.widgets import badge, markup
+from explorer.ui.widgets.tables import page_of
 from .trace_values import SIGNS, Chosen, select, speaker_of
 
 _BRIEF, _WHOLE, _AROUND = 280, 4_000, 240
@@ -51,7 +52,7 @@ def show(
     total, most = len(conversation.messages), LIMITS.messages_shown
     page = slice(start := max(0, min(centre - most // 2, total - most)), start + most)
     if not call:
-        page = controls.page_of(total, most, f"messages-{graph.id}", "message")
+        page = page_of(total, most, f"messages-{graph.id}", "message")
     whole = visit.get("whole") == "1"
 
     def card(place: int, message: Message) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from explorer.traces.sources.value_kinds import is_identifier
 from explorer.ui import visit
 from explorer.ui.canvas.drawings import ORDER, VALUE
 from explorer.ui.canvas.marks import ORANGE, Mark
-from explorer.ui.widgets import badge, controls, markup, muted, tag, value
+from explorer.ui.widgets import badge, markup, muted, tag, value
+from explorer.ui.widgets.tables import page_of
 
 SIGNS: dict[ValueStatus, str] = {
     "copied": "● copied",
@@ -101,7 +102,7 @@ def arguments(graph: TraceGraph, call: TraceNode, selected: Ref) -> None:
     markup.section("Arguments" if own else f"The call: {clip(call.choice or '', 60)}", basis="recorded")
     if not values:
         markup.line("Not recorded." if graph.arguments(call) is None else "It has none.")
-    page = controls.page_of(len(values), _ARGUMENTS_A_PAGE, f"arguments-{call.id}", "value")
+    page = page_of(len(values), _ARGUMENTS_A_PAGE, f"arguments-{call.id}", "value")
     with st.container(gap=None, key="arguments"):
         for number, each in enumerate(values[page]):
             with markup.row(wrap=False, gap="xsmall"):

@@ -39,6 +39,10 @@ def show(opened: OpenCase) -> None:
     with st.container(horizontal=True):
         if case.graphs and st.button("Explore the graph", type="primary", icon=":material/account_tree:"):
             visit.go("explore")
+        if any(g.success is False for g in case.graphs.values()) and st.button(
+            "Why do runs fail?", icon=":material/table_rows:"
+        ):
+            visit.go("runs", view="failure")
         if case.columns and st.button("Check it against your rules", icon=":material/rule:"):
             visit.go("audit", view="rules")
         if case.columns and st.button("Compare groups", icon=":material/bar_chart:"):

@@ -9,12 +9,13 @@ import streamlit as st
 from explorer.analysis.answer_history import AnswerHistory, best_period, start_of_period
 from explorer.model import Case, per_case
 from explorer.phrases import count
+from explorer.traces.graph import traces_among
 from explorer.ui import visit
 from explorer.ui.drift import runs
-from explorer.ui.widgets import charts, markup
+from explorer.ui.widgets import charts, markup, run_table
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
-from explorer.ui.widgets.tables import matching, table
+from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 
 _BY = ("Agent", "Outcome", "Answer")
@@ -53,6 +54,12 @@ def _graphs(case: Case) -> pd.DataFrame:
 
 def show(opened: OpenCase) -> None:
     case = opened.case
+    if len(traces_among(case.graphs.values())) > 1:
+        table_of_runs = Assessment(opened).runs
+        markup.section("Runs", table_of_runs.statement)
+        run_table.show(
+            "runs", table_of_runs, lambda graph: visit.go("explore", graph=graph, node=None), rows=8
+        )
     if not case.decision_count:
         return
     with st.container():
@@ -105,12 +112,6 @@ def _ranking(opened: OpenCase) -> None:
         else "Only what came up in reading is counted until the Audit page has run. ",
         None if replay else "After a replay on the Drift page, they are ranked by drift.",
     )
-    if "Run" in frame and (
-        words := st.text_input(
-            "Find a run", placeholder="Words of its request, a day or an id", icon=":material/search:"
-        )
-    ):
-        frame = frame[matching((frame["Run"].fillna("") + " " + frame["Graph"]).str.lower(), words)]
     table("graphs", frame, lambda row: st.session_state.update(drill=str(frame.at[row, "Graph"])), rows=8)
     if graph := st.session_state.pop("drill", None):
         visit.go("explore", graph=graph, node=None)

@@ -14,8 +14,8 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.patterns import Habits, Pattern, habits, synthesize_decisions
 from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, controls, markup, muted, tag, value
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets import badge, charts, markup, muted, tag, value
+from explorer.ui.widgets.tables import page_of, table
 
 _UNNAMED = "(agent not recorded)"
 _AGENTS_CHARTED, _TOOLS_CHARTED = 12, 15
@@ -63,7 +63,7 @@ def _evidence(case: Case, pattern: Pattern, number: int) -> None:
         ),
         markup.title(f"Evidence: {count(len(pattern.evidence), 'decision')}"),
     )
-    page = controls.page_of(len(pattern.evidence), _EVIDENCE_LISTED, f"page-{number}")
+    page = page_of(len(pattern.evidence), _EVIDENCE_LISTED, f"page-{number}")
     for index, each in enumerate(pattern.evidence[page]):
         node = case.node(Ref(each.graph, each.id))
         about = (node.agent, node.outcome, each.graph)

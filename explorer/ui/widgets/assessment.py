@@ -8,6 +8,7 @@ import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import InputError, WorkspaceError
+from explorer.evaluation.runs import RunOptions, RunTable, run_table
 from explorer.integrity.checkpoint import Checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
@@ -53,6 +54,16 @@ def _audit(case: Case, rules: str | None) -> Audit:
 @per_case
 def _from_reading(case: Case) -> list[Finding]:
     return list(map(Locator(case).located, case.findings))
+
+
+@per_case
+def _runs(case: Case, rules: str | None, options: RunOptions, is_due: bool) -> RunTable:
+    findings = _audit(case, rules).findings if is_due else _from_reading(case)
+    return run_table(case, findings, frozenset(options.ignore_tools), options.success)
+
+
+def run_options() -> RunOptions:
+    return RunOptions(tuple(visit.several("ignore")), visit.get("success"))
 
 
 class Assessment:
@@ -122,6 +133,10 @@ class Assessment:
     @property
     def audit(self) -> Audit:
         return _audit(self.reviewed, self.rules)
+
+    @property
+    def runs(self) -> RunTable:
+        return _runs(self.reviewed, self.rules, run_options(), self.is_due)
 
     @cached_property
     def verdicts(self) -> dict[Ref, dict[str, Ruling]]:

@@ -11,7 +11,9 @@ from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.times import describe_day
 from explorer.ui import visit
-from . import markup
+from explorer.workspace.library import OpenCase
+from . import markup, run_table
+from .assessment import Assessment
 
 _GRAPHS_LISTED = 200
 
@@ -22,16 +24,6 @@ def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
     options = visit.bound("view", current) | dict[str, Any](required=True, label_visibility="collapsed")
     st.segmented_control("View", list(views), format_func=views.__getitem__, **options)
     return current
-
-
-def page_of(total: int, size: int, key: str, noun: str = "") -> slice:
-    """Which of so many things to show. If they are too many, it asks for the page."""
-    pages = -(-total // size)
-    label = f"Page, of {pages:,}" + (f" ({count(total, noun)})" if noun else "")
-    page = (
-        st.number_input(label, 1, pages, key=f"{key}-{pages}", width=220 if noun else 160) if pages > 1 else 1
-    )
-    return slice((page - 1) * size, min(page * size, total))
 
 
 def _first_day(graph: Graph) -> str | None:
@@ -77,6 +69,8 @@ def graph_picker(
             label_visibility="collapsed",
             on_change=lambda: on_pick(st.session_state["graph"]),
         )
+        if current.title and (opened := visit.open_case()) and current.id in opened.case.graphs:
+            run_button("graph", opened, lambda graph: on_pick(graph) if graph in case.graphs else None)
         st.toggle(
             f"Draw all {total:,} graphs",
             disabled=not (fits and offer_all),
@@ -89,6 +83,19 @@ def graph_picker(
             "The tables of Explore and Open reach them all."
         )
     return list(case.graphs.values()) if everything else [current]
+
+
+def run_button(key: str, opened: OpenCase, on_pick: Callable[[str], None]) -> None:
+    @st.dialog("Pick a run", width="large")
+    def choose() -> None:
+        def picked(graph: str) -> None:
+            on_pick(graph)
+            st.rerun()
+
+        run_table.show("pick-run", Assessment(opened).runs, picked)
+
+    if st.button("Pick a run", icon=":material/table_rows:", key=f"runs-{key}"):
+        choose()
 
 
 def selects(ref: Ref, label: str, key: str, **options: Any) -> None:

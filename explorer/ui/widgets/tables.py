@@ -8,9 +8,9 @@ import streamlit as st
 
 from explorer.limits import LIMITS
 from explorer.model import Ref
-from explorer.phrases import clip
+from explorer.phrases import clip, count
 from explorer.ui import visit
-from . import controls, markup
+from . import markup
 
 _ROW_PIXELS = 33
 _CELL_CHARACTERS = 300
@@ -107,7 +107,7 @@ def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     with markup.row("bottom"):
         column = st.selectbox("Sort all rows by", frame.columns, index=None, key=f"{key}-sort", width=200)
         descending = st.toggle("Descending", key=f"{key}-descending")
-        page = controls.page_of(len(frame), size, f"{key}-page")
+        page = page_of(len(frame), size, f"{key}-page")
         markup.line(f"Rows {page.start + 1:,} to {page.stop:,} of {len(frame):,}")
     if column is not None:
         frame = frame.sort_values(column, ascending=not descending, kind="stable")
@@ -123,3 +123,13 @@ def _clipped(column: "pd.Series[Any]") -> "pd.Series[Any]":
         clip(c, _CELL_CHARACTERS) if isinstance(c, str) and len(c) > _CELL_CHARACTERS else c for c in cells
     ]
     return pd.Series(cut, column.index)
+
+
+def page_of(total: int, size: int, key: str, noun: str = "") -> slice:
+    """Which of so many things to show. If they are too many, it asks for the page."""
+    pages = -(-total // size)
+    label = f"Page, of {pages:,}" + (f" ({count(total, noun)})" if noun else "")
+    page = (
+        st.number_input(label, 1, pages, key=f"{key}-{pages}", width=220 if noun else 160) if pages > 1 else 1
+    )
+    return slice((page - 1) * size, min(page * size, total))

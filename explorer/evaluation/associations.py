@@ -1,0 +1,170 @@
+"""What goes with failure. It is association: a habit may be a symptom of trouble as well as its cause.
+
+Where most runs are one of several trials of a task, runs are compared only within their task, by the exact
+test for stratified tables. Otherwise all are one stratum, which is Fisher's test. Holm's method corrects for
+the number tried.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from explorer.analysis.intervals import Interval, wilson
+
+_LEVEL = 0.05
+_WORDING = {
+    "tool": "Calls {}",
+    "failure": "A call of {} fails",
+    "finding": "Finding: {}",
+    "rule": "Breaks the rule {}",
+    "missing": "Misses {}",
+    "other_arguments": "Calls {} with other arguments",
+    "extra": "Calls {} unexpectedly",
+}
+NO_CAUSE = (
+    "This is association, not cause: a habit may be a symptom of trouble. Replay or ablate a decision to "
+    "test it."
+)
+
+
+class Trait(NamedTuple):
+    kind: str
+    name: str | None
+    """Of the tool, the finding or the rule. None for any tool."""
+
+    def __str__(self) -> str:
+        return _WORDING[self.kind].format(self.name or "any tool")
+
+
+class Share(Struct, frozen=True):
+    runs: int
+    successes: int
+    rate: float
+    interval: Interval
+
+
+class Association(Struct, frozen=True):
+    kind: str
+    name: str | None
+    label: str
+    with_it: Share
+    without_it: Share
+    difference: float | None
+    """In the rate of success, among comparable runs. None if no task has runs of both sorts."""
+    within_tasks: bool
+    p_value: float
+    corrected_p_value: float = 1
+    significant: bool = False
+
+
+class Judged(NamedTuple):
+    task: Hashable
+    success: bool
+    traits: Collection[Trait]
+
+
+def associations_in(runs: Sequence[Judged]) -> list[Association]:
+    """Those that go with failure first, the surest first."""
+    trials = Counter(run.task for run in runs)
+    within = 2 * sum(size for size in trials.values() if size > 1) >= len(runs)
+    sizes, wins = Counter[Hashable](), Counter[Hashable]()
+    having: dict[Trait, tuple[Counter[Hashable], Counter[Hashable]]] = {}
+    for run in runs:
+        stratum = run.task if within else None
+        for held, won in (
+            (sizes, wins),
+            *(having.setdefault(trait, (Counter(), Counter())) for trait in run.traits),
+        ):
+            held[stratum] += 1
+            won[stratum] += run.success
+    found = [
+        _tested(trait, *own, sizes, wins, within=within)
+        for trait, own in having.items()
+        if own[0].total() < len(runs)
+    ]
+    found.sort(key=lambda each: (each.p_value, each.name is None, each.label))
+    worst = 0.0
+    for place, each in enumerate(found):
+        worst = min(max(worst, each.p_value * (len(found) - place)), 1)
+        found[place] = replace(each, corrected_p_value=worst, significant=worst <= _LEVEL)
+    return sorted(found, key=lambda each: (each.difference or 0) >= 0)
+
+
+def _share(successes: int, runs: int) -> Share:
+    return Share(runs, successes, successes / runs, wilson(successes, runs))
+
+
+def _chances(size: int, wins: int, drawn: int) -> np.ndarray:
+    """Of 0, 1, 2 and more successes among `drawn` of a task's runs, if the trait has no bearing."""
+
+    def ways(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) if 0 <= k <= n else -math.inf
+
+    return np.exp(
+        [ways(wins, k) + ways(size - wins, drawn - k) - ways(size, drawn) for k in range(drawn + 1)]
+    )
+
+
+def _tested(
+    trait: Trait,
+    held: Counter[Hashable],
+    won: Counter[Hashable],
+    sizes: Counter[Hashable],
+    wins: Mapping[Hashable, int],
+    *,
+    within: bool,
+) -> Association:
+    chances, seen, weight, excess = np.ones(1), 0, 0.0, 0.0
+    for stratum, drawn in held.items():
+        size = sizes[stratum]
+        weight += drawn * (size - drawn) / size
+        excess += won[stratum] - drawn * wins[stratum] / size
+        if drawn < size and 0 < wins[stratum] < size:
+            chances, seen = np.convolve(chances, _chances(size, wins[stratum], drawn)), seen + won[stratum]
+    p_value = min(float(chances[chances <= chances[seen] * (1 + 1e-9)].sum()), 1)
+    shares = (
+        _share(won.total(), held.total()),
+        _share(sum(wins.values()) - won.total(), sizes.total() - held.total()),
+    )
+    return Association(*trait, str(trait), *shares, excess / weight if weight else None, within, p_value)
+
+
+def association_rows(found: Sequence[Association]) -> tuple[list[str], list[list[str]]]:
+    def share(each: Share) -> str:
+        return f"{each.rate:.0%} of {each.runs:,} ({each.interval[0]:.0%} to {each.interval[1]:.0%})"
+
+    rows = [
+        [
+            each.label,
+            share(each.with_it),
+            share(each.without_it),
+            "no task has both" if each.difference is None else f"{100 * each.difference:+.0f} points",
+            f"{'yes' if each.significant else 'no'} (p "
+            f"{'< 0.001' if each.corrected_p_value < 0.001 else f'= {each.corrected_p_value:.3f}'})",
+        ]
+        for each in found
+    ]
+    where = "Within a task" if found and found[0].within_tasks else "Difference"
+    return ["Trait", "Success with it", "Without it", where, "Beyond chance"], rows
+
+
+def statement_on(found: Sequence[Association]) -> str:
+    if not found:
+        return "Nothing can be compared. That takes runs that succeeded and runs that failed."
+    named = [each.label for each in found if each.significant and (each.difference or 0) < 0]
+    how = (
+        "within each task"
+        if found[0].within_tasks
+        else "across all tasks, as few were tried twice, so a hard task can look like a bad habit"
+    )
+    verdict = (
+        f"{len(named):,} of {len(found):,} traits go with failure beyond chance. The surest: {named[0]}."
+        if named
+        else f"None of {len(found):,} traits goes with failure beyond chance."
+    )
+    return f"{verdict} Runs are compared {how}, and p is corrected for the number tried."

@@ -1,0 +1,269 @@
+"""One row for each run of an agent, and what follows from all of them."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from explorer.analysis.intervals import Interval, wilson
+from explorer.errors import ArgumentError
+from explorer.inputs.values import mapping, parsed, scalars, word
+from explorer.model import Case, Finding
+from explorer.phrases import count, listing
+from explorer.rules.audit import audit_case, title_of_kind
+from explorer.rules.own_rules import Rules
+from explorer.traces.calls.recorded import tokens_in
+from explorer.traces.graph import ROOT, TraceGraph, traces_among
+from explorer.traces.readers.reopened import reopened
+from .associations import Association, Judged, Trait, associations_in
+from .expected import KINDS, Mismatch, mismatches_of
+
+_VERDICTS: dict[str, bool] = {
+    **dict.fromkeys(
+        ("1", "true", "yes", "pass", "passed", "success", "succeeded", "resolved", "correct", "c"), True
+    ),
+    **dict.fromkeys(("0", "false", "no", "fail", "failed", "failure", "unresolved", "incorrect", "i"), False),
+}
+
+
+class AgentRun(Struct, frozen=True):
+    graph: str
+    task: str | None
+    trial: int | str | None
+    request: str | None
+    success: bool | None
+    reward: float | None
+    calls: int
+    failures: int
+    findings: int
+    tokens: int | None
+    started: datetime | None
+    seconds: float | None
+    missing: list[Mismatch] | None
+    other_arguments: list[Mismatch] | None
+    extra: list[Mismatch] | None
+    group: int
+    """The same for the trials of one task."""
+    traits: list[Trait]
+
+
+class RunOptions(Struct, frozen=True):
+    """What a reviewer chose."""
+
+    ignore_tools: tuple[str, ...] = ()
+    success: str | None = None
+
+
+class MismatchCount(Struct, frozen=True):
+    kind: str
+    tool: str
+    calls: int
+    runs: int
+
+
+class RunTable(Struct, frozen=True):
+    runs: list[AgentRun]
+    pass_hat_k: list[float]
+    """From k = 1 to the fewest trials that any task has."""
+    pass_hat_k_intervals: list[Interval]
+    mismatches: list[MismatchCount]
+    associations: list[Association]
+    warnings: list[str]
+
+    @property
+    def statement(self) -> str:
+        tally, tasks = Counter(run.success for run in self.runs), len({run.group for run in self.runs})
+        words = f"{count(len(self.runs), 'run')} of {count(tasks, 'task')}"
+        if tally[None] == len(self.runs):
+            return f"{words}. No pass or fail is recorded, and none is guessed."
+        unknown = f", and {tally[None]:,} have no pass or fail" * bool(tally[None])
+        return f"{words}: {tally[True]:,} succeeded, {tally[False]:,} failed{unknown}."
+
+    @property
+    def passes(self) -> list[str]:
+        pairs = enumerate(zip(self.pass_hat_k, self.pass_hat_k_intervals, strict=True), 1)
+        return [f"pass^{k} {share:.3f} ({low:.2f} to {high:.2f})" for k, (share, (low, high)) in pairs]
+
+
+def list_runs(
+    case: Case, ignore_tools: Iterable[str] = (), *, success: str | None = None, rules: Rules | None = None
+) -> RunTable:
+    """The runs of a case's traces. `success` names a recorded field to go by, in place of the reward."""
+    traces = case.only(traces_among(case.graphs.values()))
+    return run_table(case, audit_case(traces, own=rules).findings, frozenset(ignore_tools), success)
+
+
+def labels_of(graph: TraceGraph) -> dict[str, Any]:
+    """For spans, the attributes of the outermost."""
+    if graph.trace.labels is not None or graph.trace.is_transcript:
+        return graph.trace.labels or {}
+    top = next(map(reopened, graph.trace.steps.values()), None)
+    return scalars(top.attributes) if top else {}
+
+
+def _successes(graphs: Sequence[TraceGraph], field: str | None, warnings: list[str]) -> list[bool | None]:
+    if field is None:
+        if partial := sum(g.trace.reward is not None and g.trace.success is None for g in graphs):
+            warnings.append(
+                f"Neither a pass nor a fail, as the reward is not 0 or 1: {count(partial, 'run')}."
+            )
+        return [graph.trace.success for graph in graphs]
+    labels = list(map(labels_of, graphs))
+    if not any(field in each for each in labels):
+        known = listing(success_fields(labels), 30) or "none"
+        raise ArgumentError(
+            f"No run has the field {field!r}. Those that could say whether it succeeded: {known}."
+        )
+    found = [_verdict(each.get(field)) for each in labels]
+    if odd := sum(field in each and verdict is None for each, verdict in zip(labels, found, strict=True)):
+        warnings.append(f"In {count(odd, 'run')}, {field!r} is no pass or fail, such as true, 0 or passed.")
+    return found
+
+
+def _verdict(value: object) -> bool | None:
+    return _VERDICTS.get((word(value) or "").strip().lower())
+
+
+def success_fields(labels: Iterable[dict[str, Any]]) -> list[str]:
+    fitting: dict[str, bool] = {}
+    for each in labels:
+        for name, value in each.items():
+            fitting[name] = fitting.get(name, True) and _verdict(value) is not None
+    return [name for name, fits in fitting.items() if fits and name not in ("trial", "task_id", "id", "seed")]
+
+
+def _groups(graphs: Sequence[TraceGraph]) -> Iterator[int]:
+    """By the task's id and wording, or else by the request. Two benchmarks may both have a task 1."""
+    wordings: dict[str | None, str | None] = {}
+    for trace in (graph.trace for graph in graphs if graph.trace.task_text):
+        wordings.setdefault(trace.task, trace.task_text)
+    numbers: dict[Hashable, int] = {}
+    for graph in graphs:
+        trace = graph.trace
+        key = (
+            (trace.task, trace.task_text or wordings.get(trace.task))
+            if trace.task
+            else graph.task
+            if trace.request
+            else graph
+        )
+        yield numbers.setdefault(key, len(numbers))
+
+
+def _tokens(graph: TraceGraph) -> int | None:
+    """A transcript has them beside its messages, which spares putting its conversations together."""
+    if graph.trace.is_transcript:
+        said = (
+            (step, step.message or mapping(parsed(step.raw) if '"usage"' in (step.raw or "") else None))
+            for step in graph.trace.steps.values()
+            if step.kind == "model"
+        )
+        replies = {
+            step.turn or step.id: mapping(message["usage"]) for step, message in said if message.get("usage")
+        }
+        counts = [number for usage in replies.values() for number in tokens_in(usage)]
+    else:
+        counts = [
+            n for call in graph.flow.calls.calls.values() for n in (call.input_tokens, call.output_tokens)
+        ]
+    return sum(filter(None, counts)) if any(each is not None for each in counts) else None
+
+
+def _run(
+    graph: TraceGraph, group: int, success: bool | None, findings: Sequence[Finding], ignored: frozenset[str]
+) -> AgentRun:
+    trace, calls, found = graph.trace, graph.tool_calls, mismatches_of(graph, ignored)
+    failures = [node for node in graph.decisions if node.type == "failure"]
+    traits = [Trait("tool", node.choice) for node in calls]
+    traits += (Trait("failure", name) for node in failures for name in (node.choice, None))
+    traits += (
+        Trait("rule", f.rule) if f.rule else Trait("finding", title_of_kind(f.kind).lower()) for f in findings
+    )
+    for kind, listed in zip(KINDS, found or (), strict=False):
+        traits += (Trait(kind, name) for each in listed for name in (each.tool, None))
+    times = [time for step in trace.steps.values() for time in (step.start, step.end) if time]
+    return AgentRun(
+        graph.id,
+        trace.task,
+        int(trace.trial)
+        if trace.trial and trace.trial.isdecimal() and len(trace.trial) < 10
+        else trace.trial,
+        trace.request,
+        success,
+        trace.reward,
+        len(calls),
+        len(failures),
+        len(findings),
+        _tokens(graph),
+        graph.nodes[ROOT].timestamp,
+        (max(times) - min(times)) / 1e9 if times[1:] else None,
+        found and found.missing,
+        found and found.other_arguments,
+        found and found.extra,
+        group,
+        [trait for trait in dict.fromkeys(traits) if trait.name not in ignored],
+    )
+
+
+def run_table(
+    case: Case, findings: Iterable[Finding], ignored: frozenset[str], success: str | None
+) -> RunTable:
+    graphs, warnings = traces_among(case.graphs.values()), list[str]()
+    if others := len(case.graphs) - len(graphs):
+        warnings.append(f"Only agent traces are runs. Left out: {count(others, 'other graph')}.")
+    if ignored and (unknown := ignored.difference(tools_in(graphs))):
+        warnings.append(f"No run calls or expects {listing(sorted(unknown))}. Check the name.")
+    found: dict[str | None, list[Finding]] = {}
+    for finding in findings:
+        found.setdefault(finding.graph, []).append(finding)
+    each = zip(graphs, _groups(graphs), _successes(graphs, success, warnings), strict=True)
+    runs = [_run(graph, group, verdict, found.get(graph.id, ()), ignored) for graph, group, verdict in each]
+
+    judged = [Judged(run.group, run.success, run.traits) for run in runs if run.success is not None]
+    trials, wins = Counter(run.task for run in judged), Counter(run.task for run in judged if run.success)
+    depth = min(trials.values(), default=0)
+    passes = [
+        sum(math.comb(wins[task], k) / math.comb(n, k) for task, n in trials.items()) / len(trials)
+        for k in range(1, depth + 1)
+    ]
+    if depth < max(trials.values(), default=0):
+        warnings.append(
+            f"Tasks have from {depth:,} to {max(trials.values()):,} trials, so pass^k stops at k = {depth:,}."
+        )
+    mismatched = [
+        (kind, each.tool, run.graph) for run in runs for kind in KINDS for each in getattr(run, kind) or ()
+    ]
+    calls, in_runs = (Counter(each[:2] for each in some) for some in (mismatched, dict.fromkeys(mismatched)))
+    return RunTable(
+        runs,
+        passes,
+        [wilson(share * len(trials), len(trials)) for share in passes],
+        [MismatchCount(*key, calls[key], number) for key, number in in_runs.most_common()],
+        associations_in(judged) if 0 < wins.total() < len(judged) else [],
+        warnings,
+    )
+
+
+def tools_in(graphs: Iterable[TraceGraph]) -> list[str]:
+    """All that are called or expected."""
+    names = (
+        name
+        for g in graphs
+        for name in (
+            *(n.choice for n in g.tool_calls),
+            *(word(e.get("tool")) for e in g.trace.expected or ()),
+        )
+    )
+    return sorted(set(filter(None, names)))
+
+
+def counterpart(table: RunTable, graph: str) -> AgentRun | None:
+    """Another trial of the same task: one that ended otherwise, if there is one."""
+    own = next((run for run in table.runs if run.graph == graph), None)
+    others = [run for run in table.runs if own and run.group == own.group and run is not own]
+    return max(
+        others, key=lambda run: own is not None and run.success not in (None, own.success), default=None
+    )

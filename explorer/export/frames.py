@@ -1,0 +1,96 @@
+"""Runs and decisions as pandas frames, and those as files."""
+
+import io
+import json
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from explorer.evaluation.expected import KINDS
+from explorer.evaluation.runs import RunTable, list_runs
+from explorer.inputs import printable
+from explorer.model import Case
+from explorer.records.record import SCHEMA_VERSION
+from .tables import table_as_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RUN = {
+    **dict.fromkeys(("graph", "task", "trial", "request"), "string"),
+    **{"success": "boolean", "reward": "Float64"},
+    **dict.fromkeys(("calls", "failures", "findings", "tokens"), "Int64"),
+    **{"started": "datetime64[us, UTC]", "seconds": "Float64"},
+    **dict.fromkeys(KINDS, "object"),
+}
+_DECISION = {
+    **dict.fromkeys(("graph", "id", "type", "origin", "question", "choice", "agent", "outcome"), "string"),
+    **{"time": "datetime64[us, UTC]", "inputs": "object", "arguments": "object", "success": "boolean"},
+}
+
+
+def _frame(rows: list[list[Any]], types: dict[str, str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=list(types), dtype=object).astype(types)
+
+
+def _run_rows(table: RunTable) -> list[list[Any]]:
+    return [
+        [msgspec.to_builtins(getattr(run, key)) if key in KINDS else getattr(run, key) for key in _RUN]
+        for run in table.runs
+    ]
+
+
+def runs_frame(case: Case, table: RunTable | None = None) -> "pd.DataFrame":
+    """A row for each run. `table` is from `list_runs`, for other than its usual options."""
+    return _frame(_run_rows(table or list_runs(case)), _RUN)
+
+
+def decisions_frame(case: Case, table: RunTable | None = None) -> "pd.DataFrame":
+    """A row for each decision, with its inputs or arguments, and the success of its run."""
+    known = {run.graph: run.success for run in table.runs} if table else {}
+    rows = []
+    for graph in case.graphs.values():
+        success = known.get(graph.id, graph.success)
+        for node, facts in zip(graph.decisions, graph.facts(), strict=True):
+            given = (
+                (None, dict(facts.arguments))
+                if graph.arguments(node) is not None
+                else (dict(facts.inputs) or None, None)
+            )
+            rows.append(
+                [
+                    graph.id,
+                    node.id,
+                    node.type,
+                    node.basis,
+                    node.question,
+                    node.choice,
+                    node.agent,
+                    node.outcome,
+                    node.timestamp,
+                    *given,
+                    success,
+                ]
+            )
+    return _frame(rows, _DECISION)
+
+
+def runs_as_csv(case: Case, table: RunTable | None = None) -> bytes:
+    return table_as_csv(list(_RUN), _run_rows(table or list_runs(case)))
+
+
+def as_parquet(frame: "pd.DataFrame") -> bytes:
+    """Lists and objects are JSON text, as in CSV."""
+    import pandas as pd
+
+    for name in frame.columns[frame.dtypes == "object"]:
+        texts = [
+            None if each is None else printable(json.dumps(each, ensure_ascii=False, default=str))
+            for each in frame[name]
+        ]
+        frame[name] = pd.array(texts, "string")
+    frame.insert(0, "schema_version", SCHEMA_VERSION)
+    frame.to_parquet(written := io.BytesIO(), index=False)
+    return written.getvalue()

@@ -1,0 +1,197 @@
+"""The views of the Runs page. Every count in them opens its runs."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from explorer.evaluation.associations import NO_CAUSE, Trait, association_rows, statement_on
+from explorer.evaluation.expected import KINDS
+from explorer.evaluation.runs import AgentRun, RunTable, counterpart, labels_of, success_fields, tools_in
+from explorer.model import Case, per_case
+from explorer.phrases import clip, count
+from explorer.traces.graph import traces_among
+from explorer.ui import visit
+from explorer.ui.widgets import charts, markup, run_table, tag
+from explorer.ui.widgets.tables import table
+
+_CHARTED = 8
+
+
+def plain(name: str) -> str:
+    """A pill's label is Markdown."""
+    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", r"\\\g<0>", clip(name, 60))
+
+
+@per_case
+def _choices(case: Case) -> tuple[list[str], list[str]]:
+    graphs = traces_among(case.graphs.values())
+    return tools_in(graphs), success_fields(map(labels_of, graphs))
+
+
+def options(case: Case) -> None:
+    tools, fields = _choices(case)
+    ignored, named = [each for each in visit.several("ignore") if each in tools], visit.get("success")
+    with st.popover(f"Leave out tools ({len(ignored):,})" if ignored else "Leave out tools"):
+        markup.line("Tick those that should not count as missing, extra or a habit, such as look-ups.")
+        st.pills(
+            "Tools",
+            tools,
+            selection_mode="multi",
+            label_visibility="collapsed",
+            format_func=plain,
+            **visit.bound("ignore", ignored),
+        )
+    if offered := list(dict.fromkeys([*fields, *filter(None, [named])])):
+        st.selectbox(
+            "Success is by",
+            offered,
+            None,
+            placeholder="Success: the reward",
+            label_visibility="collapsed",
+            width=220,
+            **visit.bound("success", named),
+        )
+
+
+def _open(graph: str) -> None:
+    visit.go("explore", graph=graph, node=None)
+
+
+def _with(trait: Trait) -> None:
+    visit.update(view="runs", trait=f"{trait.kind}:{trait.name or ''}")
+
+
+def all_runs(runs: RunTable) -> None:
+    kind, _, name = (visit.get("trait") or "").partition(":")
+    having = {run.graph for run in runs.runs if (kind, name or None) in run.traits}
+    if having:
+        with markup.row():
+            markup.show("Only runs with: ", tag("b", str(Trait(kind, name or None))))
+            st.button("Show all", on_click=lambda: visit.update(trait=None), type="tertiary")
+    run_table.show("runs", runs, _open, having or None)
+
+
+def compare_button(runs: RunTable, graph: str, key: str = "compare") -> None:
+    if other := counterpart(runs, graph):
+        which = {True: "a successful", False: "a failed", None: "another"}[other.success]
+        if st.button(f"Compare with {which} trial", key=key, icon=":material/difference:"):
+            visit.go("drift", view="compare", other="graphs", graph=graph, node=None, a=graph, b=other.graph)
+
+
+def trials(runs: RunTable) -> None:
+    tasks: dict[int, list[AgentRun]] = {}
+    for run in runs.runs:
+        tasks.setdefault(run.group, []).append(run)
+    listed = [
+        sorted(each, key=lambda run: run.trial if type(run.trial) is int else 0) for each in tasks.values()
+    ]
+    if runs.pass_hat_k:
+        pairs = list(enumerate(zip(runs.pass_hat_k, runs.pass_hat_k_intervals, strict=True), 1))
+        markup.figures(
+            *(
+                (f"{share:.3f}", f"pass^{k} ({low:.2f} to {high:.2f})")
+                for k, (share, (low, high)) in pairs[:5]
+            )
+        )
+        markup.line(
+            "pass^k is the chance that k trials of a task all succeed, with its 95% interval over tasks. ",
+            "; ".join(runs.passes[5:]),
+        )
+    at = visit.place("task", len(listed))
+    at = (
+        next((n for n, each in enumerate(listed) if len({run.success for run in each}) > 1), 0)
+        if at is None
+        else at
+    )
+    left, right = st.columns([5, 4])
+    with left:
+        signs = {True: "✅", False: "❌", None: "❔"}
+        rows = [
+            (
+                each[0].task or clip(each[0].request or each[0].graph, 50),
+                " ".join(signs[run.success] for run in each),
+                sum(bool(run.success) for run in each),
+                len(each),
+            )
+            for each in listed
+        ]
+        table(
+            "tasks",
+            pd.DataFrame(rows, columns=["Task", "Its trials, in order", "Succeeded", "Of"]),
+            lambda row: visit.update(task=str(row)),
+            at,
+            rows=11,
+        )
+    with right, st.container(border=True):
+        _task(runs, listed[at])
+
+
+def _task(runs: RunTable, own: Sequence[AgentRun]) -> None:
+    markup.section(f"Task {own[0].task}" if own[0].task else "The task", clip(own[0].request or "", 200))
+    for number, run in enumerate(own[:_CHARTED]):
+        with markup.row():
+            name = run.graph if run.trial is None else f"Trial {run.trial}"
+            markup.show(
+                tag("b", clip(name, 30)),
+                f" {run_table.SUCCESS[run.success] or ''}, {count(run.calls, 'call')}",
+            )
+            if st.button("Open", key=f"open-{number}", type="tertiary"):
+                _open(run.graph)
+            if not run.success:
+                compare_button(runs, run.graph, f"compare-{number}")
+    if own[_CHARTED:]:
+        markup.line(f"The table of runs has {count(len(own) - _CHARTED, 'more trial')}.")
+
+
+def expected(runs: RunTable) -> None:
+    if not (expecting := sum(run.missing is not None for run in runs.runs)):
+        return markup.info(
+            "These files do not say which calls were expected. The results of tau-bench and tau2 do."
+        )
+    markup.section(
+        "Against the expected calls",
+        f"{count(expecting, 'run')} list them. A call that failed counts as not made.",
+        basis="inferred",
+    )
+    with st.container(horizontal=True):
+        for kind, word in KINDS.items():
+            number = sum(bool(getattr(run, kind)) for run in runs.runs)
+            st.button(
+                f"{word}: {count(number, 'run')}",
+                disabled=not number,
+                on_click=_with,
+                args=(Trait(kind, None),),
+            )
+    rows = [(KINDS[each.kind], each.tool, each.runs, each.calls) for each in runs.mismatches]
+    markup.line("Click a row to list its runs. Each run's missing calls are drawn in its graph.")
+    table(
+        "mismatches",
+        pd.DataFrame(rows, columns=["Kind", "Tool", "Runs", "Calls"]),
+        lambda row: _with(Trait(runs.mismatches[row].kind, runs.mismatches[row].tool)),
+    )
+    return None
+
+
+def failure(runs: RunTable) -> None:
+    found = runs.associations
+    markup.info(statement_on(found), f" {NO_CAUSE}" * bool(found), markup.badge("inferred"))
+    if not found:
+        return
+    headings, rows = association_rows(found)
+    markup.line("Click a row to list its runs.")
+    table(
+        "associations",
+        pd.DataFrame(rows, columns=headings),
+        lambda row: _with(Trait(found[row].kind, found[row].name)),
+        rows=8,
+    )
+    top = found[:_CHARTED]
+    markup.section("Success with and without, and 95% intervals")
+    series = {"With it": [each.with_it for each in top], "Without it": [each.without_it for each in top]}
+    charts.rates(
+        "associations",
+        [each.label for each in top],
+        {name: [(s.rate, s.interval) for s in shares] for name, shares in series.items()},
+    )
