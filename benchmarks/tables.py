@@ -31,7 +31,7 @@ def _write(path: Path, size: int) -> None:
     dice = np.random.default_rng(1)
 
     def picked(*names: str) -> Any:
-        return pd.Categorical.from_codes(dice.integers(0, len(names), size), list(names))
+        return pd.Categorical.from_codes(dice.integers(0, len(names), size), pd.Index(names))
 
     frame = pd.DataFrame(
         {

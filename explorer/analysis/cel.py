@@ -3,6 +3,7 @@
 The library runs it. It does not expose its syntax tree, so the names are read off the tokens.
 """
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -173,3 +174,12 @@ def for_cel(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): for_cel(each) for key, each in value.items()}
     return list(map(for_cel, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def written_name(holder: str, key: str) -> str:
+    """As a rule names an input or an argument."""
+    return (
+        f"{holder}.{key}"
+        if key.isascii() and key.isidentifier()
+        else f"{holder}[{json.dumps(key, ensure_ascii=False)}]"
+    )

@@ -4,6 +4,7 @@ A column is typed as a whole, and a cell that does not fit stays text, so "n/a" 
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -15,7 +16,7 @@ DecimalMark = Literal[".", ","]
 _SIGN, _MONEY = r"[-+\u2212]?", r"[$€£¥]"
 _NUMBERS = {
     mark: re.compile(
-        rf"({_SIGN})(?:{_MONEY}\s?)?({_SIGN})([1-9]\d{{0,2}}(?:[{other}'’ \xa0\u202f]\d{{3}})+|\d{{0,18}})"
+        rf"({_SIGN})(?:{_MONEY}\s?)?({_SIGN})([1-9]\d{{0,2}}(?:[{other}'’ ]\d{{3}})+|\d{{0,18}})"
         rf"((?:\{mark}\d+)?(?:[eE][-+]?\d{{1,2}})?)(?:\s?{_MONEY})?",
         re.ASCII,
     )
@@ -31,7 +32,7 @@ _TRUTHS = {"true": True, "false": False}
 def number_in(cell: str, mark: DecimalMark) -> int | float | None:
     if cell.isascii() and cell.isdecimal() and len(cell) < 19:
         return int(cell)
-    match = _NUMBERS[mark].fullmatch(cell.replace("\xa0", " ")) if len(cell) < 40 else None
+    match = _NUMBERS[mark].fullmatch(unicodedata.normalize("NFKC", cell)) if len(cell) < 40 else None
     if not match or not (match[3] or match[4][:1] == mark):
         return None
     sign = -1 if {match[1], match[2]} & {"-", "\u2212"} else 1
@@ -90,3 +91,8 @@ def _date(cell: str, order: DateOrder | None) -> datetime | None:
         return parse_time(cell, order)
     except ArgumentError:
         return None
+
+
+def plain_spelling(cell: str) -> str:
+    """The same for cells that differ only by a slip in typing."""
+    return unicodedata.normalize("NFKC", cell).casefold().strip().rstrip(".")

@@ -225,19 +225,20 @@ def _even_rows(
 
     *_, body = decode(file.data).split("\n", start)
     names = [str(place) for place in range(len(header.cells))]
-    if body.count('"') % 2 or f'{delimiter} "' in body:
+    is_quoted = '"' in body
+    if is_quoted and (body.count('"') % 2 or f'{delimiter} "' in body):
         return None
     try:
         table = csv.read_csv(
             pa.BufferReader(body.encode()),
             csv.ReadOptions(column_names=names),
-            csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in body, ignore_empty_lines=False),
+            csv.ParseOptions(delimiter=delimiter, newlines_in_values=is_quoted, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
     lines = np.arange(start + 1, start + 1 + len(table))
-    if body.count("\n") + (not body.endswith("\n")) != len(table):
+    if is_quoted and body.count("\n") + (not body.endswith("\n")) != len(table):
         inside = sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
         lines += np.cumsum(inside) - inside
     return table.columns, lines
@@ -305,7 +306,9 @@ def _tidied(
     suspects = np.flatnonzero(odd.to_numpy(zero_copy_only=False))
     keep = np.ones(len(lines), bool)
     cells = (
-        zip(*(trimmed(n).take(suspects).to_pylist() for n in places), strict=True) if len(suspects) else ()
+        zip(*(map(cell_text, columns[n].take(suspects).to_pylist()) for n in places), strict=True)
+        if len(suspects)
+        else ()
     )
     for row, values in zip(suspects, cells, strict=True):
         filled = [value for value in values if value]
@@ -320,7 +323,7 @@ def _tidied(
                 int(lines[row]), f"The row {clip(filled[0], 40)!r} was taken for totals, and is no decision."
             )
     mask = None if keep.all() else pa.array(keep)
-    grid.cells = lambda n: trimmed(places[n]) if mask is None else trimmed(places[n]).filter(mask)
+    grid.cells = lambda n: columns[places[n]] if mask is None else columns[places[n]].filter(mask)
     grid.lines, grid.size = lines[keep], int(keep.sum())
     return grid
 

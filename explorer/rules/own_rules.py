@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Struct
 
-from explorer.analysis.cel import Expression, Fault, for_cel
+from explorer.analysis.cel import Expression, Fault, for_cel, written_name
 from explorer.analysis.conditions import FALSE, TRUE, UNKNOWN, Condition, entry_of
 from explorer.analysis.fields import Fields, distinct, fields_of, text_of
 from explorer.inputs import decode
@@ -171,7 +171,7 @@ def _judge(rule: OwnRule, fields: Fields, rows: np.ndarray, choice: str | None =
 def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding]:
     assert isinstance(rule.when, Condition) and isinstance(rule.require, Condition)
     paths = [*dict.fromkeys([*rule.require.paths, *rule.when.paths])] if len(rows) else []
-    names = [name if holder == "field" else f"{holder}.{name}" for holder, name in paths]
+    names = [name if holder == "field" else written_name(holder, name) for holder, name in paths]
     columns = [fields.column(*path) for path in paths]
     first, numbers = distinct(columns, fields.size, rows)
     opening = (

@@ -5,7 +5,7 @@ from tests.builders.conversations import calls, says, user
 
 def trial(task, number, reward, *made, expects=None, **more):
     """Each call is a tool, its arguments, and optionally its result."""
-    messages = [user(f"Cancel my trip {task}.")]
+    messages = user(f"Cancel my trip {task}.")
     for place, (tool, given, *result) in enumerate(made):
         messages += calls(tool, *(result or ["ok"]), f"c{place}", **given)
     about = (
@@ -15,7 +15,7 @@ def trial(task, number, reward, *made, expects=None, **more):
         "task_id": task,
         "trial": number,
         "reward": reward,
-        "traj": [*messages, says("Done.")],
+        "traj": [*messages, *says("Done.")],
         "info": {"task": about},
     } | more
 

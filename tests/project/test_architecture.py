@@ -65,4 +65,10 @@ def test_the_tests_have_the_packages_folders():
     def folders(root):
         return {path.parent.name for path in root.glob("*/__init__.py")}
 
-    assert folders(PACKAGE) == folders(ROOT / "tests") - {"browser", "builders", "project", "released"}
+    assert folders(PACKAGE) == folders(ROOT / "tests") - {
+        "browser",
+        "builders",
+        "makers",
+        "project",
+        "released",
+    }

@@ -182,7 +182,7 @@ def test_not_even_a_host_that_turns_warnings_into_errors_is_failed(tmp_path, cap
 def test_the_schemas_are_those_of_the_types():
     assert {
         path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*.json")
-    } == generate()
+    } == json.loads(json.dumps(generate()))
 
 
 def test_what_we_write_keeps_to_the_schemas_and_carries_a_version():

@@ -219,15 +219,15 @@ WORKBOOK = zipped({"[Content_Types].xml": "<Types/>", "xl/workbook.xml": "<workb
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (WORKBOOK, "Excel workbook. Save the sheet as CSV"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save the sheet as CSV"),
+        (WORKBOOK, "cannot be read"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "If it has a password"),
         ("text;category\nLost card;cards\n", "table with the columns: text, category"),
         ("id,question,decision\n", "no row with a decision"),
     ],
     ids=["xlsx", "xls", "other table", "header alone"],
 )
 def test_what_is_not_a_decision_table_is_named(content, said):
-    with pytest.raises(InputError, match=f"(?s)table.csv.*{said}.*Supported: .*CSV"):
+    with pytest.raises(InputError, match=f"(?s)table.csv.*{said}"):
         opened(content)
 
 

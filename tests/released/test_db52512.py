@@ -39,7 +39,7 @@ def workspace(home, tmp_path, monkeypatch):
     return Workspace(Path("workspace").absolute())
 
 
-LATER_COMMANDS = ("sources", "ablate")
+LATER_COMMANDS = ("sources", "ablate", "runs", "rates", "alike", "sample")
 CORRECTED = {
     "explain case/otlp.json --node 00000000000000a5": ("where",),
     "state-at case --at 2026-03-03 --since 2026-03-01 --review": ("snapshot", "changes"),

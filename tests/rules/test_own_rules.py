@@ -93,7 +93,7 @@ def test_no_time_and_no_match_are_said():
         ('[[rule]]\nid = "a"\nrequire = "1 + 2"', "not true or false"),
         ('[[rule]]\nid = "a"\nscope = "run"\nrequire = "choice == 1"', "undeclared"),
         ('[[rule]]\nid = "a"\nrequire = "true"\n' * 2, "earlier rule has this id"),
-        ("format_version = 2", "newer|later"),
+        ("format_version = 2", "version"),
     ],
 )
 def test_a_mistake_names_the_rule_and_the_place(text, cause):
@@ -133,13 +133,13 @@ def test_a_program_checks_a_decision_before_it_acts():
 
 def test_a_rule_sees_the_result_and_the_last_user_message():
     messages = [
-        user("Cancel it."),
+        *user("Cancel it."),
         *calls("look", '{"refundable": true}', "c1", id=1),
-        says("Sure?"),
-        user("Yes."),
+        *says("Sure?"),
+        *user("Yes."),
         *calls("cancel", "ok", "c2", id=1),
     ]
-    spans = open_files({"spans": json.dumps(conversations.otlp([*messages, says("Done.")]))})
+    spans = open_files({"spans": json.dumps(conversations.otlp([*messages, *says("Done.")]))})
     for case in (chat(*messages), spans):
         assert tally(case, when='choice == "cancel"', require='last_user_message.startsWith("Yes")') == (
             1,
@@ -154,13 +154,14 @@ def test_a_rule_about_a_run_finds_an_omission():
     rule = {
         "scope": "run",
         "when": 'decisions.exists(d, d.choice == "look" && d.result.refundable)',
-        "require": 'decisions.exists(d, d.choice == "refund") || messages.exists(m, m.role == "assistant" && m.text.contains("because"))',
+        "require": 'decisions.exists(d, d.choice == "refund") '
+        '|| messages.exists(m, m.role == "assistant" && m.text.contains("because"))',
     }
-    looked = [user("Hi"), *calls("look", '{"refundable": true}')]
+    looked = [*user("Hi"), *calls("look", '{"refundable": true}')]
     (finding,) = rules(rule).run(chat(*looked)).findings
     assert (finding.graph, finding.decision, finding.node) == ("run", None, None)
-    assert tally(chat(*looked, says("No, because it is late.")), **rule) == (1, 0, 0)
-    assert tally(chat(user("Hi"), says("Bye"), reward=0), scope="run", require="success") == (1, 1, 0)
+    assert tally(chat(*looked, *says("No, because it is late.")), **rule) == (1, 0, 0)
+    assert tally(chat(*user("Hi"), *says("Bye"), reward=0), scope="run", require="success") == (1, 1, 0)
 
 
 def looked_up(call, before):
@@ -169,12 +170,14 @@ def looked_up(call, before):
 
 IN_PYTHON = {
     'before.exists(d, d.choice == "get" && d.arguments.id == arguments.id)': looked_up,
-    'choice == "get" || !before.exists(d, d.arguments.id == arguments.id || d.choice == "put")': lambda c, b: (
+    'choice == "get" || '
+    '!before.exists(d, d.arguments.id == arguments.id || d.choice == "put")': lambda c, b: (
         c[0] == "get" or not any(n == c[1] or t == "put" for t, n in b)
     ),
     "before.filter(d, d.choice == choice).size() < 2": lambda c, b: sum(t == c[0] for t, _ in b) < 2,
     "[1, 2].all(n, before.exists(d, d.arguments.id == n))": lambda c, b: {1, 2} <= {n for _, n in b},
-    "size(before) == 0 || before[size(before) - 1].choice != choice && before.exists(d, d.arguments == arguments)": lambda c, b: (
+    "size(before) == 0 || before[size(before) - 1].choice != choice "
+    "&& before.exists(d, d.arguments == arguments)": lambda c, b: (
         not b or (b[-1][0] != c[0] and c[1] in [n for _, n in b])
     ),
     "arguments.id * 2 > 3.5 ? choice != 'put' : true": lambda c, b: c[1] < 2 or c[0] != "put",

@@ -10,7 +10,7 @@ def test_a_trace_without_decisions_says_so_on_every_page(app):
     app.sees("1 of 1 step")
     for page in ("Drift", "Timeline", "Precedents", "Patterns"):
         app.go(page)
-    app.sees("These traces hold no decisions")
+    app.sees("This case holds no decisions")
 
 
 def test_patterns_link_to_evidence_and_the_workspace_opens_as_a_case(app):

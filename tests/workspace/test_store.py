@@ -43,7 +43,7 @@ def test_a_manifest_of_version_1_opens_and_a_newer_one_is_refused(home):
     path = home / "cases" / "0163aa203d4c83dd902d.json"
     path.write_text(text)
     assert Workspace(home).manifest(path.stem).files[0].name == "a"
-    path.write_text(text.replace('version": 1', 'version": 2'))
+    path.write_text(text.replace('version": 1', 'version": 3'))
     with pytest.raises(WorkspaceError, match="newer release"):
         Workspace(home).manifest(path.stem)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from explorer.errors import ArgumentError
-from explorer.inputs.cell_types import DecimalMark, decimal_marks, order_of_dates, typed
+from explorer.inputs.cell_types import DecimalMark, decimal_marks, order_of_dates, plain_spelling, typed
 from explorer.inputs.grids import Grid, cell_text, folded
 from explorer.limits import LIMITS
 from explorer.model.columns import Coded, Columns, coded
@@ -51,6 +51,7 @@ class Table:
                 {(self.roles["choice"], True): Coded(choices.codes[rows], choices.values)},
             )
         self.size = grid.size if self.rows is None else len(self.rows)
+        self._report_twins(choices.values)
         self.mark = self._decimal_mark()
         self.dated = self._count_dated()
         if "id" in self.roles and self.size <= LIMITS.rows_compared:
@@ -82,6 +83,18 @@ class Table:
             else self.grid.cells(place).take(wanted)
         )
         return list(map(cell_text, _plain(found)))
+
+    def _report_twins(self, choices: Sequence[str | None]) -> None:
+        """A slip in typing splits one answer in two, and a rule about one would miss the other."""
+        spellings: dict[str, list[str]] = {}
+        for choice in filter(None, choices):
+            spellings.setdefault(plain_spelling(choice), []).append(repr(clip(choice, 40)))
+        for twins in (twins for twins in spellings.values() if twins[1:]):
+            self.grid.note(
+                None,
+                f"{self.roles['choice']!r} has {listing(twins)}, which are kept apart. If they mean the "
+                "same, spell them alike.",
+            )
 
     def _decimal_mark(self) -> DecimalMark:
         if self.grid.delimiter is None:
@@ -118,6 +131,8 @@ class Table:
     @cached_property
     def _times(self) -> Any:
         cells, kind = self._cells(self.roles["time"]), pa.timestamp("us", "UTC")
+        if pa.types.is_string(cells.type) and pc.any(empty := pc.equal(cells, "")).as_py():
+            cells = pc.if_else(empty, None, cells)
         if pa.types.is_temporal(cells.type) or pa.types.is_string(cells.type):
             for stated in (pa.timestamp("us"), kind):
                 with suppress(pa.ArrowException):
@@ -152,6 +167,7 @@ class Table:
         cells = self._cells(self.roles["id"])
         cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+        cells = pc.utf8_trim_whitespace(cells) if is_text else cells
         if (
             len(pc.unique(cells)) == self.size
             and not cells.null_count
@@ -229,6 +245,9 @@ class Table:
                     )
             else:
                 values = list(map(_native, cells))
+            if any(type(value) is float for value in values):
+                # One type for the column, as CEL does no arithmetic across the two.
+                values = [float(value) if type(value) is int else value for value in values]
             # " a" and "a" are one value, and so are 1.5 and 1.50.
             merged = coded(values)
             self._built[name, as_written] = (

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, cast
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from msgspec.structs import replace
 
 from explorer.inputs import BadItem, InputFile, Item, Keys, Reading, file_format
+from explorer.inputs.cell_types import plain_spelling
 from explorer.inputs.csv_rows import (
     DELIMITERS,
     SEP_LINE,
@@ -187,8 +187,7 @@ class _Table(RecordFile):
             spellings: dict[str, dict[str, int]] = {}
             for item in items:
                 if text := item.value.get(key):
-                    plain = unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")
-                    spellings.setdefault(plain, {}).setdefault(text, item.line)
+                    spellings.setdefault(plain_spelling(text), {}).setdefault(text, item.line)
             for twins in (twins for twins in spellings.values() if len(twins) > 1):
                 names = listing(repr(clip(text, 40)) for text in twins)
                 message = (

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from explorer.analysis.cel import written_name
 from explorer.analysis.fields import fields_of, text_of
 from explorer.errors import ExplorerError
 from explorer.inputs import decode
@@ -40,13 +41,7 @@ def _names(case: Case) -> list[tuple[str, str]]:
     ]
     for kind, name in [*own[:1], *((holder, name) for name in fields.input_names[:_NAMES]), *own[1:]]:
         values = [value for value in fields.column(kind, name).values[:50] if value is not None]
-        written = (
-            name
-            if kind == "field"
-            else f"{kind}.{name}"
-            if name.isascii() and name.isidentifier()
-            else f"{kind}[{json.dumps(name, ensure_ascii=False)}]"
-        )
+        written = name if kind == "field" else written_name(kind, name)
         if values:
             rows.append(
                 (written, ", ".join(map(_literal, values[:_EXAMPLES])) + ", …" * bool(values[_EXAMPLES:]))

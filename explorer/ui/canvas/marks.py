@@ -74,3 +74,4 @@ VALIDITY = {
     "expired": Mark("✖", "expired", RED, "past its validUntil"),
     "not_yet_valid": Mark("…", "not yet valid", ORANGE, "before its validFrom"),
 }
+RULE_BROKEN = Mark("!", "breaks a rule", ORANGE, "one of your own rules", True)

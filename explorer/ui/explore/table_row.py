@@ -9,7 +9,7 @@ from explorer.ui.canvas.marks import Marks
 from explorer.ui.widgets import controls, markup, muted, tag, value
 from .view import View
 
-_VALUES_DRAWN, _PRECEDENTS_DRAWN, _DIFFERENCES = 4, 3, 5
+_VALUES_DRAWN, _PRECEDENTS_DRAWN, _DIFFERENCES = 3, 3, 5
 
 
 @per_case
@@ -58,6 +58,10 @@ def draw(case: Case, key: str, graph: Graph, selected: Ref | None, marks: Marks)
     )
 
 
+def _shown(cell: object) -> str | None:
+    return (text_of(cell) or "").removesuffix("T00:00:00Z") or None
+
+
 def neighbours(case: Case, ref: Ref) -> None:
     def differences(each: Neighbour) -> object:
         pairs = list(each.differences.items())
@@ -65,8 +69,8 @@ def neighbours(case: Case, ref: Ref) -> None:
             tag(
                 "div",
                 f"{name}: ",
-                tag("b", value(text_of(theirs), "empty")),
-                muted(f" (here {clip(text_of(own) or 'empty', 40)})"),
+                value(_shown(theirs), "empty"),
+                muted(f" (here {clip(_shown(own) or 'empty', 40)})"),
             )
             for name, (own, theirs) in pairs[:_DIFFERENCES]
         ]
@@ -75,22 +79,20 @@ def neighbours(case: Case, ref: Ref) -> None:
             if pairs[_DIFFERENCES:]
             else None
         )
-        return tag("div", *told, more) if pairs else "Nothing"
+        return tag("div", *told, more) if pairs else tag("div", "No value differs.")
 
     own = case.node(ref).choice
-    rows = [
-        (
-            each.ref.node,
-            each.choice if each.choice == own else tag("b", f"≠ {each.choice}"),
+    blocks = [
+        tag(
+            "div",
+            tag("b", f"{'=' if each.choice == own else '≠'} {each.choice}"),
+            muted(f" in {each.ref.node}"),
             differences(each),
+            style="dx-neighbour",
         )
         for each in nearest(case, ref)
     ]
-    said = (
-        markup.grid(("Decision", "Answer", "What differs"), rows)
-        if rows
-        else muted("No earlier decision answers this question.")
-    )
+    said = tag("div", *blocks) if blocks else muted("No earlier decision answers this question.")
     markup.section("Nearest precedents", said, basis="inferred")
 
 

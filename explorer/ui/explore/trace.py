@@ -1,7 +1,7 @@
 """How a trace is shown: its decisions, with the plumbing folded away until it is asked for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import msgspec
 import streamlit as st
@@ -14,7 +14,7 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.graph import TraceGraph, traces_among
 from explorer.traces.sources.statement import describe_unsourced
 from explorer.ui import canvas, visit
-from explorer.ui.canvas.marks import Mark
+from explorer.ui.canvas.marks import RULE_BROKEN, Mark
 from explorer.ui.runs.views import compare_button
 from explorer.ui.widgets import badge, controls, decision_table, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
@@ -54,7 +54,7 @@ class TraceView(View[TraceGraph]):
             picked = trace_values.chosen(graph, selected)
             drawn, said = st.columns([5, 4]) if talked else (st.container(), st.container())
             with drawn:
-                self._draw(traces_among(graphs), selected, picked)
+                self._draw(traces_among(graphs), selected, picked, assessment.broken_rules)
             if talked:
                 with said:
                     trace_conversation.show(graph, selected, picked)
@@ -65,7 +65,13 @@ class TraceView(View[TraceGraph]):
                 compare_button(assessment.runs, graph.id)
             return self.inspect(selected, assessment)
 
-    def _draw(self, graphs: Sequence[TraceGraph], selected: Ref | None, picked: Chosen | None) -> None:
+    def _draw(
+        self,
+        graphs: Sequence[TraceGraph],
+        selected: Ref | None,
+        picked: Chosen | None,
+        broken: Container[Ref],
+    ) -> None:
         if not self.graph.decisions:
             markup.info(
                 "This trace holds no decisions: no tool call, branch, retry, delegation or failure. "
@@ -91,7 +97,7 @@ class TraceView(View[TraceGraph]):
                 lit=trace_values.lit_by(self.graph, selected, picked) if flow else _path(self.case, selected),
                 dim=False,
                 flow=flow,
-                marks=self._mark,
+                marks=lambda ref: RULE_BROKEN if ref in broken else self._mark(ref),
             )
 
     def _mark(self, ref: Ref) -> Mark | None:

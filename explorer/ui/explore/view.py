@@ -6,7 +6,7 @@ import streamlit as st
 
 from explorer.model import Case, Graph, Ref
 from explorer.ui import visit
-from explorer.ui.canvas.marks import Marks
+from explorer.ui.canvas.marks import RULE_BROKEN, Marks
 from explorer.ui.widgets import decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from . import neighbourhood
@@ -29,7 +29,8 @@ class View(Generic[AnyGraph]):
         with right, st.container(border=True, key="inspector"):
             self.inspect(selected, assessment)
         with left:
-            self.draw(selected, integrity_marks.warning_marks(assessment))
+            warned, broken = integrity_marks.warning_marks(assessment), assessment.broken_rules
+            self.draw(selected, lambda ref: warned(ref) or (RULE_BROKEN if ref in broken else None))
             decision_table.show(self.case)
 
     def draw(self, selected: Ref | None, marks: Marks) -> None:
@@ -42,6 +43,8 @@ class View(Generic[AnyGraph]):
         markup.show(inspector.headline(self.graph, node))
         self.particulars(ref)
         integrity_marks.in_inspector(assessment, ref)
+        for finding in assessment.broken_rules.get(ref, ()):
+            markup.warning(finding.message)
         for finding in self.case.findings:
             if (finding.subject, finding.file, finding.line) == (node.id, node.file, node.line):
                 markup.warning(finding.message)

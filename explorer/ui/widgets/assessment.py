@@ -62,6 +62,15 @@ def _runs(case: Case, rules: str | None, options: RunOptions, is_due: bool) -> R
     return run_table(case, findings, frozenset(options.ignore_tools), options.success)
 
 
+@per_case
+def _broken_rules(case: Case, rules: str) -> dict[Ref, list[Finding]]:
+    broken: dict[Ref, list[Finding]] = {}
+    for finding in _audit(case, rules).findings:
+        if finding.ref and (finding.rule or finding.rules):
+            broken.setdefault(finding.ref, []).append(finding)
+    return broken
+
+
 def run_options() -> RunOptions:
     return RunOptions(tuple(visit.several("ignore")), visit.get("success"))
 
@@ -133,6 +142,10 @@ class Assessment:
     @property
     def audit(self) -> Audit:
         return _audit(self.reviewed, self.rules)
+
+    @cached_property
+    def broken_rules(self) -> dict[Ref, list[Finding]]:
+        return _broken_rules(self.reviewed, self.rules) if self.rules and self.is_due else {}
 
     @property
     def runs(self) -> RunTable:
