@@ -3,7 +3,8 @@
 import streamlit as st
 
 from explorer.ui import shell
-from explorer.ui.audit import downloads, integrity_panels, review_forms, rule_editor, sample_queue, workbench
+from explorer.ui.audit import downloads, integrity_panels, review_writer, rule_editor, sample_queue, workbench
+from explorer.ui.open import whats_new
 from explorer.ui.widgets import controls
 from explorer.ui.widgets.assessment import Assessment
 
@@ -21,10 +22,12 @@ opened = shell.enter_with_case("Can this record be trusted?")
 assessment = Assessment(opened)
 with st.container():
     assessment.make_due()
+    assessment.remember()
+    whats_new.ask_if_in_doubt(assessment)
     integrity_panels.verdict(assessment)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     view = controls.view_switch(VIEWS)
-    review_forms.name_box()
+    review_writer.name_box()
 
 match view:
     case "integrity":

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from explorer.ui import entrance, shell, visit
-from explorer.ui.open import column_form, contents, demo_cards, overview
+from explorer.ui.open import column_form, contents, demo_cards, overview, stored_uploads, whats_new
 from explorer.ui.widgets import uploads
+from explorer.ui.widgets.assessment import Assessment
 
 shell.enter()
 shell.heading("Decision Explorer", f"{entrance.whereabouts()} · times are UTC")
@@ -26,9 +27,13 @@ with st.container(), shell.errors_shown():
     elif opened := visit.open_case():
         with st.container():
             shell.warn_if_stale(opened)
+            assessment = Assessment(opened)
+            whats_new.ask_if_in_doubt(assessment)
+            whats_new.show(assessment)
         with st.container(border=True):
             contents.show(opened)
         overview.show(opened)
-uploads.recent_uploads()
+        assessment.remember()
+stored_uploads.show()
 uploads.ingested_button()
 demo_cards.show()

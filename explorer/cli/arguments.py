@@ -19,7 +19,9 @@ from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
 from explorer.rules.own_rules import Rules
-from explorer.workspace.ledger import Ledger, Review
+from explorer.workspace.ledger import Review
+from explorer.workspace.library import place_of
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 from .output import progress, tell, warn
 
@@ -148,11 +150,27 @@ def announce(plan: Plan, times: int = 1, controls: bool = False) -> None:
 
 
 def review_of(arguments: Namespace, case: Case) -> Review:
-    review = Ledger(Workspace(default_home()), case).read() if arguments.review else Review()
-    if arguments.review and not review.entries:
-        warn("the workspace has no review of exactly these files.")
+    if not arguments.review:
+        return Review()
+    review = (source := source_review(arguments, case)).read()
+    if not review.entries:
+        warn("the workspace has no review of these files.")
     warn(*review.breaks)
+    warn_of_doubts(source)
     return review
+
+
+def source_review(arguments: Namespace, case: Case) -> SourceReview:
+    return SourceReview(Workspace(default_home()), case, place=place_of(arguments.paths))
+
+
+def warn_of_doubts(source: SourceReview) -> None:
+    for version, entries in source.doubts()[:1]:
+        warn(
+            f"these files may continue {version}, but share too little with it to tell. Its "
+            f"{count(entries, 'review entry is', 'review entries are')} left out. Answer with "
+            "`review --same-log yes` or `no`."
+        )
 
 
 def assignments(flag: str, shape: str, values: Iterable[str]) -> dict[str, str]:

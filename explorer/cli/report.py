@@ -47,6 +47,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = command(commands, "export", _export)
     parser.add_argument("--to", required=True, choices=list(EXPORTS))
+    parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
     parser.add_run_options()
     parser.add_output()
 
@@ -138,7 +139,7 @@ def _export(arguments: Namespace) -> None:
     case = open_case(arguments)
     has_options = arguments.ignore_tool or arguments.success
     runs = list_runs(case, arguments.ignore_tool, success=arguments.success) if has_options else None
-    save(arguments.output, export.write(case, runs))
+    save(arguments.output, export.of(case, runs, review_of(arguments, case).entries))
     if verify_chain(case).verdict == "broken":
         warn("these files are broken, and an export does not mend that. See `verify`.")
     if arguments.json:

@@ -13,17 +13,18 @@ from explorer.evaluation.runs import RunOptions, run_table
 from explorer.model import Case, Finding, Ref
 from explorer.phrases import as_text, count, listing
 from explorer.review.entries import Entry, PinnedGroups, PinnedRates, SampleAct
-from explorer.review.overlay import error_rate_of, gravest, verdicts
+from explorer.review.overlay import error_rate_of, gravest, sample_of, standing, verdicts
 from explorer.traces.graph import traces_among
 from .drift_results import Section
 
 
 def kept_analyses(case: Case, review: Sequence[Entry]) -> Iterator[Section]:
     given = verdicts(case, review)
-    for entry in {entry.act: entry for entry in review}.values():
+    for entry in {entry.act: entry for entry in standing(review)}.values():
         act, title = entry.act, entry.wording
         try:
             if isinstance(act, SampleAct):
+                act = SampleAct(sample_of(entry, act.drawn))
                 refs = [(Ref(each.graph, each.id), each.stratum or "") for each in act.drawn.decisions]
                 rows = [
                     [ref.node, ref.graph, stratum, gravest(given[ref]) if ref in given else "not judged"]

@@ -1,14 +1,19 @@
 """The formats that a case can be exported to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.formats.exported_case import OriginalsChecked, StoredBreak, case_as_jsonl
+from explorer.errors import ArgumentError
+from explorer.evaluation.runs import RunTable
+from explorer.formats.exported_case import OriginalsChecked, ReviewLine, StoredBreak, case_as_jsonl
 from explorer.integrity.verification import verify_chain
-from explorer.model import Case
+from explorer.model import Case, Ref
 from explorer.model.lines import carry
+from explorer.review.entries import Entry
+from explorer.review.overlay import ref_of, retracted, state_of, with_review
 from .frames import as_parquet, decisions_frame, runs_as_csv, runs_frame
 from .prov_json import case_as_prov
+from .review_columns import REVIEW_COLUMNS, remarks_on
 from .tables import decisions_as_csv
 
 
@@ -17,15 +22,42 @@ class Export(NamedTuple):
     file_name: str
     holds: str
     write: Callable[..., bytes]
-    """Takes the case, and optionally its runs."""
+    """Takes the case, and optionally its runs and its review."""
     of_runs: bool = False
 
+    def of(self, case: Case, runs: RunTable | None, review: Sequence[Entry] = ()) -> bytes:
+        if review and self.of_runs:
+            raise ArgumentError("A review is about decisions, and no part of a table of runs. Leave it out.")
+        return self.write(case, runs, review) if review else self.write(case, runs)
 
-def as_jsonl(case: Case) -> bytes:
+
+def as_jsonl(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
     result = verify_chain(case)
     breaks = [carry(finding, StoredBreak) for finding in result.findings if finding.breaks]
     altered = [(each.graph, each.node) for each in result.affected if each.altered]
-    return case_as_jsonl(case, OriginalsChecked(breaks, altered, verifiable=not result.unverifiable))
+    gone, lines = retracted(review), []
+    for entry in review:
+        graph, node = ref_of(case, entry) or entry.subject
+        state = state_of(entry, entry.hash in gone)
+        lines.append(carry(entry, ReviewLine, graph=graph, node=node, text=entry.wording, state=state))
+    checked = OriginalsChecked(breaks, altered, verifiable=not result.unverifiable)
+    return case_as_jsonl(with_review(case, review), checked, lines)
+
+
+def _as_csv(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
+    return decisions_as_csv(case, runs, remarks_on(case, review))
+
+
+def _as_parquet(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
+    frame, remarks = decisions_frame(case, runs), remarks_on(case, review)
+    for column in REVIEW_COLUMNS if review else ():
+        refs = (Ref(graph.id, node) for graph in case.graphs.values() for node in graph.decision_ids)
+        frame[column] = [remarks.get(ref, {}).get(column) for ref in refs]
+    return as_parquet(frame)
+
+
+def _as_prov(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
+    return case_as_prov(with_review(case, review), remarks_on(case, review))
 
 
 EXPORTS = {
@@ -33,19 +65,19 @@ EXPORTS = {
         "Case as JSON Lines",
         "case.jsonl",
         "Every node, edge, event and snapshot. It opens here again.",
-        lambda case, runs=None: as_jsonl(case),
+        as_jsonl,
     ),
     "csv": Export(
         "Decisions as CSV",
         "decisions.csv",
         "One row a decision. Other nodes and snapshots are left out.",
-        decisions_as_csv,
+        _as_csv,
     ),
     "parquet": Export(
         "Decisions as Parquet",
         "decisions.parquet",
         "One row a decision, with its inputs or arguments and its run's success.",
-        lambda case, runs=None: as_parquet(decisions_frame(case, runs)),
+        _as_parquet,
     ),
     "runs-csv": Export(
         "Runs as CSV", "runs.csv", "One row a run, with its success and its mismatches.", runs_as_csv, True
@@ -61,6 +93,6 @@ EXPORTS = {
         "Graph as PROV-JSON",
         "graph.prov.json",
         "Nodes, edges, agents and tombstones. Snapshots are left out.",
-        lambda case, runs=None: case_as_prov(case),
+        _as_prov,
     ),
 }

@@ -11,8 +11,10 @@ from typing import Any
 from urllib.parse import quote
 
 from explorer.inputs import printable
-from explorer.model import Case, Edge, Graph, Node, tombstoned
+from explorer.model import Case, Edge, Graph, Node, Ref, tombstoned
+from explorer.review.overlay import REVIEW
 from explorer.times import format_time
+from .review_columns import Remarks
 
 PROV_VERSION = 1
 
@@ -35,7 +37,7 @@ class _Document:
             key: value for key, value in attributes.items() if value is not None
         }
 
-    def node(self, graph: Graph, node: Node) -> None:
+    def node(self, graph: Graph, node: Node, said: dict[str, str]) -> None:
         entity, activity = _name("node", graph.id, node.id), _name("deciding", graph.id, node.id)
         time, call = node.timestamp and format_time(node.timestamp), node.call
         facts = {
@@ -54,7 +56,7 @@ class _Document:
             "dx:line": node.line,
             "dx:schema_version": PROV_VERSION,
         }
-        self.add("entity", entity, facts)
+        self.add("entity", entity, facts | {f"dx:{name}": text for name, text in said.items()})
         if not node.is_decision:
             return
         how = {"dx:provider": call.provider, "dx:seed": call.seed}
@@ -71,6 +73,7 @@ class _Document:
     def edge(self, graph: Graph, edge: Edge) -> None:
         source, target = (_name("node", graph.id, end) for end in (edge.source, edge.target))
         facts = {"dx:type": edge.type, "dx:time": edge.timestamp and format_time(edge.timestamp)}
+        facts["dx:origin"] = "supplied" if edge.basis == "supplied" else None
         if edge.explains:
             self.add(
                 "wasDerivedFrom", None, {"prov:generatedEntity": target, "prov:usedEntity": source} | facts
@@ -85,11 +88,11 @@ class _Document:
         self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
 
 
-def case_as_prov(case: Case) -> bytes:
+def case_as_prov(case: Case, remarks: Remarks | None = None) -> bytes:
     document = _Document()
     for graph in case.graphs.values():
         for node in graph.nodes.values():
-            document.node(graph, node)
+            document.node(graph, node, (remarks or {}).get(Ref(graph.id, node.id), {}))
         for edge in graph.edges:
             document.edge(graph, edge)
     for ref, stone in tombstoned(case).items():
@@ -97,6 +100,7 @@ def case_as_prov(case: Case) -> bytes:
             "prov:time": stone.at and format_time(stone.at),
             "dx:by": stone.by,
             "dx:reason": stone.reason,
+            "dx:origin": "supplied" if stone.file.endswith(REVIEW) else None,
         }
         document.add("wasInvalidatedBy", None, {"prov:entity": _name("node", *ref)} | facts)
     return printable(json.dumps(document.sections, ensure_ascii=False, indent=1) + "\n").encode()

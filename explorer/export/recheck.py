@@ -24,6 +24,8 @@ from explorer.model import Case, Progress, unwatched
 from explorer.phrases import as_text, clip, count, listing
 from explorer.providers.functions import Provider
 from explorer.review.entries import breaks_in
+from explorer.review.overlay import placed
+from explorer.review.recognition import Finder
 from explorer.rules.audit import titles
 from explorer.rules.own_rules import Rules
 from .corrections import corrections_between, drop_additions
@@ -60,7 +62,17 @@ def recheck(
     _check_what_it_carries(report, result)
     rules = Rules(report.rules, f"{os.fspath(path)}: its rules") if report.rules else None
     result.taken_as_given.extend(["That the rules in the report are the policy."] * bool(rules))
-    now = results_of(case, report.checkpoint, report.review, report.checks, rules, report.run_options)
+    finder = Finder(case)
+    review = [placed(finder, entry) for entry in report.review]
+    for was_placed, entry in zip(report.review, review, strict=True):
+        if entry != was_placed:
+            message = (
+                f"Review entry {entry.id} is about another record, or state of one, than the report says."
+            )
+            result.differences.append(Difference("review", "review", message))
+    if any(entry.carried for entry in review):
+        result.taken_as_given.append("What reviewers saw in other versions, and that those are of this log.")
+    now = results_of(case, report.checkpoint, review, report.checks, rules, report.run_options)
     if later := [title for kind, title in titles().items() if kind not in report.checks]:
         result.not_rechecked.append(
             f"Checks that are newer than the report: {'; '.join(later)}. See `audit`."
@@ -151,7 +163,7 @@ def _check_what_it_carries(report: Report, result: Recheck) -> None:
     if report.review:
         known = set(report.review_breaks)
         for message in breaks_in(report.review, report.results.digest):
-            if message not in known:
+            if not any(each.startswith(message) for each in known):
                 result.differences.append(Difference("review", "review", message))
         result.taken_as_given.append(
             f"Who wrote the {count(len(report.review), 'review entry', 'review entries')}, and that none "

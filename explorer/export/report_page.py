@@ -14,7 +14,8 @@ from explorer.errors import InputError, check_version
 from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place
-from explorer.review.overlay import gravest
+from explorer.review.entries import OnNode
+from explorer.review.overlay import gravest, retracted, state_of
 from explorer.rules.audit import title_of_kind
 from explorer.times import describe_time
 from .report import REPORT_VERSION, Report
@@ -44,7 +45,20 @@ def _template() -> jinja2.Template:
 def render(report: Report) -> str:
     # Without a "<", no text from a file can end the element that holds the data.
     data = printable(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":")))
-    page = _template().render(report=report, results=report.results, data=data.replace("<", "\\u003c"))
+    gone = retracted(report.review)
+    states = {entry.hash: state_of(entry, entry.hash in gone) for entry in report.review}
+    subjects = {
+        e.hash: (e.carried and isinstance(e.act, OnNode) and e.carried.places and e.carried.places[0][1])
+        or e.subject
+        for e in report.review
+    }
+    page = _template().render(
+        report=report,
+        results=report.results,
+        states=states,
+        subjects=subjects,
+        data=data.replace("<", "\\u003c"),
+    )
     return printable(re.sub(r"\r+\n|\r", "\n", page)) + "\n"
 
 

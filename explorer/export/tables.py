@@ -17,10 +17,11 @@ from typing import Any
 
 from explorer.evaluation.runs import RunTable
 from explorer.inputs import printable
-from explorer.model import EVIDENCE, Case, Graph, Node
+from explorer.model import EVIDENCE, Case, Graph, Node, Ref
 from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA
 from explorer.records.record import KEYS, SCHEMA_VERSION
 from explorer.times import format_time
+from .review_columns import Remarks
 
 _COLUMNS = ("graph_id", *(key for key in KEYS if key not in ("schema_version", "graph_id")))
 _JSON_COLUMNS = ("provider_fingerprint", "chain")
@@ -49,14 +50,15 @@ def table_as_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> by
     return printable(text.getvalue()).encode("utf-8-sig")
 
 
-def decisions_as_csv(case: Case, table: RunTable | None = None) -> bytes:
+def decisions_as_csv(case: Case, table: RunTable | None = None, remarks: Remarks | None = None) -> bytes:
     """A row for each decision, with the keys of a record as columns, and then any further keys."""
     known = {run.graph: run.success for run in table.runs} if table else {}
     rows = []
     for graph in case.graphs.values():
         success = known.get(graph.id, graph.success)
         for node, facts in zip(graph.decisions, graph.facts(), strict=True):
-            further = {"arguments": facts.arguments or None, "success": success}
+            further: dict[str, Any] = {"arguments": facts.arguments or None, "success": success}
+            further |= (remarks or {}).get(Ref(graph.id, node.id), {})
             rows.append(
                 _row(graph, node) | {key: value for key, value in further.items() if value is not None}
             )

@@ -6,8 +6,9 @@ What is read names its original file as a member of the export, such as `case.js
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -17,12 +18,13 @@ from explorer.event_logs.lines import EventLine
 from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, printable, scalar_text
 from explorer.model import Case, ChainEntry, Edge, Finding, Graph, Node, Problem, Snapshot, Tombstone
 from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, carry
-from explorer.phrases import as_text, clip
+from explorer.phrases import as_text, clip, count
 from explorer.records.record import GraphRecord
 from explorer.traces.lines import StepLine, TraceLine
 from .kinds import KINDS
 
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
+"""It adds a review. An export without one is still version 1."""
 
 
 class StoredEntry(Struct, frozen=True):
@@ -110,6 +112,20 @@ class ProblemLine(Line, frozen=True, kw_only=True, tag="problem"):
     stands_for: Annotated[int, Meta(ge=1)] = 1
 
 
+class ReviewLine(Line, frozen=True, kw_only=True, tag="review entry"):
+    """Supplied by a reviewer, and no part of the originals."""
+
+    graph: str | None
+    node: str | None
+    kind: str
+    text: str
+    reviewer: str
+    at: Time
+    hash: str
+    state: str | None
+    """Why it does not count."""
+
+
 class EndLine(Line, frozen=True, kw_only=True, tag="end"):
     sha256: Annotated[str, Meta(description="Over the earlier lines, each as JSON with sorted keys")]
 
@@ -127,6 +143,7 @@ AnyLine = (
     | TombstoneLine
     | FindingLine
     | ProblemLine
+    | ReviewLine
     | EndLine
 )
 
@@ -139,9 +156,9 @@ _FORMAT = "decision-explorer.case"
 _HEADER = Keys("format schema_version made_from")
 
 
-def case_as_jsonl(case: Case, checked: OriginalsChecked) -> bytes:
+def case_as_jsonl(case: Case, checked: OriginalsChecked, review: Sequence[ReviewLine] = ()) -> bytes:
     digest, written = hashlib.sha256(), []
-    for line in _lines(case, checked):
+    for line in chain(_lines(case, checked, EXPORT_VERSION if review else 1), review):
         text = printable(json.dumps(msgspec.to_builtins(line), ensure_ascii=False))
         digest.update(hashed_form(json.loads(text)))
         written.append(text)
@@ -149,10 +166,10 @@ def case_as_jsonl(case: Case, checked: OriginalsChecked) -> bytes:
     return "\n".join([*written, ""]).encode()
 
 
-def _lines(case: Case, checked: OriginalsChecked) -> Iterator[Line]:
+def _lines(case: Case, checked: OriginalsChecked, version: int) -> Iterator[Line]:
     originals = [carry(file, Original) for file in case.files]
     yield HeaderLine(
-        format="decision-explorer.case", schema_version=EXPORT_VERSION, made_from=originals, checked=checked
+        format="decision-explorer.case", schema_version=version, made_from=originals, checked=checked
     )
     for graph in case.graphs.values():
         yield carry(graph, GraphLine)
@@ -186,7 +203,7 @@ class _Export(SourceFile):
     def __init__(self, file: InputFile, reading: Reading) -> None:
         super().__init__(file, reading)
         self.open: GraphLine | SnapshotLine | None = None
-        self.lines = GraphLines(self._inside, reading.extras)
+        self.lines, self.reviewed = GraphLines(self._inside, reading.extras), 0
 
     def _inside(self, name: str) -> str:
         return f"{self.name}/{name}"
@@ -200,10 +217,10 @@ class _Export(SourceFile):
                 message = "The keys of this export were changed after it was written. Export the case again."
                 self.problem(item.line, message)
                 return
-            if header.get("format") == _FORMAT and scalar_text(version) != str(EXPORT_VERSION):
+            if header.get("format") == _FORMAT and scalar_text(version) not in ("1", str(EXPORT_VERSION)):
                 message = (
                     f"This export has schema_version {clip(as_text(version), 20)}, and this release reads "
-                    f"version {EXPORT_VERSION}. Upgrade Decision Explorer."
+                    f"up to version {EXPORT_VERSION}. Upgrade Decision Explorer."
                 )
                 self.problem(item.line, message)
                 return
@@ -215,6 +232,13 @@ class _Export(SourceFile):
                 message = f"Skipped: {error}. If it was changed since, export the case again."
                 self.skip(item.line, message)
         self._close()
+        if self.reviewed:
+            message = (
+                f"It ends with {count(self.reviewed, 'review entry', 'review entries')}. Their links and "
+                "tombstones are shown as the reviewers'. Their notes and verdicts stay in the file, and "
+                "do not join this workspace's review."
+            )
+            self.reading.problems.append(Problem(self.name, None, message, harmless=True))
         if not whole:
             message = "This export was changed or cut off after it was written. Export the case again."
             self.finding("export_changed", self.name, message)
@@ -226,6 +250,8 @@ class _Export(SourceFile):
                 reading.extras.append(ExportHeader(self.name, line.checked))
             case EndLine():
                 pass
+            case ReviewLine():
+                self.reviewed += 1
             case GraphLine() | SnapshotLine():
                 self._close()
                 self.open = line

@@ -119,7 +119,9 @@ def read_case(
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
         columns=columns if own_columns.FORMAT.name in formats.values() else None,
-        files=tuple(CaseFile(file.name, file.data, formats.get(file.name)) for file in files),
+        files=tuple(
+            CaseFile(file.name, file.data, formats.get(file.name), file.known_sha256) for file in files
+        ),
     )
     if sum(file.size for file in case.files) > _LARGE:
         # Not for good, so that a server's garbage stays bounded.

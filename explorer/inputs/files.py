@@ -3,6 +3,7 @@
 # ruff: noqa: PTH
 
 import codecs
+import hashlib
 import io
 import itertools
 import os
@@ -44,6 +45,25 @@ class InputFile:
     name: str
     data: bytes
     _begun: Iterator[Item | BadItem] | None = field(default=None, compare=False, repr=False)
+    bookmark: Any = field(default=None, compare=False, repr=False)
+    """Where its reader stopped, to go on from when the file has grown."""
+    _hasher: Any = field(default=None, compare=False, repr=False)
+
+    @property
+    def sha256(self) -> str:
+        self._hasher = self._hasher or hashlib.sha256(self.data)
+        return str(self._hasher.hexdigest())
+
+    @property
+    def known_sha256(self) -> str | None:
+        return self.sha256 if self._hasher else None
+
+    def after(self, earlier: "InputFile | None") -> "InputFile":
+        """Take over the work on an earlier reading, if every byte of that is still in its place."""
+        if earlier and earlier._hasher and self.data.startswith(earlier.data):
+            self.bookmark, self._hasher = earlier.bookmark, earlier._hasher.copy()
+            self._hasher.update(memoryview(self.data)[len(earlier.data) :])
+        return self
 
     @cached_property
     def path(self) -> PurePosixPath:

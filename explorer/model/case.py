@@ -69,10 +69,11 @@ class CaseFile(Struct, frozen=True, dict=True):
     data: bytes
     format: str | None
     """None if it was not read."""
+    known_sha256: str | None = None
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
+        return self.known_sha256 or hashlib.sha256(self.data).hexdigest()
 
     @property
     def size(self) -> int:

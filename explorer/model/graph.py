@@ -6,7 +6,8 @@ As it stands here, it answers from the edges:
 - impact: every recorded node whose why contains it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -134,6 +135,25 @@ class Graph:
         twin = copy(self)
         twin._contents = Contents(nodes, tuple(edges))
         return twin
+
+    @property
+    def decision_ids(self) -> Sequence[str]:
+        return [node.id for node in self.decisions]
+
+    @property
+    def lasting_id(self) -> str:
+        """What it is called in every version of its file, even if its id is made from all that it holds."""
+        return self.recorded_id
+
+    @property
+    def id_prefix(self) -> str:
+        """What its nodes' ids take from its own."""
+        return ""
+
+    @property
+    def ids_are_places(self) -> bool:
+        """Whether an id is only a row's number, which another row takes when one is inserted."""
+        return False
 
     def has(self, node_id: str) -> bool:
         return node_id in self.nodes
@@ -270,6 +290,12 @@ class Graph:
             "consumed_fields": node.consumed,
             **{key: getattr(node, key) for key in _SAME_KEYS},
         } | {key: value for key, value in further.items() if value is not None}
+
+    def content(self, node: Node) -> dict[str, Any]:
+        """All that a node says, by which it is known in another version of its file."""
+        further = {"arguments": self.arguments(node), "said": self.said_with(node) or None}
+        raw = None if node.is_decision else json.loads(node.raw or "null")
+        return node.particulars()[1] | self.as_record(node) | further | {"raw": raw}
 
     def count_into(self, census: Census) -> None:
         census.nodes += len(self.nodes)

@@ -9,7 +9,7 @@ from cachetools import cached
 from msgspec import Meta, Struct
 
 from .graph import Contents
-from .nodes import Edge, Node
+from .nodes import Basis, Edge, Node
 
 Time = Annotated[datetime, Meta(tz=True)]
 Record = TypeVar("Record")
@@ -51,7 +51,7 @@ class NodeLine(Line, Generic[Record], frozen=True, kw_only=True, tag="node"):
     id: str
     type: str | None
     is_decision: bool
-    origin: Literal["recorded", "re-executed", "simulated", "inferred"]
+    origin: Basis
     outside: bool = False
     label: str | None = None
     question: str | None = None
@@ -90,6 +90,7 @@ class EdgeLine(Line, frozen=True, kw_only=True, tag="edge"):
     to_cause: bool = False
     valid_from: Time | None = None
     valid_until: Time | None = None
+    basis: Basis = "recorded"
 
 
 @dataclass

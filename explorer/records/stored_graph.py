@@ -5,7 +5,7 @@ Built nodes take several times the room of their lines, so only the graphs built
 
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from cachetools import FIFOCache
@@ -75,6 +75,10 @@ class StoredGraph(RecordGraph):
 
     def holding(self, nodes: Mapping[str, Node], edges: Iterable[Edge]) -> Graph:
         return RecordGraph(self.recorded_id, Contents(nodes, tuple(edges)), self.recording).renamed(self.id)
+
+    @property
+    def decision_ids(self) -> Sequence[str]:
+        return list(self._run.ids)
 
     def has(self, node_id: str) -> bool:
         return node_id in self._run.ids or node_id in self._run.outside

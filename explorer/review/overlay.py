@@ -4,26 +4,85 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from explorer.analysis.samples import ErrorRate, Sample, error_rate
+from explorer.analysis.samples import Drawn, ErrorRate, Sample, error_rate
 from explorer.errors import ArgumentError
-from explorer.model import Basis, Case, Edge, Ref, Tombstone
+from explorer.model import Basis, Case, Edge, Node, Ref, Tombstone
+from explorer.model.nodes import outside_node
 from explorer.times import describe_time
-from .entries import Act, Entry, Judgement, LinkAct, NamedSnapshot, OnNode, Ruling, TombstoneAct
+from .entries import (
+    Act,
+    Entry,
+    Judgement,
+    LinkAct,
+    NamedSnapshot,
+    OnNode,
+    Retraction,
+    Ruling,
+    TombstoneAct,
+    refs_in,
+)
+from .recognition import Finder
 
 REVIEW = "review ledger"
 """Stands where a file's name would, for whatever a reviewer added."""
 
 
-def ref_of(case: Case, act: Act) -> Ref | None:
-    """The node that an entry is about. A graph may be named after its file, and that may be renamed."""
-    if not isinstance(act, OnNode):
-        return None
-    if act.graph in case.graphs:
-        return ref if case.has(ref := Ref(act.graph, act.node)) else None
-    holders = [graph.id for graph in case.graphs.values() if act.node in graph.nodes]
-    return Ref(holders[0], act.node) if len(holders) == 1 else None
+def ref_in(case: Case, named: Ref) -> Ref | None:
+    """A node of these very bytes. Its graph may be named after its file, and that may be renamed."""
+    if named.graph in case.graphs:
+        return named if case.has(named) else None
+    holders = [graph.id for graph in case.graphs.values() if graph.has(named.node)]
+    return Ref(holders[0], named.node) if len(holders) == 1 else None
+
+
+def placed(finder: Finder, entry: Entry) -> Entry:
+    """An entry of another version, with what has become of its records in the finder's."""
+    if not (carried := entry.carried):
+        return entry
+    places = tuple(finder.find(was, carried.is_kin) if was else ("gone", None) for was in carried.seen)
+    return structs.replace(entry, carried=structs.replace(carried, places=places))
+
+
+def refs_of(case: Case, entry: Entry) -> list[Ref | None]:
+    """Where the nodes that an entry names are in this version."""
+    if entry.carried:
+        return [ref for _, ref in entry.carried.places]
+    return [ref_in(case, named) for named in refs_in(entry.act)]
+
+
+def ref_of(case: Case, entry: Entry) -> Ref | None:
+    """The node that an entry is about, though it may have changed since."""
+    return next(iter(refs_of(case, entry)), None) if isinstance(entry.act, OnNode) else None
+
+
+def retracted(entries: Sequence[Entry]) -> set[str]:
+    return {entry.act.entry for entry in entries if isinstance(entry.act, Retraction)}
+
+
+def standing(entries: Sequence[Entry]) -> list[Entry]:
+    """Those that count: not retracted, and about records that are as the reviewer saw them."""
+    gone = retracted(entries)
+    return [
+        e for e in entries if e.hash not in gone and e.fate == "same" and not isinstance(e.act, Retraction)
+    ]
+
+
+def state_of(entry: Entry, is_retracted: bool) -> str | None:
+    """Why an entry does not count."""
+    return "retracted" if is_retracted else {"changed": "stale", "gone": "record gone"}.get(entry.fate)
+
+
+def sample_of(entry: Entry, drawn: Sample) -> Sample:
+    """The entry's sample, under the names that its decisions have now."""
+    if not entry.carried:
+        return drawn
+    decisions = (
+        Drawn(*(ref or (f"{each.graph} (another version)", each.id)), each.stratum)
+        for each, (_, ref) in zip(drawn.decisions, entry.carried.places, strict=False)
+    )
+    return structs.replace(drawn, decisions=tuple(decisions))
 
 
 def check_act(case: Case, act: Act) -> None:
@@ -34,9 +93,12 @@ def check_act(case: Case, act: Act) -> None:
         return
     case.find(act.node, act.graph)
     if isinstance(act, LinkAct):
-        if act.source not in case.graphs[act.graph].nodes:
-            raise ArgumentError(f"There is no node {act.source!r} in {act.graph!r}. Pick one of its graph.")
-        if act.source == act.node:
+        target, source = refs_in(act)
+        if not case.has(source):
+            raise ArgumentError(
+                f"There is no node {source.node!r} in {source.graph!r}. Pick one of that graph."
+            )
+        if source == target:
             raise ArgumentError("A decision cannot be linked to itself. Pick another.")
     elif not isinstance(act, Judgement) and not act.text.strip():
         raise ArgumentError(
@@ -47,8 +109,8 @@ def check_act(case: Case, act: Act) -> None:
 def verdicts(case: Case, entries: Sequence[Entry]) -> dict[Ref, dict[str, Ruling]]:
     """Each reviewer's latest verdict on each node. One reviewer never overrules another."""
     given: dict[Ref, dict[str, Ruling]] = {}
-    for entry in entries:
-        if isinstance(entry.act, Judgement) and (ref := ref_of(case, entry.act)):
+    for entry in standing(entries):
+        if isinstance(entry.act, Judgement) and (ref := ref_of(case, entry)):
             given.setdefault(ref, {})[entry.reviewer] = entry.act.verdict
     return given
 
@@ -60,25 +122,34 @@ def gravest(rulings: dict[str, Ruling]) -> Ruling:
 def with_review(case: Case, entries: Sequence[Entry]) -> Case:
     """The case with the review's links and tombstones. A link is drawn, but explains nothing."""
     links: dict[str, dict[Edge, None]] = {}
+    afar: dict[str, dict[str, Node]] = {}
     stones = []
-    for entry in entries:
+    for entry in standing(entries):
         act = entry.act
-        if (ref := ref_of(case, act)) is None:
+        if (ref := ref_of(case, entry)) is None:
             continue
-        if isinstance(act, LinkAct) and act.source in case.graphs[ref.graph].nodes:
-            edge = Edge(act.source, act.node, f"{act.type} (reviewer)", explains=False, basis="supplied")
+        if isinstance(act, LinkAct) and (source := refs_of(case, entry)[1]):
+            name = source.node if source.graph == ref.graph else f"{source.node} in {source.graph}"
+            if not case.has(Ref(ref.graph, name)):
+                stand_in = structs.replace(outside_node(name, "in another graph"), basis="supplied")
+                afar.setdefault(ref.graph, {})[name] = stand_in
+            edge = Edge(name, ref.node, f"{act.type} (reviewer)", explains=False, basis="supplied")
             links.setdefault(ref.graph, {})[edge] = None
         elif isinstance(act, TombstoneAct):
             graph, who = case.graphs[ref.graph], f"the reviewer {entry.reviewer}"
             stones.append(
-                Tombstone(graph.recording, graph.recorded_id, act.node, who, entry.at, act.text, REVIEW)
+                Tombstone(graph.recording, graph.recorded_id, ref.node, who, entry.at, act.text, REVIEW)
             )
     if not (links or stones):
         return case
     return replace(
         case,
         graphs={
-            name: graph.holding(graph.nodes, (*graph.edges, *links[name])) if name in links else graph
+            name: graph.holding(
+                {**graph.nodes, **afar[name]} if name in afar else graph.nodes, (*graph.edges, *links[name])
+            )
+            if name in links
+            else graph
             for name, graph in case.graphs.items()
         },
         tombstones=(*case.tombstones, *stones),
@@ -100,7 +171,9 @@ class NamedMoment(Struct, frozen=True):
 def named_by(entries: Sequence[Entry], moment: datetime) -> NamedMoment | None:
     """The latest one that is not after the moment."""
     named = (
-        NamedMoment(e.act.name, e.act.at, e.reviewer) for e in entries if isinstance(e.act, NamedSnapshot)
+        NamedMoment(e.act.name, e.act.at, e.reviewer)
+        for e in standing(entries)
+        if isinstance(e.act, NamedSnapshot)
     )
     return max(
         reversed([each for each in named if each.at <= moment]), key=lambda each: each.at, default=None

@@ -23,6 +23,8 @@ HOW_TO_SHARE = (
     "or give each visitor a temporary workspace with `decision-explorer serve --demo`."
 )
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
+_VOUCHERS = ("email_verified", "xms_edov")
+"""The second is Microsoft's: whether the owner of the address's domain is verified."""
 _CLIENT_KEYS = ("client_id", "client_secret", "server_metadata_url")
 
 
@@ -33,6 +35,8 @@ class Access:
     reviewers: tuple[str, ...] = ()
     """The addresses and @domains that may sign in with OpenID Connect. Empty: whoever the provider knows."""
     demo: bool = False
+    trusts_addresses: bool = False
+    """Whether an address counts though the provider says nothing of having verified it."""
 
     @property
     def needs_sign_in(self) -> bool:
@@ -69,8 +73,17 @@ class Access:
     def reviewer_of(self, claims: Mapping[str, Any]) -> str:
         """The name for the notes of somebody whom the identity provider has signed in."""
         address = str(claims.get("email") or "").lower()
-        vouched = "@" in address and str(claims.get("email_verified")).lower() != "false"
-        if self.reviewers and not (vouched and {address, address[address.rfind("@") :]} & {*self.reviewers}):
+        said = {str(claims[key]).lower() for key in _VOUCHERS if claims.get(key) is not None}
+        is_silence_enough = self.trusts_addresses or not self.reviewers
+        vouched = "@" in address and (said <= {"true", "1"} if said else is_silence_enough)
+        is_listed = bool({address, address[address.rfind("@") :]} & {*self.reviewers})
+        if is_listed and not (said or vouched):
+            raise AccessError(
+                f"The identity provider does not say that it has verified {address}. If it never sends "
+                "`email_verified` and lets nobody choose their address, the operator can set "
+                "EXPLORER_TRUST_ADDRESSES=1."
+            )
+        if self.reviewers and not (vouched and is_listed):
             raise AccessError(
                 f"{address or 'This account'} is not a verified address among this server's reviewers. "
                 "Sign in with another account, or ask the operator to add it to EXPLORER_REVIEWERS."
@@ -98,7 +111,9 @@ def configured_access(environment: Mapping[str, str], auth: Mapping[str, Any], d
         )
     if unclear := [name for name in reviewers if "@" not in name]:
         raise ArgumentError(f"EXPLORER_REVIEWERS: write {listing(unclear)} as name@domain or @domain.")
-    return Access(token and token.strip(), _identity_providers(auth), reviewers, demo)
+    if (trust := environment.get("EXPLORER_TRUST_ADDRESSES") or "0") not in ("0", "1"):
+        raise ArgumentError("Set EXPLORER_TRUST_ADDRESSES to 1 or 0.")
+    return Access(token and token.strip(), _identity_providers(auth), reviewers, demo, trust == "1")
 
 
 def _identity_providers(auth: Mapping[str, Any]) -> tuple[str, ...]:
@@ -110,7 +125,8 @@ def _identity_providers(auth: Mapping[str, Any]) -> tuple[str, ...]:
     missing = [f"auth.{key}" for key in ("redirect_uri", "cookie_secret") if not auth.get(key)]
     for name, table in named.items():
         missing += [f"auth.{name}.{key}" for key in _CLIENT_KEYS if key not in table]
-    if not named:
+    has_default = not named or any(key in auth for key in _CLIENT_KEYS)
+    if has_default:
         missing += [f"auth.{key}" for key in _CLIENT_KEYS if key not in auth]
     if missing:
         raise ArgumentError(
@@ -118,7 +134,7 @@ def _identity_providers(auth: Mapping[str, Any]) -> tuple[str, ...]:
         )
     if misnamed := [name for name in named if "_" in name]:
         raise ArgumentError(f"secrets.toml: rename the provider {listing(misnamed)} without an underscore.")
-    return tuple(named) or ("default",)
+    return tuple(dict.fromkeys([*["default"] * has_default, *named]))
 
 
 def is_loopback(host: str | None) -> bool:

@@ -47,6 +47,8 @@ class SignIns:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.names = Expiring[str](LIMITS.sign_in_hours * 3600, clock)
         """The reviewer, by browser."""
+        self.rounds = Expiring[str](LIMITS.sign_in_hours * 3600, clock)
+        """By browser, a word that is new after each sign-out. A tab must have signed in under this one."""
         self.wrong_tokens = Expiring[int](60, clock)
         """How many were tried lately, by network address."""
         self.links = Expiring[tuple[str, dict[str, str]]](3600, clock)

@@ -9,6 +9,9 @@ from .guests import Guest
 from .site import current_site
 from .streamlit_internals import free_upload, session
 
+SIGNED_IN = "signed-in"
+"""Under which a tab keeps the name and the round of its sign-in with OpenID Connect."""
+
 
 def browser() -> str:
     """The same for every tab and reload. Without cookies, a tab is a browser of its own."""
@@ -21,7 +24,10 @@ def signed_in_name() -> str | None:
     site = current_site()
     if not site.access.needs_sign_in:
         return None
-    if (name := site.sign_ins.names.get(browser())) is None:
+    name = site.sign_ins.names.get(browser())
+    # Otherwise a later sign-in, perhaps somebody else's, would let the old tabs in again.
+    is_its_own = st.session_state.get(SIGNED_IN) == (name, site.sign_ins.rounds.get(browser()))
+    if name is None or (site.access.identity_providers and not is_its_own):
         raise AccessError("Your sign-in has ended. Reload the page to sign in again.")
     return name
 

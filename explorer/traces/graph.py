@@ -1,9 +1,12 @@
 """The graph of a trace's decisions. Its edges show order and nesting, not cause."""
 
+import hashlib
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from explorer.errors import ArgumentError
@@ -28,6 +31,9 @@ ROOT = "start"
 SAME_STEP = "same step"
 _ENDS_A_RUN = ("final_answer", "final_result", "finish", "submit")
 _REWARDS: dict[float, str] = {0: "failed", 1: "succeeded"}
+
+_FROM_CONTENT = re.compile(r"-[0-9a-f]{10}$")
+"""A conversation without an id gets a digest of all its messages, which is new with each message."""
 
 
 class TraceNode(Node, frozen=True, kw_only=True, gc=False):
@@ -57,6 +63,23 @@ class TraceGraph(Graph):
     def __init__(self, graph_id: str, contents: Contents, recording: str, trace: Trace) -> None:
         super().__init__(graph_id, contents, recording)
         self.trace = trace
+
+    @cached_property
+    def lasting_id(self) -> str:
+        if not _FROM_CONTENT.search(self.trace.id):
+            return self.recorded_id
+        first = self.decisions[0].step if self.decisions else None
+        opening = takewhile(lambda step: step.id != first, self.trace.steps.values())
+        return hashlib.sha256(ascii([step.raw for step in opening]).encode()).hexdigest()[:20]
+
+    @property
+    def id_prefix(self) -> str:
+        return f"{self.trace.id}:"
+
+    def content(self, node: Node) -> dict[str, Any]:
+        content = super().content(node)
+        evidence = [name.removeprefix(self.id_prefix) for name in content["evidence"] or ()]
+        return content | {"evidence": evidence}
 
     def relied_on(self, node: Node) -> dict[str, datetime | None]:
         """Without times, since a step that holds another may well end after it."""

@@ -1,5 +1,6 @@
 """Letting a visitor in, and the line above each page that says who they are."""
 
+import secrets
 import time
 
 import streamlit as st
@@ -55,15 +56,18 @@ def _open_id_connect(site: Site, page: str) -> None:
                 st.login(None if provider == "default" else provider)
         st.stop()
     # Once for each tab, so that signing out in one tab holds for the others.
-    if "signed-in" not in st.session_state:
-        site.sign_ins.names.put(browser, site.access.reviewer_of(st.user.to_dict()))
-        st.session_state["signed-in"] = True
+    if visitor.SIGNED_IN not in st.session_state:
+        name, rounds = site.access.reviewer_of(st.user.to_dict()), site.sign_ins.rounds
+        site.sign_ins.names.put(browser, name)
+        rounds.put(browser, word := rounds.get(browser) or secrets.token_hex(8))
+        st.session_state[visitor.SIGNED_IN] = name, word
         if link := site.sign_ins.links.pop(browser):
             st.switch_page(visit.page_file(link[0]), query_params=link[1])
 
 
 def _sign_out() -> None:
     current_site().sign_ins.names.pop(visitor.browser())
+    current_site().sign_ins.rounds.pop(visitor.browser())
     st.logout()
 
 

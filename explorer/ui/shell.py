@@ -122,6 +122,9 @@ def enter_with_case(question: str) -> OpenCase:
 
 def warn_if_stale(opened: OpenCase) -> None:
     library = visit.library()
+    if opened.read_at and visit.get("case") != opened.id:
+        markup.info("The link was made on an earlier version of these files. This is the latest.")
+        visit.update(case=opened.id)
     if not (library.served and opened.read_at and library.is_stale(opened)):
         return
     with markup.row(wrap=False):
@@ -129,7 +132,7 @@ def warn_if_stale(opened: OpenCase) -> None:
             tag("b", "The files have changed on disk. "),
             f"Everything here is about them as they were read on {describe_time(opened.read_at)}.",
         )
-        again = st.button("Read them again", help="A review stays with the version that it was written on.")
+        again = st.button("Read them again", help="Your review comes along.")
     if again:
         with errors_shown():
             visit.update(case=library.served.read().id)

@@ -5,6 +5,7 @@ checkpoints/<source>.json   a copy of it, as it was uploaded
 
 import hashlib
 import threading
+from collections.abc import Sequence
 
 from cachetools import LRUCache, cached
 
@@ -22,15 +23,17 @@ def _parsed(name: str, data: bytes) -> Checkpoint:
 
 
 class KeptCheckpoint:
-    def __init__(self, workspace: Workspace, source: str) -> None:
-        self._workspace, self._name = workspace, f"checkpoints/{source}.json"
-        self._path = workspace.home / self._name
+    def __init__(self, workspace: Workspace, places: Sequence[str]) -> None:
+        """The first of `places` is the case's own, and the others are those of its earlier versions."""
+        self._workspace, self._name = workspace, f"checkpoints/{places[0]}.json"
+        self._paths = [workspace.home / "checkpoints" / f"{place}.json" for place in places]
 
     def read(self) -> Checkpoint | None:
-        return _parsed(str(self._path), read_file(self._path)) if self._path.exists() else None
+        return next((_parsed(str(path), read_file(path)) for path in self._paths if path.exists()), None)
 
     def keep(self, checkpoint: Checkpoint) -> None:
         self._workspace.write(self._name, checkpoint.as_bytes())
 
     def drop(self) -> None:
-        self._path.unlink(missing_ok=True)
+        for path in self._paths:
+            path.unlink(missing_ok=True)

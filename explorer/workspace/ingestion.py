@@ -82,6 +82,12 @@ def ingested_cases(workspace: Workspace) -> dict[str, int]:
         return dict(database.execute("SELECT stored, count(*) FROM decisions GROUP BY 1 ORDER BY min(rowid)"))
 
 
+def forget(workspace: Workspace, case_id: str) -> None:
+    if case_id in ingested_cases(workspace):
+        with _database(workspace) as database:
+            database.execute("DELETE FROM decisions WHERE stored = ?", (case_id,))
+
+
 def revision(workspace: Workspace) -> str:
     """Changes whenever decisions are added or files are stored, so that a stale case is never shown."""
     cases = workspace.home / "cases"

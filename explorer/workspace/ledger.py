@@ -1,4 +1,4 @@
-"""The review ledger: one append-only, hash-chained SQLite file for each set of files.
+"""The review ledger: one append-only, hash-chained SQLite file for each version of a log.
 
 ledgers/<digest of the case>.sqlite
 
@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from explorer.errors import ArgumentError, too_new
-from explorer.model import Case
-from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in, digest_of
-from explorer.review.overlay import check_act
+from explorer.errors import too_new
+from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in
 from explorer.storage import connected
 from .store import Workspace
 
@@ -37,14 +35,11 @@ class Review(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, workspace: Workspace, case: Case) -> None:
-        self.case, self.digest = case, digest_of(case)
+    def __init__(self, workspace: Workspace, digest: str) -> None:
+        self.digest = digest
         self.path = workspace.home / "ledgers" / f"{self.digest}.sqlite"
 
     def append(self, reviewer: str, act: Act) -> Entry:
-        if not reviewer.strip():
-            raise ArgumentError("Enter your name first. Every entry says who made it.")
-        check_act(self.case, act)
         with self._connected() as database:
             database.execute("BEGIN IMMEDIATE")
             if self._is_new(database):
@@ -55,7 +50,7 @@ class Ledger:
             ).fetchone()
             number, previous = last or (0, self.digest)
             now = datetime.now(UTC).replace(microsecond=0)
-            entry = Entry(number + 1, now, reviewer.strip(), act, previous).sealed()
+            entry = Entry(number + 1, now, reviewer, act, previous).sealed()
             row = entry.number, entry.hash, msgspec.json.encode(entry).decode()
             database.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
             database.execute("COMMIT")
@@ -74,7 +69,8 @@ class Ledger:
         entries, unreadable = [], []
         for number, text in rows:
             try:
-                entries.append(msgspec.json.decode(text or b"", type=Entry))
+                entry = msgspec.json.decode(text or b"", type=Entry)
+                entries.append(msgspec.structs.replace(entry, carried=None))
             except ValueError as error:
                 unreadable.append(f"Review entry {number} cannot be read ({error}).")
         return Review(tuple(entries), (*unreadable, *breaks_in(entries, self.digest)))

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 
@@ -16,11 +16,12 @@ from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.inputs.files import read_paths, stamp_of, title_of
 from explorer.limits import LIMITS
-from explorer.model import Case, Progress, unwatched
+from explorer.model import Case, Problem, Progress, unwatched
 from explorer.model.columns import Columns
 from explorer.review.entries import digest_of
 from . import ingestion
 from .store import Workspace, content_id, describe
+from .versions import Versions
 
 
 @dataclass(frozen=True)
@@ -78,14 +79,19 @@ def _parse(
     return OpenCase(case_id, title, case, tuple(files), times)
 
 
+def place_of(paths: Sequence[str]) -> str:
+    return hashlib.sha256(repr(sorted(map(os.path.realpath, paths))).encode()).hexdigest()[:20]
+
+
 class Served:
     """The paths that the server was started on. They are read when asked for, and never copied."""
 
     def __init__(self, paths: tuple[str, ...], columns: Columns | None = None) -> None:
         self._paths, self._columns, self._lock = paths, columns, threading.Lock()
-        self.source = hashlib.sha256(repr(sorted(map(os.path.realpath, paths))).encode()).hexdigest()[:20]
+        self.source = place_of(paths)
         self.versions: list[OpenCase] = []
         """The latest reading last. The one before stays open for whoever is still in it."""
+        self.earlier_ids: set[str] = set()
         self._on_disk: tuple[object, str | None] = None, None
         self.read()
 
@@ -93,14 +99,21 @@ class Served:
     def latest(self) -> OpenCase:
         return self.versions[-1]
 
+    def _files(self) -> tuple[list[InputFile], list[Problem]]:
+        """Every byte is compared with the last reading, so that an edit cannot pass for growth."""
+        files, problems = read_paths(self._paths)
+        earlier = {file.name: file for opened in self.versions[-1:] for file in opened.originals}
+        return [file.after(earlier.get(file.name)) for file in files], problems
+
     def read(self) -> OpenCase:
         with self._lock:
             stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
-            files, problems = read_paths(self._paths)
+            files, problems = self._files()
             case_id = content_id(describe(files), {}, self._columns)
             if not self.versions or case_id != self.latest.id:
                 case = read_case(files, problems, columns=self._columns)
                 opened = OpenCase(case_id, title_of(files), case, tuple(files), {}, now)
+                self.earlier_ids.add(case_id)
                 self.versions = [*self.versions[-1:], opened]
             self._on_disk = stamp, case_id
             return self.latest
@@ -110,7 +123,7 @@ class Served:
         with self._lock:
             if (stamp := stamp_of(self._paths)) != self._on_disk[0]:
                 try:
-                    self._on_disk = stamp, content_id(describe(read_paths(self._paths)[0]), {}, self._columns)
+                    self._on_disk = stamp, content_id(describe(self._files()[0]), {}, self._columns)
                 except InputError:
                     self._on_disk = stamp, None
             return self._on_disk[1] != opened.id
@@ -131,8 +144,8 @@ class Library:
     def is_stale(self, opened: OpenCase) -> bool:
         return bool(self.served and opened.read_at and self.served.has_changed(opened))
 
-    def source_of(self, opened: OpenCase) -> str:
-        """What stays the same when served files change."""
+    def place_of(self, opened: OpenCase) -> str:
+        """Where it was read from, which stays the same when served files change."""
         return self.served.source if self.served and opened.read_at else opened.id
 
     def common_ids(self) -> list[str]:
@@ -151,9 +164,14 @@ class Library:
                     case_id, f"Demo: {demo.title}", read_paths([demo.path])[0], {}, columns=demo.named_columns
                 ),
             )
+        if self.served and case_id not in self.workspace.case_ids():
+            # A link to a version that is no longer on disk leads to the log as it is now.
+            known = ((version.case_id, version.place) for version in Versions(self.workspace).all())
+            if (case_id, self.served.source) in known or case_id in self.served.earlier_ids:
+                return self.served.latest
         # The manifest is read first, so a case in memory opens only for a workspace that holds it.
         manifest = self.workspace.manifest(case_id)
-        return _shared(
+        opened = _shared(
             case_id,
             lambda: _parse(
                 case_id,
@@ -164,6 +182,7 @@ class Library:
                 manifest.columns,
             ),
         )
+        return opened if opened.title == manifest.title else replace(opened, title=manifest.title)
 
     def _ingested(self) -> OpenCase:
         case, originals = ingestion.ingested_case(self.workspace)

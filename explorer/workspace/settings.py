@@ -41,6 +41,7 @@ def keep_rules(workspace: Workspace, source: str, text: str) -> None:
     workspace.write(f"rules/{source}.toml", text.encode())
 
 
-def kept_rules(workspace: Workspace, source: str) -> str | None:
-    path = workspace.home / "rules" / f"{source}.toml"
-    return decode(read_file(path)) if path.exists() else None
+def kept_rules(workspace: Workspace, places: Sequence[str]) -> str | None:
+    """Those of the first place that has any."""
+    paths = (workspace.home / "rules" / f"{place}.toml" for place in places)
+    return next((decode(read_file(path)) for path in paths if path.exists()), None)

@@ -5,15 +5,17 @@ cases/<id>.json       which files, under which names, were opened together
 """
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
-from explorer.errors import WorkspaceError, too_new
+from explorer.errors import ArgumentError, WorkspaceError, too_new
 from explorer.inputs import InputFile
 from explorer.inputs.files import title_of
 from explorer.model.columns import Columns
@@ -49,7 +51,7 @@ def content_id(
 
 
 def describe(files: Sequence[InputFile]) -> list[StoredFile]:
-    return [StoredFile(file.name, hashlib.sha256(file.data).hexdigest()) for file in files]
+    return [StoredFile(file.name, file.sha256) for file in files]
 
 
 class Workspace:
@@ -62,13 +64,25 @@ class Workspace:
         """Keep the files and return the id of their case. Storing again also repairs a damaged copy."""
         stored = describe(files)
         case_id = content_id(stored, snapshot_times, columns)
-        manifest = Manifest(
-            WORKSPACE_VERSION, title_of(files), datetime.now(UTC), stored, {**snapshot_times}, columns
-        )
+        title = title_of(files)
+        with suppress(WorkspaceError):
+            title = self.manifest(case_id).title
+        manifest = Manifest(WORKSPACE_VERSION, title, datetime.now(UTC), stored, {**snapshot_times}, columns)
         for file, entry in zip(files, stored, strict=True):
             self.write(f"originals/{entry.sha256}", file.data)
         self.write(f"cases/{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest)))
         return case_id
+
+    def rename(self, case_id: str, title: str) -> None:
+        if not title.strip():
+            raise ArgumentError("Give the upload a title.")
+        manifest = msgspec.structs.replace(self.manifest(case_id), title=title.strip())
+        self.write(name := f"cases/{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest)))
+        # The file's time is its place in the list.
+        os.utime(self.home / name, (manifest.stored_at.timestamp(),) * 2)
+
+    def stored_at(self, case_id: str) -> datetime:
+        return datetime.fromtimestamp(int((self.home / "cases" / f"{case_id}.json").stat().st_mtime), UTC)
 
     def write(self, name: str, data: bytes) -> None:
         try:

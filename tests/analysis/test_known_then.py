@@ -10,7 +10,7 @@ from explorer.review.entries import LinkAct, NamedSnapshot
 from explorer.review.overlay import with_review
 from explorer.rules.audit import audit_case
 from explorer.times import describe_time, parse_time
-from explorer.workspace.ledger import Ledger
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 from tests.builders import events
 from tests.builders.chains import asking
@@ -88,7 +88,9 @@ def test_a_time_that_a_reviewer_typed_is_labelled_theirs(run, tmp_path):
 
 def test_a_named_snapshot_never_stands_in_for_the_recorded_one(recorder, run, home):
     folder = recorder.path.parent
-    Ledger(Workspace(home), load(folder)).append("Ana", NamedSnapshot("Signed off", parse_time("2026-03-03")))
+    SourceReview(Workspace(home), load(folder)).append(
+        "Ana", NamedSnapshot("Signed off", parse_time("2026-03-03"))
+    )
     words = "state-at", folder, "--at", "2026-03-04", "--json"
     reviewed = run(*words, "--review").json
     named = {"name": "Signed off", "at": "2026-03-03T00:00:00Z", "reviewer": "Ana", "basis": "supplied"}
@@ -97,7 +99,7 @@ def test_a_named_snapshot_never_stands_in_for_the_recorded_one(recorder, run, ho
 
 def test_a_reviewers_link_is_no_finding_about_the_file_and_did_not_exist_then(home):
     case = case_of(record("a"), record("b", evidence=["a"], timestamp="2026-03-03"))
-    ledger = Ledger(Workspace(home), case)
+    ledger = SourceReview(Workspace(home), case)
     reviewed = with_review(case, [ledger.append("Ana", LinkAct("log", "a", "b", "CAUSED"))])
     assert [edge.basis for edge in reviewed.graph("log").edges] == ["recorded", "supplied"]
     assert audit_case(reviewed).findings == []

@@ -12,6 +12,7 @@ from websockets.sync.client import connect
 
 from explorer.limits import LIMITS
 from explorer.ui.shell import PAGES
+from tests.browser.driver import App
 from tests.browser.identity_provider import identity_provider
 from tests.builders.records import write_files
 from tests.conftest import DEMOS, ROOT
@@ -176,7 +177,7 @@ def test_open_id_connect_guards_every_page_and_names_the_reviewer(visitor, home)
                 ("eve@else.example", "not a verified"),
                 ("ada@audit.example", "Signed in"),
             ):
-                provider.claims = {"name": "Ada", "email": address}
+                provider.claims = {"name": "Ada", "email": address, "email_verified": True}
                 app.visit("audit", **LINK)
                 app.button("Sign in").click()
                 app.sees(outcome)
@@ -192,3 +193,50 @@ def test_open_id_connect_guards_every_page_and_names_the_reviewer(visitor, home)
                 with app.page.expect_event("load"):
                     app.page.get_by_role("button", name="Sign out").click()
                 app.sees("Sign in to see")
+
+
+def test_signing_out_ends_every_tab_even_after_somebody_else_signs_in(visitor, home):
+    port = free_port()
+    with identity_provider() as provider:
+        client = f"""client_id = "explorer"
+            client_secret = "secret"
+            server_metadata_url = "{provider.url}/.well-known/openid-configuration"
+        """
+        secrets = f"""[auth]
+            redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
+            cookie_secret = "{"s" * 40}"
+            {client}
+            [auth.corp]
+            {client}
+        """
+        write_files(home, {".streamlit/secrets.toml": secrets})
+        variables = {"EXPLORER_REVIEWERS": "@audit.example", "NO_PROXY": "127.0.0.1"}
+        with serving(home, port=port, environment=variables) as server:
+            first = visitor(server)
+            second = App(first.page.context.new_page(), server)
+
+            def sign_in(app, button, outcome, **claims):
+                provider.claims = claims
+                app.page.get_by_role("button", name=button, exact=True).click()
+                app.sees(outcome)
+                app.rendered()
+
+            def sign_out(app):
+                with app.page.expect_event("load"):
+                    app.page.get_by_role("button", name="Sign out").click()
+                app.sees("Sign in to see")
+
+            first.visit("audit", **LINK)
+            sign_in(first, "Sign in", "does not say that it has verified", email="ada@audit.example")
+            sign_out(first)
+            for app in (first, second):
+                app.visit("audit", **LINK)
+            for app, button in ((first, "Sign in"), (second, "Sign in with corp")):
+                sign_in(app, button, "Signed in as", email="ada@audit.example", email_verified=True)
+                app.visit("audit", **LINK)
+            sign_out(first)
+            sign_in(first, "Sign in", "Signed in as bo", email="bo@audit.example", email_verified=True)
+            add_note(second, "Too late")
+            second.sees("sign-in has ended")
+            first.visit("audit", **LINK)
+            first.sees("Nobody has reviewed")

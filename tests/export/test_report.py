@@ -6,7 +6,7 @@ import pytest
 
 from explorer import load
 from explorer.review.entries import Judgement, Note
-from explorer.workspace.ledger import Ledger
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 from schemas.generate import generate
 from tests.builders.records import DIAMOND, jsonl, record, write_files
@@ -27,7 +27,7 @@ def log(tmp_path):
 
 @pytest.fixture
 def report(run, home, log, tmp_path):
-    ledger = Ledger(Workspace(home), load(log))
+    ledger = SourceReview(Workspace(home), load(log))
     ledger.append("Ana", Judgement("log", "verdict", "flag", "Ask the desk"))
     ledger.append("Ana", Note("log", "risk", HOSTILE))
     run("checkpoint", log, "-o", tmp_path / "kept.json")

@@ -18,8 +18,8 @@ from explorer.times import parse_time
 from explorer.traces.graph import traces_among
 from explorer.ui.shell import PAGES
 from explorer.workspace.ingestion import CASE_ID, ingest
-from explorer.workspace.ledger import Ledger
 from explorer.workspace.library import Library, OpenCase
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 from tests.builders import traces as build
 from tests.builders.records import DIAMOND, as_bytes, jsonl, open_files, snapshot, write_files
@@ -43,7 +43,7 @@ def ingested(folder):
 
 
 def reviewed(folder):
-    ledger = Ledger(Workspace(folder), case := open_files(FILES))
+    ledger = SourceReview(Workspace(folder), case := open_files(FILES))
     for act in (
         *(
             LinkAct(graph.id, graph.decisions[0].id, graph.decisions[1].id, "CAUSED")
@@ -121,7 +121,17 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
         ),
         *([name, "any", *named] for name in ("explain", "subgraph", "edges")),
         *(["export", "any", "--to", to, "-o", to] for to in EXPORTS),
-        *(words.split() for words in ("audit any", "ingest any", "compare any any", "shifts any any")),
+        *(
+            words.split()
+            for words in (
+                "audit any",
+                "review any",
+                "uploads",
+                "ingest any",
+                "compare any any",
+                "shifts any any",
+            )
+        ),
         *(
             words.split()
             for words in ("sweep any --seeds 2", "state-at any --at 2027-01-01 --since 2026-01-01")

@@ -19,8 +19,8 @@ from explorer.review.entries import Note
 from explorer.review.overlay import ref_of, with_review
 from explorer.rules import audit
 from explorer.times import parse_time
-from explorer.workspace.ledger import Ledger
 from explorer.workspace.library import Library
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 from tests.builders.records import hashed, record
 
@@ -39,7 +39,7 @@ def workspace(home, tmp_path, monkeypatch):
     return Workspace(Path("workspace").absolute())
 
 
-LATER_COMMANDS = ("sources", "ablate", "runs", "rates", "alike", "sample")
+LATER_COMMANDS = ("sources", "ablate", "runs", "rates", "alike", "sample", "review", "uploads")
 CORRECTED = {
     "explain case/otlp.json --node 00000000000000a5": ("where",),
     "state-at case --at 2026-03-03 --since 2026-03-01 --review": ("snapshot", "changes"),
@@ -102,7 +102,7 @@ def test_uploads_and_their_ledger_open_whole_and_the_ledger_goes_on(workspace):
     assert library.open(DATED).case.snapshots[0].taken_at == parse_time("2026-03-01T08:00Z")
     case = library.open(UPLOAD).case
     assert summarise(case) == summarise(load("case"))
-    ledger = Ledger(workspace, case)
+    ledger = SourceReview(workspace, case)
     ledger.append("Bo", Note("monday", "risk", "Seen"))
     review = ledger.read()
     assert [entry.kind for entry in review.entries] == [
@@ -120,8 +120,8 @@ def test_uploads_and_their_ledger_open_whole_and_the_ledger_goes_on(workspace):
 def test_ingested_traces_of_one_name_open_with_their_note(workspace):
     case = Library(workspace).open("workspace").case
     assert ([node.choice for _, node in case.decisions()], case.problems) == (["cancel", "escalate"], ())
-    (entry,) = Ledger(workspace, case).read().entries
-    assert case.node(ref_of(case, entry.act)).choice == "escalate"
+    (entry,) = SourceReview(workspace, case).read().entries
+    assert case.node(ref_of(case, entry)).choice == "escalate"
 
 
 def test_the_config_file_opens():

@@ -13,7 +13,7 @@ from explorer.review.entries import Judgement, LinkAct, NamedSnapshot, Note, Tom
 from explorer.review.overlay import named_by, verdicts, with_review
 from explorer.rules.audit import audit_case
 from explorer.times import parse_time
-from explorer.workspace.ledger import Ledger
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 from tests.builders.chains import found
 from tests.builders.records import DIAMOND, case_of, jsonl, open_files, record, snapshot, write_files
@@ -23,10 +23,10 @@ WRITER = """
 import itertools, pathlib, sys
 from explorer import load
 from explorer.review.entries import Note
-from explorer.workspace.ledger import Ledger
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.store import Workspace
 home, log, name, notes = sys.argv[1:]
-ledger = Ledger(Workspace(pathlib.Path(home)), load(log))
+ledger = SourceReview(Workspace(pathlib.Path(home)), load(log))
 for number in range(int(notes)):
     print(ledger.append(name, Note("log", "risk", f"{number} " + "x" * 50_000)).hash, flush=True)
 """
@@ -39,7 +39,11 @@ def log(tmp_path):
 
 @pytest.fixture
 def ledger(home, log):
-    return Ledger(Workspace(home), load(log))
+    return SourceReview(Workspace(home), load(log))
+
+
+def path_of(review):
+    return review.versions.path.parent / "ledgers" / f"{review.digest}.sqlite"
 
 
 def writer(home, log, name, notes):
@@ -47,19 +51,18 @@ def writer(home, log, name, notes):
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT)
 
 
-def test_a_review_belongs_to_the_bytes_and_to_its_workspace(home, ledger, tmp_path):
+def test_a_review_belongs_to_the_records_and_to_its_workspace(home, ledger, tmp_path):
     assert (ledger.read().entries, list(home.iterdir())) == ((), [])
     ledger.append("Ana", Judgement("log", "risk", "accept"))
     ledger.append("Ana", Judgement("log", "risk", "flag", "'); DROP TABLE entries; --"))
     ledger.append("Bo", Judgement("log", "risk", "accept"))
     renamed = open_files({"copy.jsonl": jsonl(*DIAMOND)})
-    entries, breaks = Ledger(Workspace(home), renamed).read()
+    entries, breaks = SourceReview(Workspace(home), renamed).read()
     assert (verdicts(renamed, entries), breaks) == (
         {Ref("copy", "risk"): {"Ana": "flag", "Bo": "accept"}},
         (),
     )
-    assert Ledger(Workspace(home), open_files({"log.jsonl": jsonl(*DIAMOND[:-1])})).read().entries == ()
-    assert Ledger(Workspace(tmp_path / "other"), renamed).read().entries == ()
+    assert SourceReview(Workspace(tmp_path / "other"), renamed).read().entries == ()
 
 
 @pytest.mark.parametrize(
@@ -80,7 +83,7 @@ def test_an_entry_that_says_nothing_is_refused(ledger, reviewer, act):
 
 def test_links_tombstones_and_snapshots_show_in_the_case_and_change_no_ancestry(home):
     case = open_files({"log.jsonl": jsonl(*DIAMOND), "rules-2026-01-01.json": snapshot("limit")})
-    ledger = Ledger(Workspace(home), case)
+    ledger = SourceReview(Workspace(home), case)
     ledger.append("Ana", LinkAct("log", "risk", "tone", "INFLUENCED"))
     ledger.append("Ana", TombstoneAct("log", "cover", "Wrong policy"))
     ledger.append("Ana", NamedSnapshot("Q1/close", parse_time("2026-03-31")))
@@ -95,7 +98,7 @@ def test_links_tombstones_and_snapshots_show_in_the_case_and_change_no_ancestry(
 def test_the_ledger_only_appends_and_shows_an_edit_made_around_that(ledger):
     for text in ("one", "two", "three", "four"):
         ledger.append("Ana", Note("log", "risk", text))
-    with closing(sqlite3.connect(ledger.path, isolation_level=None)) as database:
+    with closing(sqlite3.connect(path_of(ledger), isolation_level=None)) as database:
         for statement in ("UPDATE entries SET entry = ''", "DELETE FROM entries"):
             with pytest.raises(sqlite3.IntegrityError, match="append-only"):
                 database.execute(statement)
@@ -111,18 +114,18 @@ def test_the_ledger_only_appends_and_shows_an_edit_made_around_that(ledger):
 
 def test_a_newer_or_damaged_ledger_is_refused_and_left_alone(ledger):
     ledger.append("Ana", Note("log", "risk", "one"))
-    with closing(sqlite3.connect(ledger.path)) as database:
+    with closing(sqlite3.connect(path_of(ledger))) as database:
         database.execute("PRAGMA user_version = 2")
     with pytest.raises(ExplorerError, match="newer release"):
         ledger.append("Ana", Note("log", "risk", "two"))
-    ledger.path.write_text("not a database " * 50)
+    path_of(ledger).write_text("not a database " * 50)
     with pytest.raises(ExplorerError, match=r"is damaged.*Restore it"):
         ledger.read()
-    assert ledger.path.read_text().startswith("not a database")
+    assert path_of(ledger).read_text().startswith("not a database")
 
 
 def test_every_acknowledged_note_survives_a_kill_during_a_write(home, log, ledger):
-    acknowledged, journal, interrupted = [], ledger.path.with_suffix(".sqlite-journal"), 0
+    acknowledged, journal, interrupted = [], path_of(ledger).with_suffix(".sqlite-journal"), 0
     for _ in range(40):
         with writer(home, log, "Ana", 10**6) as process:
             acknowledged += [process.stdout.readline().strip() for _ in range(3)]
@@ -148,11 +151,11 @@ def test_reviewers_who_write_at_once_share_one_chain(home, log, ledger):
 
 
 def test_no_damaged_byte_of_a_ledgers_schema_gives_a_traceback(home):
-    ledger = Ledger(Workspace(home), case_of(record("a")))
+    ledger = SourceReview(Workspace(home), case_of(record("a")))
     ledger.append("Ana", Note("log", "a", "Seen"))
-    whole, messages = ledger.path.read_bytes(), set()
+    whole, messages = path_of(ledger).read_bytes(), set()
     for place in (*range(108), *range(whole.index(b"triggerno_delete") - 10, 4096)):
-        ledger.path.write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
+        path_of(ledger).write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
         try:
             ledger.read()
         except WorkspaceError as error:

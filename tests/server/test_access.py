@@ -77,7 +77,10 @@ def test_identity_providers_are_found_by_name():
 
 def test_only_verified_addresses_on_the_list_are_reviewers():
     access = configured_access({"EXPLORER_REVIEWERS": "Bo@b.example, @a.example"}, AUTH | CLIENT, False)
-    assert access.reviewer_of({"name": "Ada", "email": "ada@A.example"}) == "Ada (ada@a.example)"
+    assert (
+        access.reviewer_of({"name": "Ada", "email": "ada@A.example", "xms_edov": True})
+        == "Ada (ada@a.example)"
+    )
     assert access.reviewer_of({"email": "bo@b.example", "email_verified": True}) == "bo@b.example"
     for claims in (
         {"email": "cy@b.example"},
@@ -104,3 +107,33 @@ def test_a_sign_in_expires_and_their_number_is_bounded():
     assert (names.get("0"), names.get("1")) == (None, "Ada")
     clock[0] += 1
     assert names.get("1") is None
+
+
+@pytest.mark.parametrize(
+    ("claims", "strict", "trusting"),
+    [
+        ({}, False, True),
+        ({"email_verified": "true"}, True, True),
+        ({"xms_edov": False}, False, False),
+        ({"email_verified": True, "xms_edov": "0"}, False, False),
+        ({"email_verified": "maybe"}, False, False),
+    ],
+)
+def test_a_listed_address_counts_only_if_the_provider_vouches_for_it(claims, strict, trusting):
+    def is_let_in(trust):
+        try:
+            Access(reviewers=("@a.example",), trusts_addresses=trust).reviewer_of(
+                {"email": "b@a.example", **claims}
+            )
+        except AccessError:
+            return False
+        return True
+
+    assert (is_let_in(False), is_let_in(True)) == (strict, trusting)
+
+
+def test_the_default_provider_stays_beside_a_named_one():
+    client = {"client_id": "a", "client_secret": "b", "server_metadata_url": "c"}
+    auth = {"redirect_uri": "d", "cookie_secret": "e", **client, "corp": client}
+    access = configured_access({"EXPLORER_TRUST_ADDRESSES": "1"}, auth, demo=False)
+    assert (access.identity_providers, access.trusts_addresses) == (("default", "corp"), True)

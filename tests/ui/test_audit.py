@@ -26,6 +26,8 @@ def test_a_finding_opens_its_node_and_review_work_reaches_the_timeline(app):
     app.sees("first CAUSED unseeded")
     app.fill("Note", "Cannot be repeated")
     app.press("Tombstone this decision")
+    assert "tombstoned by" not in app.text()
+    app.press("Yes, withdraw it")
     app.sees("tombstoned by the reviewer Ana")
     app.press("Review")
     app.fill("Snapshot name", "Signed off")

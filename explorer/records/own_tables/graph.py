@@ -129,6 +129,18 @@ class TableGraph(RecordGraph):
     def is_one_run(self) -> bool | None:
         return False
 
+    @property
+    def decision_ids(self) -> Sequence[str]:
+        return self.table.ids
+
+    @property
+    def ids_are_places(self) -> bool:
+        return "id" not in self.table.roles
+
+    def content(self, node: Node) -> dict[str, Any]:
+        """Its cells as they are written, whatever a reviewer says that the columns mean."""
+        return {"cells": msgspec.json.decode(node.raw or "null")}
+
     def holding(self, nodes: Mapping[str, Node], edges: Iterable[Edge]) -> Graph:
         """With all its rows, as when a reviewer links two, it is still the table."""
         if nodes is self.nodes:

@@ -12,6 +12,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from datetime import datetime
 from itertools import accumulate
 from typing import Annotated, Any, Literal
@@ -28,6 +29,7 @@ from explorer.records.record import KEYS, NULLABLE_KEYS, REQUIRED_KEYS, ROOT, SC
 from explorer.times import date_orders, parse_time
 
 _CHUNK = 1 << 18
+_SHORT = 64
 _Text = Annotated[str, Meta(min_length=1)]
 _FULL: dict[str, Any] = {
     "kind": str,
@@ -83,14 +85,21 @@ class RecordIndex:
         self.decode_line, self.has_own_keys = _decoder(own_keys), bool(own_keys)
         self.runs: dict[str, Run] = {}
         self.providers: dict[str, None] = {}
+        self.goes_on = False
+        """Whether it shares the runs that an earlier index had finished."""
+        self._settled: dict[str, Run] = {}
+        self._own_keys = own_keys
         self._odd = array("L")
         self._starts = array("Q", [len(codecs.BOM_UTF8) if file.data.startswith(codecs.BOM_UTF8) else 0])
         self._stem = file.path.stem
         self._encoded: dict[str | None, bytes] = {}
 
     @classmethod
-    def of(cls, file: InputFile, progress: Progress) -> "RecordIndex | None":
-        """None unless the file starts as UTF-8 JSON Lines with complete records."""
+    def of(cls, file: InputFile, progress: Progress, earlier: "RecordIndex | None") -> "RecordIndex | None":
+        """None unless the file starts as UTF-8 JSON Lines with complete records.
+
+        `earlier` is the index of its first bytes, and is left as it is.
+        """
         known = Keys(KEYS)
         own = {
             key: None
@@ -105,7 +114,30 @@ class RecordIndex:
             _attempt(index.decode_line, line) for line in head.split(b"\n", 5)[:5]
         ):
             return None
+        if earlier:
+            index._go_on_from(earlier)
         return index if index._read(progress) else None
+
+    def _go_on_from(self, earlier: "RecordIndex") -> None:
+        starts, odd, end = earlier._starts[:], earlier._odd[:], len(earlier.data)
+        if starts[-1] > end and odd and odd[-1] == len(starts) - 2:
+            # The last line was empty, or half written.
+            del starts[-1], odd[-1]
+        is_cut = starts[-1] > end and self.data[end : end + 1] not in (b"\n", b"")
+        if self._own_keys == earlier._own_keys and not is_cut:
+            self._starts, self._odd, self._settled = starts, odd, earlier.runs
+            self.providers, self.goes_on = dict(earlier.providers), True
+
+    def _run_for(self, name: str) -> Run:
+        """A new one, or a copy of the earlier index's that lines can be added to."""
+        if (settled := self._settled.get(name)) is None:
+            return Run()
+        run = copy(settled)
+        run.rows, run.ids, run.outside = run.rows[:], dict(run.ids), set(run.outside) or _NONE
+        run.digest = run.digest.copy() if run.digest else hashlib.sha256(b"[")
+        for row in () if settled.digest else run.rows:
+            run.digest.update(json.dumps(self.decode_line(self.line(row)).decision).encode() + b", ")
+        return run
 
     def line(self, row: int) -> bytes:
         return self.data[self._starts[row] : self._starts[row + 1] - 1].rstrip(b"\r")
@@ -141,9 +173,11 @@ class RecordIndex:
                 return False
             progress(min(starts[-1], len(data)), len(data))
         for run in self.runs.values():
-            run.digest = None
+            # A short run's is made again if it grows, which saves room.
+            run.digest = run.digest if len(run.rows) > _SHORT else None
             # Evidence that was taken for an outside source, and turned out to be a later record.
             run.sound = run.sound and not any(source in run.ids for source in run.outside)
+        self.runs, self._settled = self._settled | self.runs if self._settled else self.runs, {}
         return True
 
     def _check(self, records: list[Any], first: int, odd: "array[int]") -> None:
@@ -156,7 +190,7 @@ class RecordIndex:
                 continue
             run = runs.get(record.graph_id or stem)
             if run is None:
-                run = runs[record.graph_id or stem] = Run()
+                run = runs[record.graph_id or stem] = self._run_for(record.graph_id or stem)
             ids, node, choice, digest = run.ids, record.node_id, record.decision, run.digest
             run.rows.append(row)
 

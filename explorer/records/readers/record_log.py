@@ -74,16 +74,27 @@ class RecordFile(SourceFile):
         """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
 
     def read(self) -> None:
-        index = RecordIndex.of(self.input, self.reading.progress)
+        mark: Any = self.input.bookmark or (None, None, {})
+        before, shelf, earlier = mark
+        index = RecordIndex.of(self.input, self.reading.progress, before)
+        self.input.bookmark = None
         if index is None:
             self.read_items(self._items(None))
             return
         problems = len(self.reading.problems)
         sound = {name: run for name, run in index.runs.items() if run.sound}
         items = self._items_beside(index, sound)
-        shelf = Shelf(index)
-        stored = [(run.rows[0] + 1, StoredGraph(name, shelf, run)) for name, run in sound.items()]
-        self.read_items(items, stored, damaged=len(self.reading.problems) > problems)
+        if index.goes_on and shelf.index is before:
+            # The earlier graphs find their lines in the longer file too, and so let go of the shorter.
+            shelf.index = index
+        else:
+            shelf, earlier = Shelf(index), {}
+        stored = {
+            run: earlier.get(run) or (run.rows[0] + 1, StoredGraph(name, shelf, run))
+            for name, run in sound.items()
+        }
+        self.input.bookmark = index, shelf, stored
+        self.read_items(items, list(stored.values()), damaged=len(self.reading.problems) > problems)
 
     def read_items(
         self, items: Iterable[Item], stored: Sequence[tuple[int, Graph]] = (), *, damaged: bool = False
@@ -135,7 +146,7 @@ class RecordFile(SourceFile):
         for item in items:
             sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.path.stem, None)
         for name in [name for name in index.runs if name not in sound]:
-            items.extend(index.items(index.runs.pop(name)))
+            items.extend(index.items(index.runs[name]))
         return sorted(items, key=lambda item: item.line)
 
     def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:

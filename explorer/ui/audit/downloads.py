@@ -15,7 +15,7 @@ from explorer.export.tables import table_as_csv
 from explorer.model import Finding, Progress
 from explorer.phrases import count, listing
 from explorer.review.entries import NamedSnapshot, OnNode
-from explorer.review.overlay import gravest
+from explorer.review.overlay import gravest, ref_of, retracted, standing, state_of
 from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
@@ -44,7 +44,7 @@ def report(assessment: Assessment, title: str) -> None:
                 *[f"your {count(len(assessment.audit.rules), 'rule')}"] * bool(assessment.audit.rules),
                 *(
                     entry.wording
-                    for entry in review.entries
+                    for entry in standing(review.entries)
                     if not isinstance(entry.act, OnNode | NamedSnapshot)
                 ),
                 *[f"{count(len(listed), 'result')} kept on the Drift page"] * bool(listed),
@@ -116,9 +116,22 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
 
 def exports(assessment: Assessment) -> None:
     findings = *assessment.verification.findings, *assessment.audit.findings
-    headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash")
+    headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash", "state", "written_on")
+    entries, gone = assessment.review.entries, retracted(assessment.review.entries)
     rows = [
-        (e.number, e.at, e.reviewer, e.kind, *e.subject, e.wording, e.hash) for e in assessment.review.entries
+        (
+            *(
+                e.number,
+                e.at,
+                e.reviewer,
+                e.kind,
+                *(ref_of(assessment.case, e) or e.subject),
+                e.wording,
+                e.hash,
+            ),
+            *(state_of(e, e.hash in gone), e.carried and e.carried.title),
+        )
+        for e in entries
     ]
 
     def findings_csv(*_: object) -> bytes:
@@ -127,16 +140,19 @@ def exports(assessment: Assessment) -> None:
 
     markup.section("Export")
     runs = assessment.runs
-    for title, name, holds, write, _ in (
+    meaning = "Verdicts, notes, links and tombstones go into the case, its decisions and its graph, labelled."
+    included = entries if entries and st.toggle("Include the review", True, help=meaning) else ()
+    for export in (
         *(each for each in EXPORTS.values() if runs.runs or not each.of_runs),
         Export("Findings as CSV", "findings.csv", "Integrity findings, then audit checks.", findings_csv),
         Export(
             "Review as CSV",
             "review.csv",
-            "The ledger. No other export has notes.",
+            "Every entry, with those that no longer count.",
             lambda *_: table_as_csv(headers, rows),
         ),
     ):
         with markup.row(wrap=False):
-            markup.download(title, partial(write, assessment.case, runs), name, width=220)
-            markup.line(holds)
+            write = partial(export.of, assessment.case, runs, () if export.of_runs else included)
+            markup.download(export.title, write, export.file_name, width=220)
+            markup.line(export.holds)

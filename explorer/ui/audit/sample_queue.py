@@ -8,18 +8,20 @@ from explorer.analysis.samples import Sample, sample
 from explorer.limits import LIMITS
 from explorer.model import Ref
 from explorer.review.entries import Act, SampleAct
-from explorer.review.overlay import error_rate_of, gravest
+from explorer.review.overlay import error_rate_of, gravest, sample_of, standing
 from explorer.ui import visit
 from explorer.ui.explore import table_row
 from explorer.ui.widgets import inspector, markup, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
-from . import finding_list, review_forms
+from . import finding_list, review_forms, review_writer
 
 
 def show(assessment: Assessment) -> None:
     samples = {
-        e.number: e.act.drawn for e in reversed(assessment.review.entries) if isinstance(e.act, SampleAct)
+        e.id: sample_of(e, e.act.drawn)
+        for e in reversed(standing(assessment.review.entries))
+        if isinstance(e.act, SampleAct)
     }
     with st.expander("Draw another sample") if samples else st.container(border=True):
         _form(assessment)
@@ -61,9 +63,9 @@ def _form(assessment: Assessment) -> None:
         st.selectbox("Stratify by", names, None, placeholder="Nothing", key="sample-by", width=220)
         st.text_input("Only where", placeholder='choice == "approve"', key="sample-where")
         st.form_submit_button(
-            "Draw the sample", type="primary", on_click=review_forms.writer(assessment, "sample", draw)
+            "Draw the sample", type="primary", on_click=review_writer.writer(assessment, "sample", draw)
         )
-    review_forms.outcome("sample")
+    review_writer.outcome("sample")
 
 
 def _queue(assessment: Assessment, drawn: Sample) -> None:

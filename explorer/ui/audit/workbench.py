@@ -12,10 +12,10 @@ from explorer.rules.audit import titles
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import ORANGE, Mark, Marks
 from explorer.ui.explore import table_row
-from explorer.ui.widgets import controls, decision_table, inspector, integrity_marks, markup
+from explorer.ui.widgets import alterations, controls, decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import node_table
-from . import finding_list, integrity_panels, review_forms
+from . import finding_list, integrity_panels, review_entries, review_forms
 
 _FOUND = Mark("!", "finding", ORANGE, "a check found something here", True)
 
@@ -64,7 +64,7 @@ def review(assessment: Assessment) -> None:
     marks = {
         ref: integrity_marks.VERDICT_MARKS[gravest(rulings)] for ref, rulings in assessment.verdicts.items()
     }
-    left, right = _layout(assessment, marks.get, lambda selected: review_forms.ledger(assessment, selected))
+    left, right = _layout(assessment, marks.get, lambda selected: review_entries.ledger(assessment, selected))
     with left:
         if assessment.case.decision_count:
             decision_table.show(assessment.case)
@@ -97,8 +97,11 @@ def _panel(assessment: Assessment, ref: Ref | None) -> None:
     if ref is None:
         markup.section("Pick a decision", "Click a node or a row, to see what it rests on and to review it.")
         return
-    case = assessment.case
+    case = assessment.reviewed
     markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
+    if not assessment.case.has(ref):
+        markup.line("It stands for a decision of another graph, which a reviewer has linked to this one.")
+        return
     with st.container():
         integrity_marks.show(assessment, ref)
         found = finding_list.nodes_with("integrity", assessment.verification.findings).get(ref, [])
@@ -108,6 +111,7 @@ def _panel(assessment: Assessment, ref: Ref | None) -> None:
             f.message: f for f in (*checked, *found) if f.kind != "tombstone" and f.message not in said
         }
         finding_list.describe(sorted(by_message.values(), key=lambda finding: not finding.breaks))
+        alterations.show(assessment, ref)
     review_forms.form(assessment, ref)
     if st.button("See it in Explore", type="tertiary", icon=":material/account_tree:"):
         visit.go("explore")

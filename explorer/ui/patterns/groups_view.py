@@ -15,8 +15,9 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
 from explorer.phrases import as_text, count
 from explorer.review.entries import Act, PinnedGroups, PinnedRates
+from explorer.review.overlay import standing
 from explorer.ui import visit
-from explorer.ui.audit import review_forms
+from explorer.ui.audit import review_writer
 from explorer.ui.widgets import charts, markup, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
@@ -47,16 +48,16 @@ def _filter() -> str | None:
 
 def _pin(assessment: Assessment, act: Act) -> None:
     with markup.row():
-        if any(entry.act == act for entry in assessment.review.entries):
+        if any(entry.act == act for entry in standing(assessment.review.entries)):
             markup.line("✓ This is pinned to the report.")
         else:
-            review_forms.name_box()
+            review_writer.name_box()
             st.button(
                 "Pin to the report",
                 icon=":material/push_pin:",
-                on_click=review_forms.writer(assessment, "pin", lambda: act),
+                on_click=review_writer.writer(assessment, "pin", lambda: act),
             )
-    review_forms.outcome("pin")
+    review_writer.outcome("pin")
 
 
 @per_case

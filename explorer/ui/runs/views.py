@@ -107,7 +107,7 @@ def trials(runs: RunTable) -> None:
     )
     left, right = st.columns([5, 4])
     with left:
-        signs = {True: "✅", False: "❌", None: "❔"}
+        signs = {True: "✓", False: "✕", None: "?"}
         rows = [
             (
                 each[0].task or clip(each[0].request or each[0].graph, 50),

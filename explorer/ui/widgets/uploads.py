@@ -17,8 +17,6 @@ from explorer.workspace import ingestion
 from explorer.workspace.library import OpenCase
 from . import markup, progress
 
-_RECENT = 30
-
 
 def uploader(
     key: str,
@@ -61,11 +59,11 @@ def uploader(
             markup.error(message)
 
 
-def stored_cases(most: int = _RECENT) -> dict[str, str]:
-    """A description of each of the latest uploads, by case id."""
+def stored_cases() -> dict[str, str]:
+    """A description of each upload, by case id."""
     workspace = visit.library().workspace
     described = {}
-    for case_id in workspace.case_ids()[:most]:
+    for case_id in workspace.case_ids():
         try:
             manifest = workspace.manifest(case_id)
             described[case_id] = (
@@ -74,25 +72,6 @@ def stored_cases(most: int = _RECENT) -> dict[str, str]:
         except ExplorerError:
             described[case_id] = f"{case_id} · cannot be read"
     return described
-
-
-def recent_uploads() -> None:
-    if not (cases := stored_cases()):
-        return
-
-    def reopen() -> None:
-        if st.session_state["recent"]:
-            visit.switch_case(st.session_state["recent"])
-
-    st.session_state["recent"] = None
-    st.selectbox(
-        f"Or one of your latest {_RECENT} uploads" if len(cases) == _RECENT else "Or an earlier upload",
-        list(cases),
-        index=None,
-        format_func=cases.__getitem__,
-        key="recent",
-        on_change=reopen,
-    )
 
 
 def ingest_form(opened: OpenCase) -> None:

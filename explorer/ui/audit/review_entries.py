@@ -1,0 +1,73 @@
+"""Showing the entries of a review."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from explorer.model import Ref
+from explorer.phrases import count
+from explorer.review.entries import Entry, Retraction
+from explorer.review.overlay import ref_of, retracted, state_of
+from explorer.times import describe_time
+from explorer.ui.widgets import markup, muted, tag, value
+from explorer.ui.widgets.assessment import Assessment
+from explorer.ui.widgets.tables import table_about
+from .review_writer import outcome, reviewer, writer
+
+_LATEST = 10
+_MEANING = {
+    "stale": "Stale: the record has changed since, so this no longer counts.",
+    "record gone": "Its record is not in this version, so this no longer counts.",
+    "retracted": "Retracted by a later entry.",
+}
+
+
+def describe(assessment: Assessment, entry: Entry, where: str) -> None:
+    """An entry in full. Its own reviewer can retract it here."""
+    state = state_of(entry, entry.hash in retracted(assessment.review.entries))
+    markup.show(
+        tag("b", entry.kind.capitalize()),
+        muted(f" by {entry.reviewer}, {describe_time(entry.at)}"),
+        tag(
+            "div", value(entry.wording) if where == "history" else tag("span", entry.wording, style="dx-text")
+        ),
+        state and tag("div", tag("b", _MEANING[state])),
+        entry.carried and tag("div", muted(f"Written on {entry.carried.title}.")),
+    )
+    if entry.reviewer == reviewer() and state != "retracted" and not isinstance(entry.act, Retraction):
+        retract = writer(assessment, f"retract-{where}", partial(Retraction, entry.hash))
+        st.button("Retract", key=f"retract-{where}-{entry.hash}", type="tertiary", on_click=retract)
+
+
+def history(assessment: Assessment, ref: Ref) -> None:
+    entries = [entry for entry in assessment.review.entries if ref_of(assessment.case, entry) == ref]
+    outcome("retract-history")
+    for entry in entries[: -_LATEST - 1 : -1]:
+        describe(assessment, entry, "history")
+    if len(entries) > _LATEST:
+        markup.line(f"{len(entries) - _LATEST:,} earlier ones are in the ledger.")
+
+
+def ledger(assessment: Assessment, selected: Ref | None) -> None:
+    entries, gone = assessment.review.entries[::-1], retracted(assessment.review.entries)
+    if not entries:
+        markup.line(
+            "Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files."
+        )
+        return
+    refs = [ref_of(assessment.case, entry) for entry in entries]
+    rows = [
+        (e.kind, state_of(e, e.hash in gone), *(ref or e.subject)[::-1], e.wording, e.reviewer, e.at)
+        for e, ref in zip(entries, refs, strict=True)
+    ]
+    markup.line(
+        f"{count(len(entries), 'entry', 'entries')} in the ledger, latest first. Click a row to read it "
+        "whole."
+    )
+    frame = pd.DataFrame(rows, columns=["Entry", "State", "Node", "Graph", "Text", "Reviewer", "Time"])
+    picked = table_about("ledger", frame, refs, selected)
+    outcome("retract-ledger")
+    if picked is not None:
+        with st.container(border=True):
+            describe(assessment, entries[picked], "ledger")
