@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks import cases
@@ -11,7 +12,7 @@ from benchmarks.measuring import Row
 from explorer.review.entries import digest_of
 from explorer.workspace.library import Served
 
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def rows(quick: bool) -> Iterator[Row]:
@@ -32,7 +33,7 @@ def rows(quick: bool) -> Iterator[Row]:
                     digest_of(served.read().case)
                     times.append(time.perf_counter() - start)
             del served
-            ours, work = min(times), f"Take in {more:,} new lines of {size:,} served records, {name}"
+            ours, work = median(times), f"Take in {more:,} new lines of {size:,} served records, {name}"
             yield (
                 work,
                 f"{opening:.2f} s, opening them",

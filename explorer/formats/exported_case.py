@@ -185,7 +185,7 @@ def _lines(case: Case, checked: OriginalsChecked, version: int) -> Iterator[Line
 
 def _contents(graph: Graph) -> Iterator[Line]:
     yield from (carry(node, NodeLine, origin=node.basis) for node in graph.nodes.values())
-    yield from (carry(edge, EdgeLine) for edge in graph.edges)
+    yield from (carry(edge, EdgeLine, origin=edge.basis) for edge in graph.edges)
     yield from (line for kind in KINDS for line in kind.write(graph))
 
 
@@ -275,7 +275,7 @@ class _Export(SourceFile):
             case EdgeLine():
                 if line.source not in self.lines.nodes or line.target not in self.lines.nodes:
                     raise ValueError("an end of this edge is not among the nodes before it")
-                self.lines.edges.append(carry(line, Edge))
+                self.lines.edges.append(carry(line, Edge, basis=line.origin))
             case _:
                 self.lines.own.append(line)
 

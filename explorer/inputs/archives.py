@@ -73,6 +73,8 @@ def unpack(files: Iterable[InputFile], limits: Limits | None = None) -> tuple[li
                 budget.spend(file.name, len(file.data))
             name = unused_name(file, plain)
             plain[name] = InputFile(name, otlp_as_json(name, file.data, problems) or file.data)
+            if name == file.name and plain[name].data is file.data:
+                plain[name].bookmark = file.bookmark
         elif depth == LIMITS.archive_depth:
             raise LimitError(f"{file.name}: archives are nested more than {depth} deep. Unpack it first.")
         else:

@@ -38,6 +38,14 @@ _SYSTEM_NAME = re.compile(
 )
 
 
+@dataclass(slots=True)
+class Bookmark:
+    """Where the hashing and the reading of some bytes stopped, to go on from when more are added."""
+
+    hasher: Any = None
+    reader: Any = None
+
+
 @dataclass
 class InputFile:
     """One file's bytes, under the relative name by which messages refer to it."""
@@ -45,24 +53,22 @@ class InputFile:
     name: str
     data: bytes
     _begun: Iterator[Item | BadItem] | None = field(default=None, compare=False, repr=False)
-    bookmark: Any = field(default=None, compare=False, repr=False)
-    """Where its reader stopped, to go on from when the file has grown."""
-    _hasher: Any = field(default=None, compare=False, repr=False)
+    bookmark: Bookmark = field(default_factory=Bookmark, compare=False, repr=False)
 
     @property
     def sha256(self) -> str:
-        self._hasher = self._hasher or hashlib.sha256(self.data)
-        return str(self._hasher.hexdigest())
+        self.bookmark.hasher = self.bookmark.hasher or hashlib.sha256(self.data)
+        return str(self.bookmark.hasher.hexdigest())
 
     @property
     def known_sha256(self) -> str | None:
-        return self.sha256 if self._hasher else None
+        return self.sha256 if self.bookmark.hasher else None
 
     def after(self, earlier: "InputFile | None") -> "InputFile":
         """Take over the work on an earlier reading, if every byte of that is still in its place."""
-        if earlier and earlier._hasher and self.data.startswith(earlier.data):
-            self.bookmark, self._hasher = earlier.bookmark, earlier._hasher.copy()
-            self._hasher.update(memoryview(self.data)[len(earlier.data) :])
+        if earlier and earlier.bookmark.hasher and self.data.startswith(earlier.data):
+            self.bookmark = Bookmark(earlier.bookmark.hasher.copy(), earlier.bookmark.reader)
+            self.bookmark.hasher.update(memoryview(self.data)[len(earlier.data) :])
         return self
 
     @cached_property

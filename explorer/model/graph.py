@@ -155,6 +155,10 @@ class Graph:
         """Whether an id is only a row's number, which another row takes when one is inserted."""
         return False
 
+    def node(self, node_id: str) -> Node:
+        """One node, without building the others where they are not built yet."""
+        return self.nodes[node_id]
+
     def has(self, node_id: str) -> bool:
         return node_id in self.nodes
 

@@ -90,7 +90,7 @@ class EdgeLine(Line, frozen=True, kw_only=True, tag="edge"):
     to_cause: bool = False
     valid_from: Time | None = None
     valid_until: Time | None = None
-    basis: Basis = "recorded"
+    origin: Basis = "recorded"
 
 
 @dataclass

@@ -6,6 +6,7 @@ Built nodes take several times the room of their lines, so only the graphs built
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import indexOf
 
 import msgspec
 from cachetools import FIFOCache
@@ -22,6 +23,8 @@ from .record import KEYS, GraphRecord
 
 _decode_record = msgspec.json.Decoder(GraphRecord).decode
 _UNBUILT = Contents({})
+_FEW = 300
+"""Whoever asks for more nodes than this, one by one, is going through them all."""
 
 
 class Shelf:
@@ -51,6 +54,10 @@ class Shelf:
             self._built[run] = built
         return built
 
+    def node_at(self, row: int) -> Node:
+        record = self._record(line := self.index.line(row))
+        return record_node(record, parse_time(record.timestamp), self.index.name, row + 1, line.decode())
+
     def _record(self, line: bytes) -> GraphRecord:
         if not self.index.has_own_keys:
             return _decode_record(line)
@@ -61,6 +68,8 @@ class Shelf:
 
 class StoredGraph(RecordGraph):
     """It is counted, searched for an id and listed without being built."""
+
+    _asked = 0
 
     def __init__(self, graph_id: str, shelf: Shelf, run: Run) -> None:
         super().__init__(graph_id, _UNBUILT, shelf.index.name)
@@ -79,6 +88,12 @@ class StoredGraph(RecordGraph):
     @property
     def decision_ids(self) -> Sequence[str]:
         return list(self._run.ids)
+
+    def node(self, node_id: str) -> Node:
+        self._asked += 1
+        if node_id not in self._run.ids or self._asked > _FEW or (self._built and self._built()):
+            return self.nodes[node_id]
+        return self._shelf.node_at(self._run.rows[indexOf(self._run.ids, node_id)])
 
     def has(self, node_id: str) -> bool:
         return node_id in self._run.ids or node_id in self._run.outside

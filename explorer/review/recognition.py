@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from explorer.inputs.parts import canonical
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Ref
+from explorer.model import Case, Graph, Node, Ref
 
 Fate = Literal["same", "changed", "gone"]
 Kinship = Literal["same log", "in doubt", "unrelated"]
@@ -44,16 +44,17 @@ class Seen(Struct, frozen=True):
         return Ref(self.graph, self.node)
 
 
-def fields_of(graph: Graph, node_id: str) -> dict[str, Any]:
+def fields_of(graph: Graph, node: Node) -> dict[str, Any]:
     """What a reviewer sees of a node, with nothing that depends on its file's name or its place there."""
-    fields = graph.content(graph.nodes[node_id])
+    fields = graph.content(node)
     kept = {key: value for key, value in fields.items() if value is not None and key not in _NO_CONTENT}
     return dict(msgspec.to_builtins(kept, enc_hook=str, str_keys=True))
 
 
 def see(case: Case, ref: Ref, whole: bool = False) -> Seen:
     graph = case.graphs[ref.graph]
-    text, time = canonical(fields_of(graph, ref.node)), graph.nodes[ref.node].timestamp
+    node = graph.node(ref.node)
+    text, time = canonical(fields_of(graph, node)), node.timestamp
     return Seen(
         *ref,
         lasting_graph=graph.lasting_id,

@@ -1,7 +1,6 @@
 """The graph of a trace's decisions. Its edges show order and nesting, not cause."""
 
 import hashlib
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
@@ -31,9 +30,6 @@ ROOT = "start"
 SAME_STEP = "same step"
 _ENDS_A_RUN = ("final_answer", "final_result", "finish", "submit")
 _REWARDS: dict[float, str] = {0: "failed", 1: "succeeded"}
-
-_FROM_CONTENT = re.compile(r"-[0-9a-f]{10}$")
-"""A conversation without an id gets a digest of all its messages, which is new with each message."""
 
 
 class TraceNode(Node, frozen=True, kw_only=True, gc=False):
@@ -66,7 +62,7 @@ class TraceGraph(Graph):
 
     @cached_property
     def lasting_id(self) -> str:
-        if not _FROM_CONTENT.search(self.trace.id):
+        if self.trace.id[-11:-10] != "-" or not self.trace.id.endswith(self.trace.digest):
             return self.recorded_id
         first = self.decisions[0].step if self.decisions else None
         opening = takewhile(lambda step: step.id != first, self.trace.steps.values())

@@ -3,6 +3,7 @@
 None means "not recorded". Times are nanoseconds since 1970, UTC.
 """
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -129,6 +130,13 @@ class Trace:
     records_retries: bool = False
     preamble: str | None = None
     """The JSON of what a transcript records beside its messages: a system prompt, tools and settings."""
+
+    @property
+    def digest(self) -> str:
+        """Ends the id of a run that its file does not name. It is new with each message."""
+        return hashlib.sha256("".join(step.raw or "" for step in self.steps.values()).encode()).hexdigest()[
+            :10
+        ]
 
     @cached_property
     def links_into(self) -> Mapping[str, list[StepLink]]:

@@ -93,6 +93,8 @@ class Served:
         """The latest reading last. The one before stays open for whoever is still in it."""
         self.earlier_ids: set[str] = set()
         self._on_disk: tuple[object, str | None] = None, None
+        self._ahead: tuple[list[InputFile], list[Problem]] | None = None
+        """The bytes that showed a change, which need not be read again to take it in."""
         self.read()
 
     @property
@@ -108,7 +110,8 @@ class Served:
     def read(self) -> OpenCase:
         with self._lock:
             stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
-            files, problems = self._files()
+            ahead, self._ahead = self._ahead, None
+            files, problems = ahead if ahead and stamp == self._on_disk[0] else self._files()
             case_id = content_id(describe(files), {}, self._columns)
             if not self.versions or case_id != self.latest.id:
                 case = read_case(files, problems, columns=self._columns)
@@ -123,7 +126,9 @@ class Served:
         with self._lock:
             if (stamp := stamp_of(self._paths)) != self._on_disk[0]:
                 try:
-                    self._on_disk = stamp, content_id(describe(self._files()[0]), {}, self._columns)
+                    self._ahead = None
+                    self._ahead = self._files()
+                    self._on_disk = stamp, content_id(describe(self._ahead[0]), {}, self._columns)
                 except InputError:
                     self._on_disk = stamp, None
             return self._on_disk[1] != opened.id

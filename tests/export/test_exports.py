@@ -79,7 +79,6 @@ def test_an_export_has_a_place_for_every_field_of_the_model(stored, working):
     """A field that is added to a working type would otherwise be lost from exports in silence."""
     fields = {STORED_AS.get(name, name) for each in working for name in each.__struct_fields__}
     fields -= {"offered"} if stored is NodeLine else set()  # It is stored as `alternatives` too.
-    fields -= {"origin"} if stored is EdgeLine else set()  # No edge that a reviewer supplied is exported.
     assert set(stored.__struct_fields__) == fields
 
 
@@ -109,7 +108,7 @@ def test_an_export_shows_an_edit():
     for damaged in (text.replace("Decision b", "Other"), text[: text.rindex('{"is"')], text + text):
         assert ("export_changed", "case.jsonl") in found(verified({"case.jsonl": damaged}))
     with pytest.raises(ExplorerError, match="Upgrade"):
-        open_files({"case.jsonl": text.replace('"schema_version": 1', '"schema_version": 2')})
+        open_files({"case.jsonl": text.replace('"schema_version": 1', '"schema_version": 3')})
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.text("=+-@' \t\r\na"))

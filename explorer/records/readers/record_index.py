@@ -85,6 +85,8 @@ class RecordIndex:
         self.decode_line, self.has_own_keys = _decoder(own_keys), bool(own_keys)
         self.runs: dict[str, Run] = {}
         self.providers: dict[str, None] = {}
+        self.touched: dict[str, Run] = {}
+        """The runs that this pass read lines of."""
         self.goes_on = False
         """Whether it shares the runs that an earlier index had finished."""
         self._settled: dict[str, Run] = {}
@@ -177,6 +179,7 @@ class RecordIndex:
             run.digest = run.digest if len(run.rows) > _SHORT else None
             # Evidence that was taken for an outside source, and turned out to be a later record.
             run.sound = run.sound and not any(source in run.ids for source in run.outside)
+        self.touched = self.runs
         self.runs, self._settled = self._settled | self.runs if self._settled else self.runs, {}
         return True
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -31,7 +32,7 @@ from explorer.records.record import (
 )
 from explorer.records.stored_graph import Shelf, StoredGraph
 from .amendments import apply_amendments, is_amendment
-from .record_index import RecordIndex, Run
+from .record_index import RecordIndex
 
 _KEYS = Keys(KEYS)
 _LINK_KEYS = Keys(["type", "source"])
@@ -63,6 +64,15 @@ def _fits(file: InputFile) -> bool:
     return any(_is_record(value) or _wrapped(value) for value in file.objects)
 
 
+class _Stopped(msgspec.Struct, frozen=True):
+    """All that is needed to go on with a file that has grown."""
+
+    index: RecordIndex
+    shelf: Shelf
+    stored: dict[str, tuple[int, Graph]]
+    unsound: set[str]
+
+
 class RecordFile(SourceFile):
     noun = "record"
     expected_keys: Sequence[str] = REQUIRED_KEYS
@@ -74,26 +84,28 @@ class RecordFile(SourceFile):
         """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
 
     def read(self) -> None:
-        mark: Any = self.input.bookmark or (None, None, {})
-        before, shelf, earlier = mark
-        index = RecordIndex.of(self.input, self.reading.progress, before)
-        self.input.bookmark = None
+        bookmark = self.input.bookmark
+        earlier: _Stopped | None = bookmark.reader
+        # The shelf has moved on if an attempt on these bytes came to nothing.
+        earlier = earlier if earlier and earlier.shelf.index is earlier.index else None
+        index = RecordIndex.of(self.input, self.reading.progress, earlier.index if earlier else None)
         if index is None:
+            bookmark.reader = None
             self.read_items(self._items(None))
             return
         problems = len(self.reading.problems)
-        sound = {name: run for name, run in index.runs.items() if run.sound}
-        items = self._items_beside(index, sound)
-        if index.goes_on and shelf.index is before:
+        shelf, stored, names = Shelf(index), {}, [*index.touched]
+        if earlier and index.goes_on:
             # The earlier graphs find their lines in the longer file too, and so let go of the shorter.
-            shelf.index = index
-        else:
-            shelf, earlier = Shelf(index), {}
-        stored = {
-            run: earlier.get(run) or (run.rows[0] + 1, StoredGraph(name, shelf, run))
-            for name, run in sound.items()
-        }
-        self.input.bookmark = index, shelf, stored
+            shelf, stored, shelf.index = earlier.shelf, dict(earlier.stored), index
+            names += earlier.unsound
+        items, unsound = self._items_beside(index, names)
+        for name in names:
+            if name not in unsound:
+                stored[name] = (run := index.runs[name]).rows[0] + 1, StoredGraph(name, shelf, run)
+        for name in unsound:
+            stored.pop(name, None)
+        bookmark.reader = _Stopped(index, shelf, stored, unsound)
         self.read_items(items, list(stored.values()), damaged=len(self.reading.problems) > problems)
 
     def read_items(
@@ -129,9 +141,7 @@ class RecordFile(SourceFile):
             )
             for graph_id, nodes in graphs.items()
         ]
-        self.reading.graphs.extend(
-            graph for _, graph in sorted([*placed, *stored], key=lambda entry: entry[0])
-        )
+        self.reading.graphs.extend(map(itemgetter(1), sorted([*placed, *stored], key=itemgetter(0))))
         apply_amendments(self, amendments)
         for remark, lines in self.remarks.items():
             self.problem(lines[0], f"In {count(len(lines), self.noun)}, {remark}")
@@ -140,14 +150,15 @@ class RecordFile(SourceFile):
         moment = self.moment(item.line, "timestamp", record.timestamp)
         return record_node(record, moment, self.name, item.line, item.text)
 
-    def _items_beside(self, index: RecordIndex, sound: dict[str, Run]) -> list[Item]:
+    def _items_beside(self, index: RecordIndex, names: list[str]) -> tuple[list[Item], set[str]]:
         """The lines that the fast pass left, and those of each graph that they join or that is unsound."""
         items = list(self._items(index.others()))
-        for item in items:
-            sound.pop(scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.path.stem, None)
-        for name in [name for name in index.runs if name not in sound]:
+        joined = {scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.path.stem for item in items}
+        unsound = {name for name in joined if name in index.runs}
+        unsound.update(name for name in names if not index.runs[name].sound)
+        for name in unsound:
             items.extend(index.items(index.runs[name]))
-        return sorted(items, key=lambda item: item.line)
+        return sorted(items, key=lambda item: item.line), unsound
 
     def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:
         for item in self.values(among):

@@ -1,6 +1,5 @@
 """Chat transcripts with tool calls: bare messages, `messages`, or tau-bench's `traj`."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -97,11 +96,6 @@ def expected_calls(actions: object, arguments: str) -> list[dict[str, Any]] | No
     return calls if type(actions) is list else None
 
 
-def name_after(trace: Trace) -> str:
-    """For a run that its file does not name."""
-    return hashlib.sha256("".join(step.raw or "" for step in trace.steps.values()).encode()).hexdigest()[:10]
-
-
 def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) -> Trace:
     task, trial = word(record.get("task_id")), word(record.get("trial"))
     name = word(first(record, "id", "conversation_id", "session_id"))
@@ -122,7 +116,7 @@ def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) 
         if type(reward) is bool
         else source.number(entries[0].line if entries else None, "reward", reward),
     )
-    return trace if name else replace(trace, id=f"{f'task-{task}' if task else 'chat'}-{name_after(trace)}")
+    return trace if name else replace(trace, id=f"{f'task-{task}' if task else 'chat'}-{trace.digest}")
 
 
 FORMAT = trace_format("chat", "chat transcripts", KEYS, fits, whole(traces))

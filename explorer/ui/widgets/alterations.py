@@ -27,9 +27,9 @@ def show(assessment: Assessment, ref: Ref) -> None:
     if was is None and (earlier := assessment.earlier_case):
         fate, there = Finder(earlier).find(see(case, ref))
         if fate == "changed" and there:
-            was = f"In {assessment.earlier}", fields_of(earlier.graphs[there.graph], there.node)
+            was = f"In {assessment.earlier}", fields_of(earlier.graphs[there.graph], earlier.node(there))
     if was:
-        rows = changed_fields(was[1], fields_of(case.graphs[ref.graph], ref.node))
+        rows = changed_fields(was[1], fields_of(case.graphs[ref.graph], case.node(ref)))
         markup.section("What was altered", markup.beside(was[0], "Now", rows), basis="recorded")
     elif assessment.is_due and assessment.news and ref in assessment.news.changed:
         markup.line("This record has changed. The workspace has no copy of the earlier one to show.")

@@ -80,7 +80,7 @@ def graph_picker(
     if len(offered) < total:
         markup.line(
             f"This list leaves out {count(total - len(offered), 'graph')}. "
-            "The tables of Explore and Open reach them all."
+            "The tables of Runs, Explore and Open reach them all."
         )
     return list(case.graphs.values()) if everything else [current]
 
