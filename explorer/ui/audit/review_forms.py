@@ -70,21 +70,11 @@ def form(assessment: Assessment, ref: Ref) -> None:
                 st.form_submit_button(ruling.capitalize(), icon=f":material/{icon}:", on_click=write)
             st.form_submit_button("Add note", on_click=writer(assessment, key, lambda: Note(*ref, text())))
         keep_in_browser(f"{key}-text", saved=outcome(key))
-        if st.session_state.pop(f"{key}-withdrawing", False):
-            markup.warning(
-                tag("b", "Withdraw this decision? "),
-                "It is then marked as no longer holding, with your note as the reason, and whatever relies "
-                "on it gets a finding.",
-            )
-            with markup.buttons():
-                write = writer(assessment, key, lambda: TombstoneAct(*ref, text()))
-                st.form_submit_button("Yes, withdraw it", on_click=write)
-                st.form_submit_button("Keep it")
         with st.expander("Link or tombstone"):
             graph = assessment.case.graphs[ref.graph]
             if len(graphs := assessment.case.graphs) > 1:
                 st.selectbox(
-                    "In the graph",
+                    "The link starts in the graph",
                     list(islice(graphs, LIMITS.rows_shown)),
                     index=None,
                     accept_new_options=len(graphs) > LIMITS.rows_shown,
@@ -112,6 +102,17 @@ def form(assessment: Assessment, ref: Ref) -> None:
                     on_click=ask,
                     help="Says that it no longer holds, with the note as the reason. It asks first.",
                 )
+            if st.session_state.pop(f"{key}-withdrawing", False):
+                markup.warning(
+                    tag("b", "Withdraw this decision? "),
+                    "It is then marked as no longer holding, with your note as the reason, and whatever "
+                    "relies "
+                    "on it gets a finding.",
+                )
+                with markup.buttons():
+                    write = writer(assessment, key, lambda: TombstoneAct(*ref, text()))
+                    st.form_submit_button("Yes, withdraw it", on_click=write)
+                    st.form_submit_button("Keep it")
     history(assessment, ref)
 
 

@@ -70,7 +70,10 @@ def _list(assessment: Assessment) -> None:
     if st.toggle("Only what nobody has reviewed", **visit.bound("unreviewed", bool(visit.get("unreviewed")))):
         rows = [row for row in rows if row[2] not in reviewed]
     frame = pd.DataFrame(
-        [(what, *(named or ("", ""))[::-1], text, here in reviewed) for what, named, here, text in rows],
+        [
+            (what, *(named or ("", ""))[::-1], text, "yes" if here in reviewed else "no")
+            for what, named, here, text in rows
+        ],
         columns=["What", "Node", "Graph", "Answer or finding", "Reviewed"],
     )
     selected = visit.selected(case)
