@@ -9,7 +9,7 @@ from explorer.providers.registry import registered_providers
 from explorer.server.settings import Settings, run_server
 from explorer.workspace.library import open_paths
 from .arguments import Commands, columns_of, command, rules_of
-from .output import warn
+from .output import progress, warn
 
 _USUAL_PORT = 8501
 
@@ -54,7 +54,8 @@ def _serve(arguments: Namespace) -> None:
     elif settings.providers or settings.config:
         warn("a demo runs only the built-in providers, so --provider and --config are not used.")
     if settings.paths:
-        open_paths(settings.paths, settings.columns)
+        with progress("Reading", "bytes") as advance:
+            open_paths(settings.paths, settings.columns, advance)
         if settings.demo:
             warn("every visitor of the demo can read and download the files that you named.")
     run_server(settings, arguments.host, _free_port(arguments.host, arguments.port))

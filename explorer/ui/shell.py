@@ -12,7 +12,7 @@ from explorer.model import Case
 from explorer.times import describe_time
 from explorer.workspace.library import OpenCase
 from . import entrance, terms, tour, visit
-from .widgets import markup, tag
+from .widgets import markup, progress, tag
 
 PAGES = {
     "open": ("Open", "folder_open"),
@@ -134,8 +134,8 @@ def warn_if_stale(opened: OpenCase) -> None:
         )
         again = st.button("Read them again", help="Your review comes along.")
     if again:
-        with errors_shown():
-            visit.update(case=library.served.read().id)
+        with errors_shown(), progress.bar("Reading") as advance:
+            visit.update(case=library.served.read(advance).id)
             st.rerun()
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cached_property
 
 from cachetools import LRUCache, cached
 
@@ -86,7 +86,9 @@ def place_of(paths: Sequence[str]) -> str:
 class Served:
     """The paths that the server was started on. They are read when asked for, and never copied."""
 
-    def __init__(self, paths: tuple[str, ...], columns: Columns | None = None) -> None:
+    def __init__(
+        self, paths: tuple[str, ...], columns: Columns | None = None, progress: Progress = unwatched
+    ) -> None:
         self._paths, self._columns, self._lock = paths, columns, threading.Lock()
         self.source = place_of(paths)
         self.versions: list[OpenCase] = []
@@ -95,7 +97,7 @@ class Served:
         self._on_disk: tuple[object, str | None] = None, None
         self._ahead: tuple[list[InputFile], list[Problem]] | None = None
         """The bytes that showed a change, which need not be read again to take it in."""
-        self.read()
+        self.read(progress)
 
     @property
     def latest(self) -> OpenCase:
@@ -107,14 +109,14 @@ class Served:
         earlier = {file.name: file for opened in self.versions[-1:] for file in opened.originals}
         return [file.after(earlier.get(file.name)) for file in files], problems
 
-    def read(self) -> OpenCase:
+    def read(self, progress: Progress = unwatched) -> OpenCase:
         with self._lock:
             stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
             ahead, self._ahead = self._ahead, None
             files, problems = ahead if ahead and stamp == self._on_disk[0] else self._files()
             case_id = content_id(describe(files), {}, self._columns)
             if not self.versions or case_id != self.latest.id:
-                case = read_case(files, problems, columns=self._columns)
+                case = read_case(files, problems, progress=progress, columns=self._columns)
                 opened = OpenCase(case_id, title_of(files), case, tuple(files), {}, now)
                 self.earlier_ids.add(case_id)
                 self.versions = [*self.versions[-1:], opened]
@@ -134,7 +136,9 @@ class Served:
             return self._on_disk[1] != opened.id
 
 
-open_paths = cache(Served)
+@cached({}, key=lambda paths, columns, progress=None: (paths, columns))
+def open_paths(paths: tuple[str, ...], columns: Columns | None, progress: Progress = unwatched) -> Served:
+    return Served(paths, columns, progress)
 
 
 @dataclass(frozen=True)

@@ -28,17 +28,15 @@ T = TypeVar("T")
 VERSIONS_VERSION = 1
 _SCHEMA = f"""BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS versions (number INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT UNIQUE NOT NULL,
-    title TEXT NOT NULL, at TEXT NOT NULL, case_id TEXT, place TEXT, anchors BLOB NOT NULL, inventory BLOB);
+    source TEXT NOT NULL, title TEXT NOT NULL,
+    at TEXT NOT NULL, case_id TEXT, place TEXT, anchors BLOB NOT NULL, inventory BLOB);
 CREATE TABLE IF NOT EXISTS kin (later TEXT, earlier TEXT, kinship TEXT NOT NULL,
     PRIMARY KEY (later, earlier));
 CREATE TABLE IF NOT EXISTS seen (digest TEXT, graph TEXT, node TEXT, record BLOB NOT NULL,
     PRIMARY KEY (digest, graph, node));
 PRAGMA user_version = {VERSIONS_VERSION}; COMMIT;"""
 _COLUMNS = "number, digest, title, at, case_id, place"
-_SOURCE = f"""WITH RECURSIVE source(digest) AS (VALUES (?) UNION
-    SELECT iif(later = digest, earlier, later) FROM kin, source
-    WHERE kinship = 'same log' AND digest IN (later, earlier))
-SELECT {_COLUMNS} FROM versions WHERE digest IN source ORDER BY number"""
+_SOURCE_OF = "(SELECT source FROM versions WHERE digest = ?)"
 
 
 class Version(NamedTuple):
@@ -99,21 +97,25 @@ class Versions:
             if digest in (other[0] for other in others):
                 return
             before = next((other[0] for other in reversed(others) if place and other[1] == place), None)
+            database.execute(
+                "INSERT INTO versions (digest, source, title, at, case_id, place, anchors) "
+                "VALUES (?1, hex(randomblob(10)), ?2, ?3, ?4, ?5, ?6)",
+                (digest, title_of(case.files), now, case_id, place, anchors),
+            )
             for earlier, _, theirs in others:
                 kinship = finder.kinship(_decoded(theirs, list[Seen]))
                 # A file that was rotated away leaves nothing to know its successor by but its place.
                 kinship = "in doubt" if kinship == "unrelated" and earlier == before else kinship
                 if kinship != "unrelated":
                     database.execute("INSERT INTO kin VALUES (?, ?, ?)", (digest, earlier, kinship))
-            database.execute(
-                "INSERT INTO versions (digest, title, at, case_id, place, anchors) VALUES (?, ?, ?, ?, ?, ?)",
-                (digest, title_of(case.files), now, case_id, place, anchors),
-            )
+                if kinship == "same log":
+                    _join(database, earlier, digest)
             database.execute("COMMIT")
 
     def of_source(self, digest: str) -> list[Version]:
         """This version and all others of its log, the first one first."""
-        return [Version(*row) for row in self._rows(_SOURCE, digest)]
+        query = f"SELECT {_COLUMNS} FROM versions WHERE source = {_SOURCE_OF} ORDER BY number"
+        return [Version(*row) for row in self._rows(query, digest)]
 
     def kin_of(self, digest: str, kinship: str = "same log") -> set[str]:
         query = (
@@ -130,6 +132,9 @@ class Versions:
     def settle(self, digest: str, other: str, is_same_log: bool) -> None:
         """A reviewer's answer to a doubt. A yes makes one source of both."""
         theirs = [version.digest for version in self.of_source(other)]
+        if is_same_log:
+            with self._open() as database:
+                _join(database, other, digest)
         for each in [other] if is_same_log else theirs:
             self._rows(
                 "UPDATE kin SET kinship = ?3 WHERE kinship = 'in doubt' AND ?1 IN (later, earlier) "
@@ -164,13 +169,17 @@ class Versions:
         return _decoded(rows[0][0], Inventory, packed=True) if rows else None
 
     def forget(self, digest: str) -> None:
-        """Its neighbours stay versions of one log."""
-        kin = sorted(self.kin_of(digest))
-        for other in kin[1:]:
-            self._rows("INSERT OR IGNORE INTO kin VALUES (?, ?, 'same log')", other, kin[0])
+        """The others stay versions of one log."""
         self._rows("DELETE FROM kin WHERE ? IN (later, earlier)", digest)
         self._rows("DELETE FROM seen WHERE digest = ?", digest)
         self._rows("DELETE FROM versions WHERE digest = ?", digest)
+
+
+def _join(database: sqlite3.Connection, earlier: str, later: str) -> None:
+    """Make one source of theirs."""
+    sources = database.execute(f"SELECT {_SOURCE_OF}, {_SOURCE_OF}", (earlier, later)).fetchone()
+    if None not in sources and sources[0] != sources[1]:
+        database.execute("UPDATE versions SET source = ? WHERE source = ?", sources)
 
 
 def _decoded(data: bytes, shape: type[T], packed: bool = False) -> T:
