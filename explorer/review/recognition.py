@@ -69,7 +69,7 @@ def see(case: Case, ref: Ref, whole: bool = False) -> Seen:
 
 def _is_named_after_file(graph: Graph) -> bool:
     path = PurePosixPath(graph.recording)
-    return graph.recorded_id in (path.stem, path.name)
+    return f"{path.name}.".startswith(f"{graph.recorded_id}.")
 
 
 def anchors_of(case: Case) -> list[Seen]:

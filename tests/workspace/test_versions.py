@@ -100,6 +100,17 @@ def test_a_verdict_stays_however_the_log_is_saved(home, files):
     ]
 
 
+def test_a_run_that_is_named_after_a_file_with_two_suffixes_keeps_its_note(home):
+    messages = [{"role": "user", "content": "Fix it"}, {"role": "assistant", "content": "```bash\nls\n```"}]
+    run = json.dumps({"trajectory_format": "mini-swe-agent-1", "info": {}, "messages": messages})
+    first = review_of(home, {"a.traj.json": run})
+    graph, node = next(first.case.decisions())
+    first.append("Ana", Note(graph.id, node.id, "Why?"))
+    assert [(fate, ref.graph) for fate, ref in fates(review_of(home, {"b.traj.json": run + "\n"}))] == [
+        ("same", "b")
+    ]
+
+
 def test_another_log_with_the_same_ids_gets_nothing_even_after_both_were_opened_together(home):
     ours, theirs = claims(range(5)), claims(range(5), day=1)
     review_of(home, {"log.jsonl": ours}).append("Ana", Judgement("claim-1", "verdict", "reject"))
