@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from explorer.errors import WorkspaceError
+from explorer.errors import WorkspaceError, too_new
 from explorer.phrases import clip
 
 
@@ -53,3 +53,12 @@ def connected(path: Path, name: str, if_damaged: str) -> Iterator[sqlite3.Connec
                 "and permissions, or set EXPLORER_HOME to a folder that you can write to."
             ) from None
         raise WorkspaceError(f"{name} {path} is damaged ({cause}). {if_damaged}") from None
+
+
+def prepare(database: sqlite3.Connection, path: Path, version: int, tables: str) -> None:
+    """Refuse a database of a later version, and give a new one its tables."""
+    (found,) = database.execute("PRAGMA user_version").fetchone()
+    if found > version:
+        raise too_new(path)
+    if not found:
+        database.executescript(f"BEGIN IMMEDIATE; {tables}; PRAGMA user_version = {version}; COMMIT;")

@@ -15,7 +15,7 @@ from datetime import timedelta
 
 import msgspec
 
-from explorer.errors import ArgumentError, InputError, WorkspaceError, too_new
+from explorer.errors import ArgumentError, InputError, WorkspaceError
 from explorer.formats.loader import name_apart, read_case
 from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
@@ -23,7 +23,7 @@ from explorer.inputs.files import unused_name
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.phrases import count
-from explorer.storage import connected
+from explorer.storage import connected, prepare
 from explorer.traces.graph import TraceGraph, TraceNode, traces_among
 from .store import Workspace
 
@@ -177,12 +177,6 @@ def _keys(graph: TraceGraph, node: TraceNode) -> Iterator[str]:
 def _database(workspace: Workspace) -> Iterator[sqlite3.Connection]:
     path = workspace.home / "ingested.sqlite"
     with connected(path, "The list of decisions", "Delete it, and ingest the traces again.") as database:
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > INGESTED_VERSION:
-            raise too_new(path)
-        if not version:
-            database.executescript(
-                "BEGIN IMMEDIATE;CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT "
-                f"NOT NULL);PRAGMA user_version = {INGESTED_VERSION};COMMIT;"
-            )
+        tables = "CREATE TABLE IF NOT EXISTS decisions (key TEXT PRIMARY KEY, stored TEXT NOT NULL)"
+        prepare(database, path, INGESTED_VERSION, tables)
         yield database

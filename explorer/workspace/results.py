@@ -15,8 +15,8 @@ import msgspec
 from explorer.drift.calls.ablation import Ablation
 from explorer.drift.case_replay import ReplayReport
 from explorer.drift.case_sweep import Sweep
-from explorer.errors import WorkspaceError, too_new
-from explorer.storage import connected
+from explorer.errors import WorkspaceError
+from explorer.storage import connected, prepare
 from explorer.times import describe_time
 from .store import Workspace
 
@@ -51,15 +51,11 @@ class KeptResults:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         with connected(self._path, "The store of results", "Move it away, and run them again.") as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > RESULTS_VERSION:
-                raise too_new(self._path)
-            if not version:
-                database.executescript(
-                    "CREATE TABLE IF NOT EXISTS results (id TEXT PRIMARY KEY, files TEXT, about TEXT, "
-                    "result TEXT);"
-                    f"PRAGMA user_version = {RESULTS_VERSION};"
-                )
+            tables = (
+                "CREATE TABLE IF NOT EXISTS results (id TEXT PRIMARY KEY, files TEXT, about TEXT, result "
+                "TEXT)"
+            )
+            prepare(database, self._path, RESULTS_VERSION, tables)
             database.execute("PRAGMA secure_delete = ON")
             yield database
 

@@ -14,27 +14,26 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from explorer.errors import WorkspaceError, too_new
+from explorer.errors import WorkspaceError
 from explorer.inputs.files import title_of
 from explorer.model import Case, Ref
 from explorer.review.entries import digest_of
 from explorer.review.news import Inventory
 from explorer.review.recognition import Finder, Seen, anchors_of, see
-from explorer.storage import connected
+from explorer.storage import connected, prepare
 from explorer.times import describe_time
 from .store import Workspace
 
 T = TypeVar("T")
 VERSIONS_VERSION = 1
-_SCHEMA = f"""BEGIN IMMEDIATE;
+_TABLES = """
 CREATE TABLE IF NOT EXISTS versions (number INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT UNIQUE NOT NULL,
     source TEXT NOT NULL, title TEXT NOT NULL,
     at TEXT NOT NULL, case_id TEXT, place TEXT, anchors BLOB NOT NULL, inventory BLOB);
 CREATE TABLE IF NOT EXISTS kin (later TEXT, earlier TEXT, kinship TEXT NOT NULL,
     PRIMARY KEY (later, earlier));
 CREATE TABLE IF NOT EXISTS seen (digest TEXT, graph TEXT, node TEXT, record BLOB NOT NULL,
-    PRIMARY KEY (digest, graph, node));
-PRAGMA user_version = {VERSIONS_VERSION}; COMMIT;"""
+    PRIMARY KEY (digest, graph, node))"""
 _COLUMNS = "number, digest, title, at, case_id, place"
 _SOURCE_OF = "(SELECT source FROM versions WHERE digest = ?)"
 
@@ -62,11 +61,7 @@ class Versions:
     def _open(self) -> Iterator[sqlite3.Connection]:
         remedy = "Restore it from a backup, or move it away and open each version again, the oldest first."
         with connected(self.path, "The list of versions", remedy) as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > VERSIONS_VERSION:
-                raise too_new(self.path)
-            if not version:
-                database.executescript(_SCHEMA)
+            prepare(database, self.path, VERSIONS_VERSION, _TABLES)
             database.execute("PRAGMA secure_delete = ON")
             yield database
 
