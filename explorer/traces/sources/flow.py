@@ -31,10 +31,6 @@ class TracedValue(Struct, gc=False):
     seen: int = 0
     """How many of those came before the call."""
 
-    @property
-    def sightings(self) -> Sequence[Sighting]:
-        return self.everywhere[: self.seen]
-
 
 class Flow:
     def __init__(self, trace: Trace) -> None:
