@@ -9,7 +9,7 @@ from explorer.locations import default_home
 from explorer.model import Case
 from explorer.phrases import count
 from explorer.review.entries import Act, Entry, Judgement, Note, Retraction, Ruling
-from explorer.review.overlay import ref_of, retracted, state_of
+from explorer.review.overlay import subject_of, with_states
 from explorer.times import format_time
 from explorer.workspace import removal
 from explorer.workspace.store import Workspace
@@ -49,8 +49,7 @@ def _review(arguments: Namespace) -> None:
     review = source.read()
     warn(*review.breaks)
     warn_of_doubts(source)
-    gone = retracted(review.entries)
-    rows = [_row(case, entry, entry.hash in gone) for entry in review.entries]
+    rows = [_row(case, entry, state) for entry, state in with_states(review.entries)]
     if arguments.json:
         return print_json({"entries": rows, "breaks": review.breaks, "basis": "supplied"})
     say(f"{count(len(rows), 'entry', 'entries')}, supplied by reviewers.")
@@ -76,8 +75,8 @@ def _act(arguments: Namespace, case: Case, entries: tuple[Entry, ...]) -> Act | 
     return Note(graph.id, node.id, arguments.note)
 
 
-def _row(case: Case, entry: Entry, is_retracted: bool) -> dict[str, Any]:
-    graph, node = ref_of(case, entry) or entry.subject
+def _row(case: Case, entry: Entry, state: str | None) -> dict[str, Any]:
+    graph, node = subject_of(case, entry)
     return {
         "id": entry.id,
         "kind": entry.act.__struct_config__.tag,
@@ -88,7 +87,7 @@ def _row(case: Case, entry: Entry, is_retracted: bool) -> dict[str, Any]:
         "note": entry.wording or None,
         "time": format_time(entry.at),
         "stale": entry.fate != "same",
-        "state": state_of(entry, is_retracted),
+        "state": state,
         "reviewed_version": entry.carried.title if entry.carried else None,
     }
 

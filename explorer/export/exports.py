@@ -10,7 +10,7 @@ from explorer.integrity.verification import verify_chain
 from explorer.model import Case, Ref
 from explorer.model.lines import carry
 from explorer.review.entries import Entry
-from explorer.review.overlay import ref_of, retracted, state_of, with_review
+from explorer.review.overlay import subject_of, with_review, with_states
 from .frames import as_parquet, decisions_frame, runs_as_csv, runs_frame
 from .prov_json import case_as_prov
 from .review_columns import REVIEW_COLUMNS, remarks_on
@@ -35,10 +35,9 @@ def as_jsonl(case: Case, runs: RunTable | None = None, review: Sequence[Entry] =
     result = verify_chain(case)
     breaks = [carry(finding, StoredBreak) for finding in result.findings if finding.breaks]
     altered = [(each.graph, each.node) for each in result.affected if each.altered]
-    gone, lines = retracted(review), []
-    for entry in review:
-        graph, node = ref_of(case, entry) or entry.subject
-        state = state_of(entry, entry.hash in gone)
+    lines = []
+    for entry, state in with_states(review):
+        graph, node = subject_of(case, entry)
         lines.append(carry(entry, ReviewLine, graph=graph, node=node, text=entry.wording, state=state))
     checked = OriginalsChecked(breaks, altered, verifiable=not result.unverifiable)
     return case_as_jsonl(with_review(case, review), checked, lines)

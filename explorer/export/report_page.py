@@ -15,7 +15,7 @@ from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place
 from explorer.review.entries import OnNode
-from explorer.review.overlay import gravest, retracted, state_of
+from explorer.review.overlay import gravest, with_states
 from explorer.rules.audit import title_of_kind
 from explorer.times import describe_time
 from .report import REPORT_VERSION, Report
@@ -45,8 +45,7 @@ def _template() -> jinja2.Template:
 def render(report: Report) -> str:
     # Without a "<", no text from a file can end the element that holds the data.
     data = printable(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":")))
-    gone = retracted(report.review)
-    states = {entry.hash: state_of(entry, entry.hash in gone) for entry in report.review}
+    states = {entry.hash: state for entry, state in with_states(report.review)}
     subjects = {
         e.hash: (e.carried and isinstance(e.act, OnNode) and e.carried.places and e.carried.places[0][1])
         or e.subject

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from explorer.model import Case, Ref
 from explorer.review.entries import Entry, LinkAct, TombstoneAct
-from explorer.review.overlay import gravest, ref_of, retracted, state_of, verdicts
+from explorer.review.overlay import gravest, ref_of, verdicts, with_states
 
 REVIEW_COLUMNS = ("reviewer_verdict", "reviewer_notes", "reviewer_links", "reviewer_tombstone")
 Remarks = dict[Ref, dict[str, str]]
@@ -12,11 +12,10 @@ Remarks = dict[Ref, dict[str, str]]
 
 def remarks_on(case: Case, entries: Sequence[Entry]) -> Remarks:
     remarks = {ref: {"reviewer_verdict": str(gravest(each))} for ref, each in verdicts(case, entries).items()}
-    gone = retracted(entries)
-    for entry in entries:
+    for entry, state in with_states(entries):
         if (ref := ref_of(case, entry)) is None:
             continue
-        state, column = state_of(entry, entry.hash in gone), "reviewer_notes"
+        column = "reviewer_notes"
         if not state and isinstance(entry.act, LinkAct | TombstoneAct):
             column = "reviewer_links" if isinstance(entry.act, LinkAct) else "reviewer_tombstone"
         line = f"{entry.reviewer} ({', '.join(filter(None, [entry.kind, state]))}): {entry.wording}".rstrip(

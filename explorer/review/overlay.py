@@ -57,21 +57,21 @@ def ref_of(case: Case, entry: Entry) -> Ref | None:
     return next(iter(refs_of(case, entry)), None) if isinstance(entry.act, OnNode) else None
 
 
-def retracted(entries: Sequence[Entry]) -> set[str]:
-    return {entry.act.entry for entry in entries if isinstance(entry.act, Retraction)}
+def subject_of(case: Case, entry: Entry) -> tuple[str | None, str | None]:
+    """Its graph and node in this version, or else as they were named when it was written."""
+    return ref_of(case, entry) or entry.subject
+
+
+def with_states(entries: Sequence[Entry]) -> list[tuple[Entry, str | None]]:
+    """Each entry with why it does not count, or None if it does."""
+    retracted = {entry.act.entry for entry in entries if isinstance(entry.act, Retraction)}
+    by_fate = {"changed": "stale", "gone": "record gone"}
+    return [(entry, "retracted" if entry.hash in retracted else by_fate.get(entry.fate)) for entry in entries]
 
 
 def standing(entries: Sequence[Entry]) -> list[Entry]:
     """Those that count: not retracted, and about records that are as the reviewer saw them."""
-    gone = retracted(entries)
-    return [
-        e for e in entries if e.hash not in gone and e.fate == "same" and not isinstance(e.act, Retraction)
-    ]
-
-
-def state_of(entry: Entry, is_retracted: bool) -> str | None:
-    """Why an entry does not count."""
-    return "retracted" if is_retracted else {"changed": "stale", "gone": "record gone"}.get(entry.fate)
+    return [e for e, state in with_states(entries) if not state and not isinstance(e.act, Retraction)]
 
 
 def sample_of(entry: Entry, drawn: Sample) -> Sample:

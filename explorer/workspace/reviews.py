@@ -13,7 +13,7 @@ from explorer.errors import ArgumentError, ExplorerError, WorkspaceError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
-from explorer.model import Case, Ref
+from explorer.model import Case
 from explorer.review.entries import (
     Act,
     Carried,
@@ -105,7 +105,7 @@ class SourceReview:
     def _carried(self, entries: tuple[Entry, ...], version: Version, is_kin: bool) -> Iterator[Entry]:
         seen = self.versions.seen(version.digest) if entries else {}
         for entry in entries:
-            records = tuple(seen.get(Ref(*ref)) for ref in refs_in(entry.act))
+            records = tuple(seen.get(ref) for ref in refs_in(entry.act))
             carried = Carried(version.digest, str(version), is_kin, records)
             yield placed(self._finder, msgspec.structs.replace(entry, carried=carried))
 

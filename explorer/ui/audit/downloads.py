@@ -15,7 +15,7 @@ from explorer.export.tables import table_as_csv
 from explorer.model import Finding, Progress
 from explorer.phrases import count, listing
 from explorer.review.entries import NamedSnapshot, OnNode
-from explorer.review.overlay import gravest, ref_of, retracted, standing, state_of
+from explorer.review.overlay import gravest, standing, subject_of, with_states
 from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
@@ -117,7 +117,7 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
 def exports(assessment: Assessment) -> None:
     findings = *assessment.verification.findings, *assessment.audit.findings
     headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash", "state", "written_on")
-    entries, gone = assessment.review.entries, retracted(assessment.review.entries)
+    entries = assessment.review.entries
     rows = [
         (
             *(
@@ -125,13 +125,13 @@ def exports(assessment: Assessment) -> None:
                 e.at,
                 e.reviewer,
                 e.kind,
-                *(ref_of(assessment.case, e) or e.subject),
+                *subject_of(assessment.case, e),
                 e.wording,
                 e.hash,
             ),
-            *(state_of(e, e.hash in gone), e.carried and e.carried.title),
+            *(state, e.carried and e.carried.title),
         )
-        for e in entries
+        for e, state in with_states(entries)
     ]
 
     def findings_csv(*_: object) -> bytes:

@@ -8,7 +8,7 @@ import streamlit as st
 from explorer.model import Ref
 from explorer.phrases import count
 from explorer.review.entries import Entry, Retraction
-from explorer.review.overlay import ref_of, retracted, state_of
+from explorer.review.overlay import ref_of, with_states
 from explorer.times import describe_time
 from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
@@ -23,9 +23,8 @@ _MEANING = {
 }
 
 
-def describe(assessment: Assessment, entry: Entry, where: str) -> None:
+def describe(assessment: Assessment, entry: Entry, state: str | None, where: str) -> None:
     """An entry in full. Its own reviewer can retract it here."""
-    state = state_of(entry, entry.hash in retracted(assessment.review.entries))
     markup.show(
         tag("b", entry.kind.capitalize()),
         muted(f" by {entry.reviewer}, {describe_time(entry.at)}"),
@@ -41,25 +40,27 @@ def describe(assessment: Assessment, entry: Entry, where: str) -> None:
 
 
 def history(assessment: Assessment, ref: Ref) -> None:
-    entries = [entry for entry in assessment.review.entries if ref_of(assessment.case, entry) == ref]
+    entries = [
+        (e, state) for e, state in with_states(assessment.review.entries) if ref_of(assessment.case, e) == ref
+    ]
     outcome("retract-history")
-    for entry in entries[: -_LATEST - 1 : -1]:
-        describe(assessment, entry, "history")
+    for entry, state in entries[: -_LATEST - 1 : -1]:
+        describe(assessment, entry, state, "history")
     if len(entries) > _LATEST:
         markup.line(f"{len(entries) - _LATEST:,} earlier ones are in the ledger.")
 
 
 def ledger(assessment: Assessment, selected: Ref | None) -> None:
-    entries, gone = assessment.review.entries[::-1], retracted(assessment.review.entries)
+    entries = with_states(assessment.review.entries)[::-1]
     if not entries:
         markup.line(
             "Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files."
         )
         return
-    refs = [ref_of(assessment.case, entry) for entry in entries]
+    refs = [ref_of(assessment.case, entry) for entry, _ in entries]
     rows = [
-        (e.kind, state_of(e, e.hash in gone), *(ref or e.subject)[::-1], e.wording, e.reviewer, e.at)
-        for e, ref in zip(entries, refs, strict=True)
+        (e.kind, state, *(ref or e.subject)[::-1], e.wording, e.reviewer, e.at)
+        for (e, state), ref in zip(entries, refs, strict=True)
     ]
     markup.line(
         f"{count(len(entries), 'entry', 'entries')} in the ledger, latest first. Click a row to read it "
@@ -70,4 +71,4 @@ def ledger(assessment: Assessment, selected: Ref | None) -> None:
     outcome("retract-ledger")
     if picked is not None:
         with st.container(border=True):
-            describe(assessment, entries[picked], "ledger")
+            describe(assessment, *entries[picked], "ledger")
