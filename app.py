@@ -6,6 +6,7 @@ from starlette.middleware import Middleware
 from explorer.server.gate import Gate
 from explorer.server.lifetime import check_or_exit, lifespan
 from explorer.ui import shell
+from explorer.ui.places import PlaceKeeper
 
 
 def main() -> None:
@@ -17,5 +18,5 @@ if __name__ == "__main__":
     # Streamlit's AppTest runs this file as a script. A server imports it.
     main()
 else:
-    app = st.App(main, middleware=[Middleware(Gate)], lifespan=lifespan)
+    app = st.App(main, middleware=[Middleware(Gate), Middleware(PlaceKeeper)], lifespan=lifespan)
     check_or_exit()

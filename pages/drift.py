@@ -13,27 +13,15 @@ from explorer.ui.drift import (
     comparison_view,
     exposure_view,
     history_view,
+    offer,
     replay_view,
     runs,
     shifts_view,
     sweep_view,
     what_if_view,
 )
-from explorer.ui.explore import view_of
 from explorer.ui.widgets import controls, markup
 from explorer.workspace.results import TITLES
-
-VIEWS = {
-    "exposure": "Where it could drift",
-    "replay": "Replay",
-    "sweep": "How fragile",
-    "ablate": "What it depended on",
-    "what-if": "What if",
-    "shifts": "What shifted",
-    "history": "Answers over time",
-    "compare": "Compare two recordings",
-}
-
 
 opened = shell.enter_with_case("Would it be decided the same again?")
 shell.require_graphs(opened.case)
@@ -43,13 +31,7 @@ with shell.errors_shown():
     runs.reopen(opened)
 
 trace = next(iter(with_model_calls([visit.current_graph(case)])), None)
-can_replay = any(name in visit.providers() for name in case.census.providers)
-can_send = trace is not None and any(call.gap is None for call in trace.flow.calls.calls.values())
-only_trials = all(view_of(case, graph).has_trials for graph in case.graphs.values())
-first_view = "replay" if can_replay or can_send else "compare" if only_trials else "exposure"
-view = controls.view_switch(
-    {name: title for name, title in VIEWS.items() if trace or name != "ablate"}, first_view
-)
+view = offer.choose_view(case, trace)
 if view not in TITLES:
     visit.update(result=None)
 with st.container():
@@ -67,11 +49,10 @@ with shell.errors_shown():
             call_sweep_view.show(opened, trace)
         case "ablate" if trace:
             ablation_view.show(opened, trace)
+        case "ablate":
+            markup.info(offer.NO_CALLS)
         case "what-if" if trace:
-            markup.info(
-                "A trace's tools are never run, so what would have followed another answer is not "
-                "known. To ask whether another model would decide the same, pick a stand-in under Replay."
-            )
+            markup.info(offer.NO_SEQUEL)
         case "replay":
             replay_view.show(shown)
         case "sweep":

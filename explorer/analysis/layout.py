@@ -13,7 +13,7 @@ from explorer.model.walks import connected
 NODE_WIDTH, NODE_HEIGHT = 184, 52
 _COLUMN, _ROW = 208, 112
 _SWEEPS = 6
-_WIDEST = 12
+_WIDEST = 4
 """A wider layer wraps into rows, so that a large fan-out does not become one thin line."""
 
 Point = tuple[float, float]
@@ -62,7 +62,7 @@ def _lay_out(nodes: list[int], above: list[list[int]], below: list[list[int]]) -
             x.update(zip(layer, _spread([wanted[node] for node in layer]), strict=True))
 
     widest = max(_WIDEST, math.isqrt(len(nodes)))
-    if all(len(layer) <= widest for layer in layers) and max(x.values()) - min(x.values()) <= 2 * widest:
+    if all(len(layer) <= widest for layer in layers) and max(x.values()) - min(x.values()) <= 1.25 * widest:
         return {node: (x[node] * _COLUMN, depth[node] * _ROW) for node in nodes}
     rows = [layer[start : start + widest] for layer in layers for start in range(0, len(layer), widest)]
     return {

@@ -102,11 +102,11 @@ def state_at(case: Case, at: When) -> State:
         ],
         undated=sum(node.timestamp is None for _, node in case.decisions()),
         unreadable_snapshot=snapshot.file if snapshot and not known else None,
-        caveats=list(_caveats(case, snapshot)),
+        caveats=list(caveats(case, snapshot)),
     )
 
 
-def _caveats(case: Case, snapshot: Snapshot | None) -> Iterator[str]:
+def caveats(case: Case, snapshot: Snapshot | None) -> Iterator[str]:
     if snapshot and snapshot.graph is None:
         yield (
             f"The snapshot for that time, {snapshot.file}, is unreadable, so what was known then cannot be "
@@ -130,16 +130,22 @@ def choice_at(node: Node, moment: datetime) -> str | None:
     return None if node.answered_at and node.answered_at > moment else node.choice
 
 
-def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
-    if edge.basis == "supplied":
-        return False
+def edge_span(graph: Graph, edge: Edge) -> tuple[datetime, datetime | None] | None:
+    """The first and the last moment at which it existed. None if it never did, as far as the files say."""
     ends = graph.nodes[edge.source], graph.nodes[edge.target]
-    windowed: list[Node | Edge] = [edge, *(end for end in ends if not end.is_decision)]
-    if any(validity(each, moment) not in (None, "in_force") for each in windowed):
-        return False
     times = [end.timestamp for end in ends if end.is_decision]
     times += filter(None, (edge.timestamp, edge.valid_from))
-    return bool(times) and all(time is not None and time <= moment for time in times)
+    if edge.basis == "supplied" or not times or None in times:
+        return None
+    windowed: list[Node | Edge] = [edge, *(end for end in ends if not end.is_decision)]
+    start = max(filter(None, [*times, *(each.valid_from for each in windowed)]))
+    end = min(filter(None, (each.valid_until for each in windowed)), default=None)
+    return None if end and end < start else (start, end)
+
+
+def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
+    span = edge_span(graph, edge)
+    return span is not None and span[0] <= moment <= (span[1] or moment)
 
 
 def validity(node: Node | Edge, moment: datetime) -> Validity | None:

@@ -71,6 +71,15 @@ class LogGraph(Graph):
     def named(self, name: str) -> list[str]:
         return [node.id for node in self.nodes.values() if node.alias == name]
 
+    def mentions(self) -> Iterator[str]:
+        for node in self.decisions:
+            told = map(story.tell, story.events_of(self.log, self.nodes[node.id]))
+            yield "\n".join(
+                line
+                for each in told
+                for line in (f"{each.heading} {each.text}", *map(": ".join, each.details))
+            )
+
     def story(self, node: Node) -> list[str]:
         lines = []
         for event in story.events_of(self.log, self.nodes[node.id]):

@@ -27,8 +27,8 @@ _SAME_KEYS = ("question", "timestamp", "inputs", "agent", "rationale", "outcome"
 Text = str | None
 
 
-DecisionRow = tuple[str, Text, datetime | None, Text, Text, Text, Text, Mapping[str, Any], Text]
-"""A decision's id, type, time, question, choice, agent, outcome and values read; and its error and tags."""
+DecisionRow = tuple[str, Text, datetime | None, Text, Text, Text, Text, Mapping[str, Any]]
+"""A decision's id, type, time, question, choice, agent, outcome and values read."""
 
 
 @dataclass(slots=True)
@@ -221,6 +221,18 @@ class Graph:
         """The messages around a decision, and its result, for a search."""
         return ""
 
+    def mentions(self) -> Iterator[str]:
+        """For each decision, what else a page shows of it than its row does, a line at a time."""
+        for node in self.decisions:
+            ends = (
+                end
+                for e in (*self.incoming[node.id], *self.outgoing[node.id])
+                for end in (e.source, e.target)
+            )
+            things = (self.nodes[end] for end in ends if self.edges_explain and end != node.id)
+            linked = (each.label or each.id for each in things if not each.is_decision)
+            yield "\n".join([*node.remarks(), self.said_with(node), *linked])
+
     def card(self, node: Node) -> tuple[str, str]:
         """The two lines that a drawing writes on a node."""
         if node.is_decision:
@@ -339,8 +351,7 @@ class Graph:
         earlier: dict[str, str] = {}
         for node in self.decisions:
             state = state_of(node.consumed, node.inputs, earlier)
-            also = " ".join((node.error or "", *node.tags)).strip() or None
             made = node.id, node.type, node.timestamp, node.question, node.choice, node.agent
-            yield *made, node.outcome, state, also
+            yield *made, node.outcome, state
             if node.choice is not None:
                 earlier[node.id] = node.choice

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple, cast
 
 from msgspec import Struct
 
+from explorer.phrases import as_text
+
 Basis = Literal["recorded", "re-executed", "simulated", "inferred", "supplied"]
 """Where a value comes from. Every value shown is labelled with one of these. A reviewer supplies the last."""
 
@@ -106,6 +108,12 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     def particulars(self) -> tuple[dict[str, object], dict[str, object]]:
         """To show by name: what its format says of how it was made, and the file's own further keys."""
         return {}, {}
+
+    def remarks(self) -> list[str]:
+        """Its further words, for a search. The answers that it did not choose are not among them."""
+        further = (f"{name}: {as_text(value)}" for name, value in self.particulars()[1].items())
+        said = self.label, self.rationale, self.error, self.call.provider, *self.tags, *further
+        return [each for each in said if each]
 
     def known_at(self, moment: datetime | None) -> bool:
         """False only where the file dates its answer after that moment."""

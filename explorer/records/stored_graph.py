@@ -128,6 +128,9 @@ class StoredGraph(RecordGraph):
             if line.decision is not None:
                 earlier[line.node_id] = line.decision
 
+    def mentions(self) -> Iterator[str]:
+        return ("\n".join(self._shelf.node_at(row).remarks()) for row in self._run.rows)
+
     def rows(self) -> Iterator[DecisionRow]:
         index = self._shelf.index
         earlier: dict[str, str] = {}
@@ -136,6 +139,6 @@ class StoredGraph(RecordGraph):
             state = state_of(line.consumed_fields, line.inputs, earlier)
             moment = parse_time(line.timestamp)
             made = line.node_id, line.kind, moment, line.question, line.decision, line.agent or line.provider
-            yield *made, line.outcome, state, (line.error or "").strip() or None
+            yield *made, line.outcome, state
             if line.decision is not None:
                 earlier[line.node_id] = line.decision

@@ -1,8 +1,8 @@
 """A case's decisions as things to search for, and the filters on them."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -31,6 +31,8 @@ class Filters:
     as_of: datetime | None = None
     exclude: Ref | None = None
     among: frozenset[Ref] | None = None
+    whole_runs: bool = False
+    """Also the other decisions of a run in which one passes, as far as they were made by `as_of`."""
 
 
 class Match(NamedTuple):
@@ -70,14 +72,41 @@ class Corpus:
         self.entries = [(graph, node) for graph, node in case.decisions() if node.question or node.choice]
         self.cache = Cache()
 
+    def further(self) -> Iterator[str]:
+        """For each row, its graph, its agent and whatever else a page shows of it."""
+        for graph in dict.fromkeys(graph for graph, _ in self.entries):
+            for node, mentions in zip(graph.decisions, graph.mentions(), strict=True):
+                if node.question or node.choice:
+                    yield f"{graph.id} {node.agent or ''} {mentions}"
+
+    @cached_property
+    def runs(self) -> np.ndarray:
+        """For each row, the first row of its run. Without several runs, each decision stands alone."""
+        firsts: dict[str, int] = {}
+        runs = [
+            firsts.setdefault(graph.id, row) if graph.is_one_run else row
+            for row, (graph, _) in enumerate(self.entries)
+        ]
+        return np.array(runs, int) if any(runs) else np.arange(len(runs))
+
     @per_case
     def tally(self, column: str) -> Counter[str | None]:
         """How many decisions have each value. It is shared, so do not change it."""
         return Counter(getattr(node, column) for _, node in self.entries)
 
     @per_case
-    def commonest(self, column: str) -> list[str]:
-        return [value for value, _ in self.tally(column).most_common(LIMITS.rows_shown) if value is not None]
+    def commonest(self, column: str, question: str | None = None) -> list[str]:
+        """Of all decisions, or of those that answer a question."""
+        codes, coded = self._coded(column)
+        counts = np.bincount(coded[self.admitted(Filters(question=question))], minlength=len(codes))
+        values, order = list(codes), np.argsort(-counts, kind="stable")[: LIMITS.rows_shown].tolist()
+        return [value for code in order if counts[code] and (value := values[code]) is not None]
+
+    @per_case
+    def recurs(self, question: str | None) -> bool:
+        """Whether it is asked in more than one run."""
+        runs = self.runs[self._equal("question", question)]
+        return question is not None and bool((runs != runs[:1]).any())
 
     @cached_property
     def undated(self) -> int:
@@ -86,6 +115,11 @@ class Corpus:
     @per_case
     def admitted(self, filters: Filters) -> np.ndarray:
         """For each row, whether it passes the filters."""
+        if filters.whole_runs:
+            passing = self.runs[self.admitted(replace(filters, whole_runs=False))]
+            left = self.admitted(Filters(as_of=filters.as_of, exclude=filters.exclude))
+            widened: np.ndarray = np.isin(self.runs, passing) & left
+            return widened
         passes = np.ones(len(self.entries), bool)
         for column in ("agent", "outcome", "question", "choice"):
             if (value := getattr(filters, column)) is not None:

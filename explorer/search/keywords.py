@@ -1,15 +1,16 @@
-"""Keyword search, which needs no model. Case is ignored, and the first rule that fits scores a decision.
+"""Keyword search, which needs no model. The first rule that fits scores a decision.
 
-The first four rules and their scores are agenthood's:
+Case and the shape of quotes are ignored, as are quotes around the query. All but 2 and 6 are agenthood's:
 
 1. The query is its id: 1.0.
-2. The query is its agent: 0.9.
-3. The query is one of its tags: 0.8.
-4. The query occurs in its text: five times the share of the text that it covers, at most 0.7.
+2. The query is its graph's id: 0.95.
+3. The query is its agent: 0.9.
+4. The query is one of its tags: 0.8.
+5. The query occurs in its text: five times the share of the text that it covers, at most 0.7.
 
 Only if no decision fits any of them:
 
-5. Some of the query's words occur: up to 0.5, with rarer words counting more.
+6. Some of the query's words occur in anything that is shown of it: up to 0.5, with rarer words counting more.
 
 Ties go by file name, then by recording order.
 """
@@ -26,6 +27,7 @@ from itertools import accumulate
 import numpy as np
 
 from .corpus import Corpus, Filters, Match, situation
+from .terms import plain
 
 _WORD = re.compile(r"[^\W_]+")
 _NO_ROWS = np.empty(0, np.intc)
@@ -36,29 +38,35 @@ class KeywordIndex:
         self._corpus = corpus
         nodes = [node for _, node in corpus.entries]
         self._texts = [
-            " ".join(
-                (situation(graph, node), node.choice or "", node.rationale or "", node.outcome or "")
-                + ((said,) if (said := graph.said_with(node)) else ())
-            ).lower()
+            plain(
+                " ".join(
+                    (situation(graph, node), node.choice or "", node.rationale or "", node.outcome or "")
+                    + ((said,) if (said := graph.said_with(node)) else ())
+                )
+            )
             for graph, node in corpus.entries
         ]
         # Most ids are unique, and a list of rows for each would be a million lists.
-        self._id_hashes = np.array([hash(node.id.lower()) for node in nodes], np.int64)
+        self._id_hashes = np.array([hash(plain(node.id)) for node in nodes], np.int64)
         self._names = (
-            ("agent", 0.9, _rows_by_key((node.agent.lower(),) if node.agent else () for node in nodes)),
-            ("tag", 0.8, _rows_by_key({tag.lower() for tag in node.tags} for node in nodes)),
+            ("graph", 0.95, _rows_by_key((plain(graph.id),) for graph, _ in corpus.entries)),
+            ("agent", 0.9, _rows_by_key((plain(node.agent),) if node.agent else () for node in nodes)),
+            ("tag", 0.8, _rows_by_key({plain(tag) for tag in node.tags} for node in nodes)),
         )
-        self._rows_by_word = _rows_by_key(set(_WORD.findall(text)) for text in self._texts)
+        self._rows_by_word = _rows_by_key(
+            set(_WORD.findall(f"{text} {plain(further)}"))
+            for text, further in zip(self._texts, corpus.further(), strict=True)
+        )
         files = {file: rank for rank, file in enumerate(sorted({node.file for node in nodes}))}
         self._file_rank = np.array([files[node.file] for node in nodes], np.int64)
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
         admitted = self._corpus.admitted(filters)
-        return [self._find(query.strip().lower(), k, admitted) for query in queries]
+        return [self._find(_unquoted(plain(query.strip())), k, admitted) for query in queries]
 
     def _find(self, query: str, k: int, admitted: np.ndarray) -> list[Match]:
         alike = np.flatnonzero((self._id_hashes == hash(query)) & admitted).tolist()
-        rows = np.array([row for row in alike if self._corpus.entries[row][1].id.lower() == query], int)
+        rows = np.array([row for row in alike if plain(self._corpus.entries[row][1].id) == query], int)
         matches = self._best(rows, np.ones(len(rows)), "id", k)
         unmatched = admitted.copy()
         unmatched[rows] = False
@@ -115,6 +123,10 @@ class KeywordIndex:
             rows, scores = rows[high], scores[high]
         best = np.lexsort((rows, self._file_rank[rows], -scores))[:k]
         return [Match(int(rows[at]), float(scores[at]), rule) for at in best]
+
+
+def _unquoted(query: str) -> str:
+    return (query[0] == query[-1] == '"' and query[1:-1].strip()) or query
 
 
 def _rows_by_key(keys_by_row: Iterable[Iterable[str]]) -> "dict[str, array[int]]":

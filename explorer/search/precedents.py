@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.locations import default_home
-from explorer.model import Case, Node, Progress, Ref, per_case, unwatched
+from explorer.model import Case, Progress, Ref, per_case, unwatched
 from explorer.model.lines import carry
 from explorer.phrases import count
 from explorer.times import When, parse_time
@@ -90,12 +89,12 @@ class PrecedentSearch:
         progress: Progress = unwatched,
     ) -> None:
         self._case = case
-        self._corpus = corpus_of(case)
+        self.corpus = corpus_of(case)
         self.method = "keyword" if keyword else "meaning"
         self._index: KeywordIndex | MeaningIndex | None = None
-        if self._corpus.entries and keyword:
+        if self.corpus.entries and keyword:
             self._index = _keyword_index(case)
-        elif self._corpus.entries:
+        elif self.corpus.entries:
             self._index = meaning_index(case, home, embedder_for(model_name(model)), progress)
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Hit]]:
@@ -103,7 +102,7 @@ class PrecedentSearch:
         check_request(queries, k)
         if self._index is None:
             return [[] for _ in queries]
-        found = self._index.find(queries, min(k, len(self._corpus.entries)), filters)
+        found = self._index.find(queries, min(k, len(self.corpus.entries)), filters)
         return [[self._hit(match) for match in matches] for matches in found]
 
     def like(self, ref: Ref) -> str:
@@ -111,30 +110,15 @@ class PrecedentSearch:
         node = self._case.node(ref)
         return situation(self._case.graphs[ref.graph], node) or node.choice or node.id
 
-    def decided_otherwise(self, query: str, k: int, filters: Filters, reference: Node) -> list[Hit] | None:
-        """Similar cases with another answer than `reference`, sought apart so that nothing buries them.
-
-        Answers compare within a question that is asked repeatedly, or across questions where the answers
-        are recurring labels. None if answers are free text, where a different wording means nothing.
-        """
-        if reference.choice is None:
-            return None
-        if self._corpus.tally("question")[reference.question] > 1:
-            filters = replace(filters, question=reference.question)
-        elif len(self._corpus.tally("choice")) * 2 > len(self._corpus.entries):
-            return None
-        hits = self.find([query], k, replace(filters, other_than_choice=reference.choice))[0]
-        return [hit for hit in hits if hit.similar]
-
     def caveats(self, filters: Filters) -> list[str]:
         """What the search did not look at."""
         caveats = [] if isinstance(self._index, KeywordIndex | None) else list(self._index.caveats())
-        if filters.as_of and (undated := self._corpus.undated):
+        if filters.as_of and (undated := self.corpus.undated):
             caveats.append(f"The date filter leaves out {count(undated, 'decision')} without a time.")
         return caveats
 
     def _hit(self, match: Match) -> Hit:
-        graph, node = self._corpus.entries[match.row]
+        graph, node = self.corpus.entries[match.row]
         similar = match.similarity is None or match.similarity >= SIMILAR_FROM
         found = {"score": match.score, "match": match.rule, "similarity": match.similarity}
         return carry(node, Hit, graph=graph.id, similar=similar, **found)

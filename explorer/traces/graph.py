@@ -160,11 +160,7 @@ class TraceGraph(Graph):
 
     def rows(self) -> Iterator[DecisionRow]:
         for row, node in zip(super().rows(), self.decisions, strict=True):
-            yield (
-                *row[:7],
-                self.arguments(node) or {},
-                f"{row[8] or ''} {self.said_with(node)}".strip() or None,
-            )
+            yield *row[:7], self.arguments(node) or {}
 
     def facts(self) -> Iterator[Facts]:
         for node in self.decisions:

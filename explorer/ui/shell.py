@@ -10,7 +10,7 @@ from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError
 from explorer.model import Case
 from explorer.times import describe_time
-from explorer.workspace.library import OpenCase
+from explorer.workspace.library import Library, OpenCase
 from . import entrance, terms, tour, visit
 from .widgets import markup, progress, tag
 
@@ -27,6 +27,7 @@ PAGES = {
 """Each page's title and icon, by the name of its script in `pages/`, which is also its URL."""
 
 _ENTERED = "entered-through-app"
+_SECONDS_BETWEEN_LOOKS = 5
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
 
 
@@ -57,7 +58,7 @@ def run() -> None:
     page = _navigation()
     st.set_page_config(page_title=f"{page.title} · Decision Explorer")
     st.html(_STYLE)
-    name = page.url_path if page.url_path in PAGES else "open"
+    name = st.session_state["page"] = page.url_path if page.url_path in PAGES else "open"
     # Always there, so that what comes and goes in it does not remount the page below.
     with st.container(key="frame"):
         entrance.admit(name)
@@ -120,12 +121,22 @@ def enter_with_case(question: str) -> OpenCase:
     return opened
 
 
+@st.fragment(run_every=_SECONDS_BETWEEN_LOOKS)
+def _watch_files(library: Library, opened: OpenCase) -> None:
+    if library.is_stale(opened):
+        st.rerun()
+
+
 def warn_if_stale(opened: OpenCase) -> None:
     library = visit.library()
     if opened.read_at and visit.get("case") != opened.id:
         markup.info("The link was made on an earlier version of these files. This is the latest.")
         visit.update(case=opened.id)
-    if not (library.served and opened.read_at and library.is_stale(opened)):
+    if not (library.served and opened.read_at):
+        return
+    if not library.is_stale(opened):
+        with st.container(key="unseen-watch"):
+            _watch_files(library, opened)
         return
     with markup.row(wrap=False):
         markup.warning(

@@ -1,14 +1,13 @@
 """Where a visitor is: the open case, the selected node and the date.
 
 The URL is the one place that holds them, so a reload or a link returns to the same view. Streamlit
-clears it when the page changes, and `restore` fills it in again.
+clears it when the page changes, and `restore` fills it in again. `places.js` looks after the history.
 """
 
 from collections.abc import Mapping
-from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -21,12 +20,11 @@ from explorer.server import visitor
 from explorer.server.guests import GuestLibrary
 from explorer.server.settings import current_settings, served_paths
 from explorer.server.site import current_site
-from explorer.times import parse_time
 from explorer.workspace.library import Library, OpenCase
 from explorer.workspace.store import Workspace
 from .widgets import progress
 
-_CARRIED = ("case", "graph", "node", "at", "all", "other", "tour", "ignore", "success")
+CARRIED = ("case", "graph", "node", "at", "find", "all", "other", "tour", "ignore", "success")
 """These go with the visitor from page to page. Other parameters belong to one page."""
 
 
@@ -73,7 +71,7 @@ def update(**values: str | None) -> None:
     wanted = {name: value for name, value in (current | values).items() if value is not None}
     if wanted != current:
         st.query_params.from_dict(wanted)
-    st.session_state["carried"] = {name: value for name, value in wanted.items() if name in _CARRIED}
+    st.session_state["carried"] = {name: value for name, value in wanted.items() if name in CARRIED}
 
 
 def restore() -> None:
@@ -90,6 +88,18 @@ def go(page: str, **values: str | None) -> None:
     """Move to a page with the carried parameters, and these."""
     wanted = st.session_state.get("carried", {}) | values
     st.switch_page(page_file(page), query_params={k: v for k, v in wanted.items() if v is not None})
+
+
+def page() -> str:
+    name: str = st.session_state.get("page", "open")
+    return name
+
+
+def address(name: str, **values: str | None) -> str:
+    """A link to a page. One to the page that is shown keeps its view and its filters."""
+    here = name == page()
+    kept = st.query_params.to_dict() if here else st.session_state.get("carried", {})
+    return f"{name}?{urlencode({k: v for k, v in (kept | values).items() if v is not None})}"
 
 
 def open_case() -> OpenCase | None:
@@ -120,31 +130,6 @@ def current_graph(case: Case) -> Graph:
     """The selected node's graph, else the one in the URL, else the first."""
     ref = selected(case)
     return case.graphs.get(ref.graph if ref else get("graph") or "") or next(iter(case.graphs.values()))
-
-
-def moment(name: str = "at") -> datetime | None:
-    text = get(name)
-    return parse_time(text) if text else None
-
-
-def bound(name: str, value: object, *cleared: str) -> dict[str, Any]:
-    """The arguments of a widget that shows `value`, and writes a change to the URL. That clears others."""
-
-    def changed() -> None:
-        new = st.session_state[name]
-        text = (
-            "\n".join(new)
-            if isinstance(new, list)
-            else ("1" if new else "")
-            if isinstance(new, bool)
-            else ""
-            if new is None
-            else str(new)
-        )
-        update(**dict.fromkeys(cleared), **{name: text or None})
-
-    st.session_state[name] = value
-    return {"key": name, "on_change": changed}
 
 
 def several(name: str) -> list[str]:

@@ -31,7 +31,8 @@ class App:
         views = {}
 
         def sent(frame):
-            if BackMsg.FromString(frame).HasField("rerun_script"):
+            message = BackMsg.FromString(frame)
+            if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
                 self._phase = "asked"
 
         def received(frame):
@@ -39,7 +40,7 @@ class App:
             kind, component = message.WhichOneof("type"), message.delta.new_element.bidi_component
             if component.component_name == "explorer_view":
                 views[message.hash] = json.loads(component.json)
-            if kind == "new_session":
+            if kind == "new_session" and not message.new_session.fragment_ids_this_run:
                 self._phase, self._views = "running", []
             elif view := views.get(message.ref_hash or message.hash):
                 self._views.append(view)

@@ -11,6 +11,7 @@ from explorer.model import Ref
 from explorer.search.corpus import Filters, corpus_of
 from explorer.search.embedder import unit
 from explorer.search.precedents import PrecedentSearch
+from explorer.search.similar_cases import decided_otherwise
 from tests.builders.records import open_files
 
 
@@ -179,7 +180,7 @@ def test_a_repeated_search_does_not_read_every_decision_again(home, keyword):
     def rerun():
         search, filters = PrecedentSearch(case, home, keyword=keyword), Filters(agent="bot", as_of=march(25))
         hits = search.find(["101 case"], 5, filters)[0]
-        otherwise = search.decided_otherwise("101 case", 5, filters, case.node(hits[0].ref))
+        otherwise = decided_otherwise(search, "101 case", 5, filters, case.node(hits[0].ref))
         return hits, otherwise, search.caveats(filters), corpus_of(case).commonest("agent")
 
     case = log_of([*USUAL, *FAR])

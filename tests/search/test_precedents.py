@@ -10,6 +10,7 @@ from explorer.model import Ref
 from explorer.search.corpus import Filters
 from explorer.search.embedder import DEFAULT_MODEL, Embedder, embedder_for
 from explorer.search.precedents import PrecedentSearch
+from explorer.search.similar_cases import decided_otherwise
 from tests.builders.records import case_of, record
 
 MESSAGES = [
@@ -61,9 +62,8 @@ def test_nothing_is_similar():
 
 def test_cases_decided_the_other_way_are_found_apart(home):
     search, ref = PrecedentSearch(CASE, home), Ref("t0", "x")
-    assert graphs(search.decided_otherwise(search.like(ref), 1, Filters(exclude=ref), CASE.node(ref))) == [
-        "t2"
-    ]
+    (found,) = decided_otherwise(search, search.like(ref), 1, Filters(exclude=ref), CASE.node(ref))
+    assert found.answers == [Ref("t2", "x")]
 
 
 def test_only_new_text_is_embedded_and_a_stale_index_never_answers(home):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -9,8 +10,9 @@ import streamlit as st
 from explorer.model import Finding, Ref
 from explorer.phrases import clip, count, place
 from explorer.rules.audit import title_of_kind
-from explorer.ui.widgets import markup, muted, tag, value
-from explorer.ui.widgets.tables import matching, table_about
+from explorer.search.terms import Searchable
+from explorer.ui.widgets import fields, markup, muted, tag, value
+from explorer.ui.widgets.tables import table_about
 
 _ON_A_NODE = 8
 
@@ -25,10 +27,9 @@ class _Rows:
         ]
         self.frame = pd.DataFrame(rows, columns=["Finding", "Node", "Graph", "What was found", "Place"])
         self.frame["Node"] = self.frame["Node"].map(lambda name: clip(name, 26))
-        if self.frame["Graph"].nunique() < 2:
-            del self.frame["Graph"]
-        self.texts = pd.Series([" ".join(filter(None, row)).lower() for row in rows], dtype="str")
-        self.kinds = Counter(row[0] for row in rows)
+        self.texts = Searchable("\n".join(filter(None, row)) for row in rows)
+        names = [finding.kind + "-break" * finding.breaks for finding in findings]
+        self.kinds, self.titles = Counter(names), dict(zip(names, (row[0] for row in rows), strict=True))
         self.by_node: dict[Ref, list[Finding]] = {}
         for finding in findings:
             if finding.ref:
@@ -49,23 +50,12 @@ def nodes_with(key: str, findings: Sequence[Finding]) -> dict[Ref, list[Finding]
 def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
     rows = _rows(key, findings)
     with markup.row("bottom"):
-        kinds = st.multiselect(
-            "Kinds of finding",
-            list(rows.kinds),
-            format_func=lambda kind: f"{kind} ({rows.kinds[kind]:,})",
-            placeholder="All kinds",
-            label_visibility="collapsed",
-            key=f"{key}-kinds",
-        )
-        query = st.text_input(
-            "Find a finding",
-            placeholder="Any words",
-            icon=":material/search:",
-            label_visibility="collapsed",
-            key=f"{key}-find",
-        )
-    found = rows.frame[rows.frame["Finding"].isin(kinds)] if kinds else rows.frame
-    found = found[matching(rows.texts[found.index], query)]
+        labels = {kind: f"{title} ({rows.kinds[kind]:,})" for kind, title in rows.titles.items()}
+        look: dict[str, Any] = {"placeholder": "All kinds", "label_visibility": "collapsed"}
+        kinds = fields.several("Kinds of finding", f"{key}-kinds", labels, [f"{key}-page"], **look)
+        query = fields.search("Find a finding", f"{key}-find", "Any words", [f"{key}-page"])
+    found = rows.frame[rows.texts.matching(query)]
+    found = found[found["Finding"].isin([rows.titles[kind] for kind in kinds])] if kinds else found
     markup.line(f"{len(found):,} of {count(len(findings), 'finding')}. Click a row to open it.")
     picked = table_about(
         key, found.dropna(axis="columns", how="all") if len(found) else found, rows.refs, selected

@@ -1,17 +1,18 @@
 """The verdict, the checkpoint, and what the verdict does not cover."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 import streamlit as st
 
 from explorer.errors import ExplorerError
 from explorer.integrity.checkpoint import parse_checkpoint, take_checkpoint
 from explorer.integrity.ownership import check_belongs
-from explorer.phrases import clip
+from explorer.model import Ref, Tombstone
 from explorer.review.overlay import REVIEW
 from explorer.server import visitor
 from explorer.times import describe_time
-from explorer.ui.widgets import Html, badge, markup, muted, tag, value
+from explorer.ui.widgets import Html, badge, links, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
 
 _TOMBSTONES_LISTED = 50
@@ -21,7 +22,9 @@ def verdict(assessment: Assessment) -> None:
     """Green is kept for a checkpoint that matches the files as they are now, with nothing else to report."""
     result, read_at = assessment.verification, assessment.opened.read_at
     name, meaning = result.wording
-    said = " ".join([meaning, *result.tally])
+    named = [each.ref for each in result.findings[:1] if each.ref]
+    resting = (Ref(each.graph, each.node) for each in result.affected if not each.altered)
+    said = links.within(" ".join([meaning, *result.tally]), [*named, *islice(resting, 10)], "audit")
     if assessment.stale_since:
         state = "were broken" if result.verdict == "broken" else "had no break"
         then = f"As read on {describe_time(assessment.stale_since)}, they {state}."
@@ -57,9 +60,15 @@ def limits(assessment: Assessment) -> None:
 def tombstones(assessment: Assessment) -> None:
     if not (stones := assessment.reviewed.tombstones):
         return
+    graphs = {(each.recording, each.recorded_id): each.id for each in assessment.case.graphs.values()}
+
+    def named(stone: Tombstone) -> str:
+        ref = Ref(graphs.get((stone.recording, stone.graph), stone.graph), stone.node)
+        return links.to(ref, page="audit") if assessment.case.has(ref) else links.name_of(ref)
+
     rows = (
         (
-            clip(stone.node, 80),
+            named(stone),
             tag("span", value(stone.by), badge("supplied" if stone.file == REVIEW else "recorded")),
             value(stone.at and describe_time(stone.at)),
             value(stone.reason),

@@ -11,7 +11,7 @@ from explorer.review.entries import Act, SampleAct
 from explorer.review.overlay import error_rate_of, gravest, sample_of, standing
 from explorer.ui import visit
 from explorer.ui.explore import table_row
-from explorer.ui.widgets import inspector, markup, value
+from explorer.ui.widgets import fields, inspector, markup, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 from . import finding_list, review_forms, review_writer
@@ -19,7 +19,7 @@ from . import finding_list, review_forms, review_writer
 
 def show(assessment: Assessment) -> None:
     samples = {
-        e.id: sample_of(e, e.act.drawn)
+        str(e.id): sample_of(e, e.act.drawn)
         for e in reversed(standing(assessment.review.entries))
         if isinstance(e.act, SampleAct)
     }
@@ -28,9 +28,7 @@ def show(assessment: Assessment) -> None:
     if samples:
         number = next(iter(samples))
         if len(samples) > 1:
-            number = st.selectbox(
-                "Sample", samples, format_func=lambda n: samples[n].method, key=f"sample-{number}"
-            )
+            number = fields.choice("Sample", "drawn", {n: each.method for n, each in samples.items()}, number)
         _queue(assessment, samples[number])
 
 
@@ -38,6 +36,7 @@ def _form(assessment: Assessment) -> None:
     case, state = assessment.case, st.session_state
 
     def draw() -> Act:
+        visit.update(drawn=None)
         return SampleAct(
             sample(
                 case,
@@ -91,10 +90,11 @@ def _queue(assessment: Assessment, drawn: Sample) -> None:
                 case.node(ref).choice if case.has(ref) else "(no longer in the files)",
                 each.stratum,
                 gravest(given[ref]) if ref in given else None,
+                ref.graph,
             )
             for ref, each in zip(refs, drawn.decisions, strict=True)
         ]
-        frame = pd.DataFrame(rows, columns=["Decision", "Answer", "Stratum", "Verdict"])
+        frame = pd.DataFrame(rows, columns=["Decision", "Answer", "Stratum", "Verdict", "Graph"])
         at = refs.index(picked) if picked else None
         table(
             "queue",

@@ -67,7 +67,7 @@ def review(assessment: Assessment) -> None:
     left, right = _layout(assessment, marks.get, lambda selected: review_entries.ledger(assessment, selected))
     with left:
         if assessment.case.decision_count:
-            decision_table.show(assessment.case)
+            decision_table.show(assessment.case, decision_table.search_box())
     with right, st.container(border=True):
         review_forms.snapshots(assessment)
 
@@ -80,7 +80,7 @@ def _layout(
     selected = visit.selected(case)
     left, right = st.columns([5, 3])
     with left:
-        with st.container():
+        with st.container(gap="xsmall"):
             above(selected)
         if case.graphs and (graphs := controls.graph_picker(case))[0].columnar:
             table_row.draw(case, "audit", graphs[0], selected, marks)

@@ -16,11 +16,9 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Edge, Graph, Node, Ref
 from explorer.phrases import clip, count
 from explorer.ui import visit
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import fields, markup
 from .drawings import Drawing, drawing_of
 from .marks import Marks
-
-HEIGHT = 540
 
 _MESSENGER = """
 export default function ({ data }) {
@@ -33,10 +31,11 @@ export default function ({ data }) {
 @cache
 def _assets() -> tuple[str, str]:
     library = files("pyvis").joinpath("lib/vis-9.1.2/vis-network.min.js").read_text(encoding="utf-8")
-    glue, style = (
-        files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("canvas.js", "canvas.css")
+    painter, glue, style = (
+        files(__package__).joinpath(name).read_text(encoding="utf-8")
+        for name in ("painter.js", "canvas.js", "canvas.css")
     )
-    return f"{library.split('//# sourceMappingURL')[0]}\n;{glue}", style
+    return f"{library.split('//# sourceMappingURL')[0]}\n;{painter}{glue}", style
 
 
 def draw(
@@ -79,6 +78,7 @@ def draw(
         "canvas": key,
         "drawing": drawing.data["id"],
         "selected": drawing.index.get(selected) if selected else None,
+        "first": next((n for n, mark in enumerate(node_marks) if mark and mark.strong), None),
         "ancestry": ancestry,
         "dim": dim,
         "flow": flow,
@@ -106,7 +106,7 @@ def draw(
     }
     with st.container(gap=None):
         st.components.v2.component("explorer_canvas", js=script, css=style, isolate_styles=False)(
-            key=key, data={**drawing.data, "canvas": key, "pixels": HEIGHT}, on_clicked_change=clicked
+            key=key, data={**drawing.data, "canvas": key}, on_clicked_change=clicked
         )
         st.components.v2.component("explorer_view", js=_MESSENGER)(key=f"{key}-view", data=view)
         if drawing.left_out:
@@ -115,8 +115,7 @@ def draw(
                 "another node in the table to move there. Lists and figures cover the whole graph."
             )
         if drawing.left_out or len(drawing.refs) > LIMITS.nodes_drawn:
-            more = visit.bound("more", most > LIMITS.nodes_drawn)
-            st.toggle(f"Draw up to {LIMITS.nodes_drawn_on_request:,} nodes", **more)
+            fields.switch(f"Draw up to {LIMITS.nodes_drawn_on_request:,} nodes", "more")
 
 
 def _drawing(case: Case, key: str, graphs: tuple[Graph, ...], selected: Ref | None, most: int) -> Drawing:

@@ -1,7 +1,7 @@
-// The graph canvas. vis-network, loaded just above this code, draws the edges and handles the pointer.
-// Node cards are painted here. A click walks the ancestry in the browser and paints it on a second
+// The graph canvas. vis-network, loaded just above this code, holds the nodes, the camera and the
+// pointer, and painter.js draws. A click walks the ancestry in the browser and paints it on a second
 // canvas, so it neither redraws the graph nor waits for the server.
-// The component is not sandboxed: text from a file goes only to fillText and textContent.
+// The component is not sandboxed: text from a file goes only to textContent.
 
 const ROLES = {
   why: { sign: "↑", word: "why", colour: "#3d7fd6", line: "solid", meaning: "what it rested on" },
@@ -18,8 +18,9 @@ const FLOW_ROLES = {
   where: { ...ROLES.where, word: "source", meaning: "its result held a value" },
   impact: { ...ROLES.impact, word: "used by", meaning: "has a value from it" },
 };
-const READABLE_SCALE = 0.62;
-const TEXT_FROM_SCALE = 0.28;
+const READABLE_SCALE = 0.75;
+const HEIGHTS = { least: 300, most: 820, foot: 62 };
+const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 
 function element(name, className, parent, text) {
   const made = document.createElement(name);
@@ -34,7 +35,7 @@ class GraphCanvas {
     this.data = data;
     this.view = { legend: [], marks: [], captions: {}, hiddenNodes: [], hiddenEdges: [] };
     this.hidden = { nodes: new Set(), edges: new Set() };
-    this.fitted = new Map();
+    this.painter = new Painter(this);
     this.selected = null;
     this.awaited = [];
     this.causes = data.nodes.map(() => []);
@@ -43,60 +44,66 @@ class GraphCanvas {
       this.causes[edge.to].push([edge.from, edge.id]);
       this.effects[edge.from].push([edge.to, edge.id]);
     }
+    this.edgesAt = data.nodes.map(() => 0);
+    for (const { from, to } of data.edges) this.edgesAt[from]++, this.edgesAt[to]++;
     this.buildElements(parent);
     this.readTheme();
     this.buildNetwork();
     this.onView = (event) => event.detail === data.canvas && this.applyView();
     window.addEventListener("explorer-view", this.onView);
-    this.observer = new ResizeObserver(() => this.resize());
-    this.observer.observe(this.stage);
+    this.observer = new ResizeObserver(() => requestAnimationFrame(() => this.root.isConnected && this.resize()));
+    // What stands above the picture comes and goes, which changes the size of the page.
+    const page = this.root.closest("[data-testid=stMainBlockContainer]");
+    for (const each of [this.root, document.documentElement, page].filter(Boolean)) this.observer.observe(each);
     this.light();
     this.applyView();
-    this.resize();
   }
 
   buildElements(parent) {
     this.root = element("div", "dx-canvas", parent);
     this.root.graph = this;
     this.stage = element("div", "dx-stage", this.root);
-    this.stage.style.height = `${this.data.pixels}px`;
+    Object.assign(this.stage, { tabIndex: 0, role: "application" });
+    this.stage.ariaLabel = `A graph of ${this.data.nodes.length} nodes. Arrow keys select one, plus and minus zoom, and Escape leaves.`;
     this.base = element("div", "dx-base", this.stage);
     this.overlay = element("canvas", "dx-lit", this.stage);
-    this.overlay.setAttribute("role", "img");
-    this.overlay.setAttribute("aria-label", `A graph of ${this.data.nodes.length} nodes. The table lists them too.`);
     this.empty = element("div", "dx-empty", this.stage);
-    const tools = element("div", "dx-tools", this.stage);
-    const zoom = (factor) => () => this.network.moveTo({ scale: this.network.getScale() * factor });
-    for (const [text, name, action] of [
-      ["+", "Zoom in", zoom(1.4)],
-      ["−", "Zoom out", zoom(1 / 1.4)],
-      ["Fit", "Fit the whole graph", () => this.network.moveTo(this.whole())],
-    ]) {
-      const button = element("button", "", tools, text);
-      button.setAttribute("aria-label", name);
-      button.onclick = action;
+    this.spoken = element("div", "dx-spoken", this.stage);
+    this.spoken.ariaLive = "polite";
+    const foot = element("div", "dx-foot", this.root), tools = element("div", "dx-tools", foot);
+    this.count = element("span", "", tools);
+    const actions = { "+": () => this.zoom(1.4), "−": () => this.zoom(1 / 1.4), Fit: () => this.network.moveTo(this.whole()) };
+    for (const [text, name] of [["+", "Zoom in"], ["−", "Zoom out"], ["Fit", "Fit the whole graph"]]) {
+      Object.assign(element("button", "", tools, text), { ariaLabel: name, onclick: actions[text] });
     }
-    this.legend = element("div", "dx-legend", this.root);
-    this.legend.setAttribute("aria-live", "polite");
+    this.legend = element("div", "dx-legend", foot);
+
+    // vis-network takes every turn of the wheel. Until the graph has the focus, the page keeps it.
+    const isFocused = () => document.activeElement === this.stage;
+    this.stage.addEventListener("wheel", (event) => event.ctrlKey || isFocused() || event.stopPropagation(), true);
+    this.stage.addEventListener("pointerup", () => this.stage.focus({ preventScroll: true }), true);
+    this.stage.onkeydown = (event) => {
+      const keys = { ...actions, "=": actions["+"], "-": actions["−"], 0: actions.Fit, Escape: () => this.stage.blur() };
+      const action = event.key in ARROWS ? () => this.step(...ARROWS[event.key]) : keys[event.key];
+      if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      action();
+    };
   }
 
   buildNetwork() {
-    const { nodes, edges, width, height } = this.data;
-    this.sets = { nodes: new vis.DataSet(nodes), edges: new vis.DataSet(edges) };
-    this.network = new vis.Network(this.base, this.sets, {
+    const { width, height } = this.data;
+    this.nodes = new vis.DataSet(this.data.nodes);
+    this.network = new vis.Network(this.base, { nodes: this.nodes }, {
       physics: false,
       autoResize: false,
       layout: { improvedLayout: false, randomSeed: 1 },
       interaction: { dragNodes: false, selectable: false, tooltipDelay: 400, zoomSpeed: 0.6 },
-      // An empty box of the card's size, so that arrows end at its border.
+      // An empty box of the card's size, for its tooltip.
       nodes: { font: { size: 1 }, margin: { left: width / 2, right: width / 2, top: height / 2, bottom: height / 2 }, chosen: false },
-      edges: { smooth: false, width: 1.4, chosen: false, arrows: { to: { scaleFactor: 0.7 } }, ...this.edgeTheme() },
     });
-    this.network.on("afterDrawing", (context) => {
-      this.paintRails(context, this.data.rails, false);
-      for (const node of this.inSight()) this.paintCard(context, node, []);
-      this.paintOverlay();
-    });
+    this.base.firstChild.tabIndex = -1;
+    this.network.on("afterDrawing", (context) => this.paintBase(context));
     this.network.on("click", ({ pointer }) => this.click(pointer.canvas));
   }
 
@@ -104,17 +111,10 @@ class GraphCanvas {
     const style = getComputedStyle(this.root);
     const read = (name) => style.getPropertyValue(`--st-${name}`).trim();
     const theme = { text: read("text-color"), page: read("background-color"), card: read("secondary-background-color"), font: read("font") };
-    const changed = this.theme && JSON.stringify(theme) !== JSON.stringify(this.theme);
+    if (JSON.stringify(theme) === JSON.stringify(this.theme)) return;
     this.theme = theme;
-    if (changed) this.network.setOptions({ edges: this.edgeTheme() });
-  }
-
-  edgeTheme() {
-    const { text, page, font } = this.theme;
-    return {
-      color: { color: "#8a919c", inherit: false },
-      font: { size: 11, color: text, face: font, strokeWidth: 0, background: page },
-    };
+    this.labels = this.painter.placeLabels(this.overlay.getContext("2d"), this.data.edges);
+    this.network?.redraw();
   }
 
   destroy() {
@@ -126,54 +126,76 @@ class GraphCanvas {
 
   // The camera
 
+  get bounds() {
+    const { nodes, edges, rails, width, height } = this.data;
+    const bends = [...edges.flatMap(({ route }) => route), ...rails.map(({ corners }) => corners[2])].map(([x]) => x);
+    const least = (numbers) => numbers.reduce((a, b) => Math.min(a, b)), most = (numbers) => -least(numbers.map((n) => -n));
+    const xs = [...nodes.flatMap(({ x }) => [x - width / 2, x + width / 2]), ...bends], ys = nodes.map(({ y }) => y);
+    return { x: [least(xs) - 14, most(xs) + 14], y: [least(ys) - height / 2 - 14, most(ys) + height / 2 + 20] };
+  }
+
   whole() {
-    const lanes = this.data.rails.map(({ corners }) => corners[2][0] - this.data.width / 2);
-    const xs = [...this.data.nodes.map((node) => node.x), ...lanes], ys = this.data.nodes.map((node) => node.y);
-    const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
-    const scale = Math.min(
-      this.stage.clientWidth / (right - left + this.data.width + 60),
-      this.stage.clientHeight / (bottom - top + this.data.height + 60),
-      1.15,
-    );
+    const { x: [left, right], y: [top, bottom] } = this.bounds;
+    const scale = Math.min(this.stage.clientWidth / (right - left), this.stage.clientHeight / (bottom - top), 1.15);
     return { position: { x: (left + right) / 2, y: (top + bottom) / 2 }, scale };
   }
 
+  // All of it if that can be read. Otherwise what can be read around the selection, or at the start.
+  firstLook() {
+    const whole = this.whole(), { nodes, overview } = this.data;
+    if (whole.scale >= READABLE_SCALE || (overview && this.selected === null)) return whole;
+    const node = nodes[this.selected ?? this.view.first] ?? nodes[0], bounds = this.bounds;
+    const within = (axis, pixels) => {
+      const [low, high] = bounds[axis], half = pixels / READABLE_SCALE / 2;
+      return high - low <= 2 * half ? (low + high) / 2 : Math.max(low + half, Math.min(node[axis], high - half));
+    };
+    return { position: { x: within("x", this.stage.clientWidth), y: within("y", this.stage.clientHeight) }, scale: READABLE_SCALE };
+  }
+
+  get camera() {
+    return { position: this.network.getViewPosition(), scale: this.network.getScale() };
+  }
+
+  zoom(factor) {
+    this.network.moveTo({ scale: this.network.getScale() * factor });
+  }
+
+  // The picture takes what the window has left, below whatever stands above it.
   resize() {
-    const { clientWidth: width, clientHeight: height } = this.stage;
-    if (!width || width === this.width) return;
-    const camera = this.width ? { position: this.network.getViewPosition(), scale: this.network.getScale() } : this.whole();
-    this.width = width;
+    const width = this.stage.clientWidth;
+    if (!width || !this.view.canvas) return;
+    const top = this.root.getBoundingClientRect().top + (this.root.closest("[data-testid=stMain]")?.scrollTop ?? 0);
+    const room = Math.round(Math.min(Math.max(innerHeight - top - 12, HEIGHTS.least), HEIGHTS.most));
+    document.documentElement.style.setProperty("--dx-room", `${room}px`);
+    const height = room - HEIGHTS.foot;
+    if (this.size === `${width} ${height}`) return;
+    const unmoved = !this.size || JSON.stringify(this.camera) === this.placed, camera = this.camera;
+    this.size = `${width} ${height}`;
+    this.stage.style.height = `${height}px`;
     this.network.setSize(`${width}px`, `${height}px`);
     this.overlay.width = width * devicePixelRatio;
     this.overlay.height = height * devicePixelRatio;
-    this.network.moveTo(camera);
+    this.network.moveTo(unmoved ? this.firstLook() : camera);
     this.network.redraw();
-    this.openOnSelection();
-  }
-
-  // A link to a node of a large graph opens close enough to read it.
-  openOnSelection() {
-    if (this.opened || !this.width || !this.view.canvas) return;
-    this.opened = true;
-    const across = (x) => x + (this.data.rails.length ? 60 : 0);
-    if (this.selected !== null && this.network.getScale() < (this.view.traced ? 0.8 : READABLE_SCALE)) {
-      const { x, y } = this.data.nodes[this.selected];
-      this.network.moveTo({ position: { x: across(x), y }, scale: 0.8 });
-    } else if (this.view.traced && this.network.getScale() < 0.8) {
-      // A long trace opens at its root.
-      const { x, y } = this.data.nodes[0], scale = 0.8;
-      this.network.moveTo({ position: { x: across(x), y: y + (this.stage.clientHeight / 2 - 40) / scale }, scale });
-    }
+    if (unmoved) this.placed = JSON.stringify(this.camera);
     this.root.dataset.ready = "true";
   }
 
+  corners() {
+    const { clientWidth: x, clientHeight: y } = this.stage;
+    return { from: this.network.DOMtoCanvas({ x: 0, y: 0 }), to: this.network.DOMtoCanvas({ x, y }) };
+  }
+
   inSight() {
-    const from = this.network.DOMtoCanvas({ x: 0, y: 0 });
-    const to = this.network.DOMtoCanvas({ x: this.stage.clientWidth, y: this.stage.clientHeight });
-    const { nodes, width, height } = this.data;
+    const { from, to } = (this.seen = this.corners()), { nodes, width, height } = this.data;
     return nodes.filter(
       ({ id, x, y }) => !this.hidden.nodes.has(id) && x > from.x - width && x < to.x + width && y > from.y - height && y < to.y + height,
     );
+  }
+
+  isSeen({ x, y }) {
+    const { from, to } = this.seen;
+    return x > from.x && x < to.x && y > from.y && y < to.y;
   }
 
   // Selection
@@ -181,12 +203,27 @@ class GraphCanvas {
   click({ x, y }) {
     const { width, height, id } = this.data;
     const hit = this.inSight().find((node) => Math.abs(node.x - x) <= width / 2 && Math.abs(node.y - y) <= height / 2);
-    const node = hit ? hit.id : null;
+    this.select(hit ? hit.id : null);
+  }
+
+  // To the nearest node in a direction, preferring one that is straight ahead.
+  step(dx, dy) {
+    const here = this.data.nodes[this.selected], shown = this.data.nodes.filter(({ id }) => !this.hidden.nodes.has(id));
+    const ahead = ({ x, y }) => (x - here.x) * dx + (y - here.y) * dy;
+    const cost = (node) => ahead(node) * (dy ? 20 : 1) + Math.abs((node.x - here.x) * dy) + 20 * Math.abs((node.y - here.y) * dx);
+    const [next] = here ? shown.filter((node) => ahead(node) > 0).sort((a, b) => cost(a) - cost(b)) : shown;
+    if (!next) return;
+    this.select(next.id);
+    this.reveal();
+    this.spoken.textContent = `${next.card.name}: ${this.view.captions[next.id] ?? next.card.body}`;
+  }
+
+  select(node) {
     if (node === this.selected) return;
     this.selected = node;
     this.awaited.push(node);
     this.light();
-    this.report("clicked", { drawing: id, node });
+    this.report("clicked", { drawing: this.data.id, node });
   }
 
   applyView() {
@@ -195,8 +232,7 @@ class GraphCanvas {
     const paint = (each) => JSON.stringify([each.legend, each.marks, each.captions, each.hiddenNodes, each.hiddenEdges]);
     const repaint = paint(view) !== paint(this.view);
     this.view = view;
-    this.hide("nodes", view.hiddenNodes);
-    this.hide("edges", view.hiddenEdges);
+    this.hide(view);
     this.empty.textContent = this.hidden.nodes.size === this.data.nodes.length ? "Nothing in this graph existed yet." : "";
     // The server's echo of an earlier click must not undo a later one.
     const echo = this.awaited.lastIndexOf(view.selected);
@@ -207,24 +243,21 @@ class GraphCanvas {
     }
     if (repaint) this.network.redraw();
     this.light();
-    this.openOnSelection();
+    this.resize();
   }
 
   // A node picked in the table is brought into sight if it is outside. The zoom stays.
   reveal() {
-    if (!this.opened || this.selected === null) return;
+    if (!this.size || this.selected === null) return;
     const { x, y } = this.data.nodes[this.selected];
-    const at = this.network.canvasToDOM({ x, y });
-    if (at.x < 0 || at.y < 0 || at.x > this.stage.clientWidth || at.y > this.stage.clientHeight) {
-      this.network.moveTo({ position: { x, y } });
-    }
+    if (!this.isSeen({ x, y })) this.network.moveTo({ position: { x, y } });
   }
 
-  hide(kind, ids) {
-    const now = new Set(ids), was = this.hidden[kind];
-    const changed = [...ids.filter((id) => !was.has(id)), ...[...was].filter((id) => !now.has(id))];
-    this.hidden[kind] = now;
-    if (changed.length) this.sets[kind].update(changed.map((id) => ({ id, hidden: now.has(id) })));
+  hide({ hiddenNodes, hiddenEdges }) {
+    const now = new Set(hiddenNodes), was = this.hidden.nodes;
+    const changed = [...hiddenNodes.filter((id) => !was.has(id)), ...[...was].filter((id) => !now.has(id))];
+    this.hidden = { nodes: now, edges: new Set(hiddenEdges) };
+    if (changed.length) this.nodes.update(changed.map((id) => ({ id, hidden: now.has(id) })));
   }
 
   walk(neighbours, edges) {
@@ -272,7 +305,7 @@ class GraphCanvas {
   writeLegend(lighting) {
     this.legend.replaceChildren();
     const entry = ({ sign, word, colour, line, strong }, text) => {
-      const item = element("span", "", this.legend);
+      const item = element("span", "dx-key", this.legend);
       const key = element("b", "", item, `${sign} ${word}`);
       key.style.border = `${line === "double" ? 4 : 2}px ${line ?? "solid"} ${colour}`;
       if (strong) Object.assign(key.style, { background: colour, color: "#fff" });
@@ -286,141 +319,53 @@ class GraphCanvas {
     }
     for (const mark of this.view.legend) entry(mark, mark.meaning);
     if (this.data.nodes.some((node) => node.card.inferred)) element("i", "", this.legend, "Rounded and in italics: inferred");
-    if (!this.legend.children.length) element("span", "", this.legend, "Click a node to select it. Scroll to zoom, drag to move.");
+    if (!this.legend.children.length) element("span", "", this.legend, "Click a node, or use the arrow keys. Drag to move; after a click, scroll to zoom.");
   }
 
   // Painting
 
+  edgesInSight(edges) {
+    const { from, to } = this.corners();
+    const crosses = ({ route }) => [["x", 0], ["y", 1]].every(
+      ([axis, n]) => route.some((point) => point[n] > from[axis]) && route.some((point) => point[n] < to[axis]),
+    );
+    return edges.filter((edge) => !this.hidden.edges.has(edge.id) && !this.hidden.nodes.has(edge.from) && !this.hidden.nodes.has(edge.to) && crosses(edge));
+  }
+
+  paintBase(context) {
+    const edges = this.edgesInSight(this.data.edges), nodes = this.inSight();
+    this.painter.paintEdges(context, edges);
+    this.painter.paintRails(context, this.data.rails, false);
+    for (const node of nodes) this.painter.paintCard(context, node, []);
+    this.painter.paintLabels(context, edges.flatMap(({ id }) => this.labels.get(id) ?? []));
+    this.paintOverlay();
+    const all = this.data.nodes.length - this.hidden.nodes.size, seen = nodes.filter((node) => this.isSeen(node)).length;
+    const unlabelled = this.data.edges.filter(({ id, label }) => label && !this.labels.has(id)).length;
+    this.count.textContent = [
+      seen < all && `${seen.toLocaleString("en")} of ${all.toLocaleString("en")} in sight`,
+      unlabelled && `no room for ${unlabelled.toLocaleString("en")} of the edges' labels`,
+    ].filter(Boolean).join(", ");
+  }
+
   paintOverlay() {
-    const context = this.overlay.getContext("2d");
+    const context = this.overlay.getContext("2d"), { painter, lit } = this;
     context.resetTransform();
     context.clearRect(0, 0, this.overlay.width, this.overlay.height);
-    if (this.selected === null || !this.lit) return;
+    if (this.selected === null || !lit) return;
     const origin = this.network.canvasToDOM({ x: 0, y: 0 }), scale = this.network.getScale() * devicePixelRatio;
     context.setTransform(scale, 0, 0, scale, origin.x * devicePixelRatio, origin.y * devicePixelRatio);
-    const detailed = this.network.getScale() >= TEXT_FROM_SCALE;
-    context.beginPath();
-    for (const id of this.lit.edges) {
-      const edge = this.network.body.edges[id];
-      if (detailed) {
-        edge.draw(context);
-        edge.drawArrows(context);
-      } else {
-        context.moveTo(edge.from.x, edge.from.y);
-        context.lineTo(edge.to.x, edge.to.y);
-      }
-    }
-    if (!detailed) {
-      Object.assign(context, { strokeStyle: "#8a919c", lineWidth: 0.6 / scale });
-      context.stroke();
-    }
-    const { where, impact } = this.lit;
-    const isLit = ({ from, to }) => (to === this.selected && where.has(from)) || (from === this.selected && impact.has(to));
-    if (this.view.flow) this.paintRails(context, this.data.rails.filter(isLit), true);
+    const edges = this.edgesInSight(this.data.edges.filter(({ id }) => lit.edges.has(id)));
+    painter.paintEdges(context, edges);
+    const isLit = ({ from, to }) => (to === this.selected && lit.where.has(from)) || (from === this.selected && lit.impact.has(to));
+    if (this.view.flow) painter.paintRails(context, this.data.rails.filter(isLit), true);
     for (const node of this.inSight()) {
-      const roles = Object.keys(ROLES).filter((role) => this.lit[role].has(node.id));
-      if (roles.length || node.id === this.selected || this.lit.outside.has(node.id)) {
-        this.paintCard(context, node, roles.map((role) => this.roles[role] ?? ROLES[role]), node.id === this.selected);
+      const roles = Object.keys(ROLES).filter((role) => lit[role].has(node.id));
+      if (roles.length || node.id === this.selected || lit.outside.has(node.id)) {
+        painter.paintCard(context, node, roles.map((role) => this.roles[role] ?? ROLES[role]), node.id === this.selected);
       }
     }
-  }
-
-  paintRails(context, rails, lit) {
-    const colour = ROLES.where.colour, { page, text, font } = this.theme;
-    Object.assign(context, { strokeStyle: colour, fillStyle: colour, lineWidth: lit ? 4 : 1.8, lineJoin: "round" });
-    for (const { corners } of rails) {
-      const [x, y] = corners.at(-1);
-      context.beginPath();
-      corners.forEach((corner) => context.lineTo(...corner));
-      context.stroke();
-      context.beginPath();
-      [[x - 5, y - 8], [x + 5, y - 8], [x, y]].forEach((corner) => context.lineTo(...corner));
-      context.fill();
-    }
-    if (this.network.getScale() < TEXT_FROM_SCALE) return;
-    Object.assign(context, { font: `${lit ? 600 : 400} 12.5px ${font}`, textAlign: "left", textBaseline: "middle" });
-    for (const { label, at: [x, y] } of rails.filter((rail) => rail.label)) {
-      context.fillStyle = page;
-      context.fillRect(x, y - 6.5, context.measureText(label).width + 6, 13);
-      context.fillStyle = text;
-      context.fillText(label, x + 3, y);
-    }
-  }
-
-  paintCard(context, { id, x, y, card }, roles, selected = false) {
-    const { width, height } = this.data, { text, font } = this.theme;
-    const mark = this.view.legend[this.view.marks[id]];
-    const scale = this.network.getScale();
-    const [left, top] = [x - width / 2, y - height / 2];
-    if (scale < TEXT_FROM_SCALE / 2 && !selected) {
-      context.fillStyle = (roles.at(-1) ?? mark)?.colour ?? "#8a919c";
-      context.fillRect(left, top, width, height);
-      return;
-    }
-    const outline = (grow) => {
-      context.beginPath();
-      context.roundRect(left - grow, top - grow, width + 2 * grow, height + 2 * grow, (card.inferred ? 22 : 7) + grow);
-    };
-    const stroke = (grow, colour, lineWidth, dashes = []) => {
-      outline(grow);
-      Object.assign(context, { strokeStyle: colour, lineWidth });
-      context.setLineDash(dashes);
-      context.stroke();
-      context.setLineDash([]);
-    };
-    const tint = mark ?? roles[0];
-    outline(0);
-    context.fillStyle = card.outside ? this.theme.page : this.theme.card;
-    context.fill();
-    if (tint) {
-      context.fillStyle = tint.colour + (tint.strong ? "" : scale < TEXT_FROM_SCALE ? "70" : "22");
-      context.fill();
-    }
-    if (!roles.length) stroke(0, mark?.colour ?? "#8a919c", mark ? 2 : 1, card.outside ? [3, 4] : []);
-    for (const { line, colour } of roles) {
-      if (line === "double") [3.5, 7].forEach((grow) => stroke(grow, colour, 1.6));
-      else stroke(0, colour, 3, line === "dashed" ? [9, 6] : []);
-    }
-    if (selected) stroke(3, text, Math.max(4, 2.5 / scale));
-
-    Object.assign(context, { textAlign: "center", textBaseline: "middle", fillStyle: mark?.strong ? "#fff" : text });
-    if (scale < TEXT_FROM_SCALE) {
-      context.font = `600 44px ${font}`;
-      context.fillText([mark, ...roles].map((each) => each?.sign ?? "").join(""), x, y);
-      return;
-    }
-    const slant = card.inferred ? "italic " : "";
-    context.font = `${slant}13px ${font}`;
-    context.fillText(this.fit(context, card.name), x, y - 12);
-    context.font = `${slant}600 15px ${font}`;
-    context.fillText(this.fit(context, this.view.captions[id] ?? card.body), x, y + 6);
-
-    context.font = `600 11.5px ${font}`;
-    let start = left + 6;
-    for (const { sign, word, colour } of [...(mark ? [mark] : []), ...roles]) {
-      const label = `${sign} ${word}`, length = context.measureText(label).width + 12;
-      context.beginPath();
-      context.roundRect(start, top + height - 7, length, 17, 8);
-      Object.assign(context, { fillStyle: colour, strokeStyle: this.theme.page, lineWidth: 1.5 });
-      context.fill();
-      context.stroke();
-      context.fillStyle = "#fff";
-      context.fillText(label, start + length / 2, top + height + 2);
-      start += length + 4;
-    }
-  }
-
-  fit(context, text) {
-    const key = context.font + text, room = this.data.width - 14;
-    if (!this.fitted.has(key)) {
-      let letters = [...text], shown = text;
-      while (context.measureText(shown).width > room) {
-        letters = letters.slice(0, -1);
-        shown = `${letters.join("")}…`;
-      }
-      this.fitted.set(key, shown);
-    }
-    return this.fitted.get(key);
+    const labelled = this.view.dim || !edges.length ? edges : this.edgesInSight(this.data.edges);
+    painter.paintLabels(context, labelled.flatMap(({ id }) => this.labels.get(id) ?? []));
   }
 }
 

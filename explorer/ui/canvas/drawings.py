@@ -1,8 +1,6 @@
 """What the canvas draws: the nodes and edges, built with pyvis, at their final positions."""
 
 import hashlib
-import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -11,17 +9,17 @@ from typing import Any
 import msgspec
 from pyvis.network import Network
 
-from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, Point, layered
+from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.model import EVIDENCE, Case, Edge, Graph, Node, Ref, per_case, reached
 from explorer.phrases import clip
-from .marks import GREY
 from .rails import rails
+from .routes import routes
 
 _DASHES = {"INFLUENCED": [8, 5], "PRECEDENT_FOR": [2, 5], "followed by": [4, 4]}
 
 VALUE, ORDER = "passed a value", "came before"
 """Types of the edges that are drawn in a trace: the flow of values stands out, and order is a faint guide."""
-_FAINT = {"width": 1, "dashes": [2, 5], "color": {"color": GREY, "opacity": 0.6, "inherit": False}}
+_FAINT = {"faint": True, "dashes": [2, 5]}
 
 
 @dataclass(frozen=True)
@@ -84,28 +82,20 @@ def drawing_of(case: Case, graphs: tuple[Graph, ...], most: int, centre: Ref | N
             title=_tooltip(graph, node),
             card=card,
         )
-    rows: dict[float, list[float]] = {}
-    for x, y in points:
-        rows.setdefault(y, []).append(x)
-    seen: Counter[tuple[int, int]] = Counter()
-    passed = []
-    for number, ((_, edge), (source, target)) in enumerate(zip(edges, ends, strict=True)):
-        options: dict[str, Any] = {"id": number, "explains": edge.explains}
-        if edge.type == VALUE:
-            passed.append((source, target, edge.label or ""))
-            continue
+    drawn = [number for number, (_, edge) in enumerate(edges) if edge.type != VALUE]
+    for number, route in zip(drawn, routes(points, ends, drawn), strict=True):
+        edge = edges[number][1]
+        options: dict[str, Any] = {"id": number, "explains": edge.explains, "route": route}
         if edge.type == ORDER:
-            options |= _FAINT | ({"label": edge.label} if edge.label else {})
+            options |= _FAINT | ({"label": clip(edge.label, 24)} if edge.label else {})
         elif edge.type != EVIDENCE:
-            options |= {"label": clip(edge.label or edge.type, 24), "dashes": _DASHES.get(edge.type, False)}
-        pair = min(source, target), max(source, target)
-        if bend := _bend(points[source], points[target], rows) + 0.8 * seen[pair]:
-            options["smooth"] = {"enabled": True, "type": "curvedCW", "roundness": round(min(bend, 1), 2)}
-        seen[pair] += 1
-        network.add_edge(source, target, **options)
+            options |= {"label": clip(edge.label or edge.type, 24), "dashes": _DASHES.get(edge.type)}
+        network.add_edge(*ends[number], **options)
+    passed = [(*pair, e.label or "") for pair, (_, e) in zip(ends, edges, strict=True) if e.type == VALUE]
 
     data = {"nodes": network.nodes, "edges": network.edges, "width": NODE_WIDTH, "height": NODE_HEIGHT}
     data["rails"] = rails(points, passed) if passed else []
+    data["overview"] = len(graphs) > 1
     data["id"] = hashlib.sha256(msgspec.json.encode([refs, data])).hexdigest()[:16]
     return Drawing(refs, index, edges, total - len(refs), data)
 
@@ -141,16 +131,3 @@ def _tooltip(graph: Graph, node: Node) -> str:
     answer = node.choice if node.is_decision and not node.answered_at else None
     parts = (node.id, node.question or node.label, answer and f"→ {answer}")
     return "\n".join(clip(part, 200) for part in parts if part)
-
-
-def _bend(start: Point, end: Point, rows: dict[float, list[float]]) -> float:
-    """How much a short edge must curve to clear a node that its straight line would pass behind."""
-    length = math.dist(start, end)
-    if length > 8 * NODE_WIDTH:
-        return 0
-    for y, xs in rows.items():
-        if min(start[1], end[1]) < y < max(start[1], end[1]):
-            crossing = start[0] + (end[0] - start[0]) * (y - start[1]) / (end[1] - start[1])
-            if any(abs(x - crossing) < NODE_WIDTH / 2 for x in xs):
-                return 1.25 * NODE_WIDTH / length
-    return 0

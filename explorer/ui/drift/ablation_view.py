@@ -18,7 +18,7 @@ from explorer.ui.explore.trace_values import speaker_of, with_flow
 from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
-from . import call_setup, provider_choice, runs
+from . import bench, call_setup, provider_choice, runs
 from .sweep_view import rate_cells
 
 _CHARTED = 10
@@ -26,18 +26,19 @@ _CHARTED = 10
 
 def show(opened: OpenCase, graph: TraceGraph) -> None:
     case = opened.case
-    with st.container():
-        setup, settings = _controls(opened, graph)
-    result: Ablation | None = runs.result("ablate", settings)
-    with st.container():
+    places = bench.lay_out(case, (2, 1))
+    setup, settings = _controls(opened, graph, places)
+    with places.said:
+        result: Ablation | None = runs.result("ablate", settings)
         if result:
             _statement(result)
     parts = result.parts if result else []
     returned = {part.decision: part for part in parts if part.decision}
     causes = tuple(node for node, part in returned.items() if part.cause and node in graph.nodes)
-    left, middle, right = st.columns([4, 4, 4])
-    with left:
+    with places.bar:
         controls.graph_picker(case, offer_all=False)
+    left, middle = places.left.columns(2)
+    with left:
         states = {node: marks.ABLATION[_state(part)] for node, part in returned.items()}
         captions = {
             node: f"without it: flips {part.flip_rate:.0%}" for node, part in returned.items() if part.runs
@@ -57,8 +58,9 @@ def show(opened: OpenCase, graph: TraceGraph) -> None:
     with middle:
         remarks = {part.place: (_remark(part), part.cause or part.changes_arguments) for part in parts}
         trace_conversation.show(graph, visit.selected(case), None, call, remarks)
-    with right:
+    with places.answer:
         if result is None:
+            bench.headline(case)
             markup.info(
                 "The call is asked again with one part of its context withheld at a time, and once with "
                 "nothing withheld. A part is a cause only if its flip rate clears that control's."
@@ -91,10 +93,12 @@ def show(opened: OpenCase, graph: TraceGraph) -> None:
     )
 
 
-def _controls(opened: OpenCase, graph: TraceGraph) -> tuple[call_setup.Setup, jobs.Given]:
+def _controls(
+    opened: OpenCase, graph: TraceGraph, places: bench.Bench
+) -> tuple[call_setup.Setup, jobs.Given]:
     case, labels = opened.case, call_setup.labels_in(opened.case, graph)
     node = chosen if (chosen := call_setup.subject(case, graph)) in labels else None
-    with (row := markup.row("bottom")):
+    with places.row:
         st.session_state["ablated-call"] = node
         st.selectbox(
             "Decision",
@@ -102,15 +106,16 @@ def _controls(opened: OpenCase, graph: TraceGraph) -> tuple[call_setup.Setup, jo
             index=None,
             format_func=lambda each: clip(labels[each], 60),
             key="ablated-call",
-            width=280,
+            width=360,
             placeholder="Pick one, or click it on the graph",
             on_change=lambda: call_setup.select(case, graph.id, st.session_state["ablated-call"]),
         )
         seeds, button = call_setup.seeds_field(20, "set-ablation-seeds"), st.container(width="content")
-    setup = call_setup.set_up(opened, graph, [graph] if node else [], node, row)
+    setup = call_setup.set_up(opened, graph, [graph] if node else [], node, places)
     times = seeds * (1 + sum(len(parts_of_call(each)) for each in setup.plan.sent))
     if node:
-        setup.announce(times)
+        with places.said:
+            setup.announce(times)
     settings = setup.settings(seeds=seeds)
     if button.button("Find what it depended on", type="primary", disabled=not setup.plan.sent):
         setup.start("ablate", f"Withholding each part, with {count(times, 'call')}", ablate, settings)

@@ -16,41 +16,42 @@ from explorer.ui import visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag, value
 from explorer.workspace.library import OpenCase
-from . import call_setup, replay_view, runs
+from . import bench, call_setup, replay_view, runs
 
 _ARGUMENTS_SHOWN = 30
 
 
 def show(opened: OpenCase, graph: TraceGraph) -> None:
     case = opened.case
-    with st.container():
-        settings = _controls(opened, graph)
-    report: ReplayReport | None = runs.result("replay", settings)
-    outcomes = report.nodes if report else []
-    changed = [each for each in outcomes if each.decision_agreed is False]
-    with st.container():
+    places = bench.lay_out(case, (5, 4))
+    settings = _controls(opened, graph, places)
+    with places.said:
+        report: ReplayReport | None = runs.result("replay", settings)
+        outcomes = report.nodes if report else []
+        changed = [each for each in outcomes if each.decision_agreed is False]
         if report:
             replay_view.verdict(report, len(changed))
     here = {each.node: each for each in outcomes if each.graph == graph.id}
-    left, right = st.columns([5, 4])
-    with left:
+    with places.bar:
         controls.graph_picker(case, remarks={each.graph: "drifted" for each in changed}, offer_all=False)
+    with places.left:
         states = {node: marks.REPLAY[_state(each)] for node, each in here.items()}
         captions = {node: f"→ {each.shown}" for node, each in here.items() if each.decision_agreed is False}
         call_setup.draw("replay-canvas", case, graph, states, captions)
-    with right:
+    with places.answer:
         if report is None:
+            bench.headline(case)
             return markup.info(
                 "Each model call is sent again with the context that was recorded. No tool is run, so a "
                 "replay says that a step could have gone another way, and not what would have followed."
             )
-        markup.section("All calls that were replayed", basis=report.basis)
-        charts.mark_counts("replay-counts", Counter(map(_state, outcomes)), marks.REPLAY)
         first = next((each for each in changed if each.graph == graph.id), None)
         if shown := here.get(call_setup.subject(case, graph) or "", first):
             _side_by_side(case, shown)
         else:
             markup.line("Click a tool call to see its record beside its replay.")
+        markup.section("All calls that were replayed", basis=report.basis)
+        charts.mark_counts("replay-counts", Counter(map(_state, outcomes)), marks.REPLAY)
     rows = (
         (
             o,
@@ -66,18 +67,20 @@ def show(opened: OpenCase, graph: TraceGraph) -> None:
         for o in sorted(outcomes, key=lambda each: each.category not in DRIFT)
     )
     columns = "Recorded", "Replayed", "Category", "Basis", "Kept from", "Note"
-    return call_setup.rows_table("replayed-calls", case, graph, columns, rows)
+    with places.left:
+        return call_setup.rows_table("replayed-calls", case, graph, columns, rows)
 
 
-def _controls(opened: OpenCase, graph: TraceGraph) -> jobs.Given:
-    with (row := markup.row("bottom")):
+def _controls(opened: OpenCase, graph: TraceGraph, places: bench.Bench) -> jobs.Given:
+    with places.row:
         graphs, node = call_setup.scope_field(opened, graph)
         offset = replay_view.offset_field()
         buttons = st.container(horizontal=True, width="content")
-    setup = call_setup.set_up(opened, graph, graphs, node, row)
+    setup = call_setup.set_up(opened, graph, graphs, node, places)
     with buttons:
         pressed, offset = replay_view.seed_buttons(offset, disabled=not setup.plan.sent)
-    setup.announce(controls=bool(offset))
+    with places.said:
+        setup.announce(controls=bool(offset))
     settings = setup.settings(seed_offset=offset)
     if pressed:
         setup.start("replay", f"Replaying {count(len(setup.plan.sent), 'model call')}", replay_case, settings)

@@ -26,6 +26,7 @@ from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 from explorer.workspace.results import Result, ResultKind
 from . import provider_choice
+from .bench import Bench
 
 _SCOPES = {"decision": "This decision", "run": "This run", "all": "All runs"}
 _TOOLS = {"none": "Leave those calls out", "draft": "Draft them from the calls seen", "file": "Upload them"}
@@ -57,7 +58,7 @@ def select(case: Case, graph: str, node: str | None) -> None:
 def seeds_field(default: int, key: str) -> int:
     most = (current_settings().demo or LIMITS).seeds
     return st.number_input(
-        "Seeds", 1, most, min(default, most), 10, width=150, key=key, persist_state="session"
+        "Seeds", 1, most, min(default, most), 10, width=190, key=key, persist_state="session"
     )
 
 
@@ -72,7 +73,7 @@ class Setup(NamedTuple):
 
     def announce(self, times: int = 1, controls: bool = False) -> None:
         left_out = [f"Left out. {each}" for each in describe_obstacles(self.plan)]
-        markup.info(self.plan.announcement(times, controls), " ", " ".join(left_out[:3]))
+        markup.line(self.plan.announcement(times, controls), " ", " ".join(left_out[:3]))
 
     def start(self, kind: ResultKind, doing: str, run: Callable[..., Result], settings: jobs.Given) -> None:
         work = partial(run, graphs_with(self.opened.case, calls=True), fresh=self.fresh)
@@ -96,16 +97,18 @@ def scope_field(opened: OpenCase, graph: TraceGraph) -> tuple[list[Graph], str |
     return traces.select(None) if scope == "all" else [graph], None
 
 
-def set_up(opened: OpenCase, graph: TraceGraph, graphs: Sequence[Graph], node: str | None, row: Any) -> Setup:
-    """`row` is that of the view's own fields."""
-    fresh = row.toggle(
-        "Ask anew", help="Otherwise a reply that is kept from before is used again, at no cost."
-    )
-    answering = provider_choice.pick(opened, graphs or [graph], "Who answers")
-    with st.container():
+def set_up(
+    opened: OpenCase, graph: TraceGraph, graphs: Sequence[Graph], node: str | None, places: Bench
+) -> Setup:
+    with places.setup:
+        answering = provider_choice.pick(opened, graphs or [graph], "Who answers")
+        fresh = st.toggle(
+            "Ask anew", help="Otherwise a reply that is kept from before is used again, at no cost."
+        )
         lacking = Plan(opened.case, graphs, {}, node=node).lacking_tools
         tools = _tools(opened, lacking) if lacking else None
-        if not graphs:
+    if not graphs:
+        with places.said:
             markup.line("Click a tool call on the graph, or a row of the table.")
     options = provider_choice.given(
         opened, graphs or [graph], answering, node=node if graphs else "", tools=tools

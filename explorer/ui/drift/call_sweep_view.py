@@ -11,7 +11,7 @@ from explorer.traces.graph import TraceGraph
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import charts, controls, jobs, markup
 from explorer.workspace.library import OpenCase
-from . import call_setup, runs, sweep_view
+from . import bench, call_setup, runs, sweep_view
 from .sweep_view import rate_cells
 
 _CHARTED = 10
@@ -19,33 +19,34 @@ _CHARTED = 10
 
 def show(opened: OpenCase, graph: TraceGraph) -> None:
     case = opened.case
-    with st.container():
-        settings = _controls(opened, graph)
-    result: Sweep | None = runs.result("sweep", settings)
-    with st.container():
+    places = bench.lay_out(case, (5, 4))
+    settings = _controls(opened, graph, places)
+    with places.said:
+        result: Sweep | None = runs.result("sweep", settings)
         if result:
             sweep_view.statement(result, graph.id)
     here = {each.node: each for each in result.nodes if each.graph == graph.id} if result else {}
     rated = sorted((each for each in here.values() if each.flip_rate is not None), key=_fragility)
-    left, right = st.columns([5, 4])
-    with left:
+    with places.bar:
         controls.graph_picker(case, offer_all=False)
+    with places.left:
         states = {node: marks.SWEEP[each.state] for node, each in here.items()}
         call_setup.draw("sweep-canvas", case, graph, states, {each.node: _caption(each) for each in rated})
-    with right:
+    with places.answer:
         if result is None:
+            bench.headline(case)
             return markup.info(
                 "A sweep sends each model call again with many seeds. Its flip rate is how often the model "
                 "makes another choice. That tells chance from change, as one replay cannot."
             )
         labels = call_setup.labels_in(case, graph)
+        if shown := here.get(call_setup.subject(case, graph) or "", next(iter(rated), None)):
+            _instead(labels.get(shown.node, shown.node), shown, result)
         if charted := rated[:_CHARTED]:
             markup.section("How often it goes another way, with 95% intervals", basis=result.basis)
             charts.flip_rates("sweep-rates", [labels.get(each.node, each.node) for each in charted], charted)
         if len(rated) > _CHARTED:
             markup.line(f"The chart shows {_CHARTED} of {len(rated):,} calls. The table has them all.")
-        if shown := here.get(call_setup.subject(case, graph) or "", next(iter(rated), None)):
-            _instead(labels.get(shown.node, shown.node), shown, result)
     columns = "Recorded", "Flip rate, %", "Flip, 95%", "Other arguments, %", "Arguments, 95%", "Instead"
     rows = (
         (
@@ -59,15 +60,17 @@ def show(opened: OpenCase, graph: TraceGraph) -> None:
         )
         for n in sorted(result.nodes, key=_fragility)
     )
-    return call_setup.rows_table("swept-calls", case, graph, columns, rows)
+    with places.left:
+        return call_setup.rows_table("swept-calls", case, graph, columns, rows)
 
 
-def _controls(opened: OpenCase, graph: TraceGraph) -> jobs.Given:
-    with (row := markup.row("bottom")):
+def _controls(opened: OpenCase, graph: TraceGraph, places: bench.Bench) -> jobs.Given:
+    with places.row:
         graphs, node = call_setup.scope_field(opened, graph)
         seeds, button = call_setup.seeds_field(20, "set-call-seeds"), st.container(width="content")
-    setup = call_setup.set_up(opened, graph, graphs, node, row)
-    setup.announce(seeds)
+    setup = call_setup.set_up(opened, graph, graphs, node, places)
+    with places.said:
+        setup.announce(seeds)
     settings = setup.settings(seeds=seeds)
     if button.button("Run the sweep", type="primary", icon=":material/casino:", disabled=not setup.plan.sent):
         setup.start("sweep", f"Sweeping, with {count(seeds * len(setup.plan.sent), 'call')}", sweep, settings)

@@ -12,11 +12,11 @@ from explorer.analysis.comparison import Comparison, Pair, compare, merged
 from explorer.drift.calls.plan import with_model_calls
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
-from explorer.phrases import clip, count, listing
+from explorer.phrases import count, listing
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import badge, charts, controls, inspector, markup, tag, uploads
+from explorer.ui.widgets import badge, charts, controls, desk, fields, inspector, links, markup, tag, uploads
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 
@@ -27,36 +27,32 @@ _recording = per_case(Case.recording)
 
 
 def show(opened: OpenCase) -> None:
-    with st.container():
+    with markup.row(key="settings"):
         sides = choose_sides(opened)
     if sides:
         _show_comparison(opened.case, *sides)
 
 
 def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
-    """Let the reviewer pick recording B, and A too if the case holds several."""
+    """Let the reviewer pick recording B, and A too if the case holds several. Call it in a row."""
     options = {_WITHIN: "Another recording in this case"} if len(opened.case.recordings) > 1 else {}
     options |= {_GRAPHS: "Another graph in this case"} if len(opened.case.graphs) > 1 else {}
     options |= {case_id: text for case_id, text in uploads.stored_cases().items() if case_id != opened.id}
-    other = visit.get("other") or (
-        _WITHIN
-        if _WITHIN in options
-        else _GRAPHS
-        if _GRAPHS in options and view_of(opened.case, visit.current_graph(opened.case)).has_trials
-        else None
-    )
-    if other in (_WITHIN, _GRAPHS) and other not in options:
-        other = None
-    with st.expander("Choose the second recording", expanded=other is None):
+    trials = _GRAPHS in options and view_of(opened.case, visit.current_graph(opened.case)).has_trials
+    usual = _WITHIN if _WITHIN in options else _GRAPHS if trials else None
+    other = visit.get("other") or usual
+    # Without a second recording, choosing one is all that there is to do here.
+    with st.popover("Choose the second recording") if other in options else st.container(border=True):
         uploads.uploader(
             "second",
-            "Upload it, as files or a zip",
+            "Upload the second recording, as files or a zip",
             lambda case: visit.update(other=case.id, pair=None),
             opened.case.columns,
         )
-        if options:
-            picked = visit.bound("other", other if other in options else None, "pair")
-            st.selectbox("Or pick it", list(options), index=None, format_func=options.__getitem__, **picked)
+        if usual:
+            other = fields.choice("Or pick it", "other", options, usual, ["pair"])
+        else:
+            other = fields.choice("Or pick it", "other", options, None, ["pair"], disabled=not options)
     if other is None:
         return None
     if other == _GRAPHS:
@@ -91,16 +87,11 @@ def _two(
         return " · ".join(filter(None, (name, opened.case.graphs[name].title if opened else None)))
 
     chosen = []
-    for key, column, usual in zip("ab", st.columns(2), names, strict=False):
-        with column, markup.row("bottom"):
-            current = name if (name := visit.get(key)) in names else usual
-            chosen.append(
-                st.selectbox(
-                    f"{noun} {key.upper()}", names, format_func=described, **visit.bound(key, current, "pair")
-                )
-            )
-            if opened and opened.case.graphs[usual].title:
-                controls.run_button(key, opened, partial(_choose, key))
+    for key, usual in zip("ab", names, strict=False):
+        labels = {name: described(name) for name in names}
+        chosen.append(fields.choice(f"{noun} {key.upper()}", key, labels, usual, ["pair"]))
+        if opened and opened.case.graphs[usual].title:
+            controls.run_button(key, opened, partial(_choose, key))
     return side(chosen[0]), side(chosen[1])
 
 
@@ -128,7 +119,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         markup.info("Neither recording holds a decision.")
         return
     states = Counter(map(_state, pairs))
-    if (number := visit.place("pair", len(pairs))) is None:
+    if (number := fields.row_picked("pair", len(pairs))) is None:
         number = next((n for n, each in enumerate(pairs) if _state(each) != "same"), 0)
     pair = pairs[number]
 
@@ -157,25 +148,32 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
                 tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them {origins}. "),
                 f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
                 * bool(states["only_a"] + states["only_b"]),
-                f"First divergence: {clip(first.node, 80)} in {clip(first.graph, 80)}. ",
+                "First divergence: ",
+                links.to(first.in_a, page="drift")
+                if first.in_a and case.has(first.in_a)
+                else links.name_of(Ref(first.graph, first.node)),
+                ". ",
                 "Nothing was re-executed, so the other changes are only possible effects. "
                 * bool(states["effect"]),
                 badge("inferred"),
             )
-    left, right = st.columns([5, 4])
-    with left:
+    in_a = {each.in_a: n for n, each in enumerate(pairs)}
+    places = desk.lay_out(case, (5, 4), lambda ref: pick(in_a[ref]) if ref in in_a else visit.select(ref))
+    with places.bar:
         differing = Counter(pair.graph for pair in pairs if _state(pair) != "same")
         remarks = {graph: count(number, "difference") for graph, number in differing.items()}
+        graphs = controls.graph_picker(both, both.graphs[pair.graph], pick_graph, remarks)
+    with places.left:
         canvas.draw(
             both,
             "comparison",
-            controls.graph_picker(both, both.graphs[pair.graph], pick_graph, remarks),
+            graphs,
             Ref(pair.graph, pair.node),
             lambda ref: pick(numbers.get(ref) if ref else None),
             marks={ref: marks.COMPARISON[_state(pairs[n])] for ref, n in numbers.items()}.get,
             captions={Ref(p.graph, p.node): f"{p.a} → {p.b}" for p in pairs if p.status == "changed"},
         )
-    with right:
+    with places.panel:
         inspector.two_records(a, pair.in_a, b, pair.in_b)
         ref = next((each for each in (pair.in_a, pair.in_b) if each and case.has(each)), None)
         if ref and with_model_calls([case.graphs[ref.graph]]):
@@ -186,16 +184,15 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
                         on_click=partial(visit.update, view=view, graph=ref.graph, node=ref.node, pair=None),
                     )
     if first or statement:
-        listed, chart = st.columns([5, 4])
         rows = {
             n: (p.graph, p.node, p.a, p.b, listing(p.arguments_differ) or marks.COMPARISON[_state(p)].word)
             for n, p in enumerate(pairs)
             if _state(p) != "same"
         }
-        with listed:
+        with places.left:
             frame = pd.DataFrame(
                 rows.values(), index=list(rows), columns=["Graph", "Node", "A", "B", "Difference"]
             )
             table("differences", frame, pick, number)
-        with chart:
+        with places.panel:
             charts.mark_counts("comparison-counts", states, marks.COMPARISON)

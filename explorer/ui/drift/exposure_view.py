@@ -7,10 +7,10 @@ import streamlit as st
 
 from explorer.drift.exposure import Exposure, assess_exposure
 from explorer.model import Case, Ref, per_case
-from explorer.phrases import listing
+from explorer.phrases import clip
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, controls, inspector, markup, tag
+from explorer.ui.widgets import badge, charts, controls, desk, inspector, links, markup, tag
 from explorer.ui.widgets.tables import node_table
 
 
@@ -34,13 +34,11 @@ def show(case: Case) -> None:
                 "These files do not say how their decisions were made, so drift cannot be ruled out "
                 "anywhere. Comparing two recordings shows what really differs."
             )
-    left, right = st.columns([5, 3])
-    with left:
-        marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}
-        canvas.draw(case, "exposure", controls.graph_picker(case), selected, visit.select, marks=marked.get)
-    with right:
-        markup.section("All decisions of the case", basis="inferred")
-        charts.mark_counts("exposure-counts", counts, marks.EXPOSURE)
+    places = desk.lay_out(case)
+    with places.bar:
+        graphs = controls.graph_picker(case)
+    marked = {ref: marks.EXPOSURE[exposure.exposure] for ref, exposure in exposures.items()}
+    with places.panel:
         if selected and selected in exposures:
             graph, mark = case.graphs[selected.graph], marked[selected]
             markup.show(inspector.headline(graph, case.node(selected)))
@@ -50,8 +48,13 @@ def show(case: Case) -> None:
                 if not reached.isdisjoint(node.consumed or ()):
                     reached.add(node.id)
             if later := sorted(reached - {selected.node}, key=graph.position.__getitem__):
-                markup.line(f"A different answer here could change: {listing(later, 20)}.")
+                named = [links.to(Ref(graph.id, each), clip(each, 60), "drift") for each in later]
+                markup.line("A different answer here could change: ", links.listed(named, 20), ".")
         else:
             markup.line("Click a node to see why it has its mark, and how far a change there could reach.")
-    rows = [(e.graph, e.node, e.exposure, e.reason) for e in exposures.values()]
-    node_table("exposures", pd.DataFrame(rows, columns=["Graph", "Node", "Exposure", "Reason"]), selected)
+        markup.section("All decisions of the case", basis="inferred")
+        charts.mark_counts("exposure-counts", counts, marks.EXPOSURE)
+    with places.left:
+        canvas.draw(case, "exposure", graphs, selected, visit.select, marks=marked.get)
+        rows = [(e.graph, e.node, e.exposure, e.reason) for e in exposures.values()]
+        node_table("exposures", pd.DataFrame(rows, columns=["Graph", "Node", "Exposure", "Reason"]), selected)

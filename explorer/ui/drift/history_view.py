@@ -9,7 +9,7 @@ from explorer.analysis.answer_history import NO_ANSWER, PERIODS, answer_history,
 from explorer.model import Case, per_case
 from explorer.phrases import clip, count
 from explorer.ui import visit
-from explorer.ui.widgets import charts, markup
+from explorer.ui.widgets import charts, fields, markup
 from explorer.ui.widgets.tables import table
 
 _asked = per_case(repeated_questions)
@@ -22,17 +22,14 @@ def show(case: Case) -> None:
         markup.info("No question is asked more than once in this case, so its answers have no history.")
         return
     selected = visit.selected(case)
-    questions = list(asked)
-    wanted = case.node(selected).question if selected else None
+    questions = {text: f"{clip(text, 200)} ({len(asked[text]):,} times)" for text in asked}
+    wanted = (case.node(selected).question if selected else None) or ""
     with markup.row("bottom"):
-        question = st.selectbox(
-            "Question",
-            questions,
-            index=questions.index(wanted) if wanted in asked else 0,
-            format_func=lambda text: f"{clip(text, 200)} ({len(asked[text]):,} times)",
+        question = fields.choice(
+            "Question", "question", questions, wanted if wanted in asked else next(iter(asked))
         )
-        period = st.selectbox("By", [None, *PERIODS], format_func=lambda name: name or "best fit", width=140)
-        shares = st.toggle("As shares")
+        period = fields.choice("By", "period", list(PERIODS), None, placeholder="best fit", width=140)
+        shares = fields.switch("As shares", "shares")
     history = answer_history(asked[question], period)
     markup.section(f"Answers by {history.period}", basis=case.bases)
     if history.counts:

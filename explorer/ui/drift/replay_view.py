@@ -16,18 +16,17 @@ from explorer.model import Case, Ref
 from explorer.phrases import clip
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
+from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table
 from explorer.workspace.library import OpenCase
 from explorer.workspace.results import ResultKind
-from . import provider_choice, runs
+from . import bench, provider_choice, runs
 
 
 def show(opened: OpenCase) -> None:
     provider_choice.require_replayable(opened.case)
-    with st.container():
-        settings = _controls(opened)
-    show_report("replay", opened.case, settings)
+    places = bench.lay_out(opened.case)
+    show_report("replay", opened.case, _controls(opened, places), places)
 
 
 def offset_field() -> int:
@@ -35,7 +34,7 @@ def offset_field() -> int:
         "Seed offset",
         value=1,
         step=1,
-        width=150,
+        width=230,
         key="set-seed-offset",
         persist_state="session",
         help="Added to the seed of every sampled decision.",
@@ -51,9 +50,9 @@ def seed_buttons(offset: int, disabled: bool = False) -> tuple[bool, int]:
     return moved or stored, 0 if st.session_state.get("set-stored-seeds") else offset
 
 
-def _controls(opened: OpenCase) -> jobs.Given:
+def _controls(opened: OpenCase, places: bench.Bench) -> jobs.Given:
     case = opened.case
-    with (row := markup.row("bottom")):
+    with places.row:
         pressed, offset = seed_buttons(offset_field())
         one_graph = len(case.graphs) > 1 and st.toggle(
             "Only the graph shown",
@@ -64,10 +63,11 @@ def _controls(opened: OpenCase) -> jobs.Given:
     graph = visit.current_graph(case).id if one_graph else None
     records = graphs_with(case, calls=False)
     graphs = records.select(graph)
-    answering = provider_choice.pick(opened, graphs)
+    with places.setup:
+        answering = provider_choice.pick(opened, graphs)
     usual, most = replay_calls(graphs, Binding(graphs, *answering))
     calls = f"about {usual:,} to {most:,} provider calls"
-    with row:
+    with places.row:
         markup.line(f"Takes {calls}." if most else "No provider to call.")
     settings = provider_choice.given(opened, graphs, answering, seed_offset=offset)
     if pressed:
@@ -77,36 +77,43 @@ def _controls(opened: OpenCase) -> jobs.Given:
     return settings
 
 
-def show_report(kind: ResultKind, case: Case, settings: jobs.Given) -> None:
+def show_report(kind: ResultKind, case: Case, settings: jobs.Given, places: bench.Bench) -> None:
     """The graph marked by category, the figures, and the selected node's record beside its replay."""
     key = f"{kind}-canvas"
-    report: ReplayReport | None = runs.result(kind, settings)
-    outcomes = {Ref(o.graph, o.node): o for o in report.nodes} if report else {}
-    changed = {ref: f"{o.recorded} → {o.replayed}" for ref, o in outcomes.items() if o.recorded != o.replayed}
-    selected = visit.selected(case)
-    with st.container():
+    with places.said:
+        report: ReplayReport | None = runs.result(kind, settings)
+        outcomes = {Ref(o.graph, o.node): o for o in report.nodes} if report else {}
+        changed = {
+            ref: f"{o.recorded} → {o.replayed}" for ref, o in outcomes.items() if o.recorded != o.replayed
+        }
         if report:
             verdict(report, len(changed))
-    left, right = st.columns([5, 3])
-    with left:
-        drifted = {graph: "drifted" for graph, _ in changed}
+    selected = visit.selected(case)
+    with places.bar:
+        graphs = controls.graph_picker(case, remarks={graph: "drifted" for graph, _ in changed})
+    with places.left:
         marked = {ref: marks.REPLAY[_state(outcome)] for ref, outcome in outcomes.items()}
-        graphs = controls.graph_picker(case, remarks=drifted)
         canvas.draw(case, key, graphs, selected, visit.select, marks=marked.get, captions=changed)
-    with right:
+    with places.answer:
+        bench.headline(case)
         if report is None:
             markup.info("This is the graph as recorded. Nothing has been asked again yet.")
             return
-        markup.section("All replayed decisions", basis=report.basis)
-        charts.mark_counts(f"{key}-counts", Counter(map(_state, report.nodes)), marks.REPLAY)
         if selected and selected in outcomes:
             _side_by_side(case, selected, outcomes[selected])
         else:
             markup.line("Click a replayed node to see its record beside its replay.")
+        markup.section("All replayed decisions", basis=report.basis)
+        charts.mark_counts(f"{key}-counts", Counter(map(_state, report.nodes)), marks.REPLAY)
+    with places.left:
+        _table(key, case, report, settings)
+
+
+def _table(key: str, case: Case, report: ReplayReport, settings: jobs.Given) -> None:
     ordered = sorted(report.nodes, key=lambda outcome: outcome.category not in DRIFT)
     rows = [(o.graph, o.node, o.recorded, o.shown, o.category, o.basis, o.note) for o in ordered]
     columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
-    node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), selected)
+    node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), visit.selected(case))
     registered = settings.options["providers"]
     markup.download(
         "Download this replay as records", lambda: replay_as_records(case, report, registered), "replay.jsonl"
@@ -136,7 +143,6 @@ def verdict(report: ReplayReport, changed: int) -> None:
 def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:
     graph, node = case.graphs[ref.graph], case.node(ref)
     mark, call = marks.REPLAY[_state(outcome)], node.call
-    markup.show(inspector.headline(graph, node))
     markup.notice(
         "warning" if outcome.category in DRIFT else "info",
         tag("b", f"{mark.sign} {mark.word}. "),

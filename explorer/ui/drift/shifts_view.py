@@ -10,15 +10,15 @@ from explorer.analysis.shifts import Shift, Shifts, find_shifts, provider_switch
 from explorer.errors import ArgumentError
 from explorer.model import Case, per_case
 from explorer.phrases import clip, count, listing
-from explorer.times import describe_time, format_time, parse_time
+from explorer.times import describe_time, parse_time
 from explorer.ui import visit
-from explorer.ui.widgets import badge, charts, markup, muted, tag
+from explorer.ui.widgets import badge, charts, fields, markup, muted, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace.library import OpenCase
 from . import comparison_view
 
 _CHARTED = 15
-_BY_DATE, _BY_RECORDING = "Before and after a date", "Against a second recording"
+_MODES = {"date": "Before and after a date", "recordings": "Against a second recording"}
 
 
 _shifts = per_case(find_shifts)
@@ -35,29 +35,26 @@ def suggested_split(case: Case) -> tuple[datetime, bool] | None:
 
 def show(opened: OpenCase) -> None:
     two = bool(visit.get("other")) or len(opened.case.recordings) > 1
-    row = markup.row(gap="large")
-    mode = row.radio(
-        "Compare", [_BY_DATE, _BY_RECORDING], int(two), horizontal=True, label_visibility="collapsed"
-    )
-    if mode == _BY_RECORDING:
-        if sides := comparison_view.choose_sides(opened):
+    with (row := markup.row(key="settings")):
+        first = "recordings" if two else "date"
+        mode = fields.choice("Compare", "between", _MODES, first, in_a_row=True, label_visibility="collapsed")
+    if mode == "recordings":
+        with row:
+            sides = comparison_view.choose_sides(opened)
+        if sides:
             _results(_shifts(*sides))
         return
     if (suggestion := suggested_split(opened.case)) is None:
         raise ArgumentError("No decision in this case has a time, so it cannot be split at a date.")
     with row:
-        text = st.text_input(
-            "Split at (UTC)",
-            width=240,
-            help="Decisions from this moment on are 'after'. A bare day means its start.",
-            **visit.bound("split", visit.get("split") or format_time(suggestion[0])),
-        )
+        meaning = "Decisions from this moment on are 'after'. A bare day means its start."
+        split = fields.moment("Split at (UTC)", "split", suggestion[0], parse_time, help=meaning, width=320)
         if suggestion[1]:
             markup.line(
                 f"A provider or its fingerprint first changed on {suggestion[0]:%A}, "
                 f"{describe_time(suggestion[0])}."
             )
-    _results(_shifts(opened.case, at=parse_time(text)))
+    _results(_shifts(opened.case, at=split))
 
 
 def _results(result: Shifts) -> None:
@@ -106,9 +103,7 @@ def _details(shifts: list[Shift]) -> None:
         if len(shifts) > _CHARTED:
             markup.line(f"The clearest {_CHARTED} of {len(shifts):,}. The table has them all.")
     with right:
-        picked = next(
-            (n for n, shift in enumerate(shifts) if shift.question == st.session_state.get("shift")), 0
-        )
+        picked = fields.row_picked("shift", len(shifts)) or 0
         shift = shifts[picked]
         markup.section(clip(shift.question, 120), muted("Click a row below for another question."))
         charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
@@ -116,4 +111,4 @@ def _details(shifts: list[Shift]) -> None:
     frame = pd.DataFrame(
         rows, columns=["Question", "Verdict", "From", "To", "Change", "p, corrected", "Before", "After"]
     )
-    table("shifts", frame, lambda row: st.session_state.update(shift=shifts[row].question), picked)
+    table("shifts", frame, lambda row: visit.update(shift=str(row)), picked)

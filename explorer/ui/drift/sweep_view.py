@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-import streamlit as st
 
 from explorer.analysis.intervals import Interval, in_percent
 from explorer.drift.calls.plan import graphs_with
@@ -18,10 +17,10 @@ from explorer.phrases import clip, count, short_digest
 from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, controls, inspector, jobs, markup, tag
+from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
-from . import provider_choice, runs
+from . import bench, provider_choice, runs
 
 _CHARTED = 30
 
@@ -29,46 +28,48 @@ _CHARTED = 30
 def show(opened: OpenCase) -> None:
     case = opened.case
     provider_choice.require_replayable(case)
-    with st.container():
-        settings = _controls(opened)
-    result: Sweep | None = runs.result("sweep", settings)
-    swept = {Ref(node.graph, node.node): node for node in result.nodes} if result else {}
+    places = bench.lay_out(case, (5, 4))
+    settings = _controls(opened, places)
     graph, selected = visit.current_graph(case), visit.selected(case)
-    here = [node for node in swept.values() if node.graph == graph.id]
-    with st.container():
+    with places.said:
+        result: Sweep | None = runs.result("sweep", settings)
         if result:
             statement(result, graph.id)
-    left, right = st.columns([5, 4])
-    with left:
+    swept = {Ref(node.graph, node.node): node for node in result.nodes} if result else {}
+    here = [node for node in swept.values() if node.graph == graph.id]
+    with places.bar:
+        graphs = controls.graph_picker(case)
+    with places.left:
         canvas.draw(
             case,
             "sweep-canvas",
-            controls.graph_picker(case),
+            graphs,
             selected,
             visit.select,
             marks={ref: marks.SWEEP[node.state] for ref, node in swept.items()}.get,
             captions={ref: _caption(node) for ref, node in swept.items() if node.flip_rate is not None},
         )
-    with right:
+        if result:
+            _details(result, here, selected)
+    with places.answer:
+        bench.headline(case)
         if result is None:
             markup.info(
                 "A sweep replays the graph with many seeds. A node's flip rate is how often its answer "
                 "changes. Its blame is how often the outcome changes when only that node's seed moves."
             )
         elif here:
-            _ranking(result, here)
             if selected and selected in swept:
-                _spread(case, selected, swept[selected], result)
-    if result:
-        _details(result, here, selected)
+                _spread(swept[selected], result)
+            _ranking(result, here)
 
 
-def _controls(opened: OpenCase) -> jobs.Given:
-    case, row = opened.case, markup.row("bottom")
+def _controls(opened: OpenCase, places: bench.Bench) -> jobs.Given:
+    case, row = opened.case, places.row
     kept: dict[str, Any] = {"persist_state": "session"}
     most_seeds = (current_settings().demo or LIMITS).seeds
-    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=150, key="set-seeds", **kept)
-    place = row.container(width=240)
+    seeds = row.number_input("Seeds", 1, most_seeds, 50, 10, width=190, key="set-seeds", **kept)
+    place = row.container(width=300)
     everything = len(case.graphs) > 1 and row.toggle(
         f"All {len(case.graphs):,} graphs", key=f"set-sweep-all-{opened.id}", **kept
     )
@@ -83,7 +84,8 @@ def _controls(opened: OpenCase) -> jobs.Given:
         key=f"set-outcome-{short_digest((opened.id, sorted(nodes)))}",
         **kept,
     )
-    answering = provider_choice.pick(opened, graphs)
+    with places.setup:
+        answering = provider_choice.pick(opened, graphs)
     most = sweep_calls(graphs, Binding(graphs, *answering), seeds, outcome)
     run = row.button("Run the sweep", type="primary", icon=":material/casino:")
     with row:
@@ -137,8 +139,7 @@ def _ranking(result: Sweep, nodes: Sequence[NodeSweep]) -> None:
         markup.line(f"The charts show {_CHARTED} of {len(ranked):,} nodes. The table has them all.")
 
 
-def _spread(case: Case, ref: Ref, node: NodeSweep, result: Sweep) -> None:
-    markup.show(inspector.headline(case.graphs[ref.graph], case.node(ref)))
+def _spread(node: NodeSweep, result: Sweep) -> None:
     if node.note:
         markup.warning(node.note)
     if node.spread:

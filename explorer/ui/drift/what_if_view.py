@@ -10,7 +10,7 @@ from explorer.phrases import clip
 from explorer.ui import visit
 from explorer.ui.widgets import markup
 from explorer.workspace.library import OpenCase
-from . import provider_choice, replay_view
+from . import bench, provider_choice, replay_view
 
 
 def show(opened: OpenCase) -> None:
@@ -28,7 +28,8 @@ def show(opened: OpenCase) -> None:
             if st.session_state["forced-answer"] is not None:
                 forced[selected.node] = st.session_state["forced-answer"]
 
-    with markup.row("bottom"):
+    places = bench.lay_out(case)
+    with places.row:
         st.session_state["forced-answer"] = forced.get(selected.node) if selected else None
         st.selectbox(
             "Force the selected node to answer",
@@ -38,19 +39,20 @@ def show(opened: OpenCase) -> None:
             placeholder="Pick an answer" if answers else "Click a node first",
             key="forced-answer",
             on_change=force,
-            width=320,
+            width=460,
         )
         run = st.button("See what follows", type="primary")
         st.button("Clear", on_click=forced.clear, disabled=not forced)
         chosen = ", ".join(f"{clip(node, 60)} = {clip(answer, 60)}" for node, answer in forced.items())
         markup.line(f"Forced: {chosen}" if forced else "Nothing is forced yet. The stored seeds are used.")
-    answering = provider_choice.pick(opened, [graph], "Or swap a provider for another")
+    with places.setup:
+        answering = provider_choice.pick(opened, [graph], "Or swap a provider for another")
     settings = provider_choice.given(opened, [graph], answering, force=dict(forced))
-    with st.container():
+    with places.said.container():
         if run and not (forced or answering.stand_ins):
             markup.info("Force an answer or swap a provider first.")
         elif run:
             most = replay_calls([graph], Binding([graph], *answering))[1]
             doing = f"Replaying, with at most {most:,} provider calls"
             provider_choice.start("what-if", opened, doing, partial(replay_case, case), settings)
-    replay_view.show_report("what-if", case, settings)
+    replay_view.show_report("what-if", case, settings, places)

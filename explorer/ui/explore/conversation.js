@@ -16,7 +16,6 @@ function write(parent, { before, lit, after }) {
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".dx-talk") ?? add(parentElement, "div", "dx-talk");
-  root.style.height = `${data.pixels}px`;
   root.setAttribute("role", "log");
   root.setAttribute("aria-label", "The conversation");
   root.tabIndex = 0;

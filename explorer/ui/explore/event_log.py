@@ -1,6 +1,7 @@
 """How an event log is shown: the story of a decision or of any other node, with a way on from each event."""
 
 from datetime import datetime
+from typing import Any
 
 import streamlit as st
 
@@ -44,12 +45,12 @@ _REJECTED = Mark("✖", "rejected", RED, "its latest ruling is a rejection")
 
 
 class LogView(View[LogGraph]):
-    def draw(self, selected: Ref | None, marks: Marks) -> None:
+    def draw(self, bar: Any, selected: Ref | None, marks: Marks) -> None:
         rejected = _rejections(self.case)
         # The decisions of a log share one graph, which is unreadable as a whole.
         first_view = "near" if len(self.graph.decisions) > 1 else "whole"
         neighbourhood.draw(
-            self.case, self.graph, selected, lambda ref: rejected.get(ref) or marks(ref), first_view
+            self.case, self.graph, bar, selected, lambda ref: rejected.get(ref) or marks(ref), first_view
         )
 
     def details(self, node_id: str) -> None:

@@ -4,7 +4,7 @@ The centre stays where it is while the selection is in the picture, so a click n
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -15,7 +15,7 @@ from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Marks
-from explorer.ui.widgets import controls, markup, tag
+from explorer.ui.widgets import controls, fields, markup, tag
 
 _VIEWS = {"whole": "Whole graph", "near": "Neighbourhood"}
 _EDGES_A_NODE = 5
@@ -28,8 +28,8 @@ class _Near(NamedTuple):
     truncated: bool
 
 
-def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_view: str) -> None:
-    with markup.row():
+def draw(case: Case, graph: Graph, bar: Any, selected: Ref | None, marks: Marks, first_view: str) -> None:
+    with bar:
         view = controls.view_switch(_VIEWS, first_view)
         graphs = controls.graph_picker(case, offer_all=view == "whole")
     # The browser finds ancestry along the edges that it has, which here would not be the whole truth.
@@ -38,7 +38,7 @@ def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_vie
         if selected and (view == "near" or not graph.edges_explain)
         else None
     )
-    near = _choose(case, graph, selected) if view == "near" else None
+    near = _choose(case, graph, bar, selected) if view == "near" else None
     canvas.draw(
         case,
         "explore",
@@ -55,12 +55,17 @@ def draw(case: Case, graph: Graph, selected: Ref | None, marks: Marks, first_vie
         _count_hidden(graph, near, selected, lit)
 
 
-def _choose(case: Case, graph: Graph, selected: Ref | None) -> _Near:
+def _choose(case: Case, graph: Graph, bar: Any, selected: Ref | None) -> _Near:
     node_types, edge_types = _types(case, graph)
-    with markup.row("bottom"):
-        depth = _number("Depth", "depth", 1, 0, DEEPEST)
-        most = _number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
-        kept, followed = _chosen("Node types", node_types), _chosen("Edge types", edge_types)
+    with bar:
+        markup.line("Depth")
+        depth = fields.number("Depth", "depth", 1, 0, DEEPEST, label_visibility="collapsed")
+    with bar.popover("Limit it"):
+        most = fields.number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
+        kept, followed = (
+            _chosen("Node types", "nodes", node_types),
+            _chosen("Edge types", "edges", edge_types),
+        )
     centre = visit.get("centre") or ""
     if centre not in graph.nodes:
         centre = selected.node if selected else next(iter(graph.decisions or graph.nodes.values())).id
@@ -90,22 +95,16 @@ def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanat
             on_click=lambda: visit.update(centre=selected.node if selected else None),
         )
     if near.truncated:
-        markup.warning("Truncated: more lies within this depth. Raise Most nodes, or choose types.")
+        markup.warning(
+            "Truncated: more lies within this depth. Under “Limit it”, raise Most nodes or choose types."
+        )
 
 
-def _number(label: str, name: str, default: int, least: int, most: int) -> int:
-    """A number that stands in the URL."""
-    text = visit.get(name) or ""
-    number = min(max(int(text[:9]), least), most) if text.isdecimal() else default
-    st.number_input(label, least, most, width=130, **visit.bound(name, number))
-    return number
-
-
-def _chosen(label: str, types: Sequence[str]) -> frozenset[str] | None:
-    chosen = st.multiselect(
-        label, types, placeholder="All", format_func=lambda name: clip(name, 60) or "(none)"
+def _chosen(label: str, name: str, types: Sequence[str]) -> frozenset[str] | None:
+    by_name = {each or "(none)": each for each in types}
+    return (
+        frozenset(by_name[each] for each in fields.several(label, name, by_name, placeholder="All")) or None
     )
-    return frozenset(chosen) or None
 
 
 @per_case

@@ -1,12 +1,14 @@
 """A row of a table. It has no edges, so it is drawn with its values and its nearest precedents."""
 
+from typing import Any
+
 from explorer.analysis.fields import text_of
 from explorer.analysis.like_cases import Neighbour, nearest
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.phrases import as_text, clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Marks
-from explorer.ui.widgets import controls, markup, muted, tag, value
+from explorer.ui.widgets import controls, links, markup, muted, tag, value
 from .view import View
 
 _VALUES_DRAWN, _PRECEDENTS_DRAWN, _DIFFERENCES = 3, 3, 5
@@ -86,7 +88,8 @@ def neighbours(case: Case, ref: Ref) -> None:
         tag(
             "div",
             tag("b", f"{'=' if each.choice == own else '≠'} {each.choice}"),
-            muted(f" in {each.ref.node}"),
+            " ",
+            links.to(each.ref, page=visit.page()),
             differences(each),
             style="dx-neighbour",
         )
@@ -97,15 +100,16 @@ def neighbours(case: Case, ref: Ref) -> None:
 
 
 class TableView(View[Graph]):
-    def draw(self, selected: Ref | None, marks: Marks) -> None:
-        controls.graph_picker(self.case, offer_all=False)
+    def draw(self, bar: Any, selected: Ref | None, marks: Marks) -> None:
+        with bar:
+            controls.graph_picker(self.case, offer_all=False)
         draw(self.case, "row", self.graph, selected, marks)
 
     def overview(self) -> None:
         markup.section(
             "Pick a decision",
-            "Click a row of the table below the drawing. You will see the values that it read, and how "
-            "the nearest cases were decided.",
+            "Search for a row above, or click one in the table below. You will see the values that it read, "
+            "and how the nearest cases were decided.",
         )
 
     def details(self, node_id: str) -> None:

@@ -16,7 +16,7 @@ from explorer.traces.sources.statement import describe_unsourced
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import RULE_BROKEN, Mark
 from explorer.ui.runs.views import compare_button
-from explorer.ui.widgets import badge, controls, decision_table, markup, muted, tag, value
+from explorer.ui.widgets import badge, controls, decision_table, desk, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
 from . import trace_conversation, trace_expected, trace_facts, trace_steps, trace_values
 from .trace_steps import DECISION_MARKS
@@ -35,20 +35,14 @@ class TraceView(View[TraceGraph]):
             visit.selected(case),
             any(each.was_recorded for each in graph.flow.calls.conversations),
         )
-        left, right = st.columns([8, 3.6] if talked else [5, 3])
-        panel = right.container(border=True, key="inspector")
-        with left:
+        places = desk.lay_out(case, (8, 3.6) if talked else (5, 3), _select_found, wide=True)
+        panel = places.panel
+        with places.bar:
+            view = controls.view_switch({"decisions": "Decisions", "steps": "All steps"})
             graphs = controls.graph_picker(case)
-            with markup.row():
-                view = controls.view_switch({"decisions": "Decisions", "steps": "All steps"})
-                if view == "decisions":
-                    folded = len(trace.steps.keys() - {node.step for node in graph.decisions})
-                    markup.line(
-                        f"{folded:,} of {count(len(trace.steps), 'step')} hold no decision, ",
-                        "and are folded away.",
-                    )
+        with places.left:
             if view == "steps":
-                trace_steps.show(case, graph)
+                trace_steps.show(case, graph, places.query)
                 with panel:
                     return trace_steps.inspect(graph)
             picked = trace_values.chosen(graph, selected)
@@ -58,8 +52,12 @@ class TraceView(View[TraceGraph]):
             if talked:
                 with said:
                     trace_conversation.show(graph, selected, picked)
-            if case.decision_count:
-                decision_table.show(case)
+            folded = len(trace.steps.keys() - {node.step for node in graph.decisions})
+            markup.line(
+                f"{folded:,} of {count(len(trace.steps), 'step')} hold no decision, and are folded away."
+            )
+            if case.decision_count and not places.query:
+                decision_table.show(case, "")
         with panel:
             if selected is None and len(case.graphs) > 1 and (trace.task or trace.request):
                 compare_button(assessment.runs, graph.id)
@@ -151,15 +149,18 @@ class TraceView(View[TraceGraph]):
                 )
                 controls.selects(Ref(graph.id, node.id), "Light its path", f"failure-{number}")
         if len(failures) > _FAILURES_LISTED:
-            markup.line(
-                f"{count(len(failures) - _FAILURES_LISTED, 'more failure')}: find “failure” in the table."
-            )
+            markup.line(f"{count(len(failures) - _FAILURES_LISTED, 'more failure')}: search for “failure”.")
 
     def details(self, node_id: str) -> None:
         trace_facts.of_decision(self.graph, self.graph.nodes[node_id])
 
     def sequel(self, node_id: str) -> str | None:
         return trace_facts.what_came_next(self.graph, self.graph.nodes[node_id])
+
+
+def _select_found(ref: Ref) -> None:
+    visit.update(view=None)
+    trace_values.select(ref)
 
 
 def _ending(graph: TraceGraph) -> str:

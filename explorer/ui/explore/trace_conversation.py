@@ -18,8 +18,7 @@ from explorer.traces.graph import TraceGraph
 from explorer.traces.sources.flow import TracedValue
 from explorer.traces.sources.shown import Sighting
 from explorer.ui import visit
-from explorer.ui.canvas import HEIGHT
-from explorer.ui.widgets import badge, markup
+from explorer.ui.widgets import badge, fields, markup
 from explorer.ui.widgets.tables import page_of
 from .trace_values import SIGNS, Chosen, select, speaker_of
 
@@ -93,10 +92,10 @@ def show(
         else:
             cards += [card(place, conversation.messages[place]) for place in group]
     st.components.v2.component("explorer_conversation", js=_script(), isolate_styles=False)(
-        key="conversation", data={"messages": cards, "pixels": HEIGHT}, on_picked_change=clicked
+        key="conversation", data={"messages": cards}, on_picked_change=clicked
     )
     with markup.row():
-        st.toggle("Whole messages", **visit.bound("whole", whole))
+        fields.switch("Whole messages", "whole")
         markup.line(
             f"{len(places):,} of {count(total, 'message')}" if len(places) < total else "", badge("recorded")
         )
@@ -109,17 +108,14 @@ def _pick(graph: TraceGraph) -> Conversation:
     recorded = [each for each in graph.flow.calls.conversations if each.messages]
     if len(recorded) == 1:
         return recorded[0]
-    number = st.selectbox(
-        "Conversation",
-        range(len(recorded)),
-        next((number for number, each in enumerate(recorded) if each.places), 0),
-        format_func=lambda n: (
-            f"Conversation {n + 1} of {len(recorded)}: {clip(recorded[n].agent or 'no agent named', 60)}"
-        ),
-        label_visibility="collapsed",
-        key=f"conversation-of-{graph.id}",
-    )
-    return recorded[number]
+    labels = {
+        str(n): f"Conversation {n} of {len(recorded)}: {clip(each.agent or 'no agent named', 60)}"
+        for n, each in enumerate(recorded, 1)
+    }
+    first = next((str(n) for n, each in enumerate(recorded, 1) if each.places), "1")
+    return recorded[
+        int(fields.choice("Conversation", "talk", labels, first, label_visibility="collapsed")) - 1
+    ]
 
 
 def _argument(value: TracedValue, picked: Chosen | None) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import streamlit as st
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.model.lines import carry
 from explorer.phrases import clip, count
+from explorer.search.terms import Searchable
 from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Conversation
 from explorer.traces.graph import TraceGraph
@@ -14,7 +15,7 @@ from explorer.traces.steps import Step, moment
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import GREEN, GREY, ORANGE, PURPLE, RED, Mark
 from explorer.ui.widgets import badge, inspector, markup, muted, tag, value
-from explorer.ui.widgets.tables import matching, table
+from explorer.ui.widgets.tables import table
 from . import trace_facts
 
 DECISION_MARKS = {
@@ -32,7 +33,7 @@ DECIDING_STEP = Mark("●", "decision", PURPLE, "a decision was found here")
 _DEEPEST_INDENT = 12
 
 
-def show(case: Case, graph: TraceGraph) -> None:
+def show(case: Case, graph: TraceGraph, query: str) -> None:
     """The steps as a tree and as a table. The selected one stands in the URL."""
     if not (trace := graph.trace).steps:
         return markup.info("This trace records no steps.")
@@ -46,12 +47,7 @@ def show(case: Case, graph: TraceGraph) -> None:
         lambda ref: visit.update(step=ref.node if ref else None),
         marks=marks.get,
     )
-    query = st.text_input(
-        "Find a step",
-        placeholder="A name, an id, an error, an argument or a message",
-        icon=":material/search:",
-    )
-    found = frame[matching(texts, query)] if query.strip() else frame
+    found = frame[texts.matching(query)]
     markup.line(f"{len(found):,} of {count(len(frame), 'step')}, in the order in which they began.")
     picked = drawn.position[selected.id] if selected else None
     return table("steps", found, lambda row: visit.update(step=str(frame.at[row, "Id"])), picked)
@@ -83,7 +79,7 @@ def _node(step: Step) -> Node:
 
 
 @per_case
-def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd.DataFrame, "pd.Series[str]"]:
+def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd.DataFrame, Searchable]:
     trace, steps = graph.trace, graph.trace.steps
     edges = [Edge(step.parent, step.id) for step in steps.values() if step.parent and step.parent in steps]
     edges += [Edge(link.source, link.target, link.type) for link in trace.links]
@@ -118,6 +114,6 @@ def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd
         (s.id, s.name, s.kind, s.status, s.error, s.arguments, s.output, *said.get(s.id, ()))
         for s in steps.values()
     )
-    texts = [" ".join(map(readable, filter(None, each))).lower() for each in fields]
+    texts = ("\n".join(map(readable, filter(None, each))) for each in fields)
     drawn = Graph(graph.id, Contents({step.id: _node(step) for step in steps.values()}, tuple(edges)))
-    return drawn, marks, frame, pd.Series(texts, dtype="str")
+    return drawn, marks, frame, Searchable(texts, [moment(step.start) for step in steps.values()])

@@ -1,13 +1,11 @@
 """How a graph is shown. This serves any graph, and a kind that has more to show overrides a part."""
 
-from typing import Generic, TypeVar
-
-import streamlit as st
+from typing import Any, Generic, TypeVar
 
 from explorer.model import Case, Graph, Ref
 from explorer.ui import visit
 from explorer.ui.canvas.marks import RULE_BROKEN, Marks
-from explorer.ui.widgets import decision_table, inspector, integrity_marks, markup
+from explorer.ui.widgets import decision_table, desk, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from . import neighbourhood
 
@@ -24,17 +22,20 @@ class View(Generic[AnyGraph]):
     def explore(self, assessment: Assessment) -> None:
         """The body of the Explore page."""
         selected = visit.selected(self.case)
-        left, right = st.columns([5, 3])
+        places = desk.lay_out(self.case, wide=True)
         # The inspector is written first, so that a click fills it before the table is sent again.
-        with right, st.container(border=True, key="inspector"):
+        with places.panel:
             self.inspect(selected, assessment)
-        with left:
+        with places.left:
             warned, broken = integrity_marks.warning_marks(assessment), assessment.broken_rules
-            self.draw(selected, lambda ref: warned(ref) or (RULE_BROKEN if ref in broken else None))
-            decision_table.show(self.case)
+            self.draw(
+                places.bar, selected, lambda ref: warned(ref) or (RULE_BROKEN if ref in broken else None)
+            )
+            if not places.query:
+                decision_table.show(self.case, "")
 
-    def draw(self, selected: Ref | None, marks: Marks) -> None:
-        neighbourhood.draw(self.case, self.graph, selected, marks, "whole")
+    def draw(self, bar: Any, selected: Ref | None, marks: Marks) -> None:
+        neighbourhood.draw(self.case, self.graph, bar, selected, marks, "whole")
 
     def inspect(self, ref: Ref | None, assessment: Assessment) -> None:
         if ref is None:
@@ -60,7 +61,7 @@ class View(Generic[AnyGraph]):
         """What the inspector holds while nothing is selected."""
         markup.section(
             "Pick a decision",
-            "Click a node, or a row of the table below the graph. You will see what it rested on, "
+            "Click a node, or search for one above. You will see what it rested on, "
             "the values it read and what rests on it.",
         )
 

@@ -12,7 +12,7 @@ from explorer.phrases import count
 from explorer.traces.graph import traces_among
 from explorer.ui import visit
 from explorer.ui.drift import runs
-from explorer.ui.widgets import charts, markup, run_table
+from explorer.ui.widgets import charts, fields, markup, run_table
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
 from explorer.ui.widgets.tables import table
@@ -68,12 +68,9 @@ def show(opened: OpenCase) -> None:
     with left:
         markup.section("Decisions over time", basis=case.bases)
         if histories:
-            by = st.segmented_control(
-                "By",
-                list(histories),
-                default=next(iter(histories)),
-                required=True,
-                label_visibility="collapsed",
+            first = next(iter(histories))
+            by = fields.choice(
+                "By", "by", list(histories), first, in_a_row=True, label_visibility="collapsed"
             )
             charts.answers_over_time("overview", histories[by], shares=False, counted="Decisions", height=300)
             if histories[by].undated:

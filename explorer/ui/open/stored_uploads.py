@@ -1,14 +1,17 @@
 """Everything that was uploaded: find one, open it, rename it or delete it."""
 
+from itertools import compress
+
 import pandas as pd
 import streamlit as st
 
 from explorer.limits import LIMITS, MB
 from explorer.phrases import count
+from explorer.search.terms import Searchable
 from explorer.server.settings import served_paths
 from explorer.times import describe_time
 from explorer.ui import shell, visit
-from explorer.ui.widgets import markup, tag
+from explorer.ui.widgets import fields, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.workspace import removal
 from explorer.workspace.library import forget_views
@@ -24,14 +27,9 @@ def show() -> None:
 
 
 def _list(uploads: list[removal.Upload]) -> None:
-    words = st.text_input(
-        "Find an upload", placeholder="Find an upload by its title or date", label_visibility="collapsed"
-    )
-    found = [
-        each
-        for each in uploads
-        if all(word in f"{each.title} {each.stored_at} {each.id}".lower() for word in words.lower().split())
-    ]
+    words = fields.search("Find an upload", "uploads-find", "Find an upload by its title or date")
+    texts = Searchable((f"{each.title}\n{each.id}" for each in uploads), [each.stored_at for each in uploads])
+    found = list(compress(uploads, texts.matching(words)))
     markup.line(f"{len(found):,} of {count(len(uploads), 'upload')}. Click one to open, rename or delete it.")
     rows = [(each.title, each.stored_at, _size(each.size), each.entries, each.id) for each in found]
     picked = next((n for n, each in enumerate(found) if each.id == st.session_state.get("upload")), None)

@@ -7,7 +7,7 @@ from explorer.model import Ref
 from explorer.phrases import count
 from explorer.review.overlay import ref_of, standing
 from explorer.ui import visit
-from explorer.ui.widgets import alterations, markup, muted
+from explorer.ui.widgets import alterations, fields, markup, muted
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table_about
 
@@ -67,7 +67,7 @@ def _list(assessment: Assessment) -> None:
     if not rows:
         return
     reviewed = {ref_of(case, entry) for entry in standing(assessment.review.entries)} - {None}
-    if st.toggle("Only what nobody has reviewed", **visit.bound("unreviewed", bool(visit.get("unreviewed")))):
+    if fields.switch("Only what nobody has reviewed", "unreviewed"):
         rows = [row for row in rows if row[2] not in reviewed]
     frame = pd.DataFrame(
         [

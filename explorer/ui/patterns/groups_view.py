@@ -18,7 +18,7 @@ from explorer.review.entries import Act, PinnedGroups, PinnedRates
 from explorer.review.overlay import standing
 from explorer.ui import visit
 from explorer.ui.audit import review_writer
-from explorer.ui.widgets import charts, markup, value
+from explorer.ui.widgets import charts, fields, markup, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 
@@ -29,21 +29,13 @@ _rates, _alike = per_case(rates), per_case(alike)
 def _one_of(
     label: str, name: str, options: list[str], default: str | None = None, *cleared: str
 ) -> str | None:
-    chosen = visit.get(name) if visit.get(name) in options else default
-    return st.selectbox(
-        label, options, None, placeholder="None", width=200, **visit.bound(name, chosen, *cleared)
-    )
+    if default is None:
+        return fields.choice(label, name, options, None, cleared, placeholder="None", width=200)
+    return fields.choice(label, name, options, default, cleared, width=200)
 
 
 def _filter() -> str | None:
-    return (
-        st.text_input(
-            "Only where",
-            placeholder='inputs.region == "North"',
-            **visit.bound("where", visit.get("where") or ""),
-        )
-        or None
-    )
+    return fields.text("Only where", "where", ["group"], placeholder='inputs.region == "North"') or None
 
 
 def _pin(assessment: Assessment, act: Act) -> None:
@@ -63,22 +55,22 @@ def _pin(assessment: Assessment, act: Act) -> None:
 @per_case
 def _first_field(case: Case, names: tuple[str, ...]) -> str:
     """One with a few groups, to start from."""
-    fields = fields_of(case)
+    known = fields_of(case)
     return next(
         (
             name
             for name in names[:40]
-            if 2 <= len(fields.resolve(name)[1].values) <= _FEW and name in (*fields.input_names, "agent")
+            if 2 <= len(known.resolve(name)[1].values) <= _FEW and name in (*known.input_names, "agent")
         ),
         names[0],
     )
 
 
 def show_rates(assessment: Assessment) -> None:
-    case, fields = assessment.case, fields_of(assessment.case)
-    names = list(dict.fromkeys([*fields.names, "agent", "question", "outcome", "time"]))
+    case, known = assessment.case, fields_of(assessment.case)
+    names = list(dict.fromkeys([*known.names, "agent", "question", "outcome", "time"]))
     answers = [
-        each for each in fields.column("field", "choice").values[: LIMITS.rows_shown] if each is not None
+        each for each in known.column("field", "choice").values[: LIMITS.rows_shown] if each is not None
     ]
     if not answers:
         markup.stop("No decision has an answer, so there are no rates.")
@@ -89,7 +81,7 @@ def show_rates(assessment: Assessment) -> None:
             _one_of("By", "by", names, _first_field(case, tuple(names)), "reference", "band", "period")
             or names[0]
         )
-        values = [each for each in fields.resolve(by, as_written=False)[1].values if each is not None]
+        values = [each for each in known.resolve(by, as_written=False)[1].values if each is not None]
         numbers = [each for each in values if type(each) in (int, float)]
         if any(isinstance(each, datetime) for each in values):
             period = _one_of("Period", "period", list(PERIODS), "month", "reference")
@@ -135,14 +127,12 @@ def _chart(result: Rates) -> None:
 
 
 def show_alike(assessment: Assessment) -> None:
-    case, fields = assessment.case, fields_of(assessment.case)
-    if not fields.names:
+    case, known = assessment.case, fields_of(assessment.case)
+    if not known.names:
         markup.stop("These decisions record no inputs, so no two can be called the same.")
     with markup.row("bottom"):
         chosen = tuple(
-            st.multiselect(
-                "The same in", fields.names, placeholder="All inputs", key="same-in", persist_state="session"
-            )
+            fields.several("The same in", "same", known.names, ["group"], placeholder="All inputs")
         )
         where = _filter()
     found = _alike(case, chosen, where=where)
@@ -154,7 +144,7 @@ def show_alike(assessment: Assessment) -> None:
             "No two cases are the same in all these fields and decided differently. Pick fewer fields to "
             "widen the groups."
         )
-    at = visit.place("group", len(found.groups)) or 0
+    at = fields.row_picked("group", len(found.groups)) or 0
     left, right = st.columns([5, 4])
     with left:
         rows = [
@@ -183,8 +173,8 @@ def show_alike(assessment: Assessment) -> None:
             else "Click one to open it.",
         )
         frame = pd.DataFrame(
-            [(ref.node, case.node(ref).choice, case.node(ref).agent) for ref in refs],
-            columns=["Decision", "Answer", "By"],
+            [(ref.node, case.node(ref).choice, case.node(ref).agent, ref.graph) for ref in refs],
+            columns=["Decision", "Answer", "By", "Graph"],
         )
         table(
             "members",

@@ -14,7 +14,7 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.patterns import Habits, Pattern, habits, synthesize_decisions
 from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, markup, muted, tag, value
+from explorer.ui.widgets import badge, charts, fields, markup, muted, tag, value
 from explorer.ui.widgets.tables import page_of, table
 
 _UNNAMED = "(agent not recorded)"
@@ -28,7 +28,7 @@ _patterns = per_case(synthesize_decisions)
 def show(case: Case) -> None:
     everything = visit.get("patterns") == "all"
     found = _patterns(case, case.decision_count if everything else LIMITS.patterns)
-    number = visit.place("pattern", len(found.patterns)) or 0
+    number = fields.row_picked("pattern", len(found.patterns)) or 0
     left, right = st.columns([5, 3])
     with left:
         markup.section(

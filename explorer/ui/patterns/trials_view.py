@@ -8,7 +8,7 @@ from explorer.model import Case, Node, per_case
 from explorer.phrases import clip, count
 from explorer.traces.trials import Parting, Trial, partings, tasks
 from explorer.ui import visit
-from explorer.ui.widgets import Html, badge, markup, muted, tag
+from explorer.ui.widgets import Html, badge, fields, markup, muted, tag
 
 _PARTINGS_AT_FIRST = 5
 _NAMED = 6
@@ -24,9 +24,10 @@ def show(case: Case) -> None:
             "No task was tried twice in this case. Open several traces that have the same request or task "
             "id. Any two recordings can also be compared on the Drift page."
         )
-    names = [f"{clip(task.name, 110)} · {count(len(task.trials), 'trial')}" for task in found]
-    picked = visit.bound("task", visit.place("task", len(found)) or 0)
-    task = found[st.selectbox("Task", range(len(found)), format_func=names.__getitem__, **picked)]
+    names = {
+        str(n): f"{clip(task.name, 110)} · {count(len(task.trials), 'trial')}" for n, task in enumerate(found)
+    }
+    task = found[int(fields.choice("Task", "task", names, "0"))]
     places = partings(task.trials)
     markup.show(
         tag("p", _verdict(task.trials)),
@@ -39,7 +40,7 @@ def show(case: Case) -> None:
     if not places:
         markup.info(f"All {len(task.trials):,} trials made the same choices in the same order.")
     hidden = len(places) - _PARTINGS_AT_FIRST
-    everything = hidden > 0 and st.toggle(f"Show {count(hidden, 'later parting')} too")
+    everything = hidden > 0 and fields.switch(f"Show {count(hidden, 'later parting')} too", "later")
     for number, parting in enumerate(places if everything else places[:_PARTINGS_AT_FIRST]):
         _parting(number, parting)
 

@@ -8,11 +8,11 @@ import streamlit as st
 from explorer.event_logs.precedents import Criteria, criteria_offered, matching, out_of_reach
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
-from explorer.phrases import clip, count
+from explorer.phrases import count
 from explorer.search.corpus import Filters, corpus_of
 from explorer.ui import visit
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import markup, muted
+from explorer.ui.widgets import fields, markup, muted
 from explorer.ui.widgets.tables import table
 
 
@@ -72,19 +72,17 @@ def _pair(
 def _select(label: str, name: str, values: Iterable[str | None], *clears: str) -> str | None:
     options = sorted(set(filter(None, values)))
     offered = options[: LIMITS.rows_shown]
-    current = visit.get(name) or None
-    st.selectbox(
+    return fields.choice(
         label,
-        offered if current is None or current in offered else [current, *offered],
-        index=None,
+        name,
+        offered,
+        None,
+        clears,
         width=220,
         placeholder="Any" if offered == options else "Any, or type one",
-        disabled=not options and current is None,
-        accept_new_options=offered != options,
-        format_func=lambda option: clip(option, 100),
-        **visit.bound(name, current, *clears),
+        disabled=not options and not visit.get(name),
+        accept_new_options=offered != options or bool(visit.get(name)),
     )
-    return current
 
 
 def matches(case: Case, passing: list[Ref] | None, filters: Filters) -> None:

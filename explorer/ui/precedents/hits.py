@@ -1,162 +1,110 @@
-"""The filters of a search, and its hits."""
+"""The cases that a search found, with those that were decided the other way apart."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import date, timedelta
 
 import streamlit as st
 
-from explorer.errors import LimitError, ModelUnavailableError
-from explorer.limits import LIMITS
-from explorer.model import Case, Node
+from explorer.model import Case, Node, Ref
 from explorer.phrases import as_text, clip, count
-from explorer.search.corpus import Filters, corpus_of
-from explorer.search.precedents import Hit, PrecedentSearch
-from explorer.server.settings import current_settings
-from explorer.times import describe_time, end_of_day, format_time
-from explorer.ui import visit
+from explorer.search.corpus import Filters
+from explorer.search.precedents import PrecedentSearch
+from explorer.search.similar_cases import SimilarCase, decided_otherwise, is_close, similar_cases
+from explorer.times import describe_time
 from explorer.ui.explore import view_of
-from explorer.ui.widgets import badge, markup, muted, tag
+from explorer.ui.widgets import Html, badge, links, markup, muted, tag
 
-
-def filters(case: Case, reference: Node | None) -> Filters:
-    """The agent, outcome and date filters. From a decision, the date is by default just before it."""
-    corpus = corpus_of(case)
-    chosen: dict[str, str | None] = {}
-    for column in ("agent", "outcome"):
-        values = corpus.commonest(column)
-        chosen[column] = st.selectbox(
-            column.capitalize(),
-            values,
-            index=None,
-            width=190,
-            disabled=not values,
-            accept_new_options=len(values) >= LIMITS.rows_shown - 1,
-            placeholder="Any" if values else "Not recorded",
-            format_func=lambda value: clip(value, 100),
-        )
-    result = Filters(agent=chosen["agent"], outcome=chosen["outcome"])
-    if reference and reference.timestamp and st.toggle("Only what was decided before it", value=True):
-        return replace(result, as_of=reference.timestamp - timedelta(microseconds=1))
-
-    def picked() -> None:
-        day = st.session_state["as-of"]
-        visit.update(at=day and format_time(end_of_day(day)))
-
-    moment = visit.moment()
-    st.session_state["as-of"] = moment and moment.date()
-    st.date_input(
-        "As of",
-        value=None,
-        min_value=date.min,
-        max_value=date.max,
-        key="as-of",
-        on_change=picked,
-        width=190,
-        format="YYYY-MM-DD",
-        help="Leaves out decisions made after the end of this day.",
-    )
-    return replace(result, as_of=moment)
-
-
-def prepare(case: Case, keyword: bool) -> PrecedentSearch:
-    """The search, with its index built if need be. Without a model it falls back on keywords, and says so."""
-    home = visit.library().workspace.home
-    if not keyword:
-        slot = st.empty()
-
-        def advance(done: int, total: int) -> None:
-            slot.progress(done / total, f"Indexing: {done:,} of {total:,} new texts")
-
-        try:
-            if "no-model" in st.session_state:
-                raise ModelUnavailableError(st.session_state["no-model"])
-            with st.spinner("Preparing the search. The first time, the model has to load."):
-                return PrecedentSearch(
-                    case, visit.index_home(case), model=current_settings().model, progress=advance
-                )
-        except (LimitError, ModelUnavailableError) as error:
-            if isinstance(error, ModelUnavailableError):
-                st.session_state["no-model"] = str(error)
-            markup.warning(str(error), tag("b", " These results come from keyword search."))
-        finally:
-            slot.empty()
-    return PrecedentSearch(case, home, keyword=True)
+_ANSWERS_SHOWN = 3
 
 
 def results(
     case: Case, search: PrecedentSearch, query: str, k: int, chosen: Filters, reference: Node | None
 ) -> None:
-    hits = search.find([query], k, chosen)[0]
-    similar = [hit for hit in hits if hit.similar]
+    found = similar_cases(search, query, k, chosen)
+    similar = [each for each in found if each.best.similar]
+    distant = [each for each in found if not each.best.similar]
     if chosen.as_of:
         markup.line(f"Only decisions made by {describe_time(chosen.as_of)} were searched.")
     for caveat in search.caveats(chosen):
         markup.warning(caveat)
     if not similar:
         markup.info("Nothing is similar. Try other words, or fewer filters.")
+    elif chosen.choice is not None:
+        markup.section("Similar cases with this answer", muted(f"Best first, by {search.method}."))
+        _cards(case, similar, "similar")
     else:
         whose = "the selected decision's" if reference else "the best match's"
-        reference = reference or case.node(similar[0].ref)
-        otherwise = search.decided_otherwise(query, k, chosen, reference)
-        apart = {hit.ref for hit in otherwise or ()}
-        left, right = st.columns(2)
-        with left:
-            markup.section("Similar cases", muted("Best first, by ", search.method, "."))
-            _cards(case, [hit for hit in similar if hit.ref not in apart], "similar")
-            if overlap := sum(hit.ref in apart for hit in similar):
-                markup.line(
-                    f"Of the {count(len(similar), 'best match', 'best matches')}, "
-                    f"{overlap} went the other way."
-                )
-        with right:
-            answer = clip(reference.choice or "", 60)
-            remark = (
-                "Answers in this case are free text, so agreement cannot be told from wording."
-                if otherwise is None
-                else f"{'Similar cases' if otherwise else 'No similar case'} with another answer than "
-                f"{whose}, “{answer}”."
-            )
-            markup.section("≠ Decided the other way", muted(remark))
-            _cards(case, otherwise or [], "otherwise")
-    if distant := [hit for hit in hits if not hit.similar]:
+        reference = reference or case.node(similar[0].answers[0])
+        otherwise = decided_otherwise(search, query, k, chosen, reference)
+        # In a run that gave the same answer, another answer is only a further step.
+        alike = {each.run for each in similar if case.node(each.answers[0]).choice == reference.choice}
+        otherwise = otherwise and [each for each in otherwise if each.run not in alike]
+        _side_by_side(
+            case, search.method, similar, otherwise, f"{whose}, “{clip(reference.choice or '', 60)}”"
+        )
+    if distant:
         with st.expander(f"Nearest, but not similar ({len(distant)})"):
             _cards(case, distant, "distant")
 
 
-def _cards(case: Case, hits: Sequence[Hit], group: str) -> None:
-    for number, hit in enumerate(hits):
-        graph, node = case.graphs[hit.graph], case.node(hit.ref)
-        values = graph.arguments(node) or graph.state(node)
-        read = " · ".join(f"{field}: {as_text(value)}" for field, value in values.items())
-        sequel = view_of(case, case.graphs[hit.graph]).sequel(hit.id)
+def _side_by_side(
+    case: Case, method: str, similar: list[SimilarCase], otherwise: list[SimilarCase] | None, answer: str
+) -> None:
+    apart = {each.answers[0] for each in otherwise or ()}
+    left, right = st.columns(2)
+    with left:
+        overlap = sum(each.answers[0] in apart for each in similar)
+        also = f" Of the {count(len(similar), 'best match', 'best matches')}, {overlap} went the other way."
+        markup.section("Similar cases", muted(f"Best first, by {method}.", also if overlap else None))
+        _cards(case, [each for each in similar if each.answers[0] not in apart], "similar")
+    with right:
+        close = [each for each in otherwise or () if is_close(each.best, similar[0].best)]
+        remark = (
+            "Answers in this case are free text, so agreement cannot be told from wording."
+            if otherwise is None
+            else f"{'Close cases' if close else 'No close case'} with another answer than {answer}."
+        )
+        markup.section("≠ Decided the other way", muted(remark))
+        _cards(case, close, "otherwise")
+        if further := [each for each in otherwise or () if each not in close]:
+            with st.expander(f"Much less similar than the best match ({len(further)})"):
+                _cards(case, further, "further")
+
+
+def _read(case: Case, ref: Ref) -> Html | None:
+    graph, node = case.graphs[ref.graph], case.node(ref)
+    values = graph.arguments(node) or graph.state(node)
+    read = " · ".join(f"{field}: {as_text(value)}" for field, value in values.items())
+    return tag("p", clip(read, 320)) if read else None
+
+
+def _answer(case: Case, ref: Ref, asked: str | None = None) -> Html:
+    node = case.node(ref)
+    question = clip(node.question or "", 240) if node.question != asked else None
+    return tag("span", question, " → ", tag("b", links.to(ref, clip(node.choice or "(no answer)", 240))))
+
+
+def _cards(case: Case, found: Sequence[SimilarCase], group: str) -> None:
+    for number, (_, best, (ref, *others)) in enumerate(found):
+        node, read = case.node(ref), _read(case, ref)
+        sequel = view_of(case, case.graphs[ref.graph]).sequel(ref.node)
         about = (
-            f"{hit.id} in {hit.graph}",
-            hit.timestamp and describe_time(hit.timestamp),
-            hit.agent,
-            hit.outcome if hit.outcome != hit.choice else None,
+            node.timestamp and describe_time(node.timestamp),
+            node.agent,
+            node.outcome if node.outcome != node.choice else None,
         )
         score = (
-            f"similarity {hit.similarity:.2f} "
-            if hit.match == "meaning"
-            else f"keyword ({hit.match}) {hit.score:.2f} "
+            f"keyword ({best.match}) {best.score:.2f}"
+            if best.similarity is None
+            else f"similarity {best.similarity:.2f}"
         )
+        also = [_answer(case, other, node.question) for other in others]
         with st.container(border=True, key=f"hit-{group}-{number}", gap="xsmall"):
             markup.show(
-                tag(
-                    "p",
-                    clip(hit.question or "", 240),
-                    " → ",
-                    tag("b", clip(hit.choice or "(no answer)", 240)),
-                ),
-                tag("p", clip(read, 320)) if read else None,
-                tag("p", sequel if isinstance(sequel, markup.Html) else clip(sequel, 320))
-                if sequel
-                else None,
-                muted(" · ".join(clip(part, 90) for part in about if part), " "),
-                badge(case.node(hit.ref).basis),
+                tag("p", _answer(case, ref), badge(node.basis)),
+                read,
+                tag("p", sequel if isinstance(sequel, Html) else clip(sequel, 320)) if sequel else None,
+                tag("p", muted("Also in this case: ", links.listed(also, _ANSWERS_SHOWN))) if also else None,
+                muted(links.to(ref), *(f" · {clip(part, 90)}" for part in about if part), f" · {score}"),
+                muted(", of ", links.to(best.ref, clip(best.id, 60))) if best.ref != ref else None,
+                badge("inferred"),
             )
-            with markup.row():
-                markup.show(muted(score), badge("inferred"))
-                if st.button("Open in the graph", key=f"open-{group}-{number}"):
-                    visit.go("explore", graph=hit.graph, node=hit.id)

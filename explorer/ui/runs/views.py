@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -13,7 +14,7 @@ from explorer.model import Case, per_case
 from explorer.phrases import clip, count
 from explorer.traces.graph import traces_among
 from explorer.ui import visit
-from explorer.ui.widgets import charts, markup, run_table, tag
+from explorer.ui.widgets import charts, fields, markup, run_table, tag
 from explorer.ui.widgets.tables import table
 
 _CHARTED = 8
@@ -31,28 +32,15 @@ def _choices(case: Case) -> tuple[list[str], list[str]]:
 
 
 def options(case: Case) -> None:
-    tools, fields = _choices(case)
-    ignored, named = [each for each in visit.several("ignore") if each in tools], visit.get("success")
+    tools, names = _choices(case)
+    ignored = [each for each in visit.several("ignore") if each in tools]
     with st.popover(f"Leave out tools ({len(ignored):,})" if ignored else "Leave out tools"):
         markup.line("Tick those that should not count as missing, extra or a habit, such as look-ups.")
-        st.pills(
-            "Tools",
-            tools,
-            selection_mode="multi",
-            label_visibility="collapsed",
-            format_func=plain,
-            **visit.bound("ignore", ignored),
-        )
-    if offered := list(dict.fromkeys([*fields, *filter(None, [named])])):
-        st.selectbox(
-            "Success is by",
-            offered,
-            None,
-            placeholder="Success: the reward",
-            label_visibility="collapsed",
-            width=220,
-            **visit.bound("success", named),
-        )
+        labels = {tool: plain(tool) for tool in tools}
+        fields.several("Tools", "ignore", labels, pills=True, label_visibility="collapsed")
+    if offered := list(dict.fromkeys([*names, *filter(None, [visit.get("success")])])):
+        look: dict[str, Any] = {"placeholder": "Success: the reward", "label_visibility": "collapsed"}
+        fields.choice("Success is by", "success", offered, None, width=220, **look)
 
 
 def _open(graph: str) -> None:
@@ -70,6 +58,10 @@ def all_runs(runs: RunTable) -> None:
         with markup.row():
             markup.show("Only runs with: ", tag("b", str(Trait(kind, name or None))))
             st.button("Show all", on_click=lambda: visit.update(trait=None), type="tertiary")
+    elif kind:
+        fields.fault(
+            f"The link asks for runs with “{clip(name or kind, 60)}”, and none has it. These are all."
+        )
     run_table.show("runs", runs, _open, having or None)
 
 
@@ -99,7 +91,7 @@ def trials(runs: RunTable) -> None:
             "pass^k is the chance that k trials of a task all succeed, with its 95% interval over tasks. ",
             "; ".join(runs.passes[5:]),
         )
-    at = visit.place("task", len(listed))
+    at = fields.row_picked("task", len(listed))
     at = (
         next((n for n, each in enumerate(listed) if len({run.success for run in each}) > 1), 0)
         if at is None

@@ -1,63 +1,62 @@
 """Picking the moment that the page shows."""
 
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import streamlit as st
 
 from explorer.analysis.time_travel import moment_typed, moments, snapshot_at
-from explorer.errors import ArgumentError
 from explorer.model import Case, Ref
 from explorer.phrases import clip
-from explorer.times import describe_span, describe_time, end_of_day, format_time, time_of_day
+from explorer.times import describe_span, describe_time, end_of_day, format_time
 from explorer.ui import visit
-from explorer.ui.widgets import markup, tag
+from explorer.ui.widgets import fields, markup, tag
+
+_DAY = timedelta(days=1)
+_STEPS = (
+    (4 * _DAY, _DAY),
+    (timedelta(hours=3), timedelta(hours=1)),
+    (timedelta(minutes=5), timedelta(minutes=1)),
+)
+"""The step for a case that spans more than this. A shorter one steps through its events."""
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+_HELP = "Such as 3 March 2026 or 2026-03-03 14:30. A day without a time means the end of that day."
 
 
-def typed_date(case: Case, name: str, label: str, moment: datetime) -> None:
-    """A text box for the URL parameter `name`. A day without a time means the end of that day."""
-
-    def typed() -> None:
-        text = st.session_state[name]
-        try:
-            visit.update(**{name: format_time(moment_typed(case, text, _time_of_selection(case)))})
-        except ArgumentError as error:
-            st.session_state["date-error"] = str(error)
-
-    st.session_state[name] = f"{moment.date().isoformat()} {time_of_day(moment)}"
-    st.text_input(
-        label,
-        key=name,
-        on_change=typed,
-        width=260,
-        help="Such as 3 March 2026 or 2026-03-03 14:30. A day without a time means the end of that day.",
-    )
+def _step(case: Case) -> timedelta | None:
+    span = moments(case)[-1] - moments(case)[0]
+    return next((step for least, step in _STEPS if span > least), None)
 
 
-def _date_error() -> None:
-    with st.container():
-        if error := st.session_state.pop("date-error", None):
-            markup.error(error)
+def _typed(case: Case, label: str, name: str, default: datetime) -> datetime:
+    def read(text: str) -> datetime:
+        return moment_typed(case, text, _time_of_selection(case))
+
+    return fields.moment(label, name, default, read, help=_HELP) or default
 
 
 def choose_moment(case: Case) -> datetime:
     """The moment in the URL, else the selected node's, else the latest, and the controls that change it."""
-    first, last = moments(case)[0], moments(case)[-1]
-    start = _time_of_selection(case) or last
-    try:
-        moment = visit.moment() or start
-    except ArgumentError as error:
-        st.session_state["date-error"], moment = f"The link's date is not used: {error}", start
-    with markup.row(gap="large"):
-        typed_date(case, "at", "Date and time (UTC)", moment)
-        if last - first > timedelta(days=3):
+    first, last, step = moments(case)[0], moments(case)[-1], _step(case)
+    with markup.row(gap="large", wrap=False):
+        with st.container(width=230, gap="xsmall"):
+            moment = _typed(case, "Date and time (UTC)", "at", _time_of_selection(case) or last)
+        if step == _DAY:
             _day_slider(first.date(), last.date(), moment.date())
+        elif step:
+            _clock_slider(first, last, step, moment)
         else:
             _step_slider(moments(case), moment)
-    _date_error()
     with st.container():
         _warn_if_apart(case, moment)
     return moment
+
+
+def earlier_moment(case: Case, moment: datetime) -> datetime:
+    """By default a week before, or in a short case one step."""
+    step = _step(case) or timedelta(minutes=1)
+    back = min(7 * step if step == _DAY else step, moment - _EARLIEST)
+    return _typed(case, "Compared with (UTC)", "since", moment - back)
 
 
 def _time_of_selection(case: Case) -> datetime | None:
@@ -105,12 +104,23 @@ def _day_slider(first: date, last: date, day: date) -> None:
     )
 
 
+def _clock_slider(first: datetime, last: datetime, step: timedelta, moment: datetime) -> None:
+    def floor(time: datetime) -> datetime:
+        return time - (time - _EARLIEST) % step
+
+    start = floor(max(first, _EARLIEST + step) - timedelta(microseconds=1))
+    end = floor(min(last, _LATEST - step) + step - timedelta(microseconds=1))
+    st.session_state["step"] = min(max(floor(moment), start), end)
+    slid = _slid(lambda time: time, "step")
+    st.slider("Up to", start, end, step=step, key="step", format="D MMM, HH:mm", on_change=slid)
+
+
 def _step_slider(steps: list[datetime], moment: datetime) -> None:
     """Over a short span a slider of days would have nowhere to go, so this one steps through the events."""
     stride = -(-len(steps) // 500)
     stops = [steps[0] - timedelta(seconds=1), *steps[:-1:stride], steps[-1]]
     names = {format_time(stop).replace("T", " ").rstrip("Z"): stop for stop in stops}
-    st.session_state["step"] = max(
+    st.session_state["event"] = max(
         (name for name in names if names[name] <= moment), default=next(iter(names))
     )
-    st.select_slider("Up to", list(names), key="step", on_change=_slid(names.__getitem__, "step"))
+    st.select_slider("Up to", list(names), key="event", on_change=_slid(names.__getitem__, "event"))

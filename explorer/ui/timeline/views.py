@@ -1,23 +1,25 @@
 """The three views of a moment."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from explorer.analysis import time_travel
-from explorer.analysis.time_travel import State, changes_between, choice_at, edge_exists, exists, snapshot_at
+from explorer.analysis.time_index import TimeIndex
+from explorer.analysis.time_travel import changes_between, choice_at, edge_exists, exists, snapshot_at
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.phrases import as_text, clip, count
 from explorer.review.overlay import NamedMoment
 from explorer.times import describe_day, describe_span, describe_time, format_time, parse_time
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, controls, inspector, markup, muted, tag, value
+from explorer.ui.widgets import badge, controls, desk, fields, inspector, markup, muted, progress, tag, value
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
-from .dates import selecting, typed_date
+from .dates import earlier_moment, selecting
 
 _KNOWN = "what was known"
 _THINGS_LISTED = 40
@@ -40,27 +42,42 @@ def ask_for_snapshot_times(opened: OpenCase) -> None:
         st.rerun()
 
 
-def statement(case: Case, state: State, named: NamedMoment | None) -> None:
-    parts = [tag("b", f"On {describe_time(state.at)}"), f", {len(state.decisions):,} of "]
-    parts.append(f"{count(case.decision_count, 'decision')} and {count(len(state.edges), 'edge')} existed. ")
-    if known := state.snapshot:
-        age = describe_span(timedelta(seconds=known.age_seconds))
+@per_case
+def index_of(case: Case) -> TimeIndex:
+    with progress.bar("Putting the decisions in order of time") as advance:
+        return TimeIndex(case, advance)
+
+
+def statement(case: Case, moment: datetime, named: NamedMoment | None) -> None:
+    index, known = index_of(case), snapshot_at(case, moment)
+    caveats = list(time_travel.caveats(case, known))
+    parts = [tag("b", f"On {describe_time(moment)}"), f", {index.decisions_by(moment):,} of "]
+    parts.append(
+        f"{count(case.decision_count, 'decision')} and {count(index.edges_at(moment), 'edge')} existed. "
+    )
+    if known and known.graph and known.taken_at:
+        age = describe_span(moment - known.taken_at)
         parts.append(f"The latest snapshot was {age} old, from {describe_time(known.taken_at)}. ")
-        parts += ["That time was ", badge("supplied"), ". "] * (known.time_basis == "supplied")
-    elif not state.caveats:
+        parts += ["That time was ", badge("supplied"), ". "] * known.dated_by_reviewer
+    elif not caveats:
         parts.append("No snapshot had been taken yet. " if case.snapshots else "This case has no snapshots. ")
-    if state.undated:
-        parts.append(f"Not placed, for lack of a time: {count(state.undated, 'decision')}. ")
+    if index.undated:
+        parts.append(f"Not placed, for lack of a time: {count(index.undated, 'decision')}. ")
     markup.info(*parts, *map(badge, case.bases))
     with st.container():
-        for caveat in state.caveats:
+        for caveat in caveats:
             markup.warning(caveat)
         if named:
             markup.line(str(named), badge("supplied"))
 
 
-def decisions(case: Case, state: State) -> None:
-    moment, selected = state.at, visit.selected(case)
+def decisions(case: Case, moment: datetime, bar: Any) -> None:
+    selected, index = visit.selected(case), index_of(case)
+
+    def mark(ref: Ref) -> marks.Mark | None:
+        node = case.node(ref)
+        validity = node.is_decision and exists(node, moment) and time_travel.validity(node, moment)
+        return marks.VALIDITY[validity] if validity else None
 
     def shows(graph: Graph, node: Node) -> bool:
         if node.timestamp or node.is_decision:
@@ -69,20 +86,18 @@ def decisions(case: Case, state: State) -> None:
             edge_exists(graph, e, moment) for e in (*graph.incoming[node.id], *graph.outgoing[node.id])
         )
 
-    left, right = st.columns([5, 3])
+    with bar:
+        graphs = controls.graph_picker(case)
+    left, right = desk.columns()
     with left:
         canvas.draw(
             case,
             "timeline",
-            controls.graph_picker(case),
+            graphs,
             selected,
             selecting(moment),
-            marks={Ref(d.graph, d.id): marks.VALIDITY[d.validity] for d in state.decisions if d.validity}.get,
-            captions={
-                Ref(graph.id, node.id): "(not finished yet)"
-                for graph, node in case.decisions()
-                if choice_at(node, moment) != node.choice
-            },
+            marks=mark,
+            captions=dict.fromkeys(index.unfinished(moment), "(not finished yet)"),
             shows_node=shows,
             shows_edge=lambda graph, edge: edge_exists(graph, edge, moment),
         )
@@ -95,17 +110,13 @@ def decisions(case: Case, state: State) -> None:
                 markup.warning("This decision had not been made yet.")
             elif choice_at(node, moment) != node.choice:
                 markup.warning("It had begun, but its outcome was not known yet.")
+        else:
+            markup.line("Click a node or a row to see when it was decided.")
         _things_known(case, moment)
-    made = [(ref := Ref(d.graph, d.id), d.validity, case.node(ref)) for d in state.decisions]
-    rows = [
-        (*ref, n.timestamp, n.question, choice_at(n, moment), validity, n.valid_from, n.valid_until)
-        for ref, validity, n in made
-    ]
-    columns = ["Graph", "Node", "Time", "Question", "Answer", "Validity", "Valid from", "Valid until"]
-    if rows:
-        frame = pd.DataFrame(rows, columns=columns).sort_values("Time", ascending=False, kind="stable")
-        markup.section("Decisions made by then, latest first", basis=case.bases)
-        node_table("made", frame.dropna(axis="columns", how="all"), selected, selecting(moment))
+    if len(made := index.table(moment)):
+        with left:
+            markup.section("Decisions made by then, latest first", basis=case.bases)
+            node_table("made", made, selected, selecting(moment))
 
 
 def _things_known(case: Case, moment: datetime) -> None:
@@ -146,7 +157,7 @@ def snapshot(case: Case, moment: datetime) -> None:
     if not _ever_known(case).nodes:
         markup.info("The snapshots of this case are all empty or unreadable.")
         return
-    left, right = st.columns([5, 3])
+    left, right = desk.columns()
     with left:
         canvas.draw(
             case,
@@ -160,9 +171,9 @@ def snapshot(case: Case, moment: datetime) -> None:
         )
     with right:
         if thing:
-            fields = time_travel.snapshot_fields(thing).items()
+            recorded = time_travel.snapshot_fields(thing).items()
             markup.show(
-                inspector.headline(known, thing), markup.facts((k, value(as_text(v))) for k, v in fields)
+                inspector.headline(known, thing), markup.facts((k, value(as_text(v))) for k, v in recorded)
             )
         _things_known(case, moment)
     rows = [(n.id, n.type, n.label, json.loads(n.raw or "{}").get("metadata")) for n in known.nodes.values()]
@@ -172,24 +183,38 @@ def snapshot(case: Case, moment: datetime) -> None:
             columns=["Id", "Type", "Label", "Details"],
         )
         picked = known.position[thing.id] if thing else None
-        table("things", frame, lambda row: visit.update(thing=rows[row][0]), picked)
+        with left:
+            table("things", frame, lambda row: visit.update(thing=rows[row][0]), picked)
+
+
+@per_case
+def _changes(case: Case, start: datetime, end: datetime) -> pd.DataFrame:
+    found = changes_between(case.only(index_of(case).graphs_changed(start, end)), start, end)
+    rows = [(c.change, c.kind, c.graph, c.id, c.detail, c.routine) for c in found]
+    return pd.DataFrame(rows, columns=["Change", "Of a", "Graph", "Id", "Detail", "routine"])
 
 
 def changes(case: Case, moment: datetime) -> None:
-    week_before = max(moment, datetime.min.replace(tzinfo=UTC) + timedelta(days=7)) - timedelta(days=7)
-    since = visit.moment("since") or week_before
-    typed_date(case, "since", "Compared with (UTC)", since)
-    start, end = sorted((since, moment))
-    found = changes_between(case, start, end)
-    routine = sum(change.routine for change in found)
-    if routine and not st.toggle(f"Include {count(routine, 'node')} whose time of indexing alone changed"):
-        found = [change for change in found if not change.routine]
+    with markup.row("bottom"):
+        start, end = sorted((earlier_moment(case, moment), moment))
+        found = _changes(case, start, end)
+        routine = int(found["routine"].sum())
+        if routine and not fields.switch(
+            f"Include {count(routine, 'node')} whose time of indexing alone changed", "routine"
+        ):
+            found = found[~found["routine"]]
     markup.section(f"What changed between {describe_time(start)} and {describe_time(end)}", basis=case.bases)
     markup.figures(
-        *((f"{sum(c.change == kind for c in found):,}", kind) for kind in ("added", "removed", "changed"))
+        *((f"{(found['Change'] == kind).sum():,}", kind) for kind in ("added", "removed", "changed"))
     )
     if any(s and s.dated_by_reviewer for s in (snapshot_at(case, start), snapshot_at(case, end))):
         markup.line("The time of a snapshot that is compared here was ", badge("supplied"))
-    if found:
-        rows = [(c.change, c.kind, c.graph, c.id, c.detail) for c in found]
-        table("changes", pd.DataFrame(rows, columns=["Change", "Of a", "Graph", "Id", "Detail"]), rows=16)
+
+    def pick(row: int) -> None:
+        if found.at[row, "Of a"] == "decision":
+            selecting(end)(Ref(str(found.at[row, "Graph"]), str(found.at[row, "Id"])))
+            visit.update(view="decisions")
+
+    if len(found):
+        markup.line("Click a decision to see it in its graph.")
+        table("changes", found.drop(columns="routine"), pick, rows=12)

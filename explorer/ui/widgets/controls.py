@@ -1,4 +1,4 @@
-"""Widgets whose value stands in the URL."""
+"""Picking a view, a graph and a node."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
@@ -12,7 +12,7 @@ from explorer.phrases import clip, count
 from explorer.times import describe_day
 from explorer.ui import visit
 from explorer.workspace.library import OpenCase
-from . import markup, run_table
+from . import fields, markup, run_table
 from .assessment import Assessment
 
 _GRAPHS_LISTED = 200
@@ -20,10 +20,8 @@ _GRAPHS_LISTED = 200
 
 def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
     """One of a page's views, by its name in the URL."""
-    current = asked if (asked := visit.get("view") or "") in views else default or next(iter(views))
-    options = visit.bound("view", current) | dict[str, Any](required=True, label_visibility="collapsed")
-    st.segmented_control("View", list(views), format_func=views.__getitem__, **options)
-    return current
+    first = default or next(iter(views))
+    return fields.choice("View", "view", views, first, in_a_row=True, label_visibility="collapsed")
 
 
 def _first_day(graph: Graph) -> str | None:
@@ -44,12 +42,13 @@ def graph_picker(
     offer_all: bool = True,
 ) -> Sequence[Graph]:
     """The graphs to draw: one, or all of them where they fit."""
+    named = visit.get("graph")
+    is_wrong = current is None and named is not None and named not in case.graphs
     current = current or visit.current_graph(case)
     total = len(case.graphs)
-    if total == 1:
+    if total == 1 and not is_wrong:
         return [current]
     fits = case.census.nodes <= LIMITS.nodes_drawn
-    everything = offer_all and fits and visit.get("all") == "1"
     offered = list(islice(case.graphs, _GRAPHS_LISTED))
 
     def describe(graph_id: str) -> str:
@@ -59,7 +58,7 @@ def graph_picker(
         day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
 
-    with markup.row():
+    with markup.row(wrap=False, key="graph-picker"):
         st.session_state["graph"] = current.id
         st.selectbox(
             "Graph",
@@ -71,17 +70,13 @@ def graph_picker(
         )
         if current.title and (opened := visit.open_case()) and current.id in opened.case.graphs:
             run_button("graph", opened, lambda graph: on_pick(graph) if graph in case.graphs else None)
-        st.toggle(
-            f"Draw all {total:,} graphs",
-            disabled=not (fits and offer_all),
-            help=None if fits else f"Together they have more than {LIMITS.nodes_drawn:,} nodes.",
-            **visit.bound("all", everything),
+        everything = (
+            offer_all and fits and fields.switch(f"All {total:,}", "all", help="Draw all the graphs.")
         )
-    if len(offered) < total:
-        markup.line(
-            f"This list leaves out {count(total - len(offered), 'graph')}. "
-            "The tables of Runs, Explore and Open reach them all."
-        )
+        if is_wrong:
+            fields.fault(f"This case has no graph “{clip(named or '', 60)}”. Pick one here.")
+        if len(offered) < total:
+            markup.line(f"The list has {len(offered):,} of {total:,}.")
     return list(case.graphs.values()) if everything else [current]
 
 
@@ -111,13 +106,8 @@ def narrowed(case: Case) -> Case:
     """A view that would go through a whole large case on every click works on one graph, and says so."""
     if case.decision_count <= LIMITS.decisions_at_once or len(case.graphs) == 1:
         return case
-    with st.container(border=True):
-        if st.toggle(
-            f"Use all {count(case.decision_count, 'decision')} here (slow)",
-            key="everything",
-            persist_state="session",
-        ):
+    with markup.row():
+        if fields.switch(f"Use all {count(case.decision_count, 'decision')} here (slow)", "everything"):
             return case
-        graph_picker(case, offer_all=False)
-        markup.line(f"This view covers this graph, and leaves out the {len(case.graphs) - 1:,} others.")
+        markup.line(f"This view covers the graph shown, and leaves out the {len(case.graphs) - 1:,} others.")
     return alone(case, visit.current_graph(case))

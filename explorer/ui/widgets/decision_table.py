@@ -1,7 +1,6 @@
 """Every decision of a case as one table, which is searched by words."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC
 from itertools import islice
 from typing import Any
@@ -9,24 +8,25 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explorer.model import Case, per_case
+from explorer.limits import LIMITS
+from explorer.model import Case, Ref, per_case
 from explorer.phrases import as_text, count
+from explorer.search.terms import Searchable, passage
 from explorer.ui import visit
-from . import markup, progress
+from . import fields, markup, progress
 from .tables import node_table
 
-_COLUMNS = ["Graph", "Node", "Type", "Time", "Question", "Answer", "Agent", "Outcome", "Values read", "Also"]
+_COLUMNS = ["Graph", "Node", "Type", "Time", "Question", "Answer", "Agent", "Outcome", "Values read"]
 _TEXT = [name for name in _COLUMNS if name != "Time"]
 _AT_ONCE = 20_000
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_TERM = re.compile(rf"(\b\d\d? (?:{'|'.join(_MONTHS)})[a-z]*)|(\S+)")
+_ROWS_ABOVE = 3
 
 
 def _rows(case: Case) -> Iterator[tuple[Any, ...]]:
     for graph in case.graphs.values():
-        for *known, state, also in graph.rows():
+        for *known, state in graph.rows():
             read = "; ".join([f"{field}: {as_text(value)}" for field, value in state.items()])
-            yield graph.id, *known, read or None, also
+            yield graph.id, *known, read or None
 
 
 @per_case
@@ -57,43 +57,41 @@ def _shown(case: Case) -> pd.DataFrame:
 
 
 @per_case
-def _search(case: Case, query: str) -> pd.Index:
-    """The rows that hold every word. A day such as "3 March" counts as one word, and is not 13 March."""
+def _searchable(case: Case) -> tuple[Searchable, "pd.Series[str]"]:
+    """With each decision's mentions."""
     frame = frame_of(case)
-    for day, word in _TERM.findall(query.lower()):
-        term = day or word
-        found = _on_day(frame["Time"], term)
-        for name in _TEXT:
-            pattern = rf"\b{re.escape(term)}" if day else term
-            found |= frame[name].str.contains(pattern, case=False, regex=bool(day), na=False).astype(bool)
-        frame = frame[found]
-    return frame.index
+    with st.spinner("Preparing the search"):
+        further = pd.Series(
+            [each for g in case.graphs.values() for each in g.mentions()], dtype="string[pyarrow]"
+        )
+        shown = frame[_TEXT].astype("string[pyarrow]")
+        return Searchable(further.str.cat(shown, "\n", ""), frame["Time"]), further
 
 
-def _on_day(times: "pd.Series[Any]", term: str) -> "pd.Series[bool]":
-    """Times on a day that is written with this term, in words or as 2026-03-03."""
-    days = times.dt.floor("D")
-    spelled = {day: f" {day.day} {day:%B %Y %Y-%m-%d}".lower() for day in days.dropna().unique()}
-    found: pd.Series[bool] = days.isin(
-        [day for day, text in spelled.items() if f" {term.lstrip('0')}" in text]
-    )
+@per_case
+def _found(case: Case, query: str) -> pd.DataFrame:
+    texts, further = _searchable(case)
+    found = _shown(case)[texts.matching(query)]
+    # What a row does not show is quoted, or it would seem to be found for no reason.
+    quoted = further[found.index[: LIMITS.rows_shown]].map(lambda text: passage(text, query)).dropna()
+    if len(quoted):
+        found = found.copy()
+        found.insert(2, "Also found in", quoted)
     return found
 
 
-def show(case: Case) -> None:
-    """Picking a row selects its node."""
-    query = st.text_input(
-        "Find a decision",
-        placeholder="Any words: an id, an answer, a value, or a day such as 3 March",
-        icon=":material/search:",
-        key="find",
-    ).strip()
-    with st.container():
-        found = _shown(case)
-    if query:
-        found = found.loc[_search(case, query)]
-    markup.line(
-        f"{len(found):,} of {count(case.decision_count, 'decision')}. Click a row to select it, "
-        "or a heading to sort."
+def search_box() -> str:
+    return fields.search(
+        "Find a decision", "find", "Find a decision: any words, an amount or a day", ["decisions-page"]
     )
-    node_table("decisions", found, visit.selected(case))
+
+
+def show(case: Case, query: str, on_select: Callable[[Ref], None] = visit.select) -> None:
+    """All decisions, or in a few rows those that were found."""
+    found = _found(case, query) if query else _shown(case)
+    markup.line(
+        f"{len(found):,} of {count(case.decision_count, 'decision')}. ",
+        "Click a row to select it, or a heading to sort." if len(found) else "None holds all of these words.",
+    )
+    if len(found):
+        node_table("decisions", found, visit.selected(case), on_select, _ROWS_ABOVE if query else 10)

@@ -13,7 +13,7 @@ from explorer.model import EVIDENCE, Basis, Case, Graph, Node, Ref, ValueRead
 from explorer.phrases import as_text, clip, listing, place, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
-from . import controls, markup
+from . import controls, links, markup
 from .markup import Html, badge, muted, tag, value
 
 _LISTED = 50
@@ -29,7 +29,7 @@ def ancestry(case: Case, graph: Graph, node: Node) -> None:
         _nodes(graph, explanation.why, "Nothing: it has no recorded causes.", explanation.not_known_then),
         _links(graph, node),
         markup.title("Where: the values it read"),
-        _values(explanation.values),
+        _values(graph, explanation.values),
         markup.title("Impact: what rests on it"),
         _nodes(graph, explanation.impact, "Nothing rests on it."),
         markup.title("How it was decided") if node.is_decision else None,
@@ -175,7 +175,8 @@ def _nodes(graph: Graph, ids: Sequence[str] | None, none: str, later: Container[
     rows = [
         tag(
             "li",
-            muted(clip(n.label or n.id, 80), " → "),
+            links.to(Ref(graph.id, n.id), clip(n.label or n.id, 80)),
+            muted(" → "),
             clip(as_later(n) if n.id in later else n.choice or n.type or "", 140),
             title=clip(n.question or n.id, 300),
         )
@@ -190,24 +191,31 @@ def _rest(items: Sequence[object]) -> Html | None:
 
 
 def _links(graph: Graph, node: Node) -> Html | None:
-    named: dict[Basis, list[str]] = {}
+    named: dict[Basis, list[Html]] = {}
     for edge in graph.incoming[node.id]:
         cause = graph.nodes[edge.source]
         if edge.basis == "supplied" or (graph.edges_explain and (edge.type != EVIDENCE or cause.outside)):
             kind = cause.type if cause.outside and edge.basis == "recorded" else edge.type
-            named.setdefault(edge.basis, []).append(f"{clip(cause.label or cause.id, 60)} ({kind})")
+            named.setdefault(edge.basis, []).append(
+                tag(
+                    "span", links.to(Ref(graph.id, cause.id), clip(cause.label or cause.id, 60)), f" ({kind})"
+                )
+            )
     rows = (
-        tag("p", muted("Direct links: ", listing(links, 12)), badge(basis)) for basis, links in named.items()
+        tag("p", muted("Direct links: ", links.listed(each, 12)), badge(basis))
+        for basis, each in named.items()
     )
     return tag("div", *rows) if named else None
 
 
-def _values(values: Sequence[ValueRead] | None) -> Html:
+def _values(graph: Graph, values: Sequence[ValueRead] | None) -> Html:
     if not values:
         return muted("Not recorded." if values is None else "It read nothing.")
     rows = [
         (
-            clip(read.field, 80),
+            links.to(Ref(graph.id, read.field), clip(read.field, 80))
+            if read.source == "decision"
+            else clip(read.field, 80),
             value(None if read.source == "missing" else as_text(read.value)),
             muted(_SOURCES[read.source]),
         )

@@ -7,9 +7,10 @@ import streamlit as st
 
 from explorer.evaluation.runs import RunTable
 from explorer.phrases import clip, count
+from explorer.search.terms import Searchable
 from explorer.traces.arguments import readable
-from . import markup
-from .tables import matching, table
+from . import fields, markup
+from .tables import table
 
 SUCCESS = {True: "✓ succeeded", False: "✕ failed", None: None}
 
@@ -59,36 +60,25 @@ def show(
 ) -> None:
     held = st.session_state.get("run-frame")
     if held is None or held[0] is not runs:
-        texts = [
-            " ".join(
-                str(each or "")
-                for each in (
-                    r.graph,
-                    r.task,
-                    readable(r.request or ""),
-                    r.started,
-                    *(t.name for t in r.traits),
-                )
-            ).lower()
+        texts = (
+            "\n".join([r.graph, r.task or "", readable(r.request or ""), *(t.name or "" for t in r.traits)])
             for r in runs.runs
-        ]
-        held = st.session_state["run-frame"] = runs, _frame(runs), pd.Series(texts, dtype="str")
+        )
+        held = st.session_state["run-frame"] = (
+            runs,
+            _frame(runs),
+            Searchable(texts, [r.started for r in runs.runs]),
+        )
     _, frame, searched = held
     with markup.row():
-        words = st.text_input(
-            "Find a run",
-            placeholder="Words of its request, a tool, a task or a date",
-            icon=":material/search:",
-            label_visibility="collapsed",
-            key=f"{key}-find",
-            persist_state="session",
-        )
-        frame = frame[matching(searched, words)]
+        hint = "Words of its request, a tool, a task or a date"
+        frame = frame[searched.matching(fields.search("Find a run", f"{key}-find", hint, [f"{key}-page"]))]
         if "Success" in frame:
-            ending = st.segmented_control(
-                "Ending", [SUCCESS[True], SUCCESS[False]], label_visibility="collapsed", key=f"{key}-ending"
+            endings = {"succeeded": "✓ succeeded", "failed": "✕ failed"}
+            ending = fields.choice(
+                "Ending", f"{key}-ending", endings, None, in_a_row=True, label_visibility="collapsed"
             )
-            frame = frame[frame["Success"] == ending] if ending else frame
+            frame = frame[frame["Success"] == endings[ending]] if ending else frame
         frame = frame if only is None else frame[[name in only for name in frame["Run"]] or slice(0)]
         markup.line(
             f"{len(frame):,} of {count(len(runs.runs), 'run')}. Click one to open it, or a heading to sort."

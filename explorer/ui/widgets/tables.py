@@ -10,7 +10,7 @@ from explorer.limits import LIMITS
 from explorer.model import Ref
 from explorer.phrases import clip, count
 from explorer.ui import visit
-from . import markup
+from . import fields, markup
 
 _ROW_PIXELS = 33
 _CELL_CHARACTERS = 300
@@ -63,22 +63,27 @@ def table(
 
 
 def node_table(
-    key: str, frame: pd.DataFrame, selected: Ref | None, on_select: Callable[[Ref], None] = visit.select
+    key: str,
+    frame: pd.DataFrame,
+    selected: Ref | None,
+    on_select: Callable[[Ref], None] = visit.select,
+    rows: int = 10,
 ) -> None:
     """A table with Graph and Node columns, whose rows select their node."""
-    rows: Any = (
+    picked: Any = (
         frame.index[(frame["Graph"] == selected.graph) & (frame["Node"] == selected.node)] if selected else []
     )
     table(
         key,
         frame,
         lambda row: on_select(Ref(str(frame.at[row, "Graph"]), str(frame.at[row, "Node"]))),
-        next(iter(rows), None),
+        next(iter(picked), None),
+        rows,
     )
 
 
 def table_about(
-    key: str, frame: pd.DataFrame, refs: Sequence[Ref | None], selected: Ref | None
+    key: str, frame: pd.DataFrame, refs: Sequence[Ref | None], selected: Ref | None, rows: int = 6
 ) -> int | None:
     """A short table whose rows select `refs`, of which several may be one node. Returns the row picked."""
 
@@ -88,16 +93,8 @@ def table_about(
 
     picked: int | None = st.session_state.get(f"{key}-picked")
     picked = picked if picked is not None and picked < len(refs) and refs[picked] == selected else None
-    table(key, frame, pick, picked, rows=6)
+    table(key, frame, pick, picked, rows)
     return picked
-
-
-def matching(texts: "pd.Series[str]", query: str) -> "pd.Series[bool]":
-    """Which of these lower-case texts hold every word of the query."""
-    found = pd.Series(True, index=texts.index)
-    for word in query.lower().split():
-        found &= texts.str.contains(word, regex=False)
-    return found
 
 
 def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
@@ -105,9 +102,11 @@ def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     if len(frame) <= size:
         return frame
     with markup.row("bottom"):
-        column = st.selectbox("Sort all rows by", frame.columns, index=None, key=f"{key}-sort", width=200)
-        descending = st.toggle("Descending", key=f"{key}-descending")
-        page = page_of(len(frame), size, f"{key}-page")
+        column = fields.choice("Sort all rows by", f"{key}-sort", frame.columns, None, width=200)
+        descending = fields.switch("Descending", f"{key}-descending")
+        pages = -(-len(frame) // size)
+        start = (fields.number(f"Page, of {pages:,}", f"{key}-page", 1, 1, pages, 160) - 1) * size
+        page = slice(start, min(start + size, len(frame)))
         markup.line(f"Rows {page.start + 1:,} to {page.stop:,} of {len(frame):,}")
     if column is not None:
         frame = frame.sort_values(column, ascending=not descending, kind="stable")

@@ -1,0 +1,46 @@
+// Keeps a reviewer's place as they move between pages. It runs before Streamlit does.
+// - A page is one entry of the browser's history, however often its address changes, so Back leaves it.
+// - The tab remembers the address at which each page was left, and the navigation returns to it.
+// - A link to a decision opens in the running app, where a plain link would load it again.
+(({ carried, pages }) => {
+  const STORE = "explorer-places";
+  const pageOf = ({ pathname }) => pages.find((page) => pathname.endsWith(`/${page}`)) ?? "open";
+  const part = (address, isCarried) => [...new URL(address).searchParams].filter(([name]) => carried.includes(name) === isCarried);
+
+  // What is remembered belongs to one case.
+  function places() {
+    const held = JSON.parse(sessionStorage.getItem(STORE)), open = new URL(location).searchParams.get("case");
+    return held?.case === open ? held : { case: open };
+  }
+
+  function remember() {
+    const held = places();
+    if (held.case) sessionStorage.setItem(STORE, JSON.stringify({ ...held, [pageOf(location)]: part(location, false) }));
+  }
+
+  const replace = history.replaceState.bind(history), push = history.pushState.bind(history);
+  const move = (stay) => (state, title, address) => {
+    (stay || pageOf(new URL(address, location)) === pageOf(location) ? replace : push)(state, title, address);
+    remember();
+  };
+  history.pushState = move(false);
+  history.replaceState = move(true);
+  addEventListener("popstate", remember);
+  remember();
+
+  addEventListener("click", (event) => {
+    const link = event.target.closest?.("a.dx-link, a[data-testid$=NavLink]");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    const target = new URL(link.href);
+    if (!link.matches(".dx-link")) {
+      const own = places()[pageOf(target)];
+      if (!own?.length) return;
+      target.search = new URLSearchParams([...part(location, true), ...own]);
+    }
+    event.preventDefault();
+    event.stopPropagation();
+    history.pushState({}, "", target);
+    // Streamlit shows what the address says when it hears of a move in the history.
+    dispatchEvent(new PopStateEvent("popstate"));
+  }, true);
+})
