@@ -28,7 +28,7 @@ class App:
         page.on("websocket", self._listen)
 
     def _listen(self, socket):
-        views = {}
+        views, before = {}, []
 
         def sent(frame):
             message = BackMsg.FromString(frame)
@@ -40,16 +40,16 @@ class App:
             kind, component = message.WhichOneof("type"), message.delta.new_element.bidi_component
             if component.component_name == "explorer_view":
                 views[message.hash] = json.loads(component.json)
-            if kind == "new_session" and not message.new_session.fragment_ids_this_run:
+            if kind == "new_session":
+                before[:] = self._phase, self._views
                 self._phase, self._views = "running", []
             elif view := views.get(message.ref_hash or message.hash):
                 self._views.append(view)
-            elif (
-                kind == "script_finished"
-                and self._phase == "running"
-                and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY
-            ):
-                self._runs, self._phase = self._runs + 1, "idle"
+            elif kind == "script_finished" and self._phase == "running":
+                if message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
+                    self._runs, self._phase = self._runs + 1, "idle"
+                elif message.script_finished == ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY:
+                    self._phase, self._views = before
 
         socket.on("framesent", sent)
         socket.on("framereceived", received)

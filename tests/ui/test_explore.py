@@ -21,9 +21,9 @@ def test_a_large_case_opens_on_an_overview_and_says_what_each_page_leaves_out(ap
     app.visit()
     app.sees("Rows 1 to 500 of 3,500")
     app.click_row(0)
-    app.sees("This list leaves out 3,300 graphs")
+    app.sees("The list has 200 of 3,500")
     assert app.parameters["graph"] == "g1234"
     app.click_node("tone")
     app.sees("Not verified yet", "inspector")
-    app.go("Timeline")
+    app.go("Drift")
     app.sees("leaves out the 3,499 others")

@@ -55,7 +55,7 @@ def test_a_made_up_id_leads_from_the_overview_to_its_call(app):
     app.sees("payment_id pay_5520817", "inspector")
     app.sees("The nearest value there is 'pay_5520871'", "inspector")
     app.press("All steps")
-    app.type("Find a step", "大阪")
+    app.type("Find a decision", "大阪")
     app.sees("2 of 9 steps")
 
 

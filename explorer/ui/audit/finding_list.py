@@ -14,7 +14,7 @@ from explorer.search.terms import Searchable
 from explorer.ui.widgets import fields, markup, muted, tag, value
 from explorer.ui.widgets.tables import table_about
 
-_ON_A_NODE = 8
+_ON_A_NODE, _IN_SIGHT = 8, 4
 
 
 class _Rows:
@@ -47,19 +47,23 @@ def nodes_with(key: str, findings: Sequence[Finding]) -> dict[Ref, list[Finding]
     return _rows(key, findings).by_node
 
 
-def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
-    rows = _rows(key, findings)
-    with markup.row("bottom"):
+def _filtered(key: str, rows: _Rows) -> pd.DataFrame:
+    with markup.row(wrap=False):
         labels = {kind: f"{title} ({rows.kinds[kind]:,})" for kind, title in rows.titles.items()}
         look: dict[str, Any] = {"placeholder": "All kinds", "label_visibility": "collapsed"}
         kinds = fields.several("Kinds of finding", f"{key}-kinds", labels, [f"{key}-page"], **look)
         query = fields.search("Find a finding", f"{key}-find", "Any words", [f"{key}-page"])
-    found = rows.frame[rows.texts.matching(query)]
-    found = found[found["Finding"].isin([rows.titles[kind] for kind in kinds])] if kinds else found
-    markup.line(f"{len(found):,} of {count(len(findings), 'finding')}. Click a row to open it.")
-    picked = table_about(
-        key, found.dropna(axis="columns", how="all") if len(found) else found, rows.refs, selected
-    )
+        found = rows.frame[rows.texts.matching(query)]
+        found = found[found["Finding"].isin([rows.titles[kind] for kind in kinds])] if kinds else found
+        markup.line(f"{len(found):,} of {count(len(rows.findings), 'finding')}. Click one.")
+    return found
+
+
+def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
+    rows = _rows(key, findings)
+    found = _filtered(key, rows) if len(findings) > 1 else rows.frame
+    shown = found.dropna(axis="columns", how="all") if len(found) else found
+    picked = table_about(key, shown, rows.refs, selected, _IN_SIGHT)
     with st.container():
         if picked is not None and selected is None:
             describe([findings[picked]])

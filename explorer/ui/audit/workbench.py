@@ -24,16 +24,17 @@ def integrity(assessment: Assessment) -> None:
     def above(selected: Ref | None) -> None:
         if findings := assessment.verification.findings:
             finding_list.show("integrity", findings, selected)
+
+    left, right = _layout(assessment, integrity_marks.marks_of(assessment), above)
+    with left:
         if affected := assessment.verification.affected:
             with st.expander(f"All that is affected ({len(affected):,})"):
                 rows = [
                     (a.graph, a.node, "altered" if a.altered else "rests on an altered record")
                     for a in affected
                 ]
-                node_table("affected", pd.DataFrame(rows, columns=["Graph", "Node", "How"]), selected)
-
-    left, right = _layout(assessment, integrity_marks.marks_of(assessment), above)
-    with left:
+                frame = pd.DataFrame(rows, columns=["Graph", "Node", "How"])
+                node_table("affected", frame, visit.selected(assessment.case))
         integrity_panels.tombstones(assessment)
     with right:
         with st.container(border=True):
@@ -49,12 +50,12 @@ def checks(assessment: Assessment) -> None:
             finding_list.show("checks", audit.findings, selected)
         else:
             markup.info("No check found anything. That covers only what the files record.")
-        for note in audit.notes:
-            markup.line(note)
 
     found = finding_list.nodes_with("checks", audit.findings)
     _, right = _layout(assessment, lambda ref: _FOUND if ref in found else None, above)
     with right:
+        for note in audit.notes:
+            markup.line(note)
         if audit.not_checked:
             markup.section("What could not be checked", integrity_panels.sentences(audit.not_checked))
         markup.section("What is looked for", integrity_panels.sentences(titles().values()), basis="inferred")

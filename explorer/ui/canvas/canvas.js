@@ -144,7 +144,7 @@ class GraphCanvas {
   firstLook() {
     const whole = this.whole(), { nodes, overview } = this.data;
     if (whole.scale >= READABLE_SCALE || (overview && this.selected === null)) return whole;
-    const node = nodes[this.selected ?? this.view.first] ?? nodes[0], bounds = this.bounds;
+    const node = nodes[this.selected ?? (this.view.ancestry ? 0 : this.view.first)] ?? nodes[0], bounds = this.bounds;
     const within = (axis, pixels) => {
       const [low, high] = bounds[axis], half = pixels / READABLE_SCALE / 2;
       return high - low <= 2 * half ? (low + high) / 2 : Math.max(low + half, Math.min(node[axis], high - half));
@@ -167,7 +167,10 @@ class GraphCanvas {
     const top = this.root.getBoundingClientRect().top + (this.root.closest("[data-testid=stMain]")?.scrollTop ?? 0);
     const room = Math.round(Math.min(Math.max(innerHeight - top - 12, HEIGHTS.least), HEIGHTS.most));
     document.documentElement.style.setProperty("--dx-room", `${room}px`);
-    const height = room - HEIGHTS.foot;
+    // A click changes the legend's counts, and must not move the picture.
+    const legend = JSON.stringify([width, this.view.legend]);
+    if (legend !== this.foot?.legend) this.foot = { legend, height: Math.max(HEIGHTS.foot, this.root.lastChild.offsetHeight + 2) };
+    const height = Math.max(room - this.foot.height, HEIGHTS.least - HEIGHTS.foot);
     if (this.size === `${width} ${height}`) return;
     const unmoved = !this.size || JSON.stringify(this.camera) === this.placed, camera = this.camera;
     this.size = `${width} ${height}`;

@@ -31,14 +31,14 @@ NO_CALLS = "It needs an agent's trace with the prompts of its model calls."
 
 @per_case
 def _repeats_a_question(case: Case) -> bool:
-    asked: set[str | None] = set()
+    asked: set[tuple[str, str | None]] = set()
     for graph in case.graphs.values():
         if graph.columnar:
             return True
         for _, _, _, question, *_ in graph.rows():
-            if question and question in asked:
+            if question and (graph.recording, question) in asked:
                 return True
-            asked.add(question)
+            asked.add((graph.recording, question))
     return False
 
 
@@ -54,7 +54,7 @@ def _obstacles(case: Case, trace: TraceGraph | None) -> dict[str, str]:
             "The files do not say which decisions were sampled, so all count as open to drift."
         )
     if not _repeats_a_question(case):
-        found |= dict.fromkeys(("shifts", "history"), "No question is asked more than once.")
+        found |= dict.fromkeys(("shifts", "history"), "No recording asks a question more than once.")
     elif not case.census.dated:
         found |= dict.fromkeys(
             ["history", *["shifts"] * (len(case.recordings) < 2)], "No decision has a time."

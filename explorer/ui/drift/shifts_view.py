@@ -48,7 +48,7 @@ def show(opened: OpenCase) -> None:
         raise ArgumentError("No decision in this case has a time, so it cannot be split at a date.")
     with row:
         meaning = "Decisions from this moment on are 'after'. A bare day means its start."
-        split = fields.moment("Split at (UTC)", "split", suggestion[0], parse_time, help=meaning, width=320)
+        split = fields.moment("Split at (UTC)", "split", suggestion[0], parse_time, 340, help=meaning)
         if suggestion[1]:
             markup.line(
                 f"A provider or its fingerprint first changed on {suggestion[0]:%A}, "

@@ -105,6 +105,6 @@ def _cards(case: Case, found: Sequence[SimilarCase], group: str) -> None:
                 tag("p", sequel if isinstance(sequel, Html) else clip(sequel, 320)) if sequel else None,
                 tag("p", muted("Also in this case: ", links.listed(also, _ANSWERS_SHOWN))) if also else None,
                 muted(links.to(ref), *(f" · {clip(part, 90)}" for part in about if part), f" · {score}"),
-                muted(", of ", links.to(best.ref, clip(best.id, 60))) if best.ref != ref else None,
+                muted(" at ", links.to(best.ref, clip(best.id, 60))) if best.ref != ref else None,
                 badge("inferred"),
             )

@@ -1,7 +1,7 @@
 """The model and the index are made ready on a thread of their own. Until they are, keywords answer."""
 
 import threading
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from pathlib import Path
 
 import streamlit as st
@@ -20,11 +20,14 @@ class _WarmUp:
     def __init__(self, case: Case, home: Path) -> None:
         self.doing = "Loading the model"
         self.future: Future[None] = Future()
-        threading.Thread(target=self._run, args=(case, home, current_settings().model), daemon=True).start()
+        threading.Thread(target=self._run, args=(case, home, current_settings().model)).start()
         wait([self.future], _WORTH_WAITING)
 
     def _run(self, case: Case, home: Path, model: str | None) -> None:
         def advance(done: int, total: int) -> None:
+            # A daemon thread that is ended inside the model's library would abort the process.
+            if not threading.main_thread().is_alive():
+                raise CancelledError
             self.doing = f"Indexing: {done:,} of {total:,} new texts"
 
         try:

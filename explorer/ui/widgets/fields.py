@@ -21,12 +21,14 @@ Default = TypeVar("Default", str, None)
 def _bound(name: str, value: object, clears: Iterable[str], write: Callable[[Any], str] = str) -> Any:
     """The arguments of a widget that shows `value`, and writes a change to the URL."""
 
+    key = f"field-{name}"
+
     def changed() -> None:
-        new = st.session_state[name]
+        new = st.session_state[key]
         visit.update(**dict.fromkeys(clears), **{name: None if new is None else write(new) or None})
 
-    st.session_state[name] = value
-    return {"key": name, "on_change": changed}
+    st.session_state[key] = value
+    return {"key": key, "on_change": changed}
 
 
 def fault(message: str) -> None:
@@ -119,7 +121,12 @@ def switch(label: str, name: str, default: bool = False, **more: Any) -> bool:
 
 
 def moment(
-    label: str, name: str, default: datetime | None, read: Callable[[str], datetime], **more: Any
+    label: str,
+    name: str,
+    default: datetime | None,
+    read: Callable[[str], datetime],
+    width: int = 230,
+    **more: Any,
 ) -> datetime | None:
     """A typed date, which `read` makes a moment of. One that cannot be read stays, to be corrected."""
 
@@ -135,7 +142,7 @@ def moment(
     except ArgumentError as error:
         why = f"This date is not used: {error}"
     shown = given if why else f"{chosen.date().isoformat()} {time_of_day(chosen)}" if chosen else ""
-    st.text_input(label, width=230, **more, **_bound(name, shown, (), write))
+    st.text_input(label, width=width, **more, **_bound(name, shown, (), write))
     if why:
         fault(why)
     return chosen
