@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from explorer.records.record import StateHash
+from explorer.records.record import ESSENTIAL_KEYS, StateHash
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 _CLAIM = (
@@ -43,6 +43,10 @@ def one_deep(size: int) -> Iterator[Step]:
         yield "deep", f"n{n}", n % 7, causes, causes
 
 
+def unrelated(size: int) -> Iterator[Step]:
+    return ((f"claim-{n}", "intake", 0, [], ["text"]) for n in range(size))
+
+
 def write_records(path: Path, shape: Callable[[int], Iterator[Step]], size: int, seed: int = 1) -> Path:
     """A year of decisions by the built-in fakes' names, about 400 bytes each."""
     dice, current, running = random.Random(seed), None, StateHash()
@@ -72,6 +76,18 @@ def write_records(path: Path, shape: Callable[[int], Iterator[Step]], size: int,
                 record["inputs"] = {"text": f"Parcel {dice.randrange(10**6)} arrived crushed"}
             log.write(json.dumps(record) + "\n")
     return path
+
+
+def as_array(lines: Path, path: Path) -> None:
+    path.write_bytes(b"[" + b", ".join(lines.read_bytes().splitlines()) + b"]")
+
+
+def as_essentials(lines: Path, path: Path) -> None:
+    """Without a `graph_id` the file is one graph, so each id takes that of its graph in front."""
+    with lines.open() as records, path.open("w") as log:
+        for record in map(json.loads, records):
+            record["node_id"] = f"{record['graph_id']}/{record['node_id']}"
+            log.write(json.dumps({key: record[key] for key in ESSENTIAL_KEYS}) + "\n")
 
 
 SHAPES = {"many small graphs": many_small, "one wide graph": one_wide, "one deep chain": one_deep}

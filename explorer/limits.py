@@ -99,6 +99,10 @@ class Limits:
     """Parsed nodes kept for one log. Past it: other graphs are parsed again when they are wanted."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Past it: others are read again when they are opened."""
+    disk_cache_bytes: int = 512 * MB
+    """What the workspace keeps of parsed files. Past it: what was used longest ago is deleted."""
+    disk_cache_from_bytes: int = 8 * MB
+    """A log of decision records. Past it: its index is kept in the workspace, and it opens faster again."""
     results_kept: int = 8
     """Results of one sort, such as drawings, that a case keeps. Past it: others are worked out again."""
 

@@ -9,7 +9,7 @@ from explorer.drift.calls.plan import Plan, graph_holding
 from explorer.drift.calls.tool_lists import tool_list
 from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
-from explorer.formats.loader import load
+from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.model import Case, Graph
@@ -207,12 +207,13 @@ def open_case(
 ) -> Case:
     """Open the command's paths and, unless it reports that in its own way, say what is wrong with them."""
     with progress("Reading", "bytes") as advance:
-        case = load(
-            *(paths or arguments.paths),
+        case = read_case(
+            *files_at(paths or arguments.paths),
             strict=arguments.strict,
             snapshot_times=snapshot_times,
             progress=advance,
             columns=columns_of(arguments) or columns,
+            disk_cache=Workspace(default_home()).disk_cache,
         )
     if not quiet:
         warn_of(case)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -13,6 +14,7 @@ import msgspec
 from explorer.errors import ArgumentError, InputError
 from explorer.inputs import InputFile, Reading
 from explorer.inputs.archives import unpack
+from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import read_paths, within_memory
 from explorer.inputs.reader import FileDates
 from explorer.inputs.text import decoding_note
@@ -48,19 +50,22 @@ def load(
     `snapshot_times` dates, by file name, snapshots that do not say when they were taken.
     `columns` says which column of a table is the `choice`, and so on, as `--columns` does.
     """
-    if not paths:
-        raise ArgumentError("Name at least one file, folder or zip.")
-    files, problems = read_paths(paths)
-    if not files and not problems:
-        raise InputError(f"{listing(map(str, paths))}: the folder has no files. {_supported()}")
     return read_case(
-        files,
-        problems,
+        *files_at(paths),
         strict=strict,
         snapshot_times=snapshot_times,
         progress=progress,
         columns=columns_from(columns, sheet),
     )
+
+
+def files_at(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
+    if not paths:
+        raise ArgumentError("Name at least one file, folder or zip.")
+    files, problems = read_paths(paths)
+    if not files and not problems:
+        raise InputError(f"{listing(map(str, paths))}: the folder has no files. {_supported()}")
+    return files, problems
 
 
 def read_case(
@@ -71,17 +76,19 @@ def read_case(
     snapshot_times: Mapping[str, When] | None = None,
     progress: Progress = unwatched,
     columns: Columns | None = None,
+    disk_cache: DiskCache | None = None,
 ) -> Case:
     """As `load`, for files that are already in memory."""
     originals = list(originals)
+    begin = partial(Reading, progress=progress, columns=columns, disk_cache=disk_cache)
     with within_memory(listing(file.name for file in originals)), ExitStack() as stack:
         stack.callback(pause_collector(stack))
         files, unpack_problems = unpack(originals)
-        reading, formats = _read(files, Reading(progress=progress, columns=columns), {})
+        reading, formats = _read(files, begin(), {})
         if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
             # The date that settles the others may be a file's last.
             del reading
-            reading, formats = _read(files, Reading(progress=progress, columns=columns), orders)
+            reading, formats = _read(files, begin(), orders)
     _date_snapshots(reading, snapshot_times or {})
 
     place = {file.name: index for index, file in enumerate(files)}

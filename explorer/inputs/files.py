@@ -76,6 +76,12 @@ class InputFile:
         return PurePosixPath(self.name)
 
     @property
+    def stem(self) -> str:
+        """As `path.stem`, since pathlib takes longer over a small file than parsing it does."""
+        stem, _, suffix = self.name.rpartition("/")[2].rpartition(".")
+        return stem if stem and suffix else self.path.stem
+
+    @property
     def binary(self) -> bool:
         """Whether it is an SQLite database or one of the files that SQLite keeps beside one."""
         return self.data.startswith((SQLITE, *WAL)) or (self.name.endswith("-shm") and b"\0" in self.data[:8])
@@ -113,11 +119,13 @@ class InputFile:
 
 
 def _leading_objects(data: bytes) -> list[dict[str, Any]]:
-    """The first lines of a large JSON Lines file, which spares decoding all of it. Otherwise empty."""
-    lines = data[:_HEAD].removeprefix(codecs.BOM_UTF8).split(b"\n", _RECOGNISED_BY)[:-1]
-    items = (
-        list(scan(decode(b"\n".join(lines)))) if len(lines) == _RECOGNISED_BY and lines[0][:1] == b"{" else []
-    )
+    """The start of large JSON Lines or of a long array, which spares decoding all of it. Otherwise empty."""
+    head = data[:_HEAD].removeprefix(codecs.BOM_UTF8)
+    lines, items = head.split(b"\n", _RECOGNISED_BY)[:-1], []
+    if head[:1] == b"{" and len(lines) == _RECOGNISED_BY:
+        items = list(scan(decode(b"\n".join(lines))))
+    elif head[:1] == b"[" and len(data) <= LIMITS.line_length:
+        items = list(itertools.islice(scan(decode(head[: _HEAD // 8])), _RECOGNISED_BY))
     objects = [item.value for item in items if isinstance(item, Item) and isinstance(item.value, dict)]
     return objects if len(objects) == len(items) >= _RECOGNISED_BY // 2 else []
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Any
 
 from explorer.errors import ArgumentError, LimitError
@@ -23,6 +24,7 @@ from explorer.model import (
 from explorer.model.columns import Columns
 from explorer.phrases import clip
 from explorer.times import DateOrder, date_orders, parse_time
+from .disk_cache import DiskCache
 from .files import InputFile
 from .json_stream import BadItem, Item
 from .parts import Part
@@ -77,6 +79,7 @@ class Reading:
     progress: Progress = field(default=unwatched)
     """Told how many bytes of a long file have been read."""
     columns: Columns | None = None
+    disk_cache: DiskCache | None = None
     dates: defaultdict[str, FileDates] = field(default_factory=lambda: defaultdict(FileDates))
     """By the name of the file."""
 
@@ -85,8 +88,15 @@ class SourceFile:
     """One file while it is read, and what is wrong with it."""
 
     def __init__(self, file: InputFile, reading: Reading) -> None:
-        self.input, self.name, self.path, self.reading = file, file.name, file.path, reading
-        self.dates, self.skipped = reading.dates[file.name], 0
+        self.input, self.name, self.reading, self.skipped = file, file.name, reading, 0
+
+    @property
+    def path(self) -> PurePosixPath:
+        return self.input.path
+
+    @property
+    def dates(self) -> FileDates:
+        return self.reading.dates[self.name]
 
     def read(self) -> None:
         """Add what it holds to the reading. The reader of a `file_format` overrides this."""

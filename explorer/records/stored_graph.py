@@ -6,7 +6,8 @@ Built nodes take several times the room of their lines, so only the graphs built
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import indexOf
+from datetime import datetime
+from typing import cast
 
 import msgspec
 from cachetools import FIFOCache
@@ -17,12 +18,13 @@ from explorer.model.columns import Facts
 from explorer.model.graph import DecisionRow
 from explorer.times import parse_time
 from .assembly import edges_into, outside_sources, record_node
-from .graph import RecordGraph
+from .graph import RecordGraph, RecordNode
 from .readers.record_index import RecordIndex, Run
 from .record import KEYS, GraphRecord
 
 _decode_record = msgspec.json.Decoder(GraphRecord).decode
 _UNBUILT = Contents({})
+_TO_ASK = frozenset(["provider", "answer_set", "consumed_fields"])
 _FEW = 300
 """Whoever asks for more nodes than this, one by one, is going through them all."""
 
@@ -32,38 +34,38 @@ class Shelf:
 
     def __init__(self, index: RecordIndex) -> None:
         self.index = index
-        room = LIMITS.nodes_built
-        # Two fit whatever their size, so that a comparison does not build each in turn.
-        self._built: FIFOCache[Run, Contents] = FIFOCache(
-            room, lambda built: min(len(built.nodes), room // 2)
-        )
+        self._built: FIFOCache[Run, Contents] | None = None
         self._lock = threading.Lock()
 
     def build(self, run: Run) -> Contents:
-        index = self.index
         nodes: dict[str, Node] = {}
         edges: list[Edge] = []
-        for row in run.rows:
-            line = index.line(row)
-            record = self._record(line)
-            moment = parse_time(record.timestamp)
-            nodes[record.node_id] = record_node(record, moment, index.name, row + 1, line.decode())
-            edges += edges_into(record)
+        for node in map(self.node_at, run.ids.values()):
+            nodes[node.id] = node
+            edges += edges_into(cast(GraphRecord, node.record))
         built = Contents(nodes | outside_sources(nodes, edges) if run.outside else nodes, tuple(edges))
         with self._lock:
+            if self._built is None:
+                room = LIMITS.nodes_built
+                # Two fit whatever their size, so that a comparison does not build each in turn.
+                self._built = FIFOCache(room, lambda built: min(len(built.nodes), room // 2))
             self._built[run] = built
         return built
 
-    def node_at(self, row: int) -> Node:
-        record = self._record(line := self.index.line(row))
-        return record_node(record, parse_time(record.timestamp), self.index.name, row + 1, line.decode())
+    def node_at(self, row: int) -> RecordNode:
+        index = self.index
+        text = index.rows.text(row)
+        if index.own_keys or index.found.lacks:
+            value = msgspec.json.decode(text)
+            extra = {key: item for key, item in value.items() if key not in KEYS}
+            record = msgspec.convert({"kind": None} | value | {"extra": extra or None}, GraphRecord)
+        else:
+            record = _decode_record(text)
+        return record_node(record, _moment(record.timestamp), index.name, index.rows.line(row), text.decode())
 
-    def _record(self, line: bytes) -> GraphRecord:
-        if not self.index.has_own_keys:
-            return _decode_record(line)
-        value = msgspec.json.decode(line)
-        extra = {key: item for key, item in value.items() if key not in KEYS}
-        return msgspec.convert(value | {"extra": extra or None}, GraphRecord)
+
+def _moment(timestamp: object) -> datetime | None:
+    return None if timestamp is None else parse_time(timestamp)
 
 
 class StoredGraph(RecordGraph):
@@ -93,38 +95,46 @@ class StoredGraph(RecordGraph):
         self._asked += 1
         if node_id not in self._run.ids or self._asked > _FEW or (self._built and self._built()):
             return self.nodes[node_id]
-        return self._shelf.node_at(self._run.rows[indexOf(self._run.ids, node_id)])
+        return self._shelf.node_at(self._run.ids[node_id])
 
     def has(self, node_id: str) -> bool:
-        return node_id in self._run.ids or node_id in self._run.outside
+        return node_id in self._run.ids or node_id in (self._run.outside or ())
 
     def count_into(self, census: Census) -> None:
-        run, records = self._run, len(self._run.rows)
-        census.nodes += records + len(run.outside)
+        run = self._run
+        records = with_causes = with_reads = askable = dated = hashed = len(run.ids)
+        for lack, lacking in run.lacks.items() if run.lacks else ():
+            with_causes -= lacking * ("evidence" in lack)
+            with_reads -= lacking * ("consumed_fields" in lack)
+            askable -= lacking * (not _TO_ASK.isdisjoint(lack))
+            dated -= lacking * ("timestamp" in lack)
+            hashed -= lacking * ("state_hash" in lack)
+        census.nodes += records + len(run.outside or ())
         census.edges += run.edges
         census.decisions += records
-        census.with_causes += records
-        census.with_reads += records
-        census.askable += records
-        census.dated += records
+        census.with_causes += with_causes
+        census.with_reads += with_reads
+        census.askable += askable
+        census.dated += dated
         census.searchable += records
-        census.hashed += records
+        census.hashed += hashed
         census.unseeded += run.unseeded
         census.chained += run.chained
-        census.has_causes = True
+        census.has_causes |= with_causes > 0
         census.bases["recorded"] = None
-        census.providers.update(self._shelf.index.providers)
+        census.providers.update(self._shelf.index.found.providers)
 
     def facts(self) -> Iterator[Facts]:
+        if any("consumed_fields" in lack for lack in self._run.lacks or ()):
+            yield from super().facts()
+            return
         index = self._shelf.index
         earlier: dict[str, str] = {}
-        for row in self._run.rows:
-            line = index.decode_line(index.line(row))
+        for row in self._run.ids.values():
+            line, place = index.record_at(row), (index.name, index.rows.line(row))
             state = state_of(line.consumed_fields, line.inputs, earlier)
-            made = line.node_id, line.kind, parse_time(line.timestamp), line.question, line.decision
-            yield Facts(
-                *made, line.agent or line.provider, line.outcome, state, index.name, row + 1, line.answer_set
-            )
+            made = line.node_id, line.kind, _moment(line.timestamp), line.question, line.decision
+            yield Facts(*made, line.agent or line.provider, line.outcome, state, *place, line.answer_set)
             if line.decision is not None:
                 earlier[line.node_id] = line.decision
 
@@ -132,12 +142,10 @@ class StoredGraph(RecordGraph):
         return ("\n".join(self._shelf.node_at(row).remarks()) for row in self._run.rows)
 
     def rows(self) -> Iterator[DecisionRow]:
-        index = self._shelf.index
         earlier: dict[str, str] = {}
-        for row in self._run.rows:
-            line = index.decode_line(index.line(row))
+        for line in map(self._shelf.index.record_at, self._run.ids.values()):
             state = state_of(line.consumed_fields, line.inputs, earlier)
-            moment = parse_time(line.timestamp)
+            moment = _moment(line.timestamp)
             made = line.node_id, line.kind, moment, line.question, line.decision, line.agent or line.provider
             yield *made, line.outcome, state
             if line.decision is not None:

@@ -14,8 +14,10 @@ from explorer.demos.catalogue import DEMOS
 from explorer.errors import InputError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
+from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import read_paths, stamp_of, title_of
 from explorer.limits import LIMITS
+from explorer.locations import default_home
 from explorer.model import Case, Problem, Progress, unwatched
 from explorer.model.columns import Columns
 from explorer.review.entries import digest_of
@@ -74,8 +76,9 @@ def _parse(
     times: Mapping[str, str],
     progress: Progress = unwatched,
     columns: Columns | None = None,
+    disk_cache: DiskCache | None = None,
 ) -> OpenCase:
-    case = read_case(files, snapshot_times=times, progress=progress, columns=columns)
+    case = read_case(files, snapshot_times=times, progress=progress, columns=columns, disk_cache=disk_cache)
     return OpenCase(case_id, title, case, tuple(files), times)
 
 
@@ -87,9 +90,14 @@ class Served:
     """The paths that the server was started on. They are read when asked for, and never copied."""
 
     def __init__(
-        self, paths: tuple[str, ...], columns: Columns | None = None, progress: Progress = unwatched
+        self,
+        paths: tuple[str, ...],
+        columns: Columns | None = None,
+        progress: Progress = unwatched,
+        disk_cache: DiskCache | None = None,
     ) -> None:
-        self._paths, self._columns, self._lock = paths, columns, threading.Lock()
+        self._paths, self._columns, self._disk_cache = paths, columns, disk_cache
+        self._lock = threading.Lock()
         self.source = place_of(paths)
         self.versions: list[OpenCase] = []
         """The latest reading last. The one before stays open for whoever is still in it."""
@@ -116,7 +124,9 @@ class Served:
             files, problems = ahead if ahead and stamp == self._on_disk[0] else self._files()
             case_id = content_id(describe(files), {}, self._columns)
             if not self.versions or case_id != self.latest.id:
-                case = read_case(files, problems, progress=progress, columns=self._columns)
+                case = read_case(
+                    files, problems, progress=progress, columns=self._columns, disk_cache=self._disk_cache
+                )
                 opened = OpenCase(case_id, title_of(files), case, tuple(files), {}, now)
                 self.earlier_ids.add(case_id)
                 self.versions = [*self.versions[-1:], opened]
@@ -138,7 +148,7 @@ class Served:
 
 @cached({}, key=lambda paths, columns, progress=None: (paths, columns))
 def open_paths(paths: tuple[str, ...], columns: Columns | None, progress: Progress = unwatched) -> Served:
-    return Served(paths, columns, progress)
+    return Served(paths, columns, progress, Workspace(default_home()).disk_cache)
 
 
 @dataclass(frozen=True)
@@ -189,6 +199,7 @@ class Library:
                 manifest.snapshot_times,
                 progress,
                 manifest.columns,
+                self.workspace.disk_cache,
             ),
         )
         return opened if opened.title == manifest.title else replace(opened, title=manifest.title)
@@ -207,6 +218,9 @@ class Library:
         """Open the files as one case and keep them. Files that cannot be opened are not kept."""
         times = dict(snapshot_times or {})
         case_id = content_id(describe(files), times, columns)
-        opened = _shared(case_id, lambda: _parse(case_id, title_of(files), files, times, progress, columns))
+        kept = self.workspace.disk_cache
+        opened = _shared(
+            case_id, lambda: _parse(case_id, title_of(files), files, times, progress, columns, kept)
+        )
         self.workspace.store(files, times, columns)
         return opened

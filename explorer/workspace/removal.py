@@ -3,6 +3,7 @@
 import shutil
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -16,7 +17,8 @@ from .versions import Versions
 
 WHAT_GOES = (
     "Its stored files, rules, checkpoint, kept results and ingested decisions go too. The search index and "
-    "the cached model replies are shared by all uploads, and are emptied. This cannot be undone."
+    "the caches of parsed files and model replies are shared by all uploads, and are emptied. This "
+    "cannot be undone."
 )
 
 
@@ -90,8 +92,8 @@ def delete_upload(workspace: Workspace, case_id: str) -> None:
         Versions(workspace).forget(digest)
         names.append(f"ledgers/{digest}.sqlite")
     try:
-        if (home / "index").exists():
-            shutil.rmtree(home / "index")
+        for folder in filter(Path.exists, (home / "index", workspace.disk_cache.folder)):
+            shutil.rmtree(folder)
         for name in (*names, f"cases/{case_id}.json"):
             (home / name).unlink(missing_ok=True)
     except OSError as error:

@@ -2,6 +2,7 @@
 
 originals/<sha256>    the bytes of one file
 cases/<id>.json       which files, under which names, were opened together
+parsed/               what was worked out from files, to open them faster again
 """
 
 import hashlib
@@ -17,6 +18,7 @@ import msgspec
 
 from explorer.errors import ArgumentError, WorkspaceError, too_new
 from explorer.inputs import InputFile
+from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import title_of
 from explorer.model.columns import Columns
 from explorer.storage import write_whole
@@ -57,6 +59,7 @@ def describe(files: Sequence[InputFile]) -> list[StoredFile]:
 class Workspace:
     def __init__(self, home: Path) -> None:
         self.home = home
+        self.disk_cache = DiskCache(home / "parsed")
 
     def store(
         self, files: Sequence[InputFile], snapshot_times: Mapping[str, str], columns: Columns | None = None
@@ -121,11 +124,11 @@ class Workspace:
                 raise WorkspaceError(
                     f"{entry.name}: its stored copy is gone ({error.strerror}). Upload it again."
                 ) from None
-            if hashlib.sha256(data).hexdigest() != entry.sha256:
+            if (file := InputFile(entry.name, data)).sha256 != entry.sha256:
                 raise WorkspaceError(
                     f"{entry.name}: its stored copy has changed since the upload. Upload it again."
                 )
-            files.append(InputFile(entry.name, data))
+            files.append(file)
         return files
 
     def case_ids(self) -> list[str]:

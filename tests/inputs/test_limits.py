@@ -12,7 +12,7 @@ import pytest
 from docs import limits_tables
 from explorer import load
 from explorer.errors import InputError, LimitError
-from explorer.inputs import archives, csv_rows, files, json_stream, reader
+from explorer.inputs import archives, csv_rows, files, json_rows, json_stream, reader
 from explorer.limits import LIMITS, MB
 from explorer.records.readers import record_index
 from tests.builders.records import open_files, write_files
@@ -80,7 +80,7 @@ def test_the_refusal_comes_under_a_cap_on_memory(write, said, tmp_path):
 @pytest.fixture
 def lower(monkeypatch):
     def lower(**limits):
-        for module in (archives, files, json_stream, reader, record_index, csv_rows):
+        for module in (archives, files, json_rows, json_stream, reader, record_index, csv_rows):
             monkeypatch.setattr(module, "LIMITS", replace(LIMITS, **limits))
 
     return lower

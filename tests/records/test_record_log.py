@@ -1,5 +1,7 @@
 import json
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
 
 import pytest
@@ -8,9 +10,12 @@ from hypothesis import strategies as st
 
 from explorer import explain, summarise
 from explorer.errors import InputError
+from explorer.inputs.disk_cache import DiskCache
+from explorer.limits import LIMITS
 from explorer.records import stored_graph
+from explorer.records.readers import record_index
 from explorer.records.readers.record_index import RecordIndex
-from explorer.records.record import KEYS
+from explorer.records.record import KEYS, REQUIRED_KEYS
 from explorer.records.stored_graph import StoredGraph
 from tests.builders.records import DIAMOND, case_of, hashed, json_values, jsonl, open_files, record
 
@@ -139,26 +144,63 @@ LINES = st.tuples(
     st.integers(0, 9),
     st.lists(st.integers(0, 9), max_size=2),
     st.sampled_from(ODDITIES),
+    st.sampled_from([(), (), REQUIRED_KEYS[5:]]) | st.sets(st.sampled_from(REQUIRED_KEYS), max_size=2),
 )
 
 
-@settings(max_examples=400)
-@given(st.lists(LINES, max_size=8), st.sampled_from(["\n", "\r\n", "\n\n", "\noops\n"]))
-def test_the_fast_pass_changes_nothing_but_the_time(lines, ending):
+LAYOUTS = [
+    *(lambda rows, end=end: end.join(map(json.dumps, rows)) for end in ("\n", "\r\n", "\n\n", "\noops\n")),
+    json.dumps,
+    lambda rows: "\ufeff\n" + json.dumps(rows, indent=2).replace("\n", "\r\n"),
+]
+
+
+def log_of(lines, layout):
     rows = [
-        record(f"n{n}", evidence=[f"n{e}" for e in causes], graph_id=g) | odd for g, n, causes, odd in lines
+        record(f"n{n}", evidence=[f"n{e}" for e in causes], graph_id=g) | odd
+        for g, n, causes, odd, _ in lines
     ]
-    files = {"log.jsonl": ending.join(map(json.dumps, hashed(record("first", graph_id="sound"), *rows)))}
+    first, *rows = hashed(record("first", graph_id="sound"), *rows)
+    kept = (
+        {key: row[key] for key in row if key not in line[-1]} for row, line in zip(rows, lines, strict=True)
+    )
+    return {"log.jsonl": layout([first, *kept])}
 
-    def everything(case):
-        graphs = [(g.id, list(g.rows()), list(g.nodes.items()), g.edges) for g in case.graphs.values()]
-        census = replace(case.census, providers={}, bases={})
-        return graphs, census, set(case.census.providers), case.bases, case.problems, case.findings
 
-    fast = open_files(files)
+def everything(case):
+    graphs = [
+        (g.id, list(g.rows()), list(g.facts()), list(g.nodes.items()), g.edges) for g in case.graphs.values()
+    ]
+    census = replace(case.census, providers={}, bases={})
+    return graphs, census, set(case.census.providers), case.bases, case.problems, case.findings
+
+
+@settings(max_examples=600)
+@given(st.lists(LINES, max_size=8), st.sampled_from(LAYOUTS))
+def test_the_fast_pass_changes_nothing_but_the_time(lines, layout):
+    fast = open_files(files := log_of(lines, layout))
     with mock.patch.object(RecordIndex, "of", return_value=None):
         assert everything(fast) == everything(open_files(files))
-    assert isinstance(fast.graphs["sound"], StoredGraph)
+    # Half an emoji is not strictly JSON, and an array that holds it is scanned as a whole.
+    assert isinstance(fast.graphs["sound"], StoredGraph) or "\\ud83c" in files["log.jsonl"]
+
+
+@given(st.lists(LINES, max_size=8), st.sampled_from(LAYOUTS))
+def test_an_index_from_the_disk_changes_nothing_but_the_time(lines, layout):
+    files = log_of(lines, layout)
+    with (
+        TemporaryDirectory() as folder,
+        mock.patch.object(record_index, "LIMITS", replace(LIMITS, disk_cache_from_bytes=0)),
+    ):
+        first = open_files(files, disk_cache=(kept := DiskCache(Path(folder))))
+        assert everything(open_files(files, disk_cache=kept)) == everything(first)
+
+
+def test_records_with_only_the_essential_keys_stay_in_their_bytes():
+    rows = [{"node_id": f"n{n}", "question": "Pay?", "decision": "yes"} for n in range(3)]
+    case = open_files({"log.json": rows})
+    assert isinstance(case.graphs["log"], StoredGraph)
+    assert case.problems[0].message.startswith("In 3 records, these keys are missing: kind, answer_set")
 
 
 def test_graphs_that_were_put_away_are_built_again(monkeypatch):

@@ -1,203 +1,240 @@
-"""The fast pass over a JSON Lines log: validate every line, and keep only where each graph's lines are.
+"""The fast pass over a log: validate every record, and keep only where each graph's records are.
 
-A graph is *sound* if all of its lines keep to the schema and nothing about it would be warned of. Sound
-graphs are built later, on demand, by `stored_graph.py`. Every other line is handed back, and `record_log.py`
-reads it with its full messages. So this pass decides nothing: it only recognises what needs no comment.
+A graph is *sound* if all of its records keep to the schema and nothing about it would be warned of, but for
+keys that they lack. Sound graphs are built later, on demand, by `stored_graph.py`. Every other row is handed
+back, and `record_log.py` reads it with its full messages. So this pass decides nothing: it only recognises
+what needs no comment.
 """
 
-import codecs
 import hashlib
 import json
 import sys
+import threading
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from datetime import datetime
-from itertools import accumulate
+from functools import cache
+from operator import attrgetter
+from types import NoneType
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta
+from cachetools import LRUCache, cached
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from explorer.errors import ArgumentError
-from explorer.inputs import BadItem, InputFile, Item, Keys, decode, scan
+from explorer.inputs import BadItem, InputFile, Item, Keys, Reading
+from explorer.inputs.json_rows import JsonArray, NoRowsError, rows_of
 from explorer.limits import LIMITS
 from explorer.model import Progress
 from explorer.records.assembly import edges_into
-from explorer.records.record import KEYS, NULLABLE_KEYS, REQUIRED_KEYS, ROOT, SCHEMA_VERSION, GraphRecord
+from explorer.records.record import (
+    ESSENTIAL_KEYS,
+    KEYS,
+    NULLABLE_KEYS,
+    REQUIRED_KEYS,
+    ROOT,
+    SCHEMA_VERSION,
+    GraphRecord,
+)
 from explorer.times import date_orders, parse_time
 
-_CHUNK = 1 << 18
 _SHORT = 64
+_KEYS = Keys(KEYS)
+_EXPECTED = tuple(key for key in REQUIRED_KEYS if key not in ESSENTIAL_KEYS)
+_expected_of = attrgetter(*_EXPECTED)
 _Text = Annotated[str, Meta(min_length=1)]
-_FULL: dict[str, Any] = {
-    "kind": str,
+_STRICTER: dict[str, Any] = {
     "question": _Text,
-    "answer_set": Annotated[list[str], Meta(min_length=1)],
-    "provider": _Text,
-    "evidence": list[str],
-    "consumed_fields": list[str],
-    "state_hash": str,
-    "timestamp": str | int | float,
-    "deterministic": bool,
+    "answer_set": Annotated[list[str], Meta(min_length=1)] | None,
+    "provider": _Text | None,
+    "schema_version": Literal[SCHEMA_VERSION],
 }
-assert _FULL.keys() == {*REQUIRED_KEYS} - {*NULLABLE_KEYS, "node_id"}
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 # A record needs this many bytes before it can be nested past the limit.
-_DEEP_FROM = 2 * LIMITS.nesting + 180
+_DEEP_FROM = 2 * LIMITS.nesting + 40
 
 
-def _decoder(own_keys: Iterable[str]) -> Callable[[bytes], Any]:
-    """Decodes a complete record, and refuses any key but the format's and the file's own."""
-    types = {field.name: field.type for field in msgspec.structs.fields(GraphRecord)} | _FULL
-    types["schema_version"] = Literal[SCHEMA_VERSION]
+@cached(LRUCache(64), key=tuple, lock=threading.Lock())
+def _decoder(own_keys: tuple[str, ...]) -> Callable[[bytes], Any]:
+    """Decodes a record, and refuses any key but the format's and the file's own."""
+    types = {field.name: field.type for field in msgspec.structs.fields(GraphRecord)} | _STRICTER
     own = {f"own_{number}": key for number, key in enumerate(own_keys)}
-    fields: list[Any] = [
-        (key, types[key]) if key in REQUIRED_KEYS else (key, types[key], None) for key in KEYS
+    fields: list[Any] = [(key, types[key]) for key in ESSENTIAL_KEYS]
+    fields += [
+        (key, types[key], UNSET if key in NULLABLE_KEYS else None)
+        for key in KEYS
+        if key not in ESSENTIAL_KEYS
     ]
     fields += [(name, Any, None) for name in own]
     line = msgspec.defstruct("Line", fields, rename=own, forbid_unknown_fields=True, gc=False)
     return msgspec.json.Decoder(line).decode
 
 
-class Run:
+Lack = tuple[str, ...]
+"""The keys of the schema that a record is without."""
+
+
+@cache
+def _lack(types: tuple[type, ...]) -> Lack:
+    absent = (UnsetType if key in NULLABLE_KEYS else NoneType for key in _EXPECTED)
+    return tuple(key for key, found, none in zip(_EXPECTED, types, absent, strict=True) if found is none)
+
+
+class Run(Struct, array_like=True, eq=False, gc=False):
     """What the pass knows of one graph."""
 
-    __slots__ = ("chained", "digest", "edges", "ids", "outside", "rows", "sound", "unseeded")
+    ids: dict[str, int]
+    """The row of each of its records."""
+    digest: Any = None
+    """Of its choices so far. It is made again when it is wanted."""
+    sound: bool = True
+    edges: int = 0
+    unseeded: int = 0
+    chained: int = 0
+    outside: set[str] | None = None
+    repeats: list[int] | None = None
+    """The rows whose ids were already used."""
+    lacks: dict[Lack, int] | None = None
+    """How many of its records have each lack."""
 
-    def __init__(self) -> None:
-        self.rows = array("L")
-        """The index of each of its lines."""
-        self.ids: dict[str, None] = {}
-        self.outside: frozenset[str] | set[str] = _NONE
-        self.digest: Any = hashlib.sha256(b"[")
-        self.edges = self.unseeded = self.chained = 0
-        self.sound = True
 
+class _Found(Struct, gc=False):
+    """What the pass finds, and all that is kept of it on disk."""
 
-_NONE: frozenset[str] = frozenset()
+    places: list[array]  # type: ignore[type-arg]
+    odd: array  # type: ignore[type-arg]
+    """The rows that are handed back."""
+    runs: dict[str, Run] = {}
+    providers: dict[str, None] = {}
+    lacks: dict[Lack, list[int]] = {}
+    """The first row with each, and how many have it."""
 
 
 class RecordIndex:
-    def __init__(self, file: InputFile, own_keys: Sequence[str]) -> None:
-        self.name, self.data = file.name, file.data
-        self.decode_line, self.has_own_keys = _decoder(own_keys), bool(own_keys)
-        self.runs: dict[str, Run] = {}
-        self.providers: dict[str, None] = {}
-        self.touched: dict[str, Run] = {}
-        """The runs that this pass read lines of."""
+    def __init__(self, file: InputFile) -> None:
+        self.name, self.rows, self.own_keys = file.name, rows_of(file.data), _own_keys(file.objects)
+        self.decode_line = _decoder(self.own_keys)
+        self.found = _Found(self.rows.places, array("Q"))
+        self.touched: dict[str, Run] = self.found.runs
+        """The runs that no earlier index had as they are now."""
         self.goes_on = False
         """Whether it shares the runs that an earlier index had finished."""
         self._settled: dict[str, Run] = {}
-        self._own_keys = own_keys
-        self._odd = array("L")
-        self._starts = array("Q", [len(codecs.BOM_UTF8) if file.data.startswith(codecs.BOM_UTF8) else 0])
-        self._stem = file.path.stem
+        self._stem = file.stem
         self._encoded: dict[str | None, bytes] = {}
 
     @classmethod
-    def of(cls, file: InputFile, progress: Progress, earlier: "RecordIndex | None") -> "RecordIndex | None":
-        """None unless the file starts as UTF-8 JSON Lines with complete records.
+    def of(cls, file: InputFile, reading: Reading, earlier: "RecordIndex | None") -> "RecordIndex | None":
+        """None unless the file is UTF-8, and is an array or starts as JSON Lines with records.
 
         `earlier` is the index of its first bytes, and is left as it is.
         """
-        known = Keys(KEYS)
-        own = {
-            key: None
-            for value in file.objects
-            for key in value
-            if not known.names & known.respell({key: 0}).keys()
-        }
-        # msgspec takes no quote, backslash or control character in a key.
-        index = cls(file, [key for key in own if json.dumps(key, ensure_ascii=False) == f'"{key}"'])
-        head = file.data[:_CHUNK].removeprefix(codecs.BOM_UTF8)
-        if head.lstrip().startswith(b"[") or not any(
-            _attempt(index.decode_line, line) for line in head.split(b"\n", 5)[:5]
-        ):
+        index = cls(file)
+        if not (isinstance(index.rows, JsonArray) or index._starts_with_records()):
             return None
         if earlier:
             index._go_on_from(earlier)
-        return index if index._read(progress) else None
+        is_worth_keeping = len(file.data) >= LIMITS.disk_cache_from_bytes and not index.goes_on
+        kept = reading.disk_cache if is_worth_keeping else None
+        # The stem names the graph of the records that name none.
+        key = kept and ("record index", file.sha256, file.stem)
+        if kept and (found := kept.get(key, _Found)):
+            index.found, index.rows.places, index.touched = found, found.places, found.runs
+            return index
+        try:
+            index._read(reading.progress)
+        except NoRowsError:
+            return None
+        if kept:
+            kept.put(key, index.found)
+        return index
+
+    def _starts_with_records(self) -> bool:
+        data = self.rows.data
+        for line in data[self.rows.places[0][0] : 1 << 18].split(b"\n", 5)[:5]:
+            if _attempt(self.decode_line, line):
+                return True
+            if line.rstrip().endswith((b"[", b"{", b",", b":")):
+                # The next lines are inside this one's value.
+                break
+        return False
 
     def _go_on_from(self, earlier: "RecordIndex") -> None:
-        starts, odd, end = earlier._starts[:], earlier._odd[:], len(earlier.data)
-        if starts[-1] > end and odd and odd[-1] == len(starts) - 2:
-            # The last line was empty, or half written.
-            del starts[-1], odd[-1]
-        is_cut = starts[-1] > end and self.data[end : end + 1] not in (b"\n", b"")
-        if self._own_keys == earlier._own_keys and not is_cut:
-            self._starts, self._odd, self._settled = starts, odd, earlier.runs
-            self.providers, self.goes_on = dict(earlier.providers), True
+        found, odd = earlier.found, earlier.found.odd[:]
+        if self.own_keys == earlier.own_keys and self.rows.go_on_from(earlier.rows, odd):
+            lacks = {lack: [*tally] for lack, tally in found.lacks.items()}
+            self.found = _Found(self.rows.places, odd, self.touched, dict(found.providers), lacks)
+            self._settled, self.goes_on = found.runs, True
 
     def _run_for(self, name: str) -> Run:
-        """A new one, or a copy of the earlier index's that lines can be added to."""
+        """A new one, or a copy of the earlier index's that records can be added to."""
         if (settled := self._settled.get(name)) is None:
-            return Run()
+            return Run({}, hashlib.sha256(b"["))
         run = copy(settled)
-        run.rows, run.ids, run.outside = run.rows[:], dict(run.ids), set(run.outside) or _NONE
+        run.ids, run.outside, run.repeats, run.lacks = map(  # type: ignore[assignment]
+            copy, (run.ids, run.outside, run.repeats, run.lacks)
+        )
         run.digest = run.digest.copy() if run.digest else hashlib.sha256(b"[")
-        for row in () if settled.digest else run.rows:
-            run.digest.update(json.dumps(self.decode_line(self.line(row)).decision).encode() + b", ")
+        for row in () if settled.digest else run.ids.values():
+            run.digest.update(self._encode(self.record_at(row).decision) + b", ")
         return run
 
-    def line(self, row: int) -> bytes:
-        return self.data[self._starts[row] : self._starts[row + 1] - 1].rstrip(b"\r")
+    def record_at(self, row: int) -> Any:
+        return self.decode_line(self.rows.text(row))
 
-    def items(self, run: Run) -> Iterator[Item]:
-        for row in run.rows:
-            line = self.line(row)
-            yield Item(row + 1, msgspec.json.decode(line), line.decode())
+    def items(self, run: Run) -> Iterator[tuple[int, Item]]:
+        """Each with its row."""
+        for row in (*run.ids.values(), *(run.repeats or ())):
+            text = self.rows.text(row)
+            yield row, Item(self.rows.line(row), msgspec.json.decode(text), text.decode())
 
-    def _read(self, progress: Progress) -> bool:
-        """False if so few lines are records that the pass is of no use."""
-        data, starts, odd = self.data, self._starts, self._odd
-        while (start := starts[-1]) < len(data):
-            end = data.find(b"\n", start + _CHUNK)
-            lines = data[start : len(data) if end < 0 else end].split(b"\n")
-            first = len(starts) - 1
-            starts.extend(accumulate([len(line) + 1 for line in lines], initial=starts.pop()))
+    def others(self) -> Iterable[tuple[int, Iterator[Item | BadItem]]]:
+        """What is in the rows that are no plain records."""
+        return self.rows.scanned(self.found.odd)
+
+    def _read(self, progress: Progress) -> None:
+        found = self.found
+        for first, texts, end in self.rows.cut():
             try:
-                records = list(map(self.decode_line, lines))
+                records = list(map(self.decode_line, texts))
             except _UNREADABLE:
-                records = [_attempt(self.decode_line, line) for line in lines]
-            if (longest := max(map(len, lines))) > LIMITS.line_length:
-                return False
-            if longest >= _DEEP_FROM:
+                records = [_attempt(self.decode_line, text) if text else None for text in texts]
+            if max(map(len, texts)) >= _DEEP_FROM:
                 records = [
                     None
-                    if len(line) >= _DEEP_FROM and line.count(b"{") + line.count(b"[") > LIMITS.nesting
+                    if len(text) >= _DEEP_FROM and text.count(b"{") + text.count(b"[") > LIMITS.nesting
                     else record
-                    for line, record in zip(lines, records, strict=True)
+                    for text, record in zip(texts, records, strict=True)
                 ]
-            self._check(records, first, odd)
-            if len(odd) > max(LIMITS.bad_lines, 0.9 * len(starts)):
-                return False
-            progress(min(starts[-1], len(data)), len(data))
-        for run in self.runs.values():
+            self._check(records, first)
+            if len(found.odd) > max(LIMITS.bad_lines, 0.9 * (first + len(texts))):
+                raise NoRowsError
+            progress(end, len(self.rows.data))
+        for run in self.touched.values():
             # A short run's is made again if it grows, which saves room.
-            run.digest = run.digest if len(run.rows) > _SHORT else None
+            run.digest = run.digest if len(run.ids) > _SHORT else None
             # Evidence that was taken for an outside source, and turned out to be a later record.
-            run.sound = run.sound and not any(source in run.ids for source in run.outside)
-        self.touched = self.runs
-        self.runs, self._settled = self._settled | self.runs if self._settled else self.runs, {}
-        return True
+            run.sound = run.sound and not (run.outside and any(source in run.ids for source in run.outside))
+        if self._settled:
+            found.runs, self._settled = self._settled | self.touched, {}
 
-    def _check(self, records: list[Any], first: int, odd: "array[int]") -> None:
+    def _check(self, records: list[Any], first: int) -> None:
         """The hot loop: each check of `assembly.py`, reduced to whether it passes."""
-        runs, stem, encoded, providers = self.runs, self._stem, self._encoded, self.providers
+        runs, stem, encoded, providers = self.touched, self._stem, self._encoded, self.found.providers
         intern, is_iso = sys.intern, datetime.fromisoformat
         for row, record in enumerate(records, first):
             if record is None:
-                odd.append(row)
+                self.found.odd.append(row)
                 continue
             run = runs.get(record.graph_id or stem)
             if run is None:
                 run = runs[record.graph_id or stem] = self._run_for(record.graph_id or stem)
-            ids, node, choice, digest = run.ids, record.node_id, record.decision, run.digest
-            run.rows.append(row)
+            ids, choice, digest = run.ids, record.decision, run.digest
 
-            sources = record.evidence
+            sources = record.evidence or ()
             if record.links or len(sources) > 1:
                 sources = [edge.source for edge in edges_into(record)]
             for source in sources:
@@ -205,51 +242,69 @@ class RecordIndex:
                     run.edges += 1
                     if source not in ids:
                         run.outside = run.outside or set()
-                        run.outside.add(source)  # type: ignore[union-attr]
+                        run.outside.add(source)
+            if ids.setdefault(intern(record.node_id), row) != row:
+                run.sound, run.repeats = False, run.repeats or []
+                run.repeats.append(row)
 
-            text = encoded.get(choice)
-            if text is None:
-                if len(encoded) > 10_000:
-                    encoded.clear()
-                text = encoded[choice] = json.dumps(choice).encode()
-            digest.update(text)
-            closed = digest.copy()
-            closed.update(b"]")
+            digest.update(encoded.get(choice) or self._encode(choice))
+            if record.state_hash is not None:
+                closed = digest.copy()
+                closed.update(b"]")
+                if closed.hexdigest()[:16] != record.state_hash:
+                    run.sound = False
             digest.update(b", ")
-            if (
-                closed.hexdigest()[:16] != record.state_hash
-                or node in ids
-                or record.basis
-                or (choice not in record.answer_set and choice is not None)
-            ):
+            answers, time = record.answer_set, record.timestamp
+            if record.basis or (answers and choice not in answers and choice is not None):
                 run.sound = False
-            ids[intern(node)] = None
 
-            try:
-                # Far from year 1 and year 9999, no offset can take a time out of range.
-                plain = 1900 < is_iso(record.timestamp).year < 3000 and record.timestamp[4] == "-"
-            except (TypeError, ValueError):
-                plain = False
-            if not plain and not _is_time(record.timestamp):
-                run.sound = False
-            providers[record.provider] = None
-            if record.provider_seed is None and not record.deterministic:
-                run.unseeded += 1
+            if time is not None:
+                try:
+                    # Far from year 1 and year 9999, no offset can take a time out of range.
+                    plain = 1900 < is_iso(time).year < 3000 and time[4] == "-"
+                except (TypeError, ValueError):
+                    plain = False
+                if not plain and not _is_time(time):
+                    run.sound = False
             if record.chain:
                 run.chained += 1
 
-    def others(self) -> Iterator[Item | BadItem]:
-        """The lines that are no complete records, with neighbours read together, as a value may span them."""
-        spans: list[list[int]] = []
-        for row in self._odd:
-            if spans and spans[-1][1] == row:
-                spans[-1][1] = row + 1
-            else:
-                spans.append([row, row + 1])
-        for first, end in spans:
-            # The mark says what the rest of the file has shown, whatever bytes these lines start with.
-            text = decode(codecs.BOM_UTF8 + self.data[self._starts[first] : self._starts[end]])
-            yield from scan(text, first + 1)
+            askable = answers and record.provider and record.consumed_fields is not None
+            if askable:
+                providers[record.provider] = None
+                if not record.deterministic and type(record.provider_seed) is not int:
+                    run.unseeded += 1
+            if (
+                not askable
+                or time is None
+                or record.state_hash is None
+                or record.kind is None
+                or record.evidence is None
+                or record.deterministic is None
+                or record.provider_seed is UNSET
+                or record.calibration is UNSET
+            ):
+                lack = _lack(tuple(map(type, _expected_of(record))))
+                lacks = run.lacks = run.lacks or {}
+                lacks[lack] = lacks.get(lack, 0) + 1
+                self.found.lacks.setdefault(lack, [row, 0])[1] += 1
+
+    def _encode(self, choice: str | None) -> bytes:
+        if len(self._encoded) > 10_000:
+            self._encoded.clear()
+        if choice not in self._encoded:
+            self._encoded[choice] = json.dumps(choice).encode()
+        return self._encoded[choice]
+
+
+def _own_keys(objects: list[dict[str, Any]]) -> tuple[str, ...]:
+    others = {key: None for value in objects if not _KEYS.names.issuperset(value) for key in value}
+    # msgspec takes no quote, backslash or control character in a key.
+    return tuple(
+        key
+        for key in others
+        if _KEYS.spelling(key) not in _KEYS.names and json.dumps(key, ensure_ascii=False) == f'"{key}"'
+    )
 
 
 def _attempt(decode_line: Callable[[bytes], Any], line: bytes) -> Any:

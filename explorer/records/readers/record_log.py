@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -32,7 +33,7 @@ from explorer.records.record import (
 )
 from explorer.records.stored_graph import Shelf, StoredGraph
 from .amendments import apply_amendments, is_amendment
-from .record_index import RecordIndex
+from .record_index import Lack, RecordIndex
 
 _KEYS = Keys(KEYS)
 _LINK_KEYS = Keys(["type", "source"])
@@ -41,6 +42,8 @@ _TYPES = {field.name: field.type for field in msgspec.structs.fields(GraphRecord
 _STATE_HASH = re.compile("[0-9a-fA-F]{16}")
 _LISTS = ("answer_set", "evidence", "consumed_fields")
 _PROSE = ("question", "agent", "rationale", "outcome", "error", "calibration")
+_Placed = tuple[int, Item]
+"""With its row, which keeps the order of records that share a line."""
 
 
 class _UnusableError(Exception):
@@ -81,14 +84,14 @@ class RecordFile(SourceFile):
     def __init__(self, file: InputFile, reading: Reading) -> None:
         super().__init__(file, reading)
         self.remarks: dict[str, list[int]] = {}
-        """Departures from the schema that lose nothing, each with its lines, to be warned of once."""
+        """Departures from the schema that lose nothing, each with its first line and its count."""
 
     def read(self) -> None:
         bookmark = self.input.bookmark
         earlier: _Stopped | None = bookmark.reader
         # The shelf has moved on if an attempt on these bytes came to nothing.
         earlier = earlier if earlier and earlier.shelf.index is earlier.index else None
-        index = RecordIndex.of(self.input, self.reading.progress, earlier.index if earlier else None)
+        index = RecordIndex.of(self.input, self.reading, earlier.index if earlier else None)
         if index is None:
             bookmark.reader = None
             self.read_items(self._items(None))
@@ -99,23 +102,28 @@ class RecordFile(SourceFile):
             # The earlier graphs find their lines in the longer file too, and so let go of the shorter.
             shelf, stored, shelf.index = earlier.shelf, dict(earlier.stored), index
             names += earlier.unsound
-        items, unsound = self._items_beside(index, names)
+        placed, unsound = self._items_beside(index, names)
         for name in names:
             if name not in unsound:
-                stored[name] = (run := index.runs[name]).rows[0] + 1, StoredGraph(name, shelf, run)
+                run = index.found.runs[name]
+                stored[name] = next(iter(run.ids.values())), StoredGraph(name, shelf, run)
         for name in unsound:
             stored.pop(name, None)
         bookmark.reader = _Stopped(index, shelf, stored, unsound)
-        self.read_items(items, list(stored.values()), damaged=len(self.reading.problems) > problems)
+        items = self._among_lacks(placed, index, unsound)
+        self._read_placed(items, stored.values(), len(self.reading.problems) > problems)
 
-    def read_items(
-        self, items: Iterable[Item], stored: Sequence[tuple[int, Graph]] = (), *, damaged: bool = False
+    def read_items(self, items: Iterable[Item], *, damaged: bool = False) -> None:
+        self._read_placed(zip(repeat(0), items), (), damaged)
+
+    def _read_placed(
+        self, items: Iterable[_Placed], stored: Iterable[tuple[int, Graph]], damaged: bool
     ) -> None:
-        """Add the graphs of these records, among the `stored` ones by their first lines."""
-        graphs: dict[str, dict[str, RecordNode]] = {}
+        """Add the graphs of these records, among the `stored` ones by their first rows."""
+        graphs: dict[str, tuple[int, dict[str, RecordNode]]] = {}
         problems = len(self.reading.problems)
         amendments = []
-        for item in items:
+        for row, item in items:
             if is_amendment(item.value):
                 amendments.append(item)
                 continue
@@ -124,7 +132,7 @@ class RecordFile(SourceFile):
             except _UnusableError as error:
                 self.skip(item.line, f"Skipped: {error}")
                 continue
-            nodes = graphs.setdefault(record.graph_id or self.path.stem, {})
+            _, nodes = graphs.setdefault(record.graph_id or self.input.stem, (row, {}))
             if first := nodes.get(record.node_id):
                 message = (
                     f"The id {record.node_id!r} is already used on line {first.line}, and that record is the "
@@ -135,30 +143,42 @@ class RecordFile(SourceFile):
             nodes[record.node_id] = self.node(record, item)
         damaged = damaged or len(self.reading.problems) > problems
         placed = [
-            (
-                next(iter(nodes.values())).line or 0,
-                build_graph(graph_id, nodes, self.name, self.reading, damaged),
-            )
-            for graph_id, nodes in graphs.items()
+            (row, build_graph(graph_id, nodes, self.name, self.reading, damaged))
+            for graph_id, (row, nodes) in graphs.items()
         ]
         self.reading.graphs.extend(map(itemgetter(1), sorted([*placed, *stored], key=itemgetter(0))))
         apply_amendments(self, amendments)
-        for remark, lines in self.remarks.items():
-            self.problem(lines[0], f"In {count(len(lines), self.noun)}, {remark}")
+        for remark, (line, records) in self.remarks.items():
+            self.problem(line, f"In {count(records, self.noun)}, {remark}")
 
     def node(self, record: GraphRecord, item: Item) -> RecordNode:
         moment = self.moment(item.line, "timestamp", record.timestamp)
         return record_node(record, moment, self.name, item.line, item.text)
 
-    def _items_beside(self, index: RecordIndex, names: list[str]) -> tuple[list[Item], set[str]]:
-        """The lines that the fast pass left, and those of each graph that they join or that is unsound."""
-        items = list(self._items(index.others()))
-        joined = {scalar_text(_KEYS.respell(item.value).get("graph_id")) or self.path.stem for item in items}
-        unsound = {name for name in joined if name in index.runs}
-        unsound.update(name for name in names if not index.runs[name].sound)
+    def _items_beside(self, index: RecordIndex, names: list[str]) -> tuple[list[_Placed], set[str]]:
+        """The rows that the fast pass left, and those of each graph that they join or that is unsound."""
+        runs = index.found.runs
+        items = [(row, item) for row, found in index.others() for item in self._items(found)]
+        joined = (scalar_text(_KEYS.respell(item.value).get("graph_id")) for _, item in items)
+        unsound = runs.keys() & {name or self.input.stem for name in joined}
+        unsound.update(name for name in names if not runs[name].sound)
         for name in unsound:
-            items.extend(index.items(index.runs[name]))
-        return sorted(items, key=lambda item: item.line), unsound
+            items.extend(index.items(runs[name]))
+        return items, unsound
+
+    def _among_lacks(self, items: list[_Placed], index: RecordIndex, unsound: set[str]) -> Iterator[_Placed]:
+        """The items in order. Between them, it remarks on the keys that the sound graphs lack."""
+        left = {lack: records for lack, (_, records) in index.found.lacks.items()}
+        for name in unsound:
+            for lack, records in (index.found.runs[name].lacks or {}).items():
+                left[lack] -= records
+        lacks = ((row, lack) for lack, (row, _) in index.found.lacks.items())
+        both: list[tuple[int, Item | Lack]] = [*items, *lacks]
+        for row, each in sorted(both, key=itemgetter(0)):
+            if isinstance(each, Item):
+                yield row, each
+            else:
+                self.remark(index.rows.line(row), _missing(each), left[each])
 
     def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:
         for item in self.values(among):
@@ -173,8 +193,8 @@ class RecordFile(SourceFile):
                 self.problem(item.line, message)
             yield from self.values(members(item, key))
 
-    def remark(self, line: int, remark: str) -> None:
-        self.remarks.setdefault(remark, []).append(line)
+    def remark(self, line: int, remark: str, records: int = 1) -> None:
+        self.remarks.setdefault(remark, [line, 0])[1] += records
 
     def _record(self, item: Item) -> GraphRecord:
         value = _KEYS.respell(item.value)
@@ -193,7 +213,7 @@ class RecordFile(SourceFile):
                     f"it has no {listing(essential)}. A record needs node_id, question and decision."
                 )
             if missed := [key for key in absent if key in self.expected_keys]:
-                self.remark(item.line, f"these keys are missing: {', '.join(missed)}. Record them next time.")
+                self.remark(item.line, _missing(missed))
             value = value | dict.fromkeys(absent)
         if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
             self.remark(item.line, "`state_hash` is not 16 hex digits.")
@@ -223,6 +243,10 @@ class RecordFile(SourceFile):
             raise _UnusableError(message)
         self.problem(line, f"{message} It is treated as not recorded.")
         return None
+
+
+def _missing(keys: Iterable[str]) -> str:
+    return f"these keys are missing: {', '.join(keys)}. Record them next time."
 
 
 def _retyped(key: str, value: Any) -> Any:
