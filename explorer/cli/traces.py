@@ -7,8 +7,6 @@ from itertools import groupby
 from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import list_runs
-from explorer.formats.loader import read_case
-from explorer.inputs.files import read_paths
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.phrases import as_text, count, listing
@@ -16,10 +14,10 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.graph import traces_among
 from explorer.traces.patterns import synthesize_decisions
 from explorer.traces.sources.statement import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
-from explorer.workspace.ingestion import ingest
+from explorer.workspace.intake import Intake
 from explorer.workspace.store import Workspace
 from .arguments import Commands, columns_of, command, open_case, rules_of, warn_of
-from .output import print_json, print_table, say, warn
+from .output import print_json, print_table, say, tell, warn
 
 
 def add_commands(commands: Commands) -> None:
@@ -128,10 +126,12 @@ def _patterns(arguments: Namespace) -> None:
 
 def _ingest(arguments: Namespace) -> None:
     """Add the decisions of traces to the workspace, each once."""
-    files, problems = read_paths(arguments.paths)
-    case = read_case(files, problems, strict=arguments.strict, columns=columns_of(arguments))
-    warn_of(case)
-    report = ingest(Workspace(default_home()), files, case, arguments.limit)
+    intake = Intake(Workspace(default_home()), arguments.paths, arguments.strict, columns_of(arguments))
+    warn_of(case := intake.case)
+    report = intake.ingest(arguments.limit)
+    if intake.passed_over:
+        files = count(intake.passed_over, "unchanged file")
+        tell(f"Not parsed again, nor warned of again: {files} whose decisions are all in the workspace.")
     if others := len(case.graphs) - len(traces_among(case.graphs.values())):
         warn(f"only agent traces are ingested. Left out: {count(others, 'other graph')}.")
     if arguments.json:

@@ -16,7 +16,8 @@ from explorer.inputs import InputFile, Reading
 from explorer.inputs.archives import unpack
 from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import read_paths, within_memory
-from explorer.inputs.reader import FileDates
+from explorer.inputs.memory import Memory
+from explorer.inputs.reader import FileDates, Selection
 from explorer.inputs.text import decoding_note
 from explorer.limits import LIMITS, MB
 from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_problems, unwatched
@@ -77,18 +78,27 @@ def read_case(
     progress: Progress = unwatched,
     columns: Columns | None = None,
     disk_cache: DiskCache | None = None,
+    memory: Memory | None = None,
+    selection: Selection | None = None,
 ) -> Case:
-    """As `load`, for files that are already in memory."""
+    """As `load`, for files that are already in memory. `disk_cache` and `memory` change only the time."""
     originals = list(originals)
-    begin = partial(Reading, progress=progress, columns=columns, disk_cache=disk_cache)
+    begin = partial(
+        Reading, progress=progress, columns=columns, disk_cache=disk_cache, memory=memory, selection=selection
+    )
     with within_memory(listing(file.name for file in originals)), ExitStack() as stack:
         stack.callback(pause_collector(stack))
         files, unpack_problems = unpack(originals)
+        if memory:
+            given = {id(file.bookmark) for file in originals}
+            memory.follow([file for file in files if id(file.bookmark) not in given])
         reading, formats = _read(files, begin(), {})
         if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
             # The date that settles the others may be a file's last.
             del reading
             reading, formats = _read(files, begin(), orders)
+        if memory:
+            memory.end_reading()
     _date_snapshots(reading, snapshot_times or {})
 
     place = {file.name: index for index, file in enumerate(files)}
@@ -99,6 +109,7 @@ def read_case(
         reading.graphs
         or reading.chain
         or reading.extras
+        or (selection and selection.passed_over)
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):
         if any(
@@ -156,14 +167,20 @@ def _read(
             message = f"Not read, with {len(aside) - 1:,} more like it: " if len(aside) > 1 else "Not read: "
             message += f"it is kept beside {file_format.description}, and is no log of decisions."
             reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
+        if reading.selection:
+            claimed = [file for file in claimed if file.name not in reading.selection.passed_over]
         file_format.read(claimed, reading)
-        notes = (decoding_note(file.name, file.data) for file in claimed if not (file.binary or file.foreign))
+        notes = (reading.recall_files("encoding", [file], partial(_encoding_note, file)) for file in claimed)
         reading.problems.extend(filter(None, notes))
-    reading.problems.extend(unknown.describe(file) for file in files)
+    reading.problems += [reading.recall_files("unknown", [f], partial(unknown.describe, f)) for f in files]
     for name, dates in reading.dates.items():
         if assumption := dates.assumption():
             reading.problems.append(Problem(name, *assumption, harmless=True))
     return reading, formats
+
+
+def _encoding_note(file: InputFile) -> Problem | None:
+    return None if file.binary or file.foreign else decoding_note(file.name, file.data)
 
 
 def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Problem]:

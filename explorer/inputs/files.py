@@ -8,10 +8,11 @@ import io
 import itertools
 import os
 import re
+import time
 import traceback
 import zipfile
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -33,6 +34,8 @@ SQLITE = b"SQLite format 3\0"
 WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 _HEAD = MB
 _RECOGNISED_BY = 50
+_TICK = 3 * 10**9
+"""Two writes within so many nanoseconds may get the same time from a file system."""
 _SYSTEM_NAME = re.compile(
     r"(?:^|/)(?:\._|(?:__macosx|\.ds_store|thumbs\.db|desktop\.ini|\.git)(?:/|\Z))", re.IGNORECASE
 )
@@ -44,6 +47,13 @@ class Bookmark:
 
     hasher: Any = None
     reader: Any = None
+    stops: dict[object, Any] = field(default_factory=dict)
+    verdicts: dict[str, bool] = field(default_factory=dict)
+    """Whether the file looks like each format that has asked."""
+    is_recognised: bool = False
+    """Whether all that the formats look at is there, so that no added line can change a verdict."""
+    status: object = None
+    """What the file system said of them, if any later write is sure to change that."""
 
 
 @dataclass
@@ -66,10 +76,25 @@ class InputFile:
 
     def after(self, earlier: "InputFile | None") -> "InputFile":
         """Take over the work on an earlier reading, if every byte of that is still in its place."""
-        if earlier and earlier.bookmark.hasher and self.data.startswith(earlier.data):
-            self.bookmark = Bookmark(earlier.bookmark.hasher.copy(), earlier.bookmark.reader)
-            self.bookmark.hasher.update(memoryview(self.data)[len(earlier.data) :])
+        if earlier is None or not self.data.startswith(earlier.data):
+            return self
+        own, taken = self.bookmark, earlier.bookmark
+        own.reader, own.stops = taken.reader, dict(taken.stops)
+        if taken.hasher:
+            own.hasher = taken.hasher.copy()
+            own.hasher.update(memoryview(self.data)[len(earlier.data) :])
+        if len(self.data) == len(earlier.data):
+            self.data = earlier.data
+        if self.data is earlier.data or taken.is_recognised:
+            own.verdicts, own.is_recognised = taken.verdicts, taken.is_recognised
         return self
+
+    def fits(self, file_format: str, test: "Callable[[InputFile], object]") -> bool:
+        """The test is made once. Of a file with `objects`, it may look at those and the first megabyte."""
+        verdicts = self.bookmark.verdicts
+        if file_format not in verdicts:
+            verdicts[file_format] = bool(test(self))
+        return verdicts[file_format]
 
     @cached_property
     def path(self) -> PurePosixPath:
@@ -100,7 +125,10 @@ class InputFile:
         """The first few JSON objects, by which a format recognises the file."""
         if self.foreign:
             return []
+        # A character takes up to four bytes.
+        is_long = len(self.data) > 4 * _HEAD and self.data.startswith(b"{")
         if len(self.data) > _HEAD and (lines := _leading_objects(self.data)):
+            self.bookmark.is_recognised = is_long
             return lines
         rest, head, objects = scan(self.text), [], []
         for item in rest:
@@ -110,6 +138,7 @@ class InputFile:
             if len(objects) == _RECOGNISED_BY or len(head) == 5_000:
                 break
         self._begun = chain(head, rest)
+        self.bookmark.is_recognised = is_long and len(head) == len(objects) == _RECOGNISED_BY
         return objects
 
     def items(self) -> Iterator[Item | BadItem]:
@@ -147,15 +176,22 @@ def is_system_file(name: str) -> bool:
     return bool(_SYSTEM_NAME.search(name))
 
 
-def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
-    """The files at these paths, each once, and those in folders that could not be read."""
+def read_paths(
+    paths: Sequence[str | os.PathLike[str]], earlier: Iterable[InputFile] = ()
+) -> tuple[list[InputFile], list[Problem]]:
+    """The files at these paths, each once, and those in folders that could not be read.
+
+    One that was not touched since the `earlier` reading is taken from that. Of any other, every byte is
+    compared with it, so that an edit cannot pass for growth.
+    """
+    known, long_ago = {file.name: file for file in earlier}, time.time_ns() - _TICK
     roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))
     # The latest rows of an SQLite database are in the write-ahead log beside it.
     roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))
     shared = Counter(root.name for root in roots)
     problems: list[Problem] = []
     names: dict[str, str] = {}
-    regular: set[str] = set()
+    regular: dict[str, object] = {}
     foreseen = Budget()
     for root in roots:
         base = root.parent
@@ -168,24 +204,37 @@ def read_paths(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile]
                 with suppress(OSError):
                     status = os.stat(path)
                     foreseen.spend(names[path], status.st_size)
-                    regular.update([path] * S_ISREG(status.st_mode))
+                    if S_ISREG(status.st_mode):
+                        is_settled = max(status.st_mtime_ns, status.st_ctime_ns) < long_ago
+                        regular[path] = _stamp(path, status) if is_settled else None
     files: list[InputFile] = []
     budget, named = Budget(), set(map(os.fspath, roots))
     for path, name in names.items():
         try:
             if path not in named and path not in regular:
                 raise OSError(0, "Not a regular file")
-            with within_memory(name), open(path, "rb", buffering=0 if path in regular else -1) as stream:
-                # A pipe has no size to check beforehand.
-                data = stream.read() if path in regular else Budget().read(name, stream)
-            budget.spend(name, len(data))
-            files.append(InputFile(name, data))
+            file, stamp = known.get(name), regular.get(path)
+            if not (file and stamp and stamp == file.bookmark.status):
+                file = InputFile(name, _bytes_at(path, name, path in regular)).after(file)
+                file.bookmark.status = stamp
+            budget.spend(name, len(file.data))
+            files.append(file)
         except OSError as error:
             message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
             if path in named:
                 raise InputError(f"{printable(str(path))}: {message}") from None
             problems.append(Problem(name, None, message))
     return files, problems
+
+
+def _bytes_at(path: str, name: str, is_regular: bool) -> bytes:
+    with within_memory(name), open(path, "rb", buffering=0 if is_regular else -1) as stream:
+        # A pipe has no size to check beforehand.
+        return stream.read() if is_regular else Budget().read(name, stream)
+
+
+def _stamp(path: str, status: os.stat_result) -> object:
+    return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def stamp_of(paths: Sequence[str]) -> list[object]:
@@ -196,9 +245,7 @@ def stamp_of(paths: Sequence[str]) -> list[object]:
             with suppress(OSError):
                 status = os.stat(path)
                 if S_ISREG(status.st_mode):
-                    stamp.append(
-                        (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-                    )
+                    stamp.append(_stamp(path, status))
     return stamp
 
 

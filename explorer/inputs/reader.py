@@ -1,11 +1,14 @@
 """What a format provides, and what it reads into."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from explorer.errors import ArgumentError, LimitError
 from explorer.limits import LIMITS
@@ -27,7 +30,10 @@ from explorer.times import DateOrder, date_orders, parse_time
 from .disk_cache import DiskCache
 from .files import InputFile
 from .json_stream import BadItem, Item
+from .memory import Memory
 from .parts import Part
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -36,7 +42,7 @@ class FileDates:
 
     order: DateOrder | None = None
     """What an earlier reading of the file settled."""
-    _shown: dict[DateOrder, str] = field(default_factory=dict)
+    _shown: Mapping[DateOrder, str] = field(default_factory=dict)
     """For each order, the first time that can be read in no other."""
     _open: tuple[int | None, str] | None = None
     """The first time that can be read in both."""
@@ -45,7 +51,7 @@ class FileDates:
         if isinstance(value, str) and (orders := date_orders(value)):
             if len(orders) == 1:
                 moment = parse_time(value)
-                self._shown.setdefault(orders[0], value)
+                self._shown = {orders[0]: value, **self._shown}
                 return moment
             self._open = self._open or (line, value)
         return parse_time(value, self.order)
@@ -65,6 +71,31 @@ class FileDates:
         )
 
 
+class Remark(NamedTuple):
+    """Something that may hold for many parts of a file. It is reported once, with a count."""
+
+    file: str
+    noun: str
+    text: str
+    harmless: bool
+
+
+class Added(NamedTuple):
+    """What some work added to a reading."""
+
+    found: Sequence[tuple[int, list[Any]]] = ()
+    dates: Sequence[tuple[str, FileDates]] = ()
+
+
+@dataclass
+class Selection:
+    """For a caller that has no use for the runs of some files. Those are recognised, and not read."""
+
+    passed_over: Container[str]
+    ties: dict[str, set[str]] = field(default_factory=dict)
+    """Of each file of traces that is read. Files that share no tie have no effect on each other."""
+
+
 @dataclass
 class Reading:
     """The parts of a Case, while its files are being read."""
@@ -76,19 +107,69 @@ class Reading:
     extras: list[object] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    remarks: list[tuple[Remark, int | None]] = field(default_factory=list)
+    """Each with its line, until its format has turned them into problems."""
     progress: Progress = field(default=unwatched)
     """Told how many bytes of a long file have been read."""
     columns: Columns | None = None
     disk_cache: DiskCache | None = None
+    memory: Memory | None = None
+    selection: Selection | None = None
     dates: defaultdict[str, FileDates] = field(default_factory=lambda: defaultdict(FileDates))
     """By the name of the file."""
+
+    def order_of(self, file: InputFile) -> DateOrder | None:
+        return self.dates[file.name].order if file.name in self.dates else None
+
+    def mark(self) -> list[int]:
+        return list(map(len, _lists(self)))
+
+    def since(self, mark: list[int], files: Iterable[InputFile]) -> Added:
+        found = [(n, each[mark[n] :]) for n, each in enumerate(_lists(self)) if len(each) > mark[n]]
+        return Added(found, [(f.name, copy(self.dates[f.name])) for f in files if f.name in self.dates])
+
+    def add(self, added: Added) -> None:
+        for number, found in added.found:
+            _lists(self)[number].extend(found)
+        for name, dates in added.dates:
+            self.dates[name] = copy(dates)
+
+    def recall(
+        self, key: Hashable, inputs: object, work: Callable[[], T], files: Iterable[InputFile] = ()
+    ) -> T:
+        """Do the work, unless the last reading did it on equal inputs: then add again what it added.
+
+        It must depend on nothing else and change none of them. It may read dates only from `files`.
+        """
+        if self.memory is None:
+            return work()
+
+        def noting() -> tuple[T, Added]:
+            mark = self.mark()
+            return work(), self.since(mark, files)
+
+        (result, added), was_kept = self.memory.recall(key, inputs, noting)
+        if was_kept:
+            self.add(added)
+        return result
+
+    def recall_files(self, what: str, files: Sequence[InputFile], work: Callable[[], T]) -> T:
+        """As `recall`, for work that depends on these files alone."""
+        if self.memory is None or not files:
+            return work()
+        inputs = [(file.name, file.data, self.order_of(file)) for file in files]
+        return self.recall((what, *inputs[0][::2]), inputs, work, files)
+
+
+_lists = attrgetter("graphs", "snapshots", "chain", "tombstones", "extras", "problems", "findings", "remarks")
 
 
 class SourceFile:
     """One file while it is read, and what is wrong with it."""
 
     def __init__(self, file: InputFile, reading: Reading) -> None:
-        self.input, self.name, self.reading, self.skipped = file, file.name, reading, 0
+        self.input, self.name, self.reading = file, file.name, reading
+        self.skipped = self.last_skipped = 0
 
     @property
     def path(self) -> PurePosixPath:
@@ -111,7 +192,7 @@ class SourceFile:
     def skip(self, line: int, message: str) -> None:
         """List a line that cannot be read. A file of little else is refused, before it takes for ever."""
         self.problem(line, message)
-        self.skipped += 1
+        self.skipped, self.last_skipped = self.skipped + 1, line
         if self.skipped > LIMITS.bad_lines:
             first = next(problem for problem in self.reading.problems if problem.file == self.name)
             raise LimitError(
@@ -167,8 +248,13 @@ def file_format(
 ) -> Format:
     """A format whose files each stand alone."""
 
+    def read_one(file: InputFile, reading: Reading) -> None:
+        reader(file, reading).read()
+
     def read_each(files: Sequence[InputFile], reading: Reading) -> None:
         for file in files:
-            reader(file, reading).read()
+            reading.recall_files(name, [file], partial(read_one, file, reading))
 
-    return Format(name, description, lambda files: list(filter(fits, files)), read_each, **traits)
+    return Format(
+        name, description, lambda files: [f for f in files if f.fits(name, fits)], read_each, **traits
+    )

@@ -33,6 +33,10 @@ def _encoding(data: bytes) -> str:
     return json.detect_encoding(data.lstrip(b"\0") if data.startswith(bytes(4)) else data)
 
 
+def is_utf8(data: bytes) -> bool:
+    return _encoding(data).startswith("utf-8")
+
+
 def decoding_note(name: str, data: bytes) -> Problem | None:
     """Where `decode` first has to assume something, if it does. The text is not kept."""
     if data.isascii() and b"\0" not in data[:4]:

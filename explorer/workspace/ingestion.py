@@ -46,13 +46,25 @@ def ingest(
     workspace: Workspace, files: Sequence[InputFile], case: Case, limit: int = LIMITS.ingested
 ) -> IngestReport:
     """Add at most `limit` new decisions from each trace of `case`, which was read from `files`."""
+    check_limit(limit)
+    return add_decisions(workspace, unpack(files)[0], case, limit)[0]
+
+
+def check_limit(limit: int) -> None:
     if limit < 1:
         raise ArgumentError(f"The limit must be at least 1, not {limit}.")
+
+
+def add_decisions(
+    workspace: Workspace, files: Sequence[InputFile], case: Case, limit: int
+) -> tuple[IngestReport, str, set[str]]:
+    """Also gives the id under which the unpacked files are stored, and those with decisions remaining."""
     traces = traces_among(case.graphs.values())
     if not traces:
         raise InputError("These files hold no agent trace, so there is nothing to ingest. Open them instead.")
     created: dict[str, None] = {}
     left: Counter[str] = Counter()
+    unfinished = set()
     with _database(workspace) as database:
         database.execute("BEGIN IMMEDIATE")
         for graph in traces:
@@ -61,17 +73,19 @@ def ingest(
                 keys = list(_keys(graph, node))
                 if waiting := next((key for key in keys if key in left), None):
                     left[waiting] += 1
+                    unfinished.add(graph.recording)
                 elif not any(key in created or database.execute(_HOLDS, (key,)).fetchone() for key in keys):
                     new.append(keys[0])
             created.update(dict.fromkeys(new[:limit]))
             left.update(new[limit:])
+            unfinished.update([graph.recording] if new[limit:] else [])
         names = {name for graph in traces for name in graph.trace.files}
         # Storing again also repairs a damaged copy.
-        stored = workspace.store([file for file in unpack(files)[0] if file.name in names], {})
+        stored = workspace.store([file for file in files if file.name in names], {})
         database.executemany("INSERT INTO decisions VALUES (?, ?)", ((key, stored) for key in created))
         database.execute("COMMIT")
     total, remaining = sum(len(graph.decisions) for graph in traces), left.total()
-    return IngestReport(len(created), total - len(created) - remaining, remaining, total)
+    return IngestReport(len(created), total - len(created) - remaining, remaining, total), stored, unfinished
 
 
 def ingested_cases(workspace: Workspace) -> dict[str, int]:

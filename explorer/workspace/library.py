@@ -16,6 +16,7 @@ from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import read_paths, stamp_of, title_of
+from explorer.inputs.memory import Memory
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.model import Case, Problem, Progress, unwatched
@@ -97,7 +98,7 @@ class Served:
         disk_cache: DiskCache | None = None,
     ) -> None:
         self._paths, self._columns, self._disk_cache = paths, columns, disk_cache
-        self._lock = threading.Lock()
+        self._lock, self._memory = threading.Lock(), Memory()
         self.source = place_of(paths)
         self.versions: list[OpenCase] = []
         """The latest reading last. The one before stays open for whoever is still in it."""
@@ -112,10 +113,7 @@ class Served:
         return self.versions[-1]
 
     def _files(self) -> tuple[list[InputFile], list[Problem]]:
-        """Every byte is compared with the last reading, so that an edit cannot pass for growth."""
-        files, problems = read_paths(self._paths)
-        earlier = {file.name: file for opened in self.versions[-1:] for file in opened.originals}
-        return [file.after(earlier.get(file.name)) for file in files], problems
+        return read_paths(self._paths, self.latest.originals if self.versions else ())
 
     def read(self, progress: Progress = unwatched) -> OpenCase:
         with self._lock:
@@ -125,7 +123,12 @@ class Served:
             case_id = content_id(describe(files), {}, self._columns)
             if not self.versions or case_id != self.latest.id:
                 case = read_case(
-                    files, problems, progress=progress, columns=self._columns, disk_cache=self._disk_cache
+                    files,
+                    problems,
+                    progress=progress,
+                    columns=self._columns,
+                    disk_cache=self._disk_cache,
+                    memory=self._memory,
                 )
                 opened = OpenCase(case_id, title_of(files), case, tuple(files), {}, now)
                 self.earlier_ids.add(case_id)

@@ -72,9 +72,16 @@ class Workspace:
             title = self.manifest(case_id).title
         manifest = Manifest(WORKSPACE_VERSION, title, datetime.now(UTC), stored, {**snapshot_times}, columns)
         for file, entry in zip(files, stored, strict=True):
-            self.write(f"originals/{entry.sha256}", file.data)
+            if not self.holds(file):
+                self.write(f"originals/{entry.sha256}", file.data)
         self.write(f"cases/{case_id}.json", msgspec.json.format(msgspec.json.encode(manifest)))
         return case_id
+
+    def holds(self, file: InputFile) -> bool:
+        """Whether it has an undamaged copy of these bytes."""
+        with suppress(OSError):
+            return (self.home / "originals" / file.sha256).read_bytes() == file.data
+        return False
 
     def rename(self, case_id: str, title: str) -> None:
         if not title.strip():

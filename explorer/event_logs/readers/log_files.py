@@ -1,7 +1,8 @@
 """Recognises the shapes that a log comes in, and reads each log into a graph of its own."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,12 +13,14 @@ from explorer.event_logs.graph import logs_in
 from explorer.event_logs.projection import Digests, project
 from explorer.inputs import Format, InputFile, Item, Keys, Reading, SourceFile, members
 from explorer.inputs.files import SQLITE, WAL
+from explorer.inputs.stretches import read_on
 from explorer.model import Case, CaseFile, Finding
 from explorer.phrases import as_text, clip, count, listing
 from . import database
 from .admission import admit
 from .envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
 
+_NAME = "event-log"
 _BUNDLE, _BUNDLE_VERSION = "decisiongraph.reference_fixture_bundle", 1
 _WRAPPER = Keys(["scenario", "events", "expected_digests", "format", "version", "scenarios"])
 _DIGEST_LINE = re.compile(
@@ -35,6 +38,10 @@ class _Part(NamedTuple):
     name: str
     envelopes: list[Envelope]
     expected: Any = None
+
+
+_Parsed = tuple[list[_Part], list[Envelope]]
+"""The scenarios of a file, and its other events."""
 
 
 def _is_event(value: Any) -> bool:
@@ -57,6 +64,12 @@ def _digests_in(file: InputFile) -> dict[str, str]:
     return dict(_DIGEST_LINE.findall(file.text)) if len(file.data) <= _DIGEST_FILE_BYTES else {}
 
 
+def _fits(file: InputFile) -> bool:
+    return not file.binary and bool(
+        _digests_in(file) or any(_is_event(v) or _is_log(v) for v in file.objects)
+    )
+
+
 def _claim(files: Sequence[InputFile]) -> list[InputFile]:
     by_name = {file.name: file for file in files}
     stores = {file.name for file in files if database.is_event_store(file, by_name.get(f"{file.name}-wal"))}
@@ -67,12 +80,7 @@ def _claim(files: Sequence[InputFile]) -> list[InputFile]:
         for file in files
         if file.data.startswith(WAL) and not (file.name.endswith("-wal") and file.name[:-4] in by_name)
     }
-    return [
-        file
-        for file in files
-        if file.name in names
-        or (not file.binary and (_digests_in(file) or any(_is_event(v) or _is_log(v) for v in file.objects)))
-    ]
+    return [file for file in files if file.name in names or file.fits(_NAME, _fits)]
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> None:
@@ -81,27 +89,20 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
     digest_files = []
     folders: dict[str, list[EventLog]] = {}
     for file in files:
-        source, caveat = SourceFile(file, reading), None
         if file.name in companions:
             continue
         if file.data.startswith(WAL):
             message = (
                 "This is the write-ahead log of a database. Open it with that file, as NAME and NAME-wal."
             )
-            source.problem(None, message)
-            continue
-        if file.binary:
-            wal = by_name.get(f"{file.name}-wal")
-            parts: Iterable[_Part] = _by_tenant(source, database.read_store(source, wal))
-            caveat = database.caveat(file, wal)
-        elif not file.objects:
+            SourceFile(file, reading).problem(None, message)
+        elif not file.binary and _digests_in(file) and not file.objects:
             digest_files.append(file)
-            continue
         else:
-            parts = _parts(source)
-        for part in parts:
-            if log := _read_log(source, part, caveat, reading):
-                folders.setdefault(str(file.path.parent), []).append(log)
+            wal = by_name.get(f"{file.name}-wal") if file.binary else None
+            work = partial(_logs, SourceFile(file, reading), wal)
+            logs = reading.recall_files(_NAME, [file, wal] if wal else [file], work)
+            folders.setdefault(str(file.path.parent), []).extend(logs)
     for file in digest_files:
         beside = folders.get(str(file.path.parent), [])
         golden = [log for log in beside if by_name[log.file].path.stem == "events"] or beside
@@ -114,8 +115,18 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
             SourceFile(file, reading).problem(None, message, harmless=True)
 
 
-def _parts(file: SourceFile) -> Iterator[_Part]:
-    loose: list[Item] = []
+def _logs(file: SourceFile, wal: InputFile | None) -> list[EventLog]:
+    if file.input.binary:
+        parts = [*_by_tenant(file, database.read_store(file, wal))]
+        caveat = database.caveat(file.input, wal)
+    else:
+        scenarios, loose = read_on(file, _parts, _NAME)
+        parts, caveat = [*scenarios, *_by_tenant(file, _with_payloads(file, loose))], None
+    return [log for part in parts if (log := _read_log(file, part, caveat, file.reading))]
+
+
+def _parts(file: SourceFile, earlier: _Parsed | None) -> _Parsed:
+    parts, loose = ([*earlier[0]], [*earlier[1]]) if earlier else ([], [])
     for item in file.values():
         wrapper = _WRAPPER.respell(item.value) if "event_id" not in item.value else {}
         if wrapper.get("format") == _BUNDLE:
@@ -127,16 +138,16 @@ def _parts(file: SourceFile) -> Iterator[_Part]:
                 file.problem(item.line, "Skipped: a bundle needs a list of `scenarios`.")
             else:
                 for scenario in members(item._replace(value=wrapper), "scenarios"):
-                    yield from _scenario(file, scenario)
+                    parts += _scenario(file, scenario)
         elif "events" in wrapper and not _is_event(item.value):
-            yield from _scenario(file, item)
+            parts += _scenario(file, item)
         elif KEYS.respell(item.value).keys().isdisjoint(_OF_AN_EVENT):
             keys = listing(clip(key, 30) for key in item.value) or "none"
             remedy = "Keep each format in a file of its own."
             file.skip(item.line, f"Skipped an object with the keys {keys}: expected an event. {remedy}")
         else:
-            loose.append(item)
-    yield from _by_tenant(file, _envelopes(file, loose))
+            loose.append(_envelope(file, item))
+    return parts, loose
 
 
 def _scenario(file: SourceFile, item: Item) -> Iterator[_Part]:
@@ -144,19 +155,21 @@ def _scenario(file: SourceFile, item: Item) -> Iterator[_Part]:
     if not isinstance(wrapper.get("events"), list) or not wrapper["events"]:
         file.problem(item.line, "Skipped: a scenario needs a list of `events`.")
         return
-    envelopes = _envelopes(file, members(item._replace(value=wrapper), "events"))
+    events = members(item._replace(value=wrapper), "events")
+    envelopes = _with_payloads(file, [_envelope(file, event) for event in events])
     yield _Part(
         as_text(wrapper.get("scenario") or file.path.stem), envelopes, wrapper.get("expected_digests")
     )
 
 
-def _envelopes(file: SourceFile, items: Iterable[Item]) -> list[Envelope]:
-    envelopes = []
-    for item in items:
-        fields = KEYS.of(item.value)
-        if "payload_json" in fields and "payload" not in fields:
-            fields = database.from_row(fields)
-        envelopes.append(read_envelope(fields, file.name, item.line, item.text, file.dates))
+def _envelope(file: SourceFile, item: Item) -> Envelope:
+    fields = KEYS.of(item.value)
+    if "payload_json" in fields and "payload" not in fields:
+        fields = database.from_row(fields)
+    return read_envelope(fields, file.name, item.line, item.text, file.dates)
+
+
+def _with_payloads(file: SourceFile, envelopes: list[Envelope]) -> list[Envelope]:
     if envelopes and all(envelope.is_stored and "payload" not in envelope.fields for envelope in envelopes):
         message = (
             f"This dump lists {count(len(envelopes), 'event')} without payloads, so no graph can be built. "
@@ -228,7 +241,7 @@ def _tables(case: Case, file: CaseFile) -> list[list[str]] | None:
 
 
 FORMAT = Format(
-    "event-log",
+    _NAME,
     "DecisionGraph event logs (JSON, JSON Lines or SQLite)",
     _claim,
     _read,

@@ -18,6 +18,7 @@ _DECISION = Keys(
 )
 _EDGE = Keys(["id", "source", "target", "relationshipType", "timestamp"])
 _OTHER = Keys(["edges", "nodes", "entityId", "activityId", "checksum", "node_id"])
+_NAME = "agenthood"
 _FOLDERS = ("decisions", "provenance", "snapshots")
 _LAST = datetime.max.replace(tzinfo=UTC)
 
@@ -49,10 +50,17 @@ def _is_stored(file: InputFile | SourceFile) -> bool:
     return file.path.parent.name.lower() in _FOLDERS[:2] and file.path.suffix.lower() == ".json"
 
 
+def _has_a_kind(file: InputFile) -> bool:
+    return any(map(_kind, file.objects))
+
+
 def _claim(files: Sequence[InputFile]) -> list[InputFile]:
-    known = {file.name for file in files if any(map(_kind, file.objects))}
+    known = {file.name for file in files if file.fits(_NAME, _has_a_kind)}
     roots = {_root(file) for file in files if file.name in known and _is_stored(file)}
-    roots |= {_root(file) for file in files if file.path.match("snapshots/society-graph-*.json")}
+    graphs = (file for file in files if "society-graph-" in file.name)
+    roots |= {_root(file) for file in graphs if file.path.match("snapshots/society-graph-*.json")}
+    if not known and not roots:
+        return []
 
     def belongs(file: InputFile) -> bool:
         if _root(file) in roots:
@@ -184,10 +192,10 @@ def _edges(file: SourceFile, item: Item) -> list[Edge]:
 
 
 FORMAT = Format(
-    "agenthood",
+    _NAME,
     ".agenthood folders",
     _claim,
-    _read,
+    lambda files, reading: reading.recall_files(_NAME, files, lambda: _read(files, reading)),
     name_matters=True,
     links=frozenset(["checksum", "previousChecksum", "sequenceId"]),
 )

@@ -1,5 +1,7 @@
 """Open Policy Agent's decision logs. Each event is one stated decision, and its input is what was read."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from explorer.inputs import BadItem, InputFile, Item, Keys, SourceFile, file_format
@@ -20,12 +22,22 @@ def _is_event(value: dict[str, Any]) -> bool:
     return "decision_id" in event and ("labels" in event or event.get("msg") == "Decision Log")
 
 
-def _fits(file: InputFile) -> bool:
+def _has_events(file: InputFile) -> bool:
+    return any(map(_is_event, file.objects))
+
+
+def _is_of_a_server(file: InputFile) -> bool:
+    return any({"level", "msg"} <= value.keys() for value in file.objects[:1])
+
+
+def _claim(files: Sequence[InputFile]) -> list[InputFile]:
     """A server may log much else before its first decision."""
-    is_server = any({"level", "msg"} <= value.keys() for value in file.objects[:1])
-    return any(map(_is_event, file.objects)) or (
-        is_server and "openpolicyagent.org/decision_logs" in file.text
-    )
+    return [
+        file
+        for file in files
+        if file.fits("opa", _has_events)
+        or (file.fits("server", _is_of_a_server) and "openpolicyagent.org/decision_logs" in file.text)
+    ]
 
 
 class _Log(SourceFile):
@@ -98,4 +110,4 @@ class _Log(SourceFile):
         )
 
 
-FORMAT = file_format("opa", "OPA decision logs", _fits, _Log)
+FORMAT = replace(file_format("opa", "OPA decision logs", _has_events, _Log), claim=_claim)

@@ -7,6 +7,7 @@ import csv
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from explorer.errors import ArgumentError, InputError
@@ -102,20 +103,24 @@ def _as_ours(file: InputFile) -> InputFile | None:
 
 def take(files: Sequence[InputFile], reading: Reading) -> list[InputFile]:
     """Reads those that it can, and gives them. Only reading a table shows whether it has a column."""
-    taken = []
-    for file in files if reading.columns else (file for file in files if file.foreign):
-        if reading.columns and (grid := _chosen(file, reading.columns)):
-            from explorer.records.own_tables.graph import TableGraph
-            from explorer.records.own_tables.table import Table
+    candidates = files if reading.columns else (file for file in files if file.foreign)
+    return [
+        file for file in candidates if reading.recall_files("table", [file], partial(_take, file, reading))
+    ]
 
-            table = Table(grid, reading.columns)
-            reading.graphs += [TableGraph(file.path.stem, table)] * bool(table.size)
-            reading.problems += grid.problems
-            taken.append(file)
-        elif file.foreign in (PARQUET, WORKBOOK) and (ours := _as_ours(file)):
-            tables.FORMAT.read([ours], reading)
-            taken.append(file)
-    return taken
+
+def _take(file: InputFile, reading: Reading) -> bool:
+    if reading.columns and (grid := _chosen(file, reading.columns)):
+        from explorer.records.own_tables.graph import TableGraph
+        from explorer.records.own_tables.table import Table
+
+        table = Table(grid, reading.columns)
+        reading.graphs += [TableGraph(file.path.stem, table)] * bool(table.size)
+        reading.problems += grid.problems
+        return True
+    if ours := file.foreign in (PARQUET, WORKBOOK) and _as_ours(file):
+        tables.FORMAT.read([ours], reading)
+    return bool(ours)
 
 
 def _parts(case: Case, file: CaseFile) -> list[Part]:

@@ -81,4 +81,4 @@ def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", value) if "operationName" in value else None
 
 
-FORMAT = trace_format("jaeger", "Jaeger", KEYS, fits, pooled(spans))
+FORMAT = trace_format("jaeger", "Jaeger", KEYS, fits, pooled(spans, by_line=True))

@@ -8,8 +8,9 @@ from explorer.inputs.values import as_list, first, mapping, objects, text, word
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind, Trace
+from .pools import gathered, pooled_traces
 from .source import TraceFile
-from .trace_format import pooled, trace_format
+from .trace_format import trace_format
 
 _KINDS: dict[str | None, StepKind] = {"llm": "model", "tool": "tool", "retriever": "step"}
 _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
@@ -39,6 +40,7 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterable[Trace]:
     runs = {source.name: _runs(source) for source in sources}
     posted = {run_id: run for each in runs.values() for run_id, (_, run) in each.items() if "run_type" in run}
     for source in sources:
+        source.tie([FORMAT.name])
         for run_id, (_, patch) in [*runs[source.name].items()]:
             if "run_type" not in patch and run_id in posted:
                 _merge(posted[run_id], patch)
@@ -50,7 +52,7 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterable[Trace]:
         for run_id, (line, run) in runs.pop(source.name).items():
             yield _span(source, line, word(run.get("trace_id")) or traces[run_id], run_id, run)
 
-    return pooled(spans)(sources, reading)
+    return pooled_traces(lambda source: gathered(spans(source)), sources, reading)
 
 
 def _merge(run: dict[str, Any], later: dict[str, Any]) -> None:

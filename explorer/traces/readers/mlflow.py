@@ -39,4 +39,4 @@ def spans(source: TraceFile) -> Iterator[Span]:
                 yield span
 
 
-FORMAT = trace_format("mlflow", "MLflow traces", KEYS, fits, pooled(spans))
+FORMAT = trace_format("mlflow", "MLflow traces", KEYS, fits, pooled(spans, by_line=True))

@@ -207,4 +207,4 @@ def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     )
 
 
-FORMAT = trace_format("otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans))
+FORMAT = trace_format("otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans, by_line=True))

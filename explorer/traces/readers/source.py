@@ -8,7 +8,9 @@ from typing import Any
 
 from explorer.errors import ArgumentError
 from explorer.inputs import BadItem, InputFile, Item, Keys, Reading, SourceFile
+from explorer.inputs.reader import Remark
 from explorer.inputs.values import number, parsed, text, word, words
+from explorer.model import Problem
 from explorer.phrases import clip, count, listing
 from explorer.times import EPOCH
 from explorer.traces.steps import Declaration
@@ -25,7 +27,6 @@ class TraceFile(SourceFile):
     def __init__(self, file: InputFile, reading: Reading, keys: Keys) -> None:
         super().__init__(file, reading)
         self._keys = keys
-        self._remarks: dict[tuple[str, str, bool], list[int | None]] = {}
         self.is_used = False
         """It adds to the traces of other files, and needs none of its own."""
 
@@ -34,7 +35,12 @@ class TraceFile(SourceFile):
 
     def remark(self, line: int | None, noun: str, remark: str, *, harmless: bool = False) -> None:
         """Something that may hold for many spans. It is reported once, with a count and its first line."""
-        self._remarks.setdefault((noun, remark, harmless), []).append(line)
+        self.reading.remarks.append((Remark(self.name, noun, remark, harmless), line))
+
+    def tie(self, names: Iterable[str | None] = ()) -> None:
+        """Say by which names its runs may be joined to those of other files."""
+        if selection := self.reading.selection:
+            selection.ties.setdefault(self.name, set()).update(name or "" for name in names)
 
     def not_understood(self, line: int | None, kind: str, noun: str = "item") -> None:
         remark = (
@@ -42,11 +48,6 @@ class TraceFile(SourceFile):
             "counted. A call needs a known type and a name."
         )
         self.remark(line, noun, remark)
-
-    def report_remarks(self) -> None:
-        for (noun, remark, harmless), lines in self._remarks.items():
-            self.problem(lines[0], f"{count(len(lines), noun)}: {remark}", harmless=harmless)
-        self._remarks.clear()
 
     def items(
         self,
@@ -121,6 +122,16 @@ class TraceFile(SourceFile):
             remark = f"`{key}` falls in 1970, so it may be in a larger unit than the format's. Check it."
             self.remark(line, "time", remark, harmless=True)
         return int(time) or None
+
+
+def report_remarks(reading: Reading) -> None:
+    lines: dict[Remark, list[int | None]] = {}
+    for remark, line in reading.remarks:
+        lines.setdefault(remark, []).append(line)
+    for remark, found in lines.items():
+        message = f"{count(len(found), remark.noun)}: {remark.text}"
+        reading.problems.append(Problem(remark.file, found[0], message, remark.harmless))
+    reading.remarks.clear()
 
 
 def lines_of(item: Item, keys: Iterable[str], parts: int, repeats: int = 1) -> list[int]:

@@ -5,7 +5,7 @@
 - A call that waited for a person is run in a new trace, under the same call id.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from explorer.inputs.values import text
 from explorer.traces.messages import messages_in, requested_calls, role_of, said_in
@@ -14,15 +14,21 @@ from explorer.traces.vocabularies import conventions
 from .span import Span
 
 Recording = tuple[str, list[Span]]
+Ends = tuple[list[Hashable], list[Hashable]]
+"""The calls that a trace takes up, and those that it leaves open."""
 
 
-def joined(recordings: Sequence[Recording]) -> list[Recording]:
-    """Each under the id of its first part."""
-    bare = {
-        number
-        for number, (_, spans) in enumerate(recordings)
-        if all(span.step.kind in ("model", "transport") for span in spans)
-    }
+def ends_of(spans: Sequence[Span]) -> Ends:
+    return _calls_in_prompts(spans) if _is_bare(spans) else _waiting_calls(spans)
+
+
+def _is_bare(spans: Sequence[Span]) -> bool:
+    return all(span.step.kind in ("model", "transport") for span in spans)
+
+
+def joined(recordings: Sequence[Recording], ends: Callable[[Sequence[Span]], Ends]) -> list[Recording]:
+    """Each under the id of its first part. `ends` gives what `ends_of` does."""
+    bare = {number for number, (_, spans) in enumerate(recordings) if _is_bare(spans)}
     waits = any(span.step.status in (WAITING, INTERRUPTED) for _, spans in recordings for span in spans)
     candidates = range(len(recordings)) if waits else bare
     open_ends: dict[Hashable, int] = {}
@@ -31,7 +37,7 @@ def joined(recordings: Sequence[Recording]) -> list[Recording]:
         candidates, key=lambda n: (min(span.step.start or 0 for span in recordings[n][1]), n)
     ):
         spans = recordings[number][1]
-        takes_up, leaves = _calls_in_prompts(spans) if number in bare else _waiting_calls(spans)
+        takes_up, leaves = ends(spans)
         key = next((key for key in takes_up if key in open_ends), None)
         earlier = None if key is None else open_ends[key] if number in bare else open_ends.pop(key)
         if earlier is None or recordings[earlier][0] == recordings[number][0]:
@@ -52,7 +58,7 @@ def joined(recordings: Sequence[Recording]) -> list[Recording]:
     return [each for number, each in enumerate(recordings) if head.get(number, number) == number]
 
 
-def _calls_in_prompts(spans: Sequence[Span]) -> tuple[list[Hashable], list[Hashable]]:
+def _calls_in_prompts(spans: Sequence[Span]) -> Ends:
     held: list[Hashable] = []
     asked: list[Hashable] = []
     for span in (span for span in spans if span.step.kind == "model"):
@@ -63,7 +69,7 @@ def _calls_in_prompts(spans: Sequence[Span]) -> tuple[list[Hashable], list[Hasha
     return held, asked
 
 
-def _waiting_calls(spans: Sequence[Span]) -> tuple[list[Hashable], list[Hashable]]:
+def _waiting_calls(spans: Sequence[Span]) -> Ends:
     def keys(*, waiting: bool) -> Iterator[tuple[str, str, str]]:
         for span in spans:
             if (

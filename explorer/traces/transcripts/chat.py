@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.inputs import Keys
+from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
 from explorer.traces.calls.recorded import SETTINGS
 from explorer.traces.messages import is_item, role_of, undressed
@@ -51,17 +52,26 @@ def _is_message(written: dict[str, Any]) -> bool:
     return is_item(value)
 
 
-def traces(source: TraceFile) -> Iterator[Trace]:
-    loose = []
+_Parsed = tuple[list[Trace], list[Utterance]]
+"""The conversations of a file, and the messages that stand outside any."""
+
+
+def _conversations(source: TraceFile, earlier: _Parsed | None) -> _Parsed:
+    held, loose = ([*earlier[0]], [*earlier[1]]) if earlier else ([], [])
     for item in source.items(fits, "a message with a `role`, or a record with `messages`"):
         if _is_message(item.value):
             loose.append(entry_of(source, item.line, item.value))
         else:
             found = source.objects(item.line, "messages", first(item.value, "traj", "messages"))
             lines = lines_of(item, ("role",), len(found))
-            yield _trace(
-                source, item.value, [entry_of(source, *each) for each in zip(lines, found, strict=True)]
-            )
+            entries = [entry_of(source, *each) for each in zip(lines, found, strict=True)]
+            held.append(_trace(source, item.value, entries))
+    return held, loose
+
+
+def traces(source: TraceFile) -> Iterator[Trace]:
+    held, loose = read_on(source, _conversations, _conversations)
+    yield from held
     # Several bare lists in one file arrive as one run of messages. A system prompt starts the next.
     start = 0
     for index in range(1, len(loose) + 1):

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
+from msgspec.structs import replace
+
 from explorer.inputs import InputFile, Item, Keys, Reading
+from explorer.inputs.stretches import read_on
 from explorer.inputs.values import mapping, objects, word
 from explorer.traces.messages import looks_like_a_call, said_in
 from explorer.traces.readers.source import TraceFile
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
 from .talk import Talk, Utterance, said
-from .walk import trace_of
+from .walk import recalled_trace
 
 KEYS = Keys(
     "type message uuid parentUuid sessionId agentId isSidechain isMeta timestamp toolUseResult leafUuid "
@@ -34,11 +38,11 @@ _BESIDE = re.compile(r"/(?:tool-results|memory)/|/agent-[^/]*\.meta\.json$|/sess
 
 @dataclass(eq=False)
 class _Thread:
-    """A session, or one of its sub-agents, while the files are read."""
+    """What one file holds of a session, or of one of its sub-agents."""
 
-    talk: Talk
-    session: str | None
     agent_id: str | None
+    session: str | None = None
+    entries: list[Utterance] = field(default_factory=list)
     lines: dict[str, Utterance] = field(default_factory=dict)
     """By `uuid`."""
     started: dict[str | None, dict[str, Any]] = field(default_factory=dict)
@@ -48,7 +52,15 @@ class _Thread:
 
     @property
     def prompt(self) -> str | None:
-        return said_in(self.talk.entries[0].message)
+        return said_in(self.entries[0].message)
+
+    def copy(self) -> "_Thread":
+        held = self.entries.copy(), self.lines.copy(), self.started.copy(), self.named.copy()
+        return _Thread(self.agent_id, self.session, *held)
+
+
+_Parsed = tuple[dict[str | None, _Thread], dict[str | None, str | None]]
+"""The threads of a file, and to which each line of a side chain belongs."""
 
 
 def fits(value: dict[str, Any]) -> bool:
@@ -64,9 +76,9 @@ def _is_line(value: dict[str, Any]) -> bool:
     return type(value.get("type")) is str and not _OWN_IDS.isdisjoint(value)
 
 
-def _threads(source: TraceFile) -> list[_Thread]:
-    threads: dict[str | None, _Thread] = {}
-    chains: dict[str | None, str | None] = {}
+def _threads(source: TraceFile, before: _Parsed | None) -> _Parsed:
+    threads = {key: thread.copy() for key, thread in before[0].items()} if before else {}
+    chains = before[1].copy() if before else {}
     for item in source.items(_is_line, "a line of a Claude Code session, with a `type` and a `sessionId`"):
         value = item.value
         uuid, key = word(value.get("uuid")), word(value.get("parent_tool_use_id"))
@@ -78,7 +90,7 @@ def _threads(source: TraceFile) -> list[_Thread]:
         if (entry := _entry(source, item)) is None:
             continue
         if (thread := threads.get(key)) is None:
-            thread = threads[key] = _Thread(Talk(source, [], "Claude Code", dict(_LACKS)), None, key)
+            thread = threads[key] = _Thread(key)
         thread.session = word(value.get("sessionId")) or thread.session
         if uuid and (earlier := thread.lines.setdefault(uuid, entry)) is not entry:
             same = earlier.message.get("content") == entry.message.get("content")
@@ -90,14 +102,22 @@ def _threads(source: TraceFile) -> list[_Thread]:
             source.remark(item.line, "line", remark, harmless=same)
             if same:
                 continue
-        thread.talk.entries.append(entry)
+        thread.entries.append(entry)
         _note_calls(thread, entry, value.get("toolUseResult"))
-    if source.skipped:
-        for thread in threads.values():
-            thread.talk.preamble[MISSING] = "some lines of the session could not be read"
-    elif not threads:
+    return threads, chains
+
+
+def _talks(source: TraceFile) -> Iterator[tuple[_Thread, Talk]]:
+    threads, _ = read_on(source, _threads, _threads)
+    lacks = {MISSING: "some lines of the session could not be read"} if source.skipped else _LACKS
+    if not (threads or source.skipped):
         source.remark(None, "session", "it holds no message, only bookkeeping.", harmless=True)
-    return list(threads.values())
+    source.tie()
+    for thread in threads.values():
+        source.tie(
+            chain([thread.session, thread.agent_id or thread.session], thread.named.values(), thread.lines)
+        )
+        yield thread, Talk(source, thread.entries, "Claude Code", dict(lacks))
 
 
 def _entry(source: TraceFile, item: Item) -> Utterance | None:
@@ -145,25 +165,28 @@ def _note_calls(thread: _Thread, entry: Utterance, told: Any) -> None:
                 entry.outcome = REFUSED
 
 
-def _mark_copies(sessions: list[_Thread]) -> None:
+def _mark_copies(talks: dict[_Thread, Talk]) -> None:
     """A resumed or forked session starts with the lines of the one before it."""
     seen: set[str] = set()
-    for thread in sorted(sessions, key=lambda thread: thread.talk.entries[-1].time or 0):
+    sessions = (thread for thread in talks if not thread.agent_id)
+    for thread in sorted(sessions, key=lambda thread: thread.entries[-1].time or 0):
         shared = seen.intersection(thread.lines)
         if 0 < len(shared) < len(thread.lines):
-            for uuid in shared:
-                thread.lines[uuid].copied = True
+            copies = {id(thread.lines[uuid]) for uuid in shared}
+            talks[thread].entries = [
+                replace(e, copied=True) if id(e) in copies else e for e in thread.entries
+            ]
             remark = (
                 f"its first {len(shared):,} messages are another session's, where their calls are counted."
             )
-            thread.talk.source.remark(None, "session", remark, harmless=True)
+            talks[thread].source.remark(None, "session", remark, harmless=True)
         seen.update(thread.lines)
 
 
-def _adopt(threads: list[_Thread]) -> set[_Thread]:
+def _adopt(talks: dict[_Thread, Talk]) -> set[_Thread]:
     """Gives each call its sub-agent: the one that its result names, or else the one with its prompt."""
     known: dict[tuple[str | None, str | None], list[_Thread]] = {}
-    for each in reversed([thread for thread in threads if thread.agent_id]):
+    for each in reversed([thread for thread in talks if thread.agent_id]):
         for key in ((each.session, each.agent_id), (None, each.agent_id), (each.session, each.prompt)):
             known.setdefault(key, []).append(each)
     adopted: set[_Thread] = set()
@@ -176,37 +199,38 @@ def _adopt(threads: list[_Thread]) -> set[_Thread]:
                     return child
         return None
 
-    for thread in threads:
-        counted = (
-            block for e in thread.talk.entries if not e.copied for block in objects(e.message["content"])
-        )
-        own = {word(block.get("id")) for block in counted} if thread.started or thread.named else set()
+    for thread, talk in talks.items():
+        if not (thread.started or thread.named):
+            continue
+        counted = (block for e in talk.entries if not e.copied for block in objects(e.message["content"]))
+        own = {word(block.get("id")) for block in counted}
         for call_id in filter(own.__contains__, dict.fromkeys([*thread.named, *thread.started])):
             given, agent_id = thread.started.get(call_id, {}), thread.named.get(call_id)
             names = [agent_id] if agent_id else [call_id, word(given.get("prompt")) or ""]
-            child = take(thread, *((thread.session, name) for name in names), (None, agent_id))
+            keys = [(thread.session, name) for name in names]
+            child = take(thread, *keys, *[(None, agent_id)] * bool(agent_id))
             if child is None and (agent_id is None or given.get("resume") or (None, agent_id) in known):
                 continue
             if child is None:
                 remark = "its file is not here, so its own calls are missing. Open the session's folder too."
-                thread.talk.source.remark(None, "sub-agent", remark, harmless=True)
-            talk = child.talk if child else Talk(thread.talk.source)
-            talk.agent = word(given.get("subagent_type")) or "general-purpose"
-            thread.talk.children[call_id] = [talk]
+                talk.source.remark(None, "sub-agent", remark, harmless=True)
+            started = talks[child] if child else Talk(talk.source)
+            started.agent = word(given.get("subagent_type")) or "general-purpose"
+            talk.children[call_id] = [started]
     return adopted
 
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
-    threads = [thread for source in sources for thread in _threads(source)]
-    _mark_copies([thread for thread in threads if not thread.agent_id])
-    adopted = _adopt(threads)
-    for thread in threads:
+    talks = {thread: talk for source in sources for thread, talk in _talks(source)}
+    _mark_copies(talks)
+    adopted = _adopt(talks)
+    for thread, talk in talks.items():
         if thread not in adopted:
             if thread.agent_id:
                 remark = "no call in these files started it, so it is shown as a run of its own."
-                thread.talk.source.remark(None, "sub-agent", remark, harmless=True)
+                talk.source.remark(None, "sub-agent", remark, harmless=True)
             name = f"agent-{thread.agent_id}" if thread.agent_id else thread.session
-            yield trace_of(thread.talk, name or thread.talk.source.path.stem)
+            yield recalled_trace(talk, name or talk.source.path.stem)
 
 
 def _beside(sessions: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:

@@ -1,18 +1,24 @@
 """Codex rollouts: one file for each thread, of Responses items among events that repeat them."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from explorer.inputs import Item, Keys, Reading
+from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, parsed, word
 from explorer.traces.messages import exit_code_in, is_item, looks_like_a_call, result_text, role_of, said_in
 from explorer.traces.readers.source import TraceFile
 from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
 from .talk import Talk, Utterance, said
-from .walk import trace_of
+from .walk import recalled_trace
 
 KEYS = Keys(
     "timestamp type",
@@ -30,7 +36,9 @@ _DID_NOT_RUN = re.compile(
 
 @dataclass(eq=False)
 class _Thread:
-    talk: Talk
+    entries: list[Utterance] = field(default_factory=list)
+    agent: str = "Codex"
+    lacks: str | None = None
     id: str | None = None
     parent: str | None = None
     origin: str | None = None
@@ -44,6 +52,10 @@ class _Thread:
     spawned: dict[str | None, str] = field(default_factory=dict)
     """The thread that each call started."""
 
+    def copy(self) -> "_Thread":
+        held = {name: copy(getattr(self, name)) for name in ("entries", "names", "failed", "spawned")}
+        return dataclasses.replace(self, **held)
+
 
 def fits(value: dict[str, Any]) -> bool:
     return (value.get("type") in _KINDS and type(value.get("payload")) is dict) or value.get(
@@ -52,8 +64,20 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def _thread(source: TraceFile) -> _Thread:
-    thread = _Thread(Talk(source, agent="Codex"))
     is_early = not any("payload" in KEYS.respell(value) for value in source.input.objects)
+    thread: _Thread = read_on(source, partial(_read_lines, is_early), (_read_lines, is_early)).copy()
+    for place, entry in enumerate(thread.entries):
+        if role_of(entry.message).endswith("_output"):
+            thread.entries[place] = judged = copy(entry)
+            _judge(thread, judged)
+    if source.skipped:
+        thread.lacks = "some lines of the rollout could not be read"
+    source.tie(filter(None, [thread.id, thread.parent, thread.origin, *thread.spawned.values()]))
+    return thread
+
+
+def _read_lines(is_early: bool, source: TraceFile, earlier: _Thread | None) -> _Thread:
+    thread = earlier.copy() if earlier else _Thread()
     for item in source.items(
         lambda value: is_early or ("payload" in value and "type" in value),
         "a line of a Codex rollout, with a `payload`",
@@ -73,16 +97,11 @@ def _thread(source: TraceFile) -> _Thread:
             _note(thread, payload)
         elif kind == "compacted":
             summary = {"type": "compaction", "summary": payload.get("message")}
-            thread.talk.entries.append(Utterance(item.line, summary, item.text))
+            thread.entries.append(Utterance(item.line, summary, item.text))
         elif kind == "response_item":
-            _add(thread, item, payload)
+            _add(source, thread, item, payload)
         elif kind and looks_like_a_call(kind):
             source.not_understood(item.line, kind)
-    for entry in thread.talk.entries:
-        if role_of(entry.message).endswith("_output"):
-            _judge(thread, entry)
-    if source.skipped:
-        thread.talk.preamble[MISSING] = "some lines of the rollout could not be read"
     return thread
 
 
@@ -90,16 +109,16 @@ def _begin(thread: _Thread, item: Item, meta: dict[str, Any]) -> None:
     spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
     thread.id, thread.parent = word(meta.get("id")), word(spawn.get("parent_thread_id"))
     thread.origin = word(meta.get("forked_from_id")) or thread.parent
-    thread.talk.agent = word(first(spawn | meta, "agent_nickname", "agent_role")) or "Codex"
+    thread.agent = word(first(spawn | meta, "agent_nickname", "agent_role")) or "Codex"
     given = meta.get("base_instructions")
     if instructions := word(mapping(given).get("text") or given):
-        thread.talk.entries.append(Utterance(item.line, said("system", instructions), item.text))
+        thread.entries.append(Utterance(item.line, said("system", instructions), item.text))
     else:
-        thread.talk.preamble[MISSING] = "this version of Codex does not save its instructions"
+        thread.lacks = "this version of Codex does not save its instructions"
 
 
 def _note(thread: _Thread, event: dict[str, Any]) -> None:
-    call_id, entries = word(event.get("call_id")), thread.talk.entries
+    call_id, entries = word(event.get("call_id")), thread.entries
     if type(code := event.get("exit_code")) is int:
         thread.failed[call_id] = code != 0
     elif type(event.get("success")) is bool:
@@ -109,26 +128,26 @@ def _note(thread: _Thread, event: dict[str, Any]) -> None:
     elif child := word(event.get("new_thread_id")):
         thread.spawned[call_id] = child
     elif event.get("type") == "token_count":
-        spoke = next((entry for entry in reversed(entries[-200:]) if entry.reply), None)
-        if spoke and (usage := mapping(event.get("info")).get("last_token_usage")):
-            spoke.message = spoke.message | {"usage": usage}
+        spoke = next((n for n in range(len(entries))[:-201:-1] if entries[n].reply), None)
+        if spoke is not None and (usage := mapping(event.get("info")).get("last_token_usage")):
+            entries[spoke] = replace(entries[spoke], message=entries[spoke].message | {"usage": usage})
 
 
-def _add(thread: _Thread, item: Item, payload: dict[str, Any]) -> None:
-    source, role = thread.talk.source, role_of(payload)
+def _add(source: TraceFile, thread: _Thread, item: Item, payload: dict[str, Any]) -> None:
+    role = role_of(payload)
     if "role" not in payload and not is_item(payload):
         return
     entry = Utterance(
         item.line, payload, item.text, source.time(item.line, "timestamp", item.value.get("timestamp"))
     )
     if role in ("assistant", "reasoning") or role.endswith("_call"):
-        thread.reply = entry.reply = thread.reply or str(len(thread.talk.entries))
+        thread.reply = entry.reply = thread.reply or str(len(thread.entries))
         entry.model = thread.model
         thread.names[word(payload.get("call_id"))] = word(payload.get("name"))
     else:
         thread.reply = None
         entry.injected = role == "user" and bool(_INJECTED.match(said_in(payload) or ""))
-    thread.talk.entries.append(entry)
+    thread.entries.append(entry)
 
 
 def _judge(thread: _Thread, entry: Utterance) -> None:
@@ -150,45 +169,43 @@ def _judge(thread: _Thread, entry: Utterance) -> None:
         entry.failed = thread.failed.get(call_id, False)
 
 
-def _mark_copies(thread: _Thread, earlier: _Thread) -> None:
+def _without_copies(thread: _Thread, earlier: _Thread) -> _Thread:
     """A fork starts with the history of its origin."""
-    last = max(
-        (
-            n
-            for n, e in enumerate(thread.talk.entries)
-            if (c := word(e.message.get("call_id"))) and c in earlier.names
-        ),
-        default=-1,
+    calls = (word(entry.message.get("call_id")) for entry in thread.entries)
+    copies = max((n for n, call in enumerate(calls, 1) if call and call in earlier.names), default=0)
+    return dataclasses.replace(
+        thread,
+        entries=[replace(entry, copied=True) for entry in thread.entries[:copies]] + thread.entries[copies:],
+        spawned={call: child for call, child in thread.spawned.items() if call not in earlier.names},
     )
-    for entry in thread.talk.entries[: last + 1]:
-        entry.copied = True
-    for call_id in earlier.names:
-        thread.spawned.pop(call_id, None)
 
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
-    threads = list(map(_thread, sources))
-    by_id = {thread.id: thread for thread in threads if thread.id}
-    for thread in threads:
-        if (origin := by_id.get(thread.origin or "")) and origin is not thread:
-            _mark_copies(thread, origin)
+    threads = {each: reading.recall_files("thread", [each.input], partial(_thread, each)) for each in sources}
+    origins = {thread.id: thread for thread in threads.values() if thread.id}
+    talks: dict[_Thread, Talk] = {}
+    for source, thread in threads.items():
+        origin = origins.get(thread.origin or "", thread)
+        own = thread if origin is thread else _without_copies(thread, origin)
+        talks[own] = Talk(source, own.entries, own.agent, {MISSING: own.lacks} if own.lacks else {})
+    by_id = {thread.id: talk for thread, talk in talks.items() if thread.id}
     free = dict(by_id)
     adopted = set()
-    for thread in threads:
+    for thread, talk in talks.items():
         for call_id, name in thread.spawned.items():
             if child := free.pop(name, None) if name != thread.id else None:
                 adopted.add(child)
             else:
                 remark = "its rollout is not here, so its own calls are missing. Open that file too."
-                thread.talk.source.remark(None, "sub-agent", remark, harmless=True)
-            thread.talk.children[call_id] = [child.talk if child else Talk(thread.talk.source)]
-    for thread in threads:
-        if thread not in adopted and (parent := by_id.get(thread.parent or "")) and parent is not thread:
-            parent.talk.children.setdefault(None, []).append(thread.talk)
-            adopted.add(thread)
-    for thread in threads:
-        if thread not in adopted and thread.talk.entries:
-            yield trace_of(thread.talk, thread.id or thread.talk.source.path.stem)
+                talk.source.remark(None, "sub-agent", remark, harmless=True)
+            talk.children[call_id] = [child or Talk(talk.source)]
+    for thread, talk in talks.items():
+        if talk not in adopted and (parent := by_id.get(thread.parent or "")) and parent is not talk:
+            parent.children.setdefault(None, []).append(talk)
+            adopted.add(talk)
+    for thread, talk in talks.items():
+        if talk not in adopted and talk.entries:
+            yield recalled_trace(talk, thread.id or talk.source.path.stem)
 
 
 FORMAT = trace_format("codex", "Codex rollouts", KEYS, fits, _traces)

@@ -42,6 +42,19 @@ def trace_of(talk: Talk, name: str, **known: Any) -> Trace:
     )
 
 
+def recalled_trace(talk: Talk, name: str) -> Trace:
+    """As `trace_of`, or the last reading's if nothing has changed. Each entry must have its `raw` text."""
+    reading, talks = talk.source.reading, [talk]
+    if reading.memory is None:
+        return trace_of(talk, name)
+    inputs = []
+    for each in talks:
+        started = [(call, len(children)) for call, children in each.children.items()]
+        inputs.append((each.source.name, each.agent, each.preamble, each.entries, started))
+        talks += (child for children in each.children.values() for child in children)
+    return reading.recall(("talk", talk.source.name, name), inputs, lambda: trace_of(talk, name))
+
+
 class _Walk:
     def __init__(self, talk: Talk, head: Step | None, steps: dict[str, Step], files: dict[str, None]) -> None:
         self.talk, self.steps, self.files = talk, steps, files
