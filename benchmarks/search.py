@@ -147,12 +147,12 @@ class _Stock(Embedder):
         from sentence_transformers import SentenceTransformer
 
         self.identity = "stock"
-        self._model = SentenceTransformer(DEFAULT_MODEL, local_files_only=True)
+        self._stock = SentenceTransformer(DEFAULT_MODEL, local_files_only=True)
         self._vectors: dict[str, np.ndarray] = {}
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> tuple[np.ndarray, np.ndarray]:
         if new := [text for text in texts if text not in self._vectors]:
-            self._vectors.update(zip(new, self._model.encode(new), strict=True))
+            self._vectors.update(zip(new, self._stock.encode(new), strict=True))
         return np.array([self._vectors[text] for text in texts]), np.zeros(len(texts), bool)
 
 
@@ -180,13 +180,13 @@ def _building_and_accuracy(train: Labelled, test: Labelled) -> Iterator[Row]:
         f"{encoding:.1f} s, stock encode alone; top-1 {top_by_stock:.4f} with its vectors",
         f"{building:.1f} s ({embedder_for(DEFAULT_MODEL).precision}): "
         f"{encoding / building:.1f} times faster; top-1 {top:.4f}",
-        "1.5 times faster, losing at most 0.003 of top-1",
-        encoding >= 1.5 * building and top_by_stock - top <= 0.003,
+        "2 times faster, losing at most 0.003 of top-1",
+        encoding >= 2 * building and top_by_stock - top <= 0.003,
     )
     yield (
         f"First hit right on Banking77, {len(test):,} queries",
         f"{plain:.4f}, the nearest question alone",
         f"{top:.4f}",
-        "at least 0.93; aim for 0.94",
-        top >= 0.93,
+        "at least 0.94",
+        top >= 0.94,
     )

@@ -139,7 +139,7 @@ class StoredGraph(RecordGraph):
                 earlier[line.node_id] = line.decision
 
     def mentions(self) -> Iterator[str]:
-        return ("\n".join(self._shelf.node_at(row).remarks()) for row in self._run.rows)
+        return ("\n".join(self._shelf.node_at(row).remarks()) for row in self._run.ids.values())
 
     def rows(self) -> Iterator[DecisionRow]:
         earlier: dict[str, str] = {}

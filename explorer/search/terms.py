@@ -97,7 +97,7 @@ class Searchable:
 
     @cached_property
     def _days(self) -> tuple[np.ndarray, list[str]]:
-        times = pd.Series(pd.DatetimeIndex(pd.Index(self._times, dtype="datetime64[us, UTC]")))
+        times = pd.to_datetime(pd.Series(self._times), utc=True)
         codes, days = pd.factorize(times.dt.floor("D"))
         return codes, [f" {d.day} {_MONTHS[d.month - 1]} {d.year} {d.date().isoformat()} " for d in days]
 

@@ -213,7 +213,7 @@ def test_another_cases_rows_are_never_hits_and_its_index_spoils_no_open_search(h
 def test_the_indexes_of_an_earlier_release_are_deleted(home):
     (home / "index" / "v2" / "model").mkdir(parents=True)
     find(home, USUAL, "100 what?")
-    assert [path.name for path in (home / "index").iterdir()] == ["v3"]
+    assert [path.name for path in (home / "index").iterdir()] == ["v4"]
 
 
 @pytest.mark.usefixtures("approximate")
