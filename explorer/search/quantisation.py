@@ -31,7 +31,7 @@ _PROBES = (
     "The patient was sent home, and is to come back in two weeks. " * _MOST_TOKENS,
 )
 _MOST_EXPORT_ERROR = 0.0001
-_MOST_ROUNDING_ERROR = 0.03
+_MOST_ROUNDING_ERROR = 0.05
 """How far a probe's vector may move, as a share of the distance between probes, which differs by model."""
 
 

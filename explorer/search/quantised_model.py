@@ -9,7 +9,7 @@ import numpy as np
 
 from .published_model import Prompts
 
-_BATCH_TOKENS = 384
+_BATCH_TOKENS = 256
 """Small enough for a batch's activations to stay in the cache of one core."""
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,7 @@ class Searchable:
 
     @cached_property
     def _days(self) -> tuple[np.ndarray, list[str]]:
-        times = pd.to_datetime(pd.Series(self._times), utc=True)
+        times = pd.to_datetime(pd.Series(cast(Any, self._times)), utc=True)
         codes, days = pd.factorize(times.dt.floor("D"))
         return codes, [f" {d.day} {_MONTHS[d.month - 1]} {d.year} {d.date().isoformat()} " for d in days]
 
