@@ -27,6 +27,7 @@ SLOW = (
     *("browser/", "server/test_deep_links", "model/test_every_case", "formats/test_damage"),
     *("project/test_container", "project/test_manual", "project/test_packaging", "inputs/test_limits"),
     *("providers/", "search/test_precedents", "search/test_quality", "ui/test_precedents"),
+    "search/test_embedder",
     *("cli/test_commands.py::test_queries_come_from_a_file", "drift/test_sweep.py::test_a_cluster"),
     "drift/test_model_calls.py::test_a_cluster",
 )

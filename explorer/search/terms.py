@@ -9,7 +9,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, cast
@@ -97,7 +97,7 @@ class Searchable:
 
     @cached_property
     def _days(self) -> tuple[np.ndarray, list[str]]:
-        times = pd.to_datetime(pd.Series(cast(Any, self._times)), utc=True)
+        times = pd.Series(cast(Any, self._times), dtype=pd.DatetimeTZDtype("us", UTC))
         codes, days = pd.factorize(times.dt.floor("D"))
         return codes, [f" {d.day} {_MONTHS[d.month - 1]} {d.year} {d.date().isoformat()} " for d in days]
 

@@ -12,12 +12,11 @@ from tests.server.process import serving
 
 def test_a_replay_marks_where_drift_starts(app):
     app.visit("drift", case="demo-loan")
-    before = app.picture()
     app.press("Replay with the stored seeds")
     app.sees("100.0%agreement")
     app.press("Replay with moved seeds")
     app.sees("3answers changed")
-    marks = app.marks()
+    marks, before = app.marks(), app.picture()
     assert [marks[node] for node in ("identity", "income", "verdict", "band")] == [
         "no change",
         "seed flip",

@@ -62,6 +62,31 @@ def test_a_served_log_is_followed_without_a_restart(visitor, home, tmp_path):
         app = visitor(server)
         app.visit()
         log.write_text(claims(range(6)) + claims([6])[:50])
-        app.reload()
+        app.sees("The files have changed on disk")
         app.press("Read them again")
         app.sees("2added0changed0removed")
+
+
+def test_what_two_reviewers_were_told_is_saved_outlasts_growth_and_a_kill(visitor, home, tmp_path, run):
+    log = write_files(tmp_path / "logs", {"log.jsonl": claims(range(4))}) / "log.jsonl"
+    saved = []
+    with serving(home, log) as server:
+        reviewers = {name: visitor(server) for name in ("Ana", "Bo")}
+        for name, app in reviewers.items():
+            app.visit("audit", graph="claim-1", node="verdict", view="review")
+            app.type("Your name", name)
+        for number in range(4, 7):
+            with log.open("a") as file:
+                file.write(claims([number]))
+            # One moves to each new version, and the other stays in the one before.
+            reviewers["Ana"].press("Read them again")
+            for name, app in reviewers.items():
+                app.page.get_by_role("textbox", name="Note").fill(f"{name} {number}")
+                app.press("Flag")
+                app.sees("Saved as entry")
+                saved.append(f"{name} {number}")
+        app.page.get_by_role("textbox", name="Note").fill("Under way")
+        app.button("Flag").click()
+        server.process.kill()
+    entries = run("review", log, "--json").json["entries"]
+    assert [entry["note"] for entry in entries if entry["note"] != "Under way"] == saved

@@ -8,7 +8,6 @@ from explorer import search_precedents
 from explorer.errors import ArgumentError, ModelUnavailableError
 from explorer.model import Ref
 from explorer.search.corpus import Filters
-from explorer.search.embedder import DEFAULT_MODEL, Embedder, embedder_for
 from explorer.search.precedents import PrecedentSearch
 from explorer.search.similar_cases import decided_otherwise
 from tests.builders.records import case_of, record
@@ -121,16 +120,6 @@ def test_answers_are_found_too_whether_labels_or_free_text():
     assert tuple(search_precedents(case, query, 1)[0].choice for query in queries) == answers
 
 
-def test_a_model_from_a_folder_works_without_16_bit_arithmetic(tmp_path, monkeypatch):
-    from sentence_transformers import SentenceTransformer
-
-    embedder_for(DEFAULT_MODEL)
-    SentenceTransformer(DEFAULT_MODEL, local_files_only=True).save(str(tmp_path), create_model_card=False)
-    monkeypatch.setattr("torch.cpu.get_capabilities", dict)
-    assert graphs(search_precedents(CASE, "duplicate charge", 1, model=str(tmp_path))) == ["t1"]
-    assert embedder_for(str(tmp_path)).precision == "as published"
-
-
 def test_a_missing_model_points_to_keyword_search(tmp_path):
     with pytest.raises(ModelUnavailableError, match="keyword search"):
         search_precedents(CASE, "vase", model=str(tmp_path / "no" / "model"))
@@ -141,17 +130,10 @@ def test_an_empty_query_is_an_error():
         search_precedents(CASE, " ", keyword=True)
 
 
-@pytest.mark.slow
-def test_a_models_own_prompts_are_put_before_queries_and_documents(tmp_path):
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer(DEFAULT_MODEL, prompts={"query": "query: ", "passage": "passage: "})
-    model.save(str(tmp_path / "prompted"))
-    plain, prompted = embedder_for(DEFAULT_MODEL), Embedder(str(tmp_path / "prompted"))
-    for queries, prompt in ((True, "query: "), (False, "passage: ")):
-        (vector,), _ = prompted.embed(["A refund"], queries=queries)
-        assert (
-            vector @ plain.embed([f"{prompt}A refund"])[0][0]
-            > 0.999
-            > vector @ plain.embed(["A refund"])[0][0]
-        )
+@pytest.mark.parametrize("query", ["T2", '"t2"', "“t2”"])
+def test_a_graphs_id_leads_a_keyword_search(query):
+    case = case_of(*TICKETS, record("y", graph_id="t9", question="t2"))
+    assert [(hit.graph, hit.match) for hit in search_precedents(case, query, keyword=True)] == [
+        ("t2", "graph"),
+        ("t9", "phrase"),
+    ]

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.builders.records import jsonl, record
@@ -30,6 +31,9 @@ def audit(tab, number, runs):
     pages.append(tab.visit("explore", **link))
     assert f"paid {mark}" in pages[-1]
     pages.append(tab.visit("precedents", **link, q="pay the guest"))
+    while "Those by meaning replace them" in pages[-1]:
+        time.sleep(1)
+        pages.append(tab.run())
     assert f"Pay {mark}?" in pages[-1] and "Best first, by meaning" in pages[-1]
     # All of them review and replay the same demo.
     tab.visit("audit", case="demo-loan", graph="monday/application-7731", node="verdict", view="review")

@@ -1,5 +1,6 @@
 import json
 
+from tests.builders import events
 from tests.builders.records import DIAMOND, jsonl, write_files
 
 
@@ -27,3 +28,15 @@ def test_a_large_case_opens_on_an_overview_and_says_what_each_page_leaves_out(ap
     app.sees("Not verified yet", "inspector")
     app.go("Drift")
     app.sees("leaves out the 3,499 others")
+
+
+def test_find_covers_what_is_on_screen(app):
+    app.visit("explore", case="demo-refunds")
+    for query, rows in (("March 3", 6), ("order-1061", 6), ("€189 order-1061 approved", 1)):
+        app.type("Find a decision", query)
+        app.sees(f"{rows} of 354 decisions")
+    app.type("Find a decision", '"cracked water tank"')
+    assert "order-1061" in set(app.all("dataframe")[-1].value["Graph"])
+    app.open({"log.jsonl": events.lines(events.desk())}, "explore")
+    app.type("Find a decision", "Maria")
+    assert app.all("dataframe")[-1].value["Also found in"].str.contains("maria").all()

@@ -57,7 +57,7 @@ def draw(case: Case, graph: Graph, bar: Any, selected: Ref | None, marks: Marks,
 
 def _choose(case: Case, graph: Graph, bar: Any, selected: Ref | None) -> _Near:
     node_types, edge_types = _types(case, graph)
-    with bar:
+    with bar, markup.row(width=200, wrap=False):
         markup.line("Depth")
         depth = fields.number("Depth", "depth", 1, 0, DEEPEST, label_visibility="collapsed")
     with bar.popover("Limit it"):

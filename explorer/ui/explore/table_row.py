@@ -1,5 +1,6 @@
 """A row of a table. It has no edges, so it is drawn with its values and its nearest precedents."""
 
+from collections.abc import Callable
 from typing import Any
 
 from explorer.analysis.fields import text_of
@@ -42,10 +43,20 @@ def _around(case: Case, ref: Ref) -> Graph:
     return Graph(ref.graph, Contents(nodes, tuple(edges)))
 
 
-def draw(case: Case, key: str, graph: Graph, selected: Ref | None, marks: Marks) -> None:
+def draw(
+    case: Case,
+    key: str,
+    graph: Graph,
+    selected: Ref | None,
+    marks: Marks,
+    on_select: Callable[[Ref], None] = visit.select,
+    shows: Callable[[Node], bool] = lambda _: True,
+) -> None:
+    """`shows` says which rows are there. The values of the one in the centre come and go with it."""
+
     def select(ref: Ref | None) -> None:
         if ref and case.has(ref):
-            visit.select(ref)
+            on_select(ref)
 
     centre = selected or Ref(graph.id, next(iter(graph.nodes)))
     drawn = _around(case, centre)
@@ -56,6 +67,7 @@ def draw(case: Case, key: str, graph: Graph, selected: Ref | None, marks: Marks)
         selected,
         select,
         dim=False,
+        shows_node=lambda _, node: shows(node if node.is_decision else case.node(centre)),
         marks=lambda ref: marks(ref) if case.has(ref) else None,
     )
 

@@ -60,7 +60,12 @@ def show(opened: OpenCase) -> None:
         markup.grid(
             ("Question", "Answer", "Because", "To record next time"),
             (
-                (QUESTIONS[name], _verdict(case, name, answer), answer.reason, muted(answer.record_next_time))
+                (
+                    QUESTIONS[name],
+                    _verdict(case, name, answer),
+                    _keyed(answer.reason),
+                    muted(_keyed(answer.record_next_time)),
+                )
                 for name, answer in summary.coverage.items()
             ),
         ),
@@ -68,6 +73,12 @@ def show(opened: OpenCase) -> None:
     with st.expander("Files and their SHA-256"):
         rows = [(file.name, file.format or "not read", file.size, file.sha256) for file in case.files]
         table("files", pd.DataFrame(rows, columns=["File", "Read as", "Bytes", "SHA-256"]))
+
+
+def _keyed(sentence: str | None) -> Html:
+    """A key of a record is written in backticks."""
+    parts = (sentence or "").split("`")
+    return tag("span", *(tag("code", part) if n % 2 else part for n, part in enumerate(parts)))
 
 
 def _verdict(case: Case, name: str, answer: Coverage) -> Html:

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from explorer.review.overlay import NamedMoment
 from explorer.times import describe_day, describe_span, describe_time, format_time, parse_time
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
+from explorer.ui.explore import table_row
 from explorer.ui.widgets import badge, controls, desk, fields, inspector, markup, muted, progress, tag, value
 from explorer.ui.widgets.tables import node_table, table
 from explorer.workspace.library import OpenCase
@@ -73,6 +75,7 @@ def statement(case: Case, moment: datetime, named: NamedMoment | None) -> None:
 
 def decisions(case: Case, moment: datetime, bar: Any) -> None:
     selected, index = visit.selected(case), index_of(case)
+    made = index.table(moment)
 
     def mark(ref: Ref) -> marks.Mark | None:
         node = case.node(ref)
@@ -90,17 +93,24 @@ def decisions(case: Case, moment: datetime, bar: Any) -> None:
         graphs = controls.graph_picker(case)
     left, right = desk.columns()
     with left:
-        canvas.draw(
-            case,
-            "timeline",
-            graphs,
-            selected,
-            selecting(moment),
-            marks=mark,
-            captions=dict.fromkeys(index.unfinished(moment), "(not finished yet)"),
-            shows_node=shows,
-            shows_edge=lambda graph, edge: edge_exists(graph, edge, moment),
-        )
+        if graphs[0].columnar:
+            latest = made.loc[made["Graph"] == graphs[0].id, "Node"].head(1)
+            centre = selected or next((Ref(graphs[0].id, node) for node in latest), None)
+            table_row.draw(
+                case, "timeline", graphs[0], centre, mark, selecting(moment), partial(shows, graphs[0])
+            )
+        else:
+            canvas.draw(
+                case,
+                "timeline",
+                graphs,
+                selected,
+                selecting(moment),
+                marks=mark,
+                captions=dict.fromkeys(index.unfinished(moment), "(not finished yet)"),
+                shows_node=shows,
+                shows_edge=lambda graph, edge: edge_exists(graph, edge, moment),
+            )
     with right:
         if selected:
             node = case.node(selected)
@@ -113,7 +123,7 @@ def decisions(case: Case, moment: datetime, bar: Any) -> None:
         else:
             markup.line("Click a node or a row to see when it was decided.")
         _things_known(case, moment)
-    if len(made := index.table(moment)):
+    if len(made):
         with left:
             markup.section("Decisions made by then, latest first", basis=case.bases)
             node_table("made", made, selected, selecting(moment))
