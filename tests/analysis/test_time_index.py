@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from explorer import changes_between, load, state_at
 from explorer.analysis.time_index import TimeIndex
-from explorer.analysis.time_travel import moments
+from explorer.analysis.time_travel import choice_at, moments
+from explorer.model import Ref
 from tests.builders import events, traces
 from tests.builders.records import agenthood, open_files
 from tests.conftest import DEMOS
@@ -22,7 +23,10 @@ def agrees(case, start, end):
         (row["Graph"], row["Node"]): [row.get(name) for name in ("Answer", "Validity")]
         for row in rows.astype(object).where(rows.notna(), None).to_dict("records")
     }
-    assert shown == {(each.graph, each.id): [each.choice, each.validity] for each in state.decisions}
+    assert shown == {
+        (each.graph, each.id): [choice_at(case.node(Ref(each.graph, each.id)), end), each.validity]
+        for each in state.decisions
+    }
     narrowed = case.only(index.graphs_changed(start, end))
     assert changes_between(narrowed, start, end) == changes_between(case, start, end)
 

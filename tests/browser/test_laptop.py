@@ -44,7 +44,8 @@ def test_arrow_keys_walk_the_graph(app):
     app.visit("explore", **REFUND)
     with app.running():
         app.page.locator(".dx-stage").press("ArrowUp")
-    assert (above := app.parameters["node"]) in ("risk", "cover")
+    above = app.parameters["node"]
+    assert above in ("risk", "cover")
     app.sees(f"{above} in order-1061", ".st-key-inspector")
     app.sees(above, ".dx-spoken")
 

@@ -95,9 +95,9 @@ def decisions(case: Case, moment: datetime, bar: Any) -> None:
     with left:
         if graphs[0].columnar:
             latest = made.loc[made["Graph"] == graphs[0].id, "Node"].head(1)
-            centre = selected or next((Ref(graphs[0].id, node) for node in latest), None)
+            selected = selected or next((Ref(graphs[0].id, node) for node in latest), None)
             table_row.draw(
-                case, "timeline", graphs[0], centre, mark, selecting(moment), partial(shows, graphs[0])
+                case, "timeline", graphs[0], selected, mark, selecting(moment), partial(shows, graphs[0])
             )
         else:
             canvas.draw(
