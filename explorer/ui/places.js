@@ -2,7 +2,7 @@
 // - A page is one entry of the browser's history, however often its address changes, so Back leaves it.
 // - The tab remembers the address at which each page was left, and the navigation returns to it.
 // - A link to a decision opens in the running app, where a plain link would load it again.
-(({ carried, pages }) => {
+(({ carried, pages, heading }) => {
   const STORE = "explorer-places";
   const pageOf = ({ pathname }) => pages.find((page) => pathname.endsWith(`/${page}`)) ?? "open";
   const part = (address, isCarried) => [...new URL(address).searchParams].filter(([name]) => carried.includes(name) === isCarried);
@@ -19,26 +19,38 @@
   }
 
   const replace = history.replaceState.bind(history), push = history.pushState.bind(history);
+  // Streamlit writes the next page's parameters before its path, and they must not land on the page that is left.
+  let next = null;
   const move = (stay) => (state, title, address) => {
-    (stay || pageOf(new URL(address, location)) === pageOf(location) ? replace : push)(state, title, address);
+    const target = new URL(address ?? location, location), here = pageOf(location), stays = pageOf(target) === here;
+    const bound = target.searchParams.get(heading) ?? next ?? here;
+    if (stays && bound !== here) return;
+    next = null;
+    target.searchParams.delete(heading);
+    (stay || stays ? replace : push)(state, title, target);
     remember();
   };
   history.pushState = move(false);
   history.replaceState = move(true);
-  addEventListener("popstate", remember);
+  addEventListener("popstate", () => {
+    next = null;
+    remember();
+  });
   remember();
 
   addEventListener("click", (event) => {
-    const link = event.target.closest?.("a.dx-link, a[data-testid$=NavLink]");
+    const link = event.target.closest?.("a.dx-link, a[data-testid*=Nav]");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     const target = new URL(link.href);
     if (!link.matches(".dx-link")) {
       const own = places()[pageOf(target)];
+      next = pageOf(target);
       if (!own?.length) return;
       target.search = new URLSearchParams([...part(location, true), ...own]);
     }
     event.preventDefault();
     event.stopPropagation();
+    next = null;
     history.pushState({}, "", target);
     // Streamlit shows what the address says when it hears of a move in the history.
     dispatchEvent(new PopStateEvent("popstate"));

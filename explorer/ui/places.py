@@ -8,7 +8,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .shell import PAGES
-from .visit import CARRIED
+from .visit import CARRIED, HEADING
 
 _FOR_THE_PLAIN_FILE = (b"accept-encoding", b"if-none-match", b"if-modified-since", b"range")
 
@@ -17,7 +17,7 @@ class PlaceKeeper:
     def __init__(self, app: ASGIApp) -> None:
         self._app, self._base = app, st.get_option("server.baseUrlPath").strip("/")
         script = files(__package__).joinpath("places.js").read_text(encoding="utf-8")
-        given = json.dumps({"carried": CARRIED, "pages": list(PAGES)})
+        given = json.dumps({"carried": CARRIED, "pages": list(PAGES), "heading": HEADING})
         self._head = f"<script>{script}({given});</script></head>".encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -26,6 +26,8 @@ from .widgets import progress
 
 CARRIED = ("case", "graph", "node", "at", "find", "all", "other", "tour", "ignore", "success")
 """These go with the visitor from page to page. Other parameters belong to one page."""
+HEADING = "heading-for"
+"""Tells `places.js` which page the other parameters are for, while the address still names the one before."""
 
 
 def page_file(name: str) -> Path:
@@ -77,7 +79,7 @@ def update(**values: str | None) -> None:
 def restore() -> None:
     served = library().served
     carried = st.session_state.get("carried") or ({"case": served.latest.id} if served else {})
-    update(**({} if get("case") else carried | st.query_params.to_dict()))
+    update(**({} if get("case") else carried | st.query_params.to_dict()) | {HEADING: None})
 
 
 def switch_case(case_id: str, **values: str) -> None:
@@ -86,7 +88,7 @@ def switch_case(case_id: str, **values: str) -> None:
 
 def go(page: str, **values: str | None) -> None:
     """Move to a page with the carried parameters, and these."""
-    wanted = st.session_state.get("carried", {}) | values
+    wanted = st.session_state.get("carried", {}) | values | {HEADING: page}
     st.switch_page(page_file(page), query_params={k: v for k, v in wanted.items() if v is not None})
 
 

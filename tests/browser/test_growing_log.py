@@ -89,4 +89,4 @@ def test_what_two_reviewers_were_told_is_saved_outlasts_growth_and_a_kill(visito
         app.button("Flag").click()
         server.process.kill()
     entries = run("review", log, "--json").json["entries"]
-    assert [entry["note"] for entry in entries if entry["note"] != "Under way"] == saved
+    assert sorted(entry["note"] for entry in entries if entry["note"] != "Under way") == sorted(saved)

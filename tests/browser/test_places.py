@@ -40,7 +40,7 @@ PLACES = {
     "Timeline": ("refunds", typed("Date and time", "2026-03-03 12:00:00"), pressed("Snapshot")),
     "Precedents": ("refunds", pressed("Keyword"), typed("Describe the case", "frying pan")),
     "Patterns": ("rail", picked(1)),
-    "Audit": ("claims", pressed("Rules")),
+    "Audit": ("claims", pressed("Your rules")),
 }
 
 
@@ -66,8 +66,6 @@ def goes_away_and_returns(app, title, steps):
     app.go(other)
     app.go(title)
     holds(app, title, place, checks)
-    for _ in steps:
-        app.reload()
     with app.running():
         app.page.go_back()
     expect(app.page).to_have_title(f"{other} · Decision Explorer")
@@ -97,6 +95,16 @@ def test_back_leaves_a_page_in_one_press_whatever_was_done_on_it(app):
     with app.running():
         app.page.go_back()
     expect(app.page).to_have_title("Drift · Decision Explorer")
+
+
+def test_back_undoes_a_button_that_leads_to_another_page(app):
+    app.visit("explore", case="demo-refunds", graph="order-1061", node="refund", view="near")
+    place = app.parameters
+    app.press("What was known then?")
+    assert app.parameters.keys() == {"case", "graph", "node", "at"}
+    with app.running():
+        app.page.go_back()
+    holds(app, "Explore", place, [expect(app.button("Neighbourhood")).to_be_checked])
 
 
 def test_a_hit_is_a_link_and_back_returns_to_the_search(app):

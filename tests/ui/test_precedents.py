@@ -45,7 +45,7 @@ def test_cases_are_compared_by_their_answer_to_the_question_asked(app):
     app.sees("refund in order-1061", "hit-similar-0")
     otherwise = app.text("hit-otherwise-0") + app.text("hit-otherwise-1")
     assert "refund in order-1031" in otherwise and "refund in order-1093" in otherwise
-    folded = "".join(each.proto.body for box in app.main.expander for each in box if each.type == "html")
+    folded = "".join(each.proto.body for box in app.app.main.expander for each in box if each.type == "html")
     assert app.text().count("frying pan") == folded.count("frying pan")
     app.choose("Answer", "escalated")
     app.sees("Similar cases with this answer")
