@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-PARTS = ("reading", "growth", "scaling", "browser", "search", "sources", "calls", "sessions", "tables")
+PARTS = "reading growth scaling browser waits search sources calls sessions tables".split()  # noqa: SIM905
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")

@@ -62,7 +62,7 @@ def _open_id_connect(site: Site, page: str) -> None:
         rounds.put(browser, word := rounds.get(browser) or secrets.token_hex(8))
         st.session_state[visitor.SIGNED_IN] = name, word
         if link := site.sign_ins.links.pop(browser):
-            st.switch_page(visit.page_file(link[0]), query_params=link[1])
+            visit.jump(*link)
 
 
 def _sign_out() -> None:
@@ -121,4 +121,4 @@ def _end_visit() -> None:
     forget_views(served_paths())
     st.session_state.clear()
     st.toast("Your uploads and notes are deleted.")
-    st.switch_page(visit.page_file("open"), query_params={})
+    visit.jump("open", {})

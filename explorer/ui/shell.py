@@ -107,7 +107,7 @@ def enter_with_case(question: str) -> OpenCase:
             st.write("No case is open. Upload your own files, or start with a demo.")
             with st.container(horizontal=True):
                 if st.button("Open a file", type="primary"):
-                    st.switch_page(visit.page_file("open"))
+                    visit.jump("open", {})
                 for demo in DEMOS:
                     if st.button(f"Demo: {demo.title}"):
                         visit.switch_case(demo.case_id)

@@ -16,7 +16,7 @@ def _current() -> int | None:
 
 def _go(number: int) -> None:
     step = TOUR[number - 1]
-    st.switch_page(visit.page_file(step.page), query_params=_START | step.link | {"tour": str(number)})
+    visit.jump(step.page, _START | step.link | {"tour": str(number)})
 
 
 def offer() -> None:

@@ -88,8 +88,13 @@ def switch_case(case_id: str, **values: str) -> None:
 
 def go(page: str, **values: str | None) -> None:
     """Move to a page with the carried parameters, and these."""
-    wanted = st.session_state.get("carried", {}) | values | {HEADING: page}
-    st.switch_page(page_file(page), query_params={k: v for k, v in wanted.items() if v is not None})
+    jump(page, st.session_state.get("carried", {}) | values)
+
+
+def jump(page: str, values: Mapping[str, str | None]) -> None:
+    """Move to a page with these parameters alone."""
+    wanted = {name: value for name, value in values.items() if value is not None}
+    st.switch_page(page_file(page), query_params=wanted | {HEADING: page})
 
 
 def page() -> str:

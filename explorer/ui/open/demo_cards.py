@@ -21,9 +21,7 @@ def show() -> None:
             st.space("stretch")
             with markup.buttons():
                 if st.button("Open demo", key=f"open-{demo.folder}", type="primary"):
-                    st.switch_page(
-                        visit.page_file(demo.page), query_params={"case": demo.case_id, **demo.link}
-                    )
+                    visit.jump(demo.page, {"case": demo.case_id, **demo.link})
                 markup.download(
                     "Files", partial(_zipped, demo), f"{demo.folder}.zip", key=f"get-{demo.folder}"
                 )

@@ -88,11 +88,11 @@ def table_about(
     """A short table whose rows select `refs`, of which several may be one node. Returns the row picked."""
 
     def pick(row: int) -> None:
-        st.session_state[f"{key}-picked"] = row
+        visit.update(**{f"{key}-row": str(row)})
         visit.select(refs[row])
 
-    picked: int | None = st.session_state.get(f"{key}-picked")
-    picked = picked if picked is not None and picked < len(refs) and refs[picked] == selected else None
+    picked = visit.place(f"{key}-row", len(refs))
+    picked = picked if picked is not None and refs[picked] == selected else None
     table(key, frame, pick, picked, rows)
     return picked
 
@@ -128,7 +128,5 @@ def page_of(total: int, size: int, key: str, noun: str = "") -> slice:
     """Which of so many things to show. If they are too many, it asks for the page."""
     pages = -(-total // size)
     label = f"Page, of {pages:,}" + (f" ({count(total, noun)})" if noun else "")
-    page = (
-        st.number_input(label, 1, pages, key=f"{key}-{pages}", width=220 if noun else 160) if pages > 1 else 1
-    )
+    page = fields.number(label, key, 1, 1, pages, 220 if noun else 160) if pages > 1 else 1
     return slice((page - 1) * size, min(page * size, total))

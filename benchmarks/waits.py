@@ -1,0 +1,93 @@
+"""What a reviewer waits for on a real server: the first search, and a step in time."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks import cases
+from benchmarks.measuring import Row
+from explorer.search.embedder import DEFAULT_MODEL
+from explorer.search.model_copies import copy_of
+
+serving: Any = import_module("tests.server.process").serving
+Tab: Any = import_module("tests.server.wire").Tab
+
+_BY_KEYWORD = "These results come from keyword search"
+_STOCK = f"""
+from sentence_transformers import SentenceTransformer
+SentenceTransformer({DEFAULT_MODEL!r}, local_files_only=True).encode("a broken espresso machine")
+"""
+_BETWEEN_CLICKS = 0.2
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _first_search(home: Path) -> Iterator[Row]:
+    copy_of(DEFAULT_MODEL)
+    stock = partial(subprocess.run, [sys.executable, "-c", _STOCK], check=True, capture_output=True)
+    theirs, nodes = min(_seconds(stock) for _ in range(2)), cycle(("refund", "risk", "cover"))
+    with serving(home) as server, Tab(server.url) as searcher, Tab(server.url) as other:
+
+        def click() -> float:
+            time.sleep(_BETWEEN_CLICKS)
+            place = {"case": "demo-refunds", "graph": "order-1061", "node": next(nodes)}
+            return _seconds(partial(other.visit, "explore", **place))
+
+        idle = median(click() for _ in range(15))
+        searcher.visit("precedents", case="demo-refunds")
+        search = partial(searcher.visit, "precedents", case="demo-refunds", q="broken espresso machine")
+        start = time.perf_counter()
+        first, keywords, busy = search(), time.perf_counter() - start, [click()]
+        while _BY_KEYWORD in search():
+            busy += [click() for _ in range(3)]
+        meaning = time.perf_counter() - start
+    yield (
+        "First search on a fresh server, model on disk",
+        f"{theirs:.1f} s, importing sentence-transformers and loading the model",
+        f"keyword hits in {keywords:.2f} s, {keywords / theirs:.2f}×; by meaning after {meaning:.1f} s",
+        "≤ 0.1×, and labelled",
+        _BY_KEYWORD in first and "espresso" in first and keywords <= theirs / 10,
+    )
+    yield (
+        "A click while the model loads and the index is built",
+        f"{idle * 1000:.0f} ms, before that",
+        f"{median(busy) * 1000:.0f} ms, {median(busy) / idle:.2f}×; at worst {max(busy) * 1000:.0f} ms",
+        "≤ 1.5×",
+        median(busy) <= 1.5 * idle,
+    )
+
+
+def _steps(home: Path, size: int) -> Row:
+    def step(tab: Any, **case: str) -> float:
+        days = (f"2026-03-{day:02}T12:00:00Z" for day in range(1, 16))
+        return median(_seconds(partial(tab.visit, "timeline", at=day, **case)) for day in days)
+
+    log = cases.write_records(home / "log.jsonl", cases.many_small, size)
+    with serving(home, log) as server, Tab(server.url) as large, Tab(server.url) as demo:
+        first = _seconds(partial(large.visit, "timeline"))
+        theirs, ours = step(demo, case="demo-refunds"), step(large)
+    return (
+        f"A step on the Timeline of {size:,} decisions, the whole case",
+        f"{theirs * 1000:.0f} ms, on a demo case",
+        f"{ours * 1000:.0f} ms, {ours / theirs:.2f}×, after {first:.1f} s for the first",
+        "≤ 1.5×",
+        ours <= 1.5 * theirs,
+    )
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    with TemporaryDirectory() as folder:
+        yield from _first_search(Path(folder))
+        yield _steps(Path(folder), 2_000 if quick else 200_000)
