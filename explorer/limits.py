@@ -52,7 +52,7 @@ class Limits:
     messages_shown: int = 200
     """Messages of a conversation. Past it: those around the selection are shown, and the others counted."""
     decisions_at_once: int = 20_000
-    """Decisions in a case. Past it: time travel and replay take one graph, and verifying awaits a visit."""
+    """Decisions in a case. Past it: the replay views take one graph, and verifying awaits a visit."""
     unwatched_seconds: int = 600
     """A replay or sweep whose page was left. Past it: it stops, and keeps what is done."""
 
