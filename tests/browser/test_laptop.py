@@ -26,6 +26,13 @@ def test_the_search_the_graph_and_the_selection_need_no_scrolling(app, page):
     assert app.canvas("g.network.getScale()") >= 0.75
 
 
+def test_a_picked_node_that_is_cut_off_comes_wholly_into_sight(app):
+    app.visit("explore", case="demo-rail", graph="b945d8cb026e35c608337842110ea5e8", find="TKT-408513")
+    app.click_row(0)
+    foot = app.canvas("g.network.canvasToDOM({ x: 0, y: g.data.nodes[g.selected].y + g.data.height / 2 }).y")
+    assert 0 < foot < app.page.locator(".dx-stage").bounding_box()["height"]
+
+
 def test_the_wheel_scrolls_the_page_until_the_graph_has_the_focus(app):
     app.visit("explore", **REFUND)
     stage, scale = app.page.locator(".dx-stage"), app.canvas("g.network.getScale()")

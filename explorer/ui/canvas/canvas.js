@@ -249,11 +249,13 @@ class GraphCanvas {
     this.resize();
   }
 
-  // A node picked in the table is brought into sight if it is outside. The zoom stays.
+  // A node picked in the table is centred if it is out of sight, and nudged in if it is cut off. The zoom stays.
   reveal() {
     if (!this.size || this.selected === null) return;
-    const { x, y } = this.data.nodes[this.selected];
-    if (!this.isSeen({ x, y })) this.network.moveTo({ position: { x, y } });
+    const { x, y } = this.data.nodes[this.selected], { from, to } = this.corners(), centre = this.camera.position;
+    const nudged = (axis, at, reach) => centre[axis] + Math.max(at + reach - to[axis], 0) + Math.min(at - reach - from[axis], 0);
+    const near = { x: nudged("x", x, this.data.width / 2 + 8), y: nudged("y", y, this.data.height / 2 + 14) };
+    if (near.x !== centre.x || near.y !== centre.y) this.network.moveTo({ position: this.isSeen({ x, y }) ? near : { x, y } });
   }
 
   hide({ hiddenNodes, hiddenEdges }) {

@@ -14,9 +14,9 @@ from explorer.ui.widgets import markup, muted, tag
 
 
 def show() -> None:
-    columns = [column for _ in range(0, len(DEMOS), 3) for column in st.columns(3, border=True)]
+    columns = [column for _ in range(0, len(DEMOS), 3) for column in st.columns(3)]
     for demo, column in zip(DEMOS, columns, strict=False):
-        with column:
+        with column.container(border=True, height="stretch"):
             markup.section(demo.title, tag("p", muted(demo.description)), tag("i", demo.question))
             st.space("stretch")
             with markup.buttons():
