@@ -23,8 +23,8 @@
   let next = null;
   const move = (stay) => (state, title, address) => {
     const target = new URL(address ?? location, location), here = pageOf(location), stays = pageOf(target) === here;
-    const bound = target.searchParams.get(heading) ?? next ?? here;
-    if (stays && bound !== here) return;
+    next = target.searchParams.get(heading) ?? next ?? here;
+    if (stays && next !== here) return;
     next = null;
     target.searchParams.delete(heading);
     (stay || stays ? replace : push)(state, title, target);

@@ -100,11 +100,13 @@ def test_back_leaves_a_page_in_one_press_whatever_was_done_on_it(app):
 def test_back_undoes_a_button_that_leads_to_another_page(app):
     app.visit("explore", case="demo-refunds", graph="order-1061", node="refund", view="near")
     place = app.parameters
-    app.press("What was known then?")
-    assert app.parameters.keys() == {"case", "graph", "node", "at"}
-    with app.running():
-        app.page.go_back()
-    holds(app, "Explore", place, [expect(app.button("Neighbourhood")).to_be_checked])
+    # A page that has run before is quick enough to write its address before the path has changed.
+    for _ in range(3):
+        app.press("What was known then?")
+        assert app.parameters.keys() == {"case", "graph", "node", "at"}
+        with app.running():
+            app.page.go_back()
+        holds(app, "Explore", place, [expect(app.button("Neighbourhood")).to_be_checked])
 
 
 def test_a_hit_is_a_link_and_back_returns_to_the_search(app):

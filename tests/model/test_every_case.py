@@ -100,8 +100,8 @@ def case(request, tmp_path):
 
 
 def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
-    monkeypatch.setattr("explorer.cli.arguments.load", lambda *paths, **options: case)
-    monkeypatch.setattr("explorer.cli.traces.read_case", lambda *files, **options: case)
+    monkeypatch.setattr("explorer.cli.arguments.read_case", lambda *files, **options: case)
+    monkeypatch.setattr("explorer.workspace.intake.read_case", lambda *files, **options: case)
     monkeypatch.chdir(write_files(tmp_path, {"any": ""}))
     graph, node = next(case.decisions())
     named = ["--graph", graph.id, "--node", node.id]

@@ -39,8 +39,11 @@ def test_nothing_compares_the_name_of_a_format():
         )
         and not isinstance(node.ops[0], ast.Is | ast.IsNot)
     ]
-    # This is how a kind finds the files of its own formats.
-    assert compared == [f"{Path('model/inspection.py')}: file.format == file_format"]
+    # How a kind finds the files of its own formats, and how `ingest` sees that a file is read as before.
+    assert compared == [
+        f"{Path('model/inspection.py')}: file.format == file_format",
+        f"{Path('workspace/intake.py')}: self._formats[f.name] == f.format",
+    ]
 
 
 def test_the_collector_is_paused_in_one_place():

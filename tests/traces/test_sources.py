@@ -10,7 +10,7 @@ from explorer import compare, explain, find_sources, load, search_precedents
 from explorer.limits import LIMITS
 from explorer.rules.audit import audit_case
 from explorer.traces.arguments import leaves
-from explorer.ui.widgets.decision_table import frame_of
+from explorer.ui.widgets.decision_table import found_by
 from tests.builders.conversations import TOOLS, calls, refund_run, says, user
 from tests.builders.records import json_values, open_files, write_files
 
@@ -171,9 +171,7 @@ def test_runs_that_differ_only_in_arguments(run, tmp_path):
 def test_a_search_covers_arguments_results_and_messages(words, tool):
     case = chat(*refund_run())
     assert [hit.choice for hit in search_precedents(case, words, keyword=True)] == [tool]
-    frame = frame_of(case)
-    texts = frame["Values read"] + frame["Also"]
-    assert list(frame["Answer"][texts.str.contains(words, case=False)]) == [tool]
+    assert list(found_by(case, f'"{words}"')["Answer"]) == [tool]
 
 
 IDS = st.from_regex(r"[A-Z]{2,3}-[0-9]{5,8}|[a-z]{3,6}_[0-9]{6}|[A-Z][0-9][A-Z0-9]{4}", fullmatch=True)

@@ -8,25 +8,23 @@ export default function ({ data }) {
   const selector = `.st-key-${data.key} textarea`;
   if (data.saved) sessionStorage.removeItem(data.key);
   const keep = ({ target }) => target.matches?.(selector) && sessionStorage.setItem(data.key, target.value);
-  document.addEventListener("input", keep);
+  const listening = new AbortController(), { signal } = listening;
+  document.addEventListener("input", keep, { signal });
 
-  // The box may be drawn after this has run.
+  // The box may be drawn after this has run, and forgets what it is given while it starts.
+  // So the draft is offered until the reviewer touches the form.
   const restore = () => {
-    const box = document.querySelector(selector);
-    if (!box) return;
-    watcher.disconnect();
-    const draft = sessionStorage.getItem(data.key);
-    if (draft && !box.value) {
-      // React hears only of a value that is set through the prototype.
-      Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, draft);
-      box.dispatchEvent(new Event("input", { bubbles: true }));
-    }
+    const box = document.querySelector(selector), draft = sessionStorage.getItem(data.key);
+    if (!box || box.value || !draft) return;
+    // React hears only of a value that is set through the prototype.
+    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, draft);
+    box.dispatchEvent(new Event("input", { bubbles: true }));
   };
-  const watcher = new MutationObserver(restore);
-  watcher.observe(document.body, { childList: true, subtree: true });
-  restore();
+  const offering = setInterval(restore, 100);
+  const touched = ({ target }) => target.closest?.("[data-testid=stForm]")?.querySelector(selector) && clearInterval(offering);
+  for (const name of ["click", "keydown"]) document.addEventListener(name, touched, { signal, capture: true });
   return () => {
-    watcher.disconnect();
-    document.removeEventListener("input", keep);
+    clearInterval(offering);
+    listening.abort();
   };
 }

@@ -69,7 +69,7 @@ def _searchable(case: Case) -> tuple[Searchable, "pd.Series[str]"]:
 
 
 @per_case
-def _found(case: Case, query: str) -> pd.DataFrame:
+def found_by(case: Case, query: str) -> pd.DataFrame:
     texts, further = _searchable(case)
     found = _shown(case)[texts.matching(query)]
     # What a row does not show is quoted, or it would seem to be found for no reason.
@@ -88,7 +88,7 @@ def search_box() -> str:
 
 def show(case: Case, query: str, on_select: Callable[[Ref], None] = visit.select) -> None:
     """All decisions, or in a few rows those that were found."""
-    found = _found(case, query) if query else _shown(case)
+    found = found_by(case, query) if query else _shown(case)
     markup.line(
         f"{len(found):,} of {count(case.decision_count, 'decision')}. ",
         "Click a row to select it, or a heading to sort." if len(found) else "None holds all of these words.",

@@ -21,15 +21,15 @@ _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the fil
 
 
 def ancestry(case: Case, graph: Graph, node: Node) -> None:
-    """Why, where and impact, how it was decided, and its edges."""
+    """The values come first, since the graph beside them already shows why and impact."""
     explanation = explain(case, node.id, graph.id)
     markup.show(
         _rationale(node),
+        markup.title("Where: the values it read"),
+        _values(graph, explanation.values),
         markup.title("Why: what it rested on"),
         _nodes(graph, explanation.why, "Nothing: it has no recorded causes.", explanation.not_known_then),
         _links(graph, node),
-        markup.title("Where: the values it read"),
-        _values(graph, explanation.values),
         markup.title("Impact: what rests on it"),
         _nodes(graph, explanation.impact, "Nothing rests on it."),
         markup.title("How it was decided") if node.is_decision else None,
