@@ -48,6 +48,19 @@ def test_from_upload_to_a_report_that_rechecks_until_an_input_is_edited(visitor,
     assert (result.status, "log.jsonl has changed" in result.out) == (1, True)
 
 
+def test_a_long_note_is_whole_and_as_wide_as_the_report(app, run, tmp_path):
+    log = write_files(tmp_path, {"log.jsonl": jsonl(*DIAMOND)}) / "log.jsonl"
+    text, report = "Nobody can say who changed it. " * 90 + "x" * 300, tmp_path / "report.html"
+    run("review", log, "--node", "verdict", "--reviewer", "Ana", "--note", text)
+    run("report", log, "--review", "--no-replay", "-o", report)
+    app.page.goto(report.as_uri())
+    for media in ("screen", "print"):
+        app.page.emulate_media(media=media)
+        cell, heading = app.page.get_by_role("cell", name=text), app.page.locator("h1")
+        assert abs(cell.bounding_box()["width"] - heading.bounding_box()["width"]) < 2
+    assert run("recheck", report, log).status == 0
+
+
 def test_a_checkpoint_marks_on_the_graph_what_the_chain_misses(app, tmp_path):
     folder = chained_folder("abc", [("a", "c", "CAUSED"), ("b", "c", "CAUSED")])
     folder[entry_file("b")] |= {

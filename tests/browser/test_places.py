@@ -86,6 +86,15 @@ def test_the_open_page_keeps_its_view(app, tmp_path):
     goes_away_and_returns(app, "Open", [typed("Find an upload", "kept")])
 
 
+def test_a_picked_finding_survives_a_reload(app):
+    app.visit("audit", case="demo-claims", view="checks")
+    check = picked(1)(app)
+    place = app.parameters
+    assert place["checks-row"] == "1"
+    app.reload()
+    holds(app, "Audit", place, [check])
+
+
 def test_back_leaves_a_page_in_one_press_whatever_was_done_on_it(app):
     app.visit("drift", case="demo-refunds", graph="order-1061")
     app.go("Explore")
