@@ -99,10 +99,23 @@ def read_case(
             reading, formats = _read(files, begin(), orders)
         if memory:
             memory.end_reading()
-    _date_snapshots(reading, snapshot_times or {})
+        _date_snapshots(reading, snapshot_times or {})
+        case = _case_of(reading, files, formats, [*problems, *unpack_problems, *reading.problems], strict)
+        if sum(file.size for file in case.files) > _LARGE:
+            # Not for good, so that a server's garbage stays bounded.
+            pause_collector(case, 1_000_000)
+    return case
 
+
+def _case_of(
+    reading: Reading,
+    files: Sequence[InputFile],
+    formats: Mapping[str, str],
+    found: list[Problem],
+    strict: bool,
+) -> Case:
+    columns, selection = reading.columns, reading.selection
     place = {file.name: index for index, file in enumerate(files)}
-    found = [*problems, *unpack_problems, *reading.problems]
     serious = count_problems(problem for problem in found if not problem.harmless)
     reading.problems = _in_order(_folded(_in_order(found, place)), place)
     if not (
@@ -128,7 +141,7 @@ def read_case(
         headline = f"Refused by strict reading: {count(serious, 'problem')}."
         listed = [problem for problem in reading.problems if not problem.harmless]
         raise _refusal(headline, listed, "Correct the file, or open it without --strict.")
-    case = Case(
+    return Case(
         graphs=name_apart(reading.graphs),
         snapshots=tuple(reading.snapshots),
         chain=tuple(reading.chain),
@@ -141,10 +154,6 @@ def read_case(
             CaseFile(file.name, file.data, formats.get(file.name), file.known_sha256) for file in files
         ),
     )
-    if sum(file.size for file in case.files) > _LARGE:
-        # Not for good, so that a server's garbage stays bounded.
-        pause_collector(case, 1_000_000)
-    return case
 
 
 def _read(

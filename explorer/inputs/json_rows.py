@@ -42,7 +42,7 @@ class JsonLines:
         data, (starts,) = self.data, self.places
         while (start := starts[-1]) < len(data):
             end = data.find(b"\n", start + _CHUNK)
-            lines = data[start : len(data) if end < 0 else end].split(b"\n")
+            lines = data[start : len(data) - data.endswith(b"\n") if end < 0 else end].split(b"\n")
             if max(map(len, lines)) > LIMITS.line_length:
                 raise NoRowsError
             first = len(starts) - 1

@@ -61,7 +61,8 @@ def _is_log(value: dict[str, Any]) -> bool:
 
 
 def _digests_in(file: InputFile) -> dict[str, str]:
-    return dict(_DIGEST_LINE.findall(file.text)) if len(file.data) <= _DIGEST_FILE_BYTES else {}
+    may_have = len(file.data) <= _DIGEST_FILE_BYTES and "sha256:" in file.text
+    return dict(_DIGEST_LINE.findall(file.text)) if may_have else {}
 
 
 def _fits(file: InputFile) -> bool:
