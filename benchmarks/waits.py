@@ -1,5 +1,6 @@
 """What a reviewer waits for on a real server: the first search, and a step in time."""
 
+import json
 import subprocess
 import sys
 import time
@@ -26,6 +27,7 @@ from sentence_transformers import SentenceTransformer
 SentenceTransformer({DEFAULT_MODEL!r}, local_files_only=True).encode("a broken espresso machine")
 """
 _BETWEEN_CLICKS = 0.2
+_QUESTION = "The espresso machine of order {} came with a broken tank. May it be refunded?"
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -34,11 +36,13 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _first_search(home: Path) -> Iterator[Row]:
+def _first_search(home: Path, size: int) -> Iterator[Row]:
     copy_of(DEFAULT_MODEL)
     stock = partial(subprocess.run, [sys.executable, "-c", _STOCK], check=True, capture_output=True)
     theirs, nodes = min(_seconds(stock) for _ in range(2)), cycle(("refund", "risk", "cover"))
-    with serving(home) as server, Tab(server.url) as searcher, Tab(server.url) as other:
+    asked = ({"node_id": f"n{n}", "question": _QUESTION.format(n), "decision": "yes"} for n in range(size))
+    (log := home / "questions.jsonl").write_text("\n".join(map(json.dumps, asked)))
+    with serving(home, log) as server, Tab(server.url) as searcher, Tab(server.url) as other:
 
         def click() -> float:
             time.sleep(_BETWEEN_CLICKS)
@@ -46,27 +50,31 @@ def _first_search(home: Path) -> Iterator[Row]:
             return _seconds(partial(other.visit, "explore", **place))
 
         idle = median(click() for _ in range(15))
-        searcher.visit("precedents", case="demo-refunds")
-        search = partial(searcher.visit, "precedents", case="demo-refunds", q="broken espresso machine")
+        searcher.visit("precedents")
+        search = partial(searcher.visit, "precedents", q="broken espresso machine")
         start = time.perf_counter()
-        first, keywords, busy = search(), time.perf_counter() - start, [click()]
-        while _BY_KEYWORD in search():
-            busy += [click() for _ in range(3)]
+        first, keywords = search(), time.perf_counter() - start
+        loading, indexing = [click()], list[float]()
+        while _BY_KEYWORD in (page := search()):
+            (indexing if "Indexing" in page else loading).extend(click() for _ in range(2))
         meaning = time.perf_counter() - start
     yield (
-        "First search on a fresh server, model on disk",
+        f"First search of {size:,} decisions on a fresh server, model on disk",
         f"{theirs:.1f} s, importing sentence-transformers and loading the model",
         f"keyword hits in {keywords:.2f} s, {keywords / theirs:.2f}×; by meaning after {meaning:.1f} s",
         "≤ 0.1×, and labelled",
         _BY_KEYWORD in first and "espresso" in first and keywords <= theirs / 10,
     )
-    yield (
-        "A click while the model loads and the index is built",
-        f"{idle * 1000:.0f} ms, before that",
-        f"{median(busy) * 1000:.0f} ms, {median(busy) / idle:.2f}×; at worst {max(busy) * 1000:.0f} ms",
-        "≤ 1.5×",
-        median(busy) <= 1.5 * idle,
-    )
+    for doing, busy in (("the model and LanceDB load", loading), ("the index is built", indexing)):
+        if busy:
+            usual = median(busy)
+            yield (
+                f"A click while {doing}",
+                f"{idle * 1000:.0f} ms, before that",
+                f"{usual * 1000:.0f} ms, {usual / idle:.2f}×; at worst {max(busy) * 1000:.0f} ms",
+                "≤ 1.5×",
+                usual <= 1.5 * idle,
+            )
 
 
 def _steps(home: Path, size: int) -> Row:
@@ -89,5 +97,5 @@ def _steps(home: Path, size: int) -> Row:
 
 def rows(quick: bool) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        yield from _first_search(Path(folder))
+        yield from _first_search(Path(folder), 200 if quick else 5_000)
         yield _steps(Path(folder), 2_000 if quick else 200_000)

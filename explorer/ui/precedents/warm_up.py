@@ -1,7 +1,10 @@
 """The model and the index are made ready on a thread of their own. Until they are, keywords answer."""
 
+import os
+import sys
 import threading
 from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
@@ -14,6 +17,14 @@ from explorer.ui import visit
 from explorer.ui.widgets import markup, tag
 
 _WORTH_WAITING = 0.2
+_NICENESS = 8
+
+
+def _give_way() -> None:
+    """Pages get the processor before this thread and those that it starts. Only Linux ranks threads."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICENESS)
 
 
 class _WarmUp:
@@ -28,6 +39,7 @@ class _WarmUp:
             # A daemon thread that is ended inside the model's library would abort the process.
             if not threading.main_thread().is_alive():
                 raise CancelledError
+            _give_way()
             self.doing = f"Indexing: {done:,} of {total:,} new texts"
 
         try:
