@@ -25,7 +25,7 @@ from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.model import Case
 from explorer.search.corpus import Filters
-from explorer.search.embedder import DEFAULT_MODEL, Embedder, embedder_for
+from explorer.search.embedder import Embedder, embedder_for, model_name
 from explorer.search.precedents import PrecedentSearch, meaning_index
 
 Labelled = list[tuple[str, str]]
@@ -85,9 +85,7 @@ def _scaling(size: int) -> Row:
         case = _case([(f"May order {n % 500} be refunded?", ("yes", "no")[n % 7 == 0]) for n in range(size)])
         start = time.perf_counter()
         for keyword in (False, True):
-            PrecedentSearch(case, home, keyword=keyword, model=DEFAULT_MODEL).find(
-                ["refund"], 5, Filters(choice="no")
-            )
+            PrecedentSearch(case, home, keyword=keyword).find(["refund"], 5, Filters(choice="no"))
         return time.perf_counter() - start
 
     with tempfile.TemporaryDirectory() as folder:
@@ -106,9 +104,9 @@ def _one_query(decisions: Labelled, queries: list[str]) -> Row:
     def progress(done: int, total: int) -> None:
         print(f"Embedding once: {done:,} of {total:,}", end="\n" if done == total else "\r", file=sys.stderr)
 
-    case, embedder = _case(decisions), embedder_for(DEFAULT_MODEL)
+    case, embedder = _case(decisions), embedder_for(model_name())
     meaning = meaning_index(case, CACHE, embedder, progress)
-    search = PrecedentSearch(case, CACHE, model=DEFAULT_MODEL)
+    search = PrecedentSearch(case, CACHE)
 
     rows = meaning.index.rows
     number_of = dict(zip(rows.ids.tolist(), rows.numbers.tolist(), strict=True))
@@ -147,7 +145,7 @@ class _Stock(Embedder):
         from sentence_transformers import SentenceTransformer
 
         self.identity = "stock"
-        self._stock = SentenceTransformer(DEFAULT_MODEL, local_files_only=True)
+        self._stock = SentenceTransformer(model_name(), local_files_only=True)
         self._vectors: dict[str, np.ndarray] = {}
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -168,7 +166,7 @@ def _building_and_accuracy(train: Labelled, test: Labelled) -> Iterator[Row]:
     plain = share_right((query_vectors @ vectors.T).argmax(axis=1).tolist())
     with tempfile.TemporaryDirectory() as folder:
         building, ours = _timed(
-            lambda: meaning_index(case, Path(folder), embedder_for(DEFAULT_MODEL), _silently)
+            lambda: meaning_index(case, Path(folder), embedder_for(model_name()), _silently)
         )
         found = ours.find(queries, 5, Filters())
         found_by_stock = meaning_index(case, Path(folder), stock, _silently).find(queries, 1, Filters())
@@ -178,7 +176,7 @@ def _building_and_accuracy(train: Labelled, test: Labelled) -> Iterator[Row]:
     yield (
         f"Building the index of {len(train):,} decisions",
         f"{encoding:.1f} s, stock encode alone; top-1 {top_by_stock:.4f} with its vectors",
-        f"{building:.1f} s ({embedder_for(DEFAULT_MODEL).precision}): "
+        f"{building:.1f} s ({embedder_for(model_name()).precision}): "
         f"{encoding / building:.1f} times faster; top-1 {top:.4f}",
         "2 times faster, losing at most 0.003 of top-1",
         encoding >= 2 * building and top_by_stock - top <= 0.003,

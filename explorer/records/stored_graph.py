@@ -139,7 +139,9 @@ class StoredGraph(RecordGraph):
                 earlier[line.node_id] = line.decision
 
     def mentions(self) -> Iterator[str]:
-        return ("\n".join(self._shelf.node_at(row).remarks()) for row in self._run.ids.values())
+        built = self._built() if self._built else None
+        for node_id, row in self._run.ids.items():
+            yield "\n".join((built.nodes[node_id] if built else self._shelf.node_at(row)).remarks())
 
     def rows(self) -> Iterator[DecisionRow]:
         earlier: dict[str, str] = {}
