@@ -32,6 +32,8 @@ _CLICK = f"""async ([share, inspector]) => {{
   {_FRAMES}
   const g = document.querySelector(".dx-canvas").graph;
   const node = g.data.nodes[Math.floor(share * g.data.nodes.length)];
+  g.network.moveTo(g.whole());
+  await frames();
   await frames();
   const t = performance.now();
   g.network.emit("click", {{ pointer: {{ canvas: node }} }});
