@@ -78,9 +78,12 @@ class StoredGraph(RecordGraph):
         self._shelf, self._run = shelf, run
         self._built: weakref.ref[Contents] | None = None
 
+    def _if_built(self) -> Contents | None:
+        return self._built() if self._built else None
+
     @property
     def contents(self) -> Contents:  # type: ignore[override]
-        if (built := self._built() if self._built else None) is None:
+        if (built := self._if_built()) is None:
             self._built = weakref.ref(built := self._shelf.build(self._run))
         return built
 
@@ -93,7 +96,7 @@ class StoredGraph(RecordGraph):
 
     def node(self, node_id: str) -> Node:
         self._asked += 1
-        if node_id not in self._run.ids or self._asked > _FEW or (self._built and self._built()):
+        if node_id not in self._run.ids or self._asked > _FEW or self._if_built():
             return self.nodes[node_id]
         return self._shelf.node_at(self._run.ids[node_id])
 
@@ -139,7 +142,7 @@ class StoredGraph(RecordGraph):
                 earlier[line.node_id] = line.decision
 
     def mentions(self) -> Iterator[str]:
-        built = self._built() if self._built else None
+        built = self._if_built()
         for node_id, row in self._run.ids.items():
             yield "\n".join((built.nodes[node_id] if built else self._shelf.node_at(row)).remarks())
 

@@ -20,7 +20,7 @@ export default function ({ data }) {
     Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, draft);
     box.dispatchEvent(new Event("input", { bubbles: true }));
   };
-  const offering = setInterval(restore, 100);
+  const offering = sessionStorage.getItem(data.key) ? setInterval(restore, 100) : undefined;
   const touched = ({ target }) => target.closest?.("[data-testid=stForm]")?.querySelector(selector) && clearInterval(offering);
   for (const name of ["click", "keydown"]) document.addEventListener(name, touched, { signal, capture: true });
   return () => {
