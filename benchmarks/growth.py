@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import cases
 from benchmarks.measuring import Row
 from explorer.review.entries import digest_of
-from explorer.workspace.library import Served
+from explorer.server.served import Served
 
 _ROUNDS = 5
 

@@ -12,7 +12,6 @@ from explorer.analysis.samples import sample
 from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
-from explorer.drift.case_sweep import sweep
 from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import categorise
 from explorer.errors import ExplorerError
@@ -34,7 +33,7 @@ from explorer.rules.own_rules import Rules
 from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
-from .drift.calls.ablation import ablate
+from explorer.uses.drift import ablate, sweep
 from .traces.sources.statement import find_sources
 
 __all__ = [

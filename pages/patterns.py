@@ -8,7 +8,7 @@ from explorer.ui import shell
 from explorer.ui.patterns import groups_view, habits_view, trials_view
 from explorer.ui.widgets import controls, markup, uploads
 from explorer.ui.widgets.assessment import Assessment
-from explorer.workspace import ingestion
+from explorer.workspace.sources import INGESTED
 
 opened = shell.enter_with_case("What is habitually chosen, and for whom?")
 case = opened.case
@@ -26,7 +26,7 @@ views = (
     else {}
 )
 views |= {"rates": "Rates by group", "alike": "Like cases"}
-views |= {"ingest": "Ingest"} if traces and opened.id != ingestion.CASE_ID else {}
+views |= {"ingest": "Ingest"} if traces and opened.id != INGESTED else {}
 with markup.row():
     view = controls.view_switch(views)
     others = len(case.graphs) - len(traces)

@@ -12,17 +12,21 @@ from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
 from explorer.locations import default_home
+from explorer.migration import open_workspace
 from explorer.model import Case, Graph
 from explorer.model.columns import ROLES, Columns, columns_from
 from explorer.phrases import count
 from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
+from explorer.review.entries import Review
 from explorer.rules.own_rules import Rules
-from explorer.workspace.ledger import Review
-from explorer.workspace.library import place_of
+from explorer.uses.drift import RepliesAt
+from explorer.uses.review import open_review
+from explorer.workspace.database import Workspace
+from explorer.workspace.removal import contents_of
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
+from explorer.workspace.sources import place_of
 from .output import progress, tell, warn
 
 Run = Callable[[Namespace], int | None]
@@ -139,7 +143,12 @@ def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Bindi
         tool_list(arguments.tools, case),
     )
     options = {name: getattr(arguments, name) for name in ("graph", "node", "fresh", "timeout")}
-    options |= {"providers": providers, "stand_ins": stand_ins, "tools": tools}
+    options |= {
+        "providers": providers,
+        "stand_ins": stand_ins,
+        "tools": tools,
+        "replies": RepliesAt(None, case),
+    }
     binding = Binding(graphs, providers, stand_ins)
     return graphs, binding, Plan(case, graphs, providers, stand_ins, tools, node), options
 
@@ -152,24 +161,26 @@ def announce(plan: Plan, times: int = 1, controls: bool = False) -> None:
 def review_of(arguments: Namespace, case: Case) -> Review:
     if not arguments.review:
         return Review()
-    review = (source := source_review(arguments, case)).read()
+    source = source_review(arguments, case)
+    review = source.read()
     if not review.entries:
         warn("the workspace has no review of these files.")
-    warn(*review.breaks)
-    warn_of_doubts(source)
+    warn_of_review(source, review)
     return review
 
 
 def source_review(arguments: Namespace, case: Case) -> SourceReview:
-    return SourceReview(Workspace(default_home()), case, place=place_of(arguments.paths))
+    return open_review(open_workspace(), case, place_of(arguments.paths))
 
 
-def warn_of_doubts(source: SourceReview) -> None:
-    for version, entries in source.doubts()[:1]:
+def warn_of_review(source: SourceReview, review: Review) -> None:
+    warn(*review.breaks)
+    if review.elsewhere:
+        warn(review.about_elsewhere)
+    for doubt in source.doubts()[:1]:
         warn(
-            f"these files may continue {version}, but share too little with it to tell. Its "
-            f"{count(entries, 'review entry is', 'review entries are')} left out. Answer with "
-            "`review --same-log yes` or `no`."
+            f"these files may continue {doubt.version}, but {doubt.reason}. That log has "
+            f"{contents_of(doubt.source)}. Answer with `review --same-log yes` or `no`."
         )
 
 

@@ -16,14 +16,21 @@ from explorer.inputs.files import read_file, title_of
 from explorer.integrity.checkpoint import read_checkpoint
 from explorer.integrity.ownership import check_belongs
 from explorer.integrity.verification import verify_chain
-from explorer.locations import default_home
 from explorer.model import Case
 from explorer.phrases import count
 from explorer.providers.functions import Provider
-from explorer.review.entries import digest_of
+from explorer.uses.drift import RepliesAt
 from explorer.workspace.results import KeptResults
-from explorer.workspace.store import Workspace
-from .arguments import Commands, announce, command, open_case, providers_of, review_of, rules_of
+from .arguments import (
+    Commands,
+    announce,
+    command,
+    open_case,
+    providers_of,
+    review_of,
+    rules_of,
+    source_review,
+)
 from .audit import list_sentences
 from .output import check_output, print_json, progress, save, say, warn
 
@@ -64,11 +71,9 @@ def _report(arguments: Namespace) -> None:
     if checkpoint:
         check_belongs(case, checkpoint, arguments.checkpoint)
     review = review_of(arguments, case)
-    kept = KeptResults(Workspace(default_home()), digest_of(case))
-    drift, results = (
-        None,
-        [drift_result(str(about), kept.read(about)) for about in (kept.listed() if arguments.review else ())],
-    )
+    kept = KeptResults(source_review(arguments, case)) if arguments.review else None
+    drift = None
+    results = [drift_result(str(about), kept.read(about)) for about in kept.listed()] if kept else []
     if not arguments.no_replay:
         with progress("Replaying", "decisions") as advance:
             drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
@@ -106,6 +111,7 @@ def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provi
             providers,
             seed_offset=arguments.seed_offset,
             tools=tools,
+            replies=RepliesAt(None, case),
             timeout=arguments.timeout,
             progress=advance,
         )

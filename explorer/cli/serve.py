@@ -5,9 +5,10 @@ from argparse import Namespace
 
 from explorer.errors import ArgumentError
 from explorer.limits import Quotas
+from explorer.migration import open_workspace
 from explorer.providers.registry import registered_providers
+from explorer.server.served import open_paths
 from explorer.server.settings import Settings, run_server
-from explorer.workspace.library import open_paths
 from .arguments import Commands, columns_of, command, rules_of
 from .output import progress, warn
 
@@ -51,6 +52,7 @@ def _serve(arguments: Namespace) -> None:
     # Whatever is wrong with these is reported here, rather than to the first visitor.
     if not settings.demo:
         registered_providers(settings.providers, settings.config)
+        open_workspace()
     elif settings.providers or settings.config:
         warn("a demo runs only the built-in providers, so --provider and --config are not used.")
     if settings.paths:

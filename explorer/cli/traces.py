@@ -7,15 +7,14 @@ from itertools import groupby
 from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import list_runs
+from explorer.ingestion.intake import Intake
 from explorer.limits import LIMITS
-from explorer.locations import default_home
+from explorer.migration import open_workspace
 from explorer.phrases import as_text, count, listing
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import traces_among
 from explorer.traces.patterns import synthesize_decisions
 from explorer.traces.sources.statement import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
-from explorer.workspace.intake import Intake
-from explorer.workspace.store import Workspace
 from .arguments import Commands, columns_of, command, open_case, rules_of, warn_of
 from .output import print_json, print_table, say, tell, warn
 
@@ -126,7 +125,7 @@ def _patterns(arguments: Namespace) -> None:
 
 def _ingest(arguments: Namespace) -> None:
     """Add the decisions of traces to the workspace, each once."""
-    intake = Intake(Workspace(default_home()), arguments.paths, arguments.strict, columns_of(arguments))
+    intake = Intake(open_workspace(), arguments.paths, arguments.strict, columns_of(arguments))
     warn_of(case := intake.case)
     report = intake.ingest(arguments.limit)
     if intake.passed_over:

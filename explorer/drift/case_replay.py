@@ -15,7 +15,7 @@ from explorer.phrases import count, listing
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
 from .calls.call_replay import ONE_DRAW, replay_calls_of
-from .calls.dispatch import Dispatch
+from .calls.dispatch import Dispatch, Replies
 from .calls.plan import Plan, describe_obstacles, graph_holding, unplanned
 from .calls.tool_lists import ToolList
 from .graph_replay import CARRIED_ON, NOT_RUN, Outcome, categorise, replay_graph
@@ -87,14 +87,14 @@ def replay_case(
     node: str | None = None,
     tools: str | os.PathLike[str] | ToolList | None = None,
     fresh: bool = False,
-    home: str | os.PathLike[str] | None = None,
+    replies: Replies | None = None,
     timeout: float | None = LIMITS.provider_seconds,
     stop: threading.Event | None = None,
     progress: Progress = unwatched,
 ) -> ReplayReport:
     """Replay with registered `providers`. Setting `stop`, or Ctrl-C, ends it early with what is finished.
 
-    `node`, `tools`, `fresh` and `home` are for the model calls of traces.
+    `node`, `tools`, `fresh` and `replies` are for the model calls of traces.
     """
     graphs = case.select(graph) if node is None else [graph_holding(case, node, graph)]
     binding, plan = (
@@ -123,7 +123,7 @@ def replay_case(
             stop.set()
         tried = try_stand_ins(graphs, binding, caller)
 
-    dispatch, done = Dispatch(home, fresh, timeout, stop), len(outcomes)
+    dispatch, done = Dispatch(replies, fresh, timeout, stop), len(outcomes)
 
     def advance(rows: int) -> None:
         nonlocal done

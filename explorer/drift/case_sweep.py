@@ -19,7 +19,7 @@ from explorer.providers.caller import Caller
 from explorer.providers.demo_agent import DEMO_AGENT, DemoAgent
 from explorer.providers.functions import FAKES, Provider
 from .calls.call_sweep import sweep_calls_of
-from .calls.dispatch import Dispatch
+from .calls.dispatch import Dispatch, Replies
 from .calls.plan import Plan, describe_obstacles, graph_holding, unplanned
 from .calls.tool_lists import ToolList
 from .case_replay import StandIn, try_stand_ins
@@ -95,7 +95,7 @@ def sweep(
     node: str | None = None,
     tools: str | os.PathLike[str] | ToolList | None = None,
     fresh: bool = False,
-    home: str | os.PathLike[str] | None = None,
+    replies: Replies | None = None,
     workers: int = WORKERS,
     scheduler: str | None = None,
     timeout: float | None = LIMITS.provider_seconds,
@@ -105,7 +105,7 @@ def sweep(
     """Each node's flip rate over seed offsets 1 to `seeds`, and each sampled node's blame for `outcome`.
 
     `providers` are by name. Setting `stop`, or Ctrl-C, ends it early with what is finished.
-    `node`, `tools`, `fresh` and `home` are for the model calls of traces, which have no blame.
+    `node`, `tools`, `fresh` and `replies` are for the model calls of traces, which have no blame.
     """
     graphs = case.select(graph) if node is None else [graph_holding(case, node, graph)]
     if not 1 <= seeds <= LIMITS.seeds or workers < 1:
@@ -150,7 +150,7 @@ def sweep(
             future.cancel()
         results = [result_of(future, scheduler) for future in futures if not future.cancelled()]
 
-    dispatch, done = Dispatch(home, fresh, timeout, stop, scheduler), counter(1)
+    dispatch, done = Dispatch(replies, fresh, timeout, stop, scheduler), counter(1)
     of_calls = list(
         sweep_calls_of(plan, seeds, dispatch, lambda: progress(next(done), seeds * len(plan.sent)))
     )

@@ -19,7 +19,7 @@ from .drift_results import Section
 
 
 def kept_analyses(case: Case, review: Sequence[Entry]) -> Iterator[Section]:
-    given = verdicts(case, review)
+    given = verdicts(review)
     for entry in {entry.act: entry for entry in standing(review)}.values():
         act, title = entry.act, entry.wording
         try:

@@ -10,10 +10,11 @@ from explorer.integrity.verification import verify_chain
 from explorer.model import Case, Ref
 from explorer.model.lines import carry
 from explorer.review.entries import Entry
-from explorer.review.overlay import subject_of, with_review, with_states
+from explorer.review.overlay import with_review, with_states
+from explorer.review.recognition import REVIEW_COLUMNS
 from .frames import as_parquet, decisions_frame, runs_as_csv, runs_frame
 from .prov_json import case_as_prov
-from .review_columns import REVIEW_COLUMNS, remarks_on
+from .review_columns import remarks_on
 from .tables import decisions_as_csv
 
 
@@ -37,18 +38,20 @@ def as_jsonl(case: Case, runs: RunTable | None = None, review: Sequence[Entry] =
     altered = [(each.graph, each.node) for each in result.affected if each.altered]
     lines = []
     for entry, state in with_states(review):
-        graph, node = subject_of(case, entry)
-        lines.append(carry(entry, ReviewLine, graph=graph, node=node, text=entry.wording, state=state))
+        graph, node = entry.subject
+        lines.append(
+            carry(entry, ReviewLine, graph=graph, node=node, text=entry.wording, at=entry.time, state=state)
+        )
     checked = OriginalsChecked(breaks, altered, verifiable=not result.unverifiable)
     return case_as_jsonl(with_review(case, review), checked, lines)
 
 
 def _as_csv(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
-    return decisions_as_csv(case, runs, remarks_on(case, review))
+    return decisions_as_csv(case, runs, remarks_on(review))
 
 
 def _as_parquet(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
-    frame, remarks = decisions_frame(case, runs), remarks_on(case, review)
+    frame, remarks = decisions_frame(case, runs), remarks_on(review)
     for column in REVIEW_COLUMNS if review else ():
         refs = (Ref(graph.id, node) for graph in case.graphs.values() for node in graph.decision_ids)
         frame[column] = [remarks.get(ref, {}).get(column) for ref in refs]
@@ -56,7 +59,7 @@ def _as_parquet(case: Case, runs: RunTable | None = None, review: Sequence[Entry
 
 
 def _as_prov(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
-    return case_as_prov(with_review(case, review), remarks_on(case, review))
+    return case_as_prov(with_review(case, review), remarks_on(review))
 
 
 EXPORTS = {

@@ -12,7 +12,6 @@ from urllib.parse import quote
 
 from explorer.inputs import printable
 from explorer.model import Case, Edge, Graph, Node, Ref, tombstoned
-from explorer.review.overlay import REVIEW
 from explorer.times import format_time
 from .review_columns import Remarks
 
@@ -100,7 +99,7 @@ def case_as_prov(case: Case, remarks: Remarks | None = None) -> bytes:
             "prov:time": stone.at and format_time(stone.at),
             "dx:by": stone.by,
             "dx:reason": stone.reason,
-            "dx:origin": "supplied" if stone.file.endswith(REVIEW) else None,
+            "dx:origin": "supplied" if stone.basis == "supplied" else None,
         }
         document.add("wasInvalidatedBy", None, {"prov:entity": _name("node", *ref)} | facts)
     return printable(json.dumps(document.sections, ensure_ascii=False, indent=1) + "\n").encode()

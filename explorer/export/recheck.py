@@ -65,12 +65,12 @@ def recheck(
     finder = Finder(case)
     review = [placed(finder, entry) for entry in report.review]
     for was_placed, entry in zip(report.review, review, strict=True):
-        if entry != was_placed:
+        if was_placed.places and entry != was_placed:
             message = (
                 f"Review entry {entry.id} is about another record, or state of one, than the report says."
             )
             result.differences.append(Difference("review", "review", message))
-    if any(entry.carried for entry in review):
+    if any(entry.written_on for entry in review):
         result.taken_as_given.append("What reviewers saw in other versions, and that those are of this log.")
     now = results_of(case, report.checkpoint, review, report.checks, rules, report.run_options)
     if later := [title for kind, title in titles().items() if kind not in report.checks]:
@@ -162,7 +162,7 @@ def _check_what_it_carries(report: Report, result: Recheck) -> None:
         )
     if report.review:
         known = set(report.review_breaks)
-        for message in breaks_in(report.review, report.results.digest):
+        for message in breaks_in(report.review):
             if not any(each.startswith(message) for each in known):
                 result.differences.append(Difference("review", "review", message))
         result.taken_as_given.append(

@@ -32,7 +32,7 @@ from .analyses import kept_analyses, run_analyses
 from .drift_results import Section
 from .picture import Picture, picture_of
 
-REPORT_VERSION = 2
+REPORT_VERSION = 3
 
 
 class Replayed(Struct, frozen=True):
@@ -159,7 +159,7 @@ def make_report(
             s.file: format_time(s.taken_at) for s in case.snapshots if s.dated_by_reviewer and s.taken_at
         },
         checkpoint=checkpoint,
-        review=list(review),
+        review=[entry.without_fields() for entry in review],
         review_breaks=list(review_breaks),
         results=results_of(case, checkpoint, review, titles(), rules, run_options),
         run_options=run_options,
@@ -183,7 +183,7 @@ def results_of(
     verification, checked = examine(case, checkpoint)
     reviewed = with_review(case, review)
     standings, audit = Standings(reviewed, checked), audit_case(reviewed, checks, rules)
-    judged = verdicts(case, review)
+    judged = verdicts(review)
     by_reviewers = [ref for ref, rulings in judged.items() if gravest(rulings) != "accept"]
     findings: list[Finding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
     by_checks = list(dict.fromkeys(f.ref for f in findings if f.ref and f.ref not in judged))

@@ -14,10 +14,10 @@ from explorer.errors import InputError, check_version
 from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place
-from explorer.review.entries import OnNode
 from explorer.review.overlay import gravest, with_states
 from explorer.rules.audit import title_of_kind
 from explorer.times import describe_time
+from .earlier_reports import with_current_entries
 from .report import REPORT_VERSION, Report
 
 _DATA = re.compile(r'<script type="application/json" id="report-data">([^<]*)</script>')
@@ -46,11 +46,7 @@ def render(report: Report) -> str:
     # Without a "<", no text from a file can end the element that holds the data.
     data = printable(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":")))
     states = {entry.hash: state for entry, state in with_states(report.review)}
-    subjects = {
-        e.hash: (e.carried and isinstance(e.act, OnNode) and e.carried.places and e.carried.places[0][1])
-        or e.subject
-        for e in report.review
-    }
+    subjects = {entry.hash: entry.subject for entry in report.review}
     page = _template().render(
         report=report,
         results=report.results,
@@ -72,7 +68,7 @@ def parse_report(name: str, page: str) -> Report:
     try:
         content = msgspec.json.decode(found[1], type=dict)
         check_version(name, content.get("schema_version"), REPORT_VERSION)
-        return msgspec.convert(content, Report)
+        return msgspec.convert(with_current_entries(content), Report)
     except (msgspec.DecodeError, RecursionError) as error:
         line = page.count("\n", 0, found.start()) + 1
         raise InputError(f"{place(name, line)}: the report's data is damaged ({error}). {_REMEDY}") from None

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from explorer.model import Case, Ref
+from explorer.model import Ref
 from explorer.review.entries import Entry, LinkAct, TombstoneAct
-from explorer.review.overlay import gravest, ref_of, verdicts, with_states
+from explorer.review.overlay import gravest, verdicts, with_states
 
-REVIEW_COLUMNS = ("reviewer_verdict", "reviewer_notes", "reviewer_links", "reviewer_tombstone")
 Remarks = dict[Ref, dict[str, str]]
 
 
-def remarks_on(case: Case, entries: Sequence[Entry]) -> Remarks:
-    remarks = {ref: {"reviewer_verdict": str(gravest(each))} for ref, each in verdicts(case, entries).items()}
+def remarks_on(entries: Sequence[Entry]) -> Remarks:
+    remarks = {ref: {"reviewer_verdict": str(gravest(each))} for ref, each in verdicts(entries).items()}
     for entry, state in with_states(entries):
-        if (ref := ref_of(case, entry)) is None:
+        if (ref := entry.ref) is None:
             continue
         column = "reviewer_notes"
         if not state and isinstance(entry.act, LinkAct | TombstoneAct):

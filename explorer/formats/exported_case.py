@@ -17,6 +17,7 @@ from msgspec import Meta, Struct
 from explorer.event_logs.lines import EventLine
 from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, printable, scalar_text
 from explorer.model import Case, ChainEntry, Edge, Finding, Graph, Node, Problem, Snapshot, Tombstone
+from explorer.model.case import Exported
 from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, carry
 from explorer.phrases import as_text, clip, count
 from explorer.records.record import GraphRecord
@@ -247,7 +248,7 @@ class _Export(SourceFile):
         reading, inside = self.reading, self._inside
         match line:
             case HeaderLine():
-                reading.extras.append(ExportHeader(self.name, line.checked))
+                reading.extras += [ExportHeader(self.name, line.checked), Exported(self.name)]
             case EndLine():
                 pass
             case ReviewLine():

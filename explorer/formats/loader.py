@@ -21,6 +21,7 @@ from explorer.inputs.reader import FileDates, Selection
 from explorer.inputs.text import decoding_note
 from explorer.limits import LIMITS, MB
 from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_problems, unwatched
+from explorer.model.case import Exported
 from explorer.model.columns import Columns, columns_from
 from explorer.phrases import count, listing
 from explorer.records.readers import own_columns
@@ -121,7 +122,7 @@ def _case_of(
     if not (
         reading.graphs
         or reading.chain
-        or reading.extras
+        or any(not isinstance(extra, Exported) for extra in reading.extras)
         or (selection and selection.passed_over)
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):

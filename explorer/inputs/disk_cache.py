@@ -16,7 +16,7 @@ from typing import TypeVar
 import msgspec
 
 from explorer.limits import LIMITS
-from explorer.storage import write_whole
+from explorer.storage import make_private, write_whole
 
 T = TypeVar("T")
 _HEADER = b"decision-explorer cache, format 1\n"
@@ -42,7 +42,7 @@ class DiskCache:
             body = msgspec.msgpack.encode(value, enc_hook=_stored)
             if (room := LIMITS.disk_cache_bytes - _BODY - len(body)) < 0:
                 return
-            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            make_private(self.folder)
             self._path(key).unlink(missing_ok=True)
             for path in sorted(self.folder.iterdir(), key=lambda path: -path.stat().st_mtime_ns):
                 if (room := room - path.stat().st_size) < 0:

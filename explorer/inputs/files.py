@@ -24,7 +24,7 @@ from typing import Any
 
 from explorer.errors import InputError, LimitError
 from explorer.limits import LIMITS, MB, Limits
-from explorer.model import CaseFile, Problem
+from explorer.model import Case, CaseFile, Problem
 from explorer.phrases import listing
 from .json_stream import BadItem, Item, scan
 from .signatures import PARQUET, WORKBOOK, foreign_kind
@@ -332,6 +332,11 @@ def unused_name(file: InputFile, taken: Container[str]) -> str:
         return file.name
     names = (str(file.path.with_stem(f"{file.path.stem} ({number})")) for number in itertools.count(2))
     return next(name for name in names if name not in taken)
+
+
+def inputs_of(case: Case) -> list[InputFile]:
+    """Its files, to be read or stored again."""
+    return [InputFile(file.name, file.data) for file in case.files]
 
 
 def title_of(files: Iterable[InputFile | CaseFile]) -> str:

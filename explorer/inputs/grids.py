@@ -39,6 +39,8 @@ class Grid:
     title: str = ""
     delimiter: str | None = None
     sheet: str | None = None
+    sheets: Sequence[str] = ()
+    """All those of its workbook."""
     uneven: int = 0
     """How many rows are longer or shorter than the header."""
     problems: list[Problem] = field(default_factory=list)
@@ -183,6 +185,7 @@ def _workbook(file: InputFile, wanted: str | None) -> list[Grid]:
             file.name, top[header], texts, np.arange(header + 2, len(listed) + 1), top[:header], header + 1
         )
         grid.sheet = name
+        grid.sheets = list(sheets)
         grids.append(grid)
     return grids
 

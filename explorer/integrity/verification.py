@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from explorer.formats.kinds import KINDS
 from explorer.formats.loader import read_case
-from explorer.inputs import InputFile
+from explorer.inputs.files import inputs_of
 from explorer.model import Case, Finding, Inspection, Locator, Ref, Standing
 from explorer.phrases import clip, count, listing
 from .checkpoint import Checkpoint, read_checkpoint
@@ -75,7 +75,7 @@ def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -
     check_belongs(case, kept := read_checkpoint(checkpoint), os.fspath(checkpoint))
     if kept.columns and kept.columns != case.columns:
         # Its rows are named by the checkpoint's columns.
-        case = read_case((InputFile(file.name, file.data) for file in case.files), columns=kept.columns)
+        case = read_case(inputs_of(case), columns=kept.columns)
     return examine(case, kept)[0]
 
 

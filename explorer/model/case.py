@@ -19,6 +19,9 @@ from .findings import Finding, Problem, count_problems
 from .graph import Census, Graph
 from .nodes import Basis, Node, Ref
 
+REVIEW = "review ledger"
+"""Stands where a file's name would, for whatever a reviewer added."""
+
 
 class Snapshot(Struct, frozen=True):
     """What was known at one moment, as a graph of its own."""
@@ -55,6 +58,11 @@ class Tombstone(Struct, frozen=True):
     file: str
     line: int | None = None
 
+    @property
+    def basis(self) -> Basis:
+        """A reviewer's stays theirs inside an export."""
+        return "supplied" if self.file.rpartition("/")[2] == REVIEW else "recorded"
+
     def __str__(self) -> str:
         who = clip(self.by, 80) if self.by else "somebody unnamed"
         when = f"at {format_time(self.at)}" if self.at else "at an unrecorded time"
@@ -78,6 +86,12 @@ class CaseFile(Struct, frozen=True, dict=True):
     @property
     def size(self) -> int:
         return len(self.data)
+
+
+class Exported(Struct, frozen=True):
+    """Among the extras of a case, it marks a file as one of our own exports."""
+
+    file: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,6 +125,12 @@ class Case:
     @cached_property
     def recordings(self) -> list[str]:
         return list(dict.fromkeys(graph.recording for graph in self.graphs.values()))
+
+    @cached_property
+    def is_export(self) -> bool:
+        """Whether it is only a copy that we made, and so no version of the log that it was made from."""
+        exports = {extra.file for extra in self.extras if isinstance(extra, Exported)}
+        return bool(exports) and all(file.name in exports for file in self.files if file.format)
 
     @cached_property
     def census(self) -> Census:

@@ -1,6 +1,6 @@
 """Decisions as columns, and what a reviewer says that a table's own columns mean."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
@@ -122,3 +122,18 @@ class Columnar(Protocol):
 
     def places(self, rows: Sequence[int]) -> list[tuple[str, str, int | None]]:
         """The id, the file and the line of each."""
+
+
+class Tabular(Columnar, Protocol):
+    """The rows of a table in a file."""
+
+    @property
+    def columns(self) -> Columns:
+        """The sheet that was read, and the headings of the choice and the id as the file spells them."""
+
+    @property
+    def sheets(self) -> Sequence[str]:
+        """All those of its workbook."""
+
+    def rows_as_json(self) -> Iterator[str]:
+        """The cells of each decision by their headings, as `canonical` would write them."""

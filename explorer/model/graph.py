@@ -17,7 +17,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from msgspec import Struct
 
-from .columns import Columnar, Facts
+from .columns import Facts, Tabular
 from .nodes import Basis, Edge, Node, ValueRead, state_of
 from .walks import reached
 
@@ -144,6 +144,11 @@ class Graph:
     def lasting_id(self) -> str:
         """What it is called in every version of its file, even if its id is made from all that it holds."""
         return self.recorded_id
+
+    @cached_property
+    def is_named_after_file(self) -> bool:
+        """Whether it gets another id when its file is renamed."""
+        return f"{self.recording.rpartition('/')[2]}.".startswith(f"{self.recorded_id}.")
 
     @property
     def id_prefix(self) -> str:
@@ -313,6 +318,13 @@ class Graph:
         raw = None if node.is_decision else json.loads(node.raw or "null")
         return node.particulars()[1] | self.as_record(node) | further | {"raw": raw}
 
+    def stages(self, node: Node) -> list[Any]:
+        """What a node gets to say as its run goes on, with None for what is still to come.
+
+        Empty where a node is written once and for all.
+        """
+        return []
+
     def count_into(self, census: Census) -> None:
         census.nodes += len(self.nodes)
         census.edges += len(self.edges)
@@ -326,7 +338,7 @@ class Graph:
             census.searchable += bool(node.question or node.choice)
 
     @property
-    def columnar(self) -> Columnar | None:
+    def columnar(self) -> Tabular | None:
         """For a table, whose rows are independent of each other and stay in their columns."""
         return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from explorer.inputs import Keys
@@ -94,10 +95,15 @@ class RecordGraph(Graph):
 
     @property
     def is_one_run(self) -> bool | None:
-        record = record_of(self.decisions[0]) if self.decisions else None
+        ids = self.decision_ids
+        record = record_of(self.node(ids[0])) if ids else None
         if record and record.graph_id:
             return True
         return None if record and record.evidence is not None else False
+
+    @cached_property
+    def is_named_after_file(self) -> bool:
+        return super().is_named_after_file and not self.is_one_run
 
     def as_record(self, node: Node) -> dict[str, Any]:
         return record.as_json() if (record := record_of(node)) else super().as_record(node)

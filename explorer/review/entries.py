@@ -3,20 +3,20 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from datetime import datetime
+from typing import Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from explorer.analysis.samples import Sample
 from explorer.model import Case, Ref
 from explorer.model.lines import Time
-from explorer.phrases import listing
+from explorer.phrases import count, listing
 from explorer.records.readers.amendments import LinkType
 from explorer.times import format_time
-from .recognition import Fate, Seen
+from .recognition import Fate, Place, Seen, digest_of_text
 
-LEDGER_VERSION = 1
 Ruling = Literal["accept", "flag", "reject"]
 
 
@@ -109,48 +109,65 @@ def refs_in(act: Act) -> list[Ref]:
     return [Ref(act.graph, act.node)] if isinstance(act, OnNode) else []
 
 
-class Carried(Struct, frozen=True):
-    """How an entry that was written on another version of the log bears on this one. It is not hashed."""
-
-    version: str
-    """The digest of that version, at which the entry's chain starts."""
-    title: str
-    is_kin: bool
-    """Whether the two share records themselves, and not only through versions between them."""
-    seen: tuple[Seen | None, ...]
-    """Each node that the entry names, as it was then."""
-    places: tuple[tuple[Fate, Ref | None], ...] = ()
-    """What has become of each."""
-
-
 class Entry(Struct, frozen=True, omit_defaults=True):
+    """The entries that were written on one version form a chain, which starts at its digest.
+
+    So a chain stays whole when versions are joined or parted.
+    """
+
     number: int
+    """Its place in that chain."""
     at: Time
     reviewer: str
     act: Act
     previous: str
-    """The hash of the entry before. For the first, the digest of the case."""
     hash: str = ""
-    carried: Carried | None = None
+    format_version: int = 1
+    """Since version 2, the hash covers `seen`."""
 
-    def sealed(self) -> "Entry":
-        content = msgspec.to_builtins(
-            [LEDGER_VERSION, self.number, self.at, self.reviewer, self.act, self.previous]
-        )
-        digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-        return msgspec.structs.replace(self, hash=digest)
+    # A ledger keeps these beside it.
+    serial: int = 0
+    """Its number in the ledger of its source, which is the one that people see."""
+    version: str = ""
+    seen: tuple[Seen, ...] = ()
+    """Each record that it names, as it was then."""
+
+    # These say how it bears on the open case.
+    written_on: str | None = None
+    """The title of its version, if that is another."""
+    within: tuple[str, ...] = ()
+    """The recordings that continue those of its records."""
+    places: tuple[Place, ...] = ()
+    after_gap: bool = False
+    """Whether the entry before it in its chain is about something else, and is left out."""
+
+    def due_hash(self) -> str:
+        content = [self.format_version, self.number, self.at, self.reviewer, self.act, self.previous]
+        if self.format_version > 1:
+            content.append(self.without_fields().seen)
+        return hashlib.sha256(json.dumps(msgspec.to_builtins(content), sort_keys=True).encode()).hexdigest()
+
+    def without_fields(self) -> "Entry":
+        return structs.replace(self, seen=tuple(structs.replace(was, fields=None) for was in self.seen))
 
     @property
     def id(self) -> str:
-        """Numbers start again in the ledger of each version."""
         return self.hash[:8]
+
+    @property
+    def time(self) -> datetime:
+        """As it is shown. The decimals serve only to merge ledgers."""
+        return self.at.replace(microsecond=0)
+
+    @property
+    def ref(self) -> Ref | None:
+        """The node that it is about, though that may have changed since."""
+        return self.places[0].ref if self.places and isinstance(self.act, OnNode) else None
 
     @property
     def fate(self) -> Fate:
         """What has become of the records that it is about."""
-        fates = (
-            [fate for fate, _ in self.carried.places] if self.carried and isinstance(self.act, OnNode) else []
-        )
+        fates = [place.fate for place in self.places] if isinstance(self.act, OnNode) else []
         return "gone" if "gone" in fates else "changed" if "changed" in fates else "same"
 
     @property
@@ -159,8 +176,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     @property
     def subject(self) -> tuple[str | None, str | None]:
-        """The graph and the node, as they were named when it was written."""
-        return (self.act.graph, self.act.node) if isinstance(self.act, OnNode) else (None, None)
+        """Its graph and node in the open case, or else as they were named when it was written."""
+        return self.ref or ((self.act.graph, self.act.node) if isinstance(self.act, OnNode) else (None, None))
 
     @property
     def wording(self) -> str:
@@ -173,20 +190,29 @@ class Entry(Struct, frozen=True, omit_defaults=True):
             return f"Retracts entry {act.entry[:8]}. {act.text}".strip()
         if isinstance(act, LinkAcross):
             return f"{act.source} in {act.source_graph} {act.type} {act.node}. {act.text}".strip()
-        if isinstance(act, PinnedRates):
-            held = f", within {act.within}" if act.within else ""
-            return f"The rate of “{act.choice}” by {act.by}{held}" + (
-                f", where {act.where}" if act.where else ""
-            )
+        if isinstance(act, LinkAct):
+            return f"{act.source} {act.type} {act.node}. {act.text}".strip()
+        if not isinstance(act, PinnedRates | PinnedGroups):
+            return act.text
+        where = f", where {act.where}" if act.where else ""
         if isinstance(act, PinnedGroups):
-            return f"Cases equal in {listing(act.fields) or 'all inputs'}" + (
-                f", where {act.where}" if act.where else ""
-            )
-        return (
-            f"{act.source} {act.type} {act.node}. {act.text}".strip()
-            if isinstance(act, LinkAct)
-            else act.text
-        )
+            return f"Cases equal in {listing(act.fields) or 'all inputs'}{where}"
+        within = f", within {act.within}" if act.within else ""
+        return f"The rate of “{act.choice}” by {act.by}{within}{where}"
+
+
+class Review(NamedTuple):
+    entries: tuple[Entry, ...] = ()
+    """The oldest first."""
+    breaks: tuple[str, ...] = ()
+    """Where a ledger does not hold."""
+    elsewhere: int = 0
+    """How many entries are left out, being about other sheets or other parts of the log."""
+
+    @property
+    def about_elsewhere(self) -> str:
+        entries = count(self.elsewhere, "review entry", "review entries")
+        return f"Not shown, being about other files or sheets: {entries}."
 
 
 def digest_of(case: Case) -> str:
@@ -198,17 +224,15 @@ def digest_over(hashes: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(hashes)).encode()).hexdigest()
 
 
-def breaks_in(entries: Sequence[Entry], digest: str) -> list[str]:
-    """Every place where a chain does not hold. Each version has its own."""
+def breaks_in(entries: Sequence[Entry]) -> list[str]:
+    hashes = {(entry.version, entry.number): entry.hash for entry in entries}
     breaks = []
-    ends: dict[str, tuple[str, int]] = {}
     for entry in entries:
-        version = entry.carried.version if entry.carried else digest
-        previous, number = ends.get(version, (version, 0))
-        if entry.previous != previous or entry.number != number + 1:
-            cause = "does not follow the one before it" if number else "is not the first about these files"
-            breaks.append(f"Review entry {entry.number} {cause}.")
-        if entry.sealed().hash != entry.hash:
-            breaks.append(f"Review entry {entry.number} was changed after it was written.")
-        ends[version] = entry.hash, entry.number
+        before = entry.version if entry.number == 1 else hashes.get((entry.version, entry.number - 1))
+        if entry.previous != before and not entry.after_gap:
+            cause = "does not follow the one before it" if entry.number > 1 else "is about other files"
+            breaks.append(f"Review entry {entry.serial} {cause}.")
+        is_as_seen = all(digest_of_text(was.fields) == was.digest for was in entry.seen if was.fields)
+        if entry.due_hash() != entry.hash or not is_as_seen:
+            breaks.append(f"Review entry {entry.serial} was changed after it was written.")
     return breaks

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from explorer.model import Case, Finding, Ref
-from .recognition import Finder, Seen, see
+from .kinship import Matcher, Outline
+from .recognition import Seen, see
 
 
 class Inventory(Struct, frozen=True):
@@ -34,10 +35,13 @@ def inventory_of(case: Case, findings: Iterable[Finding]) -> Inventory:
     return Inventory(decisions, list(map(_key, findings)))
 
 
-def news_since(earlier: Inventory, case: Case, findings: Iterable[Finding]) -> News:
-    finder, changed, removed = Finder(case), {}, []
+def news_since(
+    earlier: Inventory, outlines: Iterable[Outline], matcher: Matcher, findings: Iterable[Finding]
+) -> News:
+    case, changed, removed = matcher.case, {}, []
+    within = {name: match.recordings for name, match in matcher.matches(outlines).items()}
     moved: dict[Ref, Ref] = {}
-    fates = [(was.ref, *finder.find(was)) for was in earlier.decisions]
+    fates = [(was.ref, *matcher.find(was, within.get(was.recording, ()))) for was in earlier.decisions]
     for was, fate, now in sorted(fates, key=lambda each: each[1] != "same"):
         if now is None or now in moved:
             removed.append(was)

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from explorer.analysis.samples import Drawn, ErrorRate, Sample, error_rate
 from explorer.errors import ArgumentError
 from explorer.model import Basis, Case, Edge, Node, Ref, Tombstone
+from explorer.model.case import REVIEW
 from explorer.model.nodes import outside_node
 from explorer.times import describe_time
 from .entries import (
@@ -23,10 +24,33 @@ from .entries import (
     TombstoneAct,
     refs_in,
 )
-from .recognition import Finder
+from .recognition import GONE, Finder, Place, Seen
 
-REVIEW = "review ledger"
-"""Stands where a file's name would, for whatever a reviewer added."""
+
+def placed(finder: Finder, entry: Entry) -> Entry:
+    """The entry with what has become of its records in the finder's case."""
+    is_on_these_bytes = entry.written_on is None
+    if entry.seen:
+        places = [_place(finder, was, entry.within, is_on_these_bytes) for was in entry.seen]
+    else:
+        # Of an entry of format 1, only the names may be known.
+        refs = (ref_in(finder.case, named) if is_on_these_bytes else None for named in refs_in(entry.act))
+        places = [Place("same", ref) if ref else GONE for ref in refs]
+    return structs.replace(entry, places=tuple(places))
+
+
+def _place(finder: Finder, was: Seen, within: Sequence[str], is_on_these_bytes: bool) -> Place:
+    case = finder.case
+    place = finder.find(was, within)
+    # A later release may read more of a record, which is no change to it.
+    if place.fate != "same" and is_on_these_bytes and not was.columns and case.has(was.ref):
+        place = Place("same", was.ref)
+    if place.ref is None:
+        return place
+    columns = finder.now(place.ref).columns
+    is_other_column = was.columns and columns and was.columns.choice != columns.choice
+    is_other_answer = was.choice not in (None, case.graphs[place.ref.graph].node(place.ref.node).choice)
+    return Place("changed", place.ref) if is_other_column or is_other_answer else place
 
 
 def ref_in(case: Case, named: Ref) -> Ref | None:
@@ -35,31 +59,6 @@ def ref_in(case: Case, named: Ref) -> Ref | None:
         return named if case.has(named) else None
     holders = [graph.id for graph in case.graphs.values() if graph.has(named.node)]
     return Ref(holders[0], named.node) if len(holders) == 1 else None
-
-
-def placed(finder: Finder, entry: Entry) -> Entry:
-    """An entry of another version, with what has become of its records in the finder's."""
-    if not (carried := entry.carried):
-        return entry
-    places = tuple(finder.find(was, carried.is_kin) if was else ("gone", None) for was in carried.seen)
-    return structs.replace(entry, carried=structs.replace(carried, places=places))
-
-
-def refs_of(case: Case, entry: Entry) -> list[Ref | None]:
-    """Where the nodes that an entry names are in this version."""
-    if entry.carried:
-        return [ref for _, ref in entry.carried.places]
-    return [ref_in(case, named) for named in refs_in(entry.act)]
-
-
-def ref_of(case: Case, entry: Entry) -> Ref | None:
-    """The node that an entry is about, though it may have changed since."""
-    return next(iter(refs_of(case, entry)), None) if isinstance(entry.act, OnNode) else None
-
-
-def subject_of(case: Case, entry: Entry) -> tuple[str | None, str | None]:
-    """Its graph and node in this version, or else as they were named when it was written."""
-    return ref_of(case, entry) or entry.subject
 
 
 def with_states(entries: Sequence[Entry]) -> list[tuple[Entry, str | None]]:
@@ -76,11 +75,9 @@ def standing(entries: Sequence[Entry]) -> list[Entry]:
 
 def sample_of(entry: Entry, drawn: Sample) -> Sample:
     """The entry's sample, under the names that its decisions have now."""
-    if not entry.carried:
-        return drawn
     decisions = (
-        Drawn(*(ref or (f"{each.graph} (another version)", each.id)), each.stratum)
-        for each, (_, ref) in zip(drawn.decisions, entry.carried.places, strict=False)
+        Drawn(*(place.ref or (f"{member.graph} (another version)", member.id)), member.stratum)
+        for member, place in zip(drawn.decisions, entry.places, strict=False)
     )
     return structs.replace(drawn, decisions=tuple(decisions))
 
@@ -106,12 +103,12 @@ def check_act(case: Case, act: Act) -> None:
         )
 
 
-def verdicts(case: Case, entries: Sequence[Entry]) -> dict[Ref, dict[str, Ruling]]:
+def verdicts(entries: Sequence[Entry]) -> dict[Ref, dict[str, Ruling]]:
     """Each reviewer's latest verdict on each node. One reviewer never overrules another."""
     given: dict[Ref, dict[str, Ruling]] = {}
     for entry in standing(entries):
-        if isinstance(entry.act, Judgement) and (ref := ref_of(case, entry)):
-            given.setdefault(ref, {})[entry.reviewer] = entry.act.verdict
+        if isinstance(entry.act, Judgement) and entry.ref:
+            given.setdefault(entry.ref, {})[entry.reviewer] = entry.act.verdict
     return given
 
 
@@ -126,9 +123,9 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
     stones = []
     for entry in standing(entries):
         act = entry.act
-        if (ref := ref_of(case, entry)) is None:
+        if (ref := entry.ref) is None:
             continue
-        if isinstance(act, LinkAct) and (source := refs_of(case, entry)[1]):
+        if isinstance(act, LinkAct) and (source := entry.places[1].ref):
             name = source.node if source.graph == ref.graph else f"{source.node} in {source.graph}"
             if not case.has(Ref(ref.graph, name)):
                 stand_in = structs.replace(outside_node(name, "in another graph"), basis="supplied")
@@ -138,7 +135,7 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
         elif isinstance(act, TombstoneAct):
             graph, who = case.graphs[ref.graph], f"the reviewer {entry.reviewer}"
             stones.append(
-                Tombstone(graph.recording, graph.recorded_id, ref.node, who, entry.at, act.text, REVIEW)
+                Tombstone(graph.recording, graph.recorded_id, ref.node, who, entry.time, act.text, REVIEW)
             )
     if not (links or stones):
         return case

@@ -1,32 +1,33 @@
 """Finds a record again in another version of its log, by what it says.
 
-A record is *the same* if its fields are, under whatever id or file name. It has *changed* if its id is
-still there with other fields. An id that is only a row's place shows nothing, so such a record is *gone*.
+A record is *the same* if its fields are, under whatever id or file name, or if its run has only gone on. It
+has *changed* if its id is still there with other fields. An id that is only a row's place shows nothing, so
+such a record is *gone*.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
-from pathlib import PurePosixPath
-from typing import Any, Literal
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from explorer.inputs.parts import canonical
-from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Node, Ref
+from explorer.model import Case, Graph, Ref
+from explorer.model.columns import Columns, Tabular
 
 Fate = Literal["same", "changed", "gone"]
-Kinship = Literal["same log", "in doubt", "unrelated"]
-_NO_CONTENT = ("node_id", "graph_id", "state_hash", "chain", "schema_version")
-"""Its name, and the hashes that move when an earlier record does."""
-_ANCHORS = 24
+REVIEW_COLUMNS = ("reviewer_verdict", "reviewer_notes", "reviewer_links", "reviewer_tombstone")
+"""What our exports add to a record."""
+_NO_CONTENT = ("node_id", "graph_id", "state_hash", "chain", "schema_version", *REVIEW_COLUMNS)
+"""With its name, and the hashes that move when an earlier record does."""
+_FILES_TRIED = 24
 
 
-class Seen(Struct, frozen=True):
-    """A record as it stood in one version."""
+class Seen(Struct, frozen=True, omit_defaults=True):
+    """A record as it stood in one version. Ledgers store and hash this, so a new field needs a default."""
 
     graph: str
     node: str
@@ -38,139 +39,163 @@ class Seen(Struct, frozen=True):
     has_own_id: bool
     fields: str | None = None
     """As JSON. Kept only of a record that a reviewer wrote about."""
+    recording: str | None = None
+    choice: str | None = None
+    stages: tuple[str | None, ...] = ()
+    """The digests of `Graph.stages`."""
+    columns: Columns | None = None
+    """For a row: its sheet, and the headings of its id and its choice."""
+    twins: int = 0
+    """How many other rows had the same cells."""
 
     @property
     def ref(self) -> Ref:
         return Ref(self.graph, self.node)
 
+    def continues(self, was: "Seen") -> bool:
+        stages = zip_longest(was.stages, self.stages)
+        has_gone_on = bool(was.stages) and all(then in (None, now) for then, now in stages)
+        return self.digest == was.digest or has_gone_on
 
-def fields_of(graph: Graph, node: Node) -> dict[str, Any]:
+
+class Place(NamedTuple):
+    fate: Fate
+    ref: Ref | None
+
+
+GONE = Place("gone", None)
+
+
+def fields_of(case: Case, ref: Ref) -> dict[str, Any]:
     """What a reviewer sees of a node, with nothing that depends on its file's name or its place there."""
-    fields = graph.content(node)
+    graph = case.graphs[ref.graph]
+    fields = graph.content(graph.node(ref.node))
     kept = {key: value for key, value in fields.items() if value is not None and key not in _NO_CONTENT}
     return dict(msgspec.to_builtins(kept, enc_hook=str, str_keys=True))
 
 
-def see(case: Case, ref: Ref, whole: bool = False) -> Seen:
+def digest_of_text(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def see(case: Case, ref: Ref) -> Seen:
     graph = case.graphs[ref.graph]
     node = graph.node(ref.node)
-    text, time = canonical(fields_of(graph, node)), node.timestamp
     return Seen(
         *ref,
         lasting_graph=graph.lasting_id,
         lasting_node=ref.node.removeprefix(graph.id_prefix),
-        is_named_after_file=_is_named_after_file(graph),
-        digest=hashlib.sha256(text.encode()).hexdigest()[:32],
-        time=time.isoformat() if time else None,
+        is_named_after_file=graph.is_named_after_file,
+        digest=digest_of_text(canonical(fields_of(case, ref))),
+        time=node.timestamp.isoformat() if node.timestamp else None,
         has_own_id=not graph.ids_are_places,
-        fields=text if whole else None,
+        recording=graph.recording,
+        stages=tuple(stage and digest_of_text(ascii(stage))[:16] for stage in graph.stages(node)),
+        columns=graph.columnar.columns if graph.columnar else None,
     )
 
 
-def _is_named_after_file(graph: Graph) -> bool:
-    path = PurePosixPath(graph.recording)
-    return f"{path.name}.".startswith(f"{graph.recorded_id}.")
-
-
-def anchors_of(case: Case) -> list[Seen]:
-    """Records by which another version is known: the last of each file, which outlast a rotation, and others
-    spread over all."""
-    graphs = list(case.graphs.values())
-    last = list({graph.recording: graph for graph in graphs}.values())
-    picked = list(dict.fromkeys([*_spread(graphs, _ANCHORS), *_spread(last, _ANCHORS), *graphs[-_ANCHORS:]]))
-    each = max(2 * _ANCHORS // max(len(picked), 1), 2)
-    refs = [Ref(graph.id, node) for graph in picked for node in _spread(graph.decision_ids, each)]
-    refs += [Ref(graph.id, node) for graph in graphs[-1:] for node in graph.decision_ids[-_ANCHORS:]]
-    return [see(case, ref) for ref in dict.fromkeys(refs)]
-
-
-def _spread(items: Sequence[Any], most: int) -> list[Any]:
-    """With the first and the last."""
-    if len(items) <= most:
-        return list(items)
-    return [items[number * (len(items) - 1) // (most - 1)] for number in range(most)]
+def is_on_other_sheet(was: Seen, table: Tabular | None) -> bool:
+    """Whether the table's workbook has the record's sheet, and another one was read."""
+    if was.columns is None or table is None:
+        return False
+    return was.columns.sheet != table.columns.sheet and was.columns.sheet in table.sheets
 
 
 class Finder:
     """Looks in one case for the records of its other versions."""
 
     def __init__(self, case: Case) -> None:
-        self._case = case
+        self.case = case
         self._seen: dict[Ref, Seen] = {}
+        self._rows: dict[str, dict[str, list[str]]] = {}
 
     @cached_property
-    def _graphs(self) -> dict[str | None, list[Graph]]:
-        graphs: dict[str | None, list[Graph]] = {None: []}
-        for graph in self._case.graphs.values():
+    def _by_lasting_id(self) -> dict[str, list[Graph]]:
+        graphs: dict[str, list[Graph]] = {}
+        for graph in self.case.graphs.values():
             graphs.setdefault(graph.lasting_id, []).append(graph)
-            if _is_named_after_file(graph):
-                graphs[None].append(graph)
         return graphs
 
     @cached_property
-    def _unnamed(self) -> dict[tuple[str, str], list[Ref]]:
-        """By id and digest, so that thousands of files that all have a `call_1` are told apart at once."""
-        index: dict[tuple[str, str], list[Ref]] = {}
-        rows = (Ref(graph.id, node) for graph in self._graphs[None] for node in graph.decision_ids)
-        for ref in islice(rows, LIMITS.decisions_at_once):
-            now = self.now(ref)
-            index.setdefault((now.lasting_node if now.has_own_id else "", now.digest), []).append(ref)
-        return index
+    def _named_after(self) -> dict[str, Graph]:
+        return {graph.recording: graph for graph in self.case.graphs.values() if graph.is_named_after_file}
 
     def now(self, ref: Ref) -> Seen:
         if ref not in self._seen:
-            self._seen[ref] = see(self._case, ref)
+            self._seen[ref] = see(self.case, ref)
         return self._seen[ref]
 
-    def find(self, was: Seen, is_kin: bool = True) -> tuple[Fate, Ref | None]:
-        """Without `is_kin`, its version shares nothing with this one, which may use its id anew."""
-        graphs = self._graphs.get(was.lasting_graph, [])
-        if was.is_named_after_file and len(self._graphs[None]) <= _ANCHORS:
-            graphs = list(dict.fromkeys([*graphs, *self._graphs[None]]))
-        named = ((graph, prefix + was.lasting_node) for graph in graphs for prefix in {graph.id_prefix, ""})
-        namesakes = [self.now(Ref(graph.id, node)) for graph, node in named if graph.has(node)]
-        same = [each.ref for each in namesakes if each.digest == was.digest]
-        if (
-            not same
-            and was.is_named_after_file
-            and (not was.has_own_id or len(self._graphs[None]) > _ANCHORS)
-        ):
-            same = self._unnamed.get((was.lasting_node if was.has_own_id else "", was.digest), [])
+    def as_reviewed(self, ref: Ref, *, with_fields: bool) -> Seen:
+        """With all that an entry needs in order to count nowhere else."""
+        now, graph = self.now(ref), self.case.graphs[ref.graph]
+        twins = len(self._rows_like(graph, now)) - 1 if now.columns else 0
+        fields = canonical(fields_of(self.case, ref)) if with_fields else None
+        return structs.replace(now, choice=graph.node(ref.node).choice, twins=twins, fields=fields)
+
+    def _rows_like(self, graph: Graph, was: Seen) -> list[str]:
+        table = graph.columnar
+        if table is None or (was.recording and not was.columns):
+            return []
+        if was.columns and was.columns.choice not in (*table.other_names, *table.input_names):
+            return []
+        if graph.id not in self._rows:
+            rows: dict[str, list[str]] = {}
+            for row, cells in zip(graph.decision_ids, table.rows_as_json(), strict=True):
+                rows.setdefault(digest_of_text(f'{{"cells":{cells}}}'), []).append(row)
+            self._rows[graph.id] = rows
+        return self._rows[graph.id].get(was.digest, [])
+
+    def _graphs_for(self, was: Seen, within: Collection[str]) -> list[Graph]:
+        graphs = self._by_lasting_id.get(was.lasting_graph, [])
+        if was.is_named_after_file:
+            files = self._named_after if len(self._named_after) <= _FILES_TRIED else within
+            graphs = [*graphs, *filter(None, map(self._named_after.get, files))]
+        if within and was.is_named_after_file and (was.columns or not was.time):
+            # Another file may have an equal record by chance.
+            graphs = [graph for graph in graphs if graph.recording in within]
+        return [graph for graph in dict.fromkeys(graphs) if not is_on_other_sheet(was, graph.columnar)]
+
+    def namesakes(self, was: Seen, within: Collection[str] = ()) -> list[Seen]:
+        """The records that have its id. In another column, an id means something else."""
+        found = []
+        for graph in self._graphs_for(was, within):
+            if was.columns and graph.columnar and was.columns.id != graph.columnar.columns.id:
+                continue
+            names = {graph.id_prefix + was.lasting_node, was.lasting_node}
+            found += [self.now(Ref(graph.id, name)) for name in names if graph.has(name)]
+        return [now for now in found if now.recording in within] or found
+
+    def find(self, was: Seen, within: Collection[str] = ()) -> Place:
+        """`within` are the recordings that continue the record's own. Any other may use its id anew."""
+        namesakes = self.namesakes(was, within)
+        same = [now.ref for now in namesakes if now.continues(was)]
+        if not same or was.twins:
+            graphs = self._graphs_for(was, within)
+            rows = [Ref(graph.id, row) for graph in graphs for row in self._rows_like(graph, was)]
+            # Of equal rows, one is told from the others only while all are there and it has not moved.
+            if was.twins and not (same and len(rows) > was.twins):
+                return GONE
+            same = same or rows
+        if was.ref in same:
+            return Place("same", was.ref)
         if same:
-            ref = was.ref if was.ref in same else same[0] if len(same) == 1 else None
-            return ("same", ref) if ref else ("gone", None)
-        at_its_time = [each for each in namesakes if was.time and each.time == was.time]
-        altered = at_its_time or (namesakes if is_kin and self._is_alone(was, namesakes) else [])
-        return ("changed", altered[0].ref) if was.has_own_id and len(altered) == 1 else ("gone", None)
-
-    def _is_alone(self, was: Seen, namesakes: list[Seen]) -> bool:
-        """Whether the one record with its id is in its graph, and not in a neighbouring file's."""
-        return len(namesakes) == 1 and (
-            namesakes[0].lasting_graph == was.lasting_graph or len(self._graphs[None]) == 1
-        )
-
-    def kinship(self, anchors: Sequence[Seen]) -> Kinship:
-        """Records that share a time to the letter are no coincidence. Undated ones may be."""
-        fates = [(self.find(anchor)[0], anchor) for anchor in anchors]
-        shared = [anchor for fate, anchor in fates if fate == "same"]
-        changed = sum(fate == "changed" for fate, _ in fates)
-        if not shared:
-            return "unrelated"
-        if any(anchor.time for anchor in shared):
-            return "same log" if len(shared) >= changed else "in doubt"
-        return "same log" if 2 * len(shared) > len(anchors) else "in doubt"
+            return Place("same", same[0]) if len(same) == 1 else GONE
+        at_its_time = [now for now in namesakes if was.time and now.time == was.time]
+        altered = at_its_time or [now for now in namesakes if now.recording in within]
+        return Place("changed", altered[0].ref) if was.has_own_id and len(altered) == 1 else GONE
 
 
 def changed_fields(was: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any, Any]]:
     """Each field that differs, by its path, with both values."""
-    before, after = dict(_leaves(was.items())), dict(_leaves(now.items()))
+    before, after = dict(leaves(was.items())), dict(leaves(now.items()))
     pairs = ((path, before.get(path), after.get(path)) for path in before | after)
     return [(path, a, b) for path, a, b in pairs if canonical(a) != canonical(b)]
 
 
-def _leaves(items: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+def leaves(items: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     for path, value in items:
         if isinstance(value, dict) and value:
-            yield from _leaves((f"{path}.{key}", inner) for key, inner in value.items())
+            yield from leaves((f"{path}.{key}", inner) for key, inner in value.items())
         else:
             yield path, value

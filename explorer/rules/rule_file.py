@@ -95,6 +95,16 @@ def rule_of(entry: Mapping[str, Any], place: str) -> OwnRule:
     )
 
 
+def merged_rules(first: str, second: str) -> str:
+    """The rules of both texts. Where two differ under one id, the second is renamed."""
+    entries = entries_in("The rules", first)
+    for entry in [entry for entry in entries_in("The rules", second) if entry not in entries]:
+        while any(entry["id"] == earlier["id"] for earlier in entries):
+            entry["id"] += "-2"
+        entries.append(entry)
+    return as_toml(entries)
+
+
 def as_toml(entries: Iterable[Mapping[str, Any]]) -> str:
     def quoted(value: object) -> str:
         text = str(value)

@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from explorer.errors import WorkspaceError
 from explorer.model import Progress, unwatched
+from explorer.storage import make_private
 from .corpus import Wording
 from .embedder import Embedder
 from .vector_table import ROWS_AT_ONCE, VectorTable, labels_of, without_labels
@@ -66,16 +67,14 @@ class PrecedentIndex:
         """Open the index of these wordings, building what is missing. `progress` counts texts embedded."""
         self._wordings, self._embedder = wordings, embedder
         model = hashlib.sha256(embedder.identity.encode(errors="surrogatepass")).hexdigest()[:32]
-        self._folder = home / "index" / f"v{INDEX_VERSION}" / model
-        for earlier in range(1, INDEX_VERSION):
-            shutil.rmtree(home / "index" / f"v{earlier}", ignore_errors=True)
+        self._folder = home / "cache" / "index" / f"v{INDEX_VERSION}" / model
         self.rebuilt = False
         """Whether it was found damaged."""
         self._open(progress)
 
     def _open(self, progress: Progress = unwatched, *, afresh: bool = False) -> None:
         try:
-            self._folder.parent.mkdir(parents=True, exist_ok=True)
+            make_private(self._folder.parent)
             with FileLock(self._folder.with_suffix(".lock")):
                 if not afresh:
                     with suppress(*_DAMAGE):

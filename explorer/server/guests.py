@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from explorer.errors import AccessError, LimitError
 from explorer.formats.loader import read_case
+from explorer.ingestion.decisions import ingested_uploads
 from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
 from explorer.inputs.files import Budget, unpacked_size
@@ -21,9 +22,10 @@ from explorer.limits import LIMITS, MB, Quotas
 from explorer.model import Case, Progress, unwatched
 from explorer.model.columns import Columns
 from explorer.phrases import count
-from explorer.workspace.ingestion import ingested_cases
-from explorer.workspace.library import Library, OpenCase, forget
-from explorer.workspace.store import Workspace, content_id, describe
+from explorer.workspace import uploads
+from explorer.workspace.database import Workspace
+from .library import Library, forget
+from .open_case import OpenCase
 
 OWN_MACHINE = "Run Decision Explorer on your own machine, where this limit does not apply."
 _PREFIX = "decision-explorer-demo-"
@@ -63,7 +65,7 @@ class Guest:
         self.check_room()
 
     def check_ingesting(self) -> None:
-        if len(ingested_cases(self.workspace)) >= self.quotas.uploads_ingested:
+        if len(ingested_uploads(self.workspace)) >= self.quotas.uploads_ingested:
             most = count(self.quotas.uploads_ingested, "upload")
             raise LimitError(f"This demo gathers the traces of {most}. {OWN_MACHINE}")
         self.check_room()
@@ -117,17 +119,20 @@ class GuestLibrary(Library):
         snapshot_times: Mapping[str, str] | None = None,
         progress: Progress = unwatched,
         columns: Columns | None = None,
+        case_id: str | None = None,
     ) -> OpenCase:
-        quotas, stored = self.guest.quotas, self.workspace.case_ids()
+        quotas = self.guest.quotas
+        stored = [upload.id for upload in uploads.listed(self.workspace)]
         with self.guest.turn(threading.Event()):
-            if content_id(describe(files), snapshot_times or {}, columns) not in stored:
-                if len(stored) >= quotas.cases:
-                    raise LimitError(
-                        f"A demo workspace holds {count(quotas.cases, 'upload')}. End your visit to empty it."
-                    )
-                _check_size(files, quotas, columns)
+            is_new = (case_id or uploads.id_of(files)) not in stored
+            if is_new and len(stored) >= quotas.cases:
+                raise LimitError(
+                    f"A demo workspace holds {count(quotas.cases, 'upload')}. End your visit to empty it."
+                )
+            _check_size(files, quotas, columns)
+            if is_new:
                 self.guest.check_room(sum(len(file.data) for file in files))
-            return super().add(files, snapshot_times, progress, columns)
+            return super().add(files, snapshot_times, progress, columns, case_id)
 
 
 def _check_size(files: Sequence[InputFile], quotas: Quotas, columns: Columns | None) -> None:

@@ -15,9 +15,9 @@ from explorer.errors import ExplorerError
 from explorer.limits import LIMITS
 from explorer.search.corpus import Filters
 from explorer.search.precedents import PrecedentSearch
-from explorer.workspace.library import Library, forget_views
-from explorer.workspace.store import Workspace
+from explorer.workspace.database import Workspace
 from .guests import Guests
+from .library import Library, forget_views
 from .settings import current_settings, served_paths
 from .site import Site, current_site
 from .streamlit_internals import close_session, is_connected

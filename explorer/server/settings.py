@@ -9,7 +9,7 @@ import msgspec
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.locations import APP_ROOT
 from explorer.model.columns import Columns
-from explorer.workspace.library import Served, open_paths
+from .served import Served, open_paths
 
 _VARIABLE = "EXPLORER_SERVE"
 

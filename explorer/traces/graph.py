@@ -68,6 +68,12 @@ class TraceGraph(Graph):
         opening = takewhile(lambda step: step.id != first, self.trace.steps.values())
         return hashlib.sha256(ascii([step.raw for step in opening]).encode()).hexdigest()[:20]
 
+    @cached_property
+    def is_named_after_file(self) -> bool:
+        """A session's file may be named after the session instead."""
+        first = next(iter(self.trace.steps.values()), None)
+        return super().is_named_after_file and not (first and f'"{self.trace.id}"' in (first.raw or ""))
+
     @property
     def id_prefix(self) -> str:
         return f"{self.trace.id}:"
@@ -76,6 +82,27 @@ class TraceGraph(Graph):
         content = super().content(node)
         evidence = [name.removeprefix(self.id_prefix) for name in content["evidence"] or ()]
         return content | {"evidence": evidence}
+
+    def stages(self, node: Node) -> list[Any]:
+        """A call is made, then gets its result, and then more is said. An agent's span ends last of all."""
+        step = self.step_of(self.nodes[node.id])
+        if step is None:
+            return []
+        has_ended = step.output is not None or step.failed or step.status == "completed"
+        stages = [
+            (node.type, node.choice, node.timestamp, step.arguments, node.rationale),
+            node.agent or None,
+            (node.outcome, step.output, step.error) if has_ended else None,
+        ]
+        if self.trace.is_transcript:
+            return [*stages, (node.question,), *((text,) for text in self._said_around.get(step.id, ()))]
+        # Spans arrive in any order, so only the prompt of the model call that asked for it is settled.
+        return [*stages, (self._last_said(self.nodes[node.id]),) if self.flow.has_context(step) else None]
+
+    @cached_property
+    def _said_around(self) -> dict[str | None, list[str]]:
+        steps = dict.fromkeys(node.step for node in self.decisions)
+        return said_by_step(self.flow.calls, steps, also_under_the_last=True)
 
     def relied_on(self, node: Node) -> dict[str, datetime | None]:
         """Without times, since a step that holds another may well end after it."""

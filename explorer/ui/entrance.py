@@ -9,11 +9,11 @@ from explorer.errors import AccessError
 from explorer.limits import MB, Quotas
 from explorer.phrases import count
 from explorer.server import visitor
+from explorer.server.library import forget_views
 from explorer.server.settings import served_paths
 from explorer.server.site import Site, current_site
 from explorer.server.streamlit_internals import is_connected, session
 from explorer.server.token_sign_in import SIGN_OUT
-from explorer.workspace.library import forget_views
 from . import tour, visit
 from .widgets import Html, markup, muted, tag
 

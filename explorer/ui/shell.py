@@ -7,10 +7,11 @@ from importlib.resources import files
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, WorkspaceError
 from explorer.model import Case
+from explorer.server.library import Library
+from explorer.server.open_case import OpenCase
 from explorer.times import describe_time
-from explorer.workspace.library import Library, OpenCase
 from . import entrance, terms, tour, visit
 from .widgets import markup, progress, tag
 
@@ -62,7 +63,11 @@ def run() -> None:
     # Always there, so that what comes and goes in it does not remount the page below.
     with st.container(key="frame"):
         entrance.admit(name)
-        visit.restore()
+        try:
+            visit.restore()
+        except WorkspaceError as error:
+            markup.error(str(error))
+            st.stop()
         entrance.status_line()
         tour.show(name)
     with errors_shown():

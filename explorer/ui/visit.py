@@ -13,15 +13,18 @@ import streamlit as st
 
 from explorer.errors import ArgumentError, LimitError
 from explorer.locations import APP_ROOT, default_home
-from explorer.model import Case, Graph, Ref
+from explorer.migration import open_workspace
+from explorer.model import Case, Graph, Ref, per_case
 from explorer.providers.functions import Provider
 from explorer.providers.registry import BUILT_IN_PROVIDERS, registered_providers
 from explorer.server import visitor
 from explorer.server.guests import GuestLibrary
+from explorer.server.library import Library
+from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings, served_paths
 from explorer.server.site import current_site
-from explorer.workspace.library import Library, OpenCase
-from explorer.workspace.store import Workspace
+from explorer.uses.review import open_review
+from explorer.workspace.reviews import SourceReview
 from .widgets import progress
 
 CARRIED = ("case", "graph", "node", "at", "find", "all", "other", "tour", "ignore", "success")
@@ -34,12 +37,23 @@ def page_file(name: str) -> Path:
     return APP_ROOT / "pages" / f"{name}.py"
 
 
+_started = cache(open_workspace)
+
+
 def library() -> Library:
     # Widget callbacks run before the page's frame has checked the sign-in.
     visitor.signed_in_name()
     if guest := visitor.guest():
         return GuestLibrary(guest.workspace, served_paths(), guest=guest)
-    return Library(Workspace(default_home()), served_paths())
+    return Library(_started(default_home()), served_paths())
+
+
+_review_of = per_case(lambda case, workspace, place, case_id: open_review(workspace, case, place, case_id))
+
+
+def source_review(opened: OpenCase) -> SourceReview:
+    review: SourceReview = _review_of(opened.case, library().workspace, opened.place, opened.id)
+    return review
 
 
 def index_home(case: Case) -> Path:

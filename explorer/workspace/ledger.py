@@ -1,93 +1,94 @@
-"""The review ledger: one append-only, hash-chained SQLite file for each version of a log.
+"""The review of one source: an append-only SQLite file, in which each entry is chained to one before it.
 
-ledgers/<digest of the case>.sqlite
-
-An entry is returned only once it is committed and on disk. Writers take turns, so the chain never forks.
+Whoever uses one is inside a transaction on the workspace, so that no join replaces it meanwhile.
 """
 
-import sqlite3
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
+from msgspec import structs
 
-from explorer.errors import too_new
-from explorer.review.entries import LEDGER_VERSION, Act, Entry, breaks_in
-from explorer.storage import connected
-from .store import Workspace
+from explorer.review.entries import Act, Entry, Review, breaks_in
+from explorer.review.recognition import Seen
+from explorer.storage import Schema, transaction
+from .database import Workspace
 
-_SCHEMA = (
-    "CREATE TABLE entries (number INTEGER PRIMARY KEY, hash TEXT NOT NULL, entry TEXT NOT NULL)",
-    *(
-        f"CREATE TRIGGER no_{verb} BEFORE {verb} ON entries "
-        "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
-        for verb in ("update", "delete")
-    ),
-    f"PRAGMA user_version = {LEDGER_VERSION}",
+LEDGER_VERSION = 2
+_SCHEMA = Schema(
+    "The review ledger",
+    LEDGER_VERSION,
+    """CREATE TABLE entries (number INTEGER PRIMARY KEY, version TEXT NOT NULL, entry TEXT NOT NULL,
+    seen TEXT NOT NULL);
+
+    CREATE TRIGGER no_update BEFORE UPDATE ON entries
+    BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+
+    CREATE TRIGGER no_delete BEFORE DELETE ON entries
+    BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;""",
 )
 
 
-class Review(NamedTuple):
-    entries: tuple[Entry, ...] = ()
-    breaks: tuple[str, ...] = ()
-    """Where the ledger's own chain does not hold."""
+class Row(NamedTuple):
+    """An entry as it is stored. One that cannot be read is still carried along."""
+
+    version: str
+    entry: bytes
+    seen: bytes
+
+    def decoded(self) -> Entry | None:
+        try:
+            entry = msgspec.json.decode(self.entry, type=Entry)
+            seen = msgspec.json.decode(self.seen, type=tuple[Seen, ...])
+        except (ValueError, TypeError):
+            return None
+        sealed = structs.astuple(entry)[: Entry.__struct_fields__.index("serial")]
+        return structs.replace(Entry(*sealed), version=self.version, seen=seen)
 
 
 class Ledger:
-    def __init__(self, workspace: Workspace, digest: str) -> None:
-        self.digest = digest
-        self.path = workspace.home / "ledgers" / f"{self.digest}.sqlite"
+    def __init__(self, workspace: Workspace, source: str) -> None:
+        self._workspace, self._source = workspace, source
+        self.name = f"ledgers/{source}.sqlite"
+        self.path = workspace.home / self.name
 
-    def append(self, reviewer: str, act: Act) -> Entry:
-        with self._connected() as database:
-            database.execute("BEGIN IMMEDIATE")
-            if self._is_new(database):
-                for statement in _SCHEMA:
-                    database.execute(statement)
-            last = database.execute(
-                "SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1"
-            ).fetchone()
-            number, previous = last or (0, self.digest)
-            now = datetime.now(UTC).replace(microsecond=0)
-            entry = Entry(number + 1, now, reviewer, act, previous).sealed()
-            row = entry.number, entry.hash, msgspec.json.encode(entry).decode()
-            database.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
-            database.execute("COMMIT")
-        return entry
+    def rows(self) -> dict[int, Row]:
+        if not self.path.exists():
+            return {}
+        with transaction(self.path, _SCHEMA, writing=False) as database:
+            query = "SELECT rowid, version, CAST(entry AS BLOB), CAST(seen AS BLOB) FROM entries ORDER BY 1"
+            return {number: Row(*row) for number, *row in database.execute(query)}
+
+    def extend(self, rows: Iterable[Row]) -> int:
+        """Gives the number of the last."""
+        with transaction(self.path, _SCHEMA, writing=True) as database:
+            statement = "INSERT INTO entries VALUES (NULL, ?, CAST(? AS TEXT), CAST(? AS TEXT))"
+            database.executemany(statement, rows)
+            return int(database.execute("SELECT last_insert_rowid()").fetchone()[0])
+
+    def append(self, version: str, reviewer: str, act: Act, seen: Sequence[Seen]) -> Entry:
+        """It returns once the entry is on disk."""
+        chain = (row.decoded() for row in reversed(self.rows().values()) if row.version == version)
+        last = next(filter(None, chain), None)
+        number, previous = (last.number + 1, last.hash) if last else (1, version)
+        entry = Entry(
+            number, datetime.now(UTC), reviewer, act, previous, "", LEDGER_VERSION, seen=tuple(seen)
+        )
+        entry = structs.replace(entry, hash=entry.due_hash())
+        row = Row(version, msgspec.json.encode(structs.replace(entry, seen=())), msgspec.json.encode(seen))
+        return structs.replace(entry, serial=self.extend([row]), version=version)
 
     def read(self) -> Review:
-        """Every entry, checked afresh. Reading never creates a ledger."""
-        if not self.path.exists():
-            return Review()
-        with self._connected() as database:
-            if self._is_new(database):
-                return Review()
-            rows = database.execute(
-                "SELECT number, CAST(entry AS BLOB) FROM entries ORDER BY number"
-            ).fetchall()
-        entries, unreadable = [], []
-        for number, text in rows:
-            try:
-                entry = msgspec.json.decode(text or b"", type=Entry)
-                entries.append(msgspec.structs.replace(entry, carried=None))
-            except ValueError as error:
-                unreadable.append(f"Review entry {number} cannot be read ({error}).")
-        return Review(tuple(entries), (*unreadable, *breaks_in(entries, self.digest)))
-
-    def _is_new(self, database: sqlite3.Connection) -> bool:
-        version: int = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > LEDGER_VERSION:
-            raise too_new(self.path)
-        if (
-            not version
-            and database.execute(
-                "SELECT 1 FROM sqlite_master, pragma_user_version WHERE user_version = 0"
-            ).fetchone()
-        ):
-            raise sqlite3.DatabaseError("it is another database")
-        return not version
-
-    def _connected(self) -> AbstractContextManager[sqlite3.Connection]:
-        remedy = "Restore it from a backup, or move it away to start a new review."
-        return connected(self.path, "The review ledger", remedy)
+        """Every entry, checked afresh."""
+        versions = set(self._workspace.column("SELECT digest FROM versions WHERE source = ?", self._source))
+        rows, entries, breaks = self.rows(), [], []
+        for serial, row in rows.items():
+            if entry := row.decoded():
+                # A retraction stays with the entry that it takes back, though its own version was parted.
+                entries.append(structs.replace(entry, serial=serial, after_gap=row.version not in versions))
+            else:
+                breaks.append(f"Review entry {serial} cannot be read.")
+            if serial > 1 and serial - 1 not in rows:
+                breaks.append(f"Review entry {serial - 1} is missing.")
+        return Review(tuple(entries), (*breaks, *breaks_in(entries)))

@@ -1,102 +1,102 @@
-"""Listing the uploads, and deleting one with everything in the workspace that was made from it."""
+"""Deleting one version's upload, or a source with all that came from it."""
 
-import shutil
-from contextlib import suppress
-from datetime import datetime
-from pathlib import Path
+from typing import NamedTuple
 
-from msgspec import Struct
-
-from explorer.errors import ExplorerError, WorkspaceError
-from . import ingestion, library
-from .ledger import Ledger
-from .results import KeptResults
-from .reviews import stored_digest
-from .store import Workspace
-from .versions import Versions
-
-WHAT_GOES = (
-    "Its stored files, rules, checkpoint, kept results and ingested decisions go too. The search index and "
-    "the caches of parsed files and model replies are shared by all uploads, and are emptied. This "
-    "cannot be undone."
-)
+from explorer.errors import WorkspaceError
+from explorer.phrases import count, listing
+from . import uploads
+from .database import Workspace
+from .sources import INGESTED, OVERLAPS, Source, describe_source, related
 
 
-class Upload(Struct, frozen=True):
+class Deletion(NamedTuple):
     id: str
     title: str
-    stored_at: datetime
-    size: int
-    entries: int
-    """Of the review, written on this very version."""
+    sources: tuple[Source, ...]
+    """Empty where only a version goes."""
+
+    @property
+    def question(self) -> tuple[str, str]:
+        """What it is, and what goes and stays."""
+        if not self.sources:
+            return (
+                f"Delete this version, {self.title}?",
+                "Its stored files go, with the results and model replies that were made from them alone. The "
+                "log stays, with all its review entries, rules and checkpoint. This cannot be undone.",
+            )
+        return (
+            f"Delete the whole log, {self.title}?",
+            f"That deletes {contents_of(*self.sources)}. This cannot be undone.",
+        )
 
 
-def listed(workspace: Workspace) -> list[Upload]:
-    """The latest first. One that is damaged is listed too, so that it can be deleted."""
-    uploads = []
-    for case_id, digest in digests_of(workspace).items():
-        title, time, size = "(cannot be read)", workspace.stored_at(case_id), 0
-        with suppress(WorkspaceError, OSError):
-            title = (manifest := workspace.manifest(case_id)).title
-            size = sum((workspace.home / "originals" / file.sha256).stat().st_size for file in manifest.files)
-        uploads.append(Upload(case_id, title, time, size, entries_on(workspace, digest)))
-    return uploads
+def contents_of(*sources: Source) -> str:
+    numbers = {
+        ("review entry", "review entries"): sum(source.entries or 0 for source in sources),
+        ("upload", "uploads"): sum(source.uploads for source in sources),
+        ("set of rules", "sets of rules"): sum(source.has_rules for source in sources),
+        ("checkpoint", "checkpoints"): sum(source.has_checkpoint for source in sources),
+        ("kept result", "kept results"): sum(source.results for source in sources),
+        ("model reply", "model replies"): sum(source.replies for source in sources),
+    }
+    damaged = ["a ledger that cannot be read" for source in sources if source.entries is None]
+    return listing([*(count(n, *nouns) for nouns, n in numbers.items() if n), *damaged], 10) or "only digests"
 
 
-def digests_of(workspace: Workspace) -> dict[str, str | None]:
-    """The digest of each upload, the latest first. None for one that is damaged and was never opened."""
-    known = {version.case_id: version.digest for version in Versions(workspace).all()}
-    digests: dict[str, str | None] = {}
-    for case_id in workspace.case_ids():
-        digests[case_id] = known.get(case_id)
-        with suppress(ExplorerError):
-            digests[case_id] = digests[case_id] or stored_digest(workspace, case_id)
-    return digests
+def listed_sources(workspace: Workspace) -> list[Source]:
+    """The latest first."""
+    if not workspace.path.exists():
+        return []
+    with workspace.transaction(writing=False):
+        query = "SELECT source FROM versions GROUP BY source ORDER BY max(number) DESC"
+        return [describe_source(workspace, source) for source in workspace.column(query)]
 
 
-def entries_on(workspace: Workspace, digest: str | None) -> int:
-    with suppress(WorkspaceError):
-        return len(Ledger(workspace, digest).read().entries) if digest else 0
-    return 0
-
-
-def entries_lost_with(workspace: Workspace, case_id: str) -> int:
-    return entries_on(workspace, _own_digest(workspace, case_id))
-
-
-def _own_digest(workspace: Workspace, case_id: str) -> str | None:
-    """None where another upload holds the same bytes, and so keeps their review."""
-    digests = digests_of(workspace)
-    if case_id not in digests:
-        raise WorkspaceError(f"There is no upload {case_id!r}. `decision-explorer uploads` lists them.")
-    digest = digests.pop(case_id)
-    return None if digest in digests.values() else digest
-
-
-def delete_upload(workspace: Workspace, case_id: str) -> None:
-    """Its manifest goes last, so a deletion that was cut short can be made again."""
-    home, digest = workspace.home, _own_digest(workspace, case_id)
-    files: dict[str, set[str]] = {}
-    for each in workspace.case_ids():
-        with suppress(WorkspaceError):
-            files[each] = {file.sha256 for file in workspace.manifest(each).files}
-    own = files.pop(case_id, set()).difference(*files.values())
-    library.forget(workspace)
-    ingestion.forget(workspace, case_id)
-    names = [f"rules/{case_id}.toml", f"checkpoints/{case_id}.json", *(f"originals/{name}" for name in own)]
-    names += [f"replies.sqlite{part}" for part in ("", "-wal", "-shm")]
-    if digest:
-        results = KeptResults(workspace, digest)
-        for about in results.listed():
-            results.delete(about.id)
-        Versions(workspace).forget(digest)
-        names.append(f"ledgers/{digest}.sqlite")
-    try:
-        for folder in filter(Path.exists, (home / "index", workspace.disk_cache.folder)):
-            shutil.rmtree(folder)
-        for name in (*names, f"cases/{case_id}.json"):
-            (home / name).unlink(missing_ok=True)
-    except OSError as error:
+def plan(workspace: Workspace, given_id: str) -> Deletion:
+    """For an upload or a source. The last copy of a log takes the log with it."""
+    if workspace.rows("SELECT 1 FROM sources WHERE id = ?", given_id):
+        source = describe_source(workspace, given_id)
+        return Deletion(given_id, source.title, (source,))
+    if not (found := uploads.listed(workspace, given_id)):
         raise WorkspaceError(
-            f"{error.filename} cannot be deleted ({error.strerror}). Check its permissions, and delete again."
-        ) from None
+            f"There is no upload or log {given_id!r}. `decision-explorer uploads` lists them."
+        )
+    upload = found[0]
+    at_places = "SELECT source FROM places JOIN versions ON version = digest WHERE is_reviewed AND"
+    gathering = set(workspace.column(f"{at_places} place = ?", INGESTED))
+    held = set(workspace.column(f"{at_places} place != ?", INGESTED))
+    held |= {other.source for other in uploads.listed(workspace) if other.id != upload.id}
+    others_are_ingested = workspace.rows(
+        "SELECT 1 FROM uploads WHERE ingested NOTNULL AND id != ?", upload.id
+    )
+
+    def with_overlaps(source: str) -> set[str]:
+        return {source, *(version.source for version in related(workspace, source, *OVERLAPS))}
+
+    def stays(source: str) -> bool:
+        if source in gathering:
+            return bool(others_are_ingested) or source in held
+        return not held.isdisjoint(with_overlaps(source))
+
+    going = [] if stays(upload.source) else with_overlaps(upload.source)
+    sources = sorted(source for source in {*going, *gathering} if not stays(source))
+    return Deletion(given_id, upload.title, tuple(describe_source(workspace, source) for source in sources))
+
+
+def delete(workspace: Workspace, agreed: Deletion) -> None:
+    with workspace.transaction():
+        if plan(workspace, agreed.id) != agreed:
+            raise WorkspaceError(
+                "The log has changed since you were asked, so nothing was deleted. Try again."
+            )
+        for upload in uploads.listed(workspace, agreed.id):
+            workspace.run("DELETE FROM uploads WHERE id = ?", upload.id)
+            copies = "SELECT version FROM uploads UNION SELECT version FROM places WHERE is_reviewed"
+            for table in ("results", "replies"):
+                workspace.run(
+                    f"DELETE FROM {table} WHERE version = ? AND version NOT IN ({copies})", upload.version
+                )
+        for source in agreed.sources:
+            workspace.run("DELETE FROM sources WHERE id = ?", source.id)
+        workspace.run("INSERT INTO leftovers VALUES ('cache')")
+    workspace.sweep()

@@ -1,13 +1,7 @@
-"""Finished replays, sweeps and ablations, which stay until they are deleted.
-
-results.sqlite   a row for each, under the digest of the files that it is about
-"""
+"""What was made from one version and cost time or money: replays, sweeps, ablations and a model's replies."""
 
 import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import msgspec
@@ -16,11 +10,9 @@ from explorer.drift.calls.ablation import Ablation
 from explorer.drift.case_replay import ReplayReport
 from explorer.drift.case_sweep import Sweep
 from explorer.errors import WorkspaceError
-from explorer.storage import connected, prepare
 from explorer.times import describe_time
-from .store import Workspace
+from .reviews import SourceReview
 
-RESULTS_VERSION = 1
 Result = ReplayReport | Sweep | Ablation
 ResultKind = Literal["replay", "what-if", "sweep", "ablate"]
 _TYPES = {"replay": ReplayReport, "what-if": ReplayReport, "sweep": Sweep, "ablate": Ablation}
@@ -43,53 +35,54 @@ class About(msgspec.Struct, frozen=True):
 
 
 class KeptResults:
-    """Those of one case."""
+    """The results and the replies of one version. JSON is Python's own, which keeps NaN and half an emoji."""
 
-    def __init__(self, workspace: Workspace, digest: str) -> None:
-        self._path, self._case = workspace.home / "results.sqlite", digest
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        with connected(self._path, "The store of results", "Move it away, and run them again.") as database:
-            tables = (
-                "CREATE TABLE IF NOT EXISTS results (id TEXT PRIMARY KEY, files TEXT, about TEXT, result "
-                "TEXT)"
-            )
-            prepare(database, self._path, RESULTS_VERSION, tables)
-            database.execute("PRAGMA secure_delete = ON")
-            yield database
+    def __init__(self, source: SourceReview) -> None:
+        self._source, self._workspace = source, source.workspace
 
     def keep(self, about: About, result: Result) -> None:
-        row = about.id, self._case, *(json.dumps(msgspec.to_builtins(each)) for each in (about, result))
-        with self._open() as database:
-            database.execute("INSERT INTO results VALUES (?, ?, ?, ?)", row)
+        texts = json.dumps(msgspec.to_builtins(about)), json.dumps(msgspec.to_builtins(result))
+        self._workspace.run("INSERT INTO results VALUES (?, ?, ?, ?)", about.id, self._version(), *texts)
+
+    def _version(self) -> str:
+        return self._source.register().digest
 
     def listed(self) -> list[About]:
         """The latest first."""
-        if not self._path.exists():
-            return []
-        with self._open() as database:
-            rows = database.execute(
-                "SELECT about FROM results WHERE files = ? ORDER BY rowid DESC", (self._case,)
-            )
-            return [self._decoded(text, About) for (text,) in rows]
+        query = "SELECT about FROM results WHERE version = ? ORDER BY rowid DESC"
+        return [self._decoded(text, About) for text in self._workspace.column(query, self._source.digest)]
 
     def read(self, about: About) -> Result:
-        with self._open() as database:
-            row = database.execute("SELECT result FROM results WHERE id = ?", (about.id,)).fetchone()
-        if row is None:
+        if not (text := self._workspace.value("SELECT result FROM results WHERE id = ?", about.id)):
             raise WorkspaceError("That result has just been deleted. Run it again.")
-        result: Result = self._decoded(row[0], _TYPES[about.kind])
+        result: Result = self._decoded(text, _TYPES[about.kind])
         return result
 
     def delete(self, result_id: str) -> None:
-        with self._open() as database:
-            database.execute("DELETE FROM results WHERE id = ? AND files = ?", (result_id, self._case))
+        self._workspace.run(
+            "DELETE FROM results WHERE id = ? AND version = ?", result_id, self._source.digest
+        )
 
-    def _decoded(self, text: str, shape: type) -> Any:
+    def reply_to(self, request: str) -> tuple[Any, datetime] | None:
+        """One that was given for another version becomes this one's too."""
+        query = "SELECT at, version = ?, response FROM replies WHERE request = ?"
+        if not (rows := self._workspace.rows(query, self._source.digest, request)):
+            return None
+        at, is_own, text = max(rows)
+        if not is_own:
+            self._workspace.run(
+                "REPLACE INTO replies VALUES (?, ?, ?, ?)", request, self._version(), text, at
+            )
+        return self._decoded(text, Any), datetime.fromisoformat(at)
+
+    def keep_reply(self, request: str, response: Any) -> None:
+        text, now = json.dumps(response, default=str), datetime.now(UTC).replace(microsecond=0).isoformat()
+        self._workspace.run("REPLACE INTO replies VALUES (?, ?, ?, ?)", request, self._version(), text, now)
+
+    def _decoded(self, text: str, shape: Any) -> Any:
         try:
             return msgspec.convert(json.loads(text), shape)
         except (ValueError, TypeError) as error:
             raise WorkspaceError(
-                f"{self._path} holds a damaged result ({error}). Move the file away."
+                f"A kept result is damaged ({error}). Delete it, and run it again."
             ) from None

@@ -1,160 +1,167 @@
-"""The review of a source: the ledgers of all its versions, with each entry placed on today's records."""
+"""What reviewers have done on the source of an open case: its entries, its rules and its checkpoint."""
 
-import hashlib
 import heapq
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import takewhile
 from operator import attrgetter
 
-import msgspec
+from msgspec import structs
 
-from explorer.errors import ArgumentError, ExplorerError, WorkspaceError
-from explorer.formats.loader import read_case
-from explorer.inputs import InputFile
-from explorer.inputs.archives import unpack
+from explorer.errors import ArgumentError, WorkspaceError
 from explorer.model import Case
-from explorer.review.entries import (
-    Act,
-    Carried,
-    Entry,
-    Retraction,
-    SampleAct,
-    digest_of,
-    digest_over,
-    refs_in,
-)
-from explorer.review.overlay import check_act, placed, ref_in
-from explorer.review.recognition import Finder
-from .ledger import Ledger, Review
-from .store import Workspace
-from .versions import Version, Versions
+from explorer.review.entries import Act, Entry, Retraction, Review, SampleAct, refs_in
+from explorer.review.kinship import Match, is_timed
+from explorer.review.news import Inventory
+from explorer.review.overlay import check_act, placed
+from explorer.review.recognition import Place, Seen, is_on_other_sheet
+from . import joins, sources
+from .database import Workspace, packed
+from .ledger import Ledger
+from .sources import Version
 
-_FILES_TRIED = 8
+_INVENTORY = "FROM inventories WHERE version = ? AND sheet = ?"
 
 
 class SourceReview:
+    """It holds no state but what follows from the case, since others may write at any time."""
+
     def __init__(
-        self, workspace: Workspace, case: Case, case_id: str | None = None, place: str | None = None
+        self, workspace: Workspace, case: Case, place: str | None = None, case_id: str | None = None
     ) -> None:
-        self._workspace, self.case, self.digest = workspace, case, digest_of(case)
-        self._case_id, self._place, self._finder = case_id, place, Finder(case)
-        self.versions = Versions(workspace)
+        """`place` is where the files are, if not in an upload. `case_id` is for a case that a page shows."""
+        self.workspace, self.case = workspace, case
+        self._place, self._case_id = place, case_id
+        self.digest = sources.identity_of(case, place == sources.INGESTED)[0]
+        self.sheet = (case.columns and case.columns.sheet) or ""
+        self.matcher = sources.matcher_of(case)
+        self._matches: dict[str, dict[str | None, Match]] = {}
 
-    def register(self) -> None:
-        """Make this version known, after any that was reviewed before versions were kept."""
-        known = {version.digest for version in self.versions.all()}
-        if self.digest not in known:
-            folder = self._workspace.home / "ledgers"
-            if unknown := {path.stem for path in folder.glob("*.sqlite")} - known - {self.digest}:
-                uploads = () if known else _uploads_among(self._workspace, unknown)
-                for earlier, case_id in (*uploads, *_beginnings_among(self.case, unknown)):
-                    SourceReview(self._workspace, earlier, case_id, case_id)._adopt()
-            self._adopt()
-        self.versions.add(self.case, self._case_id, self._place)
+    def register(self, *, is_reviewed: bool = False) -> Version:
+        is_reviewed = is_reviewed or self._case_id is not None
+        return sources.register(
+            self.workspace, self.case, self._place, self._case_id, is_reviewed=is_reviewed
+        )
 
-    def earlier_versions(self) -> list[Version]:
-        """The latest first."""
-        self.register()
-        source = self.versions.of_source(self.digest)
-        return [*takewhile(lambda version: version.digest != self.digest, source)][::-1]
-
-    def _adopt(self) -> None:
-        for entry in Ledger(self._workspace, self.digest).read().entries:
-            self._keep_seen(entry.act)
-        self.versions.add(self.case, self._case_id, self._place)
-
-    def _keep_seen(self, act: Act) -> None:
-        if refs := [(named, ref) for named in refs_in(act) if (ref := ref_in(self.case, named))]:
-            self.versions.keep_seen(self.case, refs, whole=not isinstance(act, SampleAct))
+    def versions(self) -> list[Version]:
+        """Those of its source, the earliest first. Only to look at unrelated files leaves no trace."""
+        is_shown = self._case_id is not None and self.workspace.path.exists()
+        if not (is_shown or sources.is_related(self.workspace, self.case, self._place)):
+            return []
+        return joins.source_of(self.workspace, self.register().digest)
 
     def append(self, reviewer: str, act: Act) -> Entry:
-        """What the reviewer saw is on disk first, so that an entry can always be carried on."""
         if not (reviewer := reviewer.strip()):
             raise ArgumentError("Enter your name first. Every entry says who made it.")
         check_act(self.case, act)
-        if isinstance(act, Retraction):
-            _check_retraction(self.read(), reviewer, act)
-        self.register()
-        self._keep_seen(act)
-        return Ledger(self._workspace, self.digest).append(reviewer, act)
+        with_fields = not isinstance(act, SampleAct)
+        seen = [self.matcher.as_reviewed(ref, with_fields=with_fields) for ref in refs_in(act)]
+        # A retraction stands in the chain of what it takes back, so that nothing can part the two.
+        digest = self._retracted(reviewer, act).version if isinstance(act, Retraction) else self.digest
+        self.register(is_reviewed=True)
+        with self.workspace.transaction():
+            source = joins.source_of(self.workspace, digest)[0].source
+            entry = Ledger(self.workspace, source).append(digest, reviewer, act, seen)
+        return placed(self.matcher, entry)
+
+    def _retracted(self, reviewer: str, act: Retraction) -> Entry:
+        target = next((entry for entry in self.read().entries if entry.hash == act.entry), None)
+        if target is None or isinstance(target.act, Retraction):
+            raise ArgumentError("There is no such entry to retract. Pick one from the list.")
+        if target.reviewer != reviewer:
+            raise ArgumentError(
+                f"That entry is {target.reviewer}'s, and only they can retract it. Add a note."
+            )
+        return target
 
     def read(self) -> Review:
-        """Every entry, the oldest first. In a workspace that has no review, it writes nothing."""
-        own = Ledger(self._workspace, self.digest).read()
-        if not (self._workspace.home / "ledgers").is_dir():
-            return own
-        chains, breaks = [], list(own.breaks)
-        try:
-            self.register()
-            source, kin = self.versions.of_source(self.digest), self.versions.kin_of(self.digest)
-        except WorkspaceError as error:
-            return Review(own.entries, (*breaks, f"The entries of other versions are left out. {error}"))
-        for version in source:
-            if version.digest == self.digest:
-                chains.append(own.entries)
-                continue
-            try:
-                entries, faults = Ledger(self._workspace, version.digest).read()
-                chains.append(tuple(self._carried(entries, version, version.digest in kin)))
-            except WorkspaceError as error:
-                faults = (str(error),)
-            breaks += [f"{fault} That is in the ledger of {version}." for fault in faults]
-        return Review(tuple(heapq.merge(*chains, key=attrgetter("at"))), tuple(breaks))
+        """The entries of its source, and those that an overlapping one has about the records here."""
+        if not self.versions():
+            return Review()
+        with self.workspace.transaction(writing=False):
+            versions = {version.digest: version for version in sources.versions_where(self.workspace, "1")}
+            source = joins.source_of(self.workspace, self.digest)[0].source
+            ledgers, breaks = [Ledger(self.workspace, source).read()], []
+            for other in sources.related(self.workspace, source, *sources.OVERLAPS):
+                try:
+                    ledgers.append(Ledger(self.workspace, other.source).read())
+                except WorkspaceError as error:
+                    breaks.append(str(error))
+        shown = [list(self._shown(ledger.entries, versions)) for ledger in ledgers]
+        return Review(
+            entries=tuple(heapq.merge(*shown, key=attrgetter("at"))),
+            breaks=(*breaks, *(fault for ledger in ledgers for fault in ledger.breaks)),
+            elsewhere=sum(len(ledger.entries) for ledger in ledgers) - sum(map(len, shown)),
+        )
 
-    def _carried(self, entries: tuple[Entry, ...], version: Version, is_kin: bool) -> Iterator[Entry]:
-        seen = self.versions.seen(version.digest) if entries else {}
+    def _shown(self, entries: tuple[Entry, ...], versions: dict[str, Version]) -> Iterator[Entry]:
+        here, shown, left_out = versions[self.digest], set[str](), set[str]()
         for entry in entries:
-            records = tuple(seen.get(ref) for ref in refs_in(entry.act))
-            carried = Carried(version.digest, str(version), is_kin, records)
-            yield placed(self._finder, msgspec.structs.replace(entry, carried=carried))
-
-    def doubts(self) -> list[tuple[Version, int]]:
-        """The reviewed logs that this one may continue, each with the number of its entries."""
-        counted = [
-            (
-                version,
-                sum(
-                    len(Ledger(self._workspace, each.digest).read().entries)
-                    for each in self.versions.of_source(version.digest)
-                ),
+            version = versions.get(entry.version, here)
+            is_own = version.source == here.source
+            matches = [self._match(version.digest, was) for was in entry.seen]
+            paired = [match.recordings if is_own or match.evidence == "sure" else () for match in matches]
+            entry = structs.replace(
+                entry,
+                written_on=None if version == here else str(version),
+                within=tuple(sorted({name for names in paired for name in names})),
+                after_gap=entry.after_gap or entry.previous in left_out,
             )
-            for version in self.versions.in_doubt(self.digest)
-        ]
-        return [(version, entries) for version, entries in counted if entries]
+            entry = placed(self.matcher, entry)
+            if isinstance(entry.act, Retraction):
+                belongs = entry.act.entry in shown or (is_own and entry.act.entry not in left_out)
+            elif any(self._is_on_other_sheet(was) for was in entry.seen):
+                belongs = False
+            elif is_own:
+                belongs = version.number <= here.number or any(paired) or entry.fate != "gone"
+            else:
+                belongs = bool(paired) and all(map(_is_here, entry.seen, paired, entry.places))
+            (shown if belongs else left_out).add(entry.hash)
+            if belongs:
+                yield entry
+
+    def _match(self, digest: str, was: Seen) -> Match:
+        if digest not in self._matches:
+            outlines = sources.outlines_of(self.workspace, digest)
+            self._matches[digest] = self.matcher.matches(outlines)
+        return self._matches[digest].get(was.recording, Match("none"))
+
+    def _is_on_other_sheet(self, was: Seen) -> bool:
+        tables = (
+            [graph.columnar for graph in self.case.graphs.values() if graph.columnar] if was.columns else []
+        )
+        return bool(tables) and all(is_on_other_sheet(was, table) for table in tables)
+
+    def doubts(self) -> list[joins.Doubt]:
+        return joins.doubts_about(self.workspace, self.register()) if self.versions() else []
+
+    def answer(self, *, is_same_log: bool) -> None:
+        joins.answer(self.workspace, self.register(), is_same_log=is_same_log)
+
+    def setting(self, name: str) -> bytes | None:
+        """The `rules` or the `checkpoint` of its source."""
+        versions = self.versions()
+        kept = joins.setting_of(self.workspace, versions[0].source, name) if versions else None
+        return kept[1] if kept else None
+
+    def keep_setting(self, name: str, data: bytes) -> None:
+        self.register(is_reviewed=True)
+        self.workspace.run("REPLACE INTO settings VALUES (?, ?, ?)", self.digest, name, data)
+
+    def drop_setting(self, name: str) -> None:
+        if kept := joins.setting_of(self.workspace, self.register().source, name):
+            self.workspace.run("DELETE FROM settings WHERE rowid = ? AND data = ?", *kept)
+
+    def has_inventory(self, digest: str) -> bool:
+        return bool(self.workspace.rows(f"SELECT 1 {_INVENTORY}", digest, self.sheet))
+
+    def inventory(self, digest: str) -> Inventory | None:
+        """Of a version of this source, on the sheet that is open."""
+        data = self.workspace.value(f"SELECT data {_INVENTORY}", digest, self.sheet)
+        return self.workspace.unpacked(data, Inventory) if data else None
+
+    def keep_inventory(self, inventory: Inventory) -> None:
+        row = self.register().digest, self.sheet, packed(inventory)
+        self.workspace.run("REPLACE INTO inventories VALUES (?, ?, ?)", *row)
 
 
-def _check_retraction(review: Review, reviewer: str, act: Retraction) -> None:
-    target = next((entry for entry in review.entries if entry.hash == act.entry), None)
-    if target is None or isinstance(target.act, Retraction):
-        raise ArgumentError("There is no such entry to retract. Pick one from the list.")
-    if target.reviewer != reviewer:
-        raise ArgumentError(f"That entry is {target.reviewer}'s, and only they can retract it. Add a note.")
-
-
-def stored_digest(workspace: Workspace, case_id: str) -> str:
-    """That of an upload's case, without reading its records."""
-    files = unpack(workspace.originals(workspace.manifest(case_id)))[0]
-    return digest_over(file.sha256 for file in files)
-
-
-def _uploads_among(workspace: Workspace, digests: set[str]) -> Iterator[tuple[Case, str | None]]:
-    for case_id in reversed(workspace.case_ids()):
-        with suppress(ExplorerError):
-            if stored_digest(workspace, case_id) in digests:
-                manifest = workspace.manifest(case_id)
-                yield read_case(workspace.originals(manifest), columns=manifest.columns), case_id
-
-
-def _beginnings_among(case: Case, digests: set[str]) -> Iterator[tuple[Case, str | None]]:
-    """A served log was never copied. If one of its files has only grown, its first lines are that version."""
-    for file in case.files if len(case.files) <= _FILES_TRIED else ():
-        rest = [other for other in case.files if other is not file]
-        hashes, running, start = [other.sha256 for other in rest], hashlib.sha256(), 0
-        while end := file.data.find(b"\n", start) + 1:
-            running.update(file.data[start:end])
-            start = end
-            if digest_over([*hashes, running.hexdigest()]) in digests:
-                files = [InputFile(f.name, f.data[:end] if f is file else f.data) for f in case.files]
-                with suppress(ExplorerError):
-                    yield read_case(files, columns=case.columns), None
+def _is_here(was: Seen, paired: tuple[str, ...], place: Place) -> bool:
+    return bool(paired) or (place.ref is not None and is_timed(was.time, was.columns is not None))

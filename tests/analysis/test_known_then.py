@@ -10,8 +10,8 @@ from explorer.review.entries import LinkAct, NamedSnapshot
 from explorer.review.overlay import with_review
 from explorer.rules.audit import audit_case
 from explorer.times import describe_time, parse_time
+from explorer.workspace.database import Workspace
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
 from tests.builders import events
 from tests.builders.chains import asking
 from tests.builders.records import case_of, record, snapshot, write_files

@@ -50,7 +50,7 @@ def test_a_note_and_the_news_are_there_after_the_grown_log_is_uploaded(visitor, 
         app.visit()
         app.click_row(1)
         app.press("Delete…")
-        app.sees("and 1 review entry?")
+        app.sees("Delete this version, monday.jsonl?")
         app.press("Delete it for good")
         app.sees("Deleted monday.jsonl.")
         app.sees("1 of 1 upload")

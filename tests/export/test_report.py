@@ -6,8 +6,8 @@ import pytest
 
 from explorer import load
 from explorer.review.entries import Judgement, Note
+from explorer.workspace.database import Workspace
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
 from schemas.generate import generate
 from tests.builders.records import DIAMOND, jsonl, record, write_files
 from tests.conftest import DEMOS
@@ -113,7 +113,7 @@ def test_a_missing_provider_is_named_and_a_changed_one_is_a_difference(run, repo
     ("damage", "said"),
     [
         (lambda page: page[:-200], "cut off"),
-        (lambda page: page.replace('"schema_version":2', '"schema_version":3', 1), "Upgrade"),
+        (lambda page: page.replace('"schema_version":3', '"schema_version":4', 1), "Upgrade"),
         (lambda page: page.replace('"seed_offset":1', '"seed_offset":"os:system"'), "$.drift.seed_offset"),
     ],
 )

@@ -10,10 +10,11 @@ from explorer.inputs import InputFile, disk_cache
 from explorer.inputs.disk_cache import DiskCache
 from explorer.limits import LIMITS
 from explorer.records.readers import record_index
-from explorer.workspace import library
-from explorer.workspace.library import Library, Served
-from explorer.workspace.removal import delete_upload
-from explorer.workspace.store import Workspace
+from explorer.server import library
+from explorer.server.library import Library
+from explorer.server.served import Served
+from explorer.workspace import removal
+from explorer.workspace.database import Workspace
 from tests.builders.growth import claims
 from tests.builders.records import write_files
 
@@ -50,7 +51,7 @@ def test_an_edit_of_the_same_size_and_time_is_seen(run, log, passes):
 )
 def test_a_damaged_entry_is_passed_over_and_replaced(run, home, log, passes, damage):
     first = run("decisions", log, "--json")
-    (entry,) = (home / "parsed").iterdir()
+    (entry,) = (home / "cache" / "parsed").iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
     assert [run("decisions", log, "--json") for _ in range(2)] == [first, first]
     assert passes.call_count == 2
@@ -77,7 +78,7 @@ def test_what_was_used_longest_ago_makes_room(tmp_path, monkeypatch):
 
 
 def test_a_workspace_that_cannot_be_written_does_not_stop_a_command(run, home, log, passes):
-    (home / "parsed").write_text("in the way")
+    (home / "cache").write_text("in the way")
     assert run("summary", log, "--json").json["decisions"] == 3
 
 
@@ -86,7 +87,7 @@ def test_an_upload_opens_from_its_index_and_takes_it_along_when_deleted(home, pa
     opened = Library(workspace).add([InputFile("a.jsonl", claims(range(70, 74)).encode())])
     library.forget(workspace)
     assert Library(workspace).open(opened.id).case.decision_count == 4 and passes.call_count == 1
-    delete_upload(workspace, opened.id)
+    removal.delete(workspace, removal.plan(workspace, opened.id))
     assert [path for path in home.rglob("*") if path.is_file() and b"claim-7" in path.read_bytes()] == []
 
 

@@ -8,19 +8,21 @@ from explorer import DecisionGraph, compare, load
 from explorer.analysis.comparison import merged
 from explorer.export.exports import EXPORTS, as_jsonl
 from explorer.formats.loader import read_case
+from explorer.ingestion.decisions import ingest
 from explorer.inputs import InputFile
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
 from explorer.model import Ref
 from explorer.review.entries import LinkAct, NamedSnapshot, TombstoneAct
 from explorer.review.overlay import with_review
+from explorer.server.library import Library
+from explorer.server.open_case import OpenCase
 from explorer.times import parse_time
 from explorer.traces.graph import traces_among
 from explorer.ui.shell import PAGES
-from explorer.workspace.ingestion import CASE_ID, ingest
-from explorer.workspace.library import Library, OpenCase
+from explorer.workspace.database import Workspace
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
+from explorer.workspace.sources import INGESTED
 from tests.builders import traces as build
 from tests.builders.records import DIAMOND, as_bytes, jsonl, open_files, snapshot, write_files
 from tests.builders.samples import TEXTS, zipped
@@ -38,8 +40,8 @@ def ingested(folder):
     workspace = Workspace(folder / "workspace")
     for document, limit in ((build.otlp(build.failing_run()), 100), (build.invoice(), 2)):
         files = inputs({"traces.json": document})
-        ingest(workspace, files, read_case(files), limit)
-    return Library(workspace).open(CASE_ID).case
+        ingest(workspace, read_case(files), limit)
+    return Library(workspace).open(INGESTED).case
 
 
 def reviewed(folder):
@@ -101,7 +103,7 @@ def case(request, tmp_path):
 
 def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     monkeypatch.setattr("explorer.cli.arguments.read_case", lambda *files, **options: case)
-    monkeypatch.setattr("explorer.workspace.intake.read_case", lambda *files, **options: case)
+    monkeypatch.setattr("explorer.ingestion.intake.read_case", lambda *files, **options: case)
     monkeypatch.chdir(write_files(tmp_path, {"any": ""}))
     graph, node = next(case.decisions())
     named = ["--graph", graph.id, "--node", node.id]
@@ -166,7 +168,7 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
 
 def test_every_page_accepts_it(case, monkeypatch):
     assert VIEWS.keys() == PAGES.keys()
-    monkeypatch.setattr(Library, "open", lambda *_: OpenCase("any", "The case", case, (), {}))
+    monkeypatch.setattr(Library, "open", lambda *_: OpenCase("any", "The case", case))
     graph, node = next(case.decisions())
     app = Visitor()
     app.visit(case="any", graph=graph.id, node=node.id)
@@ -181,7 +183,7 @@ def test_a_checkpoint_of_ingested_traces_tells_files_of_one_name_apart(tmp_path)
     checkpoint = take_checkpoint(case := ingested(tmp_path))
     assert [(file.name, file.format, bool(file.parts)) for file in checkpoint.files] == [
         ("traces.json", "otlp", True),
-        ("traces (2).json", "execution-graph", True),
+        ("copy 2/traces.json", "execution-graph", True),
     ]
     standings = examine(case, checkpoint)[1]
     assert {standings[Ref(graph.id, node.id)].state for graph, node in case.decisions()} == {"protected"}

@@ -40,9 +40,9 @@ def test_nothing_compares_the_name_of_a_format():
         and not isinstance(node.ops[0], ast.Is | ast.IsNot)
     ]
     # How a kind finds the files of its own formats, and how `ingest` sees that a file is read as before.
-    assert compared == [
+    assert sorted(compared, reverse=True) == [
         f"{Path('model/inspection.py')}: file.format == file_format",
-        f"{Path('workspace/intake.py')}: self._formats[f.name] == f.format",
+        f"{Path('ingestion/intake.py')}: self._formats[f.name] == f.format",
     ]
 
 

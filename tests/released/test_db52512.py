@@ -13,15 +13,16 @@ import pytest
 from explorer import load, sampled_fake, summarise, verify_chain
 from explorer.export.exports import as_jsonl
 from explorer.export.report_page import parse_report, render
+from explorer.migration import open_workspace
 from explorer.model import Ref, Rule, finding_about, tombstoned
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Note
-from explorer.review.overlay import ref_of, with_review
+from explorer.review.overlay import with_review
 from explorer.rules import audit
+from explorer.server.library import Library
 from explorer.times import parse_time
-from explorer.workspace.library import Library
+from explorer.uses.review import open_review
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
 from tests.builders.records import hashed, record
 
 RELEASED = Path(__file__).parent / "db52512"
@@ -36,7 +37,7 @@ ENCODINGS |= dict.fromkeys(("utf-8-sig", "crlf", "mixed", "hole", "cut"), "utf-8
 def workspace(home, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED, tmp_path / "released"))
     monkeypatch.setenv("EXPLORER_HOME", "workspace")
-    return Workspace(Path("workspace").absolute())
+    return open_workspace(Path("workspace").absolute())
 
 
 LATER_COMMANDS = ("sources", "ablate", "runs", "rates", "alike", "sample", "review", "uploads")
@@ -120,8 +121,8 @@ def test_uploads_and_their_ledger_open_whole_and_the_ledger_goes_on(workspace):
 def test_ingested_traces_of_one_name_open_with_their_note(workspace):
     case = Library(workspace).open("workspace").case
     assert ([node.choice for _, node in case.decisions()], case.problems) == (["cancel", "escalate"], ())
-    (entry,) = SourceReview(workspace, case).read().entries
-    assert case.node(ref_of(case, entry)).choice == "escalate"
+    (entry,) = open_review(workspace, case, "workspace").read().entries
+    assert case.node(entry.ref).choice == "escalate"
 
 
 def test_the_config_file_opens():

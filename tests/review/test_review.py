@@ -13,8 +13,9 @@ from explorer.review.entries import Judgement, LinkAct, NamedSnapshot, Note, Tom
 from explorer.review.overlay import named_by, verdicts, with_review
 from explorer.rules.audit import audit_case
 from explorer.times import parse_time
+from explorer.workspace.database import Workspace
+from explorer.workspace.ledger import Ledger
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
 from tests.builders.chains import found
 from tests.builders.records import DIAMOND, case_of, jsonl, open_files, record, snapshot, write_files
 from tests.conftest import ROOT
@@ -24,7 +25,7 @@ import itertools, pathlib, sys
 from explorer import load
 from explorer.review.entries import Note
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
+from explorer.workspace.database import Workspace
 home, log, name, notes = sys.argv[1:]
 ledger = SourceReview(Workspace(pathlib.Path(home)), load(log))
 for number in range(int(notes)):
@@ -43,7 +44,7 @@ def ledger(home, log):
 
 
 def path_of(review):
-    return review.versions.path.parent / "ledgers" / f"{review.digest}.sqlite"
+    return Ledger(review.workspace, review.register().source).path
 
 
 def writer(home, log, name, notes):
@@ -57,8 +58,8 @@ def test_a_review_belongs_to_the_records_and_to_its_workspace(home, ledger, tmp_
     ledger.append("Ana", Judgement("log", "risk", "flag", "'); DROP TABLE entries; --"))
     ledger.append("Bo", Judgement("log", "risk", "accept"))
     renamed = open_files({"copy.jsonl": jsonl(*DIAMOND)})
-    entries, breaks = SourceReview(Workspace(home), renamed).read()
-    assert (verdicts(renamed, entries), breaks) == (
+    entries, breaks, _ = SourceReview(Workspace(home), renamed).read()
+    assert (verdicts(entries), breaks) == (
         {Ref("copy", "risk"): {"Ana": "flag", "Bo": "accept"}},
         (),
     )
@@ -104,9 +105,10 @@ def test_the_ledger_only_appends_and_shows_an_edit_made_around_that(ledger):
                 database.execute(statement)
         database.executescript(
             "DROP TRIGGER no_update; DROP TRIGGER no_delete; DELETE FROM entries WHERE number = 3;"
-            "UPDATE entries SET entry = replace(entry, 'one', 'uno')"
+            "UPDATE entries SET entry = replace(entry, '\"one', '\"uno')"
         )
     assert ledger.read().breaks == (
+        "Review entry 3 is missing.",
         "Review entry 1 was changed after it was written.",
         "Review entry 4 does not follow the one before it.",
     )
@@ -115,7 +117,7 @@ def test_the_ledger_only_appends_and_shows_an_edit_made_around_that(ledger):
 def test_a_newer_or_damaged_ledger_is_refused_and_left_alone(ledger):
     ledger.append("Ana", Note("log", "risk", "one"))
     with closing(sqlite3.connect(path_of(ledger))) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(ExplorerError, match="newer release"):
         ledger.append("Ana", Note("log", "risk", "two"))
     path_of(ledger).write_text("not a database " * 50)
@@ -135,27 +137,28 @@ def test_every_acknowledged_note_survives_a_kill_during_a_write(home, log, ledge
             process.kill()
             acknowledged += process.stdout.read().split()
         interrupted += journal.exists()
-        entries, breaks = ledger.read()
+        entries, breaks, _ = ledger.read()
         assert (set(acknowledged) - {entry.hash for entry in entries}, breaks) == (set(), ())
         if interrupted == 2:
             break
     assert interrupted, "no kill came in the middle of a transaction"
-    assert ledger.append("Bo", Note("log", "risk", "after")).number == len(entries) + 1
+    assert ledger.append("Bo", Note("log", "risk", "after")).serial == len(entries) + 1
 
 
 def test_reviewers_who_write_at_once_share_one_chain(home, log, ledger):
     processes = [writer(home, log, name, 20) for name in ("Ana", "Bo", "Cy")]
     acknowledged = {line for process in processes for line in process.communicate()[0].split()}
-    entries, breaks = ledger.read()
+    entries, breaks, _ = ledger.read()
     assert (len(entries), {entry.hash for entry in entries}, breaks) == (60, acknowledged, ())
 
 
 def test_no_damaged_byte_of_a_ledgers_schema_gives_a_traceback(home):
     ledger = SourceReview(Workspace(home), case_of(record("a")))
     ledger.append("Ana", Note("log", "a", "Seen"))
-    whole, messages = path_of(ledger).read_bytes(), set()
+    path = path_of(ledger)
+    whole, messages = path.read_bytes(), set()
     for place in (*range(108), *range(whole.index(b"triggerno_delete") - 10, 4096)):
-        path_of(ledger).write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
+        path.write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
         try:
             ledger.read()
         except WorkspaceError as error:

@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from explorer.errors import AccessError, LimitError, WorkspaceError
+from explorer.ingestion.decisions import ingest
 from explorer.inputs import InputFile
 from explorer.limits import MB, Quotas
 from explorer.search.corpus import corpus_of
 from explorer.server.guests import GuestLibrary, Guests
 from explorer.ui.canvas.drawings import drawing_of
-from explorer.workspace.ingestion import CASE_ID, ingest
+from explorer.workspace import uploads
+from explorer.workspace.sources import INGESTED
 from tests.conftest import DEMOS
 from tests.server.room import log_of
 
@@ -63,7 +65,7 @@ def test_the_uploads_that_are_gathered_by_ingesting_are_counted():
     library = library_of(Guests(Quotas(uploads_ingested=1)))
     traces = library.open("demo-rail")
     library.guest.check_ingesting()
-    ingest(library.workspace, traces.originals, traces.case)
+    ingest(library.workspace, traces.case)
     with pytest.raises(LimitError, match="traces of 1 upload"):
         library.guest.check_ingesting()
 
@@ -91,10 +93,10 @@ def test_a_departed_guests_cases_leave_memory():
     guests = Guests(Quotas())
     library = library_of(guests)
     traces = library.add([InputFile("traces.json", (DEMOS / "rail" / "traces.json").read_bytes())])
-    ingest(library.workspace, traces.originals, traces.case)
-    cases = [traces.case, library.open(CASE_ID).case, library.add(log()).case]
+    ingest(library.workspace, traces.case)
+    cases = [traces.case, library.open(INGESTED).case, library.add(log()).case]
     with pytest.raises(WorkspaceError, match="Nothing has been ingested"):
-        library_of(guests, "b").open(CASE_ID)
+        library_of(guests, "b").open(INGESTED)
     graph = cases[-1].graphs["run0"]
     drawing_of(cases[-1], (graph,), 10), corpus_of(cases[-1])
     held = list(map(weakref.ref, [*cases, graph]))
@@ -112,7 +114,7 @@ def test_what_a_killed_server_left_is_removed_and_a_running_ones_is_not(temporar
     abandoned.mkdir()
     (abandoned / "in-use").touch()
     Guests(Quotas()).close()
-    assert not abandoned.exists() and library.workspace.case_ids()
+    assert not abandoned.exists() and uploads.listed(library.workspace)
     running.close()
     assert list(temporary.iterdir()) == []
 

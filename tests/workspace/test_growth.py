@@ -9,15 +9,14 @@ import pytest
 from explorer import load
 from explorer.errors import InputError
 from explorer.event_logs.graph import logs_in
+from explorer.ingestion.decisions import ingest, ingested_case
+from explorer.ingestion.intake import Intake
 from explorer.inputs import files, json_stream
-from explorer.inputs.files import read_paths
 from explorer.review.entries import digest_of
+from explorer.server.served import Served
 from explorer.traces.graph import traces_among
-from explorer.workspace.ingestion import ingest, ingested_case
-from explorer.workspace.intake import Intake
-from explorer.workspace.library import Served
-from explorer.workspace.removal import delete_upload
-from explorer.workspace.store import Workspace
+from explorer.workspace import uploads
+from explorer.workspace.database import Workspace
 from tests.builders import traces
 from tests.builders.agent_logs import claude_code, lines, opa_event
 from tests.builders.growth import claims
@@ -69,8 +68,8 @@ def test_ingesting_only_what_is_new_adds_what_ingesting_everything_does(tmp_path
         for _ in range(10):
             live.change(), live.change()
             intake = Intake(ours, [str(folder)])
-            assert intake.ingest(limit) == ingest(plain, read_paths([folder])[0], load(folder), limit)
-    held = ({(n.id, n.choice, n.outcome) for _, n in ingested_case(w)[0].decisions()} for w in (ours, plain))
+            assert intake.ingest(limit) == ingest(plain, load(folder), limit)[0]
+    held = ({(n.id, n.choice, n.outcome) for _, n in ingested_case(w).decisions()} for w in (ours, plain))
     assert next(held) == next(held) and intake.passed_over
 
 
@@ -156,7 +155,7 @@ def test_ingest_parses_and_stores_only_the_new_session(run, home, tmp_path, pars
     assert result.json == {"created": each, "skipped": 3 * each, "remaining": 0, "total": 4 * each}
     assert parsed.call_count == len(claude_code()) and "3 unchanged files" in result.err
     workspace = Workspace(home)
-    assert sorted(len(workspace.manifest(each).files) for each in workspace.case_ids()) == [1, 3]
+    assert sorted(len(uploads.files_of(workspace, each.id)) for each in uploads.listed(workspace)) == [1, 3]
     assert "unchanged" not in run("ingest", tmp_path, "--strict").err
 
 
@@ -165,7 +164,7 @@ def test_decisions_that_the_workspace_lost_are_ingested_again(run, home, tmp_pat
     write_files(tmp_path, TRACES["claude"])
     first = run("ingest", tmp_path, "--json").json
     if loss == "upload":
-        delete_upload(Workspace(home), *Workspace(home).case_ids())
+        run("uploads", "--delete", uploads.listed(Workspace(home))[0].id, "--yes")
     else:
-        (home / "ingested.sqlite").unlink()
+        (home / "workspace.sqlite").unlink()
     assert run("ingest", tmp_path, "--json").json == first

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from explorer import load
 from explorer.analysis.samples import sample
 from explorer.errors import ArgumentError
-from explorer.inputs import InputFile
 from explorer.model import Ref
 from explorer.model.columns import columns_from
 from explorer.review.entries import (
@@ -27,11 +26,11 @@ from explorer.review.entries import (
     TombstoneAct,
     digest_of,
 )
-from explorer.review.overlay import ref_of, sample_of, verdicts, with_review
-from explorer.workspace.ledger import Ledger
-from explorer.workspace.library import Library, Served
+from explorer.review.overlay import sample_of, verdicts, with_review
+from explorer.server.library import Library
+from explorer.server.served import Served
+from explorer.workspace.database import Workspace
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
 from tests.builders.growth import claim, claims
 from tests.builders.records import DIAMOND, jsonl, open_files, write_files
 from tests.conftest import DEMOS, ROOT
@@ -44,7 +43,7 @@ def review_of(home, files, **options):
 def fates(source):
     review = source.read()
     assert not review.breaks
-    return [(entry.fate, ref_of(source.case, entry)) for entry in review.entries]
+    return [(entry.fate, entry.ref) for entry in review.entries]
 
 
 @settings(max_examples=40, deadline=None)
@@ -69,7 +68,8 @@ def test_no_note_is_lost_and_none_lands_on_another_record(steps):
                 del rows[number]
             lines = [jsonl(claim(*row)) for row in rows.items()]
             files = {f"old-{turn}.jsonl": "".join(lines[:cut]), "log.jsonl": "".join(lines[cut:])}
-            source = review_of(Path(home), {name: text for name, text in files.items() if text})
+            case = open_files({name: text for name, text in files.items() if text})
+            source = SourceReview(Workspace(Path(home)), case, "the folder")
             if step == "note":
                 source.append("Ana", Note(f"claim-{number}", "verdict", str(len(noted))))
                 noted.append((number, rows[number]))
@@ -95,7 +95,7 @@ def test_no_note_is_lost_and_none_lands_on_another_record(steps):
 def test_a_verdict_stays_however_the_log_is_saved(home, files):
     review_of(home, {"log.jsonl": jsonl(*DIAMOND)}).append("Ana", Judgement("log", "risk", "flag"))
     source = review_of(home, files)
-    assert [(ref.node, given) for ref, given in verdicts(source.case, source.read().entries).items()] == [
+    assert [(ref.node, given) for ref, given in verdicts(source.read().entries).items()] == [
         ("risk", {"Ana": "flag"})
     ]
 
@@ -117,7 +117,7 @@ def test_another_log_with_the_same_ids_gets_nothing_even_after_both_were_opened_
     assert fates(review_of(home, {"log.jsonl": theirs})) == []
     both = review_of(home, {"a.jsonl": ours, "b.jsonl": theirs})
     assert fates(both) == [("same", Ref("a/claim-1", "verdict"))]
-    assert fates(review_of(home, {"log.jsonl": theirs})) == [("gone", None)]
+    assert fates(review_of(home, {"log.jsonl": theirs})) == []
 
 
 def test_rows_without_ids_are_followed_by_what_they_say(home):
@@ -165,21 +165,6 @@ def test_a_note_on_a_tool_call_stays_when_its_conversation_goes_on(home):
     later = review_of(home, {"later.json": chat(6)})
     graph, node = list(later.case.decisions())[1]
     assert fates(later) == [("same", Ref(graph.id, node.id))]
-
-
-@pytest.mark.parametrize("uploaded", [True, False])
-def test_a_ledger_from_before_versions_were_kept_is_carried_over(home, uploaded):
-    workspace, old = Workspace(home), claims(range(4))
-    if uploaded:
-        workspace.store([InputFile("log.jsonl", old.encode())], {})
-    ledger = Ledger(workspace, digest_of(open_files({"log.jsonl": old})))
-    ledger.append("Ana", TombstoneAct("claim-2", "verdict", "Wrong"))
-    before = ledger.path.read_bytes()
-    source = review_of(home, {"log.jsonl": claims(range(int(uploaded), 6))})
-    assert fates(source) == [("same", Ref("claim-2", "verdict"))] and ledger.path.read_bytes() == before
-    assert [stone.graph for stone in with_review(source.case, source.read().entries).tombstones] == [
-        "claim-2"
-    ]
 
 
 def test_an_entry_is_retracted_only_by_its_own_reviewer_and_from_any_version(home):
@@ -239,18 +224,6 @@ def test_exports_carry_the_review_under_the_reviewers_name(run, home, tmp_path):
     assert [each["dx:origin"] for each in prov["wasInvalidatedBy"].values()] == ["supplied"]
 
 
-def test_a_deleted_upload_leaves_no_byte_behind(run, home):
-    library, secret = Library(Workspace(home)), jsonl(claim(1, day=9) | {"question": "Is Zebedee insured?"})
-    kept = library.add([InputFile("a.jsonl", claims(range(3)).encode())])
-    doomed = library.add([InputFile("a.jsonl", secret.encode())])
-    SourceReview(library.workspace, doomed.case).append("Ana", Note("claim-1", "verdict", "Zebedee lied"))
-    write_files(home, {"index/v3/model/rows": "Zebedee", "replies.sqlite": "Zebedee"})
-    assert "deletes 1 review entry" in run("uploads", "--delete", doomed.id).err
-    listed = run("uploads", "--rename", kept.id, "March", "--delete", doomed.id, "--yes", "--json").json
-    assert [each["title"] for each in listed["uploads"]] == [library.open(kept.id).title] == ["March"]
-    assert [path for path in home.rglob("*") if path.is_file() and b"Zebedee" in path.read_bytes()] == []
-
-
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=4), st.sampled_from(["\n", "\r\n"]), st.booleans())
 def test_a_served_log_that_grew_reads_as_if_it_were_opened_afresh(cuts, end, is_edited):
@@ -272,7 +245,7 @@ def test_a_served_log_that_grew_reads_as_if_it_were_opened_afresh(cuts, end, is_
         assert facts(oldest) == first
 
 
-def test_the_graphs_that_new_lines_do_not_touch_are_not_read_again(tmp_path):
+def test_the_graphs_that_new_lines_do_not_touch_are_not_change_columns(tmp_path):
     log = write_files(tmp_path, {"log.jsonl": claims(range(3))}) / "log.jsonl"
     served = Served((str(log),))
     before = served.latest.case.graphs["claim-1"]
@@ -283,7 +256,7 @@ def test_the_graphs_that_new_lines_do_not_touch_are_not_read_again(tmp_path):
 def test_an_old_link_to_a_served_log_leads_to_its_latest_version_after_a_restart(home, tmp_path):
     log = write_files(tmp_path, {"log.jsonl": claims(range(3))}) / "log.jsonl"
     served = Served((str(log),))
-    SourceReview(Workspace(home), served.latest.case, served.latest.id, served.source).register()
+    SourceReview(Workspace(home), served.latest.case, served.place, served.latest.id).register()
     log.write_text(claims(range(5)))
     assert Library(Workspace(home), Served((str(log),))).open(served.latest.id).case.decision_count == 5
 
@@ -293,7 +266,7 @@ import itertools, pathlib, sys
 from explorer import load
 from explorer.review.entries import Note
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.store import Workspace
+from explorer.workspace.database import Workspace
 home, log, name = sys.argv[1:]
 for n in itertools.count():
     review = SourceReview(Workspace(pathlib.Path(home)), load(log))

@@ -24,7 +24,7 @@ from explorer.traces.calls.model_call import Message
 from explorer.traces.sources.shown import SOURCES
 from explorer.traces.sources.statement import SOURCE_WORDS
 from .call_sweep import rates_of
-from .dispatch import Dispatch, Received, Sending
+from .dispatch import Dispatch, Received, Replies, Sending
 from .plan import Plan, PlannedCall, graph_holding
 from .tool_lists import ToolList
 
@@ -98,14 +98,14 @@ def ablate(
     stand_ins: Mapping[str, str] | None = None,
     tools: str | os.PathLike[str] | ToolList | None = None,
     fresh: bool = False,
-    home: str | os.PathLike[str] | None = None,
+    replies: Replies | None = None,
     timeout: float | None = LIMITS.provider_seconds,
     stop: threading.Event | None = None,
     progress: Progress = unwatched,
 ) -> Ablation:
     """Rank the parts of one model call's context by how often withholding each changes the decision.
 
-    `providers` are by model name. Replies are kept under `home`, and used again unless `fresh` is set.
+    `providers` are by model name. What `replies` has kept is used again unless `fresh` is set.
     """
     if not 1 <= seeds <= LIMITS.seeds:
         raise ArgumentError(f"An ablation takes 1 to {LIMITS.seeds:,} seeds.")
@@ -118,7 +118,7 @@ def ablate(
     number = planned.number_of(node) or 0
     withheld: list[Message | None] = [None, *parts_of_call(planned)]
 
-    dispatch = Dispatch(home, fresh, timeout, stop or threading.Event())
+    dispatch = Dispatch(replies, fresh, timeout, stop or threading.Event())
     answers: dict[int, list[Received]] = {id(part): [] for part in withheld}
     sendings = [Sending(planned, offset, part) for offset in range(1, seeds + 1) for part in withheld]
     for done, (sending, received) in enumerate(dispatch.send(sendings), 1):

@@ -1,23 +1,21 @@
 """Sends requests side by side, and keeps each reply as it arrives."""
 
-import os
+import hashlib
+import json
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from explorer.drift.executors import executor_for, result_of
 from explorer.errors import ProviderError
 from explorer.limits import LIMITS
-from explorer.locations import default_home
 from explorer.phrases import clip, count
 from explorer.providers.caller import Caller, Stopped
-from explorer.providers.chat import ChatReply, Json, reply_in
-from explorer.providers.replies import Replies, kept_replies
+from explorer.providers.chat import ChatReply, Json, provider_identity, reply_in
 from explorer.times import describe_time
 from explorer.traces.calls.model_call import Message
 from .plan import PlannedCall
@@ -36,9 +34,23 @@ class Received(NamedTuple):
     """When it was given, if it is from the store of replies."""
 
 
+class Replies(Protocol):
+    """Answers cost money, so each is kept as it arrives, under the digest of its request."""
+
+    def reply_to(self, request: str) -> tuple[Any, datetime] | None: ...
+
+    def keep_reply(self, request: str, response: Any) -> None: ...
+
+
+def _digest(provider: object, request: Json, draw: int) -> str:
+    """`draw` tells apart the tries of a request that has no seed."""
+    content = json.dumps([provider_identity(provider), request, draw], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
 @dataclass
 class Dispatch:
-    home: str | os.PathLike[str] | None = None
+    replies: Replies | None = None
     fresh: bool = False
     timeout: float | None = LIMITS.provider_seconds
     stop: threading.Event = field(default_factory=threading.Event)
@@ -56,8 +68,8 @@ class Dispatch:
         width = sum(getattr(provider, "concurrency", 1) for provider in providers.values())
         local: dict[str, Any] = {} if self.scheduler else {"stop": self.stop, "hangs": Counter[int]()}
         waiting, under_way = iter(sendings), dict[Future[Any], tuple[Sending, str]]()
-        home = default_home() if self.home is None else Path(self.home)
-        with kept_replies(home) as replies, executor_for(self.scheduler, width) as executor:
+        replies = self.replies
+        with executor_for(self.scheduler, width) as executor:
             try:
                 while not self.stop.is_set():
                     # A few are ready beyond those in flight, so that no worker waits for this thread.
@@ -65,8 +77,8 @@ class Dispatch:
                         each := next(waiting, None)
                     ):
                         request = each.planned.request(each.offset, each.withheld)
-                        digest = replies.digest(each.planned.provider, request, each.offset)
-                        if not self.fresh and (kept := replies.get(digest)):
+                        digest = _digest(each.planned.provider, request, each.offset)
+                        if replies and not self.fresh and (kept := replies.reply_to(digest)):
                             yield each, self._received(each, *kept)
                         else:
                             future = executor.submit(
@@ -82,9 +94,7 @@ class Dispatch:
                             self.calls += 1
                             yield (
                                 each,
-                                Received(None, error)
-                                if error
-                                else self._kept(each, response, replies, digest),
+                                Received(None, error) if error else self._kept(each, response, digest),
                             )
             except KeyboardInterrupt:
                 self.stop.set()
@@ -92,17 +102,18 @@ class Dispatch:
                 for future, (_, digest) in under_way.items():
                     if (
                         not future.cancel()
+                        and replies
                         and future.done()
                         and not future.exception()
                         and future.result()[0]
                     ):
-                        replies.keep(digest, future.result()[0])
+                        replies.keep_reply(digest, future.result()[0])
 
-    def _kept(self, each: Sending, response: Any, replies: Replies, digest: str) -> Received:
+    def _kept(self, each: Sending, response: Any, digest: str) -> Received:
         received = self._received(each, response, None)
         # A reply that is no answer at all may be a passing fault, and is asked for again next time.
-        if received.reply:
-            replies.keep(digest, response)
+        if received.reply and self.replies:
+            self.replies.keep_reply(digest, response)
         return received
 
     def _received(self, each: Sending, response: Any, kept_at: datetime | None) -> Received:

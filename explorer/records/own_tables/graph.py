@@ -12,7 +12,7 @@ from explorer.errors import LimitError
 from explorer.inputs.grids import cell_text
 from explorer.limits import LIMITS
 from explorer.model import Census, Contents, Edge, Graph, Node, ValueRead
-from explorer.model.columns import Columnar
+from explorer.model.columns import Tabular
 from explorer.records.graph import RecordGraph, RecordNode
 from .table import Table
 
@@ -122,7 +122,7 @@ class TableGraph(RecordGraph):
         self.table = table
 
     @property
-    def columnar(self) -> Columnar | None:
+    def columnar(self) -> Tabular | None:
         return self.table
 
     @property

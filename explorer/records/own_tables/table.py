@@ -1,6 +1,6 @@
 """A grid with a meaning given to its columns. Only rows with a choice are decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from explorer.errors import ArgumentError
 from explorer.inputs.cell_types import DecimalMark, decimal_marks, order_of_dates, plain_spelling, typed
 from explorer.inputs.grids import Grid, cell_text, folded
+from explorer.inputs.parts import canonical
 from explorer.limits import LIMITS
 from explorer.model.columns import Coded, Columns, coded
 from explorer.phrases import clip, count, listing
@@ -31,6 +32,8 @@ class Table:
     def __init__(self, grid: Grid, columns: Columns) -> None:
         self.grid, self._built = grid, dict[tuple[str, bool], Coded]()
         self.roles = {role: self._heading(name) for role, name in columns.roles.items()}
+        self.columns = Columns(self.roles["choice"], self.roles.get("id"), sheet=grid.sheet)
+        self.sheets = grid.sheets
         others = dict.fromkeys([*self.roles.values(), *map(self._heading, columns.ignore)])
         self.other_names = list(others)
         self.input_names = [heading for heading in grid.headings if heading not in others]
@@ -218,6 +221,15 @@ class Table:
         else:
             names = list(map(self.ids.__getitem__, rows))
         return [(name, self.grid.file, self.line(row)) for name, row in zip(names, rows, strict=True)]
+
+    def rows_as_json(self) -> Iterator[str]:
+        columns = []
+        for heading in sorted(self.grid.headings):
+            codes, cells = self.named(heading, as_written=True)
+            key = canonical(heading)
+            members = [f"{key}:{canonical(cell)}" for cell in cells]
+            columns.append(map(members.__getitem__, codes.tolist()))
+        return (f"{{{','.join(row)}}}" for row in zip(*columns, strict=True))
 
     def field(self, name: str) -> Coded:
         if name == "id":

@@ -20,6 +20,7 @@ from explorer.inputs.csv_rows import (
     rows,
 )
 from explorer.inputs.text import decoding_note
+from explorer.model.case import Exported
 from explorer.phrases import as_text, clip, count, listing
 from explorer.records.graph import RecordNode, alternative
 from explorer.records.record import KEYS, GraphRecord, StateHash
@@ -116,6 +117,8 @@ class _Table(RecordFile):
             self._note(line, "No column is headed `id`, so each decision is named after its line.")
         if "question" not in self.header.keys:
             self._note(line, "No column is headed `question`, so what was asked is not recorded.")
+        if {"schema_version", "origin"} <= set(self.header.keys):
+            self.reading.extras.append(Exported(self.name))
         problems = len(self.reading.problems)
         items = list(self._items_of_rows())
         damaged = len(self.reading.problems) > problems

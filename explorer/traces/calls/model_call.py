@@ -109,7 +109,9 @@ class ModelCalls:
     """How the library that wrote the trace is made to record whole contexts."""
 
 
-def said_by_step(calls: ModelCalls, steps: Collection[str | None]) -> dict[str | None, list[str]]:
+def said_by_step(
+    calls: ModelCalls, steps: Collection[str | None], *, also_under_the_last: bool = False
+) -> dict[str | None, list[str]]:
     """Each message of a user or the model, under the next of these steps, or else under the last."""
     said: dict[str | None, list[str]] = {}
     for conversation in calls.conversations:
@@ -118,6 +120,8 @@ def said_by_step(calls: ModelCalls, steps: Collection[str | None]) -> dict[str |
             if message.kind in ("user", "assistant", "summary"):
                 waiting.append(message.text)
             elif message.kind == "call" and message.step and message.step in steps:
+                if also_under_the_last and latest:
+                    said[latest].extend(waiting)
                 said.setdefault(latest := message.step, []).extend(waiting)
                 waiting = []
         said.setdefault(latest or next(iter(steps), None), []).extend(waiting)

@@ -14,14 +14,13 @@ from explorer.export.report_page import render
 from explorer.export.tables import table_as_csv
 from explorer.model import Finding, Progress
 from explorer.phrases import count, listing
-from explorer.review.entries import NamedSnapshot, OnNode
-from explorer.review.overlay import gravest, standing, subject_of, with_states
+from explorer.review.entries import NamedSnapshot, OnNode, Review
+from explorer.review.overlay import gravest, standing, with_states
 from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment, run_options
-from explorer.workspace.ledger import Review
 from explorer.workspace.results import About, KeptResults
 from .integrity_panels import sentences
 
@@ -29,7 +28,7 @@ from .integrity_panels import sentences
 def report(assessment: Assessment, title: str) -> None:
     case, review, held = assessment.case, assessment.review, assessment.held
     flagged = sum(gravest(rulings) != "accept" for rulings in assessment.verdicts.values())
-    kept = KeptResults(visit.library().workspace, assessment.opened.version[1])
+    kept = KeptResults(assessment.source)
     listed = kept.listed()
     markup.section(
         "Report",
@@ -119,18 +118,7 @@ def exports(assessment: Assessment) -> None:
     headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash", "state", "written_on")
     entries = assessment.review.entries
     rows = [
-        (
-            *(
-                e.number,
-                e.at,
-                e.reviewer,
-                e.kind,
-                *subject_of(assessment.case, e),
-                e.wording,
-                e.hash,
-            ),
-            *(state, e.carried and e.carried.title),
-        )
+        (e.serial, e.time, e.reviewer, e.kind, *e.subject, e.wording, e.hash, state, e.written_on)
         for e, state in with_states(entries)
     ]
 

@@ -9,7 +9,6 @@ from explorer.errors import ExplorerError
 from explorer.integrity.checkpoint import parse_checkpoint, take_checkpoint
 from explorer.integrity.ownership import check_belongs
 from explorer.model import Ref, Tombstone
-from explorer.review.overlay import REVIEW
 from explorer.server import visitor
 from explorer.times import describe_time
 from explorer.ui.widgets import Html, badge, links, markup, muted, tag, value
@@ -37,6 +36,11 @@ def verdict(assessment: Assessment) -> None:
         markup.notice(kind, tag("b", f"{name}. "), said)
     if read_at and not assessment.stale_since:
         markup.line(f"The files on disk are still as they were read on {describe_time(read_at)}.")
+    if result.verdict == "broken" and assessment.is_older_than_checkpoint:
+        markup.line(
+            "This version was opened before the checkpoint was taken, and the log has later ones. What it "
+            "lacks may have been added since."
+        )
     if fault := assessment.checkpoint_fault:
         markup.error(tag("b", "This verdict is without your checkpoint, whose copy is damaged. "), fault)
     if assessment.review.breaks:
@@ -69,7 +73,7 @@ def tombstones(assessment: Assessment) -> None:
     rows = (
         (
             named(stone),
-            tag("span", value(stone.by), badge("supplied" if stone.file == REVIEW else "recorded")),
+            tag("span", value(stone.by), badge(stone.basis)),
             value(stone.at and describe_time(stone.at)),
             value(stone.reason),
         )
@@ -92,7 +96,7 @@ def checkpoint(assessment: Assessment) -> None:
                 check_belongs(assessment.case, parsed, upload.name)
                 if guest := visitor.guest():
                     guest.check_room(upload.size)
-                assessment.kept.keep(parsed)
+                assessment.source.keep_setting("checkpoint", parsed.as_bytes())
             except ExplorerError as error:
                 st.session_state["checkpoint-error"] = str(error)
             visitor.release(upload.file_id)
@@ -116,7 +120,7 @@ def checkpoint(assessment: Assessment) -> None:
             "a copy. Its fingerprint, to compare with your own: ",
             tag("code", held.fingerprint),
         )
-        st.button("Stop using it", on_click=assessment.kept.drop)
+        st.button("Stop using it", on_click=assessment.source.drop_setting, args=("checkpoint",))
     else:
         st.file_uploader("Verify against a checkpoint that you kept", key=widget, on_change=received)
     if error := st.session_state.pop("checkpoint-error", None):

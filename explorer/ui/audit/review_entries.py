@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from explorer.model import Ref
-from explorer.phrases import count
+from explorer.phrases import clip, count
 from explorer.review.entries import Entry, Retraction
-from explorer.review.overlay import ref_of, with_states
+from explorer.review.overlay import with_states
 from explorer.times import describe_time
 from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
@@ -17,7 +17,7 @@ from .review_writer import outcome, reviewer, writer
 
 _LATEST = 10
 _MEANING = {
-    "stale": "Stale: the record has changed since, so this no longer counts.",
+    "stale": "Stale: the record has changed, or another column is its answer, so this no longer counts.",
     "record gone": "Its record is not in this version, so this no longer counts.",
     "retracted": "Retracted by a later entry.",
 }
@@ -25,14 +25,19 @@ _MEANING = {
 
 def describe(assessment: Assessment, entry: Entry, state: str | None, where: str) -> None:
     """An entry in full. Its own reviewer can retract it here."""
+    was = entry.seen[0] if entry.seen else None
+    saw = f"{was.columns.choice} = {was.choice}" if was and was.columns else was and was.choice
     markup.show(
         tag("b", entry.kind.capitalize()),
-        muted(f" by {entry.reviewer}, {describe_time(entry.at)}"),
+        muted(f" by {entry.reviewer}, {describe_time(entry.time)}"),
         tag(
             "div", value(entry.wording) if where == "history" else tag("span", entry.wording, style="dx-text")
         ),
         state and tag("div", tag("b", _MEANING[state])),
-        entry.carried and tag("div", muted(f"Written on {entry.carried.title}.")),
+        tag("div", f"The answer that the reviewer saw: {clip(saw, 200)}")
+        if saw and state == "stale"
+        else None,
+        entry.written_on and tag("div", muted(f"Written on {entry.written_on}.")),
     )
     if entry.reviewer == reviewer() and state != "retracted" and not isinstance(entry.act, Retraction):
         retract = writer(assessment, f"retract-{where}", partial(Retraction, entry.hash))
@@ -40,9 +45,7 @@ def describe(assessment: Assessment, entry: Entry, state: str | None, where: str
 
 
 def history(assessment: Assessment, ref: Ref) -> None:
-    entries = [
-        (e, state) for e, state in with_states(assessment.review.entries) if ref_of(assessment.case, e) == ref
-    ]
+    entries = [(e, state) for e, state in with_states(assessment.review.entries) if e.ref == ref]
     outcome("retract-history")
     for entry, state in entries[: -_LATEST - 1 : -1]:
         describe(assessment, entry, state, "history")
@@ -52,14 +55,16 @@ def history(assessment: Assessment, ref: Ref) -> None:
 
 def ledger(assessment: Assessment, selected: Ref | None) -> None:
     entries = with_states(assessment.review.entries)[::-1]
+    if assessment.review.elsewhere:
+        markup.line(assessment.review.about_elsewhere)
     if not entries:
         markup.line(
             "Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files."
         )
         return
-    refs = [ref_of(assessment.case, entry) for entry, _ in entries]
+    refs = [entry.ref for entry, _ in entries]
     rows = [
-        (e.kind, state, *(ref or e.subject)[::-1], e.wording, e.reviewer, e.at)
+        (e.kind, state, *(ref or e.subject)[::-1], e.wording, e.reviewer, e.time)
         for (e, state), ref in zip(entries, refs, strict=True)
     ]
     markup.line(

@@ -73,7 +73,7 @@ def writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Callab
             state[f"{form}-result"] = "error", str(error)
         else:
             state[f"{form}-text"] = ""
-            state[f"{form}-result"] = "success", f"Saved as entry {entry.number:,}."
+            state[f"{form}-result"] = "success", f"Saved as entry {entry.serial:,}."
 
     return write
 

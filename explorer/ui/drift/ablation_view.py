@@ -8,6 +8,7 @@ from explorer.drift.calls.ablation import AblatedPart, Ablation, ablate, parts_o
 from explorer.drift.calls.verdicts import describe_others
 from explorer.model import Case, Edge, Graph, per_case
 from explorer.phrases import clip, count
+from explorer.server.open_case import OpenCase
 from explorer.traces.arguments import readable
 from explorer.traces.graph import TraceGraph
 from explorer.ui import visit
@@ -17,7 +18,6 @@ from explorer.ui.explore import trace_conversation
 from explorer.ui.explore.trace_values import speaker_of, with_flow
 from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
 from . import bench, call_setup, provider_choice, runs
 from .sweep_view import rate_cells
 

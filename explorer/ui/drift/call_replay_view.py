@@ -9,13 +9,13 @@ from explorer.drift.case_replay import ReplayReport, replay_case
 from explorer.drift.graph_replay import DRIFT, NOT_RUN, REPLY, Outcome
 from explorer.model import Case
 from explorer.phrases import count, listing
+from explorer.server.open_case import OpenCase
 from explorer.times import describe_time
 from explorer.traces.arguments import leaves
 from explorer.traces.graph import TraceGraph
 from explorer.ui import visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag, value
-from explorer.workspace.library import OpenCase
 from . import bench, call_setup, replay_view, runs
 
 _ARGUMENTS_SHOWN = 30

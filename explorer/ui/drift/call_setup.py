@@ -16,6 +16,7 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count, listing
 from explorer.server import visitor
+from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.traces.graph import TraceGraph
 from explorer.ui import canvas, visit
@@ -23,7 +24,6 @@ from explorer.ui.canvas.marks import Mark
 from explorer.ui.explore.trace_values import with_flow
 from explorer.ui.widgets import jobs, markup
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
 from explorer.workspace.results import Result, ResultKind
 from . import provider_choice
 from .bench import Bench

@@ -7,10 +7,10 @@ from explorer.drift.case_sweep import Sweep, sweep
 from explorer.drift.graph_replay import REPLY
 from explorer.drift.graph_sweep import NodeSweep
 from explorer.phrases import clip, count
+from explorer.server.open_case import OpenCase
 from explorer.traces.graph import TraceGraph
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import charts, controls, jobs, markup
-from explorer.workspace.library import OpenCase
 from . import bench, call_setup, runs, sweep_view
 from .sweep_view import rate_cells
 

@@ -13,12 +13,12 @@ from explorer.drift.calls.plan import with_model_calls
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case
 from explorer.phrases import count, listing
+from explorer.server.open_case import OpenCase
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import view_of
 from explorer.ui.widgets import badge, charts, controls, desk, fields, inspector, links, markup, tag, uploads
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
 
 _WITHIN, _GRAPHS = "within", "graphs"
 """The values of `other` in the URL for two recordings of the open case, and for two of its graphs."""

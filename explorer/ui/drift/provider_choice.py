@@ -14,10 +14,10 @@ from explorer.phrases import clip, count, listing, short_digest
 from explorer.providers.chat import can_chat
 from explorer.providers.demo_agent import DEMO_AGENT
 from explorer.providers.endpoint import TypedEndpoint
+from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.ui import visit
 from explorer.ui.widgets import jobs, markup, muted, tag
-from explorer.workspace.library import OpenCase
 from explorer.workspace.results import Result, ResultKind
 from . import endpoint_form, runs
 
@@ -106,7 +106,7 @@ def given(opened: OpenCase, graphs: Sequence[Graph], answering: Answering, **opt
 def start(
     kind: ResultKind, opened: OpenCase, doing: str, run: Callable[..., Result], settings: jobs.Given
 ) -> None:
-    work = partial(run, timeout=current_settings().timeout, home=visit.library().workspace.home)
+    work = partial(run, timeout=current_settings().timeout, replies=runs.kept_for(opened))
     runs.start(kind, opened, settings, _in_words(opened.case, settings.options), doing, work)
 
 

@@ -14,11 +14,11 @@ from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref
 from explorer.phrases import clip
+from explorer.server.open_case import OpenCase
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table
-from explorer.workspace.library import OpenCase
 from explorer.workspace.results import ResultKind
 from . import bench, provider_choice, runs
 

@@ -17,10 +17,10 @@ import streamlit as st
 from explorer.errors import ExplorerError
 from explorer.phrases import count
 from explorer.server import visitor
+from explorer.server.open_case import OpenCase
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, muted, tag
 from explorer.ui.widgets.tables import page_of
-from explorer.workspace.library import OpenCase
 from explorer.workspace.results import About, KeptResults, Result, ResultKind
 
 _A_PAGE = 10
@@ -46,8 +46,9 @@ class _Held:
 _under_way: dict[str, _Run] = {}
 
 
-def _kept(opened: OpenCase) -> KeptResults:
-    return KeptResults(visit.library().workspace, opened.version[1])
+def kept_for(opened: OpenCase) -> KeptResults:
+    """A view may have narrowed its case to one graph, and a version is known by all."""
+    return KeptResults(visit.source_review(visit.library().open(opened.id)))
 
 
 def _running(opened: OpenCase) -> list[_Run]:
@@ -85,7 +86,7 @@ def start(
         about = About(secrets.token_hex(8), kind, now, settings, msgspec.to_builtins(form), link)
         run = _under_way[about.id] = _Run(about, jobs.Job(given, doing), visit.library().workspace.home)
         run.job.future.add_done_callback(lambda _: _under_way.pop(about.id))
-        run.job.start(_keeping(run, _kept(opened), work))
+        run.job.start(_keeping(run, kept_for(opened), work))
     _held()[kind] = _Held(run, given)
 
 
@@ -112,7 +113,7 @@ def reopen(opened: OpenCase) -> None:
         return None
     run = next((run for run in _running(opened) if run.about.id == wanted), None)
     if run is None:
-        about = next((about for about in _kept(opened).listed() if about.id == wanted), None)
+        about = next((about for about in kept_for(opened).listed() if about.id == wanted), None)
         if about is None:
             visit.update(result=None)
             return markup.warning(
@@ -120,7 +121,7 @@ def reopen(opened: OpenCase) -> None:
                 "It was deleted, or the server stopped before it was finished. Run it again."
             )
         run = _Run(about, jobs.Job(jobs.Given(opened.version, {}), ""), visit.library().workspace.home)
-        run.job.future.set_result(_kept(opened).read(about))
+        run.job.future.set_result(kept_for(opened).read(about))
     _held()[run.about.kind] = _Held(run, None)
     for key in [key for key in st.session_state.to_dict() if key.startswith("set-")]:
         del st.session_state[key]
@@ -173,12 +174,12 @@ def _open(about: About) -> None:
 def kept_list(opened: OpenCase) -> None:
     def delete(about: About) -> None:
         with shell.errors_shown():
-            _kept(opened).delete(about.id)
+            kept_for(opened).delete(about.id)
             if (held := _held().get(about.kind)) and held.run.about.id == about.id:
                 del _held()[about.kind]
                 visit.update(result=None)
 
-    if listed := _kept(opened).listed():
+    if listed := kept_for(opened).listed():
         with st.expander("Kept results", key="kept-results"):
             markup.line(f"{count(len(listed), 'result')} for these files. A report includes them.")
             for about in listed[page_of(len(listed), _A_PAGE, "kept-page")]:

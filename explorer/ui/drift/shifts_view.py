@@ -10,11 +10,11 @@ from explorer.analysis.shifts import Shift, Shifts, find_shifts, provider_switch
 from explorer.errors import ArgumentError
 from explorer.model import Case, per_case
 from explorer.phrases import clip, count, listing
+from explorer.server.open_case import OpenCase
 from explorer.times import describe_time, parse_time
 from explorer.ui import visit
 from explorer.ui.widgets import badge, charts, fields, markup, muted, tag
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
 from . import comparison_view
 
 _CHARTED = 15

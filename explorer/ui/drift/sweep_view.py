@@ -14,12 +14,12 @@ from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count, short_digest
+from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
 from explorer.ui.widgets.tables import node_table, table
-from explorer.workspace.library import OpenCase
 from . import bench, provider_choice, runs
 
 _CHARTED = 30

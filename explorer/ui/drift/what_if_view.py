@@ -7,9 +7,9 @@ import streamlit as st
 from explorer.drift.case_replay import replay_calls, replay_case
 from explorer.drift.stand_ins import Binding
 from explorer.phrases import clip
+from explorer.server.open_case import OpenCase
 from explorer.ui import visit
 from explorer.ui.widgets import markup
-from explorer.workspace.library import OpenCase
 from . import bench, provider_choice, replay_view
 
 

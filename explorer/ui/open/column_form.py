@@ -8,14 +8,15 @@ import streamlit as st
 
 from explorer.inputs import InputFile
 from explorer.inputs.archives import unpack
+from explorer.inputs.files import inputs_of
 from explorer.model.columns import ROLES, Columns
 from explorer.phrases import clip, count
 from explorer.records.readers.own_columns import previews_of
+from explorer.server.open_case import OpenCase
 from explorer.ui import shell, visit
 from explorer.ui.widgets import markup, muted
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
-from explorer.workspace.settings import keep_columns, kept_columns
+from explorer.workspace import uploads
 
 if TYPE_CHECKING:
     from explorer.records.own_tables.proposal import Preview
@@ -34,13 +35,14 @@ _LABELS = {
 class _Waiting(NamedTuple):
     files: Sequence[InputFile]
     previews: "list[Preview]"
-    current: Columns | None
+    opened: OpenCase | None
+    """The case whose columns are to be changed."""
 
 
-def ask(files: Sequence[InputFile], current: Columns | None = None) -> None:
+def ask(files: Sequence[InputFile], opened: OpenCase | None = None) -> None:
     """The form shows from the next run of the Open page on."""
     previews = [preview for file in unpack(files)[0] if not file.objects for preview in previews_of(file)]
-    st.session_state["unnamed"] = _Waiting(files, sorted(previews, key=lambda each: -each.size), current)
+    st.session_state["unnamed"] = _Waiting(files, sorted(previews, key=lambda each: -each.size), opened)
 
 
 def is_asking() -> bool:
@@ -55,7 +57,7 @@ def statement(opened: OpenCase) -> None:
                 f"Columns, as a reviewer named them. {told[0].upper()}{told[1:]}.",
                 f" Left out: {', '.join(columns.ignore)}." * bool(columns.ignore),
             )
-            st.button("Change the columns", on_click=ask, args=(opened.originals, columns))
+            st.button("Change the columns", on_click=ask, args=(inputs_of(opened.case), opened))
 
 
 def show() -> None:
@@ -63,10 +65,12 @@ def show() -> None:
     previews, workspace = waiting.previews, visit.library().workspace
     markup.section("Which column is the decision?")
     names = [" · ".join(filter(None, (each.file, each.sheet, count(each.size, "row")))) for each in previews]
-    picked = st.selectbox("Table", range(len(names)), format_func=names.__getitem__) if previews[1:] else 0
+    current = waiting.opened.case.columns if waiting.opened else None
+    open_now = next((n for n, table in enumerate(previews) if current and table.sheet == current.sheet), 0)
+    picked = st.selectbox("Table", range(len(names)), open_now, names.__getitem__) if previews[1:] else 0
     preview = previews[picked]
-    fitting = waiting.current if waiting.current and waiting.current.choice in preview.headings else None
-    earlier = fitting or kept_columns(workspace, preview.headings)
+    fitting = current if current and current.choice in preview.headings else None
+    earlier = fitting or uploads.chosen_columns(workspace, preview.headings)
     offer, headings = earlier or preview.proposed, preview.headings
     markup.line(
         f"{names[picked]}. ",
@@ -110,8 +114,11 @@ def show() -> None:
         with shell.errors_shown():
             has_sheets = sum(each.file == preview.file for each in previews) > 1
             columns = Columns(**chosen, ignore=tuple(ignore), sheet=preview.sheet if has_sheets else None)
-            opened = visit.library().add(waiting.files, columns=columns)
-            keep_columns(workspace, headings, columns)
+            if waiting.opened:
+                opened = visit.library().change_columns(waiting.opened, columns)
+            else:
+                opened = visit.library().add(waiting.files, columns=columns)
+            uploads.choose_columns(workspace, visit.source_review(opened).register(), headings, columns)
             del st.session_state["unnamed"]
             visit.switch_case(opened.id)
             st.rerun()

@@ -8,10 +8,10 @@ from explorer.analysis.summary import Summary, summarise
 from explorer.drift.calls.plan import model_names
 from explorer.model import Case, Coverage, per_case
 from explorer.phrases import count, listing
+from explorer.server.open_case import OpenCase
 from explorer.ui import visit
 from explorer.ui.widgets import Html, markup, muted, tag
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
 from . import column_form
 
 _summary = per_case(summarise)

@@ -9,6 +9,7 @@ import streamlit as st
 from explorer.analysis.answer_history import AnswerHistory, best_period, start_of_period
 from explorer.model import Case, per_case
 from explorer.phrases import count
+from explorer.server.open_case import OpenCase
 from explorer.traces.graph import traces_among
 from explorer.ui import visit
 from explorer.ui.drift import runs
@@ -16,7 +17,6 @@ from explorer.ui.widgets import charts, fields, markup, run_table
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
 from explorer.ui.widgets.tables import table
-from explorer.workspace.library import OpenCase
 
 _BY = ("Agent", "Outcome", "Answer")
 

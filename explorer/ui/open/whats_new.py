@@ -5,25 +5,48 @@ import streamlit as st
 
 from explorer.model import Ref
 from explorer.phrases import count
-from explorer.review.overlay import ref_of, standing
-from explorer.ui import visit
-from explorer.ui.widgets import alterations, fields, markup, muted
+from explorer.review.overlay import standing
+from explorer.ui import shell, visit
+from explorer.ui.widgets import alterations, fields, markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table_about
+from explorer.workspace import joins
+from explorer.workspace.removal import contents_of
 
 
 def ask_if_in_doubt(assessment: Assessment) -> None:
+    def answer(doubt: joins.Doubt, is_same_log: bool) -> None:
+        with shell.errors_shown():
+            joins.settle(source.workspace, source.register(), doubt, is_same_log=is_same_log)
+
     source = assessment.source
-    for version, entries in source.doubts()[:1]:
-        markup.warning(
-            f"Do these files continue {version}? They share too little with it to tell. Its "
-            f"{count(entries, 'review entry is', 'review entries are')} left out until you answer."
+    with shell.errors_shown():
+        for doubt in source.doubts()[:1]:
+            markup.warning(
+                tag("b", f"Do these files continue {doubt.version}? "),
+                f"They {doubt.reason}. That log has {contents_of(doubt.source)}. ",
+                "A yes makes one log of both, and can be undone. ",
+                "Until then they are not verified against its checkpoint."
+                if doubt.source.has_checkpoint
+                else None,
+            )
+            no = "No, one is only a part of the other" if doubt.is_overlap else "No, it is another log"
+            with markup.buttons():
+                st.button("Yes, it is the same log", on_click=answer, args=(doubt, True))
+                st.button(no, on_click=answer, args=(doubt, False))
+
+
+def _offer_to_part(assessment: Assessment) -> None:
+    def part() -> None:
+        with shell.errors_shown():
+            joins.part(assessment.source.workspace, assessment.source.digest)
+
+    with st.popover("Not the same log?", type="tertiary"):
+        markup.show(
+            "Parted, these files and the versions that followed them are a log of their own. Entries, rules "
+            "and a checkpoint stay with the version that they were made on."
         )
-        with markup.buttons():
-            for label, answer in (("Yes, it is the same log", True), ("No, it is another log", False)):
-                st.button(
-                    label, on_click=source.versions.settle, args=(source.digest, version.digest, answer)
-                )
+        st.button("Part the two logs", on_click=part)
 
 
 def show(assessment: Assessment) -> None:
@@ -31,7 +54,8 @@ def show(assessment: Assessment) -> None:
         return
     with st.container(border=True, key="news"):
         markup.section("New since the last version", muted(f"That is {earlier}."), basis="inferred")
-        carried = [entry for entry in assessment.review.entries if entry.carried]
+        _offer_to_part(assessment)
+        carried = [entry for entry in assessment.review.entries if entry.written_on]
         if carried:
             stale = sum(entry.fate != "same" for entry in carried)
             markup.show(
@@ -66,7 +90,7 @@ def _list(assessment: Assessment) -> None:
     ]
     if not rows:
         return
-    reviewed = {ref_of(case, entry) for entry in standing(assessment.review.entries)} - {None}
+    reviewed = {entry.ref for entry in standing(assessment.review.entries)} - {None}
     if fields.switch("Only what nobody has reviewed", "unreviewed"):
         rows = [row for row in rows if row[2] not in reviewed]
     frame = pd.DataFrame(

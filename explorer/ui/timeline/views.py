@@ -14,13 +14,13 @@ from explorer.analysis.time_travel import changes_between, choice_at, edge_exist
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.phrases import as_text, clip, count
 from explorer.review.overlay import NamedMoment
+from explorer.server.open_case import OpenCase
 from explorer.times import describe_day, describe_span, describe_time, format_time, parse_time
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
 from explorer.ui.explore import table_row
 from explorer.ui.widgets import badge, controls, desk, fields, inspector, markup, muted, progress, tag, value
 from explorer.ui.widgets.tables import node_table, table
-from explorer.workspace.library import OpenCase
 from .dates import earlier_moment, selecting
 
 _KNOWN = "what was known"
@@ -39,8 +39,8 @@ def ask_for_snapshot_times(opened: OpenCase) -> None:
             text = st.text_input("Taken at (UTC)", placeholder="2026-03-03 09:00")
             submitted = st.form_submit_button("Use this time")
     if submitted:
-        times = {**opened.snapshot_times, name: format_time(parse_time(text))}
-        visit.update(case=visit.library().add(opened.originals, times, columns=opened.case.columns).id)
+        times = {name: format_time(parse_time(text))}
+        visit.update(case=visit.library().date_snapshots(opened, times).id)
         st.rerun()
 
 

@@ -3,9 +3,9 @@
 import json
 
 from explorer.model import Ref
-from explorer.review.entries import OnNode
-from explorer.review.overlay import ref_of
-from explorer.review.recognition import Finder, changed_fields, fields_of, see
+from explorer.review.kinship import Match
+from explorer.review.recognition import changed_fields, fields_of
+from explorer.workspace.sources import matcher_of
 from . import markup
 from .assessment import Assessment
 
@@ -13,23 +13,20 @@ from .assessment import Assessment
 def show(assessment: Assessment, ref: Ref) -> None:
     """Against what a reviewer last saw, or else the last version, where the workspace holds it."""
     case = assessment.case
-    if assessment.earlier is None and not any(entry.carried for entry in assessment.review.entries):
+    if assessment.earlier is None and not assessment.review.entries:
         return
-    was = next(
-        (
-            (f"As reviewed, in {entry.carried.title}", json.loads(seen.fields))
-            for entry in reversed(assessment.review.entries)
-            if entry.carried and isinstance(entry.act, OnNode) and ref_of(case, entry) == ref
-            if entry.carried.places[0][0] == "changed" and (seen := entry.carried.seen[0]) and seen.fields
-        ),
-        None,
-    )
+    was = None
+    for entry in assessment.review.entries:
+        if entry.ref == ref and entry.places[0].fate == "changed" and (fields := entry.seen[0].fields):
+            was = f"As reviewed, in {entry.written_on or 'these files'}", json.loads(fields)
     if was is None and (earlier := assessment.earlier_case):
-        fate, there = Finder(earlier).find(see(case, ref))
-        if fate == "changed" and there:
-            was = f"In {assessment.earlier}", fields_of(earlier.graphs[there.graph], earlier.node(there))
-    if was:
-        rows = changed_fields(was[1], fields_of(case.graphs[ref.graph], case.node(ref)))
+        matcher, outline = matcher_of(earlier), assessment.source.matcher.outlines.values()
+        now = assessment.source.matcher.now(ref)
+        within = matcher.matches(outline).get(now.recording, Match("none")).recordings
+        fate, there = matcher.find(now, within)
+        if fate == "changed" and there and not now.continues(matcher.now(there)):
+            was = f"In {assessment.earlier}", fields_of(earlier, there)
+    if was and (rows := changed_fields(was[1], fields_of(case, ref))):
         markup.section("What was altered", markup.beside(was[0], "Now", rows), basis="recorded")
-    elif assessment.is_due and assessment.news and ref in assessment.news.changed:
+    elif was is None and assessment.is_due and assessment.news and ref in assessment.news.changed:
         markup.line("This record has changed. The workspace has no copy of the earlier one to show.")

@@ -3,33 +3,29 @@
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError, InputError, WorkspaceError
 from explorer.evaluation.runs import RunOptions, RunTable, run_table
-from explorer.integrity.checkpoint import Checkpoint
+from explorer.inputs import decode
+from explorer.integrity.checkpoint import Checkpoint, parse_checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
 from explorer.model import Case, Finding, Locator, Ref, Standing, per_case
-from explorer.review.entries import Entry, LinkAct, Ruling, TombstoneAct, digest_of
+from explorer.review.entries import Entry, LinkAct, Review, Ruling, TombstoneAct
 from explorer.review.news import News, inventory_of, news_since
 from explorer.review.overlay import standing, verdicts, with_review
 from explorer.rules.audit import Audit, audit_case, with_rules
 from explorer.rules.own_rules import Rules
 from explorer.server import visitor
+from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.ui import visit
-from explorer.workspace.checkpoints import KeptCheckpoint
-from explorer.workspace.ledger import Review
-from explorer.workspace.library import OpenCase
 from explorer.workspace.reviews import SourceReview
-from explorer.workspace.settings import keep_rules, kept_rules
-from explorer.workspace.store import Workspace
-from explorer.workspace.versions import Version, Versions
+from explorer.workspace.sources import Version, outlines_of
 
 
 @per_case
@@ -38,14 +34,16 @@ def _examined(case: Case, held: Checkpoint | None) -> tuple[Verification, dict[R
 
 
 @per_case
-def _source(case: Case, home: Path, case_id: str, place: str) -> SourceReview:
-    return SourceReview(Workspace(home), case, case_id, place)
+def _news(case: Case, rules: str | None, source: SourceReview, earlier: str) -> News | None:
+    if (inventory := source.inventory(earlier)) is None:
+        return None
+    findings = _audit(case, rules).findings
+    return news_since(inventory, outlines_of(source.workspace, earlier), source.matcher, findings)
 
 
 @per_case
-def _news(case: Case, rules: str | None, home: Path, earlier: str) -> News | None:
-    inventory = Versions(Workspace(home)).inventory(earlier)
-    return news_since(inventory, case, _audit(case, rules).findings) if inventory else None
+def _checkpoint(case: Case, data: bytes) -> Checkpoint:
+    return parse_checkpoint("The copy in the workspace", data)
 
 
 _with_review = per_case(with_review)
@@ -90,72 +88,87 @@ class Assessment:
 
     def __init__(self, opened: OpenCase) -> None:
         self.opened, self.case, self._library = opened, opened.case, visit.library()
-        self._place = self._library.place_of(opened)
-        self.source = _source(self.case, self._library.workspace.home, opened.id, self._place)
-        self._before: list[Version] = []
-        """The earlier versions of its log, the latest first."""
+        self.source = visit.source_review(opened)
+        self._demo = next((demo for demo in DEMOS if demo.case_id == opened.id), None)
+        self.versions: list[Version] = []
+        """Those of its source, the earliest first."""
+        self.held: Checkpoint | None = None
+        self.checkpoint_fault: str | None = None
         try:
-            if all(demo.case_id != opened.id for demo in DEMOS):
-                self._before = self.source.earlier_versions()
+            if opened.read_at:
+                self.source.register()
+            self.versions = self.source.versions()
+            if kept := self.source.setting("checkpoint"):
+                self.held = _checkpoint(self.case, kept)
+        except InputError as error:
+            self.checkpoint_fault = str(error)
+        except WorkspaceError:
+            pass  # Reading the review says why.
+        try:
             self.review = self.source.read()
         except WorkspaceError as error:
             self.review = Review((), (str(error),))
-        self._places = [self._place, *(version.place for version in self._before if version.place)]
-        self.kept = KeptCheckpoint(self._library.workspace, self._places)
-        self.held, self.checkpoint_fault = None, None
-        try:
-            self.held = self.kept.read()
-        except InputError as error:
-            self.checkpoint_fault = str(error)
 
     @property
     def log(self) -> str:
-        """The same for each version of a log."""
-        return self._before[-1].digest if self._before else self.source.digest
+        """The same for each version of a log, and for one sheet of it."""
+        return f"{self.versions[0].digest if self.versions else self.source.digest} {self.source.sheet}"
 
     @property
     def earlier(self) -> Version | None:
-        return next(iter(self._before), None)
+        place = next(
+            (n for n, version in enumerate(self.versions) if version.digest == self.source.digest), 0
+        )
+        return self.versions[place - 1] if place and not self._demo else None
+
+    @property
+    def is_older_than_checkpoint(self) -> bool:
+        earlier = [version for version in self.versions[:-1] if version.digest == self.source.digest]
+        return bool(
+            earlier and self.held and datetime.fromisoformat(earlier[0].opened_at) <= self.held.taken_at
+        )
 
     @cached_property
-    def earlier_case(self) -> Case | None:
+    def _earlier_opened(self) -> OpenCase | None:
         """The last version, where the workspace or the server still holds its bytes."""
         with suppress(ExplorerError):
-            if self.earlier and self.earlier.case_id:
-                opened = self._library.open(self.earlier.case_id)
-                return opened.case if opened.version[1] == self.earlier.digest else None
+            return self._library.open_version(self.earlier.digest) if self.earlier else None
         return None
+
+    @property
+    def earlier_case(self) -> Case | None:
+        return self._earlier_opened.case if self._earlier_opened else None
 
     def remember(self) -> None:
         """Keep what the next version will be compared with."""
-        if self.is_due and self._place not in (demo.case_id for demo in DEMOS):
+        if self.is_due and not self._demo:
             with suppress(WorkspaceError):
-                self._remember(self.case)
+                self._remember(self.source)
 
-    def _remember(self, case: Case | None) -> None:
-        if case and not self.source.versions.has_inventory(digest_of(case)):
-            inventory = inventory_of(case, _audit(case, self.rules).findings)
-            self.source.versions.keep_inventory(digest_of(case), inventory)
+    def _remember(self, source: SourceReview) -> None:
+        if not source.has_inventory(source.digest):
+            source.keep_inventory(inventory_of(source.case, _audit(source.case, self.rules).findings))
 
     @cached_property
     def news(self) -> News | None:
         if self.earlier is None:
             return None
-        if not self.source.versions.has_inventory(self.earlier.digest):
-            self._remember(self.earlier_case)
-        return _news(self.case, self.rules, self._library.workspace.home, self.earlier.digest)
+        if not self.source.has_inventory(self.earlier.digest) and self._earlier_opened:
+            self._remember(visit.source_review(self._earlier_opened))
+        return _news(self.case, self.rules, self.source, self.earlier.digest)
 
     @cached_property
     def rules(self) -> str | None:
-        """The text of those that a reviewer kept for this case, or else of its demo's or the server's."""
-        kept = kept_rules(self._library.workspace, self._places)
-        demo = next((demo for demo in DEMOS if demo.case_id == self.opened.id), None)
-        return kept or (demo.rules if demo else current_settings().rules)
+        """The text of those that a reviewer kept for its source, or else of its demo's or the server's."""
+        with suppress(WorkspaceError):
+            if kept := self.source.setting("rules"):
+                return decode(kept)
+        return self._demo.rules if self._demo else current_settings().rules
 
     def keep_rules(self, text: str) -> None:
         if guest := visitor.guest():
             guest.check_room(len(text))
-        keep_rules(self._library.workspace, self._place, text)
+        self.source.keep_setting("rules", text.encode())
 
     @cached_property
     def stale_since(self) -> datetime | None:
@@ -208,4 +221,4 @@ class Assessment:
 
     @cached_property
     def verdicts(self) -> dict[Ref, dict[str, Ruling]]:
-        return verdicts(self.case, self.review.entries)
+        return verdicts(self.review.entries)

@@ -9,9 +9,9 @@ import streamlit as st
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
+from explorer.server.open_case import OpenCase
 from explorer.times import describe_day
 from explorer.ui import visit
-from explorer.workspace.library import OpenCase
 from . import fields, markup, run_table
 from .assessment import Assessment
 

@@ -31,7 +31,7 @@ def marks_of(assessment: Assessment, states: Container[Integrity] = INTEGRITY) -
 
     def mark(ref: Ref) -> Mark | None:
         state = standings.of(ref).state
-        return INTEGRITY[state] if state in states and not assessment.case.node(ref).outside else None
+        return INTEGRITY[state] if state in states and not assessment.reviewed.node(ref).outside else None
 
     return mark
 
@@ -47,7 +47,7 @@ def warning_marks(assessment: Assessment) -> Marks:
 
 def show(assessment: Assessment, ref: Ref) -> None:
     """Where the node stands, and what it rests on."""
-    if assessment.case.node(ref).outside:
+    if assessment.reviewed.node(ref).outside:
         return
     standings = assessment.standings
     standing, beneath = standings.of(ref), standings.beneath(ref)

@@ -6,15 +6,17 @@ import streamlit as st
 
 from explorer.errors import ExplorerError
 from explorer.formats.loader import UnnamedColumnsError
+from explorer.ingestion.decisions import ingest, ingested_keys
 from explorer.inputs import InputFile
 from explorer.limits import LIMITS, MB
 from explorer.model.columns import Columns
 from explorer.phrases import count
 from explorer.server import visitor
+from explorer.server.open_case import OpenCase
 from explorer.times import describe_time
 from explorer.ui import shell, visit
-from explorer.workspace import ingestion
-from explorer.workspace.library import OpenCase
+from explorer.workspace import uploads
+from explorer.workspace.sources import INGESTED
 from . import markup, progress
 
 
@@ -32,17 +34,17 @@ def uploader(
 
     number = st.session_state.get(f"{key}-round", 0)
     left, right = st.columns(2)
-    uploads = left.file_uploader(label, accept_multiple_files=True, key=f"{key}-files-{number}")
-    uploads = (
+    arrived = left.file_uploader(label, accept_multiple_files=True, key=f"{key}-files-{number}")
+    arrived = (
         right.file_uploader("Or a folder", accept_multiple_files="directory", key=f"{key}-folder-{number}")
-        or uploads
+        or arrived
     )
     with st.container():
         if guest := visitor.guest():
             most = guest.quotas.case_bytes // MB
             markup.line(f"This demo opens {most} MB at a time. Your browser leaves out any larger file.")
-        if uploads:
-            files = [InputFile(upload.name, upload.getvalue()) for upload in uploads]
+        if arrived:
+            files = [InputFile(upload.name, upload.getvalue()) for upload in arrived]
             try:
                 with st.spinner("Opening"), progress.bar("Reading") as advance:
                     on_open(visit.library().add(files, progress=advance, columns=columns))
@@ -53,7 +55,7 @@ def uploader(
                     st.session_state[f"{key}-error"] = str(error)
             # A fresh widget, so that the next upload is a case of its own.
             st.session_state[f"{key}-round"] = number + 1
-            visitor.release(*(upload.file_id for upload in uploads))
+            visitor.release(*(upload.file_id for upload in arrived))
             st.rerun()
         if message := st.session_state.pop(f"{key}-error", None):
             markup.error(message)
@@ -61,17 +63,8 @@ def uploader(
 
 def stored_cases() -> dict[str, str]:
     """A description of each upload, by case id."""
-    workspace = visit.library().workspace
-    described = {}
-    for case_id in workspace.case_ids():
-        try:
-            manifest = workspace.manifest(case_id)
-            described[case_id] = (
-                f"{manifest.title} · uploaded {describe_time(manifest.stored_at.replace(microsecond=0))}"
-            )
-        except ExplorerError:
-            described[case_id] = f"{case_id} · cannot be read"
-    return described
+    stored = uploads.listed(visit.library().workspace)
+    return {upload.id: f"{upload.title} · uploaded {describe_time(upload.stored_at)}" for upload in stored}
 
 
 def ingest_form(opened: OpenCase) -> None:
@@ -87,7 +80,7 @@ def ingest_form(opened: OpenCase) -> None:
         with shell.errors_shown():
             if guest := visitor.guest():
                 guest.check_ingesting()
-            report = ingestion.ingest(visit.library().workspace, opened.originals, opened.case, limit)
+            report, _ = ingest(visit.library().workspace, opened.case, limit)
             markup.notice(
                 "warning" if report.remaining else "success",
                 f"Of {count(report.total, 'decision')}: {report.created:,} created, {report.skipped:,} "
@@ -100,9 +93,7 @@ def ingest_form(opened: OpenCase) -> None:
 def ingested_button() -> None:
     """Opens the workspace as a case, if anything has been ingested."""
     with shell.errors_shown():
-        held = sum(ingestion.ingested_cases(visit.library().workspace).values())
-        if held and visit.get("case") != ingestion.CASE_ID:
+        held = len(ingested_keys(visit.library().workspace))
+        if held and visit.get("case") != INGESTED:
             label = f"Open the workspace: {count(held, 'ingested decision')}"
-            st.button(
-                label, icon=":material/inventory_2:", on_click=visit.switch_case, args=(ingestion.CASE_ID,)
-            )
+            st.button(label, icon=":material/inventory_2:", on_click=visit.switch_case, args=(INGESTED,))

@@ -6,9 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from explorer.workspace.library import Library
-from explorer.workspace.store import Workspace
+from explorer.server.library import Library
+from explorer.workspace.database import Workspace
 from tests.builders import traces as build
+from tests.builders.agent_logs import lines
 from tests.builders.traces import FAILING_RUN, calling, failing_run, found, written
 from tests.conftest import DEMOS, ROOT
 
@@ -49,6 +50,22 @@ def test_a_trace_that_grew_adds_only_what_is_new(run, tmp_path, home):
     assert found(workspace_case(home)) == FAILING_RUN
 
 
+def test_the_versions_of_a_growing_file_share_their_bytes_and_each_can_go(run, tmp_path, home):
+    path, sizes = tmp_path / "runs.jsonl", []
+    runs = [build.otlp(calling("x" * 9_000), trace=f"{n + 1:032x}") for n in range(65)]
+    for length in range(60, 66):
+        path.write_text(lines(runs[:length]))
+        run("ingest", path)
+        sizes.append((home / "workspace.sqlite").stat().st_size)
+    assert path.stat().st_size > 1_000_000 and sizes[-1] < 2 * path.stat().st_size
+    listed = run("uploads", "--json").json
+    assert (len(listed["uploads"]), [log["versions"] for log in listed["logs"]]) == (6, [6])
+    for upload in listed["uploads"][1:]:
+        run("uploads", "--delete", upload["id"], "--yes")
+    assert (workspace_case(home).decision_count, workspace_case(home).problems) == (65, ())
+    assert (home / "workspace.sqlite").stat().st_size < sizes[-1]
+
+
 def test_different_runs_that_share_an_id_are_both_kept(run, tmp_path, home):
     for tool in ("fetch", "write"):
         path = written(tmp_path / "trials.json", build.chat(calling(tool), task_id=1, trial=0))
@@ -84,7 +101,7 @@ def test_a_run_that_is_killed_before_it_commits_adds_nothing(run, tmp_path, home
 def test_a_damaged_original_is_reported_and_ingesting_again_repairs_it(run, tmp_path, home):
     path = written(tmp_path / "a.json", build.invoice())
     run("ingest", path)
-    next((home / "originals").iterdir()).write_text("{}")
+    Workspace(home).run("UPDATE blobs SET data = '{}'")
     assert "has changed" in workspace_case(home).problems[0].message
     run("ingest", path)
     assert workspace_case(home).decision_count == 7
@@ -94,10 +111,11 @@ def test_refusals_name_their_cause(run, tmp_path, home):
     path = written(tmp_path / "a.json", build.invoice())
     assert "no agent trace" in run("ingest", DEMOS / "loan").err
     assert "at least 1" in run("ingest", path, "--limit", 0).err
-    with closing(sqlite3.connect(home / "ingested.sqlite")) as database:
+    run("ingest", path)
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
     assert "newer release" in run("ingest", path).err
-    (home / "ingested.sqlite").write_text("not a database" * 20)
+    (home / "workspace.sqlite").write_text("not a database" * 20)
     result = run("ingest", path)
     assert result.status == 2 and "is damaged" in result.err
 

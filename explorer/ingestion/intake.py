@@ -17,10 +17,12 @@ from explorer.formats.loader import read_case
 from explorer.inputs.archives import unpack
 from explorer.inputs.files import read_paths
 from explorer.inputs.reader import Selection
+from explorer.migration.unseen_records import take_in
 from explorer.model.columns import Columns
 from explorer.traces.graph import traces_among
-from .ingestion import IngestReport, add_decisions, check_limit, ingested_cases
-from .store import Workspace
+from explorer.workspace import uploads
+from explorer.workspace.database import Workspace
+from .decisions import IngestReport, ingest
 
 
 class _File(Struct, array_like=True):
@@ -28,7 +30,6 @@ class _File(Struct, array_like=True):
     sha256: str
     format: str | None
     verdicts: dict[str, bool]
-    has_runs: bool
 
 
 class _Group(Struct, array_like=True):
@@ -36,13 +37,7 @@ class _Group(Struct, array_like=True):
     ties: set[str]
     decisions: int
     stored: str
-    """The stored case that holds its files."""
-
-
-class _Known(Struct):
-    groups: list[_Group]
-    ingested: dict[str, int]
-    """What the workspace held. Should any of that be gone, a group may have lost decisions."""
+    """The upload that holds its files."""
 
 
 class Intake:
@@ -75,62 +70,46 @@ class Intake:
         return sum(len(group.files) for group in self._done)
 
     def _unchanged(self) -> Iterator[_Group]:
-        workspace, place = self._workspace, {name: number for number, name in enumerate(self._files)}
-        known = workspace.disk_cache.get(self._key, _Known)
-        if known is None or not known.ingested.items() <= ingested_cases(workspace).items():
-            return
+        """A stored copy that is damaged or gone does not count, and so is stored again."""
+        groups = self._workspace.disk_cache.get(self._key, list[_Group]) or []
+        places = {(name, file.sha256): number for number, (name, file) in enumerate(self._files.items())}
         whole = set()
-        for case_id in {group.stored for group in known.groups}:
+        for upload_id in {group.stored for group in groups}:
             with suppress(WorkspaceError):
-                workspace.manifest(case_id)
-                whole.add(case_id)
-        for group in known.groups:
-            if group.stored in whole and all(map(self._is_stored, group.files)):
-                places = [place[file.name] for file in group.files]
-                if places == sorted(places):
-                    yield group
-
-    def _is_stored(self, known: _File) -> bool:
-        """Whether it is unchanged. A stored copy that is damaged does not count, and so gets repaired."""
-        file = self._files.get(known.name)
-        if file is None or file.sha256 != known.sha256:
-            return False
-        return not known.has_runs or self._workspace.holds(file)
+                uploads.files_of(self._workspace, upload_id)
+                whole.add(upload_id)
+        for group in groups:
+            order = [places.get((file.name, file.sha256), -1) for file in group.files]
+            if group.stored in whole and -1 not in order and order == sorted(order):
+                yield group
 
     def _is_apart(self, group: _Group, tied: set[str]) -> bool:
         return tied.isdisjoint(group.ties) and all(self._formats[f.name] == f.format for f in group.files)
 
     def ingest(self, limit: int) -> IngestReport:
-        check_limit(limit)
         skipped = sum(group.decisions for group in self._done)
-        if self._done and not traces_among(self.case.graphs.values()):
+        if self._done and not traces_among(self.case.graphs.values()) and limit > 0:
             return IngestReport(0, skipped, 0, skipped)
-        report, stored, unfinished = add_decisions(self._workspace, [*self._files.values()], self.case, limit)
-        ingested = ingested_cases(self._workspace)
-        # The workspace's case leaves out stored files that added nothing, so a later call stores them again.
-        groups = self._finished(stored, unfinished) if stored in ingested else ()
-        self._workspace.disk_cache.put(self._key, _Known([*self._done, *groups], ingested))
+        take_in(self._workspace, self.case)
+        report, stored = ingest(self._workspace, self.case, limit)
+        if not report.remaining:
+            self._workspace.disk_cache.put(self._key, [*self._done, *self._finished(stored)])
         return IngestReport(
             report.created, report.skipped + skipped, report.remaining, report.total + skipped
         )
 
-    def _finished(self, stored: str, unfinished: set[str]) -> Iterator[_Group]:
-        decisions, used = Counter[str](), set[str]()
+    def _finished(self, stored: str) -> Iterator[_Group]:
+        decisions = Counter[str]()
         for graph in traces_among(self.case.graphs.values()):
             decisions[graph.recording] += len(graph.decisions)
-            used.update(graph.trace.files)
         for names in _connected({name: self._ties[name] for name in self._files if name in self._ties}):
-            if unfinished.isdisjoint(names):
-                files = (self._files[name] for name in names)
-                yield _Group(
-                    [
-                        _File(f.name, f.sha256, self._formats[f.name], f.bookmark.verdicts, f.name in used)
-                        for f in files
-                    ],
-                    set[str]().union(*(self._ties[name] for name in names)),
-                    sum(decisions[name] for name in names),
-                    stored,
-                )
+            files = (self._files[name] for name in names)
+            yield _Group(
+                [_File(f.name, f.sha256, self._formats[f.name], f.bookmark.verdicts) for f in files],
+                set[str]().union(*(self._ties[name] for name in names)),
+                sum(decisions[name] for name in names),
+                stored,
+            )
 
 
 def _folder_of(path: str) -> Path:

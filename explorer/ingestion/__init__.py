@@ -1,0 +1,1 @@
+"""Gathering the decisions of traces in the workspace, each once."""

@@ -1,0 +1,72 @@
+"""Entries of the first release about files that were read from disk.
+
+That release kept neither those files nor their records, so this part of a migration waits until they are
+opened again, as they were or with lines added to one of them.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from explorer.errors import InputError
+from explorer.formats.loader import read_case
+from explorer.inputs import InputFile
+from explorer.model import Case
+from explorer.review.entries import Entry, SampleAct, digest_of, digest_over, refs_in
+from explorer.review.overlay import ref_in
+from explorer.review.recognition import Seen
+from explorer.workspace import joins, sources
+from explorer.workspace.database import Workspace
+from explorer.workspace.ledger import Ledger, Row
+
+_FILES_TRIED = 8
+
+
+def seen_in(case: Case, entry: Entry) -> list[Seen]:
+    """Empty unless the case has all the records that the entry names."""
+    refs = [ref_in(case, named) for named in refs_in(entry.act)]
+    with_fields = not isinstance(entry.act, SampleAct)
+    seen = [sources.matcher_of(case).as_reviewed(ref, with_fields=with_fields) for ref in refs if ref]
+    return seen if len(seen) == len(refs) else []
+
+
+def take_in(workspace: Workspace, case: Case) -> None:
+    """Before the case is registered."""
+    awaited = set(workspace.column("SELECT digest FROM versions EXCEPT SELECT version FROM readings"))
+    if not awaited or workspace.rows("SELECT 1 FROM readings WHERE version = ?", digest_of(case)):
+        return
+    found = []
+    for earlier in _versions_among(case, awaited):
+        found.append(digest_of(earlier))
+        with joins.regrouping(workspace) as (source, _):
+            versions = joins.source_of(workspace, found[-1])
+            rows = Ledger(workspace, versions[0].source).rows().values()
+            joins.gather(workspace, source, versions, [_with_seen(row, earlier) for row in rows])
+            sources.register(workspace, earlier)
+        # Each set of bytes that the file has been had a ledger of its own.
+        joins.join(workspace, found[-1], found[0])
+
+
+def _with_seen(row: Row, case: Case) -> Row:
+    entry = row.decoded()
+    if entry is None or entry.seen or row.version != digest_of(case):
+        return row
+    return row._replace(seen=msgspec.json.encode(seen_in(case, entry)))
+
+
+def _versions_among(case: Case, digests: set[str]) -> Iterator[Case]:
+    """The earliest first."""
+    for file in case.files if len(case.files) <= _FILES_TRIED else ():
+        rest = [other.sha256 for other in case.files if other is not file]
+        running, start = hashlib.sha256(), 0
+        while 0 < (end := file.data.find(b"\n", start) + 1) < file.size:
+            running.update(file.data[start:end])
+            start = end
+            if digest_over([*rest, running.hexdigest()]) in digests:
+                files = [InputFile(f.name, f.data[:end] if f is file else f.data) for f in case.files]
+                with suppress(InputError):
+                    yield read_case(files, columns=case.columns)
+    if digest_of(case) in digests:
+        yield case

@@ -1,0 +1,88 @@
+"""The paths that the server was started on, as they change."""
+
+import threading
+from datetime import UTC, datetime
+
+from cachetools import cached
+
+from explorer.errors import InputError
+from explorer.formats.loader import read_case
+from explorer.inputs import InputFile
+from explorer.inputs.disk_cache import DiskCache
+from explorer.inputs.files import read_paths, stamp_of, title_of
+from explorer.inputs.memory import Memory
+from explorer.locations import default_home
+from explorer.model import Problem, Progress, unwatched
+from explorer.model.columns import Columns
+from explorer.workspace import sources, uploads
+from explorer.workspace.database import Workspace
+from .open_case import OpenCase
+
+
+class Served:
+    """The paths that the server was started on. They are read when asked for, and never copied."""
+
+    def __init__(
+        self,
+        paths: tuple[str, ...],
+        columns: Columns | None = None,
+        progress: Progress = unwatched,
+        disk_cache: DiskCache | None = None,
+    ) -> None:
+        self._paths, self._columns, self._disk_cache = paths, columns, disk_cache
+        self._lock, self._memory = threading.Lock(), Memory()
+        self.place = sources.place_of(paths)
+        self.versions: list[OpenCase] = []
+        """The latest reading last. The one before stays open for whoever is still in it."""
+        self._originals: list[InputFile] = []
+        self.earlier_ids: set[str] = set()
+        self._on_disk: tuple[object, str | None] = None, None
+        self._ahead: tuple[list[InputFile], list[Problem]] | None = None
+        """The bytes that showed a change, which need not be read again to take it in."""
+        self.read(progress)
+
+    @property
+    def latest(self) -> OpenCase:
+        return self.versions[-1]
+
+    def _files(self) -> tuple[list[InputFile], list[Problem]]:
+        return read_paths(self._paths, self._originals)
+
+    def read(self, progress: Progress = unwatched) -> OpenCase:
+        with self._lock:
+            stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
+            ahead, self._ahead = self._ahead, None
+            files, problems = ahead if ahead and stamp == self._on_disk[0] else self._files()
+            case_id = uploads.id_of(files, self._columns)
+            if not self.versions or case_id != self.latest.id:
+                case = read_case(
+                    files,
+                    problems,
+                    progress=progress,
+                    columns=self._columns,
+                    disk_cache=self._disk_cache,
+                    memory=self._memory,
+                )
+                opened = OpenCase(case_id, title_of(files), case, self.place, now)
+                self._originals = files
+                self.earlier_ids.add(case_id)
+                self.versions = [*self.versions[-1:], opened]
+            self._on_disk = stamp, case_id
+            return self.latest
+
+    def has_changed(self, opened: OpenCase) -> bool:
+        """Whether the bytes on disk are no longer those of this reading. They are hashed only if touched."""
+        with self._lock:
+            if (stamp := stamp_of(self._paths)) != self._on_disk[0]:
+                try:
+                    self._ahead = None
+                    self._ahead = self._files()
+                    self._on_disk = stamp, uploads.id_of(self._ahead[0], self._columns)
+                except InputError:
+                    self._on_disk = stamp, None
+            return self._on_disk[1] != opened.id
+
+
+@cached({}, key=lambda paths, columns, progress=None: (paths, columns))
+def open_paths(paths: tuple[str, ...], columns: Columns | None, progress: Progress = unwatched) -> Served:
+    return Served(paths, columns, progress, Workspace(default_home()).disk_cache)
