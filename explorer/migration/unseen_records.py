@@ -1,7 +1,8 @@
-"""Entries of the first release about files that were read from disk.
+"""Entries of earlier releases about files that were read from disk.
 
-That release kept neither those files nor their records, so this part of a migration waits until they are
-opened again, as they were or with lines added to one of them.
+The first release kept neither those files nor their records, and the second not which file, sheet or column a
+record was of. So this part of a migration waits until they are opened again, as they were or, for the first
+release, with lines added to one of them.
 """
 
 import hashlib
@@ -34,26 +35,36 @@ def seen_in(case: Case, entry: Entry) -> list[Seen]:
 
 def take_in(workspace: Workspace, case: Case) -> None:
     """Before the case is registered."""
+    digest, reading = sources.identity_of(case)
+    readings = workspace.column("SELECT id FROM readings WHERE version = ?", digest)
+    if digest in readings and reading not in readings:
+        _complete(workspace, case)
     awaited = set(workspace.column("SELECT digest FROM versions EXCEPT SELECT version FROM readings"))
-    if not awaited or workspace.rows("SELECT 1 FROM readings WHERE version = ?", digest_of(case)):
-        return
     found = []
-    for earlier in _versions_among(case, awaited):
+    for earlier in _versions_among(case, awaited) if awaited and not readings else ():
         found.append(digest_of(earlier))
-        with joins.regrouping(workspace) as (source, _):
-            versions = joins.source_of(workspace, found[-1])
-            rows = Ledger(workspace, versions[0].source).rows().values()
-            joins.gather(workspace, source, versions, [_with_seen(row, earlier) for row in rows])
-            sources.register(workspace, earlier)
+        _complete(workspace, earlier)
         # Each set of bytes that the file has been had a ledger of its own.
         joins.join(workspace, found[-1], found[0])
 
 
+def _complete(workspace: Workspace, case: Case) -> None:
+    with joins.regrouping(workspace) as (source, _):
+        versions = joins.source_of(workspace, digest_of(case))
+        rows = Ledger(workspace, versions[0].source).rows().values()
+        joins.gather(workspace, source, versions, [_with_seen(row, case) for row in rows])
+        sources.register(workspace, case)
+
+
 def _with_seen(row: Row, case: Case) -> Row:
     entry = row.decoded()
-    if entry is None or entry.seen or row.version != digest_of(case):
+    if entry is None or row.version != digest_of(case) or any(was.recording for was in entry.seen):
         return row
-    return row._replace(seen=msgspec.json.encode(seen_in(case, entry)))
+    seen = seen_in(case, entry)
+    is_of_other_sheet = any(
+        now.columns and now.digest != was.digest for was, now in zip(entry.seen, seen, strict=False)
+    )
+    return row._replace(seen=msgspec.json.encode(seen)) if seen and not is_of_other_sheet else row
 
 
 def _versions_among(case: Case, digests: set[str]) -> Iterator[Case]:

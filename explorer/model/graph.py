@@ -325,6 +325,13 @@ class Graph:
         """
         return []
 
+    def passing_alias(self, node: Node) -> str | None:
+        """What a call is known by, where it gets another id once the rest of the call is recorded."""
+        return None
+
+    def calls_known_as(self, alias: str) -> list[str]:
+        return []
+
     def count_into(self, census: Census) -> None:
         census.nodes += len(self.nodes)
         census.edges += len(self.edges)

@@ -95,8 +95,12 @@ class Retraction(_Act, frozen=True, tag="retraction"):
     text: str = ""
 
 
+class Deleted(_Act, frozen=True, tag="deleted"):
+    """Holds the place in its chain of an entry that went with the log that it was about."""
+
+
 OnNode = Note | Judgement | LinkAct | LinkAcross | TombstoneAct
-Act = OnNode | NamedSnapshot | SampleAct | PinnedRates | PinnedGroups | Retraction
+Act = OnNode | NamedSnapshot | SampleAct | PinnedRates | PinnedGroups | Retraction | Deleted
 
 
 def refs_in(act: Act) -> list[Ref]:
@@ -186,6 +190,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
             return f"“{act.name}”, the state at {format_time(act.at)}"
         if isinstance(act, SampleAct):
             return act.drawn.method
+        if isinstance(act, Deleted):
+            return ""
         if isinstance(act, Retraction):
             return f"Retracts entry {act.entry[:8]}. {act.text}".strip()
         if isinstance(act, LinkAcross):
@@ -233,6 +239,7 @@ def breaks_in(entries: Sequence[Entry]) -> list[str]:
             cause = "does not follow the one before it" if entry.number > 1 else "is about other files"
             breaks.append(f"Review entry {entry.serial} {cause}.")
         is_as_seen = all(digest_of_text(was.fields) == was.digest for was in entry.seen if was.fields)
-        if entry.due_hash() != entry.hash or not is_as_seen:
+        is_intact = entry.due_hash() == entry.hash and is_as_seen
+        if not (is_intact or isinstance(entry.act, Deleted)):
             breaks.append(f"Review entry {entry.serial} was changed after it was written.")
     return breaks

@@ -1,7 +1,8 @@
 """Whether the open files continue earlier ones, of which only an outline was kept.
 
-That is judged a recording at a time, and is *sure* only on evidence that chance cannot give: the same bytes,
-a shared record with its time of day, a run that has only gone on, or most of its records if they are varied.
+That is judged a recording or a sheet at a time, and is *sure* only on evidence that chance cannot give: the
+same bytes, a shared record with its time of day, a run that has only gone on, or nearly all of its records if
+they are varied. With such evidence for only some of its records, the open files hold a *part* of it.
 """
 
 import math
@@ -18,9 +19,12 @@ from .recognition import Finder, Seen, digest_of_text, fields_of, leaves, see
 
 Kinship = Literal["same log", "overlap", "in doubt", "alike"]
 """In an overlap, one is a part of the other, or they share one. Logs that are alike share only ids."""
-Evidence = Literal["none", "ids", "some", "sure"]
+Evidence = Literal["none", "ids", "some", "part", "sure"]
+Key = tuple[str | None, str | None]
+"""A recording's name, and its sheet."""
 _ANCHORS = 24
 _MOST = 0.8
+_NEARLY_ALL = 0.95
 _BITS = 16
 
 
@@ -34,12 +38,19 @@ class Outline(Struct, frozen=True):
     """A digest of its first decision, if that has a time which chance would not give."""
     is_table: bool = False
     is_export: bool = False
+    sheet: str | None = None
 
 
-class Match(NamedTuple):
+class Likeness(NamedTuple):
+    """How the open case bears on one earlier recording."""
+
     evidence: Evidence
     recordings: tuple[str, ...] = ()
     """Those of the open case that continue it."""
+
+    @property
+    def is_certain(self) -> bool:
+        return self.evidence in ("part", "sure")
 
 
 def is_timed(time: str | None, is_table: bool) -> bool:
@@ -82,8 +93,9 @@ class Matcher(Finder):
         for graph in graphs:
             if (name := graph.recording) not in outlines:
                 is_table = graph.is_one_run is False
+                sheet = graph.columnar.columns.sheet if graph.columnar else None
                 outlines[name] = Outline(
-                    name, [], hashes.get(name), _opening(graph), is_table, case.is_export
+                    name, [], hashes.get(name), _opening(graph), is_table, case.is_export, sheet
                 )
         for anchor in _anchors_of(case, graphs):
             outlines[anchor.recording].anchors.append(anchor)
@@ -97,32 +109,61 @@ class Matcher(Finder):
                 recordings.setdefault(digest, []).append(outline.name or "")
         return recordings
 
-    def matches(self, outlines: Iterable[Outline], is_at_its_place: bool = False) -> dict[str | None, Match]:
-        """By name. Of a workbook that was read on several sheets, the best."""
-        found = [(outline.name, self._match(outline, is_at_its_place)) for outline in outlines]
-        return dict(sorted(found, key=lambda pair: get_args(Evidence).index(pair[1].evidence)))
+    @cached_property
+    def _sheets(self) -> set[str]:
+        """All those of its workbooks, read or not."""
+        tables = (graph.columnar for graph in self.case.graphs.values())
+        return {sheet for table in tables if table for sheet in table.sheets}
 
-    def _match(self, outline: Outline, is_at_its_place: bool) -> Match:
+    def likenesses(
+        self, outlines: Iterable[Outline], is_at_its_place: bool = False, has_its_title: bool = False
+    ) -> dict[Key, Likeness]:
+        """Of a table that was read under several columns, the best."""
+        found = [
+            ((outline.name, outline.sheet), self._likeness(outline, is_at_its_place, has_its_title))
+            for outline in outlines
+        ]
+        best = dict(sorted(found, key=lambda pair: get_args(Evidence).index(pair[1].evidence)))
+        # What certainly continues one sheet or file does not continue another on equal ids alone.
+        taken = {name for likeness in best.values() if likeness.is_certain for name in likeness.recordings}
+        return {
+            key: Likeness("ids", tuple(set(likeness.recordings) - taken))
+            if likeness.evidence == "ids"
+            else likeness
+            for key, likeness in best.items()
+        }
+
+    def _likeness(self, outline: Outline, is_at_its_place: bool, has_its_title: bool) -> Likeness:
         if copies := self._by_digest.get(outline.sha256):
-            return Match("sure", tuple(copies))
+            return Likeness("sure", tuple(copies))
         places = [self.find(anchor) for anchor in outline.anchors]
         shared = [self.now(ref) for fate, ref in places if ref and fate == "same"]
         altered = [self.now(ref) for fate, ref in places if ref and fate == "changed"]
         opened_alike = self._by_digest.get(outline.opening, [])
         holders = tuple({*opened_alike, *(now.recording or "" for now in (*shared, *altered))})
+        has_its_start = opened_alike or any(place.ref for place in places[:3])
+        is_whole = has_its_start and len(shared) + len(altered) >= _MOST * len(places)
+        certain = Likeness("sure" if is_whole else "part", holders)
+
         is_timed_alike = opened_alike or any(is_timed(now.time, outline.is_table) for now in shared)
         if is_timed_alike and len(shared) >= len(altered):
-            return Match("sure", holders)
+            return certain
         if shared and len(shared) >= _MOST * len(places):
             has_gone_on = not outline.is_table and len(shared) == len(places)
-            if is_at_its_place or has_gone_on or self._surprise(shared) >= _BITS:
-                return Match("sure", holders)
+            # Two models' answers to one set of questions share most of their rows.
+            is_close = has_its_title or len(shared) >= min(_NEARLY_ALL * len(places), len(places) - 1)
+            if is_at_its_place or has_gone_on or (is_close and self._surprise(shared) >= _BITS):
+                return certain
         if holders:
-            return Match("some", holders)
-        named = [(was, now) for was in outline.anchors if was.has_own_id for now in self.namesakes(was)]
+            return Likeness("some", holders)
+        # The calls of a nameless run are only numbered, as those of any other are.
+        with_ids = [was for was in outline.anchors if was.has_own_id]
+        with_ids = [was for was in with_ids if not (was.stages and was.is_named_after_file)]
+        named = [(was, now) for was in with_ids for now in self.namesakes(was)]
         if 2 * len(named) > len(places):
-            return Match("ids", tuple({now.recording or "" for was, now in named if was.time == now.time}))
-        return Match("none")
+            paired = {now.recording or "" for was, now in named if was.time == now.time}
+            return Likeness("ids", tuple(paired))
+        return Likeness("none")
 
     def _surprise(self, shared: list[Seen]) -> float:
         """The bits that it would take to guess these records, knowing how often each of their values occurs.
@@ -142,16 +183,28 @@ class Matcher(Finder):
     ) -> Kinship | None:
         if any(outline.is_export != self.case.is_export for outline in theirs):
             return "in doubt" if is_at_its_place else None
-        matches = self.matches(theirs, is_at_its_place)
-        sure = {name: match.recordings for name, match in matches.items() if match.evidence == "sure"}
-        if sure:
-            # After a rotation, the old name has new records.
-            names = matches.keys() & self.outlines.keys()
-            has_most = 2 * len(names.union(sure)) > len(matches)
-            is_little_more = 2 * len(names.union(*sure.values())) > len(self.outlines)
-            is_whole = is_at_its_place or has_its_title or (has_most and is_little_more)
-            return "same log" if is_whole else "overlap"
-        evidence = {match.evidence for match in matches.values()}
+        # An earlier release kept one outline of all files together. It serves until they are read again.
+        named = [outline for outline in theirs if outline.name is not None]
+        found = self.likenesses(named or theirs, is_at_its_place, has_its_title)
+        if any(likeness.is_certain for likeness in found.values()):
+            return "same log" if is_at_its_place or self._is_whole(found, has_its_title) else "overlap"
+        evidence = {likeness.evidence for likeness in found.values()}
         if is_at_its_place or "some" in evidence:
             return "in doubt"
         return "alike" if "ids" in evidence or has_its_title else None
+
+    def _is_whole(self, found: dict[Key, Likeness], has_its_title: bool) -> bool:
+        """Whether the open files are all of that log, and little else. Its title vouches for a gap."""
+        continued, continuing = 0, set[str | None]()
+        for (name, sheet), likeness in found.items():
+            if likeness.evidence == "sure" or (likeness.evidence == "part" and has_its_title):
+                continued += 1
+                continuing.update(likeness.recordings)
+            # After a rotation, the old name has new records.
+            elif (name in self.outlines and not likeness.is_certain) or sheet in self._sheets:
+                continued += 1
+            if name in self.outlines:
+                continuing.add(name)
+        if has_its_title:
+            return 2 * continued > len(found)
+        return continued == len(found) and 2 * len(continuing) > len(self.outlines)

@@ -39,9 +39,9 @@ def news_since(
     earlier: Inventory, outlines: Iterable[Outline], matcher: Matcher, findings: Iterable[Finding]
 ) -> News:
     case, changed, removed = matcher.case, {}, []
-    within = {name: match.recordings for name, match in matcher.matches(outlines).items()}
+    within = {key: likeness.recordings for key, likeness in matcher.likenesses(outlines).items()}
     moved: dict[Ref, Ref] = {}
-    fates = [(was.ref, *matcher.find(was, within.get(was.recording, ()))) for was in earlier.decisions]
+    fates = [(was.ref, *matcher.find(was, within.get(was.key, ()))) for was in earlier.decisions]
     for was, fate, now in sorted(fates, key=lambda each: each[1] != "same"):
         if now is None or now in moved:
             removed.append(was)

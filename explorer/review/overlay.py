@@ -43,8 +43,12 @@ def _place(finder: Finder, was: Seen, within: Sequence[str], is_on_these_bytes: 
     case = finder.case
     place = finder.find(was, within)
     # A later release may read more of a record, which is no change to it.
-    if place.fate != "same" and is_on_these_bytes and not was.columns and case.has(was.ref):
-        place = Place("same", was.ref)
+    if place.fate != "same" and is_on_these_bytes and case.has(was.ref):
+        if not case.graphs[was.graph].columnar:
+            place = Place("same", was.ref)
+        elif not was.columns:
+            # An earlier release did not note the sheet. These cells are on another.
+            place = GONE
     if place.ref is None:
         return place
     columns = finder.now(place.ref).columns

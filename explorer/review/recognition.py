@@ -47,10 +47,21 @@ class Seen(Struct, frozen=True, omit_defaults=True):
     """For a row: its sheet, and the headings of its id and its choice."""
     twins: int = 0
     """How many other rows had the same cells."""
+    alias: str | None = None
+    """What a pending call is known by when its span arrives and gives it another id."""
 
     @property
     def ref(self) -> Ref:
         return Ref(self.graph, self.node)
+
+    @property
+    def sheet(self) -> str | None:
+        return self.columns.sheet if self.columns else None
+
+    @property
+    def key(self) -> tuple[str | None, str | None]:
+        """That of the outline of its recording."""
+        return self.recording, self.sheet
 
     def continues(self, was: "Seen") -> bool:
         stages = zip_longest(was.stages, self.stages)
@@ -92,6 +103,7 @@ def see(case: Case, ref: Ref) -> Seen:
         recording=graph.recording,
         stages=tuple(stage and digest_of_text(ascii(stage))[:16] for stage in graph.stages(node)),
         columns=graph.columnar.columns if graph.columnar else None,
+        alias=graph.passing_alias(node),
     )
 
 
@@ -162,8 +174,10 @@ class Finder:
         for graph in self._graphs_for(was, within):
             if was.columns and graph.columnar and was.columns.id != graph.columnar.columns.id:
                 continue
-            names = {graph.id_prefix + was.lasting_node, was.lasting_node}
-            found += [self.now(Ref(graph.id, name)) for name in names if graph.has(name)]
+            names = list(filter(graph.has, {graph.id_prefix + was.lasting_node, was.lasting_node}))
+            if was.alias and not names:
+                names = graph.calls_known_as(was.alias)
+            found += [self.now(Ref(graph.id, name)) for name in names]
         return [now for now in found if now.recording in within] or found
 
     def find(self, was: Seen, within: Collection[str] = ()) -> Place:

@@ -96,7 +96,7 @@ class Library:
         if case_id == INGESTED:
             key = workspace.home, revision(workspace)
             case = _shared(key, lambda: ingested_case(workspace))
-            return OpenCase(case_id, "Ingested traces", case, case_id)
+            return OpenCase(case_id, sources.INGESTED_TITLE, case, case_id)
         if demo := next((demo for demo in DEMOS if demo.case_id == case_id), None):
             case = _shared((case_id,), lambda: load(demo.path, columns=demo.named_columns))
             return OpenCase(case_id, f"Demo: {demo.title}", case, case_id)

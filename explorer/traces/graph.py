@@ -21,7 +21,7 @@ from .arguments import leaves, main_arguments, readable
 from .calls.model_call import said_by_step
 from .shape import CONTAINS
 from .sources.flow import Flow, TracedValue
-from .steps import Step, Trace
+from .steps import INTERRUPTED, Step, Trace
 
 ROOT = "start"
 """The id of the node that every path begins at. It is no decision."""
@@ -88,16 +88,41 @@ class TraceGraph(Graph):
         step = self.step_of(self.nodes[node.id])
         if step is None:
             return []
+        is_pending = self.passing_alias(node) is not None
         has_ended = step.output is not None or step.failed or step.status == "completed"
+        # An agent's span ends after those inside it, and until then they seem to be another agent's.
+        knows_agent = self.trace.is_transcript or self._is_enclosed(step)
         stages = [
-            (node.type, node.choice, node.timestamp, step.arguments, node.rationale),
-            node.agent or None,
-            (node.outcome, step.output, step.error) if has_ended else None,
+            (node.type, node.choice, step.arguments, node.rationale),
+            None if is_pending else node.timestamp,
+            node.agent if knows_agent else None,
+            (node.outcome, step.output, step.error) if has_ended and not is_pending else None,
         ]
         if self.trace.is_transcript:
             return [*stages, (node.question,), *((text,) for text in self._said_around.get(step.id, ()))]
         # Spans arrive in any order, so only the prompt of the model call that asked for it is settled.
         return [*stages, (self._last_said(self.nodes[node.id]),) if self.flow.has_context(step) else None]
+
+    def _is_enclosed(self, step: Step) -> bool:
+        """Whether every span has arrived from the step up to its agent's, or to the top."""
+        while step.parent is not None:
+            if step.parent not in self.trace.steps:
+                return False
+            step = self.trace.steps[step.parent]
+            if step.kind == "agent":
+                break
+        return True
+
+    def passing_alias(self, node: Node) -> str | None:
+        step = self.step_of(self.nodes[node.id])
+        if step is None or node.type != "tool_choice" or self.trace.is_transcript:
+            return None
+        return _alias_of(step) if step.requested_only or step.status == INTERRUPTED else None
+
+    def calls_known_as(self, alias: str) -> list[str]:
+        return [
+            node.id for node in self.tool_calls if (step := self.step_of(node)) and _alias_of(step) == alias
+        ]
 
     @cached_property
     def _said_around(self) -> dict[str | None, list[str]]:
@@ -287,6 +312,11 @@ class TraceGraph(Graph):
                 elif edge.explains and (edge.type != CONTAINS or node.type != "failure"):
                     following.add(edge.target)
         return [self.nodes[each] for each in sorted(following, key=self.position.__getitem__)]
+
+
+def _alias_of(call: Step) -> str | None:
+    """A call's own span may lack its id, but is still paired with the model call that asked for it."""
+    return f"{call.turn} {call.name}" if call.turn else call.call_id
 
 
 def traces_among(graphs: Iterable[Graph]) -> list[TraceGraph]:

@@ -56,9 +56,9 @@ def setting_of(workspace: Workspace, source: str, name: str) -> tuple[int, bytes
 
 
 @contextmanager
-def regrouping(workspace: Workspace) -> Iterator[list[str]]:
-    """A transaction, with the ids of two new sources. Whichever ledgers end up unused are deleted."""
-    sources = [secrets.token_hex(6), secrets.token_hex(6)]
+def regrouping(workspace: Workspace, number: int = 2) -> Iterator[list[str]]:
+    """A transaction, with ids for new sources. Whichever ledgers end up unused are deleted."""
+    sources = [secrets.token_hex(6) for _ in range(number)]
     with workspace.transaction() as database:
         database.executemany(
             "INSERT INTO leftovers VALUES (?)", [[Ledger(workspace, s).name] for s in sources]
@@ -113,22 +113,31 @@ def keep_apart(workspace: Workspace, digest: str, other: str, kinship: str = "an
     workspace.run("REPLACE INTO kin VALUES (?, ?, ?)", digest, other, kinship)
 
 
-def answer(workspace: Workspace, version: Version, *, is_same_log: bool) -> None:
-    """About the first doubt. Without one, it takes back how the version came to be related, or not."""
-    doubts = doubts_about(workspace, version)
-    kinships = (*OVERLAPS, "another log", "in doubt") if is_same_log else OVERLAPS
-    others = sorted(related(workspace, version.source, *kinships), key=lambda other: other.number)
-    is_joined = len(source_of(workspace, version.digest)) > 1
-    if doubts:
+def answer(workspace: Workspace, version: Version, *, is_same_log: bool) -> Version:
+    """About the first doubt. Without one, it takes back how the version came to be related, or not.
+
+    It gives the other log's version.
+    """
+    if doubts := doubts_about(workspace, version):
         settle(workspace, version, doubts[0], is_same_log=is_same_log)
-    elif is_same_log and others:
-        join(workspace, version.digest, others[-1].digest)
-    elif is_same_log:
-        raise ArgumentError("No other log is in doubt for these files. Leave out --same-log.")
-    elif others and not is_joined:
-        keep_apart(workspace, version.digest, others[-1].digest)
-    else:
-        part(workspace, version.digest)
+        return doubts[0].version
+    if is_same_log:
+        other = _latest(workspace, version, "another log", "a part") or _latest(
+            workspace, version, "overlap", "in doubt"
+        )
+        if other is None:
+            raise ArgumentError("No other log is in doubt for these files. Leave out --same-log.")
+        join(workspace, version.digest, other.digest)
+        return other
+    other = _latest(workspace, version, *OVERLAPS)
+    if other is None or len(source_of(workspace, version.digest)) > 1:
+        return part(workspace, version.digest)
+    keep_apart(workspace, version.digest, other.digest)
+    return other
+
+
+def _latest(workspace: Workspace, version: Version, *kinships: str) -> Version | None:
+    return max(related(workspace, version.source, *kinships), key=lambda other: other.number, default=None)
 
 
 def settle(workspace: Workspace, version: Version, doubt: Doubt, *, is_same_log: bool) -> None:
@@ -140,7 +149,7 @@ def settle(workspace: Workspace, version: Version, doubt: Doubt, *, is_same_log:
         )
 
 
-def part(workspace: Workspace, digest: str) -> None:
+def part(workspace: Workspace, digest: str) -> Version:
     """Undo the join that brought this version into its source. Entries go with their versions."""
     with regrouping(workspace) as sources:
         versions = source_of(workspace, digest)
@@ -155,6 +164,7 @@ def part(workspace: Workspace, digest: str) -> None:
             cut = "continues NOT IN (SELECT digest FROM versions WHERE source = ?1)"
             workspace.run(f"UPDATE versions SET continues = NULL WHERE source = ?1 AND {cut}", source)
         keep_apart(workspace, digest, theirs[-1].digest)
+    return theirs[-1]
 
 
 def _brought_with(digest: str, continues: dict[str, str | None]) -> set[str]:

@@ -2,32 +2,43 @@
 
 from typing import NamedTuple
 
+from msgspec import structs
+from msgspec.json import encode
+
 from explorer.errors import WorkspaceError
 from explorer.phrases import count, listing
+from explorer.review.entries import Deleted, Retraction
 from . import uploads
 from .database import Workspace
-from .sources import INGESTED, OVERLAPS, Source, describe_source, related
+from .joins import gather, regrouping
+from .ledger import Ledger, Row
+from .sources import INGESTED, OVERLAPS, Source, describe_source, outlines_of, related, versions_where
+
+_AT_PLACES = "SELECT source FROM places JOIN versions ON version = digest WHERE is_reviewed AND"
 
 
 class Deletion(NamedTuple):
     id: str
     title: str
     sources: tuple[Source, ...]
-    """Empty where only a version goes."""
+    """The logs that go."""
+    is_whole_log: bool = True
+    """False where its own log stays. It may still be the last copy of others."""
 
     @property
     def question(self) -> tuple[str, str]:
         """What it is, and what goes and stays."""
-        if not self.sources:
-            return (
-                f"Delete this version, {self.title}?",
-                "Its stored files go, with the results and model replies that were made from them alone. The "
-                "log stays, with all its review entries, rules and checkpoint. This cannot be undone.",
-            )
-        return (
-            f"Delete the whole log, {self.title}?",
-            f"That deletes {contents_of(*self.sources)}. This cannot be undone.",
-        )
+        contents = contents_of(*self.sources)
+        if self.is_whole_log:
+            return f"Delete the whole log, {self.title}?", f"That deletes {contents}. This cannot be undone."
+        consequences = [
+            "Its stored files go, with the results and model replies that were made from them alone.",
+            "The log stays, with all its review entries, rules and checkpoint.",
+        ]
+        if self.sources:
+            titles = listing(source.title for source in self.sources)
+            consequences.append(f"But it is the last copy of {titles}, so that deletes {contents}.")
+        return f"Delete this version, {self.title}?", " ".join([*consequences, "This cannot be undone."])
 
 
 def contents_of(*sources: Source) -> str:
@@ -52,6 +63,12 @@ def listed_sources(workspace: Workspace) -> list[Source]:
         return [describe_source(workspace, source) for source in workspace.column(query)]
 
 
+def _with_copies(workspace: Workspace, besides: str | None = None) -> set[str]:
+    """The sources whose files somebody still has: as an upload, served, or reviewed from disk."""
+    uploaded = {upload.source for upload in uploads.listed(workspace) if upload.id != besides}
+    return uploaded | set(workspace.column(f"{_AT_PLACES} place != ?", INGESTED))
+
+
 def plan(workspace: Workspace, given_id: str) -> Deletion:
     """For an upload or a source. The last copy of a log takes the log with it."""
     if workspace.rows("SELECT 1 FROM sources WHERE id = ?", given_id):
@@ -62,10 +79,8 @@ def plan(workspace: Workspace, given_id: str) -> Deletion:
             f"There is no upload or log {given_id!r}. `decision-explorer uploads` lists them."
         )
     upload = found[0]
-    at_places = "SELECT source FROM places JOIN versions ON version = digest WHERE is_reviewed AND"
-    gathering = set(workspace.column(f"{at_places} place = ?", INGESTED))
-    held = set(workspace.column(f"{at_places} place != ?", INGESTED))
-    held |= {other.source for other in uploads.listed(workspace) if other.id != upload.id}
+    gathering = set(workspace.column(f"{_AT_PLACES} place = ?", INGESTED))
+    held = _with_copies(workspace, besides=upload.id)
     others_are_ingested = workspace.rows(
         "SELECT 1 FROM uploads WHERE ingested NOTNULL AND id != ?", upload.id
     )
@@ -78,13 +93,15 @@ def plan(workspace: Workspace, given_id: str) -> Deletion:
             return bool(others_are_ingested) or source in held
         return not held.isdisjoint(with_overlaps(source))
 
-    going = [] if stays(upload.source) else with_overlaps(upload.source)
-    sources = sorted(source for source in {*going, *gathering} if not stays(source))
-    return Deletion(given_id, upload.title, tuple(describe_source(workspace, source) for source in sources))
+    going = sorted(source for source in with_overlaps(upload.source) | gathering if not stays(source))
+    sources = tuple(describe_source(workspace, source) for source in going)
+    return Deletion(given_id, upload.title, sources, is_whole_log=upload.source in going)
 
 
 def delete(workspace: Workspace, agreed: Deletion) -> None:
-    with workspace.transaction():
+    going = {source.id for source in agreed.sources}
+    overlapping = {version.source for source in going for version in related(workspace, source, *OVERLAPS)}
+    with regrouping(workspace, len(overlapping)) as new_ids:
         if plan(workspace, agreed.id) != agreed:
             raise WorkspaceError(
                 "The log has changed since you were asked, so nothing was deleted. Try again."
@@ -96,7 +113,41 @@ def delete(workspace: Workspace, agreed: Deletion) -> None:
                 workspace.run(
                     f"DELETE FROM {table} WHERE version = ? AND version NOT IN ({copies})", upload.version
                 )
-        for source in agreed.sources:
-            workspace.run("DELETE FROM sources WHERE id = ?", source.id)
+        files = _digests_of(workspace, going)
+        for source in going:
+            workspace.run("DELETE FROM sources WHERE id = ?", source)
+        held = _with_copies(workspace)
+        files -= _digests_of(workspace, held)
+        for source, new_id in zip(overlapping - going - held, new_ids, strict=False):
+            _delete_entries_about(workspace, files, source, new_id)
         workspace.run("INSERT INTO leftovers VALUES ('cache')")
-    workspace.sweep()
+
+
+def _digests_of(workspace: Workspace, sources: set[str]) -> set[str | None]:
+    """What the files of these sources are known by."""
+    versions = (version for version in versions_where(workspace, "1") if version.source in sources)
+    outlines = (outline for version in versions for outline in outlines_of(workspace, version.digest))
+    return {digest for outline in outlines for digest in (outline.sha256, outline.opening) if digest}
+
+
+def _delete_entries_about(workspace: Workspace, files: set[str | None], source: str, new_id: str) -> None:
+    """Those that were made while the files were open with others, as the ingested traces are."""
+    versions = versions_where(workspace, "source = ?", source)
+    gone = {
+        (version.digest, outline.name)
+        for version in versions
+        for outline in outlines_of(workspace, version.digest)
+        if files & {outline.sha256, outline.opening}
+    }
+    rows, deleted = [], set()
+    for row in Ledger(workspace, source).rows().values():
+        entry = row.decoded()
+        is_about_them = entry and any((row.version, was.recording) in gone for was in entry.seen)
+        retracts_one = entry and isinstance(entry.act, Retraction) and entry.act.entry in deleted
+        if entry and (is_about_them or retracts_one):
+            deleted.add(entry.hash)
+            emptied = structs.replace(entry, reviewer="", act=Deleted(), seen=())
+            row = Row(row.version, encode(emptied), b"[]")
+        rows.append(row)
+    if deleted:
+        gather(workspace, new_id, versions, rows)

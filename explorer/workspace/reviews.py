@@ -8,8 +8,8 @@ from msgspec import structs
 
 from explorer.errors import ArgumentError, WorkspaceError
 from explorer.model import Case
-from explorer.review.entries import Act, Entry, Retraction, Review, SampleAct, refs_in
-from explorer.review.kinship import Match, is_timed
+from explorer.review.entries import Act, Deleted, Entry, Retraction, Review, SampleAct, refs_in
+from explorer.review.kinship import Key, Likeness, is_timed
 from explorer.review.news import Inventory
 from explorer.review.overlay import check_act, placed
 from explorer.review.recognition import Place, Seen, is_on_other_sheet
@@ -33,7 +33,7 @@ class SourceReview:
         self.digest = sources.identity_of(case, place == sources.INGESTED)[0]
         self.sheet = (case.columns and case.columns.sheet) or ""
         self.matcher = sources.matcher_of(case)
-        self._matches: dict[str, dict[str | None, Match]] = {}
+        self._likenesses: dict[str, dict[Key, Likeness]] = {}
 
     def register(self, *, is_reviewed: bool = False) -> Version:
         is_reviewed = is_reviewed or self._case_id is not None
@@ -97,32 +97,49 @@ class SourceReview:
         for entry in entries:
             version = versions.get(entry.version, here)
             is_own = version.source == here.source
-            matches = [self._match(version.digest, was) for was in entry.seen]
-            paired = [match.recordings if is_own or match.evidence == "sure" else () for match in matches]
+            likenesses = [self._likeness(version, was) for was in entry.seen]
+            within = {name for found in likenesses if is_own or found.is_certain for name in found.recordings}
             entry = structs.replace(
                 entry,
                 written_on=None if version == here else str(version),
-                within=tuple(sorted({name for names in paired for name in names})),
+                within=tuple(sorted(within)),
                 after_gap=entry.after_gap or entry.previous in left_out,
             )
             entry = placed(self.matcher, entry)
             if isinstance(entry.act, Retraction):
                 belongs = entry.act.entry in shown or (is_own and entry.act.entry not in left_out)
-            elif any(self._is_on_other_sheet(was) for was in entry.seen):
+            elif isinstance(entry.act, Deleted) or any(self._is_on_other_sheet(was) for was in entry.seen):
                 belongs = False
             elif is_own:
-                belongs = version.number <= here.number or any(paired) or entry.fate != "gone"
+                belongs = entry.fate != "gone" or self._was_removed(entry, version, here)
             else:
-                belongs = bool(paired) and all(map(_is_here, entry.seen, paired, entry.places))
+                belongs = bool(likenesses) and all(map(_is_here, entry.seen, likenesses, entry.places))
             (shown if belongs else left_out).add(entry.hash)
             if belongs:
                 yield entry
 
-    def _match(self, digest: str, was: Seen) -> Match:
-        if digest not in self._matches:
-            outlines = sources.outlines_of(self.workspace, digest)
-            self._matches[digest] = self.matcher.matches(outlines)
-        return self._matches[digest].get(was.recording, Match("none"))
+    def _was_removed(self, entry: Entry, version: Version, here: Version) -> bool:
+        """Whether its record has left the log, rather than being in a part that is not open."""
+        if version == here:
+            return all(was.recording for was in entry.seen)
+        if any(self._likeness(version, was).evidence == "sure" for was in entry.seen):
+            return True
+        has_a_part = any(found.is_certain for found in self._likenesses_to(version).values())
+        is_on_this_sheet = all(was.sheet in (None, self.sheet) for was in entry.seen)
+        stood_here = self.workspace.rows(
+            "SELECT 1 FROM places WHERE place = ? AND version = ?", self._place, version.digest
+        )
+        is_all_of_it = bool(stood_here or version.title == here.title) and is_on_this_sheet
+        return version.number < here.number and (is_all_of_it or not has_a_part)
+
+    def _likenesses_to(self, version: Version) -> dict[Key, Likeness]:
+        if version.digest not in self._likenesses:
+            outlines = sources.outlines_of(self.workspace, version.digest)
+            self._likenesses[version.digest] = self.matcher.likenesses(outlines)
+        return self._likenesses[version.digest]
+
+    def _likeness(self, version: Version, was: Seen) -> Likeness:
+        return self._likenesses_to(version).get(was.key, Likeness("none"))
 
     def _is_on_other_sheet(self, was: Seen) -> bool:
         tables = (
@@ -133,8 +150,8 @@ class SourceReview:
     def doubts(self) -> list[joins.Doubt]:
         return joins.doubts_about(self.workspace, self.register()) if self.versions() else []
 
-    def answer(self, *, is_same_log: bool) -> None:
-        joins.answer(self.workspace, self.register(), is_same_log=is_same_log)
+    def answer(self, *, is_same_log: bool) -> Version:
+        return joins.answer(self.workspace, self.register(), is_same_log=is_same_log)
 
     def setting(self, name: str) -> bytes | None:
         """The `rules` or the `checkpoint` of its source."""
@@ -163,5 +180,8 @@ class SourceReview:
         self.workspace.run("REPLACE INTO inventories VALUES (?, ?, ?)", *row)
 
 
-def _is_here(was: Seen, paired: tuple[str, ...], place: Place) -> bool:
-    return bool(paired) or (place.ref is not None and is_timed(was.time, was.columns is not None))
+def _is_here(was: Seen, likeness: Likeness, place: Place) -> bool:
+    """Whether a record of an overlapping log is among those that the two share."""
+    if likeness.evidence == "sure":
+        return True
+    return place.ref is not None and (likeness.is_certain or is_timed(was.time, was.columns is not None))

@@ -23,6 +23,7 @@ from .ledger import Ledger
 
 INGESTED = "workspace"
 """The id and the place of the case that gathers the ingested traces."""
+INGESTED_TITLE = "Ingested traces"
 OVERLAPS = ("overlap", "a part")
 """The second is one of which a reviewer has said that it is not the whole log."""
 matcher_of = per_case(Matcher)
@@ -154,7 +155,9 @@ def register(
         return version
     outlines = packed(list(matcher_of(case).outlines.values()))
     with workspace.transaction():
-        version = add_version(workspace, digest, title_of(case.files))
+        version = add_version(
+            workspace, digest, INGESTED_TITLE if place == INGESTED else title_of(case.files)
+        )
         workspace.run("INSERT OR IGNORE INTO readings VALUES (?, ?, ?)", reading, digest, outlines)
         _relate(workspace, version, case, place)
         if place and not workspace.rows(is_placed, place, digest, is_reviewed):
@@ -181,9 +184,10 @@ def _relate(workspace: Workspace, version: Version, case: Case, place: str | Non
     # A second change must not hide the question about the first.
     for doubted in [other for other, kinship in found if kinship == "in doubt"]:
         found += [(earlier, "in doubt") for earlier in related(workspace, doubted.source, "in doubt")]
-    note = "INSERT INTO kin VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET kinship = ?3 WHERE kinship = 'alike'"
+    note = """INSERT INTO kin VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET kinship = ?3
+        WHERE kinship = 'alike' OR (kinship = 'in doubt' AND ?3 = 'overlap')"""
     for other, kinship in found:
-        workspace.run(note, version.digest, other.digest, kinship.replace("same log", "in doubt"))
+        workspace.run(note, version.digest, other.digest, kinship.replace("same log", "overlap"))
 
 
 def _kinships(

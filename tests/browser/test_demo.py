@@ -25,14 +25,14 @@ def demo(tmp_path_factory):
     words = ("--demo", "--host", "0.0.0.0", "--provider", "paid=paid:decide")
     with serving(home, *words, environment={"TMPDIR": str(home)}) as server:
         assert "The demo is ready" in server.log.read_text()
-        assert list(home.glob("decision-explorer-demo-*/common/index/*/*/*.lance"))
+        assert list(home.glob("decision-explorer-demo-*/common/cache/index/*/*/*.lance"))
         yield server
     assert not (home / "cases").exists() and not (home / "ledgers").exists()
 
 
 def kept(server, text):
     """Whether any visitor's upload on the server's disk holds this text."""
-    uploads = server.log.parent.glob("decision-explorer-demo-*/guests/*/originals/*")
+    uploads = server.log.parent.glob("decision-explorer-demo-*/guests/*/workspace.sqlite*")
     return any(text.encode() in path.read_bytes() for path in uploads)
 
 

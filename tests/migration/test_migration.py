@@ -94,6 +94,27 @@ def test_an_entry_stays_on_the_sheet_that_it_was_made_on(earlier):
     ]
 
 
+def test_an_entry_on_a_table_that_was_never_uploaded_stays_on_its_sheet_and_column(run, earlier):
+    for sheet in ("north", "south"):
+        (earlier / "cases" / f"{IDS[sheet]}.json").unlink()
+
+    def listed(sheet, choice):
+        result = run(
+            "review", FILES / "book.xlsx", "--sheet", sheet, "--columns", f"choice={choice}", "--json"
+        )
+        return [(entry["node"], entry["state"]) for entry in result.json["entries"]]
+
+    assert listed("South", "Verdict") == []
+    assert listed("North", "Verdict") == [("row 3", None)]
+    assert listed("North", "Appeal") == [("row 3", "stale")]
+
+
+def test_the_search_indexes_of_an_earlier_release_are_deleted(earlier):
+    (earlier / "index" / "v4" / "model").mkdir(parents=True)
+    Desk(earlier)
+    assert not (earlier / "index").exists()
+
+
 def test_the_log_goes_on_and_a_retraction_outlasts_parting_from_its_version(earlier):
     desk = Desk(earlier)
     assert desk.review(IDS["friday"]).append("Cy", Note("claim-0", "verdict", "Next")).serial == 7

@@ -129,7 +129,7 @@ def approximate(monkeypatch):
 def test_the_approximate_index_gives_k_hits_that_pass_the_filters(home, approximate, filters, passes):
     found = [int(hit.id[1:]) for hit in find(home, MANY, "19.98 what?", 10, **filters)]
     nearest = sorted(filter(passes, range(2000)), key=lambda n: abs(n - 222))
-    assert list(home.glob("index/*/*/*.lance/_indices/*"))
+    assert list(home.glob("cache/index/*/*/*.lance/_indices/*"))
     assert len(set(found)) == 10
     assert set(found) <= set(nearest[:60])
 
@@ -144,7 +144,7 @@ def test_the_approximate_index_never_misses_the_very_text(home, approximate, mod
 
 def test_an_index_deleted_while_open_is_rebuilt(home, approximate):
     search = PrecedentSearch(log_of(MANY), home)
-    shutil.rmtree(home / "index")
+    shutil.rmtree(home / "cache" / "index")
     assert search.find([MANY[5]["question"]], 1, Filters())[0][0].id == "n5"
 
 
@@ -166,7 +166,7 @@ def test_an_interrupted_build_resumes(home, model, monkeypatch):
 
 def test_a_damaged_file_of_vectors_is_embedded_again(home):
     find(home, USUAL, "100 what?")
-    path = max(home.glob("index/*/*/*.lance/data/*"), key=lambda path: path.stat().st_size)
+    path = max(home.glob("cache/index/*/*/*.lance/data/*"), key=lambda path: path.stat().st_size)
     path.write_bytes(path.read_bytes()[:300])
     assert find(home, [ODD_ONE, *USUAL], USUAL[3]["question"])[0].id == "n4"
 
@@ -210,12 +210,6 @@ def test_another_cases_rows_are_never_hits_and_its_index_spoils_no_open_search(h
     assert {hit.question for hit in hits} <= {each["question"] for each in MANY[440:560:2]}
 
 
-def test_the_indexes_of_an_earlier_release_are_deleted(home):
-    (home / "index" / "v2" / "model").mkdir(parents=True)
-    find(home, USUAL, "100 what?")
-    assert [path.name for path in (home / "index").iterdir()] == ["v4"]
-
-
 @pytest.mark.usefixtures("approximate")
 @pytest.mark.parametrize("size", [250, 1500], ids=["compared one by one", "indexed"])
 def test_zeros_in_any_file_of_the_index_are_noticed_and_lose_no_hit(home, size):
@@ -227,7 +221,7 @@ def test_zeros_in_any_file_of_the_index_are_noticed_and_lose_no_hit(home, size):
 
     def files():
         return sorted(
-            path for path in home.glob("index/*/*/**/*") if path.is_file() and "hint" not in path.name
+            path for path in home.glob("cache/index/*/*/**/*") if path.is_file() and "hint" not in path.name
         )
 
     expected = hits(still_open := PrecedentSearch(log_of(decisions), home))

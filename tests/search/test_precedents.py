@@ -77,7 +77,7 @@ def test_only_new_text_is_embedded_and_a_stale_index_never_answers(home):
     assert graphs(search_precedents(edited, "cancel my membership", 1)) == ["t3"]
 
 
-@pytest.mark.parametrize("pattern", ["index", "index/*/*/*.lance", "index/*/*/*.lance/data"])
+@pytest.mark.parametrize("pattern", ["cache", "cache/index/*/*/*.lance", "cache/index/*/*/*.lance/data"])
 def test_a_deleted_or_damaged_index_is_rebuilt(home, pattern):
     before = search_precedents(CASE, "broken vase")
     folders = list(home.glob(pattern))

@@ -4,6 +4,7 @@ import pytest
 
 from explorer.formats.loader import load
 from explorer.integrity.checkpoint import take_checkpoint
+from explorer.migration import open_workspace
 from tests.builders.chains import recorded_lines
 from tests.builders.records import jsonl, record
 from tests.conftest import DEMOS
@@ -82,7 +83,7 @@ def test_the_checkpoint_of_another_log_is_refused_and_a_damaged_copy_is_told(app
     app.upload({"kept.json": take_checkpoint(load(DEMOS / "loan")).as_bytes()})
     app.sees("this is not its checkpoint")
     app.upload({"kept.json": take_checkpoint(load(served)).as_bytes()})
-    next((home / "checkpoints").iterdir()).write_text("{")
+    open_workspace(home).run("UPDATE settings SET data = ? WHERE name = 'checkpoint'", b"{")
     app.visit("audit", view="report")
     app.sees("This verdict is without your checkpoint")
     assert app.widget("Make the report", "button").disabled

@@ -258,7 +258,8 @@ def test_the_question_outlasts_a_second_change_and_either_answer_can_be_undone(r
 
     def answer(word):
         result = run("review", log, "--same-log", word, "--json")
-        assert result.err == "" and result.json["breaks"] == []
+        assert "These files are now" in result.err and "may continue" not in result.err
+        assert result.json["breaks"] == []
         return [(entry["number"], entry["note"]) for entry in result.json["entries"]]
 
     joined = [(1, "First"), (2, "Last")]
@@ -364,7 +365,8 @@ def test_the_review_of_ingested_traces_goes_with_the_last_of_them(desk):
         source.append("Ana", Note(graph.id, node.id, f"Zebedee {name}"))
     assert [len(desk.shown(upload)) for upload in (*stored, "workspace")] == [1, 1, 2]
     desk.delete(stored[0])
-    assert [state for *_, state in desk.shown("workspace")] == ["record gone", None]
+    assert [(text, state) for text, _, state in desk.shown("workspace")] == [("Zebedee b.json", None)]
+    assert files_holding(desk.workspace.home, b"Zebedee a.json") == []
     desk.delete(stored[1])
     assert files_holding(desk.workspace.home, b"Zebedee") == []
 

@@ -3,7 +3,7 @@
 import json
 
 from explorer.model import Ref
-from explorer.review.kinship import Match
+from explorer.review.kinship import Likeness
 from explorer.review.recognition import changed_fields, fields_of
 from explorer.workspace.sources import matcher_of
 from . import markup
@@ -22,7 +22,7 @@ def show(assessment: Assessment, ref: Ref) -> None:
     if was is None and (earlier := assessment.earlier_case):
         matcher, outline = matcher_of(earlier), assessment.source.matcher.outlines.values()
         now = assessment.source.matcher.now(ref)
-        within = matcher.matches(outline).get(now.recording, Match("none")).recordings
+        within = matcher.likenesses(outline).get(now.key, Likeness("none")).recordings
         fate, there = matcher.find(now, within)
         if fate == "changed" and there and not now.continues(matcher.now(there)):
             was = f"In {assessment.earlier}", fields_of(earlier, there)
