@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import Row, cost
 from explorer import load
+from explorer.model import title_of_run
 from tests.builders.agent_logs import claude_call, claude_lines, lines
 
 _SAMPLES = "agent-logs/claude-code"
@@ -50,7 +51,7 @@ def _row(what: str, folder: Path) -> Row:
 
     size = sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
     baseline = cost(parse).seconds
-    ours = cost(lambda _: [graph.title for graph in load(folder).graphs.values()]).seconds
+    ours = cost(lambda _: [title_of_run(graph) for graph in load(folder).graphs.values()]).seconds
     figure = f"{ours:.2f} s, {ours / baseline:.1f}×"
     return (
         f"Open and name {what} ({size:.0f} MB)",

@@ -7,12 +7,12 @@ from typing import Literal
 from dateutil import parser
 
 from explorer.errors import ArgumentError
+from explorer.statements import stated
 
 When = str | datetime | date | int | float
 DateOrder = Literal["day/month", "month/day"]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_REMEDY = "Write it as 2026-03-04 or 2026-03-04T09:30:00Z."
 _EPOCH_TEXT = re.compile(r"(?:\d{9,13}|\d{16}|\d{19})(\.\d+)?")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4})(?!\d),?(.{0,50})", re.DOTALL)
 _YEAR_MONTH = re.compile(r"\d{4}-\d\d")
@@ -36,7 +36,7 @@ def parse_time(value: object, order: DateOrder | None = None) -> datetime:
     except ArgumentError:
         raise
     except (ValueError, ArithmeticError):
-        raise ArgumentError(f"{str(value)[:60]!r} is not a date. {_REMEDY}") from None
+        raise ArgumentError(stated("not_a_date", value=str(value)[:60])) from None
 
 
 def date_orders(text: str) -> tuple[DateOrder, ...]:
@@ -52,7 +52,7 @@ def date_orders(text: str) -> tuple[DateOrder, ...]:
 def _year_first(match: re.Match[str], order: DateOrder | None) -> str:
     orders = date_orders(match[0])
     if len(orders) == 2 and order is None:
-        raise ArgumentError(f"{match[0]!r} could be day/month or month/day. {_REMEDY}")
+        raise ArgumentError(stated("ambiguous_date", value=match[0]))
     day, month = int(match[1]), int(match[3])
     if (orders[0] if len(orders) == 1 else order) == "month/day":
         day, month = month, day
@@ -81,7 +81,7 @@ def _parse(value: object, order: DateOrder | None) -> datetime:
 
 def _from_epoch(number: float) -> datetime:
     if any(low <= number < high for low, high in _NOT_SECONDS):
-        raise ArgumentError(f"{number} could be a spreadsheet's date or seconds since 1970. {_REMEDY}")
+        raise ArgumentError(stated("ambiguous_date_number", number=number))
     if abs(number) >= _MICROSECONDS_FROM:
         return EPOCH + timedelta(microseconds=number // 1000 if abs(number) >= _NANOSECONDS_FROM else number)
     if abs(number) >= _MILLISECONDS_FROM:
@@ -100,7 +100,7 @@ def _from_words(text: str) -> datetime:
 
     def zone(name: str | None, offset: int | None) -> int:
         if offset is None and name is not None:
-            raise ArgumentError(f"The time zone in {text!r} is not known. Give an offset such as +01:00.")
+            raise ArgumentError(stated("unknown_time_zone", value=text))
         return offset or 0
 
     def read(default: datetime, day_first: bool) -> datetime:
@@ -110,7 +110,7 @@ def _from_words(text: str) -> datetime:
     if moment != read(datetime.min.replace(year=4, month=3, day=2), False):  # noqa: DTZ901
         raise ValueError(text)
     if not _YEAR_FIRST.match(text) and moment != read(datetime.min, True):  # noqa: DTZ901
-        raise ArgumentError(f"{text!r} could be day/month or month/day. {_REMEDY}")
+        raise ArgumentError(stated("ambiguous_date", value=text))
     return moment
 
 

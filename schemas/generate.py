@@ -14,8 +14,15 @@ from explorer.records.readers.snapshots import SNAPSHOT_VERSION, SnapshotFile
 from explorer.records.record import NULLABLE_KEYS, REQUIRED_KEYS, SCHEMA_VERSION, GraphRecord
 
 
+def _statement(kind: type) -> dict[str, Any]:
+    """A problem, a finding or a caveat. Words stand only where an earlier release gave them."""
+    properties = {"statement": {"type": "string"}, "values": {"type": "object"}}
+    fact = {"type": "object", "properties": properties, "required": list(properties)}
+    return {"anyOf": [fact, {"type": "string"}]}
+
+
 def _schema(root: type, version: int) -> dict[str, Any]:
-    definitions = msgspec.json.schema(root)["$defs"]
+    definitions = msgspec.json.schema(root, schema_hook=_statement)["$defs"]
     schema = definitions.pop(root.__name__)
     schema["properties"]["schema_version"]["const"] = version
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": definitions}

@@ -38,15 +38,17 @@ def as_later(node: Node) -> str:
 def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     """The why-ancestry, the values read and the impact of one node."""
     holder, found = case.find(node, graph)
-    values, why = holder.where(found), holder.why(found.id) if found.has_causes else None
+    values = holder.where(found)
+    fields = None if values is None else [read.field for read in values]
+    why = holder.why(found.id) if found.has_causes else None
     return Explanation(
         graph=holder.id,
         node=found.id,
         why=why,
-        where=holder.suppliers(found),
+        where=holder.run.suppliers(found) if holder.run else fields,
         impact=holder.impact(found.id) if any(n.has_causes for n in holder.nodes.values()) else None,
         values=values,
-        used_by=holder.users(found),
+        used_by=holder.run.users(found) if holder.run else None,
         not_known_then=not_known_then(holder, found, why or ()) if holder.shows_cause else [],
     )
 
@@ -58,14 +60,16 @@ def trace_decision_chain(case: Case, node: str, graph: str | None = None) -> lis
     """
     if (holder := _holder(case, node, graph)) is None:
         return []
-    return holder.recorded(depth_first(node, lambda at: (edge.source for edge in holder.incoming[at])))
+    return holder.contents.recorded(
+        depth_first(node, lambda at: (edge.source for edge in holder.incoming[at]))
+    )
 
 
 def analyze_decision_impact(case: Case, node: str, graph: str | None = None) -> list[str]:
     """Ids reached breadth-first towards effects, along edges of every type, without `node` itself."""
     if (holder := _holder(case, node, graph)) is None:
         return []
-    return holder.recorded(reached([node], lambda at: (edge.target for edge in holder.outgoing[at])))
+    return holder.contents.recorded(reached([node], lambda at: (edge.target for edge in holder.outgoing[at])))
 
 
 def _holder(case: Case, node: str, graph: str | None) -> Graph | None:

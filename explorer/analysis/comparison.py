@@ -15,7 +15,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
-from explorer.model import Case, Contents, Edge, Graph, Node, Ref, match_in_order
+from explorer.model import Case, Contents, Edge, Graph, Node, Ref, arguments_of, match_in_order, values_read
 from explorer.phrases import clip, count, listing
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ def _caveats(a: Case, b: Case, pairs: Sequence[Pair]) -> Iterator[str]:
         first, second = a.node(in_a), b.node(in_b)
         copies += first.carried_on or second.carried_on
         unanswered += first.choice is None
-        given = a.graphs[in_a.graph].arguments(first), b.graphs[in_b.graph].arguments(second)
+        given = arguments_of(a.graphs[in_a.graph], first), arguments_of(b.graphs[in_b.graph], second)
         one_sided += given.count(None) == 1
     for number, remark in (
         (copies, "one side is a replay that did not run, and copied the recorded answer"),
@@ -134,9 +134,13 @@ def _align(a: Sequence[T], b: Sequence[T], *keys: Callable[[T], Hashable]) -> di
 def _align_graphs(a: Sequence[Graph], b: Sequence[Graph]) -> dict[int, Graph]:
     if len(a) == len(b) == 1:
         return {0: b[0]}
-    return _align(a, b, lambda graph: graph.id) or _align(
-        a, b, lambda graph: graph.task or _canonical([(n.question, n.inputs) for n in graph.decisions])
-    )
+    return _align(a, b, lambda graph: graph.id) or _align(a, b, _task_of)
+
+
+def _task_of(graph: Graph) -> Hashable:
+    if graph.run and graph.run.task:
+        return graph.run.task
+    return _canonical([(node.question, node.inputs) for node in graph.decisions])
 
 
 def _canonical(value: object) -> str:
@@ -144,7 +148,9 @@ def _canonical(value: object) -> str:
 
 
 def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
-    if (aligned := a.align(b) if b else {}) is None:
+    if a.run and b and b.run:
+        aligned = a.run.align(b.decisions)
+    else:
         aligned = _align(
             a.decisions, b.decisions if b else (), lambda node: node.id, lambda node: node.question
         )
@@ -181,7 +187,7 @@ def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
 
 
 def _differing(a: Graph, node: Node, b: Graph, other: Node) -> list[str]:
-    was, now = a.arguments(node), b.arguments(other)
+    was, now = arguments_of(a, node), arguments_of(b, other)
     if was is None or now is None:
         return []
     # To Python, true is 1.
@@ -190,5 +196,5 @@ def _differing(a: Graph, node: Node, b: Graph, other: Node) -> list[str]:
 
 
 def _read_the_same(a: Graph, node: Node, b: Graph, other: Node, names: Mapping[str, str]) -> bool:
-    theirs = {names.get(field, field): value for field, value in b.state(other).items()}
-    return _canonical(a.state(node)) == _canonical(theirs)
+    theirs = {names.get(field, field): value for field, value in values_read(b, other).items()}
+    return _canonical(values_read(a, node)) == _canonical(theirs)

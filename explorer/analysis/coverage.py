@@ -3,15 +3,9 @@
 from explorer.formats.exported_case import ExportHeader
 from explorer.formats.kinds import KINDS
 from explorer.model import Case, Census, Coverage
-from explorer.model.coverage import (
-    HOW_TO_VERIFY,
-    KEEP_A_CHECKPOINT,
-    RECORD_CAUSES,
-    share_recording,
-    share_with_causes,
-    share_with_reads,
-)
+from explorer.model.coverage import share_recording, share_with_causes, share_with_reads
 from explorer.phrases import count, listing
+from explorer.statements import stated
 
 QUESTIONS = {
     "why": "Why was this decided?",
@@ -28,7 +22,9 @@ def coverage(case: Case) -> dict[str, Coverage]:
     answers = {
         "why": share_with_causes(census)
         if census.has_causes
-        else Coverage(False, "No causes are recorded, so each decision stands alone.", RECORD_CAUSES),
+        else Coverage(
+            False, "No causes are recorded, so each decision stands alone.", stated("record_causes")
+        ),
         "where": share_with_reads(census),
         "replay": _replay(census),
         "time_travel": _time_travel(case, census),
@@ -81,9 +77,15 @@ def _precedents(census: Census) -> Coverage:
 
 def _integrity(case: Case) -> Coverage:
     if any(isinstance(extra, ExportHeader) for extra in case.extras):
-        return Coverage(True, f"An export has a hash over all its lines. {HOW_TO_VERIFY}", KEEP_A_CHECKPOINT)
+        return Coverage(
+            True,
+            f"An export has a hash over all its lines. {stated('how_to_verify')}",
+            stated("keep_a_checkpoint"),
+        )
     if case.chain:
         entries = count(len(case.chain), "entry", "entries")
-        return Coverage(True, f"It has a hash chain of {entries}. {HOW_TO_VERIFY}", KEEP_A_CHECKPOINT)
-    advice = f"Record `state_hash`. {KEEP_A_CHECKPOINT}"
+        return Coverage(
+            True, f"It has a hash chain of {entries}. {stated('how_to_verify')}", stated("keep_a_checkpoint")
+        )
+    advice = f"Record `state_hash`. {stated('keep_a_checkpoint')}"
     return Coverage(False, "It has no hashes, so an edit leaves no trace.", advice)

@@ -34,7 +34,7 @@ def summarise(case: Case) -> Summary:
     """Counts, warnings by file and line, and which questions the case can answer."""
     warnings = [CaseWarning(p.file, p.line, p.message, "problem") for p in case.problems]
     warnings += [CaseWarning(f.file, f.line, f.message, f.kind) for f in case.findings]
-    digests = {graph.id: graph.digests for graph in case.graphs.values() if graph.digests}
+    digests = {graph.id: graph.history.digests for graph in case.graphs.values() if graph.history}
     return Summary(
         graphs=len(case.graphs),
         nodes=case.census.nodes,

@@ -111,7 +111,8 @@ def _explain(arguments: Namespace) -> None:
             listed(explanation.used_by),
         )
     section("Impact", _NODES, listed(explanation.impact))
-    if story := case.graphs[explanation.graph].story(node):
+    history = case.graphs[explanation.graph].history
+    if history and (story := history.story(node)):
         say("", "Story:", *story)
 
 

@@ -14,7 +14,7 @@ from explorer.drift.exposure import assess_exposure
 from explorer.drift.graph_replay import DRIFT
 from explorer.drift.replay_records import replay_as_records
 from explorer.errors import ArgumentError
-from explorer.model import Case
+from explorer.model import Case, arguments_of
 from explorer.phrases import as_text, count, listing
 from .arguments import Commands, announce, assignments, command, open_case, replay_options
 from .output import STOPPED, print_json, print_table, progress, save, say, warn
@@ -165,7 +165,7 @@ def _compare(arguments: Namespace) -> int:
 def _other_arguments(a: Case, b: Case, comparison: Comparison) -> Iterator[tuple[object, ...]]:
     for pair in comparison.with_other_arguments:
         sides = ((case, ref) for case, ref in ((a, pair.in_a), (b, pair.in_b)) if ref)
-        given = [case.graphs[ref.graph].arguments(case.node(ref)) or {} for case, ref in sides]
+        given = [arguments_of(case.graphs[ref.graph], case.node(ref)) or {} for case, ref in sides]
         for path in pair.arguments_differ:
             yield (
                 pair.graph,

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from explorer.errors import ArgumentError
 from explorer.phrases import clip
+from explorer.statements import as_words
 from explorer.storage import write_whole
 from explorer.times import format_time
 
@@ -47,7 +48,7 @@ def warn(*warnings: object) -> None:
 
 def print_json(result: object, **more: object) -> None:
     """One object: the keys of `result`, and any more."""
-    keys, extra = msgspec.to_builtins([result, more], builtin_types=(datetime,))
+    keys, extra = msgspec.to_builtins([result, more], builtin_types=(datetime,), enc_hook=as_words)
     print(json.dumps(keys | extra, indent=2, default=format_time))
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError, ProviderError
 from explorer.limits import LIMITS
-from explorer.model import Basis, Case, Graph, Progress, Ref, unwatched
+from explorer.model import Basis, Case, Graph, Progress, Ref, unwatched, values_read
 from explorer.phrases import count, listing
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.functions import Provider
@@ -211,6 +211,6 @@ def try_stand_ins(graphs: Sequence[Graph], binding: Binding, caller: Caller) -> 
             if call.provider and call.provider in results and call.is_askable:
                 provider, answer = binding.providers[call.provider], None
                 with suppress(ProviderError):
-                    answer = caller.ask(provider, call, graph.state(node), call.seed)
+                    answer = caller.ask(provider, call, values_read(graph, node), call.seed)
                 results[call.provider].append(answer is not None and answer == node.choice)
     return [StandIn(name, binding.stand_ins[name], sum(same), len(same)) for name, same in results.items()]

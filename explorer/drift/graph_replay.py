@@ -23,7 +23,7 @@ from typing import Any, Literal, get_args
 from msgspec import UNSET, Struct, UnsetType
 
 from explorer.errors import ProviderError
-from explorer.model import Basis, Graph, Node, state_of
+from explorer.model import Basis, Graph, Node, state_of, values_read
 from explorer.phrases import listing
 from explorer.providers.caller import Caller
 from explorer.providers.functions import Provider
@@ -150,7 +150,9 @@ def replay_graph(
         else:
             try:
                 ask = partial(caller.ask, provider, call)
-                answer, category, note, claim_held = _ask_again(ask, node, graph.state(node), state, seed)
+                answer, category, note, claim_held = _ask_again(
+                    ask, node, values_read(graph, node), state, seed
+                )
             except ProviderError as error:
                 category, note = "error", f"{error}{CARRIED_ON}"
             else:

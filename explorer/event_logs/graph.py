@@ -26,6 +26,10 @@ class LogGraph(Graph):
         super().__init__(graph_id, contents, recording)
         self.log = log
 
+    @property
+    def history(self) -> "LogGraph":
+        return self
+
     @cached_property
     def projection(self) -> Projection:
         return project(self.log)

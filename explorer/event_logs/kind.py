@@ -1,8 +1,9 @@
 """What event logs add to a case's coverage, its verification and its export."""
 
 from explorer.model import Case, Coverage, Inspection, Kind, Ref, Standing
-from explorer.model.coverage import KEEP_A_CHECKPOINT, share_with_causes
+from explorer.model.coverage import share_with_causes
 from explorer.phrases import count
+from explorer.statements import stated
 from . import lines
 from .events import EventLog
 from .graph import logs_among, logs_in
@@ -14,7 +15,9 @@ def _coverage(case: Case) -> dict[str, Coverage]:
         return {}
     hashed = any(event.stored_hash for log in logs for event in log.events)
     advice = (
-        KEEP_A_CHECKPOINT if hashed else f"Export stored events, with `payload_hash`. {KEEP_A_CHECKPOINT}"
+        stated("keep_a_checkpoint")
+        if hashed
+        else f"Export stored events, with `payload_hash`. {stated('keep_a_checkpoint')}"
     )
     return {
         "why": share_with_causes(case.census),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from explorer.model import Graph
-from explorer.model.lines import GraphLine, GraphLines, Line, carry
+from explorer.model.lines import GraphLine, GraphLines, Line, converted
 from .events import Event, EventLog, LogNode
 from .graph import LogGraph
 
@@ -39,13 +39,15 @@ class EventLine(Line, frozen=True, kw_only=True, tag="event"):
 def write(graph: Graph) -> Iterator[Line]:
     for e in graph.log.events if isinstance(graph, LogGraph) else ():
         yield EventLine(
-            event=carry(e, StoredEvent, trace_id=e.decision_id, trace_seq=e.place, standing=e.fate)
+            event=converted(e, StoredEvent, trace_id=e.decision_id, trace_seq=e.place, standing=e.fate)
         )
 
 
 def restore(head: GraphLine, lines: GraphLines) -> Graph | None:
     events = tuple(
-        carry(e, Event, decision_id=e.trace_id, place=e.trace_seq, fate=e.standing, file=lines.inside(e.file))
+        converted(
+            e, Event, decision_id=e.trace_id, place=e.trace_seq, fate=e.standing, file=lines.inside(e.file)
+        )
         for e in (line.event for line in lines.own if isinstance(line, EventLine))
     )
     log = EventLog(lines.inside(head.recording), events)

@@ -11,6 +11,7 @@ from explorer.drift.case_replay import ReplayReport
 from explorer.drift.case_sweep import Sweep
 from explorer.drift.graph_replay import REPLY, Outcome
 from explorer.phrases import clip, count
+from explorer.statements import NotDone, Statement
 from explorer.times import describe_time
 from explorer.traces.arguments import readable
 
@@ -20,9 +21,9 @@ class Section(Struct, frozen=True):
 
     title: str
     basis: str
-    not_run: list[str]
+    not_run: NotDone
     summary: str
-    warnings: list[str]
+    warnings: list[Statement]
     columns: list[str]
     rows: list[list[str]]
 

@@ -8,7 +8,7 @@ from explorer.evaluation.runs import RunTable
 from explorer.formats.exported_case import OriginalsChecked, ReviewLine, StoredBreak, case_as_jsonl
 from explorer.integrity.verification import verify_chain
 from explorer.model import Case, Ref
-from explorer.model.lines import carry
+from explorer.model.lines import converted
 from explorer.review.entries import Entry
 from explorer.review.overlay import with_review, with_states
 from explorer.review.recognition import REVIEW_COLUMNS
@@ -34,13 +34,15 @@ class Export(NamedTuple):
 
 def as_jsonl(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
     result = verify_chain(case)
-    breaks = [carry(finding, StoredBreak) for finding in result.findings if finding.breaks]
+    breaks = [converted(finding, StoredBreak) for finding in result.findings if finding.breaks]
     altered = [(each.graph, each.node) for each in result.affected if each.altered]
     lines = []
     for entry, state in with_states(review):
         graph, node = entry.subject
         lines.append(
-            carry(entry, ReviewLine, graph=graph, node=node, text=entry.wording, at=entry.time, state=state)
+            converted(
+                entry, ReviewLine, graph=graph, node=node, text=entry.wording, at=entry.time, state=state
+            )
         )
     checked = OriginalsChecked(breaks, altered, verifiable=not result.unverifiable)
     return case_as_jsonl(with_review(case, review), checked, lines)

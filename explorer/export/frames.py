@@ -9,7 +9,7 @@ import msgspec
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import RunTable, list_runs
 from explorer.inputs import printable
-from explorer.model import Case
+from explorer.model import Case, arguments_of
 from explorer.records.record import SCHEMA_VERSION
 from .tables import table_as_csv
 
@@ -52,11 +52,11 @@ def decisions_frame(case: Case, table: RunTable | None = None) -> "pd.DataFrame"
     known = {run.graph: run.success for run in table.runs} if table else {}
     rows = []
     for graph in case.graphs.values():
-        success = known.get(graph.id, graph.success)
+        success = known.get(graph.id, graph.run.success if graph.run else None)
         for node, facts in zip(graph.decisions, graph.facts(), strict=True):
             given = (
                 (None, dict(facts.arguments))
-                if graph.arguments(node) is not None
+                if arguments_of(graph, node) is not None
                 else (dict(facts.inputs) or None, None)
             )
             rows.append(

@@ -28,6 +28,7 @@ from explorer.review.overlay import placed
 from explorer.review.recognition import Finder
 from explorer.rules.audit import titles
 from explorer.rules.own_rules import Rules
+from explorer.statements import as_words
 from .corrections import corrections_between, drop_additions
 from .report import Drift, Report, current_versions, drift_of, results_of
 from .report_page import parse_report, render, visible_lines
@@ -77,7 +78,7 @@ def recheck(
         result.not_rechecked.append(
             f"Checks that are newer than the report: {'; '.join(later)}. See `audit`."
         )
-    was, due = msgspec.to_builtins([report.results, now])
+    was, due = msgspec.to_builtins([report.results, now], enc_hook=as_words)
     for correction in corrections_between(report.schema_version, was, due):
         if changes := list(_compare("result", correction.take(was), correction.take(due))):
             result.not_rechecked.append(

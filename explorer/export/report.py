@@ -20,13 +20,14 @@ from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
 from explorer.model import Case, Coverage, Finding, Problem, Progress, Ref, unwatched
 from explorer.model.columns import Columns
-from explorer.model.lines import Time, carry
+from explorer.model.lines import Time, converted
 from explorer.phrases import clip
 from explorer.providers.functions import Provider
 from explorer.review.entries import Entry, Ruling, digest_of
 from explorer.review.overlay import gravest, verdicts, with_review
 from explorer.rules.audit import Audit, audit_case, titles
 from explorer.rules.own_rules import Rules
+from explorer.statements import NotDone, Statement
 from explorer.times import format_time
 from .analyses import kept_analyses, run_analyses
 from .drift_results import Section
@@ -55,8 +56,8 @@ class Drift(Struct, frozen=True):
     providers: list[str]
     """The names in the files that had a provider. A recheck asks for the same, and imports none itself."""
     nodes: list[Replayed]
-    warnings: list[str]
-    not_run: list[str] = []
+    warnings: list[Statement]
+    not_run: NotDone = []
 
 
 class Flagged(Struct, frozen=True):
@@ -69,7 +70,7 @@ class Flagged(Struct, frozen=True):
     origin: str
     agent: str | None
     time: str | None
-    standing: str
+    standing: Statement
     rests_on: str
     picture: Picture
 
@@ -154,7 +155,7 @@ def make_report(
         title=title,
         made_at=datetime.now(UTC).replace(microsecond=0),
         versions=current_versions(),
-        files=[carry(file, FileSummary) for file in case.files],
+        files=[converted(file, FileSummary) for file in case.files],
         snapshot_times={
             s.file: format_time(s.taken_at) for s in case.snapshots if s.dated_by_reviewer and s.taken_at
         },
@@ -252,7 +253,7 @@ def drift_of(
     nodes = []
     for outcome in replay.nodes:
         call = case.node(Ref(outcome.graph, outcome.node)).call
-        nodes.append(carry(outcome, Replayed, provider=call.provider, recorded_seed=call.seed))
+        nodes.append(converted(outcome, Replayed, provider=call.provider, recorded_seed=call.seed))
     return Drift(
         seed_offset, [name for name in names if name in providers], nodes, replay.warnings, replay.not_run
     )

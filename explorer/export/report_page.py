@@ -16,6 +16,7 @@ from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing, place
 from explorer.review.overlay import gravest, with_states
 from explorer.rules.audit import title_of_kind
+from explorer.statements import as_fact, from_fact
 from explorer.times import describe_time
 from .earlier_reports import with_current_entries
 from .report import REPORT_VERSION, Report
@@ -44,7 +45,9 @@ def _template() -> jinja2.Template:
 
 def render(report: Report) -> str:
     # Without a "<", no text from a file can end the element that holds the data.
-    data = printable(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":")))
+    data = printable(
+        json.dumps(msgspec.to_builtins(report, enc_hook=as_fact), ensure_ascii=False, separators=(",", ":"))
+    )
     states = {entry.hash: state for entry, state in with_states(report.review)}
     subjects = {entry.hash: entry.subject for entry in report.review}
     page = _template().render(
@@ -68,7 +71,7 @@ def parse_report(name: str, page: str) -> Report:
     try:
         content = msgspec.json.decode(found[1], type=dict)
         check_version(name, content.get("schema_version"), REPORT_VERSION)
-        return msgspec.convert(with_current_entries(content), Report)
+        return msgspec.convert(with_current_entries(content), Report, dec_hook=from_fact)
     except (msgspec.DecodeError, RecursionError) as error:
         line = page.count("\n", 0, found.start()) + 1
         raise InputError(f"{place(name, line)}: the report's data is damaged ({error}). {_REMEDY}") from None

@@ -55,7 +55,7 @@ def decisions_as_csv(case: Case, table: RunTable | None = None, remarks: Remarks
     known = {run.graph: run.success for run in table.runs} if table else {}
     rows = []
     for graph in case.graphs.values():
-        success = known.get(graph.id, graph.success)
+        success = known.get(graph.id, graph.run.success if graph.run else None)
         for node, facts in zip(graph.decisions, graph.facts(), strict=True):
             further: dict[str, Any] = {"arguments": facts.arguments or None, "success": success}
             further |= (remarks or {}).get(Ref(graph.id, node.id), {})

@@ -18,9 +18,10 @@ from explorer.event_logs.lines import EventLine
 from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, printable, scalar_text
 from explorer.model import Case, ChainEntry, Edge, Finding, Graph, Node, Problem, Snapshot, Tombstone
 from explorer.model.case import Exported
-from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, carry
+from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, converted
 from explorer.phrases import as_text, clip, count
 from explorer.records.record import GraphRecord
+from explorer.statements import as_words
 from explorer.traces.lines import StepLine, TraceLine
 from .kinds import KINDS
 
@@ -160,7 +161,7 @@ _HEADER = Keys("format schema_version made_from")
 def case_as_jsonl(case: Case, checked: OriginalsChecked, review: Sequence[ReviewLine] = ()) -> bytes:
     digest, written = hashlib.sha256(), []
     for line in chain(_lines(case, checked, EXPORT_VERSION if review else 1), review):
-        text = printable(json.dumps(msgspec.to_builtins(line), ensure_ascii=False))
+        text = printable(json.dumps(msgspec.to_builtins(line, enc_hook=as_words), ensure_ascii=False))
         digest.update(hashed_form(json.loads(text)))
         written.append(text)
     written.append(json.dumps(msgspec.to_builtins(EndLine(sha256=digest.hexdigest()))))
@@ -168,25 +169,25 @@ def case_as_jsonl(case: Case, checked: OriginalsChecked, review: Sequence[Review
 
 
 def _lines(case: Case, checked: OriginalsChecked, version: int) -> Iterator[Line]:
-    originals = [carry(file, Original) for file in case.files]
+    originals = [converted(file, Original) for file in case.files]
     yield HeaderLine(
         format="decision-explorer.case", schema_version=version, made_from=originals, checked=checked
     )
     for graph in case.graphs.values():
-        yield carry(graph, GraphLine)
+        yield converted(graph, GraphLine)
         yield from _contents(graph)
     for snapshot in case.snapshots:
-        yield carry(snapshot, SnapshotLine, readable=snapshot.graph is not None)
+        yield converted(snapshot, SnapshotLine, readable=snapshot.graph is not None)
         yield from _contents(snapshot.graph) if snapshot.graph else ()
-    yield from (EntryLine(entry=carry(entry, StoredEntry)) for entry in case.chain)
-    yield from (TombstoneLine(tombstone=carry(stone, StoredTombstone)) for stone in case.tombstones)
-    yield from (FindingLine(finding=carry(finding, StoredFinding)) for finding in case.findings)
-    yield from (carry(problem, ProblemLine) for problem in case.problems)
+    yield from (EntryLine(entry=converted(entry, StoredEntry)) for entry in case.chain)
+    yield from (TombstoneLine(tombstone=converted(stone, StoredTombstone)) for stone in case.tombstones)
+    yield from (FindingLine(finding=converted(finding, StoredFinding)) for finding in case.findings)
+    yield from (converted(problem, ProblemLine) for problem in case.problems)
 
 
 def _contents(graph: Graph) -> Iterator[Line]:
-    yield from (carry(node, NodeLine, origin=node.basis) for node in graph.nodes.values())
-    yield from (carry(edge, EdgeLine, origin=edge.basis) for edge in graph.edges)
+    yield from (converted(node, NodeLine, origin=node.basis) for node in graph.nodes.values())
+    yield from (converted(edge, EdgeLine, origin=edge.basis) for edge in graph.edges)
     yield from (line for kind in KINDS for line in kind.write(graph))
 
 
@@ -257,14 +258,14 @@ class _Export(SourceFile):
                 self._close()
                 self.open = line
             case EntryLine(entry=entry):
-                reading.chain.append(carry(entry, ChainEntry, file=inside(entry.file)))
+                reading.chain.append(converted(entry, ChainEntry, file=inside(entry.file)))
             case TombstoneLine(tombstone=stone):
                 moved = {"file": inside(stone.file), "recording": inside(stone.recording)}
-                reading.tombstones.append(carry(stone, Tombstone, **moved))
+                reading.tombstones.append(converted(stone, Tombstone, **moved))
             case FindingLine(finding=finding):
-                reading.findings.append(carry(finding, Finding, file=inside(finding.file)))
+                reading.findings.append(converted(finding, Finding, file=inside(finding.file)))
             case ProblemLine():
-                reading.problems.append(carry(line, Problem, file=inside(line.file)))
+                reading.problems.append(converted(line, Problem, file=inside(line.file)))
             case _ if self.open is None:
                 raise ValueError("no graph or snapshot comes before it")
             case NodeLine():
@@ -276,7 +277,7 @@ class _Export(SourceFile):
             case EdgeLine():
                 if line.source not in self.lines.nodes or line.target not in self.lines.nodes:
                     raise ValueError("an end of this edge is not among the nodes before it")
-                self.lines.edges.append(carry(line, Edge, basis=line.origin))
+                self.lines.edges.append(converted(line, Edge, basis=line.origin))
             case _:
                 self.lines.own.append(line)
 

@@ -11,11 +11,12 @@ from array import array
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from explorer.limits import LIMITS
+from explorer.statements import Statement, as_fact, from_fact
 from explorer.storage import make_private, write_whole
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class DiskCache:
             if entry[:_BODY] == _head(key, entry[_BODY:]):
                 with suppress(OSError):
                     os.utime(path)
-                return msgspec.msgpack.decode(entry[_BODY:], type=kind, dec_hook=_numbers)
+                return msgspec.msgpack.decode(entry[_BODY:], type=kind, dec_hook=_restored)
         return None
 
     def put(self, key: object, value: object) -> None:
@@ -68,14 +69,14 @@ def _program() -> str:
     return digest.hexdigest()
 
 
-def _stored(value: object) -> bytes | None:
+def _stored(value: object) -> object:
     """A running hash cannot be stored, and comes back as None."""
     if isinstance(value, type(hashlib.sha256())):
         return None
     if isinstance(value, array):
         return value.tobytes()
-    raise TypeError(f"{type(value)} cannot be kept")
+    return as_fact(value)
 
 
-def _numbers(kind: type, stored: bytes) -> object:
-    return array("Q", stored)
+def _restored(kind: type, stored: Any) -> object:
+    return from_fact(kind, stored) if kind is Statement else array("Q", stored)

@@ -26,6 +26,7 @@ from explorer.model import (
 )
 from explorer.model.columns import Columns
 from explorer.phrases import clip
+from explorer.statements import Statement
 from explorer.times import DateOrder, date_orders, parse_time
 from .disk_cache import DiskCache
 from .files import InputFile
@@ -183,13 +184,13 @@ class SourceFile:
         """Add what it holds to the reading. The reader of a `file_format` overrides this."""
         raise NotImplementedError
 
-    def problem(self, line: int | None, message: str, *, harmless: bool = False) -> None:
+    def problem(self, line: int | None, message: Statement, *, harmless: bool = False) -> None:
         self.reading.problems.append(Problem(self.name, line, message, harmless))
 
-    def finding(self, kind: str, subject: str, message: str, line: int | None = None) -> None:
+    def finding(self, kind: str, subject: str, message: Statement, line: int | None = None) -> None:
         self.reading.findings.append(Finding(kind, subject, message, self.name, line))
 
-    def skip(self, line: int, message: str) -> None:
+    def skip(self, line: int, message: Statement) -> None:
         """List a line that cannot be read. A file of little else is refused, before it takes for ever."""
         self.problem(line, message)
         self.skipped, self.last_skipped = self.skipped + 1, line

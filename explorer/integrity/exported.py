@@ -19,7 +19,7 @@ def check_exports(inspection: Inspection) -> None:
             f"{name} is an export. The chains of the files that it was made from cannot be checked in it."
         )
         for graph in graphs.values():
-            for node in graph.recorded(graph.nodes):
+            for node in graph.contents.recorded(graph.nodes):
                 inspection.stands(Ref(graph.id, node), _CHANGED if name in changed else _SEALED)
         if not (checked.verifiable if checked else not (case.chain or case.census.chained)):
             inspection.unverifiable.append(name)

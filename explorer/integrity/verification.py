@@ -18,6 +18,7 @@ from explorer.formats.loader import read_case
 from explorer.inputs.files import inputs_of
 from explorer.model import Case, Finding, Inspection, Locator, Ref, Standing
 from explorer.phrases import clip, count, listing
+from explorer.statements import NotDone, Statement
 from .checkpoint import Checkpoint, read_checkpoint
 from .exported import check_exports
 from .ownership import check_belongs
@@ -49,8 +50,8 @@ class Verification(Struct, frozen=True):
     """The subject of the first break."""
     findings: list[Finding]
     """Breaks first."""
-    checked: list[str]
-    not_covered: list[str]
+    checked: list[Statement]
+    not_covered: NotDone
     affected: list[Affected]
     unverifiable: list[str] = []
     """Files with hashes that cannot be checked in them."""

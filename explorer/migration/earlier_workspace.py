@@ -30,7 +30,7 @@ from explorer.inputs import InputFile, decode
 from explorer.model.columns import Columns
 from explorer.review.entries import digest_of, refs_in
 from explorer.review.kinship import Outline
-from explorer.review.recognition import Seen
+from explorer.review.recognition import ReviewedRecord
 from explorer.rules.rule_file import merged_rules
 from explorer.storage import make_private
 from explorer.workspace import joins, sources, uploads
@@ -81,9 +81,9 @@ class _Migration:
         self.ledgers = {path.stem: self._ledger(path) for path in self._in("ledgers")}
         self.version_at: dict[str, str] = {}
         """The latest version of each upload's id and each place."""
-        self.seen: dict[bytes, tuple[tuple[float, ...], list[Seen]]] = {}
+        self.seen: dict[bytes, tuple[tuple[float, ...], list[ReviewedRecord]]] = {}
         """For each entry, its records, and how well the upload that gave them fits it."""
-        self.then_seen: dict[tuple[str, str, str], Seen] = {}
+        self.then_seen: dict[tuple[str, str, str], ReviewedRecord] = {}
 
     def run(self) -> None:
         with self.workspace.transaction():
@@ -133,7 +133,7 @@ class _Migration:
                 first_of.setdefault(source, version.source),
                 digest,
             )
-            outlines = [Outline(None, msgspec.msgpack.decode(anchors, type=list[Seen]))]
+            outlines = [Outline(None, msgspec.msgpack.decode(anchors, type=list[ReviewedRecord]))]
             workspace.run("REPLACE INTO readings VALUES (?1, ?1, ?2)", digest, packed(outlines))
             if inventory:
                 data = packed(msgspec.msgpack.decode(zlib.decompress(inventory)))
@@ -150,7 +150,7 @@ class _Migration:
             elif {later, earlier} <= known:
                 workspace.run("REPLACE INTO kin VALUES (?, ?, ?)", later, earlier, kinship)
         for digest, graph, node, record in self._rows("versions.sqlite", "SELECT * FROM seen"):
-            self.then_seen[digest, graph, node] = msgspec.msgpack.decode(record, type=Seen)
+            self.then_seen[digest, graph, node] = msgspec.msgpack.decode(record, type=ReviewedRecord)
 
     def _uploads(self) -> None:
         manifests, stored = {}, set()

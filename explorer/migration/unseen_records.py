@@ -17,7 +17,7 @@ from explorer.inputs import InputFile
 from explorer.model import Case
 from explorer.review.entries import Entry, SampleAct, digest_of, digest_over, refs_in
 from explorer.review.overlay import ref_in
-from explorer.review.recognition import Seen
+from explorer.review.recognition import ReviewedRecord
 from explorer.workspace import joins, sources
 from explorer.workspace.database import Workspace
 from explorer.workspace.ledger import Ledger, Row
@@ -25,7 +25,7 @@ from explorer.workspace.ledger import Ledger, Row
 _FILES_TRIED = 8
 
 
-def seen_in(case: Case, entry: Entry) -> list[Seen]:
+def seen_in(case: Case, entry: Entry) -> list[ReviewedRecord]:
     """Empty unless the case has all the records that the entry names."""
     refs = [ref_in(case, named) for named in refs_in(entry.act)]
     with_fields = not isinstance(entry.act, SampleAct)

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.phrases import clip, listing
+from explorer.statements import Statement, stated
 from explorer.times import format_time
 from .cache import Cache
 from .columns import Columns
@@ -63,11 +64,17 @@ class Tombstone(Struct, frozen=True):
         """A reviewer's stays theirs inside an export."""
         return "supplied" if self.file.rpartition("/")[2] == REVIEW else "recorded"
 
+    @property
+    def statement(self) -> Statement:
+        return stated(
+            "tombstoned_by",
+            who=clip(self.by, 80) if self.by else stated("somebody_unnamed"),
+            when=format_time(self.at) if self.at else stated("an_unrecorded_time"),
+            why=clip(self.reason, 600) if self.reason else stated("no_reason_recorded"),
+        )
+
     def __str__(self) -> str:
-        who = clip(self.by, 80) if self.by else "somebody unnamed"
-        when = f"at {format_time(self.at)}" if self.at else "at an unrecorded time"
-        why = clip(self.reason, 600) if self.reason else "no reason recorded"
-        return f"tombstoned by {who} {when} ({why})"
+        return self.statement
 
 
 class CaseFile(Struct, frozen=True, dict=True):

@@ -1,35 +1,32 @@
-"""Whether a case can answer one of a reviewer's questions, and the wording that the kinds share."""
+"""Whether a case can answer one of a reviewer's questions."""
 
 from msgspec import Struct
 
+from explorer.statements import Statement, joined, stated
 from .graph import Census
-
-KEEP_A_CHECKPOINT = "Take a checkpoint, and keep it where the writer of these files cannot change it."
-HOW_TO_VERIFY = "The Audit page and `verify` check it. Whoever edits the files can recompute it."
-RECORD_CAUSES = "Record each decision's `evidence`, or causal edges between decisions."
 
 
 class Coverage(Struct, frozen=True):
     available: bool
-    reason: str
-    record_next_time: str | None = None
+    reason: Statement
+    record_next_time: Statement | None = None
     """Set whenever the answer is missing or partial."""
 
 
-def share_recording(having: int, census: Census, what: str, advice: str, remark: str = "") -> Coverage:
+def share_recording(
+    having: int, census: Census, what: Statement, advice: Statement, *remarks: Statement
+) -> Coverage:
     if not having:
-        return Coverage(False, f"No decision records {what}.", advice)
+        return Coverage(False, stated("none_records", what=what), advice)
     if having < census.decisions:
-        return Coverage(
-            True, f"{having:,} of {census.decisions:,} decisions record {what}. {remark}".strip(), advice
-        )
-    return Coverage(True, f"Every decision records {what}. {remark}".strip())
+        share = stated("some_record", having=having, total=census.decisions, what=what)
+        return Coverage(True, joined(share, *remarks), advice)
+    return Coverage(True, joined(stated("all_record", what=what), *remarks))
 
 
 def share_with_causes(census: Census) -> Coverage:
-    return share_recording(census.with_causes, census, "its causes, if it has any", RECORD_CAUSES)
+    return share_recording(census.with_causes, census, stated("its_causes"), stated("record_causes"))
 
 
 def share_with_reads(census: Census) -> Coverage:
-    advice = "Record `consumed_fields`, and outside values under `inputs`."
-    return share_recording(census.with_reads, census, "the fields read", advice)
+    return share_recording(census.with_reads, census, stated("the_fields_read"), stated("record_reads"))

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from explorer.phrases import place
+from explorer.statements import Statement
 from .graph import Graph
 from .nodes import Node, Ref
 
@@ -15,7 +16,7 @@ class Problem(Struct, frozen=True):
 
     file: str
     line: int | None
-    message: str
+    message: Statement
     harmless: bool = False
     """The file keeps to its format, so strict reading accepts it."""
     stands_for: int = 1
@@ -34,7 +35,7 @@ class Finding(Struct, frozen=True):
 
     kind: str
     subject: str
-    message: str
+    message: Statement
     file: str
     line: int | None = None
     graph: str | None = None
@@ -59,5 +60,5 @@ class Finding(Struct, frozen=True):
         return f"{place(self.file, self.line)}: {self.message}"
 
 
-def finding_about(graph: Graph, node: Node, kind: str, message: str) -> Finding:
+def finding_about(graph: Graph, node: Node, kind: str, message: Statement) -> Finding:
     return Finding(kind, node.id, message, node.file, node.line, graph.id, node.id)

@@ -1,6 +1,8 @@
-"""The protocol that every kind of graph keeps. Code above the kinds calls this, and never asks which it is.
+"""The core that every kind of graph keeps. Code above the kinds calls this, and never asks which it is.
 
-As it stands here, it answers from the edges:
+What only some graphs can answer is a capability: `run`, `history` or `columnar`. One that is lacking is None.
+
+As it stands here, the core answers from the edges:
 - why: every recorded node that a node is reached from, along edges that explain.
 - where: the fields it consumed, each from an earlier decision or else from its own inputs.
 - impact: every recorded node whose why contains it.
@@ -15,8 +17,9 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from msgspec import Struct
+from msgspec import structs
 
+from .capabilities import History, Run
 from .columns import Facts, Tabular
 from .nodes import Basis, Edge, Node, ValueRead, state_of
 from .walks import reached
@@ -24,11 +27,6 @@ from .walks import reached
 Order = Literal["recording", "walk", "distance"]
 """Whether causes are listed in recording order, as a depth-first walk leaves them, or farthest first."""
 _SAME_KEYS = ("question", "timestamp", "inputs", "agent", "rationale", "outcome", "error")
-Text = str | None
-
-
-DecisionRow = tuple[str, Text, datetime | None, Text, Text, Text, Text, Mapping[str, Any]]
-"""A decision's id, type, time, question, choice, agent, outcome and values read."""
 
 
 @dataclass(slots=True)
@@ -91,6 +89,10 @@ class Contents:
     def decisions(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes.values() if node.is_decision)
 
+    def recorded(self, node_ids: Iterable[str]) -> list[str]:
+        """Without those that are only named."""
+        return [node for node in node_ids if not self.nodes[node].outside]
+
 
 def _found_at(path: str) -> Any:
     return property(attrgetter(path))
@@ -125,6 +127,19 @@ class Graph:
         """The file or folder that holds it."""
         self._contents = contents
 
+    @property
+    def run(self) -> Run | None:
+        return None
+
+    @property
+    def history(self) -> History | None:
+        return None
+
+    @property
+    def columnar(self) -> Tabular | None:
+        """For a table, whose rows are independent of each other and stay in their columns."""
+        return None
+
     def renamed(self, graph_id: str) -> Self:
         twin = copy(self)
         twin.id = graph_id
@@ -140,25 +155,15 @@ class Graph:
     def decision_ids(self) -> Sequence[str]:
         return [node.id for node in self.decisions]
 
-    @property
-    def lasting_id(self) -> str:
-        """What it is called in every version of its file, even if its id is made from all that it holds."""
-        return self.recorded_id
-
     @cached_property
     def is_named_after_file(self) -> bool:
         """Whether it gets another id when its file is renamed."""
         return f"{self.recording.rpartition('/')[2]}.".startswith(f"{self.recorded_id}.")
 
     @property
-    def id_prefix(self) -> str:
-        """What its nodes' ids take from its own."""
-        return ""
-
-    @property
-    def ids_are_places(self) -> bool:
-        """Whether an id is only a row's number, which another row takes when one is inserted."""
-        return False
+    def is_one_run(self) -> bool | None:
+        """False for a collection of unrelated decisions. None where only the file's name makes it a graph."""
+        return True
 
     def node(self, node_id: str) -> Node:
         """One node, without building the others where they are not built yet."""
@@ -185,11 +190,7 @@ class Graph:
         return [edge.target for edge in self.outgoing[node_id] if edge.explains]
 
     def _listed(self, node_ids: Iterable[str]) -> list[str]:
-        return sorted(self.recorded(node_ids), key=self.position.__getitem__)
-
-    def recorded(self, node_ids: Iterable[str]) -> list[str]:
-        nodes = self.nodes
-        return [node for node in node_ids if not nodes[node].outside]
+        return sorted(self.contents.recorded(node_ids), key=self.position.__getitem__)
 
     def where(self, node: Node) -> list[ValueRead] | None:
         """The recorded value of each consumed field. An earlier decision hides an input of the same name."""
@@ -210,48 +211,20 @@ class Graph:
                 values.append(ValueRead(name, None, "missing"))
         return values
 
-    def suppliers(self, node: Node) -> list[str] | None:
-        """Its where-ancestry by name: the fields that it read, or the decisions that its values came from."""
-        return None if (values := self.where(node)) is None else [read.field for read in values]
-
-    def users(self, node: Node) -> list[str] | None:
-        """The decisions that used its result, where that is not what `impact` says."""
-        return None
-
-    def arguments(self, node: Node) -> Mapping[str, Any] | None:
-        """For a call, each value that it was made with, by its path. None where that is not recorded."""
-        return None
-
-    def said_with(self, node: Node) -> str:
-        """The messages around a decision, and its result, for a search."""
-        return ""
-
     def mentions(self) -> Iterator[str]:
         """For each decision, what else a page shows of it than its row does, a line at a time."""
         for node in self.decisions:
-            ends = (
-                end
-                for e in (*self.incoming[node.id], *self.outgoing[node.id])
-                for end in (e.source, e.target)
-            )
-            things = (self.nodes[end] for end in ends if self.edges_explain and end != node.id)
-            linked = (each.label or each.id for each in things if not each.is_decision)
-            yield "\n".join([*node.remarks(), self.said_with(node), *linked])
+            ends = [edge.source for edge in self.incoming[node.id]]
+            ends += [edge.target for edge in self.outgoing[node.id]]
+            neighbours = [self.nodes[end] for end in ends]
+            things = [other.label or other.id for other in neighbours if not other.is_decision]
+            yield "\n".join([*node.remarks(), self.run.said_with(node) if self.run else "", *things])
 
     def card(self, node: Node) -> tuple[str, str]:
         """The two lines that a drawing writes on a node."""
         if node.is_decision:
             return node.label or node.id, "(no answer)" if node.choice is None else node.choice
         return node.type or "", node.label or node.id
-
-    @property
-    def title(self) -> str | None:
-        """What a person knows it by, where its id says nothing."""
-        return None
-
-    def state(self, node: Node) -> dict[str, Any]:
-        """The values that the node's provider was given."""
-        return {read.field: read.value for read in self.where(node) or () if read.source != "missing"}
 
     def causes(self, node: Node) -> list[Edge]:
         """The edges into a node that claim to show a cause."""
@@ -269,29 +242,6 @@ class Graph:
     def named(self, name: str) -> list[str]:
         """The nodes that the file knows by this name, where that is not their id."""
         return []
-
-    def story(self, node: Node) -> list[str]:
-        """What happened to a node, a line at a time, where the file tells more than its fields do."""
-        return []
-
-    def align(self, other: "Graph") -> dict[int, Node] | None:
-        """The other's decisions by the index of their partners here. None leaves it to ids and questions."""
-        return None
-
-    @property
-    def task(self) -> tuple[str, str | None] | None:
-        """A name for the task of which it is one trial, and what tells that from others of the name."""
-        return None
-
-    @property
-    def is_one_run(self) -> bool | None:
-        """False for a collection of unrelated decisions. None where only the file's name makes it a graph."""
-        return True
-
-    @property
-    def digests(self) -> Struct | None:
-        """Those that its format defines over the whole graph."""
-        return None
 
     def as_record(self, node: Node) -> dict[str, Any]:
         """A decision under the keys of our own record format."""
@@ -314,23 +264,8 @@ class Graph:
 
     def content(self, node: Node) -> dict[str, Any]:
         """All that a node says, by which it is known in another version of its file."""
-        further = {"arguments": self.arguments(node), "said": self.said_with(node) or None}
         raw = None if node.is_decision else json.loads(node.raw or "null")
-        return node.particulars()[1] | self.as_record(node) | further | {"raw": raw}
-
-    def stages(self, node: Node) -> list[Any]:
-        """What a node gets to say as its run goes on, with None for what is still to come.
-
-        Empty where a node is written once and for all.
-        """
-        return []
-
-    def passing_alias(self, node: Node) -> str | None:
-        """What a call is known by, where it gets another id once the rest of the call is recorded."""
-        return None
-
-    def calls_known_as(self, alias: str) -> list[str]:
-        return []
+        return node.particulars()[1] | self.as_record(node) | {"raw": raw}
 
     def count_into(self, census: Census) -> None:
         census.nodes += len(self.nodes)
@@ -344,33 +279,40 @@ class Graph:
             census.dated += node.timestamp is not None
             census.searchable += bool(node.question or node.choice)
 
-    @property
-    def columnar(self) -> Tabular | None:
-        """For a table, whose rows are independent of each other and stay in their columns."""
-        return None
-
-    def facts(self) -> Iterator[Facts]:
-        for node, row in zip(self.decisions, self.rows(), strict=True):
-            given = row[7] if node.consumed is not None else {**node.particulars()[1], **(node.inputs or {})}
-            listed = node.call.answers or (
-                node.alternatives and [*filter(None, [node.choice]), *(a.option for a in node.alternatives)]
-            )
-            yield Facts(*row[:7], given, node.file, node.line, listed or None)
-
-    @property
-    def success(self) -> bool | None:
-        """Of a run whose file gives it a pass or a fail."""
-        return None
-
-    def run_facts(self) -> dict[str, Any]:
-        """The `request`, `success` and `messages` of a run, where its file has them."""
-        return {}
-
-    def rows(self) -> Iterator[DecisionRow]:
+    def rows(self) -> Iterator[Facts]:
+        """What a list shows of each decision. Its `inputs` are the values that it read."""
         earlier: dict[str, str] = {}
         for node in self.decisions:
-            state = state_of(node.consumed, node.inputs, earlier)
-            made = node.id, node.type, node.timestamp, node.question, node.choice, node.agent
-            yield *made, node.outcome, state
+            yield facts_of(node, state_of(node.consumed, node.inputs, earlier))
             if node.choice is not None:
                 earlier[node.id] = node.choice
+
+    def facts(self) -> Iterator[Facts]:
+        """All that a rule can know of each decision, which may take longer than `rows`."""
+        for node, row in zip(self.decisions, self.rows(), strict=True):
+            inputs = row.inputs
+            if node.consumed is None:
+                inputs = {**node.particulars()[1], **(node.inputs or {})}
+            answers = row.answers
+            if not answers and node.alternatives:
+                answers = [*filter(None, [node.choice]), *(other.option for other in node.alternatives)]
+            yield structs.replace(row, inputs=inputs, answers=answers or None)
+
+
+def facts_of(node: Node, inputs: Mapping[str, Any]) -> Facts:
+    made = node.id, node.type, node.timestamp, node.question, node.choice, node.agent, node.outcome
+    return Facts(*made, inputs, node.file, node.line, node.call.answers or None)
+
+
+def values_read(graph: Graph, node: Node) -> dict[str, Any]:
+    """The values that the node's provider was given."""
+    return {read.field: read.value for read in graph.where(node) or () if read.source != "missing"}
+
+
+def arguments_of(graph: Graph, node: Node) -> Mapping[str, Any] | None:
+    """None unless the node is a call whose arguments are recorded."""
+    return graph.run.arguments(node) if graph.run else None
+
+
+def title_of_run(graph: Graph) -> str | None:
+    return graph.run.title if graph.run else None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from explorer.statements import NotDone, Statement
 from .case import Case
 from .findings import Finding
 from .locator import Locator
@@ -16,7 +17,7 @@ class Standing(NamedTuple):
     """What the checks say about one node."""
 
     state: Integrity
-    reason: str
+    reason: Statement
 
 
 @dataclass
@@ -24,9 +25,9 @@ class Inspection:
     case: Case
     locator: Locator
     findings: list[Finding] = field(default_factory=list)
-    checked: list[str] = field(default_factory=list)
-    """One sentence for each kind of hash that was recomputed. Without any, there is no chain."""
-    not_covered: list[str] = field(default_factory=list)
+    checked: list[Statement] = field(default_factory=list)
+    """One for each kind of hash that was recomputed. Without any, there is no chain."""
+    not_covered: NotDone = field(default_factory=list)
     unverifiable: list[str] = field(default_factory=list)
     """Files with hashes that could not be checked. Whatever else holds, they are not self-consistent."""
     standings: dict[Ref, Standing] = field(default_factory=dict)
@@ -41,7 +42,7 @@ class Inspection:
         ref: Ref | None,
         kind: str,
         subject: str,
-        message: str,
+        message: Statement,
         file: str,
         line: int | None,
         breaks: bool = False,

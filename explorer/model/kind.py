@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from explorer.phrases import count
+from explorer.statements import NotDone, Statement, stated
 from .case import Case
 from .coverage import Coverage
 from .findings import Finding
@@ -34,13 +34,15 @@ class Rule:
     """Of the kinds of finding that it makes."""
     in_graph: Callable[[Case, Graph], Iterable[Finding]] = lambda case, graph: ()
     across_graphs: Callable[[Case], Iterable[Finding]] = lambda case: ()
-    unchecked: Callable[[Case], Iterable[str]] = lambda case: ()
+    unchecked: Callable[[Case], Iterable[Statement]] = lambda case: ()
     """What the files give too little for, so that no finding is not taken for a pass."""
-    notes: Callable[[Case], Iterable[str]] = lambda case: ()
+    notes: Callable[[Case], Iterable[Statement]] = lambda case: ()
     """What it saw that has an ordinary explanation, counted."""
 
 
-def lacking(case: Case, having: int, what: str) -> list[str]:
-    """The sentence for `unchecked`, unless every decision records it."""
-    number, total = case.decision_count - having, count(case.decision_count, "decision")
-    return [f"In {number:,} of {total}, the files do not record {what}."] if number else []
+def lacking(case: Case, having: int, what: Statement) -> NotDone:
+    """For `unchecked`, unless every decision records it."""
+    number = case.decision_count - having
+    return (
+        [stated("decisions_lacking", number=number, total=case.decision_count, what=what)] if number else []
+    )

@@ -16,7 +16,7 @@ Record = TypeVar("Record")
 Target = TypeVar("Target", bound=Struct)
 
 
-def carry(source: object, target: type[Target], **changes: Any) -> Target:
+def converted(source: object, target: type[Target], **changes: Any) -> Target:
     """A stored value as a working one, or the reverse. A field that `source` lacks gets its default."""
     for name in _shared(source, target):
         if name not in changes:
@@ -110,7 +110,7 @@ class GraphLines:
         self, node_type: type[Node], more: Callable[[NodeLine[Any]], dict[str, Any]] = lambda line: {}
     ) -> Contents:
         nodes = {
-            name: carry(line, node_type, basis=line.origin, file=self.inside(line.file), **more(line))
+            name: converted(line, node_type, basis=line.origin, file=self.inside(line.file), **more(line))
             for name, line in self.nodes.items()
         }
         return Contents(nodes, tuple(self.edges))

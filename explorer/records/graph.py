@@ -78,14 +78,18 @@ class RecordGraph(Graph):
         if self.ancestry_order == "recording":
             return super().why(node_id)
         if self.ancestry_order == "walk":
-            return self.recorded(depth_first(node_id, self._towards_causes)[:-1])
+            return self.contents.recorded(depth_first(node_id, self._towards_causes)[:-1])
         distance: dict[str, int] = {}
         for before, node in breadth_first([node_id], self._towards_causes):
             distance[node] = 0 if before is None else distance[before] + 1
-        return self.recorded(sorted(distance, key=lambda node: -distance[node])[:-1])
+        return self.contents.recorded(sorted(distance, key=lambda node: -distance[node])[:-1])
 
     def _listed(self, node_ids: Iterable[str]) -> list[str]:
-        return super()._listed(node_ids) if self.ancestry_order == "recording" else self.recorded(node_ids)
+        return (
+            super()._listed(node_ids)
+            if self.ancestry_order == "recording"
+            else self.contents.recorded(node_ids)
+        )
 
     def causes(self, node: Node) -> list[Edge]:
         """A record's typed links claim a cause too, though they add nothing to why. A reviewer's do not."""

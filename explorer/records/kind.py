@@ -3,8 +3,8 @@
 from itertools import starmap
 
 from explorer.model import Alternative, Case, Coverage, Graph, Inspection, Kind
-from explorer.model.coverage import HOW_TO_VERIFY, KEEP_A_CHECKPOINT
 from explorer.model.lines import GraphLine, GraphLines
+from explorer.statements import stated
 from .graph import RecordGraph, RecordNode
 from .hashes.agenthood_chain import check_agenthood
 from .hashes.record_chain import check_record_chains
@@ -14,7 +14,9 @@ from .hashes.state_hashes import check_state_hashes
 def _coverage(case: Case) -> dict[str, Coverage]:
     census = case.census
     if chained := census.chained:
-        reason = f"{chained:,} of {census.decisions:,} decisions are in a hash chain. {HOW_TO_VERIFY}"
+        reason = (
+            f"{chained:,} of {census.decisions:,} decisions are in a hash chain. {stated('how_to_verify')}"
+        )
     elif hashed := census.hashed:
         broken = sum(finding.kind == "state_hash_mismatch" for finding in case.findings)
         result = f"{broken:,} of {hashed:,} do not recompute" if broken else f"all {hashed:,} recompute"
@@ -24,7 +26,7 @@ def _coverage(case: Case) -> dict[str, Coverage]:
         )
     else:
         return {}
-    return {"integrity": Coverage(True, reason, KEEP_A_CHECKPOINT)}
+    return {"integrity": Coverage(True, reason, stated("keep_a_checkpoint"))}
 
 
 def _verify(inspection: Inspection) -> None:

@@ -15,7 +15,6 @@ from cachetools import FIFOCache
 from explorer.limits import LIMITS
 from explorer.model import Census, Contents, Edge, Graph, Node, state_of
 from explorer.model.columns import Facts
-from explorer.model.graph import DecisionRow
 from explorer.times import parse_time
 from .assembly import edges_into, outside_sources, record_node
 from .graph import RecordGraph, RecordNode
@@ -128,16 +127,19 @@ class StoredGraph(RecordGraph):
         census.providers.update(self._shelf.index.found.providers)
 
     def facts(self) -> Iterator[Facts]:
-        if any("consumed_fields" in lack for lack in self._run.lacks or ()):
-            yield from super().facts()
-            return
+        lacks_reads = any("consumed_fields" in lack for lack in self._run.lacks or ())
+        return super().facts() if lacks_reads else self.rows()
+
+    def rows(self) -> Iterator[Facts]:
         index = self._shelf.index
         earlier: dict[str, str] = {}
         for row in self._run.ids.values():
             line, place = index.record_at(row), (index.name, index.rows.line(row))
             state = state_of(line.consumed_fields, line.inputs, earlier)
             made = line.node_id, line.kind, _moment(line.timestamp), line.question, line.decision
-            yield Facts(*made, line.agent or line.provider, line.outcome, state, *place, line.answer_set)
+            yield Facts(
+                *made, line.agent or line.provider, line.outcome, state, *place, line.answer_set or None
+            )
             if line.decision is not None:
                 earlier[line.node_id] = line.decision
 
@@ -145,13 +147,3 @@ class StoredGraph(RecordGraph):
         built = self._if_built()
         for node_id, row in self._run.ids.items():
             yield "\n".join((built.nodes[node_id] if built else self._shelf.node_at(row)).remarks())
-
-    def rows(self) -> Iterator[DecisionRow]:
-        earlier: dict[str, str] = {}
-        for line in map(self._shelf.index.record_at, self._run.ids.values()):
-            state = state_of(line.consumed_fields, line.inputs, earlier)
-            moment = _moment(line.timestamp)
-            made = line.node_id, line.kind, moment, line.question, line.decision, line.agent or line.provider
-            yield *made, line.outcome, state
-            if line.decision is not None:
-                earlier[line.node_id] = line.decision

@@ -15,7 +15,7 @@ from explorer.model.lines import Time
 from explorer.phrases import count, listing
 from explorer.records.readers.amendments import LinkType
 from explorer.times import format_time
-from .recognition import Fate, Place, Seen, digest_of_text
+from .recognition import Fate, Place, ReviewedRecord, digest_of_text
 
 Ruling = Literal["accept", "flag", "reject"]
 
@@ -133,7 +133,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     serial: int = 0
     """Its number in the ledger of its source, which is the one that people see."""
     version: str = ""
-    seen: tuple[Seen, ...] = ()
+    seen: tuple[ReviewedRecord, ...] = ()
     """Each record that it names, as it was then."""
 
     # These say how it bears on the open case.

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from explorer.inputs.parts import canonical
 from explorer.model import Case, Graph, Ref
-from .recognition import Finder, Seen, digest_of_text, fields_of, leaves, see
+from .recognition import Finder, ReviewedRecord, digest_of_text, fields_of, id_prefix, lasting_id, leaves, see
 
 Kinship = Literal["same log", "overlap", "in doubt", "alike"]
 """In an overlap, one is a part of the other, or they share one. Logs that are alike share only ids."""
@@ -32,7 +32,7 @@ class Outline(Struct, frozen=True):
     """What a recording is known by. It holds ids, times and digests, and no other value."""
 
     name: str | None
-    anchors: list[Seen]
+    anchors: list[ReviewedRecord]
     sha256: str | None = None
     opening: str | None = None
     """A digest of its first decision, if that has a time which chance would not give."""
@@ -70,11 +70,11 @@ def _opening(graph: Graph) -> str | None:
     time = node.timestamp.isoformat() if node.timestamp else None
     if not is_timed(time, graph.is_one_run is False):
         return None
-    run = None if graph.is_named_after_file else graph.lasting_id
-    return digest_of_text(ascii([run, node.id.removeprefix(graph.id_prefix), time, node.choice]))
+    run = None if graph.is_named_after_file else lasting_id(graph)
+    return digest_of_text(ascii([run, node.id.removeprefix(id_prefix(graph)), time, node.choice]))
 
 
-def _anchors_of(case: Case, graphs: list[Graph]) -> list[Seen]:
+def _anchors_of(case: Case, graphs: list[Graph]) -> list[ReviewedRecord]:
     """The last records of each file, which outlast a rotation, and others spread over all."""
     last = list({graph.recording: graph for graph in graphs}.values())
     picked = list(dict.fromkeys([*_spread(graphs, _ANCHORS), *_spread(last, _ANCHORS), *graphs[-_ANCHORS:]]))
@@ -165,7 +165,7 @@ class Matcher(Finder):
             return Likeness("ids", tuple(paired))
         return Likeness("none")
 
-    def _surprise(self, shared: list[Seen]) -> float:
+    def _surprise(self, shared: list[ReviewedRecord]) -> float:
         """The bits that it would take to guess these records, knowing how often each of their values occurs.
 
         Each pays for the choice of its partner. So a column that only counts the rows shows nothing.

@@ -6,13 +6,13 @@ from msgspec import Struct
 
 from explorer.model import Case, Finding, Ref
 from .kinship import Matcher, Outline
-from .recognition import Seen, see
+from .recognition import ReviewedRecord, see
 
 
 class Inventory(Struct, frozen=True):
     """Enough of a version to compare the next with. It holds no value of any record."""
 
-    decisions: list[Seen]
+    decisions: list[ReviewedRecord]
     findings: list[tuple[str, str | None, str | None, str]]
 
 

@@ -24,7 +24,7 @@ from .entries import (
     TombstoneAct,
     refs_in,
 )
-from .recognition import GONE, Finder, Place, Seen
+from .recognition import GONE, Finder, Place, ReviewedRecord
 
 
 def placed(finder: Finder, entry: Entry) -> Entry:
@@ -39,7 +39,7 @@ def placed(finder: Finder, entry: Entry) -> Entry:
     return structs.replace(entry, places=tuple(places))
 
 
-def _place(finder: Finder, was: Seen, within: Sequence[str], is_on_these_bytes: bool) -> Place:
+def _place(finder: Finder, was: ReviewedRecord, within: Sequence[str], is_on_these_bytes: bool) -> Place:
     case = finder.case
     place = finder.find(was, within)
     # A later release may read more of a record, which is no change to it.

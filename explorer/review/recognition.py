@@ -26,7 +26,7 @@ _NO_CONTENT = ("node_id", "graph_id", "state_hash", "chain", "schema_version", *
 _FILES_TRIED = 24
 
 
-class Seen(Struct, frozen=True, omit_defaults=True):
+class ReviewedRecord(Struct, frozen=True, omit_defaults=True):
     """A record as it stood in one version. Ledgers store and hash this, so a new field needs a default."""
 
     graph: str
@@ -42,7 +42,7 @@ class Seen(Struct, frozen=True, omit_defaults=True):
     recording: str | None = None
     choice: str | None = None
     stages: tuple[str | None, ...] = ()
-    """The digests of `Graph.stages`."""
+    """The digests of `Run.stages`."""
     columns: Columns | None = None
     """For a row: its sheet, and the headings of its id and its choice."""
     twins: int = 0
@@ -63,7 +63,7 @@ class Seen(Struct, frozen=True, omit_defaults=True):
         """That of the outline of its recording."""
         return self.recording, self.sheet
 
-    def continues(self, was: "Seen") -> bool:
+    def continues(self, was: "ReviewedRecord") -> bool:
         stages = zip_longest(was.stages, self.stages)
         has_gone_on = bool(was.stages) and all(then in (None, now) for then, now in stages)
         return self.digest == was.digest or has_gone_on
@@ -89,25 +89,35 @@ def digest_of_text(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def see(case: Case, ref: Ref) -> Seen:
+def lasting_id(graph: Graph) -> str:
+    return graph.run.lasting_id if graph.run else graph.recorded_id
+
+
+def id_prefix(graph: Graph) -> str:
+    return graph.run.id_prefix if graph.run else ""
+
+
+def see(case: Case, ref: Ref) -> ReviewedRecord:
     graph = case.graphs[ref.graph]
     node = graph.node(ref.node)
-    return Seen(
+    columns = graph.columnar.columns if graph.columnar else None
+    stages = graph.run.stages(node) if graph.run else []
+    return ReviewedRecord(
         *ref,
-        lasting_graph=graph.lasting_id,
-        lasting_node=ref.node.removeprefix(graph.id_prefix),
+        lasting_graph=lasting_id(graph),
+        lasting_node=ref.node.removeprefix(id_prefix(graph)),
         is_named_after_file=graph.is_named_after_file,
         digest=digest_of_text(canonical(fields_of(case, ref))),
         time=node.timestamp.isoformat() if node.timestamp else None,
-        has_own_id=not graph.ids_are_places,
+        has_own_id=columns is None or columns.id is not None,
         recording=graph.recording,
-        stages=tuple(stage and digest_of_text(ascii(stage))[:16] for stage in graph.stages(node)),
-        columns=graph.columnar.columns if graph.columnar else None,
-        alias=graph.passing_alias(node),
+        stages=tuple(stage and digest_of_text(ascii(stage))[:16] for stage in stages),
+        columns=columns,
+        alias=graph.run.passing_alias(node) if graph.run else None,
     )
 
 
-def is_on_other_sheet(was: Seen, table: Tabular | None) -> bool:
+def is_on_other_sheet(was: ReviewedRecord, table: Tabular | None) -> bool:
     """Whether the table's workbook has the record's sheet, and another one was read."""
     if was.columns is None or table is None:
         return False
@@ -119,33 +129,33 @@ class Finder:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self._seen: dict[Ref, Seen] = {}
+        self._seen: dict[Ref, ReviewedRecord] = {}
         self._rows: dict[str, dict[str, list[str]]] = {}
 
     @cached_property
     def _by_lasting_id(self) -> dict[str, list[Graph]]:
         graphs: dict[str, list[Graph]] = {}
         for graph in self.case.graphs.values():
-            graphs.setdefault(graph.lasting_id, []).append(graph)
+            graphs.setdefault(lasting_id(graph), []).append(graph)
         return graphs
 
     @cached_property
     def _named_after(self) -> dict[str, Graph]:
         return {graph.recording: graph for graph in self.case.graphs.values() if graph.is_named_after_file}
 
-    def now(self, ref: Ref) -> Seen:
+    def now(self, ref: Ref) -> ReviewedRecord:
         if ref not in self._seen:
             self._seen[ref] = see(self.case, ref)
         return self._seen[ref]
 
-    def as_reviewed(self, ref: Ref, *, with_fields: bool) -> Seen:
+    def as_reviewed(self, ref: Ref, *, with_fields: bool) -> ReviewedRecord:
         """With all that an entry needs in order to count nowhere else."""
         now, graph = self.now(ref), self.case.graphs[ref.graph]
         twins = len(self._rows_like(graph, now)) - 1 if now.columns else 0
         fields = canonical(fields_of(self.case, ref)) if with_fields else None
         return structs.replace(now, choice=graph.node(ref.node).choice, twins=twins, fields=fields)
 
-    def _rows_like(self, graph: Graph, was: Seen) -> list[str]:
+    def _rows_like(self, graph: Graph, was: ReviewedRecord) -> list[str]:
         table = graph.columnar
         if table is None or (was.recording and not was.columns):
             return []
@@ -158,7 +168,7 @@ class Finder:
             self._rows[graph.id] = rows
         return self._rows[graph.id].get(was.digest, [])
 
-    def _graphs_for(self, was: Seen, within: Collection[str]) -> list[Graph]:
+    def _graphs_for(self, was: ReviewedRecord, within: Collection[str]) -> list[Graph]:
         graphs = self._by_lasting_id.get(was.lasting_graph, [])
         if was.is_named_after_file:
             files = self._named_after if len(self._named_after) <= _FILES_TRIED else within
@@ -168,19 +178,19 @@ class Finder:
             graphs = [graph for graph in graphs if graph.recording in within]
         return [graph for graph in dict.fromkeys(graphs) if not is_on_other_sheet(was, graph.columnar)]
 
-    def namesakes(self, was: Seen, within: Collection[str] = ()) -> list[Seen]:
+    def namesakes(self, was: ReviewedRecord, within: Collection[str] = ()) -> list[ReviewedRecord]:
         """The records that have its id. In another column, an id means something else."""
         found = []
         for graph in self._graphs_for(was, within):
             if was.columns and graph.columnar and was.columns.id != graph.columnar.columns.id:
                 continue
-            names = list(filter(graph.has, {graph.id_prefix + was.lasting_node, was.lasting_node}))
-            if was.alias and not names:
-                names = graph.calls_known_as(was.alias)
+            names = list(filter(graph.has, {id_prefix(graph) + was.lasting_node, was.lasting_node}))
+            if was.alias and graph.run and not names:
+                names = graph.run.calls_known_as(was.alias)
             found += [self.now(Ref(graph.id, name)) for name in names]
         return [now for now in found if now.recording in within] or found
 
-    def find(self, was: Seen, within: Collection[str] = ()) -> Place:
+    def find(self, was: ReviewedRecord, within: Collection[str] = ()) -> Place:
         """`within` are the recordings that continue the record's own. Any other may use its id anew."""
         namesakes = self.namesakes(was, within)
         same = [now.ref for now in namesakes if now.continues(was)]

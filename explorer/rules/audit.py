@@ -10,6 +10,7 @@ from msgspec import Struct
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
 from explorer.model import Case, Finding, Locator, count_problems
 from explorer.phrases import count
+from explorer.statements import NotDone, Statement
 from explorer.traces.kind import TRACE_EVIDENCE
 from explorer.traces.sources.statement import UNSOURCED
 from . import choices, evidence
@@ -31,9 +32,9 @@ RULES = (
 
 class Audit(Struct, frozen=True):
     findings: list[Finding]
-    not_checked: list[str]
+    not_checked: NotDone
     """The checks that the files give too little for, so that no finding is not taken for a pass."""
-    notes: list[str] = []
+    notes: list[Statement] = []
     """What was seen, and is no finding."""
     rules: list[RuleCount] = []
     """Of the reviewer's own."""

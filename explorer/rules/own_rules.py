@@ -225,7 +225,7 @@ def _judge_runs(rule: OwnRule, case: Case, fields: Fields) -> _Judged:
             assert isinstance(expression, Expression)
             data: dict[str, Any] = {"graph": name, "request": None, "success": None, "messages": None}
             if any(map(expression.names, ("request", "success", "messages"))):
-                data |= case.graphs[name].run_facts()
+                data |= run.run_facts() if (run := case.graphs[name].run) else {}
             data = {key: for_cel(value) for key, value in data.items() if expression.names(key)}
             return expression.holds(
                 data | {"decisions": [entry_of(each, name, expression) for each in facts]}

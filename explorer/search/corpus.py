@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.limits import LIMITS
-from explorer.model import Cache, Case, Graph, Node, Ref, per_case
+from explorer.model import Cache, Case, Graph, Node, Ref, arguments_of, per_case, values_read
 from explorer.phrases import as_text
 from explorer.times import EPOCH
 
@@ -45,7 +45,8 @@ class Match(NamedTuple):
 def situation(graph: Graph, node: Node) -> str:
     """The question, which in real logs is a template, and the values read, where the case lies."""
     values = (
-        f"{field}: {as_text(value)}" for field, value in (graph.arguments(node) or graph.state(node)).items()
+        f"{field}: {as_text(value)}"
+        for field, value in (arguments_of(graph, node) or values_read(graph, node)).items()
     )
     return "\n".join(part for part in (node.subject, *values) if part)
 
@@ -59,7 +60,9 @@ class Wording(NamedTuple):
 
 
 def wording(graph: Graph, node: Node) -> Wording:
-    text, choice = "\n".join(filter(None, (situation(graph, node), graph.said_with(node)))), node.choice or ""
+    said = graph.run.said_with(node) if graph.run else ""
+    text = "\n".join(filter(None, (situation(graph, node), said)))
+    choice = node.choice or ""
     if text and len(choice) <= _LABEL_CHARACTERS and len(choice.split()) <= _LABEL_WORDS:
         return Wording(text, choice)
     return Wording(f"{text}\n{choice}".strip(), "")

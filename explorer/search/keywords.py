@@ -41,7 +41,7 @@ class KeywordIndex:
             plain(
                 " ".join(
                     (situation(graph, node), node.choice or "", node.rationale or "", node.outcome or "")
-                    + ((said,) if (said := graph.said_with(node)) else ())
+                    + ((graph.run.said_with(node),) if graph.run else ())
                 )
             )
             for graph, node in corpus.entries

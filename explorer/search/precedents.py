@@ -11,7 +11,7 @@ from msgspec import Struct
 from explorer.errors import ArgumentError
 from explorer.locations import default_home
 from explorer.model import Case, Progress, Ref, per_case, unwatched
-from explorer.model.lines import carry
+from explorer.model.lines import converted
 from explorer.phrases import count
 from explorer.times import When, parse_time
 from .corpus import Filters, Match, corpus_of, situation
@@ -121,7 +121,7 @@ class PrecedentSearch:
         graph, node = self.corpus.entries[match.row]
         similar = match.similarity is None or match.similarity >= SIMILAR_FROM
         found = {"score": match.score, "match": match.rule, "similarity": match.similarity}
-        return carry(node, Hit, graph=graph.id, similar=similar, **found)
+        return converted(node, Hit, graph=graph.id, similar=similar, **found)
 
 
 def search_precedents(

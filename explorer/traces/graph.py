@@ -2,17 +2,19 @@
 
 import hashlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+from msgspec import structs
+
 from explorer.errors import ArgumentError
 from explorer.inputs.values import parsed
 from explorer.model import Alternative, Contents, FilePart, Graph, Node
 from explorer.model.columns import Facts
-from explorer.model.graph import DecisionRow
+from explorer.model.graph import facts_of
 from explorer.phrases import clip, count
 from explorer.times import describe_time
 from explorer.traces.calls.model_call import Conversation
@@ -60,6 +62,10 @@ class TraceGraph(Graph):
         super().__init__(graph_id, contents, recording)
         self.trace = trace
 
+    @property
+    def run(self) -> "TraceGraph":
+        return self
+
     @cached_property
     def lasting_id(self) -> str:
         if self.trace.id[-11:-10] != "-" or not self.trace.id.endswith(self.trace.digest):
@@ -81,7 +87,8 @@ class TraceGraph(Graph):
     def content(self, node: Node) -> dict[str, Any]:
         content = super().content(node)
         evidence = [name.removeprefix(self.id_prefix) for name in content["evidence"] or ()]
-        return content | {"evidence": evidence}
+        said = self.said_with(node) or None
+        return content | {"evidence": evidence, "arguments": self.arguments(node), "said": said}
 
     def stages(self, node: Node) -> list[Any]:
         """A call is made, then gets its result, and then more is said. An agent's span ends last of all."""
@@ -131,7 +138,7 @@ class TraceGraph(Graph):
 
     def relied_on(self, node: Node) -> dict[str, datetime | None]:
         """Without times, since a step that holds another may well end after it."""
-        return dict.fromkeys(self.recorded(super().relied_on(node)))
+        return dict.fromkeys(self.contents.recorded(super().relied_on(node)))
 
     def sources(self) -> Iterator[tuple[FilePart, str]]:
         return ((FilePart(node.file, node.step or ""), node.id) for node in self.decisions)
@@ -148,8 +155,8 @@ class TraceGraph(Graph):
             f"The step {name!r} holds no decision. The decisions command lists those that do."
         )
 
-    def align(self, other: Graph) -> dict[int, Node] | None:
-        return align_traces(self.decisions, other.decisions) if isinstance(other, TraceGraph) else None
+    def align(self, others: Sequence[Node]) -> dict[int, Node]:
+        return align_traces(self.decisions, others)
 
     @property
     def task(self) -> tuple[str, str | None] | None:
@@ -210,9 +217,8 @@ class TraceGraph(Graph):
             return ""
         return "\n".join(map(readable, [*self._said.get(step.id, ()), step.output or ""]))
 
-    def rows(self) -> Iterator[DecisionRow]:
-        for row, node in zip(super().rows(), self.decisions, strict=True):
-            yield *row[:7], self.arguments(node) or {}
+    def rows(self) -> Iterator[Facts]:
+        return (facts_of(node, self.arguments(node) or {}) for node in self.decisions)
 
     def facts(self) -> Iterator[Facts]:
         for node in self.decisions:
@@ -220,10 +226,12 @@ class TraceGraph(Graph):
             is_call = step is not None and step.kind == "tool"
             given = parsed(step.arguments) if step and is_call else None
             given = given if type(given) is dict else {} if given is None else {"input": given}
-            made = node.id, node.type, node.timestamp, node.question, node.choice, node.agent, node.outcome
-            result = (step.output or step.error) if step and is_call else None
-            yield Facts(
-                *made, given, node.file, node.line, node.offered, given, result, self._last_said(node)
+            yield structs.replace(
+                facts_of(node, given),
+                answers=node.offered,
+                arguments=given,
+                result=(step.output or step.error) if step and is_call else None,
+                last_user_message=self._last_said(node),
             )
 
     @cached_property

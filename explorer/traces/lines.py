@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from explorer.model import Graph
-from explorer.model.lines import GraphLine, GraphLines, Line, carry
+from explorer.model.lines import GraphLine, GraphLines, Line, converted
 from .graph import TraceGraph, TraceNode
 from .steps import Declaration, Step, StepLink, Trace
 
@@ -94,10 +94,10 @@ class StepLine(Line, frozen=True, kw_only=True, tag="step"):
 def write(graph: Graph) -> Iterator[Line]:
     if isinstance(graph, TraceGraph):
         trace = graph.trace
-        yield from (StepLine(step=carry(step, StoredStep)) for step in trace.steps.values())
-        links = tuple(carry(link, StoredLink) for link in trace.links)
-        stated = tuple(carry(each, StoredDeclaration) for each in trace.declarations)
-        yield carry(trace, TraceLine, links=links, declarations=stated)
+        yield from (StepLine(step=converted(step, StoredStep)) for step in trace.steps.values())
+        links = tuple(converted(link, StoredLink) for link in trace.links)
+        stated = tuple(converted(each, StoredDeclaration) for each in trace.declarations)
+        yield converted(trace, TraceLine, links=links, declarations=stated)
 
 
 def restore(head: GraphLine, lines: GraphLines) -> Graph | None:
@@ -105,10 +105,12 @@ def restore(head: GraphLine, lines: GraphLines) -> Graph | None:
         return None
     steps = (line.step for line in lines.own if isinstance(line, StepLine))
     parts: dict[str, Any] = {
-        "steps": {step.id: carry(step, Step, file=lines.inside(step.file)) for step in steps},
+        "steps": {step.id: converted(step, Step, file=lines.inside(step.file)) for step in steps},
         "files": tuple(map(lines.inside, stored.files)),
-        "links": tuple(carry(link, StepLink) for link in stored.links),
-        "declarations": tuple(carry(d, Declaration, file=lines.inside(d.file)) for d in stored.declarations),
+        "links": tuple(converted(link, StepLink) for link in stored.links),
+        "declarations": tuple(
+            converted(d, Declaration, file=lines.inside(d.file)) for d in stored.declarations
+        ),
     }
     trace = Trace(**asdict(stored) | parts)
     named = {node.step for node in lines.nodes.values()}

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import structs
 
 from explorer.review.entries import Act, Entry, Review, breaks_in
-from explorer.review.recognition import Seen
+from explorer.review.recognition import ReviewedRecord
 from explorer.storage import Schema, transaction
 from .database import Workspace
 
@@ -40,7 +40,7 @@ class Row(NamedTuple):
     def decoded(self) -> Entry | None:
         try:
             entry = msgspec.json.decode(self.entry, type=Entry)
-            seen = msgspec.json.decode(self.seen, type=tuple[Seen, ...])
+            seen = msgspec.json.decode(self.seen, type=tuple[ReviewedRecord, ...])
         except (ValueError, TypeError):
             return None
         sealed = structs.astuple(entry)[: Entry.__struct_fields__.index("serial")]
@@ -67,7 +67,7 @@ class Ledger:
             database.executemany(statement, rows)
             return int(database.execute("SELECT last_insert_rowid()").fetchone()[0])
 
-    def append(self, version: str, reviewer: str, act: Act, seen: Sequence[Seen]) -> Entry:
+    def append(self, version: str, reviewer: str, act: Act, seen: Sequence[ReviewedRecord]) -> Entry:
         """It returns once the entry is on disk."""
         chain = (row.decoded() for row in reversed(self.rows().values()) if row.version == version)
         last = next(filter(None, chain), None)

@@ -10,6 +10,7 @@ from explorer.drift.calls.ablation import Ablation
 from explorer.drift.case_replay import ReplayReport
 from explorer.drift.case_sweep import Sweep
 from explorer.errors import WorkspaceError
+from explorer.statements import as_fact, from_fact
 from explorer.times import describe_time
 from .reviews import SourceReview
 
@@ -41,7 +42,10 @@ class KeptResults:
         self._source, self._workspace = source, source.workspace
 
     def keep(self, about: About, result: Result) -> None:
-        texts = json.dumps(msgspec.to_builtins(about)), json.dumps(msgspec.to_builtins(result))
+        texts = (
+            json.dumps(msgspec.to_builtins(about)),
+            json.dumps(msgspec.to_builtins(result, enc_hook=as_fact)),
+        )
         self._workspace.run("INSERT INTO results VALUES (?, ?, ?, ?)", about.id, self._version(), *texts)
 
     def _version(self) -> str:
@@ -81,7 +85,7 @@ class KeptResults:
 
     def _decoded(self, text: str, shape: Any) -> Any:
         try:
-            return msgspec.convert(json.loads(text), shape)
+            return msgspec.convert(json.loads(text), shape, dec_hook=from_fact)
         except (ValueError, TypeError) as error:
             raise WorkspaceError(
                 f"A kept result is damaged ({error}). Delete it, and run it again."

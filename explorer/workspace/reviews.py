@@ -12,7 +12,7 @@ from explorer.review.entries import Act, Deleted, Entry, Retraction, Review, Sam
 from explorer.review.kinship import Key, Likeness, is_timed
 from explorer.review.news import Inventory
 from explorer.review.overlay import check_act, placed
-from explorer.review.recognition import Place, Seen, is_on_other_sheet
+from explorer.review.recognition import Place, ReviewedRecord, is_on_other_sheet
 from . import joins, sources
 from .database import Workspace, packed
 from .ledger import Ledger
@@ -138,10 +138,10 @@ class SourceReview:
             self._likenesses[version.digest] = self.matcher.likenesses(outlines)
         return self._likenesses[version.digest]
 
-    def _likeness(self, version: Version, was: Seen) -> Likeness:
+    def _likeness(self, version: Version, was: ReviewedRecord) -> Likeness:
         return self._likenesses_to(version).get(was.key, Likeness("none"))
 
-    def _is_on_other_sheet(self, was: Seen) -> bool:
+    def _is_on_other_sheet(self, was: ReviewedRecord) -> bool:
         tables = (
             [graph.columnar for graph in self.case.graphs.values() if graph.columnar] if was.columns else []
         )
@@ -180,7 +180,7 @@ class SourceReview:
         self.workspace.run("REPLACE INTO inventories VALUES (?, ?, ?)", *row)
 
 
-def _is_here(was: Seen, likeness: Likeness, place: Place) -> bool:
+def _is_here(was: ReviewedRecord, likeness: Likeness, place: Place) -> bool:
     """Whether a record of an overlapping log is among those that the two share."""
     if likeness.evidence == "sure":
         return True

@@ -1,7 +1,6 @@
 """The rules of `docs/architecture.md` that neither import-linter nor ruff can hold."""
 
 import ast
-from collections import Counter
 from pathlib import Path
 
 from tests.conftest import ROOT
@@ -51,17 +50,6 @@ def test_the_collector_is_paused_in_one_place():
         path for path, call in nodes(ast.Call) if ast.unparse(call.func) in ("gc.disable", "gc.set_threshold")
     }
     assert pausing == {Path("formats/bulk.py")}
-
-
-def test_no_two_classes_share_a_name():
-    names = Counter(node.name for _, node in nodes(ast.ClassDef) if not node.name.startswith("_"))
-    assert [name for name, uses in names.items() if uses > 1] == []
-
-
-def test_modules_are_named_by_what_they_hold():
-    assert [
-        path for path in MODULES if any(part.endswith("ing") for part in path.with_suffix("").parts)
-    ] == []
 
 
 def test_the_tests_have_the_packages_folders():

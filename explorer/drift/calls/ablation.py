@@ -16,7 +16,7 @@ from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.model import Basis, Case, Progress, unwatched
-from explorer.model.lines import carry
+from explorer.model.lines import converted
 from explorer.phrases import clip, count, listing
 from explorer.providers.registry import BUILT_IN_PROVIDERS
 from explorer.traces.arguments import readable
@@ -127,7 +127,7 @@ def ablate(
 
     def rates(part: Message | None) -> Flips:
         swept = rates_of(planned, number, answers[id(part)])
-        return carry(swept, Flips, runs=swept.runs)
+        return converted(swept, Flips, runs=swept.runs)
 
     control, parts = rates(None), []
     places = {id(message): place for place, message in enumerate(planned.call.conversation.messages)}
@@ -140,7 +140,7 @@ def ablate(
         )
         decision = planned.graph.call_id(part.step) if part.kind == "result" else None
         parts.append(
-            carry(own, AblatedPart, decision=decision, cause=cause, changes_arguments=moves, **about)
+            converted(own, AblatedPart, decision=decision, cause=cause, changes_arguments=moves, **about)
         )
     parts.sort(key=lambda part: (-(part.flip_rate or 0), -(part.arguments_rate or 0)))
 

@@ -133,10 +133,6 @@ class TableGraph(RecordGraph):
     def decision_ids(self) -> Sequence[str]:
         return self.table.ids
 
-    @property
-    def ids_are_places(self) -> bool:
-        return "id" not in self.table.roles
-
     def content(self, node: Node) -> dict[str, Any]:
         """Its cells as they are written, whatever a reviewer says that the columns mean."""
         return {"cells": msgspec.json.decode(node.raw or "null")}

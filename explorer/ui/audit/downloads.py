@@ -18,6 +18,7 @@ from explorer.review.entries import NamedSnapshot, OnNode, Review
 from explorer.review.overlay import gravest, standing, with_states
 from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
+from explorer.statements import as_words
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment, run_options
@@ -124,7 +125,10 @@ def exports(assessment: Assessment) -> None:
 
     def findings_csv(*_: object) -> bytes:
         keys = Finding.__struct_fields__
-        return table_as_csv(keys, ([each.get(key) for key in keys] for each in msgspec.to_builtins(findings)))
+        return table_as_csv(
+            keys,
+            ([each.get(key) for key in keys] for each in msgspec.to_builtins(findings, enc_hook=as_words)),
+        )
 
     markup.section("Export")
     runs = assessment.runs

@@ -6,7 +6,7 @@ import streamlit as st
 from explorer.analysis.fields import OWN_FIELDS, fields_of
 from explorer.analysis.samples import Sample, sample
 from explorer.limits import LIMITS
-from explorer.model import Ref
+from explorer.model import Ref, arguments_of, values_read
 from explorer.review.entries import Act, SampleAct
 from explorer.review.overlay import error_rate_of, gravest, sample_of, standing
 from explorer.ui import visit
@@ -113,7 +113,7 @@ def _queue(assessment: Assessment, drawn: Sample) -> None:
         markup.show(inspector.headline(graph, node))
         finding_list.describe(finding_list.nodes_with("checks", assessment.audit.findings).get(picked, []))
         review_forms.form(assessment, picked)
-        read = graph.arguments(node) or graph.state(node)
+        read = arguments_of(graph, node) or values_read(graph, node)
         markup.section(
             "What it read", markup.facts((name, value(each)) for name, each in read.items()), basis=node.basis
         )

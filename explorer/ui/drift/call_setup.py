@@ -13,7 +13,7 @@ from explorer.drift.calls.tool_lists import ToolList, drafted_tools, parse_tools
 from explorer.drift.graph_replay import REPLY
 from explorer.errors import ExplorerError
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Ref, per_case
+from explorer.model import Case, Graph, Ref, per_case, title_of_run
 from explorer.phrases import clip, count, listing
 from explorer.server import visitor
 from explorer.server.open_case import OpenCase
@@ -195,6 +195,6 @@ def rows_table(
     refs = [Ref(each.graph, each.node) for each, _ in listed]
     frame = pd.DataFrame([cells for _, cells in listed], columns=list(columns))
     if len({ref.graph for ref in refs}) > 1:
-        frame.insert(0, "Run", [clip(case.graphs[ref.graph].title or ref.graph, 50) for ref in refs])
+        frame.insert(0, "Run", [clip(title_of_run(case.graphs[ref.graph]) or ref.graph, 50) for ref in refs])
     picked = Ref(graph.id, subject(case, graph) or "")
     table(key, frame, lambda row: select(case, *refs[row]), refs.index(picked) if picked in refs else None)

@@ -11,7 +11,7 @@ import streamlit as st
 from explorer.analysis.comparison import Comparison, Pair, compare, merged
 from explorer.drift.calls.plan import with_model_calls
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref, per_case
+from explorer.model import Case, Ref, per_case, title_of_run
 from explorer.phrases import count, listing
 from explorer.server.open_case import OpenCase
 from explorer.ui import canvas, visit
@@ -84,13 +84,13 @@ def _two(
     """With `opened`, the names are of its graphs."""
 
     def described(name: str) -> str:
-        return " · ".join(filter(None, (name, opened.case.graphs[name].title if opened else None)))
+        return " · ".join(filter(None, (name, title_of_run(opened.case.graphs[name]) if opened else None)))
 
     chosen = []
     for key, usual in zip("ab", names, strict=False):
         labels = {name: described(name) for name in names}
         chosen.append(fields.choice(f"{noun} {key.upper()}", key, labels, usual, ["pair"]))
-        if opened and opened.case.graphs[usual].title:
+        if opened and opened.case.graphs[usual].run:
             controls.run_button(key, opened, partial(_choose, key))
     return side(chosen[0]), side(chosen[1])
 

@@ -35,7 +35,7 @@ def _repeats_a_question(case: Case) -> bool:
     for graph in case.graphs.values():
         if graph.columnar:
             return True
-        for _, _, _, question, *_ in graph.rows():
+        for question in (row.question for row in graph.rows()):
             if question and (graph.recording, question) in asked:
                 return True
             asked.add((graph.recording, question))

@@ -9,7 +9,7 @@ import streamlit as st
 from explorer.drift.calls.plan import UNNAMED, model_names
 from explorer.drift.case_replay import StandIn
 from explorer.drift.stand_ins import provider_names
-from explorer.model import Case, Graph
+from explorer.model import Case, Graph, title_of_run
 from explorer.phrases import clip, count, listing, short_digest
 from explorer.providers.chat import can_chat
 from explorer.providers.demo_agent import DEMO_AGENT
@@ -112,7 +112,7 @@ def start(
 
 def _in_words(case: Case, options: Mapping[str, Any]) -> str:
     graph = case.graphs.get(options["graph"])
-    words = [f"in {clip(graph.title or graph.id, 60)}" if graph else "all graphs"]
+    words = [f"in {clip(title_of_run(graph) or graph.id, 60)}" if graph else "all graphs"]
     if node := options.get("node"):
         tool = graph.nodes[node].choice if graph and node in graph.nodes else None
         words[0] = f"{clip(tool or 'a reply', 60)} {words[0]}"

@@ -12,7 +12,7 @@ from explorer.drift.graph_replay import DRIFT, NOT_RUN, Outcome
 from explorer.drift.replay_records import replay_as_records
 from explorer.drift.stand_ins import Binding
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref
+from explorer.model import Case, Ref, values_read
 from explorer.phrases import clip
 from explorer.server.open_case import OpenCase
 from explorer.ui import canvas, visit
@@ -150,7 +150,7 @@ def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:
     )
     if outcome.category in NOT_RUN:
         return
-    before = graph.state(node)
+    before = values_read(graph, node)
     rows = [
         ("Answer", outcome.recorded, outcome.replayed),
         ("Seed", call.seed, outcome.seed),

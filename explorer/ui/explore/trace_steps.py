@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
-from explorer.model.lines import carry
+from explorer.model.lines import converted
 from explorer.phrases import clip, count
 from explorer.search.terms import Searchable
 from explorer.traces.arguments import readable
@@ -75,7 +75,7 @@ def inspect(graph: TraceGraph) -> None:
 
 
 def _node(step: Step) -> Node:
-    return carry(step, Node, type=step.kind, is_decision=False, label=step.name, agent=None)
+    return converted(step, Node, type=step.kind, is_decision=False, label=step.name, agent=None)
 
 
 @per_case

@@ -39,7 +39,7 @@ def show(opened: OpenCase) -> None:
     with st.container(horizontal=True):
         if case.graphs and st.button("Explore the graph", type="primary", icon=":material/account_tree:"):
             visit.go("explore")
-        if any(g.success is False for g in case.graphs.values()) and st.button(
+        if any(g.run and g.run.success is False for g in case.graphs.values()) and st.button(
             "Why do runs fail?", icon=":material/table_rows:"
         ):
             visit.go("runs", view="failure")

@@ -47,7 +47,7 @@ def _graphs(case: Case) -> pd.DataFrame:
     grouped = frame_of(case).groupby("Graph", observed=True, sort=False)["Time"]
     frame = pd.DataFrame({"Started": grouped.min(), "Decisions": grouped.size()})
     frame = frame.reset_index().astype({"Graph": "str"})
-    if titles := {graph.id: graph.title for graph in case.graphs.values() if graph.title}:
+    if titles := {graph.id: graph.run.title for graph in case.graphs.values() if graph.run}:
         frame.insert(0, "Run", frame["Graph"].map(titles))
     return frame
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from explorer.model import Case, Node, Ref
+from explorer.model import Case, Node, Ref, arguments_of, values_read
 from explorer.phrases import as_text, clip, count
 from explorer.search.corpus import Filters
 from explorer.search.precedents import PrecedentSearch
@@ -72,7 +72,7 @@ def _side_by_side(
 
 def _read(case: Case, ref: Ref) -> Html | None:
     graph, node = case.graphs[ref.graph], case.node(ref)
-    values = graph.arguments(node) or graph.state(node)
+    values = arguments_of(graph, node) or values_read(graph, node)
     read = " · ".join(f"{field}: {as_text(value)}" for field, value in values.items())
     return tag("p", clip(read, 320)) if read else None
 

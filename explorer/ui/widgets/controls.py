@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Ref, per_case
+from explorer.model import Case, Graph, Ref, per_case, title_of_run
 from explorer.phrases import clip, count
 from explorer.server.open_case import OpenCase
 from explorer.times import describe_day
@@ -26,7 +26,7 @@ def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
 
 def _first_day(graph: Graph) -> str | None:
     first = next(graph.rows(), None)
-    return describe_day(first[2]) if first and first[2] else None
+    return describe_day(first.time) if first and first.time else None
 
 
 @per_case
@@ -53,7 +53,7 @@ def graph_picker(
 
     def describe(graph_id: str) -> str:
         remark = remarks.get(graph_id) if remarks else None
-        if title := case.graphs[graph_id].title:
+        if title := title_of_run(case.graphs[graph_id]):
             return " · ".join(part for part in (title, remark, clip(graph_id, 200)) if part)
         day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
@@ -68,7 +68,7 @@ def graph_picker(
             label_visibility="collapsed",
             on_change=lambda: on_pick(st.session_state["graph"]),
         )
-        if current.title and (opened := visit.open_case()) and current.id in opened.case.graphs:
+        if current.run and (opened := visit.open_case()) and current.id in opened.case.graphs:
             run_button("graph", opened, lambda graph: on_pick(graph) if graph in case.graphs else None)
         everything = (
             offer_all and fits and fields.switch(f"All {total:,}", "all", help="Draw all the graphs.")

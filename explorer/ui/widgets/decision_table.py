@@ -24,9 +24,9 @@ _ROWS_ABOVE = 3
 
 def _rows(case: Case) -> Iterator[tuple[Any, ...]]:
     for graph in case.graphs.values():
-        for *known, state in graph.rows():
-            read = "; ".join([f"{field}: {as_text(value)}" for field, value in state.items()])
-            yield graph.id, *known, read or None
+        for row in graph.rows():
+            read = "; ".join([f"{field}: {as_text(value)}" for field, value in row.inputs.items()]) or None
+            yield graph.id, row.id, row.type, row.time, row.question, row.choice, row.agent, row.outcome, read
 
 
 @per_case

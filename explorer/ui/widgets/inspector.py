@@ -9,7 +9,7 @@ from explorer.analysis.ancestry import as_later, explain
 from explorer.event_logs.queries import Cursor, as_context, page
 from explorer.inputs import printable
 from explorer.limits import LIMITS
-from explorer.model import EVIDENCE, Basis, Case, Graph, Node, Ref, ValueRead
+from explorer.model import EVIDENCE, Basis, Case, Graph, Node, Ref, ValueRead, arguments_of, values_read
 from explorer.phrases import as_text, clip, listing, place, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
@@ -88,8 +88,8 @@ def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
             "Node": f"{node.id} in {graph.id}",
             "Question": node.question,
             "Answer": node.choice,
-            **{f"Read: {clip(field, 60)}": read for field, read in graph.state(node).items()},
-            **{clip(path, 60): given for path, given in (graph.arguments(node) or {}).items()},
+            **{f"Read: {clip(field, 60)}": read for field, read in values_read(graph, node).items()},
+            **{clip(path, 60): given for path, given in (arguments_of(graph, node) or {}).items()},
             "Agent": node.agent,
             "Provider": call.provider,
             "Seed": call.seed,
