@@ -33,6 +33,11 @@ from explorer.rules.own_rules import Rules
 from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
+from explorer.uses.audit import audit, checkpoint
+from explorer.uses.export import export_case
+from explorer.uses.recheck import recheck
+from explorer.uses.report import report
+from explorer.uses.results import as_json
 from explorer.uses.drift import ablate, sweep
 from .traces.sources.statement import find_sources
 
@@ -46,6 +51,12 @@ __all__ = [
     "Recorder",
     "Rules",
     "ablate",
+    "as_json",
+    "audit",
+    "checkpoint",
+    "export_case",
+    "recheck",
+    "report",
     "alike",
     "analyze_decision_impact",
     "assess_exposure",

@@ -7,6 +7,7 @@ The wording is in `wording/*.toml`, by code. It is written as for `str.format`, 
 
     {number:count line}             1 line, 2,500 lines
     {number:count entry|entries}    1 entry, 2 entries
+    {number:noun line}              line, lines
     {names:list}                    a, b, c, d, e, f and 4 more
     {names:list 3}                  a, b, c and 7 more
     {sentences:join}                each of a list, with a space between
@@ -89,6 +90,8 @@ def _formatted(value: Any, form: str) -> str:
     name, _, detail = form.partition(" ")
     if name == "count":
         return count(value, *detail.split("|"))
+    if name == "noun":
+        return count(value, *detail.split("|")).partition(" ")[2]
     if name == "list":
         return listing(value, int(detail or 6))
     if name == "join":

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import ArgumentError
 from explorer.phrases import clip
+from explorer.statements import Statement, stated
 
 DECISION = (
     *("id", "graph", "type", "question", "choice", "agent", "time", "outcome"),
@@ -34,7 +35,7 @@ _OPENS, _CLOSES = "([{", ")]}"
 class Fault(NamedTuple):
     """Why an expression has no value."""
 
-    reason: str
+    reason: Statement
 
 
 class Token(NamedTuple):
@@ -111,9 +112,8 @@ class Expression:
         try:
             result = self._evaluate(data=data)
         except RuntimeError as error:
-            return Fault(
-                "it goes through more than 10,000 items" if "budget" in str(error) else clip(str(error), 200)
-            )
+            is_too_long = "budget" in str(error)
+            return Fault(stated("too_many_items" if is_too_long else "quoted", text=clip(str(error), 200)))
         value = result.value()
         return value if type(value) is bool else Fault(_reason(str(result.type()), value))
 
@@ -144,19 +144,17 @@ def _compiled(source: str, variables: tuple[str, ...], place: str) -> Any:
     return program
 
 
-def _reason(kind: str, value: object) -> str:
-    if kind != "ERROR":
-        return f"it gives {clip(str(value), 40)!r}, not true or false"
+def _reason(kind: str, value: object) -> Statement:
     told = str(value)
+    if kind != "ERROR":
+        return stated("no_truth_value", value=clip(told, 40))
     if missing := re.search(r'Key not found in map : "?(.*?)"?$', told):
-        return f"{missing[1]} is not there"
+        return stated("name_not_there", name=missing[1])
     if misfit := re.search(r"No matching overloads found : _?([^(]+?)_?\((.*)\)", told):
-        advice = ". Use double() on the whole number" * ({*misfit[2].split(", ")} == {"int64", "double"})
-        return (
-            f"{misfit[1]} does not take "
-            f"{misfit[2].replace(', ', ' and ').replace('64', '').replace('_type', '')}{advice}"
-        )
-    return clip(told.partition(": ")[2] or told, 200)
+        types = misfit[2].replace("64", "").replace("_type", "").split(", ")
+        code = "numbers_misfit" if set(types) == {"int", "double"} else "types_misfit"
+        return stated(code, operator=misfit[1], types=" and ".join(types))
+    return stated("quoted", text=clip(told.partition(": ")[2] or told, 200))
 
 
 def for_cel(value: Any) -> Any:

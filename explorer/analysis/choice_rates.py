@@ -13,7 +13,8 @@ from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.model import Case
 from explorer.model.columns import Coded
-from explorer.phrases import count, listing
+from explorer.phrases import listing
+from explorer.statements import Statement, stated
 from .conditions import rows_where
 from .fields import Fields, fields_of
 from .intervals import Interval, pooled_ratio, wilson
@@ -58,7 +59,7 @@ class Rates(Struct, frozen=True):
     reference: str | None
     groups: list[GroupRate]
     strata: list[Stratum]
-    warnings: list[str]
+    warnings: list[Statement]
     basis: str = "inferred"
 
 
@@ -74,7 +75,7 @@ def rates(
     period: str | None = None,
 ) -> Rates:
     """The rate of a choice for each value of a field, `band` of its numbers or `period` of its dates."""
-    fields, warnings, choice = fields_of(case), list[str](), str(choice)
+    fields, warnings, choice = fields_of(case), list[Statement](), str(choice)
     rows = rows_where(fields, where, warnings)
     by, groups = _grouped(fields, by, band, period)
     within, layers = fields.resolve(within) if within else (None, None)
@@ -91,7 +92,7 @@ def rates(
     made = answers.codes == answers.values.index(choice)
     if None in answers.values and (unanswered := answers.codes == answers.values.index(None)).any():
         rows = np.flatnonzero(~unanswered) if rows is None else rows[~unanswered[rows]]
-        warnings.append(f"Left out, as they have no answer: {count(int(unanswered.sum()), 'decision')}.")
+        warnings.append(stated("left_out_unanswered", number=int(unanswered.sum())))
     key, made = (key, made) if rows is None else (key[rows], made[rows])
     cells = np.bincount(key.astype(np.int32, copy=False) * 2 + made, minlength=2 * width * depth).reshape(
         depth, width, 2
@@ -122,8 +123,7 @@ def rates(
             group = overall[place] = replace(overall[place], pooled_ratio=pooled, pooled_interval=interval)
             if pooled and group.ratio and (pooled - 1) * (group.ratio - 1) < -1e-12 and not group.small:
                 warnings.append(
-                    f"With {within} held fixed, the gap for {group.value!r} reverses: {group.ratio:.2f} "
-                    f"becomes {pooled:.2f}."
+                    stated("gap_reverses", within=within, group=group.value, ratio=group.ratio, pooled=pooled)
                 )
     return Rates(by, choice, within, None if base is None else groups.values[base], overall, strata, warnings)
 
@@ -160,7 +160,7 @@ def _grouped(fields: Fields, by: str, band: float | None, period: str | None) ->
 
 
 def _reference(
-    groups: Coded, sizes: list[int], order: list[int], given: str | None, warnings: list[str]
+    groups: Coded, sizes: list[int], order: list[int], given: str | None, warnings: list[Statement]
 ) -> int | None:
     named = {groups.values[code]: code for code in order if groups.values[code] is not None}
     if given is not None and given not in named:
@@ -173,7 +173,7 @@ def _reference(
             f"The group {given!r} has fewer than {SMALL} decisions, too few for a reference. Pick a larger "
             "one."
         )
-    warnings.append(f"No group has {SMALL} decisions, so none is a reference and there are no ratios.")
+    warnings.append(stated("no_reference_group", least=SMALL))
     return None
 
 
@@ -215,11 +215,11 @@ def rate_rows(result: Rates) -> tuple[list[str], list[list[str]]]:
         )
 
     def row(group: GroupRate) -> list[str]:
-        name = (
-            (group.value or "(empty)")
-            + " (small)" * group.small
-            + " (reference)" * (group.value == result.reference is not None and not group.small)
-        )
+        name = group.value or "(empty)"
+        if group.small:
+            name += " (small)"
+        elif group.value is not None and group.value == result.reference:
+            name += " (reference)"
         rate = f"{group.rate:.1%} ({group.interval[0]:.1%} to {group.interval[1]:.1%})"
         return [name, f"{group.chosen:,} of {group.count:,}", rate, ratio(group.ratio, group.ratio_interval)]
 

@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, arguments_of, match_in_order, values_read
 from explorer.phrases import clip, count, listing
+from explorer.statements import NotDone, stated
 
 T = TypeVar("T")
 Status = Literal["same", "changed", "only_a", "only_b"]
@@ -41,7 +42,7 @@ class Comparison(Struct, frozen=True):
     first_divergence: Pair | None
     counts: dict[str, int]
     origins: int
-    caveats: list[str] = []
+    caveats: NotDone = []
     """Which pairs are the same without that being evidence of anything."""
 
     @property
@@ -75,11 +76,11 @@ def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None
         first_divergence=next((pair for pair in pairs if pair.status != "same"), None),
         counts=dict(Counter(pair.status for pair in pairs)),
         origins=sum(pair.origin for pair in pairs),
-        caveats=list(_caveats(a, b, pairs)),
+        caveats=_caveats(a, b, pairs),
     )
 
 
-def _caveats(a: Case, b: Case, pairs: Sequence[Pair]) -> Iterator[str]:
+def _caveats(a: Case, b: Case, pairs: Sequence[Pair]) -> NotDone:
     copies = unanswered = one_sided = 0
     for in_a, in_b in ((pair.in_a, pair.in_b) for pair in pairs if pair.status == "same"):
         assert in_a and in_b
@@ -88,13 +89,8 @@ def _caveats(a: Case, b: Case, pairs: Sequence[Pair]) -> Iterator[str]:
         unanswered += first.choice is None
         given = arguments_of(a.graphs[in_a.graph], first), arguments_of(b.graphs[in_b.graph], second)
         one_sided += given.count(None) == 1
-    for number, remark in (
-        (copies, "one side is a replay that did not run, and copied the recorded answer"),
-        (unanswered, "neither side has an answer"),
-        (one_sided, "only one side records the arguments"),
-    ):
-        if number:
-            yield f"In {count(number, 'pair')}, {remark}."
+    numbers = {"pairs_copied": copies, "pairs_unanswered": unanswered, "pairs_with_one_side": one_sided}
+    return [stated(code, number=number) for code, number in numbers.items() if number]
 
 
 def merged(a: Case, b: Case, comparison: Comparison) -> Case:

@@ -12,7 +12,8 @@ import numpy as np
 from explorer.errors import ArgumentError
 from explorer.inputs.values import parsed
 from explorer.model.columns import Coded, Facts
-from explorer.phrases import count, listing
+from explorer.phrases import listing
+from explorer.statements import Statement, stated
 from .cel import DECISION, Expression, Fault, depths, for_cel, key_of, tokens_of
 from .fields import Fields, distinct
 
@@ -24,7 +25,7 @@ _AT_FIRST, _AT_MOST = 8, 2_000
 class Truths(NamedTuple):
     states: np.ndarray
     """FALSE, TRUE or UNKNOWN, for each row that was asked about."""
-    reason: str | None
+    reason: Statement | None
     """Of the first that is unknown."""
 
 
@@ -218,7 +219,7 @@ class Condition:
         return results
 
 
-def rows_where(fields: Fields, where: str | None, warnings: list[str]) -> np.ndarray | None:
+def rows_where(fields: Fields, where: str | None, warnings: list[Statement]) -> np.ndarray | None:
     """The rows that a filter lets through. None stands for all."""
     if not where or not where.strip():
         return None
@@ -229,7 +230,5 @@ def rows_where(fields: Fields, where: str | None, warnings: list[str]) -> np.nda
                 f"The filter cannot be evaluated on any decision: {reason}. The inputs are: "
                 f"{listing(fields.names, 100)}."
             )
-        warnings.append(
-            f"Left out, as the filter cannot be evaluated on them: {count(unknown, 'decision')} ({reason})."
-        )
+        warnings.append(stated("left_out_by_filter", number=unknown, reason=reason))
     return np.flatnonzero(states == TRUE)

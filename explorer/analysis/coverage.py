@@ -4,8 +4,7 @@ from explorer.formats.exported_case import ExportHeader
 from explorer.formats.kinds import KINDS
 from explorer.model import Case, Census, Coverage
 from explorer.model.coverage import share_recording, share_with_causes, share_with_reads
-from explorer.phrases import count, listing
-from explorer.statements import stated
+from explorer.statements import joined, stated
 
 QUESTIONS = {
     "why": "Why was this decided?",
@@ -22,9 +21,7 @@ def coverage(case: Case) -> dict[str, Coverage]:
     answers = {
         "why": share_with_causes(census)
         if census.has_causes
-        else Coverage(
-            False, "No causes are recorded, so each decision stands alone.", stated("record_causes")
-        ),
+        else Coverage(False, stated("no_causes"), stated("record_causes")),
         "where": share_with_reads(census),
         "replay": _replay(census),
         "time_travel": _time_travel(case, census),
@@ -37,55 +34,40 @@ def coverage(case: Case) -> dict[str, Coverage]:
 
 
 def _replay(census: Census) -> Coverage:
-    providers = listing(census.providers)
-    advice = "Record `provider`, `provider_seed`, `answer_set` and `consumed_fields`."
-    remark = f"A replay needs these providers to be registered: {providers}."
-    result = share_recording(census.askable, census, "how to ask its question again", advice, remark)
+    advice = stated("record_for_replay")
+    needs = stated("replay_needs_providers", providers=list(census.providers))
+    result = share_recording(census.askable, census, stated("how_to_ask_again"), advice, needs)
     if not census.askable and census.decisions:
-        return Coverage(False, f"{result.reason} A second recording can still be compared with it.", advice)
-    if unseeded := census.unseeded:
-        reason = f"{result.reason} {count(unseeded, 'decision')} may vary and recorded no seed."
-        return Coverage(True, reason, advice)
+        return Coverage(False, joined(result.reason, stated("can_be_compared")), advice)
+    if census.unseeded:
+        return Coverage(True, joined(result.reason, stated("some_unseeded", number=census.unseeded)), advice)
     return result
 
 
 def _time_travel(case: Case, census: Census) -> Coverage:
     snapshots = sum(bool(snapshot.taken_at and snapshot.graph) for snapshot in case.snapshots)
-    dated = census.dated
-    advice = "Record a `timestamp` on each decision, and take snapshots of what the system knows."
-    if snapshots and not dated:
-        return Coverage(True, f"It has {count(snapshots, 'snapshot')}, but no dated decisions.", advice)
-    if snapshots:
-        return share_recording(
-            dated, census, "its time", advice, f"It has {count(snapshots, 'snapshot')} of what was known."
-        )
-    result = share_recording(
-        dated, census, "its time", advice, "Without snapshots, only the decisions rewind."
-    )
-    if result.record_next_time:
+    advice = stated("record_times")
+    if snapshots and not census.dated:
+        return Coverage(True, stated("only_snapshots", number=snapshots), advice)
+    remark = stated("has_snapshots" if snapshots else "no_snapshots", number=snapshots)
+    result = share_recording(census.dated, census, stated("its_time"), advice, remark)
+    if snapshots or result.record_next_time:
         return result
-    return Coverage(True, result.reason, "Take snapshots of what the system knows.")
+    return Coverage(True, result.reason, stated("take_snapshots"))
 
 
 def _precedents(census: Census) -> Coverage:
-    if searchable := census.searchable:
-        return Coverage(True, f"{count(searchable, 'decision')} can be searched by meaning or keyword.")
-    return Coverage(
-        False, "There is no decision text to search.", "Record each decision's question and answer."
-    )
+    if census.searchable:
+        return Coverage(True, stated("searchable", number=census.searchable))
+    return Coverage(False, stated("nothing_to_search"), stated("record_text"))
 
 
 def _integrity(case: Case) -> Coverage:
+    advice = stated("keep_a_checkpoint")
     if any(isinstance(extra, ExportHeader) for extra in case.extras):
-        return Coverage(
-            True,
-            f"An export has a hash over all its lines. {stated('how_to_verify')}",
-            stated("keep_a_checkpoint"),
-        )
+        return Coverage(True, joined(stated("export_has_hash"), stated("how_to_verify")), advice)
     if case.chain:
-        entries = count(len(case.chain), "entry", "entries")
         return Coverage(
-            True, f"It has a hash chain of {entries}. {stated('how_to_verify')}", stated("keep_a_checkpoint")
+            True, joined(stated("has_chain", number=len(case.chain)), stated("how_to_verify")), advice
         )
-    advice = f"Record `state_hash`. {stated('keep_a_checkpoint')}"
-    return Coverage(False, "It has no hashes, so an edit leaves no trace.", advice)
+    return Coverage(False, stated("has_no_hashes"), joined(stated("record_state_hash"), advice))

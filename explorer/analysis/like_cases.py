@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.model import Case, Ref, per_case
-from explorer.phrases import count, listing
+from explorer.statements import Statement, stated
 from .conditions import rows_where
 from .fields import distinct, fields_of, text_of
 
@@ -27,13 +27,13 @@ class LikeCases(Struct, frozen=True):
 class Alike(Struct, frozen=True):
     fields: list[str]
     groups: list[LikeCases]
-    warnings: list[str]
+    warnings: list[Statement]
     basis: str = "inferred"
 
 
 def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None = None) -> Alike:
     """Groups with one question, equal values in these fields (by default all inputs), and several choices."""
-    held, warnings = fields_of(case), list[str]()
+    held, warnings = fields_of(case), list[Statement]()
     if not (columns := dict(held.resolve(name, as_written=False) for name in fields or held.input_names)):
         raise ArgumentError("These decisions record no inputs, so name the fields to compare with --field.")
     rows = rows_where(held, where, warnings)
@@ -44,12 +44,10 @@ def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None 
         telling |= np.array([value is not None for value in values], bool)[codes[rows]]
     telling &= np.array([value is not None for value in choices.values], bool)[choices.codes[rows]]
     if left := int((~telling).sum()):
-        warnings.append(
-            f"Left out, as they have no answer or none of these fields: {count(left, 'decision')}."
-        )
+        warnings.append(stated("left_out_without_fields", number=left))
     rows = rows[telling]
     if unique := [name for name, column in columns.items() if len(column.values) == held.size > 10]:
-        warnings.append(f"No two decisions are equal in {listing(unique)}. Leave out ids and the like.")
+        warnings.append(stated("fields_never_equal", fields=unique))
 
     first, numbers = distinct([questions, *columns.values()], held.size, rows)
     mixed = np.zeros(len(first), bool)

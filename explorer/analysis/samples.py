@@ -12,6 +12,7 @@ from msgspec import Struct
 from explorer.errors import ArgumentError
 from explorer.model import Case, Ref
 from explorer.phrases import count
+from explorer.statements import Statement, stated
 from .conditions import rows_where
 from .fields import fields_of
 from .intervals import Interval, wilson
@@ -37,6 +38,7 @@ class Sample(Struct, frozen=True):
     strata: tuple[Layer, ...]
     decisions: tuple[Drawn, ...]
     warnings: tuple[str, ...] = ()
+    """As the reviewer read them. A ledger's hash covers these words."""
 
     @property
     def method(self) -> str:
@@ -56,12 +58,12 @@ def sample(case: Case, n: int, seed: int, *, by: str | None = None, where: str |
     """Draw `n` decisions without replacement. With `by`, each of its values gets its share of the places."""
     if n < 1:
         raise ArgumentError("A sample needs at least one decision.")
-    fields, warnings = fields_of(case), list[str]()
+    fields, warnings = fields_of(case), list[Statement]()
     rows = rows_where(fields, where, warnings)
     if not (population := fields.size if rows is None else len(rows)):
         raise ArgumentError("There is no decision to draw from. Check the filter.")
     if n > population:
-        warnings.append(f"There are only {count(population, 'decision')}, so the sample is all of them.")
+        warnings.append(stated("sample_is_all", number=population))
     sizes: dict[str | None, int] = {None: population}
     if by:
         by, (codes, values) = fields.resolve(by)
@@ -87,7 +89,7 @@ def sample(case: Case, n: int, seed: int, *, by: str | None = None, where: str |
         Layer(value, size, places) for (value, size), places in zip(sizes.items(), shares, strict=True)
     )
     drawn = tuple(Drawn(*ref, value) for ref, value in zip(refs, strata, strict=True))
-    return Sample(population, seed, by or None, where or None, layers, drawn, tuple(warnings))
+    return Sample(population, seed, by or None, where or None, layers, drawn, tuple(map(str, warnings)))
 
 
 def _shares(sizes: Sequence[int], places: int) -> list[int]:

@@ -22,7 +22,8 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.model import Case, Node, Ref
-from explorer.phrases import clip, count, describe_difference, listing
+from explorer.phrases import clip, describe_difference, listing
+from explorer.statements import NotDone, Statement, stated
 from explorer.times import When, format_time, parse_time
 from .answer_history import NO_ANSWER
 from .comparison import compare
@@ -81,7 +82,7 @@ class Shifts(Struct, frozen=True):
     """Questions asked on one side alone, which cannot be tested."""
     undated: int
     """Decisions that a split by date leaves out."""
-    caveats: list[str] = []
+    caveats: NotDone = []
     """What the test had to assume, or could not do."""
 
 
@@ -139,16 +140,13 @@ def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Sh
     return Shifts(shifts, *alone, undated, list(_caveats(shifts, [*before, *after])))
 
 
-def _caveats(shifts: Sequence[Shift], asked: Sequence[_Asked]) -> Iterator[str]:
+def _caveats(shifts: Sequence[Shift], asked: Sequence[_Asked]) -> Iterator[Statement]:
     if copies := sum(each.node.carried_on for each in asked):
-        yield f"A replay did not run for {count(copies, 'decision')}, whose copied answers can hide a shift."
+        yield stated("copies_hide_shift", number=copies)
     if few := sum(shift.verdict == "too few to tell" for shift in shifts):
-        yield f"For {count(few, 'question')}, there are too few independent runs for any shift to show."
+        yield stated("too_few_for_shift", number=few)
     if shifts and any(isinstance(each.unit, Ref) for each in asked):
-        yield (
-            "The files do not say which decisions belong to one run, so each was taken for independent. "
-            "If they hang together, a shift is claimed too readily: give each run its own `graph_id`."
-        )
+        yield stated("runs_not_told")
 
 
 def provider_switches(case: Case) -> list[datetime]:

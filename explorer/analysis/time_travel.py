@@ -19,7 +19,8 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.model import Basis, Case, Contents, Edge, Graph, Node, Snapshot, per_case
-from explorer.phrases import as_text, listing
+from explorer.phrases import as_text
+from explorer.statements import NotDone, Statement, stated
 from explorer.times import When, end_of_day, format_time, names_a_day, parse_time
 
 Validity = Literal["in_force", "not_yet_valid", "expired"]
@@ -59,7 +60,7 @@ class State(Struct, frozen=True):
     """Decisions without a readable time, which may or may not have existed."""
     unreadable_snapshot: str | None = None
     """The file that should say what was known then. `snapshot` is then None."""
-    caveats: list[str] = []
+    caveats: NotDone = []
 
 
 class Change(Struct, frozen=True):
@@ -106,14 +107,11 @@ def state_at(case: Case, at: When) -> State:
     )
 
 
-def caveats(case: Case, snapshot: Snapshot | None) -> Iterator[str]:
+def caveats(case: Case, snapshot: Snapshot | None) -> Iterator[Statement]:
     if snapshot and snapshot.graph is None:
-        yield (
-            f"The snapshot for that time, {snapshot.file}, is unreadable, so what was known then cannot be "
-            "said. Restore it, or remove it to use the one before."
-        )
+        yield stated("snapshot_then_unreadable", file=snapshot.file)
     if undated := [each.file for each in case.snapshots if each.taken_at is None]:
-        yield f"The snapshot for that time may be one that has no date: {listing(undated, 3)}."
+        yield stated("snapshot_then_undated", files=undated)
 
 
 def snapshot_at(case: Case, moment: datetime) -> Snapshot | None:

@@ -158,15 +158,16 @@ def announce(plan: Plan, times: int = 1, controls: bool = False) -> None:
         tell(plan.announcement(times, controls))
 
 
-def review_of(arguments: Namespace, case: Case) -> Review:
+def reviewed_source(arguments: Namespace, case: Case) -> SourceReview | None:
+    """With --review, once what is wrong with that review has been said."""
     if not arguments.review:
-        return Review()
+        return None
     source = source_review(arguments, case)
     review = source.read()
     if not review.entries:
         warn("the workspace has no review of these files.")
     warn_of_review(source, review)
-    return review
+    return source
 
 
 def source_review(arguments: Namespace, case: Case) -> SourceReview:

@@ -7,9 +7,10 @@ from explorer.integrity.checkpoint import read_checkpoint, take_checkpoint
 from explorer.integrity.verification import verify_chain
 from explorer.model import Finding
 from explorer.phrases import count, place
-from explorer.rules.audit import audit_case, title_of_kind
+from explorer.rules.audit import title_of_kind
+from explorer.uses.audit import audit, checkpoint
 from .arguments import Commands, command, open_case, rules_of
-from .output import check_output, print_json, save, say, warn
+from .output import check_output, print_json, say, warn
 
 
 def add_commands(commands: Commands) -> None:
@@ -21,7 +22,7 @@ def add_commands(commands: Commands) -> None:
 
 def _list_findings(findings: Sequence[Finding]) -> None:
     for finding in findings:
-        title = f"{'BREAK  ' * finding.breaks}{title_of_kind(finding.kind)}"
+        title = f"BREAK  {title_of_kind(finding.kind)}" if finding.breaks else title_of_kind(finding.kind)
         say("", f"{title} ({place(finding.file, finding.line)})", f"  {finding.message}")
 
 
@@ -54,34 +55,30 @@ def _verify(arguments: Namespace) -> int:
 def _checkpoint(arguments: Namespace) -> None:
     """Write a small file against which later changes show, record by record."""
     check_output(arguments.output, arguments.paths)
-    case = open_case(arguments)
-    checkpoint = take_checkpoint(case)
-    save(arguments.output, checkpoint.as_bytes())
-    if verify_chain(case).verdict == "broken":
-        warn("these files are already broken, and a checkpoint does not mend that. See `verify`.")
-    parts = sum(len(file.parts) for file in checkpoint.files)
+    written = checkpoint(open_case(arguments), arguments.output)
+    warn(*written.warnings)
     if arguments.json:
-        return print_json({"output": arguments.output, "parts": parts, "fingerprint": checkpoint.fingerprint})
-    say(f"Wrote {arguments.output}: {count(parts, 'part')} in {count(len(checkpoint.files), 'file')}.")
-    say(f"Fingerprint: {checkpoint.fingerprint}", "Keep it where the writer of these files cannot reach it.")
+        return print_json(written)
+    say(f"Wrote {written.output}: {count(written.parts, 'part')} in {count(written.files, 'file')}.")
+    say(f"Fingerprint: {written.fingerprint}", "Keep it where the writer of these files cannot reach it.")
 
 
 def _audit(arguments: Namespace) -> int:
     """List what looks wrong in the decisions, such as missing evidence or an answer outside its set."""
     rules, case = rules_of(arguments), open_case(arguments, quiet=True)
-    audit = audit_case(case, own=rules)
+    result = audit(case, rules)
     if arguments.json:
-        print_json(audit, basis="inferred")
+        print_json(result)
     else:
-        say(f"{count(len(audit.findings), 'finding')} in {count(case.decision_count, 'decision')}.")
-        _list_findings(audit.findings)
+        say(f"{count(len(result.findings), 'finding')} in {count(case.decision_count, 'decision')}.")
+        _list_findings(result.findings)
         list_sentences(
             "Rules",
             [
                 f"{r.id}: applied to {r.applied:,}, broken by {r.broken:,}, unchecked on {r.unchecked:,}"
-                for r in audit.rules
+                for r in result.rules
             ],
         )
-        list_sentences("Notes", audit.notes)
-        list_sentences("Not checked", audit.not_checked)
-    return int(bool(audit.findings))
+        list_sentences("Notes", result.notes)
+        list_sentences("Not checked", result.not_checked)
+    return int(bool(result.findings))

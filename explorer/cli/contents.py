@@ -11,7 +11,7 @@ from explorer.model import Ref
 from explorer.phrases import as_text, count, listing, place
 from explorer.review.overlay import named_by
 from explorer.times import describe_span, format_time, parse_time
-from .arguments import Commands, assignments, command, open_case, review_of
+from .arguments import Commands, assignments, command, open_case, reviewed_source
 from .output import print_json, print_table, say, warn
 
 _NODES = ("node", "question", "answer")
@@ -122,7 +122,9 @@ def _state_at(arguments: Namespace) -> None:
     case = open_case(
         arguments, snapshot_times=assignments("--snapshot-time", "FILE=DATE", arguments.snapshot_time)
     )
-    state, named = state_at(case, moment), named_by(review_of(arguments, case).entries, moment)
+    state = state_at(case, moment)
+    source = reviewed_source(arguments, case)
+    named = named_by(source.read().entries, moment) if source else None
     changes = None if arguments.since is None else changes_between(case, arguments.since, moment)
     if arguments.json:
         warn(*state.caveats)

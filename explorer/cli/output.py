@@ -13,6 +13,7 @@ import msgspec
 from tabulate import tabulate
 from tqdm import tqdm
 
+from explorer.uses.results import as_json
 from explorer.errors import ArgumentError
 from explorer.phrases import clip
 from explorer.statements import as_words
@@ -48,8 +49,7 @@ def warn(*warnings: object) -> None:
 
 def print_json(result: object, **more: object) -> None:
     """One object: the keys of `result`, and any more."""
-    keys, extra = msgspec.to_builtins([result, more], builtin_types=(datetime,), enc_hook=as_words)
-    print(json.dumps(keys | extra, indent=2, default=format_time))
+    print(json.dumps(as_json(result) | as_json(more), indent=2))
 
 
 def _cell(value: object, width: int | None) -> str:
@@ -99,17 +99,3 @@ def check_output(output: str, inputs: Iterable[str]) -> None:
             )
     if os.path.isdir(target):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         raise ArgumentError(f"-o {output}: that is a folder. Name a file.")
-
-
-def save(output: str, data: bytes) -> None:
-    target = Path(output)
-    try:
-        if target.exists() and not target.is_file():
-            target.write_bytes(data)
-        else:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(target, data)
-    except OSError as error:
-        raise ArgumentError(
-            f"-o {output}: it cannot be written ({error.strerror}). Name another file."
-        ) from None

@@ -2,37 +2,19 @@
 
 from argparse import Namespace
 
-from explorer.drift.calls.plan import Plan, graphs_with, model_names
-from explorer.drift.calls.tool_lists import tool_list
-from explorer.drift.case_replay import replay_case
-from explorer.evaluation.runs import RunOptions, list_runs
-from explorer.export.drift_results import Section, drift_result
+from explorer.drift.plan import Plan
+from explorer.drift.replay import estimate_replay
 from explorer.export.exports import EXPORTS
-from explorer.export.recheck import recheck
-from explorer.export.report import drift_of, make_report
-from explorer.export.report_page import parse_report, render
-from explorer.inputs import decode
-from explorer.inputs.files import read_file, title_of
 from explorer.integrity.checkpoint import read_checkpoint
-from explorer.integrity.ownership import check_belongs
-from explorer.integrity.verification import verify_chain
-from explorer.model import Case
 from explorer.phrases import count
-from explorer.providers.functions import Provider
-from explorer.uses.drift import RepliesAt
-from explorer.workspace.results import KeptResults
-from .arguments import (
-    Commands,
-    announce,
-    command,
-    open_case,
-    providers_of,
-    review_of,
-    rules_of,
-    source_review,
-)
+from explorer.uses.export import export_case
+from explorer.uses.recheck import read_report, recheck
+from explorer.uses.report import report
+from .arguments import Commands, command, open_case, providers_of, reviewed_source, rules_of
 from .audit import list_sentences
-from .output import check_output, print_json, progress, save, say, warn
+from .output import check_output, print_json, progress, say, tell, warn
+
+PARTLY_RECHECKED = 3
 
 
 def add_commands(commands: Commands) -> None:
@@ -65,68 +47,47 @@ def _report(arguments: Namespace) -> None:
         arguments.output,
         [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config, arguments.rules])],
     )
-    checkpoint = None if arguments.checkpoint is None else read_checkpoint(arguments.checkpoint)
+    columns = read_checkpoint(arguments.checkpoint).columns if arguments.checkpoint else None
     providers, rules = providers_of(arguments), rules_of(arguments)
-    case = open_case(arguments, columns=checkpoint.columns if checkpoint else None)
-    if checkpoint:
-        check_belongs(case, checkpoint, arguments.checkpoint)
-    review = review_of(arguments, case)
-    kept = KeptResults(source_review(arguments, case)) if arguments.review else None
-    drift = None
-    results = [drift_result(str(about), kept.read(about)) for about in kept.listed()] if kept else []
-    if not arguments.no_replay:
-        with progress("Replaying", "decisions") as advance:
-            drift = drift_of(case, providers, arguments.seed_offset, advance, arguments.timeout)
-        results[:0] = _replayed_calls(arguments, case, providers)
-    warn(*(*drift.not_run, *drift.warnings) if drift else ())
-    title = title_of(case.files)
-    report = make_report(
-        case,
-        title,
-        checkpoint=checkpoint,
-        review=review.entries,
-        review_breaks=review.breaks,
-        drift=drift,
-        rules=rules,
-        run_options=RunOptions(tuple(arguments.ignore_tool), arguments.success),
-        drift_results=results,
-    )
-    save(arguments.output, render(report).encode())
-    verdict, findings = report.results.verification.verdict, len(report.results.audit.findings)
-    if arguments.json:
-        return print_json({"output": arguments.output, "verdict": verdict, "audit_findings": findings})
-    say(f"Wrote {arguments.output}. Integrity: {verdict}. {count(findings, 'audit finding')}.")
-
-
-def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provider]) -> list[Section]:
-    traces, tools = graphs_with(case, calls=True), tool_list(arguments.tools, case)
-    if providers.keys().isdisjoint(model_names(traces.select(None))):
-        return []
-    with progress("Replaying", "model calls") as advance:
-        announce(
-            Plan(case, traces.select(None), providers, tools=tools), controls=bool(arguments.seed_offset)
-        )
-        replay = replay_case(
-            traces,
-            providers,
+    case = open_case(arguments, columns=columns)
+    # Prompts go only where this very command line sends them.
+    named = [spec.partition("=")[0] for spec in arguments.provider]
+    models = providers if arguments.config else {name: providers[name] for name in named}
+    if models and not arguments.no_replay:
+        plan = Plan(case, models, tools=arguments.tools, only="call")
+        if prompts := estimate_replay(plan, arguments.seed_offset).prompts:
+            tell(prompts)
+    review = reviewed_source(arguments, case)
+    with progress("Replaying", "steps") as advance:
+        written = report(
+            case,
+            arguments.output,
+            checkpoint=arguments.checkpoint,
+            rules=rules,
+            review=review,
+            replay=not arguments.no_replay,
+            providers=providers,
+            models=models,
             seed_offset=arguments.seed_offset,
-            tools=tools,
-            replies=RepliesAt(None, case),
+            tools=arguments.tools,
+            ignore_tools=arguments.ignore_tool,
+            success=arguments.success,
             timeout=arguments.timeout,
             progress=advance,
         )
-    warn(*replay.not_run, *replay.warnings)
-    return [drift_result(f"Replay of the model calls, with {replay.settings}", replay)]
+    warn(*written.warnings)
+    if arguments.json:
+        return print_json(written)
+    findings = count(written.audit_findings, "audit finding")
+    say(f"Wrote {written.output}. Integrity: {written.verdict}. {findings}.")
 
 
 def _recheck(arguments: Namespace) -> int:
     """Compute a report again from the originals, and name every difference."""
     providers = providers_of(arguments)
-    case = open_case(
-        arguments, columns=parse_report(arguments.report, decode(read_file(arguments.report))).columns
-    )
-    with progress("Replaying", "decisions") as advance:
-        result = recheck(arguments.report, case, providers, advance, arguments.timeout)
+    case = open_case(arguments, columns=read_report(arguments.report).premises.columns)
+    with progress("Replaying", "steps") as advance:
+        result = recheck(case, arguments.report, providers, timeout=arguments.timeout, progress=advance)
     if arguments.json:
         print_json(result)
     else:
@@ -135,19 +96,24 @@ def _recheck(arguments: Namespace) -> int:
         list_sentences("Differences", [f"{d.subject}: {d.message}" for d in result.differences])
         list_sentences("Not rechecked", result.not_rechecked)
         list_sentences("Taken as given", result.taken_as_given)
-    return int(bool(result.differences))
+    if result.differences:
+        return 1
+    return 0 if result.holds else PARTLY_RECHECKED
 
 
 def _export(arguments: Namespace) -> None:
     """Write the case as JSON Lines, its decisions or runs as CSV or Parquet, or its graph as PROV-JSON."""
     check_output(arguments.output, arguments.paths)
-    export = EXPORTS[arguments.to]
     case = open_case(arguments)
-    has_options = arguments.ignore_tool or arguments.success
-    runs = list_runs(case, arguments.ignore_tool, success=arguments.success) if has_options else None
-    save(arguments.output, export.of(case, runs, review_of(arguments, case).entries))
-    if verify_chain(case).verdict == "broken":
-        warn("these files are broken, and an export does not mend that. See `verify`.")
+    written = export_case(
+        case,
+        arguments.output,
+        arguments.to,
+        review=reviewed_source(arguments, case),
+        ignore_tools=arguments.ignore_tool,
+        success=arguments.success,
+    )
+    warn(*written.warnings)
     if arguments.json:
-        return print_json({"output": arguments.output, "holds": export.holds})
-    say(f"Wrote {arguments.output}. {export.holds}")
+        return print_json(written)
+    say(f"Wrote {written.output}. {written.holds}")

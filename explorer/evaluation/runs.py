@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ArgumentError
@@ -15,6 +16,7 @@ from explorer.model import Case, Finding
 from explorer.phrases import count, listing
 from explorer.rules.audit import audit_case, title_of_kind
 from explorer.rules.own_rules import Rules
+from explorer.statements import Statement, stated
 from explorer.traces.calls.recorded import tokens_in
 from explorer.traces.graph import ROOT, TraceGraph, traces_among
 from explorer.traces.readers.reopened import reopened
@@ -49,6 +51,15 @@ class AgentRun(Struct, frozen=True):
     """The same for the trials of one task."""
     traits: list[Trait]
 
+    def without_text(self) -> "AgentRun":
+        """Without its request, and without the arguments of its mismatches."""
+        bare = {
+            kind: [replace(mismatch, arguments=None, expected=None) for mismatch in getattr(self, kind)]
+            for kind in KINDS
+            if getattr(self, kind)
+        }
+        return replace(self, request=None, traits=[], **bare)
+
 
 class RunOptions(Struct, frozen=True):
     """What a reviewer chose."""
@@ -71,7 +82,7 @@ class RunTable(Struct, frozen=True):
     pass_hat_k_intervals: list[Interval]
     mismatches: list[MismatchCount]
     associations: list[Association]
-    warnings: list[str]
+    warnings: list[Statement]
 
     @property
     def statement(self) -> str:
@@ -104,12 +115,12 @@ def labels_of(graph: TraceGraph) -> dict[str, Any]:
     return scalars(top.attributes) if top else {}
 
 
-def _successes(graphs: Sequence[TraceGraph], field: str | None, warnings: list[str]) -> list[bool | None]:
+def _successes(
+    graphs: Sequence[TraceGraph], field: str | None, warnings: list[Statement]
+) -> list[bool | None]:
     if field is None:
         if partial := sum(g.trace.reward is not None and g.trace.success is None for g in graphs):
-            warnings.append(
-                f"Neither a pass nor a fail, as the reward is not 0 or 1: {count(partial, 'run')}."
-            )
+            warnings.append(stated("partial_rewards", number=partial))
         return [graph.trace.success for graph in graphs]
     labels = list(map(labels_of, graphs))
     if not any(field in each for each in labels):
@@ -119,7 +130,7 @@ def _successes(graphs: Sequence[TraceGraph], field: str | None, warnings: list[s
         )
     found = [_verdict(each.get(field)) for each in labels]
     if odd := sum(field in each and verdict is None for each, verdict in zip(labels, found, strict=True)):
-        warnings.append(f"In {count(odd, 'run')}, {field!r} is no pass or fail, such as true, 0 or passed.")
+        warnings.append(stated("success_field_unread", number=odd, field=field))
     return found
 
 
@@ -211,11 +222,11 @@ def _run(
 def run_table(
     case: Case, findings: Iterable[Finding], ignored: frozenset[str], success: str | None
 ) -> RunTable:
-    graphs, warnings = traces_among(case.graphs.values()), list[str]()
+    graphs, warnings = traces_among(case.graphs.values()), list[Statement]()
     if others := len(case.graphs) - len(graphs):
-        warnings.append(f"Only agent traces are runs. Left out: {count(others, 'other graph')}.")
+        warnings.append(stated("left_out_no_runs", number=others))
     if ignored and (unknown := ignored.difference(tools_in(graphs))):
-        warnings.append(f"No run calls or expects {listing(sorted(unknown))}. Check the name.")
+        warnings.append(stated("ignored_tools_unknown", tools=sorted(unknown)))
     found: dict[str | None, list[Finding]] = {}
     for finding in findings:
         found.setdefault(finding.graph, []).append(finding)
@@ -230,9 +241,7 @@ def run_table(
         for k in range(1, depth + 1)
     ]
     if depth < max(trials.values(), default=0):
-        warnings.append(
-            f"Tasks have from {depth:,} to {max(trials.values()):,} trials, so pass^k stops at k = {depth:,}."
-        )
+        warnings.append(stated("uneven_trials", fewest=depth, most=max(trials.values())))
     mismatched = [
         (kind, each.tool, run.graph) for run in runs for kind in KINDS for each in getattr(run, kind) or ()
     ]

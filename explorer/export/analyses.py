@@ -1,127 +1,144 @@
-"""The samples, rates and groups that reviewers kept, and the runs of an agent, worked out for a report."""
+"""The samples, rates and groups that reviewers kept, and the runs of an agent: as facts, and as a report's tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-import msgspec
+from msgspec import Struct, structs
 
-from explorer.analysis.choice_rates import NO_PROOF, rate_rows, rates
-from explorer.analysis.like_cases import alike
+from explorer.analysis.choice_rates import NO_PROOF, Rates, rate_rows, rates
+from explorer.analysis.like_cases import Alike, alike
+from explorer.analysis.samples import Sample
 from explorer.errors import ArgumentError
 from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
 from explorer.evaluation.expected import KINDS
-from explorer.evaluation.runs import RunOptions, run_table
+from explorer.evaluation.runs import AgentRun, RunOptions, RunTable, run_table
 from explorer.model import Case, Finding, Ref
 from explorer.phrases import as_text, count, listing
-from explorer.review.entries import Entry, PinnedGroups, PinnedRates, SampleAct
+from explorer.review.entries import Entry, PinnedGroups, PinnedRates, Ruling, SampleAct
 from explorer.review.overlay import error_rate_of, gravest, sample_of, standing, verdicts
 from explorer.traces.graph import traces_among
 from .drift_results import Section
 
 
-def kept_analyses(case: Case, review: Sequence[Entry]) -> Iterator[Section]:
-    given = verdicts(review)
-    for entry in {entry.act: entry for entry in standing(review)}.values():
-        act, title = entry.act, entry.wording
+class PinnedAnalysis(Struct, frozen=True, omit_defaults=True):
+    """Neither result is there if these files lack a field, a choice or a group that the entry names."""
+
+    entry: str
+    """Its hash."""
+    rates: Rates | None = None
+    groups: Alike | None = None
+
+
+def _distinct(review: Sequence[Entry]) -> list[Entry]:
+    return list({entry.act: entry for entry in standing(review)}.values())
+
+
+def pinned_analyses(case: Case, review: Sequence[Entry]) -> list[PinnedAnalysis]:
+    found = []
+    for entry in _distinct(review):
+        act = entry.act
         try:
-            if isinstance(act, SampleAct):
-                act = SampleAct(sample_of(entry, act.drawn))
-                refs = [(Ref(each.graph, each.id), each.stratum or "") for each in act.drawn.decisions]
-                rows = [
-                    [ref.node, ref.graph, stratum, gravest(given[ref]) if ref in given else "not judged"]
-                    for ref, stratum in refs
-                ]
-                summary = f"{act.drawn.method} {error_rate_of(act.drawn, given)[1]}"
-                notes = [
-                    *act.drawn.warnings,
-                    *(
-                        f"{s.value or '(empty)'}: {s.drawn:,} of {s.population:,}"
-                        for s in act.drawn.strata
-                        if act.drawn.by
-                    ),
-                ]
-                yield _result(
-                    f"Sample, drawn by {entry.reviewer}",
-                    "supplied",
-                    summary,
-                    notes,
-                    ["Decision", "Graph", "Stratum", "Verdict"],
-                    rows,
-                )
-            elif isinstance(act, PinnedRates):
-                found = rates(case, **msgspec.structs.asdict(act))
-                yield _result(title, "inferred", NO_PROOF, found.warnings, *rate_rows(found))
+            if isinstance(act, PinnedRates):
+                found.append(PinnedAnalysis(entry.hash, rates=rates(case, **structs.asdict(act))))
             elif isinstance(act, PinnedGroups):
-                like = alike(case, act.fields, where=act.where)
-                rows = [
-                    [
-                        "; ".join(f"{choice}: {number:,}" for choice, number in group.choices.items()),
-                        listing(group.decisions),
-                        "; ".join(
-                            f"{name}: {as_text(v)}" for name, v in group.values.items() if v is not None
-                        ),
-                    ]
-                    for group in like.groups
-                ]
-                summary = f"{count(len(rows), 'group')} not decided alike. {NO_PROOF}"
-                yield _result(
-                    title, "inferred", summary, like.warnings, ["Choices", "Decisions", "Values"], rows
-                )
-        except ArgumentError as error:
-            yield _result(title, "inferred", f"It cannot be worked out for these files. {error}", [], [], [])
+                found.append(PinnedAnalysis(entry.hash, groups=alike(case, act.fields, where=act.where)))
+        except ArgumentError:
+            found.append(PinnedAnalysis(entry.hash))
+    return found
 
 
-def _result(
-    title: str, basis: str, summary: str, warnings: list[str], columns: list[str], rows: list[list[str]]
-) -> Section:
-    return Section(
-        title=title, basis=basis, summary=summary, not_run=[], warnings=warnings, columns=columns, rows=rows
-    )
-
-
-def run_analyses(case: Case, findings: Sequence[Finding], options: RunOptions) -> Iterator[Section]:
+def runs_of(case: Case, findings: Sequence[Finding], options: RunOptions) -> RunTable | None:
+    """Without the requests and arguments, which a report does not show."""
     if not traces_among(case.graphs.values()):
-        return
+        return None
     table = run_table(case, findings, frozenset(options.ignore_tools), options.success)
-    chosen = [f"Success is by the field {options.success}."] * bool(options.success)
-    chosen += [f"Left out of the expected calls: {', '.join(options.ignore_tools)}."] * bool(
-        options.ignore_tools
-    )
+    return structs.replace(table, runs=[run.without_text() for run in table.runs])
+
+
+def sections_of(
+    review: Sequence[Entry], pinned: Sequence[PinnedAnalysis], runs: RunTable | None, options: RunOptions
+) -> Iterator[Section]:
+    by_entry = {analysis.entry: analysis for analysis in pinned}
+    for entry in _distinct(review):
+        if isinstance(entry.act, SampleAct):
+            yield _sample(entry, sample_of(entry, entry.act.drawn), verdicts(review))
+        elif entry.hash in by_entry:
+            yield _pinned(entry.wording, by_entry[entry.hash])
+    if runs:
+        yield from _runs(runs, options)
+
+
+def _section(
+    title: str,
+    summary: str,
+    notes: Sequence[str],
+    columns: list[str],
+    rows: list[list[str]],
+    basis: str = "inferred",
+) -> Section:
+    return Section(title, basis, [], summary, list(notes), columns, rows)
+
+
+def _sample(entry: Entry, sample: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> Section:
+    rows = []
+    for drawn in sample.decisions:
+        rulings = given.get(Ref(drawn.graph, drawn.id))
+        rows.append(
+            [drawn.id, drawn.graph, drawn.stratum or "", gravest(rulings) if rulings else "not judged"]
+        )
+    notes = list(sample.warnings)
+    if sample.by:
+        notes += [
+            f"{part.value or '(empty)'}: {part.drawn:,} of {part.population:,}" for part in sample.strata
+        ]
+    summary = f"{sample.method} {error_rate_of(sample, given)[1]}"
+    columns = ["Decision", "Graph", "Stratum", "Verdict"]
+    return _section(f"Sample, drawn by {entry.reviewer}", summary, notes, columns, rows, "supplied")
+
+
+def _pinned(title: str, analysis: PinnedAnalysis) -> Section:
+    if analysis.rates:
+        return _section(title, NO_PROOF, analysis.rates.warnings, *rate_rows(analysis.rates))
+    if analysis.groups is None:
+        return _section(title, "It names a field, a choice or a group that these files lack.", [], [], [])
     rows = [
         [
-            r.graph,
-            {True: "succeeded", False: "failed", None: ""}[r.success],
-            f"{r.calls:,}",
-            f"{r.failures:,}",
+            "; ".join(f"{choice}: {number:,}" for choice, number in group.choices.items()),
+            listing(group.decisions),
             "; ".join(
-                f"{KINDS[kind].lower()}: {listing(each.tool for each in found)}"
-                for kind in KINDS
-                if (found := getattr(r, kind))
+                f"{name}: {as_text(value)}" for name, value in group.values.items() if value is not None
             ),
         ]
-        for r in table.runs
+        for group in analysis.groups.groups
     ]
+    summary = f"{count(len(rows), 'group')} not decided alike. {NO_PROOF}"
+    return _section(title, summary, analysis.groups.warnings, ["Choices", "Decisions", "Values"], rows)
+
+
+def _runs(table: RunTable, options: RunOptions) -> Iterator[Section]:
     if table.associations:
         summary = f"{statement_on(table.associations)} {NO_CAUSE}"
-        yield _result(
-            "What goes with failure", "inferred", summary, [], *association_rows(table.associations)
-        )
+        yield _section("What goes with failure", summary, [], *association_rows(table.associations))
     if table.mismatches:
-        counts = [[KINDS[m.kind], m.tool, f"{m.calls:,}", f"{m.runs:,}"] for m in table.mismatches]
-        yield _result(
-            "Expected against actual",
-            "inferred",
-            "A call that failed counts as not made.",
-            [],
-            ["Kind", "Tool", "Calls", "Runs"],
-            counts,
+        rows = [[KINDS[m.kind], m.tool, f"{m.calls:,}", f"{m.runs:,}"] for m in table.mismatches]
+        summary = "A call that failed counts as not made."
+        yield _section("Expected against actual", summary, [], ["Kind", "Tool", "Calls", "Runs"], rows)
+    if len(table.runs) > 1 or table.pass_hat_k:
+        notes = table.passes
+        if options.success:
+            notes.append(f"Success is by the field {options.success}.")
+        if options.ignore_tools:
+            notes.append(f"Left out of the expected calls: {', '.join(options.ignore_tools)}.")
+        columns = ["Run", "Success", "Calls", "Failures", "Against the expected calls"]
+        yield _section(
+            "Runs", table.statement, [*notes, *table.warnings], columns, list(map(_row, table.runs))
         )
-    if len(rows) > 1 or table.pass_hat_k:
-        notes = [*table.passes, *chosen, *table.warnings]
-        yield _result(
-            "Runs",
-            "inferred",
-            table.statement,
-            notes,
-            ["Run", "Success", "Calls", "Failures", "Against the expected calls"],
-            rows,
-        )
+
+
+def _row(run: AgentRun) -> list[str]:
+    mismatches = [
+        f"{title.lower()}: {listing(mismatch.tool for mismatch in getattr(run, kind))}"
+        for kind, title in KINDS.items()
+        if getattr(run, kind)
+    ]
+    success = {True: "succeeded", False: "failed", None: ""}[run.success]
+    return [run.graph, success, f"{run.calls:,}", f"{run.failures:,}", "; ".join(mismatches)]

@@ -26,11 +26,6 @@ class Export(NamedTuple):
     """Takes the case, and optionally its runs and its review."""
     of_runs: bool = False
 
-    def of(self, case: Case, runs: RunTable | None, review: Sequence[Entry] = ()) -> bytes:
-        if review and self.of_runs:
-            raise ArgumentError("A review is about decisions, and no part of a table of runs. Leave it out.")
-        return self.write(case, runs, review) if review else self.write(case, runs)
-
 
 def as_jsonl(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
     result = verify_chain(case)
@@ -84,13 +79,17 @@ EXPORTS = {
         _as_parquet,
     ),
     "runs-csv": Export(
-        "Runs as CSV", "runs.csv", "One row a run, with its success and its mismatches.", runs_as_csv, True
+        "Runs as CSV",
+        "runs.csv",
+        "One row a run, with its success and its mismatches.",
+        lambda case, runs=None, review=(): runs_as_csv(case, runs),
+        True,
     ),
     "runs-parquet": Export(
         "Runs as Parquet",
         "runs.parquet",
         "One row a run, with typed columns.",
-        lambda case, runs=None: as_parquet(runs_frame(case, runs)),
+        lambda case, runs=None, review=(): as_parquet(runs_frame(case, runs)),
         True,
     ),
     "prov-json": Export(

@@ -1,10 +1,12 @@
-"""The report as one HTML file, and back. The page follows from the data in it, and from nothing else."""
+"""The report as one HTML file, and back. The page follows from the data in it, and a seal covers both."""
 
+import hashlib
 import json
 import re
-from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from typing import Any, TypeVar
 
 import jinja2
 import msgspec
@@ -13,15 +15,20 @@ from explorer.analysis.coverage import QUESTIONS
 from explorer.errors import InputError, check_version
 from explorer.inputs import printable
 from explorer.limits import LIMITS
-from explorer.phrases import clip, count, listing, place
-from explorer.review.overlay import gravest, with_states
+from explorer.phrases import clip, count, place
+from explorer.review.overlay import with_states
 from explorer.rules.audit import title_of_kind
 from explorer.statements import as_fact, from_fact
 from explorer.times import describe_time
-from .earlier_reports import with_current_entries
-from .report import REPORT_VERSION, Report
+from .analyses import sections_of
+from .drift_results import Section, drift_result
+from .earlier_reports import current_premises
+from .picture import picture_of
+from .report import REPORT_VERSION, Premises, Report
 
+T = TypeVar("T")
 _DATA = re.compile(r'<script type="application/json" id="report-data">([^<]*)</script>')
+_SEAL = re.compile(r'(?<=<meta name="seal" content=")[0-9a-f]*')
 _REMEDY = "Use the HTML file that `decision-explorer report` or the Audit page wrote."
 
 
@@ -31,47 +38,76 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["title_of_kind"] = title_of_kind
-    environment.globals |= {
-        "QUESTIONS": QUESTIONS,
-        "ROWS": LIMITS.rows_shown,
-        "Counter": Counter,
-        **{
-            each.__name__: each
-            for each in (clip, count, describe_time, gravest, listing, place, title_of_kind)
-        },
-    }
+    functions = clip, count, describe_time, picture_of, place, title_of_kind
+    environment.globals |= {function.__name__: function for function in functions}
+    environment.globals |= {"QUESTIONS": QUESTIONS, "ROWS": LIMITS.rows_shown}
     return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 
 
+def as_data(facts: object) -> str:
+    """JSON as Python writes it, which keeps NaN and half an emoji. Without a "<", it cannot end its element."""
+    text = json.dumps(msgspec.to_builtins(facts, enc_hook=as_fact), ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace").decode().replace("<", "\\u003c")
+
+
 def render(report: Report) -> str:
-    # Without a "<", no text from a file can end the element that holds the data.
-    data = printable(
-        json.dumps(msgspec.to_builtins(report, enc_hook=as_fact), ensure_ascii=False, separators=(",", ":"))
-    )
-    states = {entry.hash: state for entry, state in with_states(report.review)}
-    subjects = {entry.hash: entry.subject for entry in report.review}
     page = _template().render(
         report=report,
         results=report.results,
-        states=states,
-        subjects=subjects,
-        data=data.replace("<", "\\u003c"),
+        states={entry.hash: state for entry, state in with_states(report.review)},
+        analyses=list(
+            sections_of(report.review, report.results.pinned, report.results.runs, report.run_options)
+        ),
+        drift=list(_drift_sections(report)),
+        data=as_data(report),
     )
-    return printable(re.sub(r"\r+\n|\r", "\n", page)) + "\n"
+    return sealed(printable(re.sub(r"\r+\n|\r", "\n", page)) + "\n")
+
+
+def _drift_sections(report: Report) -> Iterator[Section]:
+    if report.drift is not None:
+        yield drift_result("Replay of the records", report.drift)
+    for further in report.drift_results:
+        yield drift_result(further.title or "Replay of the model calls", further.result)
+
+
+def sealed(page: str) -> str:
+    """The seal shows an edit, whichever release words the page. It is no signature: anybody can make it anew."""
+    rest = _SEAL.sub("", page.strip(), count=1)
+    return _SEAL.sub(hashlib.sha256(rest.encode()).hexdigest(), page, count=1)
 
 
 def visible_lines(page: str) -> list[str]:
-    return _DATA.sub("", page, count=1).strip().split("\n")
+    return _DATA.sub("", _SEAL.sub("", page, count=1), count=1).strip().split("\n")
 
 
-def parse_report(name: str, page: str) -> Report:
-    found = _DATA.search(page)
-    if found is None:
-        raise InputError(f"{name}: it is not a report, or its end is cut off. {_REMEDY}")
-    try:
-        content = msgspec.json.decode(found[1], type=dict)
-        check_version(name, content.get("schema_version"), REPORT_VERSION)
-        return msgspec.convert(with_current_entries(content), Report, dec_hook=from_fact)
-    except (msgspec.DecodeError, RecursionError) as error:
-        line = page.count("\n", 0, found.start()) + 1
-        raise InputError(f"{place(name, line)}: the report's data is damaged ({error}). {_REMEDY}") from None
+class ReportFile:
+    """A report of any release, as it was handed over."""
+
+    def __init__(self, name: str, page: str) -> None:
+        self.name, self.page = name, page
+        found = _DATA.search(page)
+        if found is None:
+            raise InputError(f"{name}: it is not a report, or its end is cut off. {_REMEDY}")
+        self._place = place(name, page.count("\n", 0, found.start()) + 1)
+        try:
+            self.data: dict[str, Any] = self.read(json.loads(found[1]), dict)
+        except (ValueError, RecursionError) as error:
+            raise self._damaged(error) from None
+        check_version(name, self.data.get("schema_version"), REPORT_VERSION)
+        self.stores_words = self.data.get("schema_version") != REPORT_VERSION
+        self.premises = self.read(current_premises(self.data) if self.stores_words else self.data, Premises)
+
+    @property
+    def is_intact(self) -> bool:
+        """Earlier formats had no seal."""
+        return sealed(self.page) == self.page if _SEAL.search(self.page) else self.stores_words
+
+    def read(self, part: object, shape: type[T]) -> T:
+        try:
+            return msgspec.convert(part, shape, dec_hook=from_fact)
+        except (msgspec.ValidationError, RecursionError) as error:
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: Exception) -> InputError:
+        return InputError(f"{self._place}: the report's data is damaged ({error}). {_REMEDY}")

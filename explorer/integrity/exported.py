@@ -2,10 +2,11 @@
 
 from explorer.formats.exported_case import ExportHeader
 from explorer.model import Inspection, Ref, Standing
+from explorer.statements import stated
 
-_SEALED = Standing("protected", "The export's own hash covers it, so it is as it was exported.")
-_CHANGED = Standing("unprotected", "The export was changed, and its hash does not tell where.")
-_ALTERED = Standing("altered", "It did not match its hash in the files that were exported.")
+_SEALED = Standing("protected", stated("sealed_in_export"))
+_CHANGED = Standing("unprotected", stated("in_changed_export"))
+_ALTERED = Standing("altered", stated("altered_before_export"))
 
 
 def check_exports(inspection: Inspection) -> None:
@@ -14,10 +15,8 @@ def check_exports(inspection: Inspection) -> None:
     for name, checked in (extra for extra in case.extras if isinstance(extra, ExportHeader)):
         graphs = {g.recorded_id: g for g in case.graphs.values() if g.recording.startswith(f"{name}/")}
         graphs |= {graph.id: graph for graph in graphs.values()}
-        inspection.checked.append(f"The hash of the export {name}, over all its lines.")
-        inspection.not_covered.append(
-            f"{name} is an export. The chains of the files that it was made from cannot be checked in it."
-        )
+        inspection.checked.append(stated("export_hash_checked", file=name))
+        inspection.not_covered.append(stated("export_lacks_chains", file=name))
         for graph in graphs.values():
             for node in graph.contents.recorded(graph.nodes):
                 inspection.stands(Ref(graph.id, node), _CHANGED if name in changed else _SEALED)
@@ -30,7 +29,7 @@ def check_exports(inspection: Inspection) -> None:
         noted = {(finding.kind, finding.file, finding.line) for finding in inspection.findings}
         for each in checked.breaks:
             if (each.kind, file := f"{name}/{each.file}", each.line) not in noted:
-                message = f"When it was exported: {each.message}"
+                message = stated("break_when_exported", text=each.message)
                 ref = refs.get((each.graph or "", each.node or ""))
                 inspection.report(ref, each.kind, each.subject, message, file, each.line, breaks=True)
         for altered in checked.altered:

@@ -14,41 +14,44 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import msgspec
 
 from explorer.formats.registry import format_named
 from explorer.inputs.parts import Part
 from explorer.model import CaseFile, Inspection, Ref, Standing, match_in_order
-from explorer.phrases import clip, count
+from explorer.phrases import clip
 from explorer.records.hashes.agenthood_checksum import TOMBSTONE_KEYS
+from explorer.statements import Statement, joined, stated
 from explorer.times import format_time
 from .checkpoint import Checkpoint, FileDigest, PartDigest, digests_of, files_of, is_database, parts_of
 from .file_pairs import pair_by_overlap, pair_files
 from .ownership import identity_of, is_foreign
 
-_UNCHANGED = Standing("protected", "The whole record is as it was at the checkpoint.")
-_REHASHED = Standing(
-    "protected", "Its content is as it was at the checkpoint. Only its hashes were recomputed."
-)
-_UNTOLD = Standing(
-    "unprotected", "It follows a change, and this older checkpoint cannot tell whether it was only rehashed."
-)
+_UNCHANGED = Standing("protected", stated("as_at_checkpoint"))
+_REHASHED = Standing("protected", stated("only_rehashed"))
+_UNTOLD = Standing("unprotected", stated("perhaps_only_rehashed"))
 _OF_A_CHAIN = ("linkage_mismatch", "state_hash_mismatch")
 """Findings that a lost line causes on the next."""
 
 
 def check_since(inspection: Inspection, checkpoint: Checkpoint) -> None:
     if is_foreign(inspection.case, checkpoint):
-        message = "Nothing that it holds is here: this is not its checkpoint, or every record was replaced."
+        message = stated("foreign_checkpoint")
         file = inspection.case.files[0].name
         inspection.report(None, "foreign_checkpoint", file, message, file, None, breaks=True)
     else:
         _Comparison(inspection, checkpoint).run()
     parts = sum(len(file.parts) for file in checkpoint.files)
     inspection.checked.append(
-        f"The checkpoint of {format_time(checkpoint.taken_at)}: {count(parts, 'part')} in "
-        f"{count(len(checkpoint.files), 'file')}, fingerprint {checkpoint.fingerprint}."
+        stated(
+            "checkpoint_checked",
+            taken_at=format_time(checkpoint.taken_at),
+            parts=parts,
+            files=len(checkpoint.files),
+            fingerprint=checkpoint.fingerprint,
+        )
     )
 
 
@@ -56,10 +59,11 @@ def _grows(file: FileDigest | CaseFile) -> bool:
     return format_named(file.format).grows
 
 
-def _named(part: Part | PartDigest, place: int) -> str:
+def _named(part: Part | PartDigest, place: int) -> Statement:
     if part.id is None:
-        return f"The {part.noun} that is part {place + 1:,} of the file"
-    return f"The {part.noun} {clip(part.id, 200)!r}" + (f" in {clip(part.graph, 80)!r}" if part.graph else "")
+        return stated("part_by_place", noun=part.noun, place=place + 1)
+    code = "part_in_graph" if part.graph else "part_by_id"
+    return stated(code, noun=part.noun, id=clip(part.id, 200), graph=clip(part.graph or "", 80))
 
 
 def _move(old: str, new: str) -> tuple[str, str]:
@@ -74,6 +78,7 @@ class _Comparison:
     def __init__(self, inspection: Inspection, checkpoint: Checkpoint) -> None:
         self.inspection, self.old, self.new = inspection, checkpoint.files, files_of(inspection.case)
         self.unchanged: set[Ref] = set()
+        self.unchanged_files: set[str] = set()
         self.grown: set[Ref] = set()
         self.rehashed: list[tuple[str, Part]] = []
         self.untold: list[tuple[str, Part]] = []
@@ -83,7 +88,7 @@ class _Comparison:
         self,
         kind: str,
         subject: str,
-        message: str,
+        message: Statement,
         file: str,
         part: Part | PartDigest | None = None,
         breaks: bool = True,
@@ -123,33 +128,41 @@ class _Comparison:
             name = self.old[before].name
             moves.setdefault(name.split("/")[0], Counter())[_move(name, self.new[now].name)] += 1
         usual = {top: counts.most_common(1)[0][0] for top, counts in moves.items()}
-        unchanged = set()
         for index, old in enumerate(self.old):
-            if index not in partners:
-                self._removed_file(old)
-                continue
-            new = self.new[partners[index]]
-            self._check_name(old, new, usual[old.name.split("/")[0]])
-            if old.sha256 == new.sha256 and not is_database(self.inspection.case, new):
-                unchanged.add(new.name)
-            elif old.format is None and new.format:
-                self._added_file(new)
-            elif old.format is None:
-                message = "This file has changed. It held no records of its own at the checkpoint."
-                self._report("unread_file_changed", new.name, message, new.name, breaks=False)
+            if index in partners:
+                self._check_name(old, self.new[partners[index]], usual[old.name.split("/")[0]])
+                self._compare_file(old, self.new[partners[index]])
             else:
-                self._compare_parts(old, new)
+                self._removed_file(old)
         for index in sorted(set(range(len(self.new))) - set(partners.values())):
             self._added_file(self.new[index])
-        # The nodes of an export name their original file under the export's own name.
-        stands = cache(lambda file: not unchanged.isdisjoint([file, *map(str, PurePosixPath(file).parents)]))
+        self._mark_unchanged()
+        self._report_rehashing()
+
+    def _compare_file(self, old: FileDigest, new: CaseFile) -> None:
+        if old.sha256 == new.sha256 and not is_database(self.inspection.case, new):
+            self.unchanged_files.add(new.name)
+        elif old.format:
+            self._compare_parts(old, new)
+        elif new.format:
+            self._added_file(new)
+        else:
+            self._report(
+                "unread_file_changed", new.name, stated("unread_file_changed"), new.name, breaks=False
+            )
+
+    def _mark_unchanged(self) -> None:
+        @cache
+        def is_unchanged(file: str) -> bool:
+            """The nodes of an export name their original file under the export's own name."""
+            return not self.unchanged_files.isdisjoint([file, *map(str, PurePosixPath(file).parents)])
+
         for graph in self.inspection.case.graphs.values():
             for node in graph.nodes.values():
-                if stands(node.file) and not node.outside:
+                if is_unchanged(node.file) and not node.outside:
                     self.unchanged.add(Ref(graph.id, node.id))
         for ref in self.unchanged - self.grown:
             self.inspection.stands(ref, _UNCHANGED)
-        self._report_rehashing()
 
     def _report_rehashing(self) -> None:
         findings = self.inspection.findings
@@ -161,52 +174,40 @@ class _Comparison:
         )
         sequels = []
         if self.rehashed:
-            sequels.append(
-                f"Only rehashed, with the same content: {count(len(self.rehashed), 'later record')}."
-            )
+            sequels.append(stated("later_rehashed", number=len(self.rehashed)))
         if self.untold:
-            sequels.append(
-                f"Rehashed, or changed as well: {count(len(self.untold), 'later record')}. "
-                "A checkpoint of version 1 cannot tell which."
-            )
+            sequels.append(stated("later_perhaps_rehashed", number=len(self.untold)))
         if sequels and cause:
-            message = " ".join([cause.message, *sequels])
+            message = joined(cause.message, *sequels)
             findings[findings.index(cause)] = msgspec.structs.replace(cause, message=message)
         elif sequels:
             file, part = self.rehashed[0]
-            message = f"The hashes of {count(len(self.rehashed), 'record')} were changed, and nothing else."
+            message = stated("hashes_changed", number=len(self.rehashed))
             self._report("rehashed", part.id or file, message, file, part)
 
     def _check_name(self, old: FileDigest, new: CaseFile, usual: tuple[str, str]) -> None:
         renamed = old.name.rpartition("/")[2] != new.name.rpartition("/")[2]
         if old.format and not new.format and old.sha256 == new.sha256:
-            message = f"At the checkpoint this file was {old.name}, and was read. Where it is now, it is not."
-            self._report("moved", new.name, message, new.name)
+            self._report("moved", new.name, stated("moved_out_of_reach", was=old.name), new.name)
         elif format_named(old.format).name_matters and (renamed or _move(old.name, new.name) != usual):
-            message = (
-                f"At the checkpoint this file was {old.name}. Its name and folder give it its id, its time "
-                "or its chain. `agenthood audit --clear` also moves files, into an archive."
-            )
-            self._report("moved", new.name, message, new.name)
+            self._report("moved", new.name, stated("file_moved", was=old.name), new.name)
 
     def _removed_file(self, old: FileDigest) -> None:
         if old.format is None:
-            message = "This file is gone. It held no records of its own at the checkpoint."
-            self._report("unread_file_changed", old.name, message, old.name, breaks=False)
+            self._report("unread_file_changed", old.name, stated("unread_file_gone"), old.name, breaks=False)
         elif not _grows(old) or not old.parts:
-            self._report("removed", old.name, f"The file {old.name} is gone since the checkpoint.", old.name)
+            self._report("removed", old.name, stated("file_gone", file=old.name), old.name)
         else:
             for place, part in enumerate(old.parts):
-                message = f"{_named(part, place)} is gone since the checkpoint, with its file."
+                message = stated("part_gone_with_file", part=_named(part, place))
                 self._report("removed", part.id or old.name, message, old.name)
 
     def _added_file(self, new: CaseFile) -> None:
         if new.format is None or not _grows(new):
-            message = f"The file {new.name} was added since the checkpoint."
-            self._report("growth", new.name, message, new.name, breaks=False)
+            self._report("growth", new.name, stated("file_added", file=new.name), new.name, breaks=False)
             return
         for place, part in enumerate(self.parts(new)):
-            message = f"{_named(part, place)} was added since the checkpoint, in a new file."
+            message = stated("part_added_with_file", part=_named(part, place))
             self._report("growth", part.id or new.name, message, new.name, part, breaks=False)
 
     def _compare_parts(self, old: FileDigest, new: CaseFile) -> None:
@@ -216,58 +217,58 @@ class _Comparison:
         if appended and before and before[-1].noun == "text":
             # The checkpoint was taken in the middle of a write, which has since been finished.
             before = before[:-1]
-        now = digests_of(new, parts)
-        partners: dict[int, int] = {}
-        match_in_order(enumerate(p.digest for p in before), enumerate(p.digest for p in now), partners)
-        same = set(partners)
-        match_in_order(enumerate(p.content for p in before), enumerate(p.content for p in now), partners)
-        rehashed, in_order = partners.keys() - same, _longest_rising(sorted(partners.items()))
-        match_in_order(enumerate(map(identity_of, before)), enumerate(map(identity_of, parts)), partners)
-        match_in_order(
-            enumerate(None if part.id else part.noun for part in before),
-            enumerate(None if part.id else part.noun for part in parts),
-            partners,
-        )
-        after_a_change = after_a_loss = False
-        shortened: set[str | None] = set()
+        pairing = _paired(before, parts, digests_of(new, parts))
+        gaps = self._gaps(file, before, parts, pairing)
+        self._report_changes(file, before, parts, pairing)
+        self._additions(old, file, parts, set(pairing.partners.values()))
+        if gaps:
+            self.inspection.withdraw(lambda f: f.kind in _OF_A_CHAIN and f.file == file and f.line in gaps)
+        elif len(self.inspection.findings) == findings and not pairing.rehashed and old.sha256 != new.sha256:
+            code = "database_differs" if is_database(self.inspection.case, new) else "file_reformatted"
+            self._report("reformatted", file, stated(code), file, breaks=False)
+
+    def _gaps(
+        self, file: str, before: Sequence[PartDigest], parts: Sequence[Part], pairing: "_Pairing"
+    ) -> set[int | None]:
+        """The lines that follow a lost part. Their hashes fail for the loss, and say nothing against them."""
         gaps: set[int | None] = set()
+        shortened: set[str | None] = set()
         for place, was in enumerate(before):
-            name, subject = _named(was, place), was.id or file
-            if place not in partners:
-                # The decision of an event that is gone may still be there.
-                event = was if was.noun == "event" else None
-                self._report("removed", subject, f"{name} is gone since the checkpoint.", file, event)
-                after_a_change = after_a_loss = True
+            if place not in pairing.partners:
                 shortened.add(was.graph)
-                continue
-            part = parts[partners[place]]
-            if after_a_loss or was.graph in shortened:
+            elif was.graph in shortened or (place and place - 1 not in pairing.partners):
+                part = parts[pairing.partners[place]]
                 gaps.add(part.line)
                 shortened.discard(was.graph)
-                # Its hashes fail for the loss, so they say nothing against it.
-                for ref in self._refs(file, part) if place in same else ():
+                for ref in self._refs(file, part) if place in pairing.same else ():
                     self.inspection.standings.pop(ref, None)
-            after_a_loss = False
-            if place not in same and place not in rehashed:
-                if after_a_change and now[partners[place]].content and not was.content:
-                    self.untold.append((file, part))
-                else:
-                    self._report("altered", subject, f"{name} {_alteration(was, part)}", file, part)
-                    after_a_change = True
-            elif place not in in_order:
-                self._report("moved", subject, f"{name} has another place in the file's order.", file, part)
-            elif place in rehashed:
+        return gaps
+
+    def _report_changes(
+        self, file: str, before: Sequence[PartDigest], parts: Sequence[Part], pairing: "_Pairing"
+    ) -> None:
+        after_a_change = False
+        for place, was in enumerate(before):
+            subject = was.id or file
+            if place not in pairing.partners:
+                # The decision of an event that is gone may still be there.
+                event = was if was.noun == "event" else None
+                self._report("removed", subject, stated("part_gone", part=_named(was, place)), file, event)
+                after_a_change = True
+                continue
+            part = parts[pairing.partners[place]]
+            if place in pairing.untold and after_a_change:
+                self.untold.append((file, part))
+            elif place not in pairing.same and place not in pairing.rehashed:
+                code = "part_given_tombstone" if _has_new_tombstone(was, part) else "part_changed"
+                self._report("altered", subject, stated(code, part=_named(was, place)), file, part)
+                after_a_change = True
+            elif place not in pairing.in_order:
+                self._report("moved", subject, stated("part_moved", part=_named(was, place)), file, part)
+            elif place in pairing.rehashed:
                 self.rehashed.append((file, part))
             else:
                 self.unchanged.update(self._refs(file, part))
-        self._additions(old, file, parts, set(partners.values()))
-        if gaps:
-            self.inspection.withdraw(lambda f: f.kind in _OF_A_CHAIN and f.file == file and f.line in gaps)
-        elif len(self.inspection.findings) == findings and not rehashed and old.sha256 != new.sha256:
-            message = "The bytes of this file differ, but only in spacing, key order or encoding."
-            if is_database(self.inspection.case, new):
-                message = "The database differs, but not in its events. Its derived tables are not compared."
-            self._report("reformatted", file, message, file, breaks=False)
 
     def _additions(self, old: FileDigest, file: str, parts: Sequence[Part], known: set[int]) -> None:
         last_known = {parts[place].siblings: place for place in sorted(known)}
@@ -275,32 +276,54 @@ class _Comparison:
         for place, part in enumerate(parts):
             if place in known:
                 continue
-            name, subject = _named(part, place), part.id or file
             if not _grows(old):
-                self._report("inserted", subject, f"{name} was put into an existing snapshot.", file, part)
+                code = "part_put_into_snapshot"
             elif place < last_known.get(part.siblings, -1):
-                message = (
-                    f"{name} was put in before older ones since the checkpoint. "
-                    "An export that sorts its records does this too."
-                )
-                self._report("inserted", subject, message, file, part)
+                code = "part_inserted"
             elif part.noun != "edge" and versions.get(identity_of(part), part.digest) != part.digest:
-                message = f"{name} was appended a second time since the checkpoint, with other content."
-                self._report("inserted", subject, message, file, part)
+                code = "part_repeated"
             else:
-                message = f"{name} was appended since the checkpoint."
-                self._report("growth", subject, message, file, part, breaks=False)
+                code = "part_appended"
+            breaks = code != "part_appended"
+            message = stated(code, part=_named(part, place))
+            self._report("inserted" if breaks else "growth", part.id or file, message, file, part, breaks)
 
 
-def _alteration(was: PartDigest, part: Part) -> str:
-    if isinstance(part.value, dict) and not TOMBSTONE_KEYS.isdisjoint(part.value):
-        bare = {key: value for key, value in part.value.items() if key not in TOMBSTONE_KEYS}
-        if part._replace(value=bare).digest == was.digest:
-            return (
-                "has been given a tombstone since the checkpoint. agenthood's own invalidation does this, "
-                "and a forgery looks the same: ask whoever it names."
-            )
-    return "was changed since the checkpoint."
+class _Pairing(NamedTuple):
+    """The parts of a file at the checkpoint, by their places, and what has become of them."""
+
+    partners: dict[int, int]
+    """Their places now."""
+    same: set[int]
+    rehashed: set[int]
+    in_order: set[int]
+    untold: set[int]
+    """Changed or only rehashed, which a checkpoint of version 1 cannot tell."""
+
+
+def _paired(before: Sequence[PartDigest], parts: Sequence[Part], now: Sequence[PartDigest]) -> _Pairing:
+    partners: dict[int, int] = {}
+    match_in_order(enumerate(p.digest for p in before), enumerate(p.digest for p in now), partners)
+    same = set(partners)
+    match_in_order(enumerate(p.content for p in before), enumerate(p.content for p in now), partners)
+    alike = set(partners)
+    in_order = _longest_rising(sorted(partners.items()))
+    match_in_order(enumerate(map(identity_of, before)), enumerate(map(identity_of, parts)), partners)
+    match_in_order(
+        enumerate(None if part.id else part.noun for part in before),
+        enumerate(None if part.id else part.noun for part in parts),
+        partners,
+    )
+    changed = partners.keys() - alike
+    untold = {place for place in changed if now[partners[place]].content and not before[place].content}
+    return _Pairing(partners, same, alike - same, in_order, untold)
+
+
+def _has_new_tombstone(was: PartDigest, part: Part) -> bool:
+    if not isinstance(part.value, dict) or TOMBSTONE_KEYS.isdisjoint(part.value):
+        return False
+    bare = {key: value for key, value in part.value.items() if key not in TOMBSTONE_KEYS}
+    return part._replace(value=bare).digest == was.digest
 
 
 def _longest_rising(pairs: Sequence[tuple[int, int]]) -> set[int]:

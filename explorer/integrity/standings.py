@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from explorer.model import Case, Integrity, Ref, Standing, tombstoned
-from explorer.phrases import count
+from explorer.statements import Statement, stated
 
-_UNPROTECTED = Standing("unprotected", "No hash or checkpoint covers it, so an edit would leave no trace.")
-_DOUBTFUL: tuple[Integrity, ...] = ("altered", "tombstoned", "unprotected", "partly_protected")
+_UNPROTECTED = Standing("unprotected", stated("unprotected"))
+_STATES: tuple[Integrity, ...] = ("altered", "tombstoned", "unprotected", "partly_protected", "protected")
 
 
 class Standings:
@@ -20,23 +20,28 @@ class Standings:
         if (stone := self._stones.get(ref)) is None:
             return standing
         state: Integrity = "altered" if standing.state == "altered" else "tombstoned"
-        return Standing(state, f"It was {stone}. {standing.reason}")
+        return Standing(
+            state, stated("standing_tombstoned", tombstone=stone.statement, standing=standing.reason)
+        )
 
     def beneath(self, ref: Ref) -> Counter[Integrity]:
         """The states of the records in a node's why-ancestry."""
         ancestors = self._case.graphs[ref.graph].why(ref.node)
         return Counter(self.of(Ref(ref.graph, node)).state for node in ancestors)
 
-    def rests_on(self, ref: Ref) -> str:
+    def rests_on(self, ref: Ref) -> Statement:
         """Such as "It rests on 2 altered records and 1 unprotected one."."""
         if not self._case.node(ref).has_causes:
-            return "What it rests on was not recorded."
+            return stated("rests_on_unknown")
         states = self.beneath(ref)
-        present = [state for state in (*_DOUBTFUL, "protected") if states[state]]
-        if not present:
-            return "No other record is named as its cause."
-        *first, last = (
-            count(states[state], f"{state.replace('_', ' ')} {'one' if place else 'record'}")
-            for place, state in enumerate(present)
-        )
-        return f"It rests on {', '.join(first)}{' and ' if first else ''}{last}."
+        parts = [
+            stated(
+                "further_in_state" if place else "records_in_state",
+                number=states[state],
+                state=state.replace("_", " "),
+            )
+            for place, state in enumerate(filter(states.get, _STATES))
+        ]
+        if not parts:
+            return stated("rests_on_nothing")
+        return stated("rests_on_several" if len(parts) > 1 else "rests_on", first=parts[:-1], last=parts[-1])

@@ -17,8 +17,8 @@ from explorer.formats.kinds import KINDS
 from explorer.formats.loader import read_case
 from explorer.inputs.files import inputs_of
 from explorer.model import Case, Finding, Inspection, Locator, Ref, Standing
-from explorer.phrases import clip, count, listing
-from explorer.statements import NotDone, Statement
+from explorer.phrases import clip, listing
+from explorer.statements import NotDone, Statement, stated
 from .checkpoint import Checkpoint, read_checkpoint
 from .exported import check_exports
 from .ownership import check_belongs
@@ -55,8 +55,8 @@ class Verification(Struct, frozen=True):
     affected: list[Affected]
     unverifiable: list[str] = []
     """Files with hashes that cannot be checked in them."""
-    tally: list[str] = []
-    """The breaks, what they touch and the other findings, counted in sentences."""
+    tally: list[Statement] = []
+    """The breaks, what they touch and the other findings, counted."""
 
     @property
     def wording(self) -> tuple[str, str]:
@@ -69,15 +69,23 @@ class Verification(Struct, frozen=True):
         return VERDICTS[self.verdict]
 
 
-def verify_chain(case: Case, checkpoint: str | os.PathLike[str] | None = None) -> Verification:
+GivenCheckpoint = Checkpoint | str | os.PathLike[str] | None
+
+
+def verify_chain(case: Case, checkpoint: GivenCheckpoint = None) -> Verification:
     """Check every hash in the case's files and, given the path of a checkpoint, what changed since."""
-    if checkpoint is None:
-        return examine(case, None)[0]
-    check_belongs(case, kept := read_checkpoint(checkpoint), os.fspath(checkpoint))
-    if kept.columns and kept.columns != case.columns:
-        # Its rows are named by the checkpoint's columns.
-        case = read_case(inputs_of(case), columns=kept.columns)
-    return examine(case, kept)[0]
+    return examine(*with_checkpoint(case, checkpoint))[0]
+
+
+def with_checkpoint(case: Case, given: GivenCheckpoint) -> tuple[Case, Checkpoint | None]:
+    """One in a file must be of this case, whose tables are then read under the checkpoint's columns."""
+    if given is None or isinstance(given, Checkpoint):
+        return case, given
+    checkpoint = read_checkpoint(given)
+    check_belongs(case, checkpoint, os.fspath(given))
+    if checkpoint.columns and checkpoint.columns != case.columns:
+        case = read_case(inputs_of(case), columns=checkpoint.columns)
+    return case, checkpoint
 
 
 def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
@@ -97,7 +105,7 @@ def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, di
     if broken_at is not None or checkpoint:
         verdict = "matches_checkpoint" if broken_at is None else "broken"
     limits = _limits_of_checkpoint(inspection) if checkpoint else _limits_of_hashes(inspection)
-    limits.append("Whether what was recorded is true and complete, and who recorded it.")
+    limits.append(stated("truth_not_covered"))
     affected = list(_affected(case, inspection.standings))
     unverifiable, tally = list(dict.fromkeys(inspection.unverifiable)), list(_tally(case, findings, affected))
     result = Verification(
@@ -106,24 +114,25 @@ def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, di
     return result, inspection.standings
 
 
-def _tally(case: Case, findings: Sequence[Finding], affected: Sequence[Affected]) -> Iterator[str]:
+def _tally(case: Case, findings: Sequence[Finding], affected: Sequence[Affected]) -> Iterator[Statement]:
     kinds = Counter("break" if finding.breaks else finding.kind for finding in findings)
-    if (breaks := kinds.pop("break", 0)) and findings[0].kind != "foreign_checkpoint":
-        graph = f" in {clip(findings[0].graph, 60)}" if findings[0].graph else ""
-        yield f"{count(breaks, 'break')}, the first at {clip(findings[0].subject, 120)}{graph}."
+    breaks = kinds.pop("break", 0)
+    if breaks and findings[0].kind != "foreign_checkpoint":
+        yield stated("tally_of_breaks", number=breaks, first=_located(findings[0].subject, findings[0].graph))
     if affected:
-        resting = [f"{clip(a.node, 60)} in {clip(a.graph, 60)}" for a in affected if not a.altered]
-        altered = f"{count(len(affected) - len(resting), 'record')} altered"
-        yield (
-            f"{altered}, and {count(len(resting), 'decision')} resting on that: {listing(resting)}."
-            if resting
-            else f"{altered}. No other decision rests on that."
-        )
+        resting = [_located(record.node, record.graph) for record in affected if not record.altered]
+        altered = len(affected) - len(resting)
+        code = "tally_of_affected" if resting else "tally_of_altered"
+        yield stated(code, altered=altered, number=len(resting), resting=resting)
     if grown := kinds.pop("growth", 0):
-        yield f"Added since, and not covered by it: {count(grown, 'part')}."
+        yield stated("tally_of_growth", number=grown)
     unlisted = sum(problem.stands_for - 1 for problem in case.problems if not problem.harmless)
     if others := kinds.total() + unlisted:
-        yield f"{count(others, 'other finding' if breaks or grown else 'finding')} to look at."
+        yield stated("tally_of_others" if breaks or grown else "tally_of_findings", number=others)
+
+
+def _located(node: str, graph: str | None) -> str:
+    return stated("node_in_graph", node=clip(node, 120), graph=clip(graph, 60)) if graph else clip(node, 120)
 
 
 def _affected(case: Case, standings: Mapping[Ref, Standing]) -> Iterator[Affected]:
@@ -156,44 +165,29 @@ def _report_unread(inspection: Inspection) -> None:
 def _report_tombstones(inspection: Inspection) -> None:
     for stone in inspection.case.tombstones:
         ref = inspection.locator.in_recording(stone.recording, stone.graph, stone.node)
-        message = f"{stone.node!r} was {stone}."
+        message = stated("node_tombstoned", node=stone.node, tombstone=stone.statement)
         inspection.report(ref, "tombstone", stone.node, message, stone.file, stone.line)
 
 
-def _limits_of_hashes(inspection: Inspection) -> list[str]:
+def _limits_of_hashes(inspection: Inspection) -> NotDone:
     case = inspection.case
     if not inspection.checked:
-        return [
-            *inspection.not_covered,
-            "Any edit, removal or addition. Take a checkpoint to see later ones.",
-        ]
-    limits = [
-        "A rewrite with new hashes: there is no secret or signature. "
-        "Only a checkpoint kept elsewhere shows it.",
-        "The loss of the newest records, which leaves a shorter chain that still holds.",
-        *inspection.not_covered,
-    ]
+        return [*inspection.not_covered, stated("no_edit_covered")]
+    limits = [stated("rewrite_not_covered"), stated("truncation_not_covered"), *inspection.not_covered]
     if bare := sum(Ref(graph.id, node.id) not in inspection.standings for graph, node in case.decisions()):
-        limits.append(f"No hash covers {bare:,} of {count(case.decision_count, 'decision')}.")
+        limits.append(stated("decisions_unhashed", number=bare, total=case.decision_count))
     # A snapshot inside an export is no file of its own, and the export's hash covers it.
     if loose := sum(snapshot.file in case.contents for snapshot in case.snapshots):
-        limits.append(f"No hash covers the {count(loose, 'snapshot')}.")
+        limits.append(stated("snapshots_unhashed", number=loose))
     if unread := sum(file.format is None for file in case.files):
-        limits.append(f"No hash covers the {count(unread, 'file')} that could not be recognised.")
+        limits.append(stated("unread_files_unhashed", number=unread))
     return limits
 
 
-def _limits_of_checkpoint(inspection: Inspection) -> list[str]:
-    limits = [
-        "Any change that was made before the checkpoint was taken, unless a hash in the files shows it.",
-        "The checkpoint itself: it proves something only if whoever writes the files cannot replace it.",
-    ]
+def _limits_of_checkpoint(inspection: Inspection) -> NotDone:
+    limits = [stated("earlier_change_not_covered"), stated("checkpoint_not_covered")]
     if changed := sum(finding.kind == "unread_file_changed" for finding in inspection.findings):
-        limits.append(f"What changed inside {count(changed, 'file')} that held no records at the checkpoint.")
+        limits.append(stated("unread_changes_not_covered", number=changed))
     if grown := sum(finding.kind == "growth" for finding in inspection.findings):
-        limits.append(
-            f"What was added since the checkpoint ({count(grown, 'part')}). Honest and planted additions "
-            "look the same. Take a new checkpoint once you have reviewed them."
-        )
-        limits += inspection.not_covered
+        limits += [stated("growth_not_covered", number=grown), *inspection.not_covered]
     return limits

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
+from explorer.statements import Statement, stated
 from explorer.analysis.samples import Sample
 from explorer.model import Case, Ref
 from explorer.model.lines import Time
@@ -210,7 +211,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 class Review(NamedTuple):
     entries: tuple[Entry, ...] = ()
     """The oldest first."""
-    breaks: tuple[str, ...] = ()
+    breaks: tuple[Statement, ...] = ()
     """Where a ledger does not hold."""
     elsewhere: int = 0
     """How many entries are left out, being about other sheets or other parts of the log."""
@@ -230,16 +231,16 @@ def digest_over(hashes: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(hashes)).encode()).hexdigest()
 
 
-def breaks_in(entries: Sequence[Entry]) -> list[str]:
+def breaks_in(entries: Sequence[Entry]) -> list[Statement]:
     hashes = {(entry.version, entry.number): entry.hash for entry in entries}
     breaks = []
     for entry in entries:
         before = entry.version if entry.number == 1 else hashes.get((entry.version, entry.number - 1))
         if entry.previous != before and not entry.after_gap:
-            cause = "does not follow the one before it" if entry.number > 1 else "is about other files"
-            breaks.append(f"Review entry {entry.serial} {cause}.")
+            code = "entry_out_of_chain" if entry.number > 1 else "entry_of_other_files"
+            breaks.append(stated(code, number=entry.serial))
         is_as_seen = all(digest_of_text(was.fields) == was.digest for was in entry.seen if was.fields)
         is_intact = entry.due_hash() == entry.hash and is_as_seen
         if not (is_intact or isinstance(entry.act, Deleted)):
-            breaks.append(f"Review entry {entry.serial} was changed after it was written.")
+            breaks.append(stated("entry_changed", number=entry.serial))
     return breaks

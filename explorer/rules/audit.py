@@ -3,18 +3,17 @@
 What the readers noticed, such as a repeated id, is passed on with them.
 """
 
-from collections.abc import Container
+from collections.abc import Collection
 
 from msgspec import Struct
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding, Locator, count_problems
-from explorer.phrases import count
-from explorer.statements import NotDone, Statement
+from explorer.model import Case, Finding, Locator, count_problems, per_case
+from explorer.statements import NotDone, Statement, stated
 from explorer.traces.kind import TRACE_EVIDENCE
 from explorer.traces.sources.statement import UNSOURCED
 from . import choices, evidence
-from .own_rules import RuleCount, Rules
+from .own_rules import Checked, RuleCount, Rules
 
 RULES = (
     choices.OUTSIDE_SET,
@@ -38,6 +37,7 @@ class Audit(Struct, frozen=True):
     """What was seen, and is no finding."""
     rules: list[RuleCount] = []
     """Of the reviewer's own."""
+    basis: str = "inferred"
 
 
 def titles() -> dict[str, str]:
@@ -49,28 +49,29 @@ def title_of_kind(kind: str) -> str:
     return titles().get(kind) or kind.replace("_", " ").capitalize()
 
 
-def audit_case(case: Case, only: Container[str] | None = None, own: Rules | None = None) -> Audit:
+def audit_case(case: Case, only: Collection[str] | None = None, own: Rules | None = None) -> Audit:
     """Run every check, or `only` those whose kinds of finding are all among these, and one's `own` rules."""
-    rules = [rule for rule in RULES if only is None or all(kind in only for kind in rule.titles)]
+    built_in = _built_in(case, frozenset(titles() if only is None else only))
+    found = own.run(case) if own else Checked([], [], [])
+    return Audit(
+        [*found.findings, *built_in.findings],
+        [*found.not_checked, *built_in.not_checked],
+        list(built_in.notes),
+        found.counts,
+    )
+
+
+@per_case
+def _built_in(case: Case, kinds: frozenset[str]) -> Audit:
+    rules = [rule for rule in RULES if kinds.issuperset(rule.titles)]
     locator = Locator(case)
     findings = [locator.located(finding) for finding in case.findings if finding.kind != "cycle"]
     # A graph at a time, so that one that stays in its file is built once for all of them.
     for graph in case.graphs.values():
         findings += (finding for rule in rules for finding in rule.in_graph(case, graph))
     findings += (finding for rule in rules for finding in rule.across_graphs(case))
-    unchecked = [] if case.decision_count else ["The case holds no decisions, so no decision was checked."]
+    unchecked = [] if case.decision_count else [stated("no_decisions_to_check")]
     unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
     if unread := count_problems(problem for problem in case.problems if not problem.harmless):
-        unchecked.append(f"Reading met {count(unread, 'problem')}. What could not be read was not checked.")
-    audit = Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])
-    return with_rules(audit, case, own) if own else audit
-
-
-def with_rules(audit: Audit, case: Case, own: Rules) -> Audit:
-    found = own.run(case)
-    return Audit(
-        [*found.findings, *audit.findings],
-        [*found.not_checked, *audit.not_checked],
-        audit.notes,
-        found.counts,
-    )
+        unchecked.append(stated("unread_not_checked", number=unread))
+    return Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])

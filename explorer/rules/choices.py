@@ -4,24 +4,29 @@ import json
 from collections.abc import Iterator
 
 from explorer.model import Case, Finding, Graph, Node, Rule, finding_about, lacking, per_case
-from explorer.phrases import clip, count
+from explorer.phrases import clip
+from explorer.statements import NotDone, Statement, joined, stated
 
 
-def _sets_unchecked(case: Case) -> list[str]:
+def _sets_unchecked(case: Case) -> NotDone:
     having = sum(bool(node.call.answers) for _, node in case.decisions())
-    return lacking(case, having, "an answer set, so their answers were not checked against one")
+    return lacking(case, having, stated("lacks_answer_set"))
 
 
 def _unseeded(case: Case, graph: Graph) -> Iterator[Finding]:
     for node in graph.decisions:
         if (call := node.call).deterministic is False and call.seed is None:
-            message = f"{node.id!r} is not deterministic and records no seed, so no replay can repeat it."
+            message = stated("sampled_without_seed", node=node.id)
             yield finding_about(graph, node, "sampled_without_seed", message)
 
 
-def _seeds_unchecked(case: Case) -> list[str]:
+def _seeds_unchecked(case: Case) -> NotDone:
     having = sum(node.call.deterministic is not None for _, node in case.decisions())
-    return lacking(case, having, "whether they were sampled, so their seeds were not checked")
+    return lacking(case, having, stated("lacks_determinism"))
+
+
+def _answered(graph: Graph, node: Node) -> Statement:
+    return stated("answered", node=node.id, graph=graph.id, choice=clip(node.choice or "", 80))
 
 
 @per_case
@@ -42,25 +47,23 @@ def _disagreements(case: Case) -> tuple[list[Finding], int]:
             seed = None if call.deterministic else call.seed
             other_graph, other = first_of_seed.setdefault((node.question, state, seed), (graph, node))
         if other.choice != node.choice:
-            message = (
-                f"{node.id!r} in {graph.id!r} answered {clip(node.choice, 80)!r}, and {other.id!r} in "
-                f"{other_graph.id!r} answered {clip(other.choice or '', 80)!r}, to the same question "
-                f"{'with the same values read' if values else 'with nothing read'}."
+            message = stated(
+                "answered_otherwise",
+                one=_answered(graph, node),
+                other=_answered(other_graph, other),
+                having=stated("same_values_read" if values else "nothing_read"),
             )
             if seed is not None:
-                message += f" Both had the seed {seed}, so sampling does not explain it."
+                message = joined(message, stated("same_seed", seed=seed))
             findings.append(finding_about(graph, node, "inconsistent_decisions", message))
         else:
             explained += first.setdefault((node.question, state), node).choice != node.choice
     return findings, explained
 
 
-def _explained_by_seeds(case: Case) -> Iterator[str]:
+def _explained_by_seeds(case: Case) -> Iterator[Statement]:
     if explained := _disagreements(case)[1]:
-        yield (
-            f"{count(explained, 'decision')} had another answer than the first with the same question and "
-            "values. They were sampled with different seeds, or none, which can explain it."
-        )
+        yield stated("explained_by_seeds", number=explained)
 
 
 OUTSIDE_SET = Rule({"answer_outside_set": "Answer outside its set"}, unchecked=_sets_unchecked)

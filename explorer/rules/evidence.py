@@ -17,14 +17,14 @@ from explorer.model import (
     lacking,
     tombstoned,
 )
-from explorer.phrases import listing
+from explorer.statements import NotDone, Statement, joined, stated
 from explorer.times import format_time
 
 
 def _cycles(case: Case, graph: Graph) -> Iterator[Finding]:
     causal = ((edge.source, edge.target) for node in graph.nodes.values() for edge in graph.causes(node))
     for cycle in causes_first(list(graph.nodes), causal)[1]:
-        message = f"In graph {graph.id!r}, the causes form a cycle: {listing(cycle)}."
+        message = stated("causal_cycle", graph=graph.id, nodes=cycle)
         yield finding_about(graph, graph.nodes[cycle[0]], "cycle", message)
 
 
@@ -32,30 +32,31 @@ def _reliance(case: Case, graph: Graph) -> Iterator[Finding]:
     nodes, stones = graph.nodes, tombstoned(case)
     for node in graph.decisions:
         for name, made in graph.relied_on(node).items():
-            for kind, message in _faults(made, nodes[name], stones.get(Ref(graph.id, name))):
-                yield finding_about(graph, node, kind, f"{node.id!r} relies on {name!r}, {message}")
+            for kind, fault in _faults(made, nodes[name], stones.get(Ref(graph.id, name))):
+                yield finding_about(
+                    graph, node, kind, stated("relies_on", node=node.id, cause=name, fault=fault)
+                )
 
 
-def _faults(made: datetime | None, cause: Node, stone: Tombstone | None) -> Iterator[tuple[str, str]]:
+def _faults(made: datetime | None, cause: Node, stone: Tombstone | None) -> Iterator[tuple[str, Statement]]:
     if cause.outside:
-        yield "missing_evidence", "which has no record here. It is an outside source, or it was lost."
+        yield "missing_evidence", stated("cause_missing")
     if made and cause.is_decision and cause.timestamp and cause.timestamp > made:
-        dates = f"{format_time(cause.timestamp)}, after it was relied on at {format_time(made)}"
-        yield "evidence_after_decision", f"which is dated {dates}. Clocks that disagree do this too."
+        dated = format_time(cause.timestamp)
+        yield "evidence_after_decision", stated("cause_later", dated=dated, relied=format_time(made))
     if made and cause.valid_until and cause.valid_until < made:
-        dates = f"{format_time(cause.valid_until)}, before the decision was made at {format_time(made)}"
-        yield "relies_on_expired", f"which expired at {dates}."
+        expired = format_time(cause.valid_until)
+        yield "relies_on_expired", stated("cause_expired", expired=expired, relied=format_time(made))
     if stone:
-        sequence = ""
+        fault = stated("cause_tombstoned", tombstone=stone.statement)
         if made and stone.at:
-            sequence = f" The decision was made {'after' if made > stone.at else 'before'} that."
-        yield "relies_on_tombstoned", f"which was {stone}.{sequence}"
+            fault = joined(fault, stated("decided_after_that" if made > stone.at else "decided_before_that"))
+        yield "relies_on_tombstoned", fault
 
 
-def _reliance_unchecked(case: Case) -> list[str]:
-    causes = lacking(case, case.census.with_causes, "their causes, so their evidence was not checked")
-    undated = "a time, so they were not checked against the dates of their evidence"
-    return causes + lacking(case, case.census.dated, undated)
+def _reliance_unchecked(case: Case) -> NotDone:
+    causes = lacking(case, case.census.with_causes, stated("lacks_causes"))
+    return causes + lacking(case, case.census.dated, stated("lacks_time"))
 
 
 def _unsupplied_fields(case: Case, graph: Graph) -> Iterator[Finding]:
@@ -72,10 +73,7 @@ def _unsupplied_fields(case: Case, graph: Graph) -> Iterator[Finding]:
     if not doubtful:
         return
     for name, absent in _not_among_ancestors(graph, doubtful):
-        message = (
-            f"{name!r} read {listing(map(repr, absent))}, which neither its why-ancestry nor its inputs "
-            "supply, so the value that it acted on is unknown."
-        )
+        message = stated("fields_unsupplied", node=name, fields=list(map(repr, absent)))
         yield finding_about(graph, graph.nodes[name], "unsupplied_field", message)
 
 
@@ -110,8 +108,8 @@ def _not_among_ancestors(graph: Graph, wanted: Mapping[str, list[str]]) -> Itera
                 yield member, absent
 
 
-def _reads_unchecked(case: Case) -> list[str]:
-    return lacking(case, case.census.with_reads, "the fields read, so those were not traced or compared")
+def _reads_unchecked(case: Case) -> NotDone:
+    return lacking(case, case.census.with_reads, stated("lacks_reads"))
 
 
 CYCLES = Rule({"cycle": "Cycle"}, _cycles)

@@ -18,8 +18,9 @@ from explorer.inputs.files import read_file
 from explorer.limits import LIMITS
 from explorer.model import Case, Finding, state_of
 from explorer.model.columns import Facts
-from explorer.phrases import as_text, clip, count, listing
+from explorer.phrases import as_text, clip
 from explorer.records.record import GraphRecord
+from explorer.statements import NotDone, Statement, joined, stated
 from explorer.times import parse_time
 from .rule_file import OwnRule, parse_rules
 
@@ -34,7 +35,7 @@ class RuleCount(Struct, frozen=True):
 class Checked(NamedTuple):
     findings: list[Finding]
     counts: list[RuleCount]
-    not_checked: list[str]
+    not_checked: NotDone
 
 
 class _Judged(NamedTuple):
@@ -43,7 +44,7 @@ class _Judged(NamedTuple):
     applied: np.ndarray
     broken: np.ndarray
     unchecked: np.ndarray
-    reason: str | None
+    reason: Statement | None
 
 
 class Rules:
@@ -76,7 +77,7 @@ class Rules:
         findings = [each for rule, found in judged.items() for each in _broken(rule, fields, found.broken)]
         for rule, found in judged.items():
             if len(found.unchecked):
-                message = f"The rule {rule.id!r} could not be evaluated: {found.reason}."
+                message = stated("rule_unevaluated", rule=rule.id, reason=found.reason)
                 findings.append(
                     Finding(
                         "rule_unchecked",
@@ -95,7 +96,8 @@ class Rules:
     def run(self, case: Case) -> Checked:
         fields, result = fields_of(case), Checked([], [], [])
         judged: dict[OwnRule, _Judged] = {}
-        result.not_checked.extend(["The rule file has no rule."] * (not self._rules))
+        if not self._rules:
+            result.not_checked.append(stated("no_rules"))
         for rule in self._rules:
             if isinstance(rule.require, Condition):
                 found = judged[rule] = _judge(rule, fields, np.arange(fields.size))
@@ -105,16 +107,21 @@ class Rules:
                 result.findings.extend(_broken_run(rule, case, fields.graphs[n]) for n in found.broken)
             result.counts.append(RuleCount(rule.id, *map(len, found[:3])))
             if len(found.unchecked):
-                some = count(len(found.unchecked), "decision" if rule in judged else "run")
+                code = "rule_unevaluated_on_decisions" if rule in judged else "rule_unevaluated_on_runs"
                 result.not_checked.append(
-                    f"The rule {rule.id!r} could not be evaluated on {some}. In one, {found.reason}."
+                    stated(code, rule=rule.id, number=len(found.unchecked), reason=found.reason)
                 )
             elif not len(found.applied):
-                result.not_checked.append(
-                    f"The rule {rule.id!r} applied to nothing. Check its `when` and its dates."
-                )
+                result.not_checked.append(stated("rule_applied_to_nothing", rule=rule.id))
         result.findings.extend(_conflicts(judged, fields, result.not_checked))
         return result
+
+
+GivenRules = Rules | str | os.PathLike[str] | None
+
+
+def as_rules(given: GivenRules) -> Rules | None:
+    return given if given is None or isinstance(given, Rules) else Rules.load(given)
 
 
 def _facts(record: GraphRecord | Mapping[str, Any], earlier: dict[str, str]) -> Facts:
@@ -151,7 +158,7 @@ def _validity(rule: OwnRule, time: datetime | None) -> int:
     )
 
 
-_NO_TIME = "there is no time to hold against the rule's dates"
+_NO_TIME = stated("no_time_for_rule")
 
 
 def _judge(rule: OwnRule, fields: Fields, rows: np.ndarray, choice: str | None = None) -> _Judged:
@@ -174,10 +181,8 @@ def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding
     names = [name if holder == "field" else written_name(holder, name) for holder, name in paths]
     columns = [fields.column(*path) for path in paths]
     first, numbers = distinct(columns, fields.size, rows)
-    opening = (
-        f"It breaks the rule {rule.id!r}: {rule.message or f'it requires {rule.require.expression.source}.'}"
-    )
-    plain: list[dict[int, tuple[Any, str]]] = [{} for _ in columns]
+    opening = stated("rule_broken", rule=rule.id, demand=_demand(rule, rule.require.expression))
+    plain: list[dict[int, tuple[Any, Statement]]] = [{} for _ in columns]
     worded = []
     for codes in zip(*(column.codes[first].tolist() for column in columns), strict=True) if columns else [()]:
         for known, name, column, code in zip(plain, names, columns, codes, strict=True):
@@ -185,9 +190,8 @@ def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding
                 known[code] = _shown(name, column.values[code])
         shown = [known[code] for known, code in zip(plain, codes, strict=True)]
         values = {name: value for name, (value, _) in zip(names, shown, strict=True)}
-        worded.append(
-            (values, f"{opening} Here {', '.join([text for _, text in shown])}." if shown else opening)
-        )
+        here = stated("rule_saw", values=[value for _, value in shown]) if shown else None
+        worded.append((values, joined(opening, here)))
     for (ref, file, line), number in zip(fields.places(rows), numbers.tolist(), strict=True):
         values, message = worded[number]
         yield Finding(
@@ -204,13 +208,17 @@ def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding
         )
 
 
-def _shown(name: str, value: Any) -> tuple[Any, str]:
+def _demand(rule: OwnRule, required: Expression) -> str:
+    return rule.message or stated("rule_requires", expression=required.source)
+
+
+def _shown(name: str, value: Any) -> tuple[Any, Statement]:
     if value is None:
-        return None, f"{name} is absent"
-    if type(value) in (int, float):
-        return value, f"{name} = {value}"
-    value = value if type(value) is bool else clip(text_of(value) or "", 200)
-    return value, f"{name} = {as_text(value) if type(value) is bool else repr(value)}"
+        return None, stated("value_absent", name=name)
+    if type(value) in (int, float, bool):
+        return value, stated("value_is", name=name, value=as_text(value))
+    text = clip(text_of(value) or "", 200)
+    return text, stated("value_is", name=name, value=repr(text))
 
 
 def _judge_runs(rule: OwnRule, case: Case, fields: Fields) -> _Judged:
@@ -247,10 +255,7 @@ def _judge_runs(rule: OwnRule, case: Case, fields: Fields) -> _Judged:
 
 def _broken_run(rule: OwnRule, case: Case, name: str) -> Finding:
     assert isinstance(rule.require, Expression)
-    message = (
-        f"The run {name!r} breaks the rule {rule.id!r}: "
-        f"{rule.message or f'it requires {rule.require.source}.'}"
-    )
+    message = stated("rule_broken_by_run", run=name, rule=rule.id, demand=_demand(rule, rule.require))
     return Finding(
         "rule_broken",
         name,
@@ -264,7 +269,7 @@ def _broken_run(rule: OwnRule, case: Case, name: str) -> Finding:
     )
 
 
-def _conflicts(judged: Mapping[OwnRule, _Judged], fields: Fields, not_checked: list[str]) -> list[Finding]:
+def _conflicts(judged: Mapping[OwnRule, _Judged], fields: Fields, not_checked: NotDone) -> list[Finding]:
     """Where two rules conflict, the recorded answer breaks one. Only rules that name the choice can."""
     choosy = [
         rule
@@ -285,10 +290,7 @@ def _conflicts(judged: Mapping[OwnRule, _Judged], fields: Fields, not_checked: l
                 broken = np.array([np.isin(own, each.broken) for each in tried])
                 allowed |= ~broken & ~np.array([np.isin(own, each.unchecked) for each in tried])
                 refused &= broken.any(axis=0)
-            message = (
-                f"The rules {one.id!r} and {other.id!r} both apply, and no answer among "
-                f"{listing(map(repr, answers))} satisfies both."
-            )
+            message = stated("rules_conflict", one=one.id, other=other.id, answers=list(map(repr, answers)))
             for ref, file, line in fields.places(own[refused & allowed.all(axis=0)]):
                 findings.append(
                     Finding(
@@ -303,10 +305,7 @@ def _conflicts(judged: Mapping[OwnRule, _Judged], fields: Fields, not_checked: l
                     )
                 )
     if skipped:
-        not_checked.append(
-            f"Conflicts were not looked for in {count(len(skipped), 'decision')} with over "
-            f"{LIMITS.answers_tried} possible answers."
-        )
+        not_checked.append(stated("conflicts_not_sought", number=len(skipped), most=LIMITS.answers_tried))
     return findings
 
 

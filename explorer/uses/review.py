@@ -1,5 +1,6 @@
 """The review of a case, in the workspace that holds it."""
 
+from explorer.migration import open_workspace
 from explorer.migration.unseen_records import take_in
 from explorer.model import Case
 from explorer.workspace.database import Workspace
@@ -11,3 +12,13 @@ def open_review(
 ) -> SourceReview:
     take_in(workspace, case)
     return SourceReview(workspace, case, place, case_id)
+
+
+GivenReview = SourceReview | bool | None
+"""True stands for the review in the usual workspace."""
+
+
+def as_source(given: GivenReview, case: Case) -> SourceReview | None:
+    if given is True:
+        return open_review(open_workspace(), case)
+    return given or None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
+from explorer.statements import stated
 from explorer.review.entries import Act, Entry, Review, breaks_in
 from explorer.review.recognition import ReviewedRecord
 from explorer.storage import Schema, transaction
@@ -88,7 +89,7 @@ class Ledger:
                 # A retraction stays with the entry that it takes back, though its own version was parted.
                 entries.append(structs.replace(entry, serial=serial, after_gap=row.version not in versions))
             else:
-                breaks.append(f"Review entry {serial} cannot be read.")
+                breaks.append(stated("entry_unreadable", number=serial))
             if serial > 1 and serial - 1 not in rows:
-                breaks.append(f"Review entry {serial - 1} is missing.")
+                breaks.append(stated("entry_missing", number=serial - 1))
         return Review(tuple(entries), (*breaks, *breaks_in(entries)))

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from msgspec import structs
 
+from explorer.statements import stated
 from explorer.errors import ArgumentError, WorkspaceError
 from explorer.model import Case
 from explorer.review.entries import Act, Deleted, Entry, Retraction, Review, SampleAct, refs_in
@@ -84,7 +85,7 @@ class SourceReview:
                 try:
                     ledgers.append(Ledger(self.workspace, other.source).read())
                 except WorkspaceError as error:
-                    breaks.append(str(error))
+                    breaks.append(stated("quoted", text=error))
         shown = [list(self._shown(ledger.entries, versions)) for ledger in ledgers]
         return Review(
             entries=tuple(heapq.merge(*shown, key=attrgetter("at"))),

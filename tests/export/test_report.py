@@ -10,6 +10,7 @@ from explorer.workspace.database import Workspace
 from explorer.workspace.reviews import SourceReview
 from schemas.generate import generate
 from tests.builders.records import DIAMOND, jsonl, record, write_files
+from tests.builders.reports import data_of
 from tests.conftest import DEMOS
 
 HOSTILE = "</script><img src=x onerror=alert(1)>{{ 7*7 }}\r\n<!--"
@@ -34,10 +35,6 @@ def report(run, home, log, tmp_path):
     words = ("--seed-offset", 1, "--review", "--checkpoint", tmp_path / "kept.json", *JUDGE)
     assert run("report", log, "-o", tmp_path / "report.html", *words).status == 0
     return tmp_path / "report.html"
-
-
-def data_of(page):
-    return json.loads(re.search(r'id="report-data">(.*)</script>', page)[1])
 
 
 def test_a_report_has_its_inputs_settings_findings_pictures_and_notes(report, log):
@@ -84,7 +81,7 @@ def test_recheck_names_an_edited_input_and_what_follows_from_it(run, report, log
     [
         ("Integrity: Matches the checkpoint", "Integrity: Perfect", "page"),
         ("Ask the desk", "All is well", "review"),
-        ("It rests on 3 protected records", "It rests on nothing", "result"),
+        ('"number":3,"state":"protected"', '"number":0,"state":"protected"', "result"),
         (
             '"decision_agreed":true,"hash_changed":false',
             '"decision_agreed":true,"hash_changed":true',
@@ -105,7 +102,7 @@ def test_recheck_catches_an_edited_report(run, report, log, old, new, kind):
 
 def test_a_missing_provider_is_named_and_a_changed_one_is_a_difference(run, report, log):
     without = run("recheck", report, log, "--json")
-    assert (without.status, "judge" in without.json["not_rechecked"][0]) == (0, True)
+    assert (without.status, "judge" in without.json["not_rechecked"][0]) == (3, True)
     assert run("recheck", report, log, "--provider", "judge=explorer:sampled_fake").status == 1
 
 
@@ -114,7 +111,7 @@ def test_a_missing_provider_is_named_and_a_changed_one_is_a_difference(run, repo
     [
         (lambda page: page[:-200], "cut off"),
         (lambda page: page.replace('"schema_version":3', '"schema_version":4', 1), "Upgrade"),
-        (lambda page: page.replace('"seed_offset":1', '"seed_offset":"os:system"'), "$.drift.seed_offset"),
+        (lambda page: page.replace('"seed_offset":1', '"seed_offset":"os:system"'), "$.seed_offset"),
     ],
 )
 def test_a_bad_report_is_refused_clearly(run, report, log, damage, said):

@@ -9,8 +9,11 @@ import pytest
 
 import explorer
 from explorer.export.exports import as_jsonl
-from explorer.export.report import make_report
-from explorer.export.report_page import render
+from explorer.statements import catalogue
+from explorer.uses.outputs import written
+from explorer.uses.report import report
+import tomllib
+from functools import partial
 from explorer.formats import loader
 from explorer.providers.registry import registered_providers
 from explorer.rules import audit
@@ -82,8 +85,10 @@ def test_the_example_format_and_check_need_one_line_each(monkeypatch):
     exec("\n".join(blocks(ROOT / "docs" / "architecture.md", "python")), examples)
     monkeypatch.setattr(loader, "FORMATS", (*loader.FORMATS, examples["FORMAT"]))
     monkeypatch.setattr(audit, "RULES", (*audit.RULES, examples["UNSIGNED"]))
+    (wording,) = blocks(ROOT / "docs" / "architecture.md", "toml")
+    monkeypatch.setitem(catalogue(), *tomllib.loads(wording).popitem())
     case = open_files({"poll.jsonl": '{"vote": "aye"}\n{"vote": "no"}'})
     assert [node.choice for _, node in case.decisions()] == ["aye", "no"]
     assert [finding.kind for finding in audit.audit_case(case).findings] == ["no_agent"] * 2
-    assert "Nobody is named" in render(make_report(case, "Poll"))
+    assert b"names no agent" in written(partial(report, case))
     assert open_files({"case.jsonl": as_jsonl(case)}).decision_count == 2

@@ -305,7 +305,7 @@ def test_our_own_export_is_no_version_of_its_log(desk, to):
     source.append("Ana", FLAG)
     source.append("Ana", TombstoneAct("claim-2", "verdict", "Wrong"))
     source.keep_setting("checkpoint", take_checkpoint(source.case).as_bytes())
-    copy = desk.review(desk.upload({f"a.{to}": EXPORTS[to].of(source.case, None, source.read().entries)}))
+    copy = desk.review(desk.upload({f"a.{to}": EXPORTS[to].write(source.case, None, source.read().entries)}))
     assert (copy.read().entries, copy.doubts(), copy.setting("checkpoint")) == ((), [], None)
     assert (len(copy.versions()), len(source.versions())) == (1, 1)
     stones = with_review(copy.case, copy.read().entries).tombstones

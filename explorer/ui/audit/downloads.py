@@ -1,16 +1,20 @@
 """The report and the exports, as downloads. Nothing is computed until it is asked for."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import msgspec
 import streamlit as st
 
-from explorer.export.drift_results import drift_result
-from explorer.export.exports import EXPORTS, Export
-from explorer.export.report import drift_of, make_report, named_providers
-from explorer.export.report_page import render
+from explorer.uses.results import as_json
+from explorer.uses.outputs import written
+from explorer.uses.export import export_case
+from explorer.uses.report import report as write_report
+from explorer.drift.plan import graphs_of
+from explorer.drift.records.evaluator import provider_names
+from explorer.export.exports import EXPORTS
 from explorer.export.tables import table_as_csv
 from explorer.model import Finding, Progress
 from explorer.phrases import count, listing
@@ -54,35 +58,20 @@ def report(assessment: Assessment, title: str) -> None:
     replay, offset = _replay_settings(assessment)
     # A report made before the latest note, or with other settings, is not offered.
     options = {
-        "listed": listed,
         "checkpoint": held,
-        "review": review,
-        "stale_since": assessment.stale_since,
-        "run_options": run_options(),
         "rules": Rules(assessment.rules) if assessment.rules else None,
+        "replay": replay,
+        "seed_offset": offset,
+        "title": title,
+        "stale_since": assessment.stale_since,
+        **msgspec.structs.asdict(run_options()),
     }
-    settings = jobs.Given(assessment.opened.version, options | {"offset": offset if replay else None})
-    providers, timeout = visit.providers(), current_settings().timeout
+    settings = jobs.JobSettings(assessment.opened.version, options | {"state": (review, listed)})
+    timeout = current_settings().timeout
+    use = partial(write_report, case, review=assessment.source, providers=visit.providers(), timeout=timeout)
 
-    def make(
-        stop: threading.Event,
-        progress: Progress,
-        review: Review,
-        offset: int | None,
-        listed: list[About],
-        **given: Any,
-    ) -> bytes:
-        drift = None if offset is None else drift_of(case, providers, offset, progress, timeout, stop)
-        made = make_report(
-            case,
-            title,
-            review=review.entries,
-            review_breaks=review.breaks,
-            drift=drift,
-            drift_results=[drift_result(str(about), kept.read(about)) for about in listed],
-            **given,
-        )
-        return render(made).encode()
+    def make(state: object, **given: Any) -> bytes:
+        return written(partial(use, **given))
 
     if st.button(
         "Make the report", icon=":material/description:", disabled=bool(assessment.checkpoint_fault)
@@ -100,7 +89,7 @@ def report(assessment: Assessment, title: str) -> None:
 
 
 def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
-    names = named_providers(assessment.case)
+    names = provider_names(graphs_of(assessment.case, "record"))
     if not any(name in visit.providers() for name in names):
         cause = (
             f"these providers are not registered: {listing(names)}"
@@ -123,28 +112,26 @@ def exports(assessment: Assessment) -> None:
         for e, state in with_states(entries)
     ]
 
-    def findings_csv(*_: object) -> bytes:
+    def findings_csv() -> bytes:
         keys = Finding.__struct_fields__
-        return table_as_csv(
-            keys,
-            ([each.get(key) for key in keys] for each in msgspec.to_builtins(findings, enc_hook=as_words)),
-        )
+        return table_as_csv(keys, ([finding.get(key) for key in keys] for finding in as_json(findings)))
 
     markup.section("Export")
-    runs = assessment.runs
     meaning = "Verdicts, notes, links and tombstones go into the case, its decisions and its graph, labelled."
-    included = entries if entries and st.toggle("Include the review", True, help=meaning) else ()
-    for export in (
-        *(each for each in EXPORTS.values() if runs.runs or not each.of_runs),
-        Export("Findings as CSV", "findings.csv", "Integrity findings, then audit checks.", findings_csv),
-        Export(
-            "Review as CSV",
-            "review.csv",
-            "Every entry, with those that no longer count.",
-            lambda *_: table_as_csv(headers, rows),
-        ),
-    ):
-        with markup.row(wrap=False):
-            write = partial(export.of, assessment.case, runs, () if export.of_runs else included)
-            markup.download(export.title, write, export.file_name, width=220)
-            markup.line(export.holds)
+    is_included = bool(entries) and st.toggle("Include the review", True, help=meaning)
+    rules = Rules(assessment.rules) if assessment.rules else None
+    for to, export in EXPORTS.items():
+        if assessment.runs.runs or not export.of_runs:
+            review = assessment.source if is_included and not export.of_runs else None
+            options = msgspec.structs.asdict(run_options())
+            use = partial(export_case, assessment.case, to=to, review=review, rules=rules, **options)
+            _offer(export.title, partial(written, use), export.file_name, export.holds)
+    _offer("Findings as CSV", findings_csv, "findings.csv", "Integrity findings, then audit checks.")
+    holds = "Every entry, with those that no longer count."
+    _offer("Review as CSV", partial(table_as_csv, headers, rows), "review.csv", holds)
+
+
+def _offer(title: str, write: Callable[[], bytes], file_name: str, holds: str) -> None:
+    with markup.row(wrap=False):
+        markup.download(title, write, file_name, width=220)
+        markup.line(holds)

@@ -1,10 +1,13 @@
 """The verdict, the checkpoint, and what the verdict does not cover."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 
 import streamlit as st
 
+from explorer.uses.outputs import written
+from explorer.uses import audit as uses
 from explorer.errors import ExplorerError
 from explorer.integrity.checkpoint import parse_checkpoint, take_checkpoint
 from explorer.integrity.ownership import check_belongs
@@ -109,7 +112,7 @@ def checkpoint(assessment: Assessment) -> None:
     )
     markup.download(
         "Take a checkpoint",
-        lambda: take_checkpoint(case, read_at).as_bytes(),
+        lambda: written(partial(uses.checkpoint, case, read_at=read_at)),
         "checkpoint.json",
         mime="application/json",
     )

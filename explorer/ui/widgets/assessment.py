@@ -6,6 +6,8 @@ from functools import cached_property
 
 import streamlit as st
 
+from explorer.uses.audit import audit
+from explorer.statements import stated
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError, InputError, WorkspaceError
 from explorer.evaluation.runs import RunOptions, RunTable, run_table
@@ -18,7 +20,7 @@ from explorer.model import Case, Finding, Locator, Ref, Standing, per_case
 from explorer.review.entries import Entry, LinkAct, Review, Ruling, TombstoneAct
 from explorer.review.news import News, inventory_of, news_since
 from explorer.review.overlay import standing, verdicts, with_review
-from explorer.rules.audit import Audit, audit_case, with_rules
+from explorer.rules.audit import Audit
 from explorer.rules.own_rules import Rules
 from explorer.server import visitor
 from explorer.server.open_case import OpenCase
@@ -50,13 +52,8 @@ _with_review = per_case(with_review)
 
 
 @per_case
-def _built_in(case: Case) -> Audit:
-    return audit_case(case)
-
-
-@per_case
 def _audit(case: Case, rules: str | None) -> Audit:
-    return with_rules(_built_in(case), case, Rules(rules)) if rules else _built_in(case)
+    return audit(case, Rules(rules) if rules else None)
 
 
 @per_case
@@ -107,7 +104,7 @@ class Assessment:
         try:
             self.review = self.source.read()
         except WorkspaceError as error:
-            self.review = Review((), (str(error),))
+            self.review = Review((), (stated("quoted", text=error),))
 
     @property
     def log(self) -> str:

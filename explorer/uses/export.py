@@ -1,0 +1,49 @@
+"""Writing a case out for other programs."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from explorer.errors import ArgumentError
+from explorer.evaluation.runs import list_runs
+from explorer.export.exports import EXPORTS
+from explorer.integrity.verification import verify_chain
+from explorer.model import Case
+from explorer.rules.own_rules import GivenRules, as_rules
+from explorer.statements import Statement, stated
+from .outputs import Output, write
+from .review import GivenReview, as_source
+
+
+class WrittenExport(Struct, frozen=True):
+    output: str | None
+    holds: str
+    warnings: list[Statement]
+
+
+def export_case(
+    case: Case,
+    output: Output,
+    to: str = "jsonl",
+    *,
+    review: GivenReview = False,
+    ignore_tools: Sequence[str] = (),
+    success: str | None = None,
+    rules: GivenRules = None,
+) -> WrittenExport:
+    """Write the case in one of the formats of `export --to`. The last three options are those of `list_runs`."""
+    if to not in EXPORTS:
+        raise ArgumentError(f"There is no export {to!r}. The formats are: {', '.join(EXPORTS)}.")
+    export = EXPORTS[to]
+    source = as_source(review, case)
+    entries = source.read().entries if source else ()
+    if entries and export.of_runs:
+        raise ArgumentError("A review is about decisions, and no part of a table of runs. Leave it out.")
+    runs = None
+    if export.of_runs or success:
+        runs = list_runs(case, ignore_tools, success=success, rules=as_rules(rules))
+    return WrittenExport(
+        output=write(case, output, export.write(case, runs, entries)),
+        holds=export.holds,
+        warnings=[stated("export_of_broken_files")] if verify_chain(case).verdict == "broken" else [],
+    )

@@ -1,0 +1,245 @@
+"""Computes a report again from the originals, and names every difference.
+
+A report only ever supplies data: its review, its checkpoint, its rules, its seed offset and the names of the
+providers that answered. The providers themselves are those that whoever rechecks has registered.
+"""
+
+import os
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from explorer.model.lines import converted
+from explorer.providers.registry import BUILT_IN_PROVIDERS
+from explorer.drift.plan import graphs_of
+from explorer.drift.answerers import Providers
+from explorer.errors import ExplorerError
+from explorer.export.differences import changes_between
+from explorer.export.earlier_reports import EarlierResults, RowFacts
+from explorer.export.report import PRODUCT, Premises, Report, as_reported, current_versions, results_of
+from explorer.export.report_page import ReportFile, render, visible_lines
+from explorer.formats.loader import read_case
+from explorer.inputs import InputFile, decode
+from explorer.inputs.files import read_file
+from explorer.integrity.file_pairs import pair_files
+from explorer.limits import LIMITS
+from explorer.model import Case, Progress, unwatched
+from explorer.phrases import count, listing
+from explorer.providers.functions import Provider
+from explorer.review.entries import Entry, breaks_in
+from explorer.review.overlay import placed
+from explorer.review.recognition import Finder
+from explorer.rules.audit import titles
+from explorer.rules.own_rules import Rules
+from explorer.statements import NotDone, as_fact, stated
+from .drift import replay
+
+
+class Difference(Struct, frozen=True):
+    kind: str
+    subject: str
+    message: str
+
+
+class Recheck(Struct, frozen=True):
+    differences: list[Difference]
+    not_rechecked: NotDone
+    taken_as_given: list[str]
+    """What no recheck can establish."""
+
+    @property
+    def holds(self) -> bool:
+        """Whether all of the report was rechecked, and nothing differs."""
+        return not (self.differences or self.not_rechecked)
+
+
+class _StoredDrift(Struct):
+    drift: dict[str, Any] | None
+    drift_results: list[Any] = []
+
+
+class _StoredReplay(Struct):
+    """What a replay holds in a report of any release."""
+
+    seed_offset: int
+    providers: list[str]
+    nodes: list[RowFacts]
+
+
+def read_report(path: str | os.PathLike[str]) -> ReportFile:
+    return ReportFile(os.fspath(path), decode(read_file(path)))
+
+
+def recheck(
+    case: Case,
+    report: str | os.PathLike[str],
+    providers: Providers | None = None,
+    *,
+    timeout: float | None = LIMITS.provider_seconds,
+    progress: Progress = unwatched,
+) -> Recheck:
+    """Compute the report at that path again from the case, and name every difference."""
+    file = read_report(report)
+    result = Recheck([], [], ["The report's title and time, and that nobody made the whole of it anew."])
+    case = _compare_inputs(file.premises, case, result)
+    _check_checkpoint(file.premises, result)
+    premises = structs.replace(file.premises, review=_checked_review(file.premises, case, result))
+    _compare_results(file, premises, case, result)
+    _compare_drift(file, case, providers or {}, result, progress, timeout)
+    _check_page(file, result)
+    return result
+
+
+def _differences(kind: str, premises: Premises, reported: object, now: object) -> list[Difference]:
+    made_with, running = premises.versions.get(PRODUCT), current_versions()[PRODUCT]
+    return [
+        Difference(
+            kind,
+            change.path or kind,
+            f"The report, of version {made_with}, has {change.reported}. Version {running} gives {change.now}.",
+        )
+        for change in changes_between(reported, now)
+    ]
+
+
+def _compare_inputs(report: Premises, case: Case, result: Recheck) -> Case:
+    """Returns the case read under the report's file names and order, since graphs are named after files."""
+    partners = pair_files(report.files, case.files)
+    if len(report.files) == len(case.files) == 1:
+        partners[0] = 0
+    names = {}
+    for index, was in enumerate(report.files):
+        if index not in partners:
+            result.differences.append(Difference("input", was.name, f"The input {was.name} is missing."))
+            continue
+        now = case.files[partners[index]]
+        names[now.name] = was.name
+        if (now.sha256, now.size) != (was.sha256, was.size):
+            message = f"The input {now.name} has changed: its SHA-256 is {now.sha256}, not {was.sha256}."
+            result.differences.append(Difference("input", was.name, message))
+    for file in case.files:
+        if file.name not in names:
+            names[file.name] = file.name
+            result.differences.append(Difference("input", file.name, f"{file.name} is not among the inputs."))
+    if (
+        list(names.values()) == [file.name for file in case.files]
+        and not report.snapshot_times
+        and report.columns == case.columns
+    ):
+        return case
+    files = [InputFile(was, case.contents[now]) for now, was in names.items()]
+    unpacking = [problem for problem in case.problems if problem.file not in names and not problem.line]
+    unpacking = [p for p in unpacking if not any(p.file.startswith(f"{name}/") for name in names)]
+    renamed = read_case(files, unpacking, columns=report.columns)
+    undated = {snapshot.file for snapshot in renamed.snapshots if snapshot.taken_at is None}
+    times = {name: time for name, time in report.snapshot_times.items() if name in undated}
+    if not times:
+        return renamed
+    result.taken_as_given.append(f"The times that a reviewer gave to {listing(times)}.")
+    return read_case(files, unpacking, snapshot_times=times, columns=report.columns)
+
+
+def _check_checkpoint(premises: Premises, result: Recheck) -> None:
+    if checkpoint := premises.checkpoint:
+        if not checkpoint.is_intact():
+            message = "The checkpoint in the report has changed since it was taken."
+            result.differences.append(Difference("checkpoint", "checkpoint", message))
+        result.taken_as_given.append(
+            f"That the checkpoint is the reviewer's own. Its fingerprint is {checkpoint.fingerprint}."
+        )
+
+
+def _checked_review(premises: Premises, case: Case, result: Recheck) -> list[Entry]:
+    """The entries, each on the record that it is about in these files."""
+    if not premises.review:
+        return []
+    breaks = breaks_in(premises.review)
+    if len(breaks) > len(premises.review_breaks):
+        result.differences.extend(Difference("review", "review", str(message)) for message in breaks)
+    finder = Finder(case)
+    review = [placed(finder, entry) for entry in premises.review]
+    for reported, entry in zip(premises.review, review, strict=True):
+        if reported.places and entry != reported:
+            message = (
+                f"Review entry {entry.id} is about another record, or state of one, than the report says."
+            )
+            result.differences.append(Difference("review", "review", message))
+    result.taken_as_given.append(
+        f"Who wrote the {count(len(review), 'review entry', 'review entries')}, and that none followed. "
+        f"Their chain ends in {review[-1].hash}."
+    )
+    if any(entry.written_on for entry in review):
+        result.taken_as_given.append("What reviewers saw in other versions, and that those are of this log.")
+    return review
+
+
+def _compare_results(file: ReportFile, premises: Premises, case: Case, result: Recheck) -> None:
+    rules = Rules(premises.rules, f"{file.name}: its rules") if premises.rules else None
+    if rules:
+        result.taken_as_given.append("That the rules in the report are the policy.")
+    if later := [title for kind, title in titles().items() if kind not in premises.checks]:
+        result.not_rechecked.append(stated("later_checks", titles=later))
+    if unknown := [kind for kind in premises.checks if kind not in titles()]:
+        result.not_rechecked.append(stated("unknown_checks", kinds=unknown))
+    reported = file.data.get("results")
+    now = msgspec.to_builtins(results_of(case, premises, rules), enc_hook=as_fact)
+    if file.stores_words:
+        reported, now = file.read(reported, EarlierResults), msgspec.convert(now, EarlierResults)
+    result.differences.extend(_differences("result", premises, reported, now))
+
+
+def _compare_drift(
+    file: ReportFile,
+    case: Case,
+    providers: Providers,
+    result: Recheck,
+    progress: Progress,
+    timeout: float | None,
+) -> None:
+    stored = file.read(file.data, _StoredDrift)
+    if stored.drift_results:
+        result.not_rechecked.append(stated("kept_results_not_rechecked", number=len(stored.drift_results)))
+    if stored.drift is None:
+        return
+    reported = file.read(stored.drift, _StoredReplay)
+    providers = {**BUILT_IN_PROVIDERS, **providers}
+    missing = [name for name in reported.providers if name not in providers]
+    # Later decisions of a graph read the answers of earlier ones, so a graph is skipped whole.
+    skipped = {graph.id for graph, node in case.decisions() if node.call.provider in missing}
+    if missing:
+        result.not_rechecked.append(stated("providers_lacking", number=len(skipped), names=missing))
+    traces = {graph.id for graph in graphs_of(case, "call")}
+    if about_traces := sum(row.graph in traces for row in reported.nodes):
+        result.not_rechecked.append(stated("rows_not_rechecked", number=about_traces))
+    skipped |= traces
+    replayed = replay(
+        case.only(graph for graph in case.graphs.values() if graph.id not in skipped),
+        seed_offset=reported.seed_offset,
+        providers={name: providers[name] for name in reported.providers if name in providers},
+        timeout=timeout,
+        progress=progress,
+    )
+    was: object = stored.drift
+    now: object = as_reported(replayed)
+    if missing or file.stores_words:
+        was = {"nodes": [row for row in reported.nodes if row.graph not in skipped]}
+        now = {"nodes": [converted(row, RowFacts) for row in replayed.nodes]}
+    result.differences.extend(_differences("replay", file.premises, {"drift": was}, {"drift": now}))
+
+
+def _check_page(file: ReportFile, result: Recheck) -> None:
+    """What a person reads must be what the data says."""
+    if not file.is_intact:
+        message = "The report was edited after it was made: its seal does not hold."
+        result.differences.append(Difference("page", "seal", message))
+    elif file.stores_words:
+        version = file.premises.versions.get(PRODUCT)
+        result.not_rechecked.append(stated("words_not_rechecked", version=version))
+    elif not result.differences:
+        due = render(file.read(file.data, Report))
+        lines = enumerate(zip_longest(visible_lines(file.page), visible_lines(due)), 1)
+        if line := next((number for number, (shown, worded) in lines if shown != worded), None):
+            result.not_rechecked.append(stated("page_not_rechecked", line=line))
