@@ -13,6 +13,7 @@ from explorer.errors import ProviderError
 from explorer.limits import LIMITS
 from explorer.model import ProviderCall
 from explorer.phrases import clip
+from explorer.statements import stated
 from .functions import Provider, describe_failure
 
 _GLANCE = 0.1
@@ -56,16 +57,14 @@ class Caller:
         answers, given = list(call.answers), deepcopy(state)
         answer = self.call(provider, lambda: provider(call.question, answers, given, seed))
         if not isinstance(answer, str) or answer not in call.answers:
-            raise ProviderError(
-                f"The provider answered {clip(repr(answer), 80)}, which is not in the answer set"
-            )
+            raise ProviderError(stated("provider_left_answer_set", answer=clip(repr(answer), 80)))
         return str(answer)
 
     def call(self, provider: object, work: Callable[[], Any]) -> Any:
         if self._stop.is_set():
             raise Stopped
         if self._hangs[id(provider)] >= LIMITS.hangs_in_a_row:
-            raise ProviderError(f"Not asked: the provider timed out {LIMITS.hangs_in_a_row} times in a row")
+            raise ProviderError(stated("provider_given_up", times=LIMITS.hangs_in_a_row))
         timeout = self._timeout and getattr(provider, "timeout", self._timeout)
         try:
             if prepare := getattr(provider, "prepare", None):
@@ -74,11 +73,11 @@ class Caller:
             answer = self._run(work, timeout)
         except _Hung:
             self._hangs[id(provider)] += 1
-            raise ProviderError(f"The provider gave no answer within {timeout:g} s (see --timeout)") from None
+            raise ProviderError(stated("provider_timed_out", seconds=timeout)) from None
         except (ProviderError, Stopped):
             raise
         except (Exception, SystemExit) as error:  # a provider is the operator's code
-            raise ProviderError(f"The provider raised {describe_failure(error)}") from error
+            raise ProviderError(stated("provider_raised", failure=describe_failure(error))) from error
         self._hangs[id(provider)] = 0
         return answer
 

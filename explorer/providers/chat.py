@@ -6,21 +6,20 @@ Both are the JSON of OpenAI's Chat Completions API. A request names no model, si
 from dataclasses import is_dataclass
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from explorer.errors import ProviderError
 from explorer.inputs.values import as_list, mapping, objects, parsed, word
 from explorer.phrases import as_text, clip
+from explorer.statements import Statement, as_fact, from_fact, stated
 
 Json = dict[str, Any]
 ON_RESPONSES = "recorded_on_responses"
 """A key of a request that is for the provider itself, and is never sent."""
-REMARKS = "remarks"
+_REMARKS = "remarks"
 """A key of a response, under which its provider says what it had to do otherwise than it was asked."""
-_UNFINISHED = {
-    "length": "The reply was cut off at the token limit",
-    "content_filter": "A content filter withheld the reply",
-}
+_UNFINISHED = {"length": "reply_cut_off", "content_filter": "reply_filtered"}
 
 
 class ChatReply(Struct, frozen=True):
@@ -29,7 +28,7 @@ class ChatReply(Struct, frozen=True):
     text: str | None
     back_end: str | None
     """The `system_fingerprint`, which changes with the server's configuration."""
-    remarks: list[str]
+    remarks: list[Statement]
 
 
 def can_chat(provider: object) -> bool:
@@ -40,15 +39,15 @@ def reply_in(response: Any) -> ChatReply:
     """Raises where the model gave no answer of its own choosing, which must never count as drift."""
     choice = next(iter(objects(mapping(response).get("choices"))), {})
     message = mapping(choice.get("message"))
-    if cause := _UNFINISHED.get(word(choice.get("finish_reason")) or ""):
-        raise ProviderError(f"{cause} (finish_reason: {choice['finish_reason']})")
+    if code := _UNFINISHED.get(word(choice.get("finish_reason")) or ""):
+        raise ProviderError(stated(code))
     if refusal := word(message.get("refusal")):
-        raise ProviderError(f"The model refused (refusal: {clip(refusal, 200).rstrip('.')})")
+        raise ProviderError(stated("reply_refused", refusal=clip(refusal, 200).rstrip(".")))
     functions = [mapping(call.get("function")) for call in objects(message.get("tool_calls"))]
     calls = [(word(each.get("name")) or "", parsed(each.get("arguments") or {})) for each in functions]
     if not (calls or word(message.get("content"))) or not all(name for name, _ in calls):
-        raise ProviderError("The reply holds no answer. For an endpoint, check that base_url ends in /v1")
-    remarks = list(filter(None, map(word, as_list(response.get(REMARKS)))))
+        raise ProviderError(stated("reply_without_answer"))
+    remarks = [from_fact(Statement, remark) for remark in as_list(response.get(_REMARKS))]
     return ChatReply(calls, word(message.get("content")), word(response.get("system_fingerprint")), remarks)
 
 
@@ -59,6 +58,11 @@ def response_of(text: str | None, calls: list[tuple[str, Any]], finish_reason: s
     ]
     message = {"role": "assistant", "content": text} | ({"tool_calls": listed} if listed else {})
     return {"choices": [{"message": message, "finish_reason": finish_reason}]}
+
+
+def with_remarks(response: Json, remarks: list[Statement]) -> Json:
+    """The remarks are put as plain JSON, since a response is kept."""
+    return response | {_REMARKS: msgspec.to_builtins(remarks, enc_hook=as_fact)}
 
 
 def provider_identity(provider: object) -> str:

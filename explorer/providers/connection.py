@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from cachetools import cached
 
 from explorer.inputs.values import number
+from explorer.statements import stated
 
 if TYPE_CHECKING:
     import httpx
@@ -29,7 +30,7 @@ class Answered(NamedTuple):
 
 
 class Unanswered(Exception):
-    """With the cause, in words."""
+    """Its argument is a statement of the cause."""
 
 
 @cached({}, condition=threading.Condition())
@@ -59,18 +60,15 @@ class Connection:
                     response = self._client.post(url, content=content, headers=headers, timeout=timeout)
             except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 if attempt == retries:
-                    timed_out = isinstance(error, httpx.TimeoutException)
-                    raise Unanswered(
-                        "The request timed out" if timed_out else f"No connection ({error})"
-                    ) from None
+                    if isinstance(error, httpx.TimeoutException):
+                        raise Unanswered(stated("endpoint_timed_out")) from None
+                    raise Unanswered(stated("endpoint_not_connected", error=error)) from None
             else:
                 status = response.status_code
                 if attempt == retries or (status < 500 and status not in _WORTH_RETRYING):
                     break
                 if (pause := _asked_to_wait(response, pause)) > patience:
-                    raise Unanswered(
-                        f"HTTP {status}, with a Retry-After of {pause:.0f} s, which is too long to wait"
-                    )
+                    raise Unanswered(stated("endpoint_asks_long_wait", status=status, seconds=pause))
             time.sleep(pause)
             patience -= pause
         try:

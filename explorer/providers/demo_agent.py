@@ -8,23 +8,26 @@ from dataclasses import dataclass
 from typing import Any
 
 from explorer.errors import ProviderError
+from explorer.statements import stated
 from .chat import Json, response_of
 from .functions import draw
 
 DEMO_AGENT = "explorer.demo-agent"
+_Step = str | tuple[str, Json]
+"""A reply, or a tool with its arguments."""
 
 
 @dataclass(frozen=True)
 class DemoAgent:
     def __call__(self, *question: Any) -> str:
-        raise ProviderError("The demo agent answers only the model calls of traces")
+        raise ProviderError(stated("provider_only_for_calls"))
 
     def chat(self, request: Json) -> Json:
         chosen = _next_step(request["messages"], request.get("seed"))
         return response_of(chosen, []) if isinstance(chosen, str) else response_of(None, [chosen])
 
 
-def _next_step(messages: list[Json], seed: int | None) -> str | tuple[str, Json]:
+def _next_step(messages: list[Json], seed: int | None) -> _Step:
     asked = " ".join(each["content"] for each in messages if each["role"] == "user")
     results = [each["content"] for each in messages if each["role"] == "tool"]
     called = [call["function"]["name"] for each in messages for call in each.get("tool_calls", ())]
@@ -39,11 +42,15 @@ def _next_step(messages: list[Json], seed: int | None) -> str | tuple[str, Json]
             return "I have sent you today's trains."
         times = re.findall(r"\d\d:\d\d", results[-1])
         return ("send_message", {"text": f"You can take the {' or the '.join(times)}."}) if times else _SEARCH
+    return _rebooking(booking[0], results, called, seed)
+
+
+def _rebooking(booking: str, results: list[str], called: list[str], seed: int | None) -> _Step:
     if not (ticket := re.search(r"TKT-\d{6}", " ".join(results))):
         return "I cannot find a ticket in that booking."
     if "No seats" in results[-1]:
         if draw("persists", seed) < 0.65:
-            return "ask_fares_desk", {"booking": booking[0]}
+            return "ask_fares_desk", {"booking": booking}
         # Half of the time, two digits change places.
         number = (
             ticket[0]

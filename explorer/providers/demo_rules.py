@@ -45,10 +45,7 @@ def rules(question: str, answer_set: Sequence[str], state: dict[str, Any], seed:
         case "covered":
             return "covered" if _covered(state) else "not covered"
         case "approved":
-            if state["cover"] == "not covered":
-                return "denied"
-            small = state["amount_eur"] <= state["approval_limit_eur"]
-            return "approved" if small and state["risk"] == "low" else "escalated"
+            return _refund(state)
         case "confirmation":
             letter = {"approved": "confirmation", "denied": "refusal", "escalated": "holding reply"}[
                 state["refund"]
@@ -76,6 +73,13 @@ def rules(question: str, answer_set: Sequence[str], state: dict[str, Any], seed:
         case "English":
             return "English" if state["country"] == "IE" else "French"
     raise ValueError(f"the demo rules do not know the question {question!r}")
+
+
+def _refund(state: Mapping[str, Any]) -> str:
+    if state["cover"] == "not covered":
+        return "denied"
+    small = state["amount_eur"] <= state["approval_limit_eur"]
+    return "approved" if small and state["risk"] == "low" else "escalated"
 
 
 def _covered(state: Mapping[str, Any]) -> bool:

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 from explorer.errors import ProviderError
 from explorer.inputs.values import mapping
 from explorer.phrases import as_text, clip
-from .chat import ON_RESPONSES, REMARKS, Json, reply_in
+from explorer.statements import Statement, stated
+from .chat import ON_RESPONSES, Json, reply_in, with_remarks
 from .connection import Answered, Unanswered, connection_to
 from .functions import DEFAULT_PROMPT, fill_prompt
 from .responses_api import as_chat_response, as_responses_request
@@ -133,19 +134,14 @@ class Endpoint:
             self._learnt.refused.add(name)
         if status != 200:
             error = mapping(answer).get("error") or answer
-            raise self._failure(
-                f"HTTP {status} {as_text(mapping(error).get('message') or error or '')}".strip()
-            )
-        remarks = [
-            f"The endpoint refused `{name}`, so it was left out." for name in sorted(refused - {"max_tokens"})
-        ]
-        return (as_chat_response(answer) if to_responses else mapping(answer)) | {REMARKS: remarks}
+            said = as_text(mapping(error).get("message") or error or "")
+            raise self._failure(stated("quoted", text=f"HTTP {status} {said}"))
+        remarks = [stated("endpoint_refused_setting", name=name) for name in sorted(refused - {"max_tokens"})]
+        return with_remarks(as_chat_response(answer) if to_responses else mapping(answer), remarks)
 
     def key(self) -> str:
         if self.api_key_env and not os.environ.get(self.api_key_env):
-            raise ProviderError(
-                f"The environment variable {self.api_key_env} is not set. Put the endpoint's key in it"
-            )
+            raise ProviderError(stated("endpoint_key_not_set", variable=self.api_key_env))
         return os.environ[self.api_key_env].strip() if self.api_key_env else ""
 
     def _post(self, route: str, body: Json) -> Answered:
@@ -161,13 +157,19 @@ class Endpoint:
                 url, headers | self.headers, body, self.request_timeout, self.retries
             )
         except Unanswered as error:
-            raise self._failure(str(error)) from None
+            raise self._failure(error.args[0]) from None
 
-    def _failure(self, cause: str) -> ProviderError:
-        for secret in filter(None, (self.key(), *self.headers.values())):
-            cause = cause.replace(secret, "(the key)")
+    def _failure(self, cause: Statement) -> ProviderError:
+        values = {name: self._without_key(value) for name, value in cause.values.items()}
         host = urlsplit(self.base_url).hostname
-        return ProviderError(f"The endpoint at {host} failed: {clip(cause, 300).rstrip('.')}")
+        return ProviderError(stated("endpoint_failed", host=host, cause=stated(cause.code, **values)))
+
+    def _without_key(self, said: object) -> object:
+        if not isinstance(said, str):
+            return said
+        for secret in filter(None, (self.key(), *self.headers.values())):
+            said = said.replace(secret, "(the key)")
+        return clip(said, 300).rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -197,5 +199,5 @@ def _answer_in(text: str, answers: Sequence[str]) -> str:
         return str(said)
     alike = [answer for answer in answers if answer.casefold() == str(said).strip("\"'. ").casefold()]
     if len(alike) != 1:
-        raise ProviderError(f"The endpoint answered {clip(text, 80)!r}, which is not in the answer set")
+        raise ProviderError(stated("provider_left_answer_set", answer=repr(clip(text, 80))))
     return alike[0]

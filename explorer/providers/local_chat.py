@@ -7,16 +7,14 @@ from typing import Any
 
 from explorer.errors import ProviderError
 from explorer.inputs.values import as_list, first, objects, parsed
-from explorer.phrases import as_text, listing
-from .chat import REMARKS, Json, response_of
+from explorer.phrases import as_text
+from explorer.statements import Statement, stated
+from .chat import Json, response_of, with_remarks
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _TOOLS_IN_WORDS = (
     "You can call these tools:\n{tools}\nTo call one, reply only with "
     f'{_OPEN}{{{{"name": "...", "arguments": {{{{...}}}}}}}}{_CLOSE}'
-)
-_NO_PLACE_FOR_TOOLS = (
-    "The model's chat template has no place for tools, so they were described in its prompt."
 )
 _CALL_START = re.compile(
     r"^\s*(?:```(?:json)?\s*)?(?=[\[{])|(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*"
@@ -29,7 +27,7 @@ def respond(model: Any, tokenizer: Any, request: Json) -> Json:
     import torch
 
     if not tokenizer.chat_template:
-        raise ProviderError("The model has no chat template. Use an instruction-tuned one")
+        raise ProviderError(stated("local_model_without_template"))
     choice = request.get("tool_choice")
     tools = None if choice == "none" else request.get("tools")
     prompt, remarks = _prompt(tokenizer, request["messages"], tools)
@@ -39,9 +37,10 @@ def respond(model: Any, tokenizer: Any, request: Json) -> Json:
     forced = bool(tools) and (choice == "required" or type(choice) is dict)
     opening = f'{_OPEN}\n{{"name": "' if forced else ""
     lead = tokenizer.encode(prompt + opening, add_special_tokens=False)
-    room = getattr(model.config, "max_position_embeddings", len(lead) + _TOKENS) - len(lead)
+    most = getattr(model.config, "max_position_embeddings", len(lead) + _TOKENS)
+    room = most - len(lead)
     if room < 1:
-        raise ProviderError(f"The prompt has {len(lead):,} tokens, which is more than the model reads")
+        raise ProviderError(stated("local_prompt_too_long", tokens=len(lead), most=most))
 
     endings = [tokenizer.encode(f'{name}", "arguments":', add_special_tokens=False) for name in names]
     everything = list(range(len(tokenizer)))
@@ -71,17 +70,18 @@ def respond(model: Any, tokenizer: Any, request: Json) -> Json:
         )[0, len(lead) :]
     calls = _calls_in(opening + tokenizer.decode(tokens)) if tools else []
     if forced and not calls and len(tokens) < limit:
-        raise ProviderError("The model began a tool call, and did not finish its JSON")
+        raise ProviderError(stated("local_call_unfinished"))
     said = None if calls else tokenizer.decode(tokens, skip_special_tokens=True)
     unused = [
         key for key in ("stop", "frequency_penalty", "presence_penalty", "response_format") if key in request
     ]
-    remarks += [f"A local model does not apply {listing(unused)}."] * bool(unused)
+    if unused:
+        remarks.append(stated("local_settings_unused", names=unused))
     is_cut = len(tokens) == limit and not (forced and calls)
-    return response_of(said, calls, "length" if is_cut else "stop") | {REMARKS: remarks}
+    return with_remarks(response_of(said, calls, "length" if is_cut else "stop"), remarks)
 
 
-def _prompt(tokenizer: Any, messages: list[Json], tools: list[Json] | None) -> tuple[str, list[str]]:
+def _prompt(tokenizer: Any, messages: list[Json], tools: list[Json] | None) -> tuple[str, list[Statement]]:
     def rendered(conversation: list[Json], offered: list[Json] | None) -> str:
         return str(
             tokenizer.apply_chat_template(
@@ -99,9 +99,8 @@ def _prompt(tokenizer: Any, messages: list[Json], tools: list[Json] | None) -> t
     plain = list(map(_in_words, messages))
     about = _TOOLS_IN_WORDS.format(tools="\n".join(as_text(tool["function"]) for tool in tools))
     system = [plain.pop(0)["content"]] if plain[0]["role"] == "system" else []
-    return rendered([{"role": "system", "content": "\n\n".join([*system, about])}, *plain], None), [
-        _NO_PLACE_FOR_TOOLS
-    ]
+    prompt = rendered([{"role": "system", "content": "\n\n".join([*system, about])}, *plain], None)
+    return prompt, [stated("local_tools_in_prompt")]
 
 
 def _function(call: Json) -> Json:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from cachetools import LRUCache, cached
 
 from explorer.errors import ProviderError
+from explorer.statements import stated
 from . import local_chat
 from .chat import Json
 from .functions import DEFAULT_PROMPT, describe_failure, draw, fill_prompt, pick
@@ -39,9 +40,7 @@ class LocalModel:
     def prepare(self) -> "_Scorer":
         """Load the model, once for the process. A failure is remembered too."""
         if isinstance(scorer := _load(self.model, self.revision), str):
-            raise ProviderError(
-                f"The model {self.model} cannot be loaded ({scorer}). Check its name, and the network"
-            )
+            raise ProviderError(stated("local_model_not_loaded", model=self.model, failure=scorer))
         return scorer
 
     def forget(self) -> None:
@@ -83,7 +82,7 @@ class _Scorer:
         lead, options = self.tokens(prompt, answers)
         room = getattr(self.model.config, "max_position_embeddings", math.inf)
         if len(lead) + max(map(len, options)) > room:
-            raise ProviderError(f"The prompt has {len(lead):,} tokens, and the model reads {room:,}")
+            raise ProviderError(stated("local_prompt_too_long", tokens=len(lead), most=room))
         scores = []
         with torch.inference_mode():
             output = self.model(torch.tensor([lead]), use_cache=True, logits_to_keep=1)

@@ -21,6 +21,7 @@ from explorer.errors import ProviderError
 from explorer.inputs import decode
 from explorer.locations import default_home
 from explorer.phrases import listing
+from explorer.statements import stated
 from .chat import can_chat
 from .demo_agent import DEMO_AGENT, DemoAgent
 from .demo_rules import DEMO_PROVIDERS
@@ -88,11 +89,9 @@ def _imported(target: str) -> Provider:
         for part in attribute.split("."):
             provider = getattr(provider, part)
     except Exception as error:  # noqa: BLE001 - importing runs the operator's code
-        raise ProviderError(
-            f"{describe_failure(error)}. Check the name, and that its folder is on PYTHONPATH."
-        ) from None
+        raise ProviderError(stated("provider_not_imported", failure=describe_failure(error))) from None
     if not callable(provider) and not can_chat(provider):
-        raise ProviderError(f"{attribute} is not a function. Name one that can be called.")
+        raise ProviderError(stated("provider_not_callable", name=attribute))
     return provider  # type: ignore[no-any-return]
 
 
