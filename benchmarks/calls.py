@@ -8,9 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import Row
-from explorer import Endpoint, ablate, load
-from explorer.drift.case_replay import replay_case
-from explorer.uses.drift import RepliesAt
+from explorer import Endpoint, ablate, load, replay
 from tests.builders.servers import model_server, reply
 from tests.providers.llama_cpp import LLAMA_SERVER, SMALL_MODEL, TOOLS, llama_server, recorded_run
 
@@ -25,7 +23,7 @@ def rows(quick: bool) -> Iterator[Row]:
     with TemporaryDirectory() as folder, model_server(reply("Hi.", delay=0.1)) as server:
         Path(folder, "runs.json").write_text(json.dumps(runs))
         case, start = load(Path(folder, "runs.json")), time.perf_counter()
-        replay_case(case, {"m": Endpoint("m", server.url)}, replies=RepliesAt(folder, case))
+        replay(case, providers={"m": Endpoint("m", server.url)}, home=folder, timeout=30)
         took, ideal = time.perf_counter() - start, calls * 0.1 / 8
         assert len(server.requests) == calls
     work, figure = (
@@ -47,7 +45,16 @@ def real_model(runs: int = 10, seeds: int = 12) -> None:
         print("Recorded:", [node.choice for _, node in asked])
         for offset in (0, 100):
             replays = (
-                replay_case(case, providers, graph=graph, node=node.id, seed_offset=offset)
+                replay(
+                    case,
+                    None,
+                    offset,
+                    providers=providers,
+                    graph=graph,
+                    node=node.id,
+                    fresh=True,
+                    home=folder,
+                )
                 for graph, node in asked
             )
             print(f"Seeds + {offset}:", dict(Counter(each.nodes[0].category for each in replays)))

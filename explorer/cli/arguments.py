@@ -1,19 +1,21 @@
 """Arguments that several commands share."""
 
 import argparse
+import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import partial
+from typing import TypeAlias, TypedDict
 
-from explorer.drift.calls.plan import Plan, graph_holding
-from explorer.drift.calls.tool_lists import tool_list
-from explorer.drift.stand_ins import Binding
+from explorer.drift.calls.tool_lists import ToolList, tool_list
+from explorer.drift.plan import Estimate
 from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.migration import open_workspace
-from explorer.model import Case, Graph
+from explorer.model import Case, Progress
 from explorer.model.columns import ROLES, Columns, columns_from
 from explorer.phrases import count
 from explorer.providers.endpoint import Endpoint
@@ -21,7 +23,6 @@ from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Review
 from explorer.rules.own_rules import Rules
-from explorer.uses.drift import RepliesAt
 from explorer.uses.review import open_review
 from explorer.workspace.database import Workspace
 from explorer.workspace.removal import contents_of
@@ -134,28 +135,36 @@ def providers_of(arguments: Namespace) -> dict[str, Provider]:
     return registered_providers(arguments.provider, arguments.config, arguments.timeout if given else None)
 
 
-def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Binding, Plan, dict[str, Any]]:
-    """What `add_replay_options` takes: the graphs, who answers in them, and the arguments of the run."""
-    providers, node = providers_of(arguments), arguments.node
-    graphs = case.select(arguments.graph) if node is None else [graph_holding(case, node, arguments.graph)]
-    stand_ins, tools = (
-        assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
-        tool_list(arguments.tools, case),
+class ReplayOptions(TypedDict):
+    """What is to be asked again, and of whom. A plan and each use of drift take these."""
+
+    providers: dict[str, Provider]
+    graph: str | None
+    node: str
+    stand_ins: dict[str, str]
+    tools: ToolList | None
+
+
+def replay_options(arguments: Namespace, case: Case) -> ReplayOptions:
+    # A provider's module may print as it is imported.
+    with redirect_stdout(sys.stderr):
+        providers = providers_of(arguments)
+    return ReplayOptions(
+        providers=providers,
+        graph=arguments.graph,
+        node=arguments.node,
+        stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+        tools=tool_list(arguments.tools, case),
     )
-    options = {name: getattr(arguments, name) for name in ("graph", "node", "fresh", "timeout")}
-    options |= {
-        "providers": providers,
-        "stand_ins": stand_ins,
-        "tools": tools,
-        "replies": RepliesAt(None, case),
-    }
-    binding = Binding(graphs, providers, stand_ins)
-    return graphs, binding, Plan(case, graphs, providers, stand_ins, tools, node), options
 
 
-def announce(plan: Plan, times: int = 1, controls: bool = False) -> None:
-    if plan.sent:
-        tell(plan.announcement(times, controls))
+@contextmanager
+def announced(doing: str, estimate: Estimate) -> Iterator[Progress]:
+    """Say where the prompts will go, and then show the progress of the run."""
+    if estimate.prompts:
+        tell(estimate.prompts)
+    with progress(doing, "steps") as advance:
+        yield partial(advance, remark=f"{estimate.calls}; Ctrl-C stops")
 
 
 def review_of(arguments: Namespace, case: Case) -> Review:

@@ -2,22 +2,23 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from threading import Event
 
 from explorer.analysis.comparison import Comparison, compare
-from explorer.drift.calls.plan import describe_obstacles
-from explorer.drift.calls.verdicts import sides_of
-from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
+from explorer.drift import display
 from explorer.drift.exposure import assess_exposure
-from explorer.drift.graph_replay import DRIFT
+from explorer.drift.plan import Plan
+from explorer.drift.replay import estimate_replay
 from explorer.drift.replay_records import replay_as_records
+from explorer.drift.results import DRIFT, Replay, Result
 from explorer.errors import ArgumentError
 from explorer.model import Case, arguments_of
 from explorer.phrases import as_text, count, listing
-from .arguments import Commands, announce, assignments, command, open_case, replay_options
-from .output import STOPPED, print_json, print_table, progress, save, say, warn
+from explorer.uses.drift import replay
+from .arguments import Commands, announced, assignments, command, open_case, replay_options
+from .output import STOPPED, print_json, print_table, save, say, warn
 
 
 def add_commands(commands: Commands) -> None:
@@ -53,73 +54,59 @@ def _replay(arguments: Namespace) -> int:
     case = open_case(arguments)
     if arguments.output and Path(arguments.output).exists():
         raise ArgumentError(f"{arguments.output} already exists, and is never overwritten. Name a new file.")
-    with progress("Replaying", "decisions") as advance:
-        graphs, binding, plan, options = replay_options(arguments, case)
-        announce(plan, controls=bool(arguments.seed_offset))
-        options["fresh"] |= arguments.check
-        remark = "about {:,} to {:,} calls; Ctrl-C stops".format(
-            *(calls + len(plan.sent) for calls in replay_calls(graphs, binding))
+    options = replay_options(arguments, case)
+    with announced("Replaying", estimate_replay(Plan(case, **options), arguments.seed_offset)) as advance:
+        result = replay(
+            case,
+            seed_offset=arguments.seed_offset,
+            force=assignments("--force", "NODE=ANSWER", arguments.force),
+            fresh=arguments.fresh or arguments.check,
+            timeout=arguments.timeout,
+            stop=Event(),
+            progress=advance,
+            **options,
         )
-        options["force"] = assignments("--force", "NODE=ANSWER", arguments.force)
-        report = replay_case(
-            case, seed_offset=arguments.seed_offset, progress=partial(advance, remark=remark), **options
-        )
-    if arguments.json:
-        warn(*report.not_run)
-    if arguments.check and report.decision_agreement is None and "error" not in report.categories:
-        reasons = (
-            report.warnings
-            or list(describe_obstacles(plan))
-            or ["No decision can be asked again. Use `compare` with a second recording."]
-        )
-        raise ArgumentError(" ".join(["Nothing could be re-executed, so nothing was checked.", *reasons]))
-    warn(*report.warnings)
-    if arguments.json:
-        print_json(report)
-    else:
-        _print_replay(report)
+    if arguments.check and result.decision_agreement is None and "error" not in result.categories:
+        reasons = " ".join([*result.not_run, "Without a provider, use `compare` with a second recording."])
+        raise ArgumentError(f"Nothing could be re-executed, so nothing was checked. {reasons}")
+    table = display.replay_table(result.nodes)
+    table.pop("Note", None)
+    print_result(arguments, result, table, _conclusions(result))
     if arguments.output:
-        if plan.calls:
+        if any(row.is_model_call for row in result.nodes):
             warn("model calls are no records, so they are not in the output. --json has them.")
-        save(arguments.output, replay_as_records(case, report, options["providers"]).encode())
-    if report.remaining:
+        save(arguments.output, replay_as_records(case, result, options["providers"]).encode())
+    if result.remaining:
         return STOPPED
-    return int(arguments.check and any(category in report.categories for category in DRIFT))
+    return int(arguments.check and any(category in result.categories for category in DRIFT))
 
 
-def _agreement(report: ReplayReport) -> str:
-    if report.decision_agreement is None:
-        return "Nothing was re-executed, so this says nothing about drift."
-    scope = f" among the {report.asked:,} that ran" if report.not_run else ""
-    hashes = f" Hashes changed: {report.hash_changed:.1%}." * report.has_hashes
-    return f"Agreement{scope}: {report.decision_agreement:.1%}.{hashes} Basis: {report.basis}."
+def _conclusions(result: Replay) -> Iterator[str]:
+    yield display.describe_categories(result)
+    yield f"{display.replay_summary(result)} Basis: {result.basis}."
+    asked = [row for row in result.nodes if row.decision_agreed is not None]
+    if lost := Counter(what for row in asked for what in row.not_recorded):
+        counted = (f"{what} ({rows:,})" for what, rows in lost.items())
+        yield f"Not in the trace, so not sent as it was: {listing(counted, 12)}."
+    if after := [row.node for row in result.nodes if row.after_drift]:
+        yield f"These used the result of a drifted call: {listing(after)}."
+    failed = (row for row in result.nodes if row.category in ("error", "not_reproduced"))
+    yield from dict.fromkeys(f"{row.category}: {row.note}" for row in failed)
 
 
-def _print_replay(report: ReplayReport) -> None:
-    if report.not_run:
-        say(report.not_run[0], "")
-    print_table(
-        ("graph", "node", "recorded", "replayed", "category", "basis"),
-        [(o.graph, o.node, *sides_of(o), o.category, o.basis) for o in report.nodes],
-    )
-    say("", ", ".join(f"{category}: {number}" for category, number in report.categories.items()))
+def print_result(
+    arguments: Namespace, result: Result, table: display.Table, conclusions: Iterable[str]
+) -> None:
+    """A replay, a sweep or an ablation."""
+    if arguments.json:
+        warn(*result.not_run, *display.caveats(result))
+        return print_json(result)
+    warn(*display.caveats(result))
     # At both ends, since a long table scrolls the first out of sight.
-    say(*report.not_run, _agreement(report))
-    for stand_in in report.stand_ins:
-        say(str(stand_in))
-    if lost := Counter(
-        what for o in report.nodes if o.decision_agreed is not None for what in o.not_recorded or ()
-    ):
-        say(
-            "Not in the trace, so not sent as it was: "
-            f"{listing((f'{what} ({rows:,})' for what, rows in lost.items()), 12)}."
-        )
-    if after := [o.node for o in report.nodes if o.after_drift]:
-        say(f"These used the result of a drifted call: {listing(after)}.")
-    for note in dict.fromkeys(
-        f"{o.category}: {o.note}" for o in report.nodes if o.category in ("error", "not_reproduced")
-    ):
-        say(note)
+    if result.not_run:
+        say(result.not_run[0], "")
+    print_table([heading.lower() for heading in table], zip(*table.values(), strict=True), width=120)
+    say("", *result.not_run, *conclusions)
 
 
 def _compare(arguments: Namespace) -> int:

@@ -1,26 +1,23 @@
 """Commands about the causes of drift: sweep, ablate, shifts and study."""
 
 from argparse import Namespace
-from collections.abc import Sequence
-from functools import partial
 from itertools import count as counter
 
 import msgspec
-from msgspec import UNSET
 
-from explorer.analysis.intervals import describe_rate
 from explorer.analysis.shifts import find_shifts
 from explorer.demos.study import GRAPHS, StudyResult, run_study
-from explorer.drift.calls.ablation import ablate, parts_of_call
-from explorer.drift.calls.verdicts import describe_others
-from explorer.drift.case_sweep import WORKERS, sweep, sweep_calls
-from explorer.drift.graph_replay import REPLY
-from explorer.drift.graph_sweep import NodeSweep
+from explorer.drift import display
+from explorer.drift.ablation import estimate_ablation
+from explorer.drift.dispatch import WORKERS
+from explorer.drift.plan import Plan
+from explorer.drift.sweep import estimate_sweep
 from explorer.errors import ArgumentError
 from explorer.phrases import count, listing
 from explorer.providers.functions import FAKES
-from explorer.traces.arguments import readable
-from .arguments import Commands, announce, command, open_case, providers_of, replay_options
+from explorer.uses.drift import ablate, sweep
+from .arguments import Commands, announced, command, open_case, providers_of, replay_options
+from .drift import print_result
 from .output import STOPPED, print_json, print_table, progress, say, tell, warn
 
 _PUBLISHED = StudyResult("published (its own fakes)", 250, 1.0, 0.79, 0.684, 0.696)
@@ -60,79 +57,45 @@ def add_commands(commands: Commands) -> None:
 def _sweep(arguments: Namespace) -> int:
     """Replay over many seeds: how fragile is each decision, and which step makes it so?"""
     case = open_case(arguments)
-    with progress("Sweeping", "replays") as advance:
-        graphs, binding, plan, options = replay_options(arguments, case)
-        announce(plan, arguments.seeds)
-        options |= {name: getattr(arguments, name) for name in ("seeds", "outcome", "workers", "scheduler")}
-        most = sweep_calls(graphs, binding, arguments.seeds, arguments.outcome) + arguments.seeds * len(
-            plan.sent
+    options = replay_options(arguments, case)
+    estimate = estimate_sweep(Plan(case, **options), arguments.seeds, arguments.outcome)
+    with announced("Sweeping", estimate) as advance:
+        result = sweep(
+            case,
+            seeds=arguments.seeds,
+            outcome=arguments.outcome,
+            workers=arguments.workers,
+            scheduler=arguments.scheduler,
+            fresh=arguments.fresh,
+            timeout=arguments.timeout,
+            progress=advance,
+            **options,
         )
-        remark = f"at most {most:,} provider calls; Ctrl-C stops"
-        result = sweep(case, progress=partial(advance, remark=remark), **options)
-    warn(*(w for w in result.warnings if arguments.json or w not in result.not_run))
     if result.stopped:
         tell(f"Stopped early. The figures cover {result.extent()}.")
-    if arguments.json:
-        print_json(result)
-    else:
-        if result.not_run:
-            say(*result.not_run, "")
-        _print_rates(result.nodes)
-        say(
-            "",
-            f"Most fragile first ({result.basis}, {result.extent()}, "
-            f"{count(result.provider_calls, 'provider call')}):",
-        )
-        for graph in result.graphs:
-            say(f"  {graph.graph}: {graph.summary}")
-        for stand_in in result.stand_ins:
-            say(str(stand_in))
+    extent = f"{result.basis}, {result.extent()}, {count(result.provider_calls, 'provider call')}"
+    ranking = [f"  {graph.graph}: {graph.summary}" for graph in result.graphs]
+    print_result(
+        arguments, result, display.sweep_table(result.nodes), [f"Most fragile first ({extent}):", *ranking]
+    )
     return STOPPED if result.stopped else 0
-
-
-def _print_rates(nodes: Sequence[NodeSweep]) -> None:
-    columns: dict[str, Sequence[object]] = {
-        "graph": [n.graph for n in nodes],
-        "node": [n.node for n in nodes],
-        "recorded": [n.recorded or (REPLY if n.others is not UNSET else None) for n in nodes],
-        "flip rate (95%)": [describe_rate(*n.rates[0]) for n in nodes],
-    }
-    further = {
-        "blame (95%)": [describe_rate(*n.rates[1]) for n in nodes],
-        "other arguments": [None if not n.arguments_rate else f"{n.arguments_rate:.0%}" for n in nodes],
-        "instead": [describe_others(n.others or {}) for n in nodes],
-        "note": [n.note for n in nodes],
-    }
-    columns |= {name: cells for name, cells in further.items() if any(cells)}
-    print_table(list(columns), zip(*columns.values(), strict=True), width=120)
 
 
 def _ablate(arguments: Namespace) -> int:
     """Find what a decision in a trace depended on, by withholding one part of its context at a time."""
     case = open_case(arguments)
-    with progress("Ablating", "calls") as advance:
-        *_, plan, options = replay_options(arguments, case)
-        announce(plan, arguments.seeds * (1 + len(parts_of_call(plan.calls[0]))))
-        result = ablate(case, seeds=arguments.seeds, progress=advance, **options)
-    warn(*(result.not_run if arguments.json else ()), *result.warnings)
-    if arguments.json:
-        print_json(result)
-    else:
-        say(*result.not_run, f"{result.summary} ({result.basis})", "")
-        withheld = [
-            (f"{part.role}: {readable(part.text)}", part, "yes" if part.cause else "no")
-            for part in result.parts
-        ]
-        rows = (
-            (
-                name,
-                describe_rate(each.flip_rate, each.flip_interval),
-                describe_rate(each.arguments_rate, each.arguments_interval),
-                cause,
-            )
-            for name, each, cause in (*withheld, ("nothing (the control)", result.control, None))
+    options = replay_options(arguments, case)
+    with announced("Ablating", estimate_ablation(Plan(case, **options), arguments.seeds)) as advance:
+        result = ablate(
+            case,
+            seeds=arguments.seeds,
+            fresh=arguments.fresh,
+            timeout=arguments.timeout,
+            progress=advance,
+            **options,
         )
-        print_table(("withheld", "flip rate (95%)", "other arguments (95%)", "cause"), rows)
+    summary = f"{display.ablation_summary(result)} ({result.basis})"
+    print_result(arguments, result, display.ablation_table(result), [summary])
     return STOPPED if result.stopped else 0 if result.control.runs else 2
 
 

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from explorer.drift.case_replay import replay_case
+from explorer.drift.dispatch import Dispatch
+from explorer.drift.plan import Plan
+from explorer.drift.replay import run_replay
 from explorer.errors import ProviderError
 from explorer.formats.loader import load
+from explorer.limits import LIMITS
 from explorer.providers.functions import Provider
 from explorer.recorder.recorder import Recorder
 from .catalogue import STUDY
@@ -79,7 +82,9 @@ def run_study(
     for provider in providers.values():
         # A replay that only read back remembered scores would agree whatever the model did.
         getattr(provider, "forget", lambda: None)()
-    stored, moved = (replay_case(case, providers, seed_offset=offset, progress=advance) for offset in (0, 1))
+    plan = Plan(case, providers)
+    stored = run_replay(plan, 0, Dispatch(LIMITS.provider_seconds, progress=advance))
+    moved = run_replay(plan, 1, Dispatch(LIMITS.provider_seconds, progress=advance))
     if stored.remaining or moved.remaining:
         raise KeyboardInterrupt
     if failed := next((o for o in (*stored.nodes, *moved.nodes) if o.category == "error"), None):

@@ -5,21 +5,21 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from explorer.model import Case, Ref
+from explorer.model import Case
 from explorer.providers.functions import Provider
 from explorer.records.graph import record_of
 from explorer.times import format_time
-from .case_replay import ReplayReport
-from .stand_ins import fingerprint_of
+from .records.evaluator import fingerprint_of
+from .results import Replay
 
 
-def replay_as_records(case: Case, report: ReplayReport, providers: Mapping[str, Provider]) -> str:
+def replay_as_records(case: Case, report: Replay, providers: Mapping[str, Provider]) -> str:
     """JSON Lines. Each record says its `basis`, so a simulated answer never passes for a recorded one."""
     now = format_time(datetime.now(UTC))
     stand_ins = {stand_in.name: stand_in.provider for stand_in in report.stand_ins}
     lines = []
     for outcome in report.nodes:
-        record = None if outcome.is_model_call else record_of(case.node(Ref(outcome.graph, outcome.node)))
+        record = None if outcome.is_model_call else record_of(case.node(outcome.ref))
         if record is None:
             continue
         original = {"category": outcome.category, "decision": record.decision, "timestamp": record.timestamp}

@@ -2,21 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
 
 from explorer.analysis.ancestry import explain
-from explorer.drift.graph_replay import Outcome, replay_graph
-from explorer.drift.stand_ins import is_fake_in_disguise
 from explorer.errors import ArgumentError, InputError
 from explorer.formats.loader import load
 from explorer.inputs import Reading
-from explorer.model import Case, Node
+from explorer.model import Case
 from explorer.phrases import listing
-from explorer.providers.caller import Caller
-from explorer.providers.functions import Provider
 from explorer.records.assembly import build_graph, record_node
 from explorer.records.graph import record_of
 from explorer.records.record import GraphRecord
@@ -50,13 +46,13 @@ class DecisionGraph:
 
     def topo_order(self) -> list[str]:
         """Node ids with evidence first, and otherwise in the order in which they were added."""
-        return [node.id for _, node in self._as_case().decisions()]
+        return [node.id for _, node in self.as_case().decisions()]
 
     def explain(self, node_id: str, mode: Literal["why", "where", "impact"] = "why") -> dict[str, object]:
         """`{"node_id": ..., mode: [...]}`, with node ids for why and impact, and field names for where."""
         if mode not in ("why", "where", "impact"):
             raise ArgumentError(f"There is no mode {mode!r}. Use why, where or impact.")
-        return {"node_id": node_id, mode: getattr(explain(self._as_case(), node_id), mode)}
+        return {"node_id": node_id, mode: getattr(explain(self.as_case(), node_id), mode)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the records as JSON Lines, replacing the file."""
@@ -82,24 +78,8 @@ class DecisionGraph:
         loaded._records = {node.id: record for node in graphs[0].decisions if (record := record_of(node))}
         return loaded
 
-    def _as_case(self) -> Case:
+    def as_case(self) -> Case:
         if self._case is None:
             nodes = {node_id: record_node(record, None) for node_id, record in self._records.items()}
             self._case = Case({self._name: build_graph(self._name, nodes, "", Reading())})
         return self._case
-
-
-def replay(
-    graph: DecisionGraph | Case, provider_for: Callable[[GraphRecord], Provider | None], seed_offset: int = 0
-) -> list[Outcome]:
-    """Ask every question again. `provider_for(record)` gives its provider, or None if there is none."""
-
-    def provider_of(node: Node) -> Provider | None:
-        return provider_for(record) if (record := record_of(node)) else None
-
-    case = graph if isinstance(graph, Case) else graph._as_case()
-    return [
-        outcome
-        for each in case.graphs.values()
-        for outcome in replay_graph(each, provider_of, Caller(), seed_offset, is_stand_in=is_fake_in_disguise)
-    ]

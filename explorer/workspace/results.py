@@ -6,17 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 
-from explorer.drift.calls.ablation import Ablation
-from explorer.drift.case_replay import ReplayReport
-from explorer.drift.case_sweep import Sweep
+from explorer.drift.results import Result
 from explorer.errors import WorkspaceError
 from explorer.statements import as_fact, from_fact
 from explorer.times import describe_time
 from .reviews import SourceReview
 
-Result = ReplayReport | Sweep | Ablation
 ResultKind = Literal["replay", "what-if", "sweep", "ablate"]
-_TYPES = {"replay": ReplayReport, "what-if": ReplayReport, "sweep": Sweep, "ablate": Ablation}
 TITLES = {"replay": "Replay", "what-if": "What if", "sweep": "Sweep", "ablate": "Ablation"}
 
 
@@ -59,7 +55,7 @@ class KeptResults:
     def read(self, about: About) -> Result:
         if not (text := self._workspace.value("SELECT result FROM results WHERE id = ?", about.id)):
             raise WorkspaceError("That result has just been deleted. Run it again.")
-        result: Result = self._decoded(text, _TYPES[about.kind])
+        result: Result = self._decoded(text, Result)
         return result
 
     def delete(self, result_id: str) -> None:

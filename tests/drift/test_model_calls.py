@@ -5,8 +5,7 @@ import threading
 
 import pytest
 
-from explorer import Endpoint, ablate, load, sweep
-from explorer.drift.case_replay import replay_case
+from explorer import Endpoint, ablate, load, replay, sweep
 from explorer.providers.registry import BUILT_IN_PROVIDERS
 from tests.builders import conversations as talk
 from tests.builders.servers import as_recorded, reply
@@ -172,7 +171,7 @@ def test_a_cluster_gives_the_same_sweep():
 
 def test_the_demo_reproduces_and_its_voucher_depends_on_the_full_train():
     case = load(DEMOS / "rail")
-    assert replay_case(case, BUILT_IN_PROVIDERS).decision_agreement == 1
+    assert replay(case, providers=BUILT_IN_PROVIDERS).decision_agreement == 1
     node = next(node for _, node in case.decisions() if node.choice == "ask_fares_desk")
     assert any("No seats" in part.text for part in ablate(case, node.id, seeds=40).parts if part.cause)
 
@@ -233,9 +232,9 @@ def test_requests_agree_with_those_that_the_frameworks_sent(corpus, server, tmp_
     server.script = [(200, body, 0) for body in answered]
     endpoint = Endpoint("shop-model-1", server.url, concurrency=1, api="responses")
     tools = written(tmp_path / "tools.json", asked[0]["tools"])
-    report = replay_case(
+    report = replay(
         load(stem.with_suffix(".otlp.jsonl")),
-        dict.fromkeys(("shop-model-1", "shop-model-1-2026-01-15"), endpoint),
+        providers=dict.fromkeys(("shop-model-1", "shop-model-1-2026-01-15"), endpoint),
         tools=tools,
     )
     assert set(report.categories) == {"no_change"}

@@ -14,9 +14,9 @@ from explorer import (
     run_and_record,
     sampled_fake,
 )
-from explorer.drift.case_replay import replay_calls, replay_case
+from explorer.drift.plan import Plan
+from explorer.drift.replay import estimate_replay
 from explorer.drift.replay_records import replay_as_records
-from explorer.drift.stand_ins import Binding
 from explorer.errors import ArgumentError
 from explorer.providers.functions import FAKES
 from tests.builders.records import DIAMOND, case_of, edge_lists, open_files, record, sampled
@@ -41,12 +41,12 @@ def categories(report):
 
 
 def test_the_stored_seeds_change_nothing():
-    report = replay_case(CHAIN, {"judge": judge})
+    report = replay(CHAIN, providers={"judge": judge})
     assert (report.categories, report.decision_agreement, report.hash_changed) == ({"no_change": 5}, 1, 0)
 
 
 def test_where_drift_starts_stands_apart_from_what_it_touched():
-    report = replay_case(CHAIN, {"judge": judge}, seed_offset=1)
+    report = replay(CHAIN, providers={"judge": judge}, seed_offset=1)
     assert categories(report) == ["no_change", "seed_flip", "input_flip", "hash_only", "hash_only"]
     assert (report.decision_agreement, report.hash_changed, report.basis) == (3 / 5, 4 / 5, "re-executed")
     assert "does not descend" in report.nodes[3].note
@@ -54,12 +54,12 @@ def test_where_drift_starts_stands_apart_from_what_it_touched():
 
 
 def test_a_failed_control_is_not_blamed_on_the_seed():
-    report = replay_case(CHAIN, {"judge": lambda *_: "c"}, seed_offset=1)
+    report = replay(CHAIN, providers={"judge": lambda *_: "c"}, seed_offset=1)
     assert report.categories == {"not_reproduced": 5}
 
 
 def test_nothing_stands_in_for_a_missing_provider():
-    report = replay_case(CHAIN, FAKES, seed_offset=1)
+    report = replay(CHAIN, providers=FAKES, seed_offset=1)
     assert (report.categories, report.decision_agreement, report.basis) == (
         {"not_replayable": 5},
         None,
@@ -69,44 +69,44 @@ def test_nothing_stands_in_for_a_missing_provider():
 
 
 def test_a_stand_in_is_simulated_and_its_fit_is_counted():
-    report = replay_case(
-        CHAIN, {"other": lambda q, *_: "b" if "aside" in q else "a"}, stand_ins={"judge": "other"}
+    report = replay(
+        CHAIN, providers={"other": lambda q, *_: "b" if "aside" in q else "a"}, stand_ins={"judge": "other"}
     )
     assert {outcome.basis for outcome in report.nodes} == {report.basis} == {"simulated"}
     assert (report.stand_ins[0].reproduced, report.stand_ins[0].records) == (4, 5)
 
 
 def test_a_fake_under_another_name_is_a_stand_in():
-    assert replay_case(CHAIN, {"judge": sampled_fake}).stand_ins[0].provider == "explorer.sampled"
+    assert replay(CHAIN, providers={"judge": sampled_fake}).stand_ins[0].provider == "explorer.sampled"
     assert {outcome.basis for outcome in replay(CHAIN, lambda record: sampled_fake)} == {"simulated"}
 
 
 @pytest.mark.parametrize("broken", [lambda *_: 1 / 0, lambda *_: "z", lambda *_: None, lambda *_: exit(3)])
 def test_a_failing_provider_marks_its_node_and_the_run_goes_on(broken):
     case = case_of(record("a", provider="broken"), record("b", evidence=["a"]))
-    report = replay_case(case, {"judge": judge, "broken": broken})
+    report = replay(case, providers={"judge": judge, "broken": broken})
     assert (categories(report), report.decision_agreement) == (["error", "no_change"], 1)
 
 
 def test_a_provider_cannot_change_the_case():
     case = case_of(record("a", reads=["x"], inputs={"x": [1]}))
-    replay_case(case, {"judge": lambda question, answers, state, seed: state["x"].append(answers.pop())})
+    replay(case, providers={"judge": lambda question, answers, state, seed: state["x"].append(answers.pop())})
     assert (case.find("a")[1].inputs, case.find("a")[1].record.answer_set) == ({"x": [1]}, ["a", "b", "c"])
 
 
 def test_a_forced_answer_is_carried_on_and_simulated():
-    report = replay_case(CHAIN, {"judge": judge}, force={"draw": "c"})
+    report = replay(CHAIN, providers={"judge": judge}, force={"draw": "c"})
     assert [(o.category, o.basis) for o in report.nodes[1:3]] == [
         ("forced", "simulated"),
         ("input_flip", "simulated"),
     ]
     with pytest.raises(ArgumentError, match="answer set is: a, b, c"):
-        replay_case(CHAIN, {}, force={"draw": "z"})
+        replay(CHAIN, providers={}, force={"draw": "z"})
 
 
 def test_a_different_fingerprint_is_warned_of():
     case = case_of(record("a", provider_fingerprint={"model": "old"}))
-    assert "fingerprint" in replay_case(case, {"judge": judge}).warnings[0]
+    assert "fingerprint" in replay(case, providers={"judge": judge}).warnings[0]
 
 
 def test_exposure():
@@ -148,13 +148,13 @@ def test_a_recording_replays_exactly_and_drifts_only_where_it_is_exposed(shape, 
 
 
 def test_an_absent_fingerprint_is_warned_of():
-    assert "fingerprint of 'judge' is absent" in replay_case(CHAIN, {"judge": judge}).warnings[0]
+    assert "fingerprint of 'judge' is absent" in replay(CHAIN, providers={"judge": judge}).warnings[0]
 
 
 def test_a_provider_that_hangs_is_an_error_and_is_given_up_on():
     released = threading.Event()
     case = case_of(*(record(f"n{i}", provider="stuck") for i in range(5)), record("last"))
-    report = replay_case(case, {"stuck": lambda *_: released.wait(), "judge": judge}, timeout=0.5)
+    report = replay(case, providers={"stuck": lambda *_: released.wait(), "judge": judge}, timeout=0.5)
     released.set()
     assert categories(report) == ["error"] * 5 + ["no_change"]
     assert ["Not asked" in outcome.note for outcome in report.nodes[:5]] == [False] * 3 + [True] * 2
@@ -162,31 +162,30 @@ def test_a_provider_that_hangs_is_an_error_and_is_given_up_on():
 
 def test_a_same_seed_control_catches_a_false_claim_to_be_deterministic():
     answers = iter("ab")
-    report = replay_case(case_of(record("a")), {"judge": lambda *_: next(answers)})
+    report = replay(case_of(record("a")), providers={"judge": lambda *_: next(answers)})
     assert (report.nodes[0].category, report.nodes[0].claim_held) == ("no_change", False)
     assert "contradicts the claim" in report.warnings[-1]
 
 
 def test_a_stopped_replay_keeps_what_is_done():
     stop = threading.Event()
-    report = replay_case(
-        CHAIN, {"judge": judge}, stop=stop, progress=lambda done, _: done == 2 and stop.set()
+    report = replay(
+        CHAIN, providers={"judge": judge}, stop=stop, progress=lambda done, _: done == 2 and stop.set()
     )
     assert (len(report.nodes), report.remaining, report.decision_agreement) == (2, 3, 1)
 
 
 @pytest.mark.parametrize("offset", [0, 1])
 def test_the_calls_to_expect_are_said_beforehand(offset):
-    graphs = CHAIN.select(None)
-    usual, most = replay_calls(graphs, Binding(graphs, {"judge": judge}))
-    calls = replay_case(CHAIN, {"judge": judge}, seed_offset=offset).provider_calls
-    assert usual < calls <= most if offset else calls == usual
+    estimate = estimate_replay(Plan(CHAIN, {"judge": judge}), offset)
+    calls = replay(CHAIN, providers={"judge": judge}, seed_offset=offset).provider_calls
+    assert estimate.usual < calls <= estimate.most if offset else calls == estimate.usual
 
 
 def test_a_replay_opens_again_and_replays_exactly():
     providers = {"judge": judge}
-    text = replay_as_records(CHAIN, replay_case(CHAIN, providers, seed_offset=1), providers)
+    text = replay_as_records(CHAIN, replay(CHAIN, providers=providers, seed_offset=1), providers)
     again = open_files({"replay.jsonl": text}, strict=True)
     assert (again.findings, {node.basis for _, node in again.decisions()}) == ((), {"re-executed"})
     assert [pair.node for pair in compare(CHAIN, again).pairs if pair.status == "changed"] == ["draw", "copy"]
-    assert replay_case(again, providers).categories == {"no_change": 5}
+    assert replay(again, providers=providers).categories == {"no_change": 5}

@@ -8,8 +8,8 @@ from scipy import stats
 
 from explorer import load, replay, sampled_fake, sweep
 from explorer.analysis.intervals import wilson
-from explorer.drift.case_sweep import sweep_calls
-from explorer.drift.stand_ins import Binding
+from explorer.drift.plan import Plan
+from explorer.drift.sweep import estimate_sweep
 from explorer.errors import ArgumentError
 from explorer.providers.registry import registered_providers
 from tests.builders.records import DIAMOND, case_of, edge_lists, records_of, sampled
@@ -45,9 +45,8 @@ def test_a_sweep_agrees_with_replaying_everything(shape, seeded):
         assert node.flip_rate == sum(differs(node.node, offset) for offset in offsets) / seeds
         blame = sum(differs(outcome, offset, node.node) for offset in offsets) / seeds if n in reach else 0
         assert node.blame == (blame if n in seeded else None)
-    graphs = case.select(None)
     assert len(calls) == len(set(calls)) == result.provider_calls
-    assert len(calls) <= sweep_calls(graphs, Binding(graphs, providers), seeds, outcome)
+    assert len(calls) <= estimate_sweep(Plan(case, providers), seeds, outcome).most
 
 
 def test_the_verdict_is_explained_in_words_with_a_third_of_the_calls():

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer import compare, find_shifts, sampled_fake, sweep
-from explorer.drift.case_replay import replay_case
+from explorer import compare, find_shifts, replay, sampled_fake, sweep
 from explorer.drift.replay_records import replay_as_records
 from tests.builders.records import case_of, edge_lists, jsonl, open_files, record, records_of, sampled
 
@@ -46,7 +45,7 @@ def test_a_replay_leads_with_what_did_not_run(run, log):
     out = run("replay", log, *FLAGS).out
     assert out.startswith("1 of 5 decisions could not be re-executed.\n")
     assert out.index("1 call failed: The provider raised ConnectionError: HTTP 500.") < out.index("100.0%")
-    assert "2 others ran on the recorded answers" in out and "Agreement among the 4 that ran" in out
+    assert "2 others ran on the recorded answers" in out and "agreement in 4 decisions asked again" in out
     assert re.search(r"risk +a +\(not replayed\) +error", out)
     nodes = run("replay", log, *FLAGS, "--json").json["nodes"]
     assert [node["held_fixed"] for node in nodes] == [None, None, "risk", "risk", None]
@@ -62,7 +61,9 @@ def test_a_report_leads_with_it_too_and_rechecks(run, log, tmp_path):
 
 def test_the_copied_answers_of_a_saved_replay_are_no_agreement():
     case, providers = case_of(*CLAIM), {"judge": rule, "model": down}
-    saved = open_files({"replay.jsonl": replay_as_records(case, replay_case(case, providers), providers)})
+    saved = open_files(
+        {"replay.jsonl": replay_as_records(case, replay(case, providers=providers), providers)}
+    )
     assert compare(case, saved).caveats == [
         "In 1 pair, one side is a replay that did not run, and copied the recorded answer."
     ]

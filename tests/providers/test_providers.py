@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from explorer import Endpoint, LocalModel, run_and_record
-from explorer.drift.case_replay import replay_case
+from explorer import Endpoint, LocalModel, replay, run_and_record
 from explorer.errors import ProviderError
 from explorer.providers.registry import registered_providers
 from tests.builders.records import case_of, record, sampled, write_files
@@ -59,8 +58,8 @@ def test_a_fault_marks_the_node_after_bounded_retries(server, monkeypatch, fault
     monkeypatch.setenv("TEST_KEY", "s3cret")
     server.script = [fault]
     endpoint = Endpoint("m", server.url, api_key_env="TEST_KEY", retries=1, request_timeout=1)
-    failed, after = replay_case(
-        case_of(sampled("x"), record("y", provider="ok")), {"judge": endpoint, "ok": lambda *_: "a"}
+    failed, after = replay(
+        case_of(sampled("x"), record("y", provider="ok")), providers={"judge": endpoint, "ok": lambda *_: "a"}
     ).nodes
     assert (failed.category, after.category, len(server.requests)) == ("error", "no_change", requests)
     assert said in failed.note
@@ -77,7 +76,7 @@ def test_a_fault_marks_the_node_after_bounded_retries(server, monkeypatch, fault
 )
 def test_a_reply_that_is_no_answer_is_named_and_is_no_drift(server, answer, said):
     server.script = [answer]
-    (failed,) = replay_case(case_of(sampled("x")), {"judge": Endpoint("m", server.url)}).nodes
+    (failed,) = replay(case_of(sampled("x")), providers={"judge": Endpoint("m", server.url)}).nodes
     assert (failed.category, failed.decision_agreed) == ("error", None)
     assert said in failed.note and "answer set" not in failed.note
 
@@ -140,7 +139,7 @@ def test_providers_come_from_entry_points_the_config_file_and_flags(home, tmp_pa
     providers = registered_providers(["web=endpoint:llama3:8b@http://127.0.0.1:1/v1"])
     assert providers["plug"]("q", ["c"], {}, None) == providers["mine"]("q", ["c"], {}, None) == "c"
     assert (providers["lm"], providers["web"].model) == (LocalModel("x/y", temperature=0), "llama3:8b")
-    assert replay_case(case_of(record("a", provider="broken")), providers).categories == {"error": 1}
+    assert replay(case_of(record("a", provider="broken")), providers=providers).categories == {"error": 1}
 
 
 @pytest.mark.parametrize(
@@ -188,5 +187,5 @@ def test_the_study_with_a_real_model_reproduces_its_stored_seeds(run):
 
 
 def test_a_model_that_cannot_be_loaded_is_an_error_on_its_nodes(tmp_path):
-    report = replay_case(case_of(record("a")), {"judge": LocalModel(str(tmp_path))})
+    report = replay(case_of(record("a")), providers={"judge": LocalModel(str(tmp_path))})
     assert "cannot be loaded" in report.nodes[0].note

@@ -2,8 +2,7 @@
 
 import pytest
 
-from explorer import Endpoint, LocalModel, ablate, load, run_and_record
-from explorer.drift.case_replay import replay_case
+from explorer import Endpoint, LocalModel, ablate, load, replay, run_and_record
 from tests.builders.traces import written
 from tests.providers.llama_cpp import LLAMA_SERVER, NOTES, SMALL_MODEL, llama_server, recorded_run
 
@@ -29,7 +28,7 @@ def test_the_recorded_seed_gives_the_recorded_call_and_each_part_can_be_withheld
     asked = [node for _, node in case.decisions()][-1]
     assert asked.choice == run["messages"][-1]["tool_calls"][0]["function"]["name"]
 
-    again = replay_case(case, providers, node=asked.id)
+    again = replay(case, providers=providers, node=asked.id)
     assert [(each.category, each.basis) for each in again.nodes] == [("no_change", "re-executed")]
     result = ablate(case, asked.id, providers, seeds=1)
     assert (result.provider_calls, result.not_run) == (4, [])

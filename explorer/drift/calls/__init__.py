@@ -1,1 +1,1 @@
-"""Sending the model calls of traces again, each on its recorded context. No tool is ever executed."""
+"""The evaluator of model calls, which sends the prompts of a trace again."""

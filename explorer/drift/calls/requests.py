@@ -8,6 +8,7 @@ import msgspec
 
 from explorer.inputs.values import mapping, word
 from explorer.providers.chat import ON_RESPONSES, Json
+from explorer.statements import Statement, stated
 from explorer.traces.calls.model_call import Message, ModelCall, ToolDefinition
 
 _SENT: dict[str, Any] = {
@@ -21,12 +22,13 @@ _SENT: dict[str, Any] = {
 }
 _NEED_TOOLS = ("tool_choice", "parallel_tool_calls")
 _USUAL = {
-    "the model's name": ("model",),
-    "the seed": ("seed",),
-    "the temperature": ("temperature",),
-    "the token limit": ("max_tokens", "max_completion_tokens", "max_output_tokens"),
-    "tool_choice": ("tool_choice",),
+    "request_model": ("model",),
+    "request_seed": ("seed",),
+    "request_temperature": ("temperature",),
+    "request_token_limit": ("max_tokens", "max_completion_tokens", "max_output_tokens"),
+    "request_tool_choice": ("tool_choice",),
 }
+"""What a request usually has, by the code of its name."""
 WITHHELD = "[withheld]"
 
 
@@ -50,15 +52,15 @@ def _settings(recorded: Mapping[str, Any], has_tools: bool) -> Json:
     return sent
 
 
-def not_sent_as_recorded(call: ModelCall) -> Iterator[str]:
+def not_sent_as_recorded(call: ModelCall) -> Iterator[Statement]:
     """What a request usually has, and the trace does not; and what the trace has, and cannot be sent."""
-    yield from (name for name, keys in _USUAL.items() if call.settings.keys().isdisjoint(keys))
+    yield from (stated(code) for code, keys in _USUAL.items() if call.settings.keys().isdisjoint(keys))
     if not call.tools:
-        yield "the tool definitions"
+        yield stated("request_tools")
     if not any(message.kind == "system" for message in call.conversation.messages[:1]):
-        yield "a system prompt"
+        yield stated("request_system_prompt")
     passed = {"model", "seed", "max_tokens", "max_output_tokens", *_settings(call.settings, True)}
-    yield from (f"{key} (recorded, but not sent)" for key in call.settings if key not in passed)
+    yield from (stated("request_setting_not_sent", name=key) for key in call.settings if key not in passed)
 
 
 def as_offered(tool: ToolDefinition) -> Json:

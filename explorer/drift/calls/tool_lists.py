@@ -30,8 +30,11 @@ class ToolList(Struct, frozen=True):
         return json.dumps(list(map(as_offered, self.tools)), indent=2).encode()
 
 
-def tool_list(tools: str | os.PathLike[str] | ToolList | None, case: Case) -> ToolList | None:
-    """From a path, or the word `inferred`."""
+Tools = str | os.PathLike[str] | ToolList | None
+"""A path, the word `inferred`, or the definitions themselves."""
+
+
+def tool_list(tools: Tools, case: Case) -> ToolList | None:
     if tools is None or isinstance(tools, ToolList):
         return tools
     return drafted_tools(case) if tools == INFERRED else parse_tools(os.fspath(tools), read_file(tools))

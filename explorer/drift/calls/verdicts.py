@@ -1,13 +1,18 @@
 """How a new reply differs from the recorded one. Order, key order and wording are no difference."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from explorer.drift.graph_replay import REPLY, Outcome
-from explorer.phrases import as_text, clip, listing
+from explorer.analysis.intervals import wilson
+from explorer.drift.dispatch import Received
+from explorer.drift.results import REPLY, Category, NodeSweep
+from explorer.model.lines import converted
+from explorer.phrases import as_text, clip
 from explorer.providers.chat import ChatReply
+from explorer.statements import Statement, stated
 from explorer.traces.arguments import leaves
-from .plan import RecordedChoice
+from .planned_calls import PlannedCall, RecordedChoice
 
 
 class Matched(NamedTuple):
@@ -50,17 +55,56 @@ def describe_choice(tool: str | None, arguments: Any) -> str:
     return REPLY if tool is None else f"{tool} {clip(as_text(arguments), 120)}"
 
 
-def describe_others(others: Mapping[str, float]) -> str | None:
-    return listing((f"{clip(choice, 70)} ({share:.0%})" for choice, share in others.items()), 3) or None
+def judged(
+    planned: PlannedCall, pair: Matched, number: int, control: Received | None
+) -> tuple[Category, Statement]:
+    """The category of one of a reply's pairs, and why. The `control` was sent with the recorded seed."""
+    if pair.change == "none":
+        return "no_change", stated("call_same_tool" if pair.tool else "call_again_a_reply")
+    in_control = None
+    if control and control.reply:
+        again = matched(planned.chosen, control.reply)
+        in_control = again[number].change if number < len(again) else "none"
+    if pair.change == "arguments":
+        by_seed = in_control == "none"
+        return "arguments_changed", stated("call_arguments_by_seed" if by_seed else "call_other_arguments")
+    if not planned.sends_its_seed:
+        return "resample_flip", stated("call_resample_flip")
+    if control and control.error:
+        return "error", stated("call_control_failed", error=control.error)
+    if in_control in ("none", "arguments"):
+        return "seed_flip", stated("call_seed_flip")
+    return "not_reproduced", stated("call_not_reproduced")
 
 
-def sides_of(outcome: Outcome) -> tuple[str | None, str | None]:
-    if not outcome.is_model_call:
-        return outcome.recorded, outcome.shown
-    was, now = outcome.recorded or REPLY, outcome.shown
-    if outcome.decision_agreed is False:
-        was, now = (
-            describe_choice(outcome.recorded, outcome.recorded_arguments),
-            describe_choice(outcome.replayed, outcome.replayed_arguments),
-        )
-    return was, now
+def rates_of(planned: PlannedCall, number: int, answers: Sequence[Received]) -> NodeSweep:
+    """For one of a call's recorded choices. A reply with a further call is another choice for each."""
+    by_seed: list[str | None] = []
+    changes = Counter[str]()
+    others = Counter[str]()
+    for received in answers:
+        if received.reply is None:
+            by_seed.append(None)
+            continue
+        pairs = matched(planned.chosen, received.reply)
+        pair = pairs[number]
+        if pair.change != "choice" and len(pairs) > len(planned.chosen):
+            pair = pairs[-1]
+        also = "also " if pair.chosen is None else ""
+        by_seed.append(also + (pair.tool or REPLY))
+        changes[pair.change] += 1
+        if pair.change != "none":
+            others[also + describe_choice(pair.tool, pair.arguments)] += 1
+    runs = changes.total()
+    return converted(
+        planned.row(planned.chosen[number]),
+        NodeSweep,
+        flip_rate=changes["choice"] / runs if runs else None,
+        flip_interval=wilson(changes["choice"], runs) if runs else None,
+        answers=by_seed,
+        error=next((received.error for received in answers if received.error), None),
+        left_out=len(answers) - runs,
+        arguments_rate=changes["arguments"] / runs if runs else None,
+        arguments_interval=wilson(changes["arguments"], runs) if runs else None,
+        others={choice: times / runs for choice, times in others.most_common()},
+    )

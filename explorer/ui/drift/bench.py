@@ -1,34 +1,127 @@
-"""The arrangement of a view that runs something: its fields, then what came of it, then the graph."""
+"""The arrangement of a view that runs something: its fields, what came of it, the graph and the table."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-from explorer.model import Case
-from explorer.ui import visit
-from explorer.ui.widgets import desk, inspector, markup
+from explorer.analysis.intervals import in_percent
+from explorer.drift.calls.planned_calls import with_model_calls
+from explorer.drift.display import Rate, Table
+from explorer.drift.plan import Plan
+from explorer.drift.results import RowKind
+from explorer.model import Case, Graph, Ref, per_case, title_of_run
+from explorer.phrases import clip
+from explorer.server.open_case import OpenCase
+from explorer.ui import canvas, visit
+from explorer.ui.canvas.marks import Mark
+from explorer.ui.explore.trace_values import with_flow
+from explorer.ui.widgets import controls, desk, inspector, markup
+from explorer.ui.widgets.tables import table
 
 
-class Bench(NamedTuple):
-    row: Any
-    """For the fields and buttons."""
-    said: Any
-    """For what a run will take, its progress and its verdict."""
-    bar: Any
-    left: Any
-    answer: Any
-    """The top of the panel, for the selection."""
-    setup: Any
-    """The foot of the panel, for who answers."""
+class Bench:
+    def __init__(self, opened: OpenCase, shares: Sequence[float] = (5, 4)) -> None:
+        self.opened = opened
+        self.case = opened.case
+        self.graph = visit.current_graph(self.case)
+        self.trace = next(iter(with_model_calls([self.graph])), None)
+        self.kind: RowKind = "call" if self.trace else "record"
+        if not (self.trace or self.case.census.providers):
+            markup.stop(
+                "This graph cannot be replayed: no decision records its provider, its answer set and the "
+                "fields it read, or the prompt of its model call. You can still compare it with a second "
+                "recording."
+            )
+        # The ids of a trace's choices say nothing.
+        self.labels = _labels(self.case, self.graph.id) if self.trace else {}
+        # The fields and buttons; then what a run will take, its progress and its verdict.
+        self.fields = markup.row(key="settings")
+        self.said = st.container(gap="xsmall", key="said")
+        self._desk = desk.lay_out(self.case, shares)
+        self.left = self._desk.left
+        # The panel has the selection at its top, and who answers at its foot.
+        self.answer = self._desk.panel.container()
+        self.setup = self._desk.panel.container()
+
+    @property
+    def subject(self) -> Ref | None:
+        """The decision that is selected. A trace's reply is no node, so it has a parameter of its own."""
+        selected = visit.selected(self.case)
+        if self.trace is None:
+            return selected
+        call = self.trace.call_at(selected.node) if selected else None
+        node = call.id if call else None if selected else visit.get("reply")
+        return Ref(self.graph.id, node) if node and node in self.labels else None
+
+    def select(self, ref: Ref | None) -> None:
+        if ref is None or self.case.has(ref):
+            visit.update(
+                graph=ref.graph if ref else self.graph.id, node=ref.node if ref else None, reply=None
+            )
+        else:
+            visit.update(graph=ref.graph, node=None, reply=ref.node)
+
+    def label(self, node: str) -> str:
+        return clip(self.labels.get(node, node), 60)
+
+    def headline(self, ref: Ref | None = None) -> None:
+        ref = ref or visit.selected(self.case)
+        if ref and self.case.has(ref):
+            markup.show(inspector.headline(self.case.graphs[ref.graph], self.case.node(ref)))
+        elif ref:
+            markup.section(self.label(ref.node))
+
+    def draw(
+        self,
+        key: str,
+        marks: Mapping[Ref, Mark],
+        captions: Mapping[Ref, str],
+        remarks: Mapping[str, str] | None = None,
+        drawn: Graph | None = None,
+    ) -> None:
+        """The graph and its picker, where `remarks` stand beside the graphs' names."""
+        with self._desk.bar:
+            graphs = controls.graph_picker(self.case, remarks=remarks, offer_all=not self.trace)
+        if self.trace and not self.trace.decisions:
+            markup.info("This run called no tool, so it has no graph. The table has its replies.")
+            return
+        if self.trace:
+            graphs = [drawn or with_flow(self.case, self.trace)]
+        selected = visit.selected(self.case)
+        canvas.draw(self.case, key, graphs, selected, self.select, marks=marks.get, captions=captions)
+
+    def table(self, key: str, cells: Table) -> None:
+        """A row for each decision, which a click selects."""
+        refs = list(map(Ref, cells.get("Graph", ()), cells.get("Node", ())))
+        frame = frame_of(cells)
+        if self.trace and refs:
+            frame = frame.drop(columns=["Graph", "Node"])
+            if len({ref.graph for ref in refs}) > 1:
+                frame.insert(0, "Run", [name_of(self.case.graphs[ref.graph]) for ref in refs])
+        subject = self.subject
+        picked = refs.index(subject) if subject in refs else None
+        table(key, frame, lambda row: self.select(refs[row]), picked)
 
 
-def lay_out(case: Case, shares: Sequence[float] = (5, 3)) -> Bench:
-    row, said = markup.row(key="settings"), st.container(gap="xsmall", key="said")
-    places = desk.lay_out(case, shares)
-    return Bench(row, said, places.bar, places.left, places.panel.container(), places.panel.container())
+@per_case
+def _labels(case: Case, graph: str) -> dict[str, str]:
+    rows = Plan(case, graph=graph).rows
+    return {row.node: f"{number}. {row.recorded_name}" for number, row in enumerate(rows, 1)}
 
 
-def headline(case: Case) -> None:
-    if selected := visit.selected(case):
-        markup.show(inspector.headline(case.graphs[selected.graph], case.node(selected)))
+def name_of(graph: Graph) -> str:
+    return clip(title_of_run(graph) or graph.id, 60)
+
+
+def frame_of(cells: Table) -> pd.DataFrame:
+    """A rate becomes a number that can be sorted, and its interval."""
+    columns: dict[str, list[Any]] = {}
+    for heading, column in cells.items():
+        if any(isinstance(cell, Rate) for cell in column):
+            columns[f"{heading}, %"] = [rate and round(100 * rate.share, 1) for rate in column]
+            columns[f"{heading}, 95%"] = [rate and in_percent(rate.interval) for rate in column]
+        else:
+            columns[heading] = column
+    return pd.DataFrame(columns)

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.analysis.comparison import Comparison, Pair, compare, merged
-from explorer.drift.calls.plan import with_model_calls
+from explorer.drift.calls.planned_calls import with_model_calls
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case, title_of_run
 from explorer.phrases import count, listing
@@ -112,9 +112,36 @@ def _state(pair: Pair) -> str:
     return pair.status if pair.status != "changed" else "origin" if pair.origin else "effect"
 
 
+def _verdict(case: Case, comparison: Comparison, states: Counter[str]) -> None:
+    for caveat in comparison.caveats:
+        markup.warning(caveat)
+    if statement := comparison.statement_on_arguments:
+        markup.warning(statement)
+    if first := comparison.first_divergence:
+        changed = states["origin"] + states["effect"]
+        origins = "an origin" if states["origin"] == 1 else "origins"
+        unpaired = f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
+        markup.info(
+            tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them {origins}. "),
+            unpaired if states["only_a"] or states["only_b"] else None,
+            "First divergence: ",
+            links.to(first.in_a, page="drift")
+            if first.in_a and case.has(first.in_a)
+            else links.name_of(Ref(first.graph, first.node)),
+            ". ",
+            "Nothing was re-executed, so the other changes are only possible effects. "
+            if states["effect"]
+            else None,
+            badge("inferred"),
+        )
+    elif not statement:
+        say = markup.info if comparison.caveats else markup.success
+        say(f"All {count(len(comparison.pairs), 'decision')} are the same in both recordings.")
+
+
 def _show_comparison(case: Case, a: Case, b: Case) -> None:
     comparison, both, numbers = _aligned(a, b)
-    pairs, first = comparison.pairs, comparison.first_divergence
+    pairs = comparison.pairs
     if not pairs:
         markup.info("Neither recording holds a decision.")
         return
@@ -134,29 +161,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         pick(min(within, key=lambda number: _state(pairs[number]) == "same", default=None))
 
     with st.container():
-        for caveat in comparison.caveats:
-            markup.warning(caveat)
-        if statement := comparison.statement_on_arguments:
-            markup.warning(statement)
-        if first is None and not statement:
-            say = markup.info if comparison.caveats else markup.success
-            say(f"All {count(len(pairs), 'decision')} are the same in both recordings.")
-        elif first:
-            changed = states["origin"] + states["effect"]
-            origins = "an origin" if states["origin"] == 1 else "origins"
-            markup.info(
-                tag("b", f"{count(changed, 'decision')} changed, {states['origin']:,} of them {origins}. "),
-                f"{states['only_a']:,} only in A, {states['only_b']:,} only in B. "
-                * bool(states["only_a"] + states["only_b"]),
-                "First divergence: ",
-                links.to(first.in_a, page="drift")
-                if first.in_a and case.has(first.in_a)
-                else links.name_of(Ref(first.graph, first.node)),
-                ". ",
-                "Nothing was re-executed, so the other changes are only possible effects. "
-                * bool(states["effect"]),
-                badge("inferred"),
-            )
+        _verdict(case, comparison, states)
     in_a = {each.in_a: n for n, each in enumerate(pairs)}
     places = desk.lay_out(case, (5, 4), lambda ref: pick(in_a[ref]) if ref in in_a else visit.select(ref))
     with places.bar:
@@ -183,7 +188,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
                         label,
                         on_click=partial(visit.update, view=view, graph=ref.graph, node=ref.node, pair=None),
                     )
-    if first or statement:
+    if comparison.first_divergence or comparison.with_other_arguments:
         rows = {
             n: (p.graph, p.node, p.a, p.b, listing(p.arguments_differ) or marks.COMPARISON[_state(p)].word)
             for n, p in enumerate(pairs)

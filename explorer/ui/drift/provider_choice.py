@@ -1,45 +1,32 @@
-"""The providers and models that a case names, and who the reviewer has answer for them."""
+"""The providers and models that a case names, who answers for them, and with which tools."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
+import msgspec
 import streamlit as st
 
-from explorer.drift.calls.plan import UNNAMED, model_names
-from explorer.drift.case_replay import StandIn
-from explorer.drift.stand_ins import provider_names
-from explorer.model import Case, Graph, title_of_run
+from explorer.drift.calls.planned_calls import UNNAMED, model_names
+from explorer.drift.calls.tool_lists import ToolList, drafted_tools, parse_tools
+from explorer.drift.records.evaluator import provider_names
+from explorer.errors import ExplorerError
+from explorer.model import Graph
 from explorer.phrases import clip, count, listing, short_digest
 from explorer.providers.chat import can_chat
 from explorer.providers.demo_agent import DEMO_AGENT
-from explorer.providers.endpoint import TypedEndpoint
+from explorer.server import visitor
 from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.ui import visit
-from explorer.ui.widgets import jobs, markup, muted, tag
-from explorer.workspace.results import Result, ResultKind
-from . import endpoint_form, runs
+from explorer.ui.widgets import markup, muted, tag
+from . import endpoint_form
 
 _OFFERED = 20
-_WARNINGS_SHOWN = 4
+_TOOLS = {"none": "Leave those calls out", "draft": "Draft them from the calls seen", "file": "Upload them"}
 
 
-class Answering(NamedTuple):
-    providers: Mapping[str, Any]
-    stand_ins: dict[str, str]
-
-
-def require_replayable(case: Case) -> None:
-    if not case.census.providers:
-        markup.stop(
-            "This graph cannot be replayed: no decision records its provider, its answer set and the fields "
-            "it read, or the prompt of its model call. You can still compare it with a second recording."
-        )
-
-
-def pick(opened: OpenCase, graphs: Sequence[Graph], title: str = "Providers and stand-ins") -> Answering:
-    """Who answers in these graphs. The choice holds for every view of the case."""
+def pick(opened: OpenCase, graphs: Sequence[Graph], title: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """The providers and the stand-ins for these graphs. The choice holds for every view of the case."""
     models = {names[0]: names for names in model_names(graphs).values()}
     named = models or {name: [name] for name in provider_names(graphs)}
     providers, stand_ins = dict(visit.providers()), dict[str, str]()
@@ -80,7 +67,7 @@ def pick(opened: OpenCase, graphs: Sequence[Graph], title: str = "Providers and 
             markup.line(
                 f"{len(named) - _OFFERED:,} more providers can be bound on the command line, with --stand-in."
             )
-    return Answering(providers, stand_ins)
+    return providers, stand_ins
 
 
 def _how_to_register(name: str, is_model: bool) -> str:
@@ -97,49 +84,47 @@ def _how_to_register(name: str, is_model: bool) -> str:
     return f"is not registered. {how}: --provider {clip(name, 80)}={target}"
 
 
-def given(opened: OpenCase, graphs: Sequence[Graph], answering: Answering, **options: object) -> jobs.Given:
-    """The settings of a run over these graphs, which are one or all."""
-    graph = graphs[0].id if len(graphs) == 1 else None
-    return jobs.Given(opened.version, {"graph": graph, **answering._asdict(), **options})
+def tools(opened: OpenCase, lacking: int) -> ToolList | None:
+    """The definitions for the calls that lost theirs."""
+    held = f"set-tool-list-{opened.id}"
 
+    def take() -> None:
+        if upload := st.session_state["tools-file"]:
+            st.session_state.pop(held, None)
+            try:
+                st.session_state[held] = msgspec.to_builtins(parse_tools(upload.name, upload.getvalue()))
+            except ExplorerError as error:
+                st.session_state["tools-fault"] = str(error)
+            visitor.release(upload.file_id)
 
-def start(
-    kind: ResultKind, opened: OpenCase, doing: str, run: Callable[..., Result], settings: jobs.Given
-) -> None:
-    work = partial(run, timeout=current_settings().timeout, replies=runs.kept_for(opened))
-    runs.start(kind, opened, settings, _in_words(opened.case, settings.options), doing, work)
-
-
-def _in_words(case: Case, options: Mapping[str, Any]) -> str:
-    graph = case.graphs.get(options["graph"])
-    words = [f"in {clip(title_of_run(graph) or graph.id, 60)}" if graph else "all graphs"]
-    if node := options.get("node"):
-        tool = graph.nodes[node].choice if graph and node in graph.nodes else None
-        words[0] = f"{clip(tool or 'a reply', 60)} {words[0]}"
-    if "seeds" in options:
-        words.append(count(options["seeds"], "seed"))
-    else:
-        words.append(
-            f"seed offset {options['seed_offset']:+}" if options.get("seed_offset") else "the stored seeds"
+    way = st.segmented_control(
+        f"The trace lost the tool definitions of {count(lacking, 'call')}",
+        list(_TOOLS),
+        default="none",
+        format_func=_TOOLS.__getitem__,
+        required=True,
+        key=f"set-tools-{opened.id}",
+        persist_state="session",
+    )
+    if way == "draft":
+        draft = drafted_tools(opened.case)
+        with markup.row():
+            markup.line(
+                f"The draft has {count(len(draft.tools), 'tool')}, without descriptions. The result is "
+                "simulated."
+            )
+            markup.download(
+                "Download it, to correct and upload", draft.as_file, "tools.json", type="tertiary"
+            )
+        return draft
+    if way == "file":
+        st.file_uploader(
+            "A JSON list of tool definitions, as the model is sent them", key="tools-file", on_change=take
         )
-    if options.get("outcome"):
-        words.append(f"outcome {clip(options['outcome'], 60)}")
-    if forced := options.get("force"):
-        words.append(f"forced {listing(f'{node} = {answer}' for node, answer in forced.items())}")
-    words += [
-        f"{clip(other, 60)} standing in for {clip(name, 60)}" for name, other in options["stand_ins"].items()
-    ]
-    words += [each.destination for each in options["providers"].values() if isinstance(each, TypedEndpoint)]
-    if tools := options.get("tools"):
-        words.append("drafted tool definitions" if tools.inferred else "supplied tool definitions")
-    return ", ".join(words)
-
-
-def caveats(stand_ins: Sequence[StandIn], warnings: Sequence[str]) -> None:
-    for stand_in in stand_ins:
-        markup.warning(str(stand_in))
-    if warnings:
-        markup.warning("\n".join(warnings[:_WARNINGS_SHOWN]))
-    if rest := warnings[_WARNINGS_SHOWN:]:
-        with st.expander(count(len(rest), "more warning")):
-            markup.warning("\n".join(rest))
+        if fault := st.session_state.pop("tools-fault", None):
+            markup.error(fault)
+        if held in st.session_state:
+            supplied = msgspec.convert(st.session_state[held], ToolList)
+            markup.line(f"Supplied: {listing(tool.name for tool in supplied.tools)}.")
+            return supplied
+    return None

@@ -1,160 +1,170 @@
 """Running a replay, and showing what drifted."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
-from explorer.drift.calls.plan import graphs_with
-from explorer.drift.case_replay import ReplayReport, replay_calls, replay_case
-from explorer.drift.graph_replay import DRIFT, NOT_RUN, Outcome
+from explorer.drift.display import replay_table
+from explorer.drift.replay import estimate_replay
 from explorer.drift.replay_records import replay_as_records
-from explorer.drift.stand_ins import Binding
+from explorer.drift.results import DRIFT, NOT_RUN, REPLY, Outcome, Replay
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref, values_read
-from explorer.phrases import clip
+from explorer.model import values_read
+from explorer.phrases import clip, count, listing
 from explorer.server.open_case import OpenCase
-from explorer.ui import canvas, visit
+from explorer.times import describe_time
+from explorer.traces.arguments import leaves
+from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, controls, jobs, markup, tag
-from explorer.ui.widgets.tables import node_table
+from explorer.ui.widgets import badge, charts, markup, tag, value
+from explorer.uses.drift import replay
 from explorer.workspace.results import ResultKind
-from . import bench, provider_choice, runs
+from .bench import Bench
+from .run_setup import Setup, scope_field, show_caveats, show_not_run
+
+_ARGUMENTS_SHOWN = 30
+_OF_RECORDS = "This is the graph as recorded. Nothing has been asked again yet."
+_OF_CALLS = (
+    "Each model call is sent again with the context that was recorded. No tool is run, so a "
+    "replay says that a step could have gone another way, and not what would have followed."
+)
 
 
 def show(opened: OpenCase) -> None:
-    provider_choice.require_replayable(opened.case)
-    places = bench.lay_out(opened.case)
-    show_report("replay", opened.case, _controls(opened, places), places)
-
-
-def offset_field() -> int:
-    return st.number_input(
-        "Seed offset",
-        value=1,
-        step=1,
-        width=230,
-        key="set-seed-offset",
-        persist_state="session",
-        help="Added to the seed of every sampled decision.",
-    )
-
-
-def seed_buttons(offset: int, disabled: bool = False) -> tuple[bool, int]:
-    """Whether one was just pressed, and the offset of the latest."""
-    moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:", disabled=disabled)
-    stored = st.button("Replay with the stored seeds", icon=":material/replay:", disabled=disabled)
+    bench = Bench(opened)
+    with bench.fields:
+        scope = scope_field(
+            bench, "replay", "run" if bench.case.decision_count > LIMITS.nodes_drawn else "all"
+        )
+        offset = st.number_input(
+            "Seed offset",
+            value=1,
+            step=1,
+            width=230,
+            key="set-seed-offset",
+            persist_state="session",
+            help="Added to the seed of every sampled decision.",
+        )
+    setup = Setup(bench, scope)
+    with bench.fields:
+        waits = not setup.is_ready
+        moved = st.button("Replay with moved seeds", type="primary", icon=":material/casino:", disabled=waits)
+        stored = st.button("Replay with the stored seeds", icon=":material/replay:", disabled=waits)
     if moved or stored:
         st.session_state["set-stored-seeds"] = stored
-    return moved or stored, 0 if st.session_state.get("set-stored-seeds") else offset
+    if st.session_state.get("set-stored-seeds"):
+        offset = 0
+    run_and_show("replay", bench, setup, moved or stored, offset, {})
 
 
-def _controls(opened: OpenCase, places: bench.Bench) -> jobs.Given:
-    case = opened.case
-    with places.row:
-        pressed, offset = seed_buttons(offset_field())
-        one_graph = len(case.graphs) > 1 and st.toggle(
-            "Only the graph shown",
-            case.decision_count > LIMITS.nodes_drawn,
-            key=f"set-one-graph-{opened.id}",
-            persist_state="session",
+def run_and_show(
+    kind: ResultKind, bench: Bench, setup: Setup, pressed: bool, offset: int, force: dict[str, str]
+) -> None:
+    """The figures, the graph marked by category, and one decision's record beside its replay."""
+    with bench.said:
+        estimate = estimate_replay(setup.plan, offset)
+        result: Replay | None = setup.result(kind, replay, estimate, pressed, seed_offset=offset, force=force)
+        rows = {row.ref: row for row in result or ()}
+        changed = [row for row in rows.values() if row.changed]
+        if result:
+            _figures(result, len(changed))
+    with bench.left:
+        bench.draw(
+            f"{kind}-canvas",
+            {ref: marks.REPLAY[_state(row)] for ref, row in rows.items()},
+            {row.ref: f"{row.recorded_name} → {row.replayed or REPLY}" for row in changed},
+            {row.graph: "drifted" for row in changed},
         )
-    graph = visit.current_graph(case).id if one_graph else None
-    records = graphs_with(case, calls=False)
-    graphs = records.select(graph)
-    with places.setup:
-        answering = provider_choice.pick(opened, graphs)
-    usual, most = replay_calls(graphs, Binding(graphs, *answering))
-    calls = f"about {usual:,} to {most:,} provider calls"
-    with places.row:
-        markup.line(f"Takes {calls}." if most else "No provider to call.")
-    settings = provider_choice.given(opened, graphs, answering, seed_offset=offset)
-    if pressed:
-        provider_choice.start(
-            "replay", opened, f"Replaying, with {calls}", partial(replay_case, records), settings
-        )
-    return settings
-
-
-def show_report(kind: ResultKind, case: Case, settings: jobs.Given, places: bench.Bench) -> None:
-    """The graph marked by category, the figures, and the selected node's record beside its replay."""
-    key = f"{kind}-canvas"
-    with places.said:
-        report: ReplayReport | None = runs.result(kind, settings)
-        outcomes = {Ref(o.graph, o.node): o for o in report.nodes} if report else {}
-        changed = {
-            ref: f"{o.recorded} → {o.replayed}" for ref, o in outcomes.items() if o.recorded != o.replayed
-        }
-        if report:
-            verdict(report, len(changed))
-    selected = visit.selected(case)
-    with places.bar:
-        graphs = controls.graph_picker(case, remarks={graph: "drifted" for graph, _ in changed})
-    with places.left:
-        marked = {ref: marks.REPLAY[_state(outcome)] for ref, outcome in outcomes.items()}
-        canvas.draw(case, key, graphs, selected, visit.select, marks=marked.get, captions=changed)
-    with places.answer:
-        bench.headline(case)
-        if report is None:
-            markup.info("This is the graph as recorded. Nothing has been asked again yet.")
-            return
-        if selected and selected in outcomes:
-            _side_by_side(case, selected, outcomes[selected])
-        else:
-            markup.line("Click a replayed node to see its record beside its replay.")
-        markup.section("All replayed decisions", basis=report.basis)
-        charts.mark_counts(f"{key}-counts", Counter(map(_state, report.nodes)), marks.REPLAY)
-    with places.left:
-        _table(key, case, report, settings)
-
-
-def _table(key: str, case: Case, report: ReplayReport, settings: jobs.Given) -> None:
-    ordered = sorted(report.nodes, key=lambda outcome: outcome.category not in DRIFT)
-    rows = [(o.graph, o.node, o.recorded, o.shown, o.category, o.basis, o.note) for o in ordered]
-    columns = ["Graph", "Node", "Recorded", "Replayed", "Category", "Basis", "Note"]
-    node_table(f"{key}-table", pd.DataFrame(rows, columns=columns), visit.selected(case))
-    registered = settings.options["providers"]
-    markup.download(
-        "Download this replay as records", lambda: replay_as_records(case, report, registered), "replay.jsonl"
-    )
-
-
-def _state(outcome: Outcome) -> str:
-    return "held" if outcome.held_fixed and outcome.decision_agreed else outcome.category
-
-
-def verdict(report: ReplayReport, changed: int) -> None:
-    if report.not_run:
-        markup.warning(tag("b", report.not_run[0]), " ", " ".join(report.not_run[1:]))
-    total = len(report.nodes) + report.remaining
-    figures: list[tuple[object, str]] = [(f"{report.asked:,} of {total:,}", "re-executed")]
-    if (agreement := report.decision_agreement) is not None:
-        figures += [
-            (f"{agreement:.1%}", "agreement among those" if report.not_run else "agreement"),
-            *[(f"{report.hash_changed:.1%}", "of hashes changed")] * report.has_hashes,
-            (f"{changed:,}", "answer changed" if changed == 1 else "answers changed"),
-        ]
-    seeds = (f"{report.seed_offset:+}", "seed offset") if report.seed_offset else ("stored", "seeds")
-    markup.figures(*figures, seeds, (badge(report.basis), ""))
-    provider_choice.caveats(report.stand_ins, report.warnings)
-
-
-def _side_by_side(case: Case, ref: Ref, outcome: Outcome) -> None:
-    graph, node = case.graphs[ref.graph], case.node(ref)
-    mark, call = marks.REPLAY[_state(outcome)], node.call
-    markup.notice(
-        "warning" if outcome.category in DRIFT else "info",
-        tag("b", f"{mark.sign} {mark.word}. "),
-        outcome.note,
-    )
-    if outcome.category in NOT_RUN:
+    if not result:
+        with bench.answer:
+            bench.headline()
+            markup.info(_OF_CALLS if bench.trace else _OF_RECORDS)
         return
-    before = values_read(graph, node)
-    rows = [
-        ("Answer", outcome.recorded, outcome.replayed),
-        ("Seed", call.seed, outcome.seed),
-        ("State hash", call.state_hash, outcome.state_hash),
-        *((f"Read: {clip(field, 60)}", before.get(field), now) for field, now in outcome.state.items()),
-    ]
-    markup.show(markup.beside(badge("recorded"), tag("span", "replay: ", badge(outcome.basis)), rows))
+    with bench.answer:
+        first = next((row for row in changed if row.graph == bench.graph.id), None)
+        subject = bench.subject
+        if shown := rows.get(subject) if subject else first:
+            _side_by_side(bench, shown)
+        else:
+            markup.line("Click a replayed decision to see its record beside its replay.")
+        markup.section("All replayed decisions", basis=result.basis)
+        charts.mark_counts(f"{kind}-counts", Counter(map(_state, result.nodes)), marks.REPLAY)
+    with bench.left:
+        bench.table(
+            f"{kind}-table", replay_table(sorted(result.nodes, key=lambda row: row.category not in DRIFT))
+        )
+        if not bench.trace:
+            as_records = partial(replay_as_records, bench.case, result, setup.options["providers"])
+            markup.download("Download this replay as records", as_records, "replay.jsonl")
+
+
+def _state(row: Outcome) -> str:
+    if row.decision_agreed and row.held_fixed:
+        return "held"
+    return "after_drift" if row.decision_agreed and row.after_drift else row.category
+
+
+def _figures(result: Replay, changed: int) -> None:
+    show_not_run(result)
+    total = len(result.nodes) + result.remaining
+    figures: list[tuple[object, str]] = [(f"{result.asked:,} of {total:,}", "re-executed")]
+    if (agreement := result.decision_agreement) is not None:
+        figures.append((f"{agreement:.1%}", "agreement among those" if result.not_run else "agreement"))
+        if result.has_hashes:
+            figures.append((f"{result.hash_changed:.1%}", "of hashes changed"))
+        figures.append((f"{changed:,}", "answer changed" if changed == 1 else "answers changed"))
+    seeds = (f"{result.seed_offset:+}", "seed offset") if result.seed_offset else ("stored", "seeds")
+    markup.figures(*figures, seeds, (badge(result.basis), ""))
+    show_caveats(result)
+
+
+def _side_by_side(bench: Bench, row: Outcome) -> None:
+    def ablate_it() -> None:
+        bench.select(row.ref)
+        visit.update(view="ablate")
+
+    mark = marks.REPLAY[_state(row)]
+    bench.headline(row.ref)
+    markup.notice(
+        "warning" if row.category in DRIFT else "info", tag("b", f"{mark.sign} {mark.word}. "), row.note
+    )
+    if row.category in NOT_RUN:
+        return
+    compared = _of_call(row) if row.is_model_call else _of_record(bench, row)
+    markup.show(markup.beside(badge("recorded"), tag("span", "replay: ", badge(row.basis)), compared))
+    if not row.is_model_call:
+        return
+    facts = {
+        "It said": row.replayed_text and value(row.replayed_text),
+        "Seed sent": row.seed is not None and str(row.seed),
+        "Kept from": row.kept_at and describe_time(row.kept_at),
+        "Not in the trace": listing(row.not_recorded, 12),
+    }
+    markup.show(markup.facts((name, fact) for name, fact in facts.items() if fact))
+    if row.changed:
+        with markup.buttons():
+            st.button("How often?", on_click=lambda: visit.update(view="sweep"))
+            st.button("What did it depend on?", on_click=ablate_it)
+
+
+def _of_record(bench: Bench, row: Outcome) -> Iterator[tuple[str, object, object]]:
+    node = bench.case.node(row.ref)
+    yield "Answer", row.recorded, row.replayed
+    yield "Seed", node.call.seed, row.seed
+    yield "State hash", node.call.state_hash, row.state_hash
+    before = values_read(bench.case.graphs[row.graph], node)
+    for field, now in row.state.items():
+        yield f"Read: {clip(field, 60)}", before.get(field), now
+
+
+def _of_call(row: Outcome) -> Iterator[tuple[str, object, object]]:
+    yield "Tool", row.recorded_name, row.replayed or REPLY
+    was = dict(leaves(row.recorded_arguments or {}))
+    now = dict(leaves(row.replayed_arguments or {}))
+    paths = sorted(was | now, key=lambda path: was.get(path) == now.get(path))
+    for path in paths[:_ARGUMENTS_SHOWN]:
+        yield path, was.get(path), now.get(path)
+    if rest := paths[_ARGUMENTS_SHOWN:]:
+        yield count(len(rest), "more argument"), "not listed", "not listed"

@@ -57,8 +57,8 @@ def show(opened: OpenCase) -> None:
     _results(_shifts(opened.case, at=split))
 
 
-def _results(result: Shifts) -> None:
-    shifts, real = result.shifts, [shift for shift in result.shifts if shift.real]
+def _verdict(shifts: list[Shift]) -> None:
+    real = [shift for shift in shifts if shift.real]
     if not shifts:
         markup.info("No question is asked on both sides, so there is nothing to test.")
     elif real:
@@ -80,6 +80,11 @@ def _results(result: Shifts) -> None:
             "see the intervals. ",
             badge("inferred"),
         )
+
+
+def _results(result: Shifts) -> None:
+    shifts = result.shifts
+    _verdict(shifts)
     for caveat in result.caveats:
         markup.line(caveat)
     if changes := list(dict.fromkeys(change for shift in shifts for change in shift.provider_changes)):

@@ -1,0 +1,174 @@
+"""Makes the calls of one run, in turn or side by side. It counts them, keeps replies, and can be stopped."""
+
+import hashlib
+import json
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import islice, takewhile
+from typing import Any, NamedTuple, Protocol
+
+from explorer.errors import ProviderError
+from explorer.model import Progress, unwatched
+from explorer.providers.caller import Caller, Stopped
+from explorer.providers.chat import ChatReply, Json, provider_identity, reply_in
+from explorer.statements import Statement, stated
+from .executors import executor_for, result_of
+
+WORKERS = 4
+
+
+class Replies(Protocol):
+    """Answers cost money, so each is kept as it arrives, under the key of its prompt."""
+
+    def reply_to(self, request: str) -> tuple[Any, datetime] | None: ...
+
+    def keep_reply(self, request: str, response: Any) -> None: ...
+
+
+class Task(NamedTuple):
+    work: Callable[[Caller], Any]
+    """It runs on another thread, or another machine."""
+    take: Callable[[Any], None]
+    """It is given the result, on the thread of the run."""
+
+
+class Prompt(NamedTuple):
+    provider: Any
+    request: Json
+    draw: int
+    """It tells apart the tries of a request that has no seed."""
+
+    def key(self) -> str:
+        """Replies that were paid for are kept under it, so it never changes."""
+        content = json.dumps([provider_identity(self.provider), self.request, self.draw], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()
+
+
+class Received(NamedTuple):
+    reply: ChatReply | None = None
+    error: Statement | None = None
+    kept_at: datetime | None = None
+    """When it was given, if it is from the store of replies."""
+    response: Any = None
+    """What is to be kept. A reply that is no answer may be a passing fault, and is asked for again."""
+
+
+@dataclass
+class Dispatch:
+    timeout: float | None = None
+    stop: threading.Event | None = None
+    progress: Progress = unwatched
+    replies: Replies | None = None
+    fresh: bool = False
+    workers: int = WORKERS
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        self.calls = 0
+        self.steps = 0
+        """How many the run expects."""
+        self._done = 0
+        self._lock = threading.Lock()
+        self._stop = self.stop or threading.Event()
+        self._hangs = Counter[int]()
+
+    def advance(self, steps: int = 1) -> None:
+        with self._lock:
+            self._done += steps
+            self.progress(self._done, self.steps)
+
+    @contextmanager
+    def _until_stopped(self) -> Iterator[None]:
+        try:
+            yield
+        except (Stopped, KeyboardInterrupt):
+            self._stop.set()
+
+    @contextmanager
+    def in_turn(self) -> Iterator[Caller]:
+        """For calls that follow one another. A stop, or Ctrl-C, leaves the block."""
+        with Caller(self.timeout, self._stop, self._hangs) as caller, self._until_stopped():
+            yield caller
+        self.calls += caller.calls
+
+    def side_by_side(self, tasks: Iterable[Task], width: int, hangs: Counter[int] | None = None) -> None:
+        """After a stop, or Ctrl-C, no further task begins. They may share a count of `hangs`."""
+        waiting = takewhile(lambda _: not self._stop.is_set(), tasks)
+        under_way: dict[Future[Any], Task] = {}
+        # A few are ready beyond those in flight, so that no worker waits for this thread.
+        ahead = width * (16 if self.scheduler else 2)
+        local: dict[str, Any] = {} if self.scheduler else {"stop": self._stop, "hangs": hangs}
+        with executor_for(self.scheduler, width) as executor:
+            try:
+                # A cluster cannot be told of a stop, so it is not waited for.
+                while not (self.scheduler and self._stop.is_set()):
+                    with self._until_stopped():
+                        for task in islice(waiting, ahead - len(under_way)):
+                            under_way[executor.submit(_perform, task.work, self.timeout, **local)] = task
+                        if not under_way:
+                            return
+                        for future in wait(under_way, 0.2, FIRST_COMPLETED).done:
+                            self._finish(under_way.pop(future), future)
+            finally:
+                for future in under_way:
+                    future.cancel()
+
+    def _finish(self, task: Task, future: Future[Any]) -> None:
+        if performed := result_of(future, self.scheduler):
+            result, calls = performed
+            self.calls += calls
+            task.take(result)
+
+    def ask_models(self, prompts: Iterable[Prompt], width: int) -> dict[int, Received]:
+        """The answers by the numbers of their prompts. Those that a stop kept from coming are left out."""
+        answers: dict[int, Received] = {}
+
+        def take(number: int, key: str, received: Received) -> None:
+            if received.response and self.replies:
+                self.replies.keep_reply(key, received.response)
+            answers[number] = received._replace(response=None)
+            self.advance()
+
+        def tasks() -> Iterator[Task]:
+            for number, prompt in enumerate(takewhile(lambda _: not self._stop.is_set(), prompts)):
+                key = prompt.key()
+                if kept := self._kept_reply(key):
+                    take(number, key, kept)
+                else:
+                    yield Task(partial(_ask, prompt), partial(take, number, key))
+
+        self.side_by_side(tasks(), width, self._hangs)
+        return answers
+
+    def _kept_reply(self, key: str) -> Received | None:
+        if self.replies and not self.fresh and (kept := self.replies.reply_to(key)):
+            response, kept_at = kept
+            with suppress(ProviderError):
+                return Received(reply_in(response), kept_at=kept_at)
+        return None
+
+
+def _perform(
+    work: Callable[[Caller], Any],
+    timeout: float | None,
+    stop: threading.Event | None = None,
+    hangs: Counter[int] | None = None,
+) -> tuple[Any, int] | None:
+    """The result and the calls that it took, or None if it was stopped."""
+    with Caller(timeout, stop, hangs) as caller, suppress(Stopped):
+        return work(caller), caller.calls
+    return None
+
+
+def _ask(prompt: Prompt, caller: Caller) -> Received:
+    try:
+        response = caller.call(prompt.provider, lambda: prompt.provider.chat(prompt.request))
+        return Received(reply_in(response), response=response)
+    except ProviderError as error:
+        return Received(error=stated("quoted", text=error))

@@ -1,0 +1,125 @@
+"""What can be asked again, who answers, and why not the rest. Nothing here calls a provider."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from explorer.errors import ArgumentError
+from explorer.model import Case, Graph, per_case
+from explorer.phrases import count, listing
+from explorer.providers.registry import BUILT_IN_PROVIDERS
+from explorer.statements import NotDone, Statement, stated
+from .answerers import Answerers, PlannedRow, ProviderFor, Providers
+from .calls.evaluator import CallEvaluator
+from .calls.planned_calls import graph_holding, model_names, with_model_calls
+from .calls.tool_lists import Tools, tool_list
+from .dispatch import Dispatch
+from .records.evaluator import RecordEvaluator, provider_names
+from .results import NodeSweep, Outcome, RowKind
+
+
+class Evaluator(Protocol):
+    """Asks one kind of decision again, and judges the answers."""
+
+    @property
+    def rows(self) -> Sequence[PlannedRow]: ...
+
+    def replay(self, seed_offset: int, dispatch: Dispatch) -> list[Outcome]:
+        """A row that a stop kept from being asked has no outcome."""
+
+    def sweep(self, seeds: int, outcome: str | None, dispatch: Dispatch) -> list[NodeSweep]: ...
+
+    def warnings(self) -> list[Statement]:
+        """What a reviewer should know of those who answered."""
+
+
+class Plan:
+    def __init__(
+        self,
+        case: Case,
+        providers: Providers | None = None,
+        graph: str | None = None,
+        node: str | None = None,
+        stand_ins: Mapping[str, str] | None = None,
+        tools: Tools = None,
+        only: RowKind | None = None,
+        force: Mapping[str, str] | None = None,
+        provider_for: ProviderFor | None = None,
+    ) -> None:
+        """`explorer.uses.drift` says what the arguments mean."""
+        graphs = case.select(graph) if node is None else [graph_holding(case, node, graph)]
+        self.graphs = _of_kind(graphs, only) if only else graphs
+        providers = {**BUILT_IN_PROVIDERS, **(providers or {})}
+        if stand_ins:
+            _check_stand_ins(stand_ins, providers, self.graphs)
+        answerers = Answerers(providers, stand_ins or {}, provider_for)
+        forced = _forced_answers(case, graph, force or {})
+        self.calls = CallEvaluator(with_model_calls(self.graphs), answerers, tool_list(tools, case), node)
+        self.records = RecordEvaluator(_of_kind(self.graphs, "record"), answerers, forced)
+        self.evaluators: list[Evaluator] = [self.records, self.calls]
+        self.rows = [row for evaluator in self.evaluators for row in evaluator.rows]
+
+    @property
+    def providers(self) -> list[str]:
+        return sorted({row.answerer.name for row in self.rows if row.answerer})
+
+    def warnings(self) -> list[Statement]:
+        return [warning for evaluator in self.evaluators for warning in evaluator.warnings()]
+
+
+class Estimate(NamedTuple):
+    """What a run takes if no reply is kept yet. Whoever starts one says this first."""
+
+    most: int
+    """Calls."""
+    prompts: str | None
+    """Where the recorded prompts go, if any are sent."""
+    usual: int | None = None
+
+    @property
+    def calls(self) -> str:
+        if self.usual is None or self.usual == self.most:
+            return f"at most {count(self.most, 'provider call')}"
+        return f"about {self.usual:,} to {self.most:,} provider calls"
+
+
+def describe_obstacles(obstacles: Iterable[Statement | None]) -> NotDone:
+    counts = Counter(filter(None, obstacles))
+    return [stated("drift_obstacle", rows=rows, obstacle=obstacle) for obstacle, rows in counts.most_common()]
+
+
+@per_case
+def graphs_of(case: Case, kind: RowKind) -> list[Graph]:
+    return _of_kind(case.select(None), kind)
+
+
+def _of_kind(graphs: Sequence[Graph], kind: RowKind) -> list[Graph]:
+    """A trace that recorded no model call counts among the records, since it has only its decisions."""
+    traces = {graph.id for graph in with_model_calls(graphs)}
+    return [graph for graph in graphs if (graph.id in traces) == (kind == "call")]
+
+
+def _check_stand_ins(stand_ins: Mapping[str, str], providers: Providers, graphs: Sequence[Graph]) -> None:
+    known = [*provider_names(graphs), *model_names(graphs)]
+    for name, target in stand_ins.items():
+        if name not in known:
+            raise ArgumentError(f"No decision here names the provider {name!r}. They name: {listing(known)}.")
+        if target not in providers:
+            raise ArgumentError(
+                f"{target!r} is not a registered provider. Choose from: {listing(providers, 20)}."
+            )
+
+
+def _forced_answers(case: Case, graph: str | None, force: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """By graph and node."""
+    forced: dict[str, dict[str, str]] = {}
+    for node_id, answer in force.items():
+        holder, node = case.find(node_id, graph)
+        allowed = node.call.answers
+        if answer not in allowed:
+            raise ArgumentError(
+                f"{node_id!r} cannot be forced to {answer!r}. Its answer set is: "
+                f"{listing(allowed) or 'not recorded'}."
+            )
+        forced.setdefault(holder.id, {})[node_id] = answer
+    return forced

@@ -1,0 +1,1 @@
+"""The evaluator of records, which puts each question to its provider again."""

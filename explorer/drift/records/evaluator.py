@@ -1,0 +1,154 @@
+"""Plans the records of a case, and has each graph replayed or swept."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from explorer.drift.answerers import Answerer, Answerers
+from explorer.drift.dispatch import Dispatch, Task
+from explorer.drift.results import NodeSweep, Outcome, StandIn
+from explorer.errors import ProviderError
+from explorer.model import Graph, Node, values_read
+from explorer.phrases import describe_difference
+from explorer.providers.caller import Caller
+from explorer.providers.functions import BUILT_IN, LEARNT_KEYS
+from explorer.statements import Statement, stated
+from .graph_replay import GraphReplay, PlannedRecord
+from .graph_sweep import Draws, draw_graph, most_calls, rates_of
+
+
+def provider_names(graphs: Sequence[Graph]) -> list[str]:
+    """Those of the decisions that could be asked again."""
+    calls = (node.call for graph in graphs for node in graph.decisions)
+    return list(dict.fromkeys(call.provider or "" for call in calls if call.is_askable))
+
+
+def fingerprint_of(provider: object) -> Any:
+    """None if it has none, or cannot be reached to tell. Its calls then report why."""
+    try:
+        return getattr(provider, "fingerprint", None)
+    except ProviderError:
+        return None
+
+
+class RecordEvaluator:
+    def __init__(
+        self, graphs: Sequence[Graph], answerers: Answerers, forced: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        self.graphs = {
+            graph: [_planned(graph, node, answerers) for node in graph.decisions] for graph in graphs
+        }
+        self.rows = [record for records in self.graphs.values() for record in records]
+        self._forced = forced
+
+    def replay(self, seed_offset: int, dispatch: Dispatch) -> list[Outcome]:
+        outcomes = []
+        with dispatch.in_turn() as caller:
+            for graph, records in self.graphs.items():
+                replay = GraphReplay(graph, caller, seed_offset, self._forced.get(graph.id, {}))
+                for record in records:
+                    outcomes.append(replay.outcome_of(record))
+                    dispatch.advance()
+        return outcomes
+
+    def sweep(self, seeds: int, outcome: str | None, dispatch: Dispatch) -> list[NodeSweep]:
+        draws = {graph: Draws() for graph in self.graphs}
+        # A cluster tells of its progress only by whole graphs.
+        on_seed = None if dispatch.scheduler else dispatch.advance
+
+        def take(graph: Graph, drawn: Draws) -> None:
+            draws[graph] = drawn
+            dispatch.advance(0 if on_seed else seeds)
+
+        tasks = [
+            Task(partial(draw_graph, records, seeds, outcome, on_seed), partial(take, graph))
+            for graph, records in self.graphs.items()
+        ]
+        if tasks:
+            dispatch.side_by_side(tasks, dispatch.workers)
+        return [row for graph, drawn in draws.items() for row in rates_of(self.graphs[graph], outcome, drawn)]
+
+    def try_stand_ins(self, dispatch: Dispatch) -> list[StandIn]:
+        """Count the records that each stand-in reproduces from their own seed and state."""
+        trials: dict[tuple[str, str], list[bool]] = {
+            (row.provider or "", row.stand_in): [] for row in self.rows if row.stand_in
+        }
+        with dispatch.in_turn() as caller:
+            for graph, records in self.graphs.items():
+                for record in records:
+                    if record.stand_in:
+                        trials[record.provider or "", record.stand_in].append(
+                            _reproduces(graph, record, caller)
+                        )
+        return [StandIn(*names, sum(same), len(same)) for names, same in sorted(trials.items())]
+
+    def replay_calls(self) -> tuple[int, int]:
+        """The calls of a replay without drift, and the most that its controls can raise that to."""
+        asked = [record for record in self.rows if record.answerer]
+        claims = sum(not record.sampled for record in asked)
+        trials = sum(bool(record.stand_in) for record in asked)
+        return trials + len(asked) + claims, trials + 3 * len(asked) - claims
+
+    def sweep_calls(self, seeds: int, outcome: str | None) -> int:
+        """The most that a sweep can make."""
+        trials = sum(bool(record.stand_in) for record in self.rows)
+        return trials + sum(most_calls(records, seeds, outcome) for records in self.graphs.values())
+
+    def warnings(self) -> list[Statement]:
+        missing = Counter(row.provider for row in self.rows if row.call.is_askable and not row.answerer)
+        current: dict[Answerer, Any] = {}
+        remarks = Counter[tuple[str | None, Statement]]()
+        for record in self.rows:
+            if record.answerer and record.answerer not in current:
+                current[record.answerer] = fingerprint_of(record.answerer.provider)
+            if record.answerer and (remark := _on_fingerprint(record, current[record.answerer])):
+                remarks[record.provider, remark] += 1
+        warnings = [stated("provider_not_registered", name=name, uses=uses) for name, uses in missing.items()]
+        for (name, remark), uses in remarks.items():
+            warnings.append(stated("provider_fingerprint", name=name, uses=uses, remark=remark))
+        return warnings
+
+
+def _planned(graph: Graph, node: Node, answerers: Answerers) -> PlannedRecord:
+    call = node.call
+    answerer = None
+    obstacle = None
+    if not call.is_askable:
+        obstacle = stated("replay_record_incomplete")
+    elif not (answerer := answerers.of_record(node, call.provider or "")):
+        obstacle = stated("drift_no_provider", name=call.provider, target="module:function")
+    return PlannedRecord(
+        kind="record",
+        graph=graph.id,
+        node=node.id,
+        recorded=node.choice,
+        provider=call.provider,
+        recorded_seed=call.seed,
+        answerer=answerer,
+        obstacle=obstacle,
+        reads=node.consumed or (),
+        call=call,
+    )
+
+
+def _reproduces(graph: Graph, record: PlannedRecord, caller: Caller) -> bool:
+    state = values_read(graph, graph.nodes[record.node])
+    try:
+        return record.ask(caller, state, record.recorded_seed) == record.recorded
+    except ProviderError:
+        return False
+
+
+def _on_fingerprint(record: PlannedRecord, current: Any) -> Statement | None:
+    recorded = record.call.fingerprint
+    if recorded is None:
+        needs_none = record.stand_in or (record.provider or "").startswith(BUILT_IN)
+        return None if needs_none else stated("provider_fingerprint_absent")
+    if isinstance(recorded, dict) and isinstance(current, dict):
+        unknown = {key for key in LEARNT_KEYS if key not in recorded or key not in current}
+        recorded = {key: value for key, value in recorded.items() if key not in unknown}
+        current = {key: value for key, value in current.items() if key not in unknown}
+    if recorded == current:
+        return None
+    return stated("provider_fingerprint_differs", how=describe_difference(recorded, current))

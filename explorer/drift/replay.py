@@ -1,0 +1,64 @@
+"""A replay: every decision of a plan is asked once more."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from explorer.statements import Statement, stated
+from .dispatch import Dispatch
+from .plan import Estimate, Plan, describe_obstacles
+from .results import NOT_RUN, Outcome, Replay, categorise
+
+
+def estimate_replay(plan: Plan, seed_offset: int) -> Estimate:
+    usual, most = plan.records.replay_calls()
+    sent = plan.calls.sent
+    controls = sum(call.sends_its_seed for call in sent) if seed_offset else 0
+    return Estimate(most + len(sent) + controls, plan.calls.announcement(1, controls), usual + len(sent))
+
+
+def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
+    dispatch.steps = len(plan.records.rows) + len(plan.calls.sent)
+    outcomes = [row for evaluator in plan.evaluators for row in evaluator.replay(seed_offset, dispatch)]
+    stand_ins = plan.records.try_stand_ins(dispatch)
+    reached = {outcome.ref for outcome in outcomes}
+    remaining = sum(row.ref not in reached for row in plan.rows)
+    agreed = [outcome.decision_agreed for outcome in outcomes if outcome.decision_agreed is not None]
+    is_simulated = any(outcome.basis == "simulated" for outcome in outcomes)
+    return Replay(
+        nodes=outcomes,
+        categories=categorise(outcomes),
+        decision_agreement=sum(agreed) / len(agreed) if agreed else None,
+        hash_changed=sum(outcome.hash_changed for outcome in outcomes) / len(outcomes) if outcomes else 0.0,
+        basis="simulated" if is_simulated else "re-executed" if agreed else "recorded",
+        seed_offset=seed_offset,
+        stand_ins=stand_ins,
+        warnings=[*plan.warnings(), *_warnings(plan, outcomes)],
+        provider_calls=dispatch.calls,
+        remaining=remaining,
+        not_run=list(_not_run(plan, outcomes, remaining)),
+        providers=plan.providers,
+    )
+
+
+def _warnings(plan: Plan, outcomes: Sequence[Outcome]) -> Iterator[Statement]:
+    if not all(call.sends_its_seed for call in plan.calls.sent):
+        yield stated("replay_one_draw")
+    if broken := [row for row in outcomes if row.claim_held is False]:
+        names = [stated("drift_node_in", node=row.node, graph=row.graph) for row in broken]
+        yield stated("replay_claim_broken", number=len(broken), decisions=names)
+
+
+def _not_run(plan: Plan, outcomes: Sequence[Outcome], remaining: int) -> Iterator[Statement]:
+    missed = {outcome.ref for outcome in outcomes if outcome.category in NOT_RUN}
+    if not (missed or remaining):
+        return
+    yield stated("drift_not_run", number=len(missed) + remaining, total=len(outcomes) + remaining)
+    if failures := Counter(outcome.error for outcome in outcomes if outcome.error):
+        ((cause, times),) = failures.most_common(1)
+        code = "replay_calls_failed" if len(failures) == 1 else "replay_calls_failed_variously"
+        yield stated(code, number=failures.total(), times=times, cause=cause)
+    yield from describe_obstacles(row.obstacle for row in plan.rows if row.ref in missed)
+    if remaining:
+        yield stated("replay_stopped", number=remaining)
+    if held := sum(outcome.held_fixed is not None for outcome in outcomes):
+        yield stated("replay_others_held", number=held)
