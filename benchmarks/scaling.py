@@ -15,12 +15,10 @@ import explorer
 from benchmarks import cases, other_formats
 from benchmarks.measuring import Cost, Row, apart, cost
 from explorer import Case
-from explorer.drift.case_replay import replay_case
 from explorer.export.exports import as_jsonl
 from explorer.export.prov_json import case_as_prov
 from explorer.export.tables import decisions_as_csv
 from explorer.integrity.checkpoint import take_checkpoint
-from explorer.providers.functions import FAKES
 from explorer.rules.audit import audit_case
 
 USUAL = 10_000
@@ -55,7 +53,7 @@ _SMALL, _WIDE, _DEEP = (f"records, {name}" for name in cases.SHAPES)
 _ANALYSES: list[tuple[str, str, Callable[[Case], object]]] = [
     ("explain", _DEEP, _explain_last),
     ("exposure", _WIDE, explorer.assess_exposure),
-    ("replay", _DEEP, lambda case: replay_case(case, FAKES, seed_offset=1, timeout=None)),
+    ("replay", _DEEP, lambda case: explorer.replay(case, seed_offset=1)),
     ("sweep", _SMALL, lambda case: explorer.sweep(case, seeds=1, outcome="verdict", workers=1, timeout=None)),
     ("compare", _SMALL, lambda case: explorer.compare(case, case)),
     ("shifts", _SMALL, lambda case: explorer.find_shifts(case, at="2026-07-01")),

@@ -13,7 +13,7 @@ from explorer.analysis.shifts import find_shifts
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, state_at
 from explorer.drift.exposure import assess_exposure
-from explorer.drift.graph_replay import categorise
+from explorer.drift.results import categorise
 from explorer.errors import ExplorerError
 from explorer.evaluation.runs import list_runs
 from explorer.event_logs.precedents import find_precedents
@@ -25,7 +25,7 @@ from explorer.model import Case
 from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import deterministic_fake, sampled_fake
 from explorer.providers.local_model import LocalModel
-from explorer.recorder.decision_graph import DecisionGraph, replay
+from explorer.recorder.decision_graph import DecisionGraph
 from explorer.recorder.new_records import run_and_record
 from explorer.recorder.recorder import Recorder
 from explorer.records.record import GraphRecord
@@ -33,7 +33,7 @@ from explorer.rules.own_rules import Rules
 from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
-from explorer.uses.drift import ablate, sweep
+from explorer.uses.drift import ablate, replay, sweep
 from .traces.sources.statement import find_sources
 
 __all__ = [

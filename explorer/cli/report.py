@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from explorer.drift.calls.plan import Plan, graphs_with, model_names
-from explorer.drift.calls.tool_lists import tool_list
-from explorer.drift.case_replay import replay_case
+from explorer.drift.calls.planned_calls import model_names
+from explorer.drift.plan import Plan
+from explorer.drift.replay import estimate_replay
 from explorer.evaluation.runs import RunOptions, list_runs
 from explorer.export.drift_results import Section, drift_result
 from explorer.export.exports import EXPORTS
@@ -19,11 +19,11 @@ from explorer.integrity.verification import verify_chain
 from explorer.model import Case
 from explorer.phrases import count
 from explorer.providers.functions import Provider
-from explorer.uses.drift import RepliesAt
+from explorer.uses.drift import replay
 from explorer.workspace.results import KeptResults
 from .arguments import (
     Commands,
-    announce,
+    announced,
     command,
     open_case,
     providers_of,
@@ -99,24 +99,21 @@ def _report(arguments: Namespace) -> None:
 
 
 def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provider]) -> list[Section]:
-    traces, tools = graphs_with(case, calls=True), tool_list(arguments.tools, case)
-    if providers.keys().isdisjoint(model_names(traces.select(None))):
+    if providers.keys().isdisjoint(model_names(case.select(None))):
         return []
-    with progress("Replaying", "model calls") as advance:
-        announce(
-            Plan(case, traces.select(None), providers, tools=tools), controls=bool(arguments.seed_offset)
-        )
-        replay = replay_case(
-            traces,
-            providers,
+    plan = Plan(case, providers, tools=arguments.tools, only="call")
+    with announced("Replaying", estimate_replay(plan, arguments.seed_offset)) as advance:
+        result = replay(
+            case,
             seed_offset=arguments.seed_offset,
-            tools=tools,
-            replies=RepliesAt(None, case),
+            providers=providers,
+            only="call",
+            tools=arguments.tools,
             timeout=arguments.timeout,
             progress=advance,
         )
-    warn(*replay.not_run, *replay.warnings)
-    return [drift_result(f"Replay of the model calls, with {replay.settings}", replay)]
+    warn(*result.not_run, *result.warnings)
+    return [drift_result(f"Replay of the model calls, with {result.settings}", result)]
 
 
 def _recheck(arguments: Namespace) -> int:

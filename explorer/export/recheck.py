@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from explorer.drift.calls.plan import graphs_with
+from explorer.drift.plan import graphs_of
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
@@ -189,7 +189,7 @@ def _compare_drift(
             f"{listing(missing, 20)}. Give each as --provider NAME=module:function."
         )
     # Version 1 listed the decisions of traces as not replayable.
-    traces = graphs_with(case, calls=True).graphs.keys()
+    traces = {graph.id for graph in graphs_of(case, "call")}
     skipped |= {row.graph for row in drift.nodes if row.graph in traces and row.category == "not_replayable"}
     rest = case.only(graph for graph in case.graphs.values() if graph.id not in skipped)
     asked = {name: providers[name] for name in drift.providers if name in providers}

@@ -10,8 +10,9 @@ from typing import Literal
 from msgspec import Struct
 
 from explorer.analysis.coverage import coverage
-from explorer.drift.calls.plan import graphs_with
-from explorer.drift.case_replay import replay_case
+from explorer.drift.dispatch import Dispatch
+from explorer.drift.plan import Plan, graphs_of
+from explorer.drift.replay import run_replay
 from explorer.errors import ProviderError
 from explorer.evaluation.runs import RunOptions
 from explorer.integrity.checkpoint import Checkpoint
@@ -240,12 +241,10 @@ def drift_of(
     stop: threading.Event | None = None,
 ) -> Drift | None:
     """A replay of all but the traces with model calls, or None if no decision there names a provider."""
-    case = graphs_with(case, calls=False)
+    case = case.only(graphs_of(case, "record"))
     if not (names := named_providers(case)):
         return None
-    replay = replay_case(
-        case, providers, seed_offset=seed_offset, progress=progress, timeout=timeout, stop=stop
-    )
+    replay = run_replay(Plan(case, providers), seed_offset, Dispatch(timeout, stop, progress))
     if replay.remaining:
         raise ProviderError(
             "The replay was stopped, and part of one is not reported. Start again, or leave it out."

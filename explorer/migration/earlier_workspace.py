@@ -36,6 +36,7 @@ from explorer.storage import make_private
 from explorer.workspace import joins, sources, uploads
 from explorer.workspace.database import Workspace, packed
 from explorer.workspace.ledger import Ledger, Row
+from .earlier_results import current_result
 from .unseen_records import seen_in
 
 UNREADABLE = "unreadable"
@@ -244,7 +245,8 @@ class _Migration:
     def _results(self) -> None:
         for result_id, digest, *texts in self._rows("results.sqlite", "SELECT * FROM results ORDER BY rowid"):
             sources.add_version(self.workspace, digest, "Files that an earlier release read from disk")
-            self.workspace.run("REPLACE INTO results VALUES (?, ?, ?, ?)", result_id, digest, *texts)
+            about, result = current_result(*texts)
+            self.workspace.run("REPLACE INTO results VALUES (?, ?, ?, ?)", result_id, digest, about, result)
         replies = self._rows("replies.sqlite", "SELECT * FROM replies")
         owner = self._stand_in("replies", "Model replies that an earlier release kept") if replies else None
         for request, response, at in replies:

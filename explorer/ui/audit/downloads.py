@@ -61,7 +61,7 @@ def report(assessment: Assessment, title: str) -> None:
         "run_options": run_options(),
         "rules": Rules(assessment.rules) if assessment.rules else None,
     }
-    settings = jobs.Given(assessment.opened.version, options | {"offset": offset if replay else None})
+    settings = jobs.JobSettings(assessment.opened.version, options | {"offset": offset if replay else None})
     providers, timeout = visit.providers(), current_settings().timeout
 
     def make(

@@ -5,7 +5,7 @@ import streamlit as st
 
 from explorer.analysis.coverage import QUESTIONS
 from explorer.analysis.summary import Summary, summarise
-from explorer.drift.calls.plan import model_names
+from explorer.drift.calls.planned_calls import model_names
 from explorer.model import Case, Coverage, per_case
 from explorer.phrases import count, listing
 from explorer.server.open_case import OpenCase

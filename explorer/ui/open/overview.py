@@ -12,8 +12,7 @@ from explorer.phrases import count
 from explorer.server.open_case import OpenCase
 from explorer.traces.graph import traces_among
 from explorer.ui import visit
-from explorer.ui.drift import runs
-from explorer.ui.widgets import charts, fields, markup, run_table
+from explorer.ui.widgets import charts, fields, jobs, markup, run_table
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
 from explorer.ui.widgets.tables import table
@@ -87,7 +86,7 @@ def _ranking(opened: OpenCase) -> None:
     frame = _graphs(opened.case)
     frame = frame.assign(Findings=frame["Graph"].map(dict(found)).fillna(0).astype(int))
     frame = frame.sort_values("Findings", ascending=False, kind="stable")
-    if replay := runs.finished("replay", opened.version):
+    if replay := jobs.finished("replay", opened.version):
         # Where nothing was re-executed it stays blank, rather than showing no drift.
         asked = Counter(o.graph for o in replay.nodes if o.decision_agreed is not None)
         drifted = Counter(o.graph for o in replay.nodes if o.decision_agreed is False)
