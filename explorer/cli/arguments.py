@@ -1,15 +1,12 @@
 """Arguments that several commands share."""
 
 import argparse
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
-from functools import partial
-from typing import TypeAlias, TypedDict
+from contextlib import contextmanager
+from typing import Any, TypeAlias, TypedDict
 
-from explorer.drift.calls.tool_lists import ToolList, tool_list
-from explorer.drift.plan import Estimate
+from explorer.drift.dispatch import Announce, Estimate
 from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
@@ -136,35 +133,46 @@ def providers_of(arguments: Namespace) -> dict[str, Provider]:
 
 
 class ReplayOptions(TypedDict):
-    """What is to be asked again, and of whom. A plan and each use of drift take these."""
+    """The arguments that a replay, a sweep and an ablation share."""
 
     providers: dict[str, Provider]
     graph: str | None
-    node: str
+    node: Any
     stand_ins: dict[str, str]
-    tools: ToolList | None
-
-
-def replay_options(arguments: Namespace, case: Case) -> ReplayOptions:
-    # A provider's module may print as it is imported.
-    with redirect_stdout(sys.stderr):
-        providers = providers_of(arguments)
-    return ReplayOptions(
-        providers=providers,
-        graph=arguments.graph,
-        node=arguments.node,
-        stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
-        tools=tool_list(arguments.tools, case),
-    )
+    tools: str | None
+    fresh: bool
+    timeout: float
+    progress: Progress
+    announce: Announce
 
 
 @contextmanager
-def announced(doing: str, estimate: Estimate) -> Iterator[Progress]:
-    """Say where the prompts will go, and then show the progress of the run."""
+def replay_options(arguments: Namespace, doing: str) -> Iterator[ReplayOptions]:
+    """What `add_replay_options` takes, for as long as the run's progress bar stands."""
+    remark = ""
+
+    def announce(estimate: Estimate) -> None:
+        nonlocal remark
+        remark = f"{estimate.calls}; Ctrl-C stops"
+        announce_prompts(estimate)
+
+    with progress(doing, "steps") as advance:
+        yield ReplayOptions(
+            providers=providers_of(arguments),
+            graph=arguments.graph,
+            node=arguments.node,
+            stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+            tools=arguments.tools,
+            fresh=arguments.fresh,
+            timeout=arguments.timeout,
+            progress=lambda done, total: advance(done, total, remark),
+            announce=announce,
+        )
+
+
+def announce_prompts(estimate: Estimate) -> None:
     if estimate.prompts:
         tell(estimate.prompts)
-    with progress(doing, "steps") as advance:
-        yield partial(advance, remark=f"{estimate.calls}; Ctrl-C stops")
 
 
 def review_of(arguments: Namespace, case: Case) -> Review:

@@ -9,15 +9,13 @@ from threading import Event
 from explorer.analysis.comparison import Comparison, compare
 from explorer.drift import display
 from explorer.drift.exposure import assess_exposure
-from explorer.drift.plan import Plan
-from explorer.drift.replay import estimate_replay
 from explorer.drift.replay_records import replay_as_records
 from explorer.drift.results import DRIFT, Replay, Result
 from explorer.errors import ArgumentError
 from explorer.model import Case, arguments_of
 from explorer.phrases import as_text, count, listing
 from explorer.uses.drift import replay
-from .arguments import Commands, announced, assignments, command, open_case, replay_options
+from .arguments import Commands, assignments, command, open_case, replay_options
 from .output import STOPPED, print_json, print_table, save, say, warn
 
 
@@ -54,24 +52,14 @@ def _replay(arguments: Namespace) -> int:
     case = open_case(arguments)
     if arguments.output and Path(arguments.output).exists():
         raise ArgumentError(f"{arguments.output} already exists, and is never overwritten. Name a new file.")
-    options = replay_options(arguments, case)
-    with announced("Replaying", estimate_replay(Plan(case, **options), arguments.seed_offset)) as advance:
-        result = replay(
-            case,
-            seed_offset=arguments.seed_offset,
-            force=assignments("--force", "NODE=ANSWER", arguments.force),
-            fresh=arguments.fresh or arguments.check,
-            timeout=arguments.timeout,
-            stop=Event(),
-            progress=advance,
-            **options,
-        )
+    force = assignments("--force", "NODE=ANSWER", arguments.force)
+    with replay_options(arguments, "Replaying") as options:
+        options["fresh"] |= arguments.check
+        result = replay(case, seed_offset=arguments.seed_offset, force=force, stop=Event(), **options)
     if arguments.check and result.decision_agreement is None and "error" not in result.categories:
         reasons = " ".join([*result.not_run, "Without a provider, use `compare` with a second recording."])
         raise ArgumentError(f"Nothing could be re-executed, so nothing was checked. {reasons}")
-    table = display.replay_table(result.nodes)
-    table.pop("Note", None)
-    print_result(arguments, result, table, _conclusions(result))
+    print_result(arguments, result, display.replay_table(result.nodes, without="Note"), _conclusions(result))
     if arguments.output:
         if any(row.is_model_call for row in result.nodes):
             warn("model calls are no records, so they are not in the output. --json has them.")

@@ -8,15 +8,12 @@ import msgspec
 from explorer.analysis.shifts import find_shifts
 from explorer.demos.study import GRAPHS, StudyResult, run_study
 from explorer.drift import display
-from explorer.drift.ablation import estimate_ablation
 from explorer.drift.dispatch import WORKERS
-from explorer.drift.plan import Plan
-from explorer.drift.sweep import estimate_sweep
 from explorer.errors import ArgumentError
 from explorer.phrases import count, listing
 from explorer.providers.functions import FAKES
 from explorer.uses.drift import ablate, sweep
-from .arguments import Commands, announced, command, open_case, providers_of, replay_options
+from .arguments import Commands, command, open_case, providers_of, replay_options
 from .drift import print_result
 from .output import STOPPED, print_json, print_table, progress, say, tell, warn
 
@@ -57,43 +54,28 @@ def add_commands(commands: Commands) -> None:
 def _sweep(arguments: Namespace) -> int:
     """Replay over many seeds: how fragile is each decision, and which step makes it so?"""
     case = open_case(arguments)
-    options = replay_options(arguments, case)
-    estimate = estimate_sweep(Plan(case, **options), arguments.seeds, arguments.outcome)
-    with announced("Sweeping", estimate) as advance:
+    with replay_options(arguments, "Sweeping") as options:
         result = sweep(
             case,
             seeds=arguments.seeds,
             outcome=arguments.outcome,
             workers=arguments.workers,
             scheduler=arguments.scheduler,
-            fresh=arguments.fresh,
-            timeout=arguments.timeout,
-            progress=advance,
             **options,
         )
     if result.stopped:
         tell(f"Stopped early. The figures cover {result.extent()}.")
     extent = f"{result.basis}, {result.extent()}, {count(result.provider_calls, 'provider call')}"
-    ranking = [f"  {graph.graph}: {graph.summary}" for graph in result.graphs]
-    print_result(
-        arguments, result, display.sweep_table(result.nodes), [f"Most fragile first ({extent}):", *ranking]
-    )
+    ranking = [f"Most fragile first ({extent}):", *(f"  {g.graph}: {g.summary}" for g in result.graphs)]
+    print_result(arguments, result, display.sweep_table(result.nodes), ranking)
     return STOPPED if result.stopped else 0
 
 
 def _ablate(arguments: Namespace) -> int:
     """Find what a decision in a trace depended on, by withholding one part of its context at a time."""
     case = open_case(arguments)
-    options = replay_options(arguments, case)
-    with announced("Ablating", estimate_ablation(Plan(case, **options), arguments.seeds)) as advance:
-        result = ablate(
-            case,
-            seeds=arguments.seeds,
-            fresh=arguments.fresh,
-            timeout=arguments.timeout,
-            progress=advance,
-            **options,
-        )
+    with replay_options(arguments, "Ablating") as options:
+        result = ablate(case, seeds=arguments.seeds, **options)
     summary = f"{display.ablation_summary(result)} ({result.basis})"
     print_result(arguments, result, display.ablation_table(result), [summary])
     return STOPPED if result.stopped else 0 if result.control.runs else 2

@@ -16,8 +16,8 @@ from explorer.traces.sources.shown import SOURCES
 from .calls.evaluator import Attempt
 from .calls.planned_calls import PlannedCall
 from .calls.verdicts import rates_of
-from .dispatch import Dispatch, Received
-from .plan import Estimate, Plan
+from .dispatch import Dispatch, Estimate, Received
+from .plan import Plan
 from .results import AblatedPart, Ablation, Flips
 
 _WITHHELD = ("system", "user", "result")
@@ -29,7 +29,7 @@ def _parts_of(planned: PlannedCall) -> list[Message]:
 
 def estimate_ablation(plan: Plan, seeds: int) -> Estimate:
     calls = sum(seeds * (1 + len(_parts_of(planned))) for planned in plan.calls.sent)
-    return Estimate(calls, plan.calls.announcement(calls))
+    return Estimate(calls, calls, plan.calls.announcement(calls))
 
 
 def run_ablation(plan: Plan, node: str, seeds: int, dispatch: Dispatch) -> Ablation:
@@ -42,7 +42,7 @@ def run_ablation(plan: Plan, node: str, seeds: int, dispatch: Dispatch) -> Ablat
     number = planned.number_of(node) or 0
     withheld = [None, *_parts_of(planned)]
     attempts = [Attempt(planned, offset, part) for offset in range(1, seeds + 1) for part in withheld]
-    dispatch.steps = len(attempts)
+    dispatch.begin(estimate_ablation(plan, seeds))
     answered = plan.calls.send(attempts, dispatch)
     answers: dict[int, list[Received]] = {id(part): [] for part in withheld}
     for attempt, received in answered:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Protocol
 
 from explorer.errors import ProviderError
 from explorer.model import Progress, unwatched
+from explorer.phrases import count
 from explorer.providers.caller import Caller, Stopped
 from explorer.providers.chat import ChatReply, Json, provider_identity, reply_in
 from explorer.statements import Statement, stated
@@ -29,6 +30,28 @@ class Replies(Protocol):
     def reply_to(self, request: str) -> tuple[Any, datetime] | None: ...
 
     def keep_reply(self, request: str, response: Any) -> None: ...
+
+
+class Estimate(NamedTuple):
+    """What a run takes if no reply is kept yet."""
+
+    steps: int
+    """Of its progress."""
+    most: int
+    """Calls."""
+    prompts: str | None
+    """Where the recorded prompts go, if any are sent."""
+    usual: int | None = None
+
+    @property
+    def calls(self) -> str:
+        if self.usual is None or self.usual == self.most:
+            return f"at most {count(self.most, 'provider call')}"
+        return f"about {self.usual:,} to {self.most:,} provider calls"
+
+
+Announce = Callable[[Estimate], None]
+"""Is told of a run before its first call."""
 
 
 class Task(NamedTuple):
@@ -64,6 +87,7 @@ class Dispatch:
     timeout: float | None = None
     stop: threading.Event | None = None
     progress: Progress = unwatched
+    announce: Announce | None = None
     replies: Replies | None = None
     fresh: bool = False
     workers: int = WORKERS
@@ -72,11 +96,15 @@ class Dispatch:
     def __post_init__(self) -> None:
         self.calls = 0
         self.steps = 0
-        """How many the run expects."""
         self._done = 0
         self._lock = threading.Lock()
         self._stop = self.stop or threading.Event()
         self._hangs = Counter[int]()
+
+    def begin(self, estimate: Estimate) -> None:
+        self.steps = estimate.steps
+        if self.announce:
+            self.announce(estimate)
 
     def advance(self, steps: int = 1) -> None:
         with self._lock:

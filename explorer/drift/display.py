@@ -56,58 +56,56 @@ def ablation_summary(result: Ablation) -> str:
     return f"No one part is shown to be a cause of {subject}."
 
 
-def replay_table(rows: Sequence[Outcome]) -> Table:
-    return _filled(
-        {
-            "Graph": [row.graph for row in rows],
-            "Node": [row.node for row in rows],
-            "Recorded": [_answer(row, row.recorded, row.recorded_arguments) for row in rows],
-            "Replayed": [_replayed(row) for row in rows],
-            "Category": [row.category for row in rows],
-            "Basis": [row.basis for row in rows],
-            "Seed": [_seeds(row) for row in rows],
-            "Kept from": [row.kept_at and describe_time(row.kept_at) for row in rows],
-            "Note": [str(row.note) for row in rows],
-        }
-    )
+def replay_table(rows: Sequence[Outcome], without: str) -> Table:
+    """No display has room for both the "Seed" and the "Note"."""
+    table: Table = {
+        "Graph": [row.graph for row in rows],
+        "Node": [row.node for row in rows],
+        "Recorded": [_answer(row, row.recorded, row.recorded_arguments) for row in rows],
+        "Replayed": [_replayed(row) for row in rows],
+        "Category": [row.category for row in rows],
+        "Basis": [row.basis for row in rows],
+        "Seed": [_seeds(row) for row in rows],
+        "Kept from": [row.kept_at and describe_time(row.kept_at) for row in rows],
+        "Note": [str(row.note) for row in rows],
+    }
+    del table[without]
+    return _filled(table)
 
 
 def sweep_table(rows: Sequence[NodeSweep]) -> Table:
-    return _filled(
-        {
-            "Graph": [row.graph for row in rows],
-            "Node": [row.node for row in rows],
-            "Recorded": [row.recorded_name for row in rows],
-            "Flip rate": [_rate(row.flip_rate, row.flip_interval) for row in rows],
-            "Blame": [_rate(row.blame, row.blame_interval) for row in rows],
-            "Other arguments": [_rate(row.arguments_rate, row.arguments_interval) for row in rows],
-            "Instead": [_shares(_instead(row)) for row in rows],
-            "Note": [row.note and str(row.note) for row in rows],
-        }
-    )
+    table: Table = {
+        "Graph": [row.graph for row in rows],
+        "Node": [row.node for row in rows],
+        "Recorded": [row.recorded_name for row in rows],
+        "Flip rate": [_rate(row.flip_rate, row.flip_interval) for row in rows],
+        "Blame": [_rate(row.blame, row.blame_interval) for row in rows],
+        "Other arguments": [_rate(row.arguments_rate, row.arguments_interval) for row in rows],
+        "Instead": [_shares(_instead(row)) for row in rows],
+        "Note": [row.note and str(row.note) for row in rows],
+    }
+    return _filled(table)
 
 
 def ablation_table(result: Ablation) -> Table:
     """Its last row is the control."""
     rows = [*result.parts, result.control]
     withheld = [f"{part.role}: {clip(readable(part.text), 200)}" for part in result.parts]
-    return _filled(
-        {
-            "Withheld": [*withheld, "nothing (the control)"],
-            "Flip rate": [_rate(row.flip_rate, row.flip_interval) for row in rows],
-            "Other arguments": [_rate(row.arguments_rate, row.arguments_interval) for row in rows],
-            "Cause": [*map(_is_cause, result.parts), None],
-            "Instead": [_shares(row.others) for row in rows],
-        }
-    )
+    table: Table = {
+        "Withheld": [*withheld, "nothing (the control)"],
+        "Flip rate": [_rate(row.flip_rate, row.flip_interval) for row in rows],
+        "Other arguments": [_rate(row.arguments_rate, row.arguments_interval) for row in rows],
+        "Cause": [*map(_is_cause, result.parts), None],
+        "Instead": [_shares(row.others) for row in rows],
+    }
+    return _filled(table)
 
 
 def _instead(row: NodeSweep) -> dict[str, float]:
     """The other answers that were given, with their shares, the commonest first."""
-    others = {
-        answer: times / row.runs for answer, times in row.spread.most_common() if answer != row.recorded
-    }
-    return row.others if row.is_model_call else others
+    if row.is_model_call:
+        return row.others
+    return {answer: times / row.runs for answer, times in row.spread.most_common() if answer != row.recorded}
 
 
 def _filled(table: Table) -> Table:

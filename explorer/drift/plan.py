@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from explorer.errors import ArgumentError
 from explorer.model import Case, Graph, per_case
-from explorer.phrases import count, listing
+from explorer.phrases import listing
 from explorer.providers.registry import BUILT_IN_PROVIDERS
 from explorer.statements import NotDone, Statement, stated
 from .answerers import Answerers, PlannedRow, ProviderFor, Providers
@@ -65,22 +65,6 @@ class Plan:
 
     def warnings(self) -> list[Statement]:
         return [warning for evaluator in self.evaluators for warning in evaluator.warnings()]
-
-
-class Estimate(NamedTuple):
-    """What a run takes if no reply is kept yet. Whoever starts one says this first."""
-
-    most: int
-    """Calls."""
-    prompts: str | None
-    """Where the recorded prompts go, if any are sent."""
-    usual: int | None = None
-
-    @property
-    def calls(self) -> str:
-        if self.usual is None or self.usual == self.most:
-            return f"at most {count(self.most, 'provider call')}"
-        return f"about {self.usual:,} to {self.most:,} provider calls"
 
 
 def describe_obstacles(obstacles: Iterable[Statement | None]) -> NotDone:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from explorer.statements import Statement, stated
-from .dispatch import Dispatch
-from .plan import Estimate, Plan, describe_obstacles
+from .dispatch import Dispatch, Estimate
+from .plan import Plan, describe_obstacles
 from .results import NOT_RUN, Outcome, Replay, categorise
 
 
@@ -13,11 +13,14 @@ def estimate_replay(plan: Plan, seed_offset: int) -> Estimate:
     usual, most = plan.records.replay_calls()
     sent = plan.calls.sent
     controls = sum(call.sends_its_seed for call in sent) if seed_offset else 0
-    return Estimate(most + len(sent) + controls, plan.calls.announcement(1, controls), usual + len(sent))
+    steps = len(plan.records.rows) + len(sent)
+    return Estimate(
+        steps, most + len(sent) + controls, plan.calls.announcement(1, controls), usual + len(sent)
+    )
 
 
 def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
-    dispatch.steps = len(plan.records.rows) + len(plan.calls.sent)
+    dispatch.begin(estimate_replay(plan, seed_offset))
     outcomes = [row for evaluator in plan.evaluators for row in evaluator.replay(seed_offset, dispatch)]
     stand_ins = plan.records.try_stand_ins(dispatch)
     reached = {outcome.ref for outcome in outcomes}
@@ -44,7 +47,7 @@ def _warnings(plan: Plan, outcomes: Sequence[Outcome]) -> Iterator[Statement]:
     if not all(call.sends_its_seed for call in plan.calls.sent):
         yield stated("replay_one_draw")
     if broken := [row for row in outcomes if row.claim_held is False]:
-        names = [stated("drift_node_in", node=row.node, graph=row.graph) for row in broken]
+        names = [stated("drift_node_in", node=row.node, graph=row.graph) for row in broken[:3]]
         yield stated("replay_claim_broken", number=len(broken), decisions=names)
 
 

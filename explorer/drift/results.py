@@ -31,7 +31,7 @@ NOT_RUN = ("not_replayable", "error")
 REPLY = "(a reply)"
 
 
-class Row(Struct, frozen=True, kw_only=True):
+class Row(Struct, frozen=True, kw_only=True, gc=False):
     """A record, or one choice of a model call. There an answer is a tool's name, or None for a reply."""
 
     kind: RowKind

@@ -8,14 +8,15 @@ from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.phrases import listing
 from explorer.statements import Statement, stated
-from .dispatch import Dispatch
-from .plan import Estimate, Plan, describe_obstacles
+from .dispatch import Dispatch, Estimate
+from .plan import Plan, describe_obstacles
 from .results import Fragility, NodeSweep, Sweep
 
 
 def estimate_sweep(plan: Plan, seeds: int, outcome: str | None) -> Estimate:
     most = plan.records.sweep_calls(seeds, outcome) + seeds * len(plan.calls.sent)
-    return Estimate(most, plan.calls.announcement(seeds))
+    steps = seeds * (len(plan.records.graphs) + len(plan.calls.sent))
+    return Estimate(steps, most, plan.calls.announcement(seeds))
 
 
 def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -> Sweep:
@@ -26,7 +27,7 @@ def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -
         raise ArgumentError(
             f"There is no decision {outcome!r} to take as the outcome. The nodes are: {listing(known)}."
         )
-    dispatch.steps = seeds * (len(plan.records.graphs) + len(plan.calls.sent))
+    dispatch.begin(estimate_sweep(plan, seeds, outcome))
     rows = [row for evaluator in plan.evaluators for row in evaluator.sweep(seeds, outcome, dispatch)]
     stand_ins = plan.records.try_stand_ins(dispatch)
     graphs = [_fragility(list(own), outcome) for _, own in groupby(rows, lambda row: row.graph)]
@@ -92,7 +93,7 @@ def _with_blame(summary: Statement, rows: Sequence[NodeSweep], outcome: str | No
 
 def _not_reproduced(rows: Sequence[NodeSweep]) -> Iterator[Statement]:
     if failed := [row for row in rows if row.reproduced is False]:
-        names = [stated("drift_node_in", node=row.node, graph=row.graph) for row in failed]
+        names = [stated("drift_node_in", node=row.node, graph=row.graph) for row in failed[:3]]
         yield stated("sweep_not_reproduced", number=len(failed), decisions=names)
 
 

@@ -33,10 +33,10 @@ def drift_result(title: str, result: Result) -> Section:
         summary = f"Steady over {result.extent()}: {steady:,} of {count(len(result.nodes), 'decision')}."
         table = display.sweep_table(sorted(moving, key=lambda row: -(row.flip_rate or 0)))
     else:
+        listed = [row for row in result.nodes if row.category not in _NOT_LISTED]
         categories = display.describe_categories(result)
         summary = f"{display.replay_summary(result)} With {result.settings}: {categories}."
-        table = display.replay_table([row for row in result.nodes if row.category not in _NOT_LISTED])
-        table.pop("Note", None)
+        table = display.replay_table(listed, without="Note")
     if result.providers:
         summary += f" Providers asked: {listing(result.providers, 20)}."
     rows = [[str(cell or "") for cell in row] for row in zip(*table.values(), strict=True)]

@@ -10,6 +10,7 @@ fresh       ask a model anew, though its reply is kept
 home        the workspace that keeps the replies, if not the usual one; or `replies`, the store itself
 timeout     seconds for one call of a function
 stop        when it is set, or on Ctrl-C, the result is what is finished
+announce    is told how many calls it takes, and where prompts go, before the first call
 """
 
 import os
@@ -22,7 +23,7 @@ from typing import Any
 from explorer.drift.ablation import run_ablation
 from explorer.drift.answerers import ProviderFor, Providers
 from explorer.drift.calls.tool_lists import Tools
-from explorer.drift.dispatch import WORKERS, Dispatch, Replies
+from explorer.drift.dispatch import WORKERS, Announce, Dispatch, Replies
 from explorer.drift.plan import Plan
 from explorer.drift.replay import run_replay
 from explorer.drift.results import Ablation, Replay, RowKind, Sweep
@@ -56,6 +57,7 @@ def replay(
     timeout: float | None = None,
     stop: Event | None = None,
     progress: Progress = unwatched,
+    announce: Announce | None = None,
 ) -> Replay:
     """Ask every question again, with `seed_offset` added to each sampled seed and the answers of `force` set.
 
@@ -66,7 +68,7 @@ def replay(
     if isinstance(case, DecisionGraph):
         case = case.as_case()
     plan = Plan(case, providers, graph, node, stand_ins, tools, only, force, provider_for)
-    dispatch = Dispatch(timeout, stop, progress, replies or _RepliesAt(home, case), fresh)
+    dispatch = Dispatch(timeout, stop, progress, announce, replies or _RepliesAt(home, case), fresh)
     result = run_replay(plan, seed_offset, dispatch)
     if result.remaining and stop is None:
         # Whoever only goes through the outcomes would take a part for the whole.
@@ -93,10 +95,12 @@ def sweep(
     timeout: float | None = LIMITS.provider_seconds,
     stop: Event | None = None,
     progress: Progress = unwatched,
+    announce: Announce | None = None,
 ) -> Sweep:
     """Flip rates over the seed offsets 1 to `seeds`, and each sampled record's blame for `outcome`."""
     plan = Plan(case, providers, graph, node, stand_ins, tools, only)
-    dispatch = Dispatch(timeout, stop, progress, replies or _RepliesAt(home, case), fresh, workers, scheduler)
+    replies = replies or _RepliesAt(home, case)
+    dispatch = Dispatch(timeout, stop, progress, announce, replies, fresh, workers, scheduler)
     return run_sweep(plan, seeds, outcome, dispatch)
 
 
@@ -115,10 +119,11 @@ def ablate(
     timeout: float | None = LIMITS.provider_seconds,
     stop: Event | None = None,
     progress: Progress = unwatched,
+    announce: Announce | None = None,
 ) -> Ablation:
     """Rank the parts of one model call's context by how often withholding each changes the decision."""
     plan = Plan(case, providers, graph, node, stand_ins, tools)
-    dispatch = Dispatch(timeout, stop, progress, replies or _RepliesAt(home, case), fresh)
+    dispatch = Dispatch(timeout, stop, progress, announce, replies or _RepliesAt(home, case), fresh)
     return run_ablation(plan, node, seeds, dispatch)
 
 

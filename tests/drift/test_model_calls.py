@@ -6,7 +6,6 @@ import threading
 import pytest
 
 from explorer import Endpoint, ablate, load, replay, sweep
-from explorer.providers.registry import BUILT_IN_PROVIDERS
 from tests.builders import conversations as talk
 from tests.builders.servers import as_recorded, reply
 from tests.builders.traces import written
@@ -171,7 +170,7 @@ def test_a_cluster_gives_the_same_sweep():
 
 def test_the_demo_reproduces_and_its_voucher_depends_on_the_full_train():
     case = load(DEMOS / "rail")
-    assert replay(case, providers=BUILT_IN_PROVIDERS).decision_agreement == 1
+    assert replay(case).decision_agreement == 1
     node = next(node for _, node in case.decisions() if node.choice == "ask_fares_desk")
     assert any("No seats" in part.text for part in ablate(case, node.id, seeds=40).parts if part.cause)
 

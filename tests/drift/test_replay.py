@@ -65,7 +65,7 @@ def test_nothing_stands_in_for_a_missing_provider():
         None,
         "recorded",
     )
-    assert "--provider judge=module:function" in report.warnings[0]
+    assert "--provider judge=module:function" in report.not_run[1]
 
 
 def test_a_stand_in_is_simulated_and_its_fit_is_counted():

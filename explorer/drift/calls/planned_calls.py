@@ -160,7 +160,7 @@ def _obstacle(planned: PlannedCall, call: ModelCall, answerer: Answerer | None) 
     if answerer is None:
         return stated("drift_no_provider", name=model_of(call), target="endpoint:MODEL@URL")
     if not can_chat(answerer.provider):
-        return stated("call_provider_cannot_chat", name=answerer.name)
+        return stated("call_cannot_chat", name=answerer.name)
     if planned.lacks_tools and not planned.supplied:
         return stated("call_tools_lost")
     offered = {tool.name for tool in planned.tools}

@@ -14,7 +14,7 @@ from explorer.phrases import describe_difference
 from explorer.providers.caller import Caller
 from explorer.providers.functions import BUILT_IN, LEARNT_KEYS
 from explorer.statements import Statement, stated
-from .graph_replay import GraphReplay, PlannedRecord
+from .graph_replay import GraphReplay, PlannedRecord, shared_note
 from .graph_sweep import Draws, draw_graph, most_calls, rates_of
 
 
@@ -96,18 +96,19 @@ class RecordEvaluator:
         return trials + sum(most_calls(records, seeds, outcome) for records in self.graphs.values())
 
     def warnings(self) -> list[Statement]:
-        missing = Counter(row.provider for row in self.rows if row.call.is_askable and not row.answerer)
         current: dict[Answerer, Any] = {}
         remarks = Counter[tuple[str | None, Statement]]()
         for record in self.rows:
-            if record.answerer and record.answerer not in current:
+            if record.answerer is None:
+                continue
+            if record.answerer not in current:
                 current[record.answerer] = fingerprint_of(record.answerer.provider)
-            if record.answerer and (remark := _on_fingerprint(record, current[record.answerer])):
+            if remark := _on_fingerprint(record, current[record.answerer]):
                 remarks[record.provider, remark] += 1
-        warnings = [stated("provider_not_registered", name=name, uses=uses) for name, uses in missing.items()]
-        for (name, remark), uses in remarks.items():
-            warnings.append(stated("provider_fingerprint", name=name, uses=uses, remark=remark))
-        return warnings
+        return [
+            stated("provider_fingerprint", name=name, uses=uses, remark=remark)
+            for (name, remark), uses in remarks.items()
+        ]
 
 
 def _planned(graph: Graph, node: Node, answerers: Answerers) -> PlannedRecord:
@@ -115,7 +116,7 @@ def _planned(graph: Graph, node: Node, answerers: Answerers) -> PlannedRecord:
     answerer = None
     obstacle = None
     if not call.is_askable:
-        obstacle = stated("replay_record_incomplete")
+        obstacle = shared_note("replay_record_incomplete")
     elif not (answerer := answerers.of_record(node, call.provider or "")):
         obstacle = stated("drift_no_provider", name=call.provider, target="module:function")
     return PlannedRecord(
@@ -144,7 +145,7 @@ def _on_fingerprint(record: PlannedRecord, current: Any) -> Statement | None:
     recorded = record.call.fingerprint
     if recorded is None:
         needs_none = record.stand_in or (record.provider or "").startswith(BUILT_IN)
-        return None if needs_none else stated("provider_fingerprint_absent")
+        return None if needs_none else shared_note("provider_fingerprint_absent")
     if isinstance(recorded, dict) and isinstance(current, dict):
         unknown = {key for key in LEARNT_KEYS if key not in recorded or key not in current}
         recorded = {key: value for key, value in recorded.items() if key not in unknown}

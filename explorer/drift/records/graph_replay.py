@@ -15,6 +15,7 @@ A decision that claims to be deterministic always gets the control, which tests 
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from explorer.drift.answerers import PlannedRow
@@ -25,6 +26,9 @@ from explorer.model.lines import converted
 from explorer.providers.caller import Caller
 from explorer.records.record import StateHash
 from explorer.statements import Statement, joined, stated
+
+shared_note = cache(stated)
+"""For a code without values. A large log has the same note in most of its rows."""
 
 
 class PlannedRecord(PlannedRow, frozen=True, kw_only=True):
@@ -107,7 +111,7 @@ class GraphReplay:
 
     def _verdict(self, record: PlannedRecord, state: dict[str, Any], seed: int | None) -> Verdict:
         if record.node in self._forced:
-            return Verdict(self._forced[record.node], "forced", stated("replay_forced"))
+            return Verdict(self._forced[record.node], "forced", shared_note("replay_forced"))
         if record.obstacle:
             return Verdict(record.recorded, "not_replayable", record.obstacle)
         try:
@@ -128,9 +132,9 @@ class GraphReplay:
             reproduced = record.ask(self._caller, original, record.recorded_seed) == record.recorded
         claim_held = None if record.sampled else reproduced
         if is_same:
-            return Verdict(answer, "no_change", stated("replay_same"), claim_held)
+            return Verdict(answer, "no_change", shared_note("replay_same"), claim_held)
         if not reproduced:
-            return Verdict(answer, "not_reproduced", stated("replay_not_reproduced"), claim_held)
+            return Verdict(answer, "not_reproduced", shared_note("replay_not_reproduced"), claim_held)
         if has_new_seed and (not moved or record.ask(self._caller, original, seed) != record.recorded):
             note = stated("replay_seed_flip", seed=seed, recorded_seed=record.recorded_seed)
             return Verdict(answer, "seed_flip", note, claim_held)
@@ -149,9 +153,9 @@ class GraphReplay:
 
     def _hash_note(self, record: PlannedRecord) -> Statement:
         if self._first_change is None:
-            return stated("replay_hash_does_not_recompute")
+            return shared_note("replay_hash_does_not_recompute")
         if self._descends(record):
-            return stated("replay_same_despite_change")
+            return shared_note("replay_same_despite_change")
         return stated("replay_hash_covers_change", node=self._first_change)
 
     def _carry_on(self, record: PlannedRecord, outcome: Outcome) -> None:

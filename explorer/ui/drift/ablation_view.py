@@ -53,13 +53,13 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
                 "nothing withheld. A part is a cause only if its flip rate clears that control's."
             )
             return
-        charted = parts[:_CHARTED]
-        speakers = [speaker_of(call.conversation.messages[part.place]) for part in charted]
+        speakers = [speaker_of(call.conversation.messages[part.place]) for part in parts]
+        names = [*speakers[:_CHARTED], "Nothing (the control)"]
         markup.section("With each part withheld, and 95% intervals", basis=result.basis)
-        charts.flip_rates("ablation-rates", [*speakers, "Nothing (the control)"], [*charted, result.control])
+        charts.flip_rates("ablation-rates", names, [*parts[:_CHARTED], result.control])
         if len(parts) > _CHARTED:
             markup.line(f"The chart shows {_CHARTED} of {len(parts):,} parts. The table has them all.")
-    table("ablated", frame_of(ablation_table(result)))
+    table("ablated", frame_of({"Part": [*speakers, None]} | ablation_table(result)))
 
 
 def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:

@@ -51,20 +51,27 @@ class Bench:
         selected = visit.selected(self.case)
         if self.trace is None:
             return selected
-        call = self.trace.call_at(selected.node) if selected else None
-        node = call.id if call else None if selected else visit.get("reply")
+        node = visit.get("reply")
+        if selected:
+            call = self.trace.call_at(selected.node)
+            node = call.id if call else None
         return Ref(self.graph.id, node) if node and node in self.labels else None
 
     def select(self, ref: Ref | None) -> None:
-        if ref is None or self.case.has(ref):
-            visit.update(
-                graph=ref.graph if ref else self.graph.id, node=ref.node if ref else None, reply=None
-            )
+        if ref is None:
+            visit.update(graph=self.graph.id, node=None, reply=None)
+        elif self.case.has(ref):
+            visit.update(graph=ref.graph, node=ref.node, reply=None)
         else:
             visit.update(graph=ref.graph, node=None, reply=ref.node)
 
     def label(self, node: str) -> str:
         return clip(self.labels.get(node, node), 60)
+
+    def name_of(self, graph: str) -> str:
+        """A kept result may name a graph as it was called under another name of its file."""
+        title = title_of_run(self.case.graphs[graph]) if graph in self.case.graphs else None
+        return clip(title or graph, 60)
 
     def headline(self, ref: Ref | None = None) -> None:
         ref = ref or visit.selected(self.case)
@@ -99,7 +106,7 @@ class Bench:
         if self.trace and refs:
             frame = frame.drop(columns=["Graph", "Node"])
             if len({ref.graph for ref in refs}) > 1:
-                frame.insert(0, "Run", [name_of(self.case.graphs[ref.graph]) for ref in refs])
+                frame.insert(0, "Run", [self.name_of(ref.graph) for ref in refs])
         subject = self.subject
         picked = refs.index(subject) if subject in refs else None
         table(key, frame, lambda row: self.select(refs[row]), picked)
@@ -111,8 +118,8 @@ def _labels(case: Case, graph: str) -> dict[str, str]:
     return {row.node: f"{number}. {row.recorded_name}" for number, row in enumerate(rows, 1)}
 
 
-def name_of(graph: Graph) -> str:
-    return clip(title_of_run(graph) or graph.id, 60)
+def percent(share: float | None) -> float | None:
+    return None if share is None else round(100 * share, 1)
 
 
 def frame_of(cells: Table) -> pd.DataFrame:
@@ -120,7 +127,7 @@ def frame_of(cells: Table) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {}
     for heading, column in cells.items():
         if any(isinstance(cell, Rate) for cell in column):
-            columns[f"{heading}, %"] = [rate and round(100 * rate.share, 1) for rate in column]
+            columns[f"{heading}, %"] = [rate and percent(rate.share) for rate in column]
             columns[f"{heading}, 95%"] = [rate and in_percent(rate.interval) for rate in column]
         else:
             columns[heading] = column

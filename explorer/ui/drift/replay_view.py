@@ -74,7 +74,7 @@ def run_and_show(
         bench.draw(
             f"{kind}-canvas",
             {ref: marks.REPLAY[_state(row)] for ref, row in rows.items()},
-            {row.ref: f"{row.recorded_name} → {row.replayed or REPLY}" for row in changed},
+            {row.ref: _caption(row) for row in changed},
             {row.graph: "drifted" for row in changed},
         )
     if not result:
@@ -92,9 +92,8 @@ def run_and_show(
         markup.section("All replayed decisions", basis=result.basis)
         charts.mark_counts(f"{kind}-counts", Counter(map(_state, result.nodes)), marks.REPLAY)
     with bench.left:
-        bench.table(
-            f"{kind}-table", replay_table(sorted(result.nodes, key=lambda row: row.category not in DRIFT))
-        )
+        drifted_first = sorted(result.nodes, key=lambda row: row.category not in DRIFT)
+        bench.table(f"{kind}-table", replay_table(drifted_first, without="Seed"))
         if not bench.trace:
             as_records = partial(replay_as_records, bench.case, result, setup.options["providers"])
             markup.download("Download this replay as records", as_records, "replay.jsonl")
@@ -104,6 +103,11 @@ def _state(row: Outcome) -> str:
     if row.decision_agreed and row.held_fixed:
         return "held"
     return "after_drift" if row.decision_agreed and row.after_drift else row.category
+
+
+def _caption(row: Outcome) -> str:
+    """A tool call's card already bears the recorded tool's name."""
+    return f"→ {row.replayed or REPLY}" if row.is_model_call else f"{row.recorded} → {row.replayed}"
 
 
 def _figures(result: Replay, changed: int) -> None:

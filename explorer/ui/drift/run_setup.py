@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import streamlit as st
 
+from explorer.drift.dispatch import Estimate
 from explorer.drift.display import caveats
-from explorer.drift.plan import Estimate, Plan, describe_obstacles, graphs_of
+from explorer.drift.plan import Plan, describe_obstacles, graphs_of
 from explorer.drift.results import Result, describe_offset
 from explorer.limits import LIMITS
 from explorer.phrases import clip, count, listing
@@ -17,7 +18,7 @@ from explorer.ui import visit
 from explorer.ui.widgets import jobs, markup, tag
 from explorer.workspace.results import ResultKind
 from . import kept_results, provider_choice
-from .bench import Bench, name_of
+from .bench import Bench
 
 Scope = Literal["decision", "run", "all"]
 _SENTENCES_SHOWN = 5
@@ -87,9 +88,9 @@ class Setup:
             visit.update(result=None)
             markup.line("Click a tool call on the graph, or a row of the table.")
             return None
-        takes = f"{estimate.calls.capitalize()}." if estimate.most else "There is no provider to call."
-        obstacles = describe_obstacles(row.obstacle for row in self.plan.rows)
-        markup.line(" ".join([estimate.prompts or takes, *(f"Left out. {why}" for why in obstacles[:3])]))
+        takes = f"{estimate.calls.capitalize()}." if estimate.most else "No provider to call."
+        with self._bench.said if estimate.prompts else self._bench.fields:
+            markup.line(estimate.prompts or takes)
         settings = jobs.JobSettings(opened.version, self.options | more)
         if pressed:
             kept = kept_results.kept_for(opened)
@@ -100,11 +101,19 @@ class Setup:
             jobs.start(kind, settings, f"Asking again, with {estimate.calls}", work, about, kept)
         with st.container():
             job = jobs.current(kind, settings)
-            visit.update(result=job.about.id if job and job.about else None)
-            result = job.awaited() if job else None
-            if job:
-                markup.line(f"{job.about}.")
+            if job is None or job.about is None:
+                visit.update(result=None)
+                self._say_left_out()
+                return None
+            visit.update(result=job.about.id)
+            result = job.awaited()
+            markup.line(f"{job.about}.")
         return result
+
+    def _say_left_out(self) -> None:
+        if obstacles := [row.obstacle for row in self.plan.rows if row.obstacle]:
+            reasons = describe_obstacles(obstacles)[:_SENTENCES_SHOWN]
+            markup.line(f"{count(len(obstacles), 'decision')} would be left out. {' '.join(reasons)}")
 
     def _link(self) -> dict[str, str | None]:
         link: dict[str, str | None] = {} if self._scope == "all" else {"graph": self._bench.graph.id}
@@ -113,7 +122,7 @@ class Setup:
         return link
 
     def _in_words(self, more: Mapping[str, Any]) -> str:
-        words = ["all graphs" if self._scope == "all" else f"in {name_of(self._bench.graph)}"]
+        words = ["all graphs" if self._scope == "all" else f"in {self._bench.name_of(self._bench.graph.id)}"]
         if node := self.options.get("node"):
             words[0] = f"{self._bench.label(node)} {words[0]}"
         words.append(
@@ -125,11 +134,8 @@ class Setup:
             words.append(f"forced {listing(f'{node} = {answer}' for node, answer in forced.items())}")
         for name, other in self.options["stand_ins"].items():
             words.append(f"{clip(other, 60)} standing in for {clip(name, 60)}")
-        words += [
-            typed.destination
-            for typed in self.options["providers"].values()
-            if isinstance(typed, TypedEndpoint)
-        ]
+        providers = self.options["providers"].values()
+        words += [provider.destination for provider in providers if isinstance(provider, TypedEndpoint)]
         if tools := self.options.get("tools"):
             words.append("drafted tool definitions" if tools.inferred else "supplied tool definitions")
         return ", ".join(words)

@@ -17,7 +17,7 @@ from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import sweep
-from .bench import Bench, name_of
+from .bench import Bench, percent
 from .run_setup import Setup, scope_field, seeds_field, show_caveats, show_not_run
 
 _CHARTED = 20
@@ -149,25 +149,13 @@ def _ranking(bench: Bench, ranked: Sequence[NodeSweep], result: Sweep) -> None:
 def _details(bench: Bench, charted: Sequence[NodeSweep], result: Sweep) -> None:
     if charted:
         markup.section("Which seeds change which decision", basis=result.basis)
-        charts.flips_by_seed(
-            "sweep-heat", {bench.label(row.node): (row.recorded_name, row.answers) for row in charted}
-        )
+        answers = {bench.label(row.node): (row.recorded_name, row.answers) for row in charted}
+        charts.flips_by_seed("sweep-heat", answers)
     if len(result.graphs) > 1:
         markup.section("The most fragile graphs", basis=result.basis)
         ids = [graph.graph for graph in result.graphs]
-        columns = {
-            "Graph": [name_of(bench.case.graphs[graph]) for graph in ids],
-            "Changes, % of runs": [
-                graph.fragility and round(100 * graph.fragility, 1) for graph in result.graphs
-            ],
-            "In words": [str(graph.summary) for graph in result.graphs],
-        }
-        picked = ids.index(bench.graph.id) if visit.get("graph") in ids else None
-        table(
-            "fragile",
-            pd.DataFrame(columns),
-            lambda row: visit.update(graph=ids[row], node=None),
-            picked,
-            rows=6,
-        )
+        rows = [(bench.name_of(g.graph), percent(g.fragility), str(g.summary)) for g in result.graphs]
+        frame = pd.DataFrame(rows, columns=["Graph", "Changes, % of runs", "In words"])
+        picked = ids.index(bench.graph.id) if bench.graph.id in ids and visit.get("graph") else None
+        table("fragile", frame, lambda row: visit.update(graph=ids[row], node=None), picked, rows=6)
     bench.table("swept", sweep_table(sorted(result.nodes, key=_fragility)))
