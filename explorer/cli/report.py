@@ -3,8 +3,6 @@
 from argparse import Namespace
 
 from explorer.drift.calls.planned_calls import model_names
-from explorer.drift.plan import Plan
-from explorer.drift.replay import estimate_replay
 from explorer.evaluation.runs import RunOptions, list_runs
 from explorer.export.drift_results import Section, drift_result
 from explorer.export.exports import EXPORTS
@@ -23,7 +21,7 @@ from explorer.uses.drift import replay
 from explorer.workspace.results import KeptResults
 from .arguments import (
     Commands,
-    announced,
+    announce_prompts,
     command,
     open_case,
     providers_of,
@@ -101,8 +99,7 @@ def _report(arguments: Namespace) -> None:
 def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provider]) -> list[Section]:
     if providers.keys().isdisjoint(model_names(case.select(None))):
         return []
-    plan = Plan(case, providers, tools=arguments.tools, only="call")
-    with announced("Replaying", estimate_replay(plan, arguments.seed_offset)) as advance:
+    with progress("Replaying", "model calls") as advance:
         result = replay(
             case,
             seed_offset=arguments.seed_offset,
@@ -111,6 +108,7 @@ def _replayed_calls(arguments: Namespace, case: Case, providers: dict[str, Provi
             tools=arguments.tools,
             timeout=arguments.timeout,
             progress=advance,
+            announce=announce_prompts,
         )
     warn(*result.not_run, *result.warnings)
     return [drift_result(f"Replay of the model calls, with {result.settings}", result)]
