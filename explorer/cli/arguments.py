@@ -2,18 +2,17 @@
 
 import argparse
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias, TypedDict
 
-from explorer.drift.calls.plan import Plan, graph_holding
-from explorer.drift.calls.tool_lists import tool_list
-from explorer.drift.stand_ins import Binding
+from explorer.drift.dispatch import Announce, Estimate
 from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.migration import open_workspace
-from explorer.model import Case, Graph
+from explorer.model import Case, Progress
 from explorer.model.columns import ROLES, Columns, columns_from
 from explorer.phrases import count
 from explorer.providers.endpoint import Endpoint
@@ -21,7 +20,6 @@ from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Review
 from explorer.rules.own_rules import Rules
-from explorer.uses.drift import RepliesAt
 from explorer.uses.review import open_review
 from explorer.workspace.database import Workspace
 from explorer.workspace.removal import contents_of
@@ -134,28 +132,47 @@ def providers_of(arguments: Namespace) -> dict[str, Provider]:
     return registered_providers(arguments.provider, arguments.config, arguments.timeout if given else None)
 
 
-def replay_options(arguments: Namespace, case: Case) -> tuple[list[Graph], Binding, Plan, dict[str, Any]]:
-    """What `add_replay_options` takes: the graphs, who answers in them, and the arguments of the run."""
-    providers, node = providers_of(arguments), arguments.node
-    graphs = case.select(arguments.graph) if node is None else [graph_holding(case, node, arguments.graph)]
-    stand_ins, tools = (
-        assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
-        tool_list(arguments.tools, case),
-    )
-    options = {name: getattr(arguments, name) for name in ("graph", "node", "fresh", "timeout")}
-    options |= {
-        "providers": providers,
-        "stand_ins": stand_ins,
-        "tools": tools,
-        "replies": RepliesAt(None, case),
-    }
-    binding = Binding(graphs, providers, stand_ins)
-    return graphs, binding, Plan(case, graphs, providers, stand_ins, tools, node), options
+class ReplayOptions(TypedDict):
+    """The arguments that a replay, a sweep and an ablation share."""
+
+    providers: dict[str, Provider]
+    graph: str | None
+    node: Any
+    stand_ins: dict[str, str]
+    tools: str | None
+    fresh: bool
+    timeout: float
+    progress: Progress
+    announce: Announce
 
 
-def announce(plan: Plan, times: int = 1, controls: bool = False) -> None:
-    if plan.sent:
-        tell(plan.announcement(times, controls))
+@contextmanager
+def replay_options(arguments: Namespace, doing: str) -> Iterator[ReplayOptions]:
+    """What `add_replay_options` takes, for as long as the run's progress bar stands."""
+    remark = ""
+
+    def announce(estimate: Estimate) -> None:
+        nonlocal remark
+        remark = f"{estimate.calls}; Ctrl-C stops"
+        announce_prompts(estimate)
+
+    with progress(doing, "steps") as advance:
+        yield ReplayOptions(
+            providers=providers_of(arguments),
+            graph=arguments.graph,
+            node=arguments.node,
+            stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+            tools=arguments.tools,
+            fresh=arguments.fresh,
+            timeout=arguments.timeout,
+            progress=lambda done, total: advance(done, total, remark),
+            announce=announce,
+        )
+
+
+def announce_prompts(estimate: Estimate) -> None:
+    if estimate.prompts:
+        tell(estimate.prompts)
 
 
 def reviewed_source(arguments: Namespace, case: Case) -> SourceReview | None:

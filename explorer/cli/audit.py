@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from explorer.integrity.checkpoint import read_checkpoint, take_checkpoint
+from explorer.integrity.checkpoint import read_checkpoint
 from explorer.integrity.verification import verify_chain
 from explorer.model import Finding
 from explorer.phrases import count, place

@@ -9,16 +9,13 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
 from tabulate import tabulate
 from tqdm import tqdm
 
-from explorer.uses.results import as_json
 from explorer.errors import ArgumentError
 from explorer.phrases import clip
-from explorer.statements import as_words
-from explorer.storage import write_whole
 from explorer.times import format_time
+from explorer.uses.results import as_json
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CELL_WIDTH = 70

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.errors import ArgumentError
 from explorer.evaluation.runs import RunTable
 from explorer.formats.exported_case import OriginalsChecked, ReviewLine, StoredBreak, case_as_jsonl
 from explorer.integrity.verification import verify_chain

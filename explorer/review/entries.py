@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
-from explorer.statements import Statement, stated
 from explorer.analysis.samples import Sample
 from explorer.model import Case, Ref
 from explorer.model.lines import Time
 from explorer.phrases import count, listing
 from explorer.records.readers.amendments import LinkType
+from explorer.statements import Statement, stated
 from explorer.times import format_time
 from .recognition import Fate, Place, ReviewedRecord, digest_of_text
 

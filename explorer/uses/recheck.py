@@ -5,18 +5,14 @@ providers that answered. The providers themselves are those that whoever recheck
 """
 
 import os
-from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from explorer.model.lines import converted
-from explorer.providers.registry import BUILT_IN_PROVIDERS
-from explorer.drift.plan import graphs_of
 from explorer.drift.answerers import Providers
-from explorer.errors import ExplorerError
+from explorer.drift.plan import graphs_of
 from explorer.export.differences import changes_between
 from explorer.export.earlier_reports import EarlierResults, RowFacts
 from explorer.export.report import PRODUCT, Premises, Report, as_reported, current_versions, results_of
@@ -27,8 +23,9 @@ from explorer.inputs.files import read_file
 from explorer.integrity.file_pairs import pair_files
 from explorer.limits import LIMITS
 from explorer.model import Case, Progress, unwatched
+from explorer.model.lines import converted
 from explorer.phrases import count, listing
-from explorer.providers.functions import Provider
+from explorer.providers.registry import BUILT_IN_PROVIDERS
 from explorer.review.entries import Entry, breaks_in
 from explorer.review.overlay import placed
 from explorer.review.recognition import Finder

@@ -1,7 +1,7 @@
 """Writing an audit report."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct, structs
@@ -30,7 +30,6 @@ from explorer.integrity.verification import GivenCheckpoint, with_checkpoint
 from explorer.limits import LIMITS
 from explorer.model import Case, Progress, unwatched
 from explorer.model.lines import converted
-from explorer.providers.functions import Provider
 from explorer.review.entries import Review
 from explorer.rules.audit import titles
 from explorer.rules.own_rules import GivenRules, as_rules

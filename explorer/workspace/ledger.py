@@ -10,9 +10,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
-from explorer.statements import stated
 from explorer.review.entries import Act, Entry, Review, breaks_in
 from explorer.review.recognition import ReviewedRecord
+from explorer.statements import stated
 from explorer.storage import Schema, transaction
 from .database import Workspace
 

@@ -6,7 +6,6 @@ from operator import attrgetter
 
 from msgspec import structs
 
-from explorer.statements import stated
 from explorer.errors import ArgumentError, WorkspaceError
 from explorer.model import Case
 from explorer.review.entries import Act, Deleted, Entry, Retraction, Review, SampleAct, refs_in
@@ -14,6 +13,7 @@ from explorer.review.kinship import Key, Likeness, is_timed
 from explorer.review.news import Inventory
 from explorer.review.overlay import check_act, placed
 from explorer.review.recognition import Place, ReviewedRecord, is_on_other_sheet
+from explorer.statements import stated
 from . import joins, sources
 from .database import Workspace, packed
 from .ledger import Ledger

@@ -4,19 +4,19 @@ import json
 import re
 import shlex
 import shutil
+import tomllib
+from functools import partial
 
 import pytest
 
 import explorer
 from explorer.export.exports import as_jsonl
-from explorer.statements import catalogue
-from explorer.uses.outputs import written
-from explorer.uses.report import report
-import tomllib
-from functools import partial
 from explorer.formats import loader
 from explorer.providers.registry import registered_providers
 from explorer.rules import audit
+from explorer.statements import catalogue
+from explorer.uses.outputs import written
+from explorer.uses.report import report
 from tests.builders import events, traces
 from tests.builders.records import open_files
 from tests.conftest import DEMOS, ROOT

@@ -9,7 +9,6 @@ import pytest
 
 from explorer import load, verify_chain
 from tests.builders.reports import data_of, edit, with_data
-from tests.conftest import DEMOS
 
 RELEASED = Path(__file__).parent / "d2a7bd8"
 FRIDAY = RELEASED / "files" / "friday.jsonl"

@@ -12,13 +12,11 @@ import pytest
 
 from explorer import load, sampled_fake, summarise, verify_chain
 from explorer.export.exports import as_jsonl
-from explorer.export.report_page import parse_report, render
 from explorer.migration import open_workspace
-from explorer.model import Ref, Rule, finding_about, tombstoned
+from explorer.model import Ref, tombstoned
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Note
 from explorer.review.overlay import with_review
-from explorer.rules import audit
 from explorer.server.library import Library
 from explorer.times import parse_time
 from explorer.uses.review import open_review

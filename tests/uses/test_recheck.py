@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer import statements
-from explorer.export import report_page
-from explorer.export.report_page import ReportFile, render, sealed
 from explorer.export.report import Report
+from explorer.export.report_page import ReportFile, render, sealed
 from explorer.model import Rule, finding_about
 from explorer.review.entries import Judgement, PinnedGroups, PinnedRates, SampleAct
 from explorer.rules import audit

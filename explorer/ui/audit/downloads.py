@@ -1,6 +1,5 @@
 """The report and the exports, as downloads. Nothing is computed until it is asked for."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,25 +7,24 @@ from typing import Any
 import msgspec
 import streamlit as st
 
-from explorer.uses.results import as_json
-from explorer.uses.outputs import written
-from explorer.uses.export import export_case
-from explorer.uses.report import report as write_report
 from explorer.drift.plan import graphs_of
 from explorer.drift.records.evaluator import provider_names
 from explorer.export.exports import EXPORTS
 from explorer.export.tables import table_as_csv
-from explorer.model import Finding, Progress
+from explorer.model import Finding
 from explorer.phrases import count, listing
-from explorer.review.entries import NamedSnapshot, OnNode, Review
+from explorer.review.entries import NamedSnapshot, OnNode
 from explorer.review.overlay import gravest, standing, with_states
 from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
-from explorer.statements import as_words
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment, run_options
-from explorer.workspace.results import About, KeptResults
+from explorer.uses.export import export_case
+from explorer.uses.outputs import written
+from explorer.uses.report import report as write_report
+from explorer.uses.results import as_json
+from explorer.workspace.results import KeptResults
 from .integrity_panels import sentences
 
 

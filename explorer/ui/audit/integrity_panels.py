@@ -6,16 +6,16 @@ from itertools import islice
 
 import streamlit as st
 
-from explorer.uses.outputs import written
-from explorer.uses import audit as uses
 from explorer.errors import ExplorerError
-from explorer.integrity.checkpoint import parse_checkpoint, take_checkpoint
+from explorer.integrity.checkpoint import parse_checkpoint
 from explorer.integrity.ownership import check_belongs
 from explorer.model import Ref, Tombstone
 from explorer.server import visitor
 from explorer.times import describe_time
 from explorer.ui.widgets import Html, badge, links, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
+from explorer.uses import audit as uses
+from explorer.uses.outputs import written
 
 _TOMBSTONES_LISTED = 50
 

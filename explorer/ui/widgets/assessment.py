@@ -6,8 +6,6 @@ from functools import cached_property
 
 import streamlit as st
 
-from explorer.uses.audit import audit
-from explorer.statements import stated
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError, InputError, WorkspaceError
 from explorer.evaluation.runs import RunOptions, RunTable, run_table
@@ -25,7 +23,9 @@ from explorer.rules.own_rules import Rules
 from explorer.server import visitor
 from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
+from explorer.statements import stated
 from explorer.ui import visit
+from explorer.uses.audit import audit
 from explorer.workspace.reviews import SourceReview
 from explorer.workspace.sources import Version, outlines_of
 
