@@ -1,4 +1,4 @@
-"""The samples, rates and groups that reviewers kept, and the runs of an agent: as facts, and as a report's tables."""
+"""The samples, rates and groups that reviewers kept, and an agent's runs: as facts, and as tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -75,7 +75,7 @@ def _section(
     rows: list[list[str]],
     basis: str = "inferred",
 ) -> Section:
-    return Section(title, basis, [], summary, list(notes), columns, rows)
+    return Section(title, basis, [], summary, notes, columns, rows)
 
 
 def _sample(entry: Entry, sample: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> Section:

@@ -10,6 +10,8 @@ from explorer.phrases import as_text, clip
 from explorer.statements import Statement, from_fact
 from .report_page import as_data
 
+_ABSENT = "no such key"
+
 
 class Change(NamedTuple):
     path: str
@@ -26,7 +28,10 @@ def changes_between(reported: object, recomputed: object) -> Iterator[Change]:
             continue
         if isinstance(was, dict) and isinstance(now, dict) and not (_is_statement(was) or _is_statement(now)):
             keys = reversed(list(was | now))
-            pending += [(f"{path}.{key}" if path else key, was.get(key), now.get(key)) for key in keys]
+            pending += [
+                (f"{path}.{key}" if path else key, was.get(key, _ABSENT), now.get(key, _ABSENT))
+                for key in keys
+            ]
         elif isinstance(was, list) and isinstance(now, list):
             yield from _changes_in_list(path, was, now)
         else:
@@ -43,14 +48,10 @@ def _changes_in_list(path: str, was: list[Any], now: list[Any]) -> Iterator[Chan
         yield Change(path, f"{len(was):,} of these", f"{len(now):,}")
     items = {canonical(item): item for item in (*was, *now)}
     before, after = Counter(map(canonical, was)), Counter(map(canonical, now))
-    yield from (
-        Change(path, _brief(items[key]), "none like it" if key not in after else "it less often")
-        for key in before - after
-    )
-    yield from (
-        Change(path, "none like it" if key not in before else "it less often", _brief(items[key]))
-        for key in after - before
-    )
+    for key in before - after:
+        yield Change(path, _brief(items[key]), "it less often" if key in after else "none like it")
+    for key in after - before:
+        yield Change(path, "it less often" if key in before else "none like it", _brief(items[key]))
     if before == after:
         yield Change(path, "these in one order", "another")
 

@@ -1,11 +1,13 @@
 """A replay, a sweep or an ablation as a report prints it."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from explorer.drift import display
 from explorer.drift.results import Ablation, Result, Sweep
 from explorer.phrases import count, listing
-from explorer.statements import NotDone, Statement
+from explorer.statements import NotDone
 
 _NOT_LISTED = ("no_change", "hash_only", "not_replayable")
 
@@ -17,7 +19,7 @@ class Section(Struct, frozen=True):
     basis: str
     not_run: NotDone
     summary: str
-    warnings: list[Statement]
+    warnings: Sequence[str]
     columns: list[str]
     rows: list[list[str]]
 

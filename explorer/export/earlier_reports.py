@@ -1,4 +1,4 @@
-"""Reports of format 1 and 2, which stored sentences: their premises, and the facts that stand beside the words."""
+"""Reports of format 1 and 2, which stored sentences: their premises, and the facts beside the words."""
 
 from typing import Any
 

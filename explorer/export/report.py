@@ -1,4 +1,4 @@
-"""What an audit report holds: what it was made with, and the facts that follow. It holds no sentence of ours."""
+"""What an audit report holds: what it was made with, and the facts that follow."""
 
 import platform
 from importlib.metadata import version

@@ -45,7 +45,7 @@ def _template() -> jinja2.Template:
 
 
 def as_data(facts: object) -> str:
-    """JSON as Python writes it, which keeps NaN and half an emoji. Without a "<", it cannot end its element."""
+    """Python's JSON, which keeps NaN and half an emoji. Without a "<", it cannot end its element."""
     text = json.dumps(msgspec.to_builtins(facts, enc_hook=as_fact), ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="backslashreplace").decode().replace("<", "\\u003c")
 
@@ -72,7 +72,7 @@ def _drift_sections(report: Report) -> Iterator[Section]:
 
 
 def sealed(page: str) -> str:
-    """The seal shows an edit, whichever release words the page. It is no signature: anybody can make it anew."""
+    """The seal shows an edit, whichever release words the page. Anybody can make it anew."""
     rest = _SEAL.sub("", page.strip(), count=1)
     return _SEAL.sub(hashlib.sha256(rest.encode()).hexdigest(), page, count=1)
 

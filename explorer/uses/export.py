@@ -31,7 +31,7 @@ def export_case(
     success: str | None = None,
     rules: GivenRules = None,
 ) -> WrittenExport:
-    """Write the case in one of the formats of `export --to`. The last three options are those of `list_runs`."""
+    """Write the case in a format of `export --to`. The last three options are those of `list_runs`."""
     if to not in EXPORTS:
         raise ArgumentError(f"There is no export {to!r}. The formats are: {', '.join(EXPORTS)}.")
     export = EXPORTS[to]

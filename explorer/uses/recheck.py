@@ -96,7 +96,8 @@ def _differences(kind: str, premises: Premises, reported: object, now: object) -
         Difference(
             kind,
             change.path or kind,
-            f"The report, of version {made_with}, has {change.reported}. Version {running} gives {change.now}.",
+            f"The report, of version {made_with}, has {change.reported}. "
+            f"Version {running} gives {change.now}.",
         )
         for change in changes_between(reported, now)
     ]

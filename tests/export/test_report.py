@@ -42,7 +42,7 @@ def test_a_report_has_its_inputs_settings_findings_pictures_and_notes(report, lo
     for text in (
         load(log).files[0].sha256,
         "Matches the checkpoint",
-        "Seed offset +1",
+        "seed offset +1",
         "seed flip",
         "Ask the desk",
     ):

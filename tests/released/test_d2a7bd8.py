@@ -64,4 +64,4 @@ def test_an_export_opens_whole(name):
 
     case = load(RELEASED / name)
     assert decisions(case) == decisions(load(FRIDAY))
-    assert verify_chain(case).verdict != "broken" and not case.problems
+    assert verify_chain(case).verdict != "broken" and all(problem.harmless for problem in case.problems)

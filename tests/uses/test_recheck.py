@@ -15,18 +15,22 @@ from explorer.uses.review import as_source
 from tests.builders.reports import data_of, edit, places_in, with_data
 from tests.conftest import DEMOS
 
-CASE = DEMOS / "refunds"
+CASE = "refunds.jsonl"
 FIXTURES = [HealthCheck.function_scoped_fixture]
 EDITS = st.sampled_from(["alter", "remove", "repeat"])
 
 
 @pytest.fixture
-def report(run, tmp_path):
+def report(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = (DEMOS / "refunds" / CASE).read_text(encoding="utf-8").splitlines(keepends=True)
+    (tmp_path / CASE).write_text("".join(lines[:16]) + "{torn", encoding="utf-8")
     case = explorer.load(CASE)
     review = as_source(True, case)
-    review.append("Ana", Judgement("order-1061", "refund", "reject", "Over the limit"))
+    graph = next(iter(case.graphs))
+    review.append("Ana", Judgement(graph, "refund", "reject", "Over the limit"))
     review.append("Ana", SampleAct(explorer.sample(case, 3, 1)))
-    review.append("Ana", PinnedRates("agent", case.find("refund", "order-1061")[1].choice))
+    review.append("Ana", PinnedRates("agent", case.find("refund", graph)[1].choice))
     review.append("Ana", PinnedGroups(()))
     explorer.checkpoint(case, tmp_path / "kept.json")
     rules = explorer.Rules('[[rule]]\nid = "named"\nwhen = \'id == "refund"\'\nrequire = \'agent == "x"\'\n')
