@@ -5,12 +5,13 @@ test for stratified tables. Otherwise all are one stratum, which is Fisher's tes
 the number tried.
 """
 
-import math
+import threading
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -99,15 +100,17 @@ def _share(successes: int, runs: int) -> Share:
     return Share(runs, successes, successes / runs, wilson(successes, runs))
 
 
+@cached(LRUCache(256), lock=threading.Lock())
 def _chances(size: int, wins: int, drawn: int) -> np.ndarray:
-    """Of 0, 1, 2 and more successes among `drawn` of a task's runs, if the trait has no bearing."""
+    """Of 0, 1, 2 and more successes among `drawn` of a task's runs, if the trait has no bearing.
 
-    def ways(n: int, k: int) -> float:
-        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) if 0 <= k <= n else -math.inf
+    They are kept, since most tasks have the same few counts and each call of scipy is slow.
+    """
+    from scipy.stats import hypergeom
 
-    return np.exp(
-        [ways(wins, k) + ways(size - wins, drawn - k) - ways(size, drawn) for k in range(drawn + 1)]
-    )
+    # `pmf` takes seconds for tens of thousands of runs.
+    chances: np.ndarray = np.exp(hypergeom.logpmf(np.arange(drawn + 1), size, wins, drawn))
+    return chances
 
 
 def _tested(

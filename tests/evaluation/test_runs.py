@@ -102,6 +102,17 @@ def test_single_trials_are_compared_by_fishers_test():
     )
 
 
+def test_repeated_trials_keep_their_released_p_values():
+    released = {
+        "tool 3": 0.0012112478984313232,
+        "tool 13": 0.12419562634629211,
+        "tool 7": 0.1390844872041735,
+        "tool 12": 0.22704100161627933,
+    }
+    found = {association.name: association.p_value for association in simulated(0, 0.7)[:4]}
+    assert found == pytest.approx(released, rel=1e-10, abs=0)
+
+
 def test_a_broken_rule_is_a_trait():
     rules = Rules(
         '[[rule]]\nid = "own"\nwhen = "has(arguments.booking)"\nrequire = "arguments.booking == \'AB12CD\'"'
