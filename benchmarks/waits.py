@@ -15,8 +15,7 @@ from typing import Any
 
 from benchmarks import cases
 from benchmarks.measuring import Row
-from explorer.search.embedder import DEFAULT_MODEL
-from explorer.search.model_copies import copy_of
+from explorer.search.embedder import DEFAULT_MODEL, embedder_for
 
 serving: Any = import_module("tests.server.process").serving
 Tab: Any = import_module("tests.server.wire").Tab
@@ -37,7 +36,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _first_search(home: Path, size: int) -> Iterator[Row]:
-    copy_of(DEFAULT_MODEL)
+    embedder_for(DEFAULT_MODEL)  # Downloads it, if need be.
     stock = partial(subprocess.run, [sys.executable, "-c", _STOCK], check=True, capture_output=True)
     theirs, nodes = min(_seconds(stock) for _ in range(2)), cycle(("refund", "risk", "cover"))
     asked = ({"node_id": f"n{n}", "question": _QUESTION.format(n), "decision": "yes"} for n in range(size))

@@ -22,7 +22,7 @@ from .corpus import Wording
 from .embedder import Embedder
 from .vector_table import ROWS_AT_ONCE, VectorTable, labels_of, without_labels
 
-INDEX_VERSION = 4
+INDEX_VERSION = 5
 EXACT_UP_TO = 20_000
 """Up to this many wordings are compared one by one, in memory. That is exact, and as fast as the index."""
 

@@ -33,8 +33,13 @@ class MeaningIndex:
 
     def find(self, queries: Sequence[str], k: int, filters: Filters) -> list[list[Match]]:
         self.index.check()
-        vectors, _ = self._embedder.embed(queries, queries=True)
+        vectors = self._embedded(tuple(queries))
         return [self.rank(query, vector, k, filters) for query, vector in zip(queries, vectors, strict=True)]
+
+    @per_case
+    def _embedded(self, queries: tuple[str, ...]) -> np.ndarray:
+        """The vectors are kept, since a page searches for its query several times at each click."""
+        return self._embedder.embed(queries, queries=True)[0]
 
     def caveats(self) -> Iterator[str]:
         if self.index.rebuilt:

@@ -126,8 +126,6 @@ class VectorTable:
     ) -> None:
         """The wordings of a group share their text."""
         texts, clipped = embedder.embed([group[0].text for group in groups])
-        # In 16 bits, most of what depends on the batch and on the processor is rounded away.
-        texts = unit(texts.astype(np.float16).astype(np.float32))
         wordings, repeats = [wording for group in groups for wording in group], list(map(len, groups))
         none = np.zeros_like(texts[0])
         vectors = with_labels(

@@ -22,7 +22,8 @@ def test_the_package_takes_a_range_of_torch_and_the_constraints_pin_it():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     (torch,) = (each for each in map(Requirement, listed) if each.name == "torch")
     (pin,) = re.findall(r"^torch==(.*)$", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
-    assert all(release in torch.specifier for release in (pin, "2.2.2", "2.11.0", "2.14.1"))
+    assert all(release in torch.specifier for release in (pin, "2.6.0", "2.11.0", "2.14.1"))
+    assert "2.5.1" not in torch.specifier, "transformers would run without it"
 
 
 @pytest.mark.parametrize(

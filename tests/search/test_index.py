@@ -103,6 +103,23 @@ def test_repeats_are_embedded_once_and_each_is_filtered_by_itself(home, model):
     assert model.embedded == ["a", "10 same", "10 what?"]
 
 
+def test_a_query_is_embedded_once_whatever_the_filters(home, model):
+    search = PrecedentSearch(log_of(USUAL), home)
+    for filters in (Filters(), Filters(agent="bot"), Filters(as_of=march(25))):
+        assert search.find(["100 what?"], 5, filters)[0]
+    assert model.embedded.count("100 what?") == 1
+
+
+def test_an_index_of_another_model_or_runtime_never_answers(home, model, monkeypatch):
+    decisions = [decision("10 case", "a"), decision("90 case", "a")]
+    with monkeypatch.context() as other:
+        other.setattr(model, "identity", "another runtime")
+        other.setattr(model, "vector", lambda text: np.ones(32))
+        find(home, decisions, "89 what?")
+    best = find(home, decisions, "89 what?")[0]
+    assert (best.id, best.similar) == ("n1", True)
+
+
 MANY = [
     decision(f"{n * 0.09:.2f} case", "low" if n < 1000 else "high", 1 + n % 28, f"agent{n % 50}")
     for n in range(2000)
