@@ -69,7 +69,7 @@ def both_recordings(folder):
 
 
 def in_memory(folder):
-    return DecisionGraph.load(write_files(folder, {"log.jsonl": jsonl(*DIAMOND)}) / "log.jsonl")._as_case()
+    return DecisionGraph.load(write_files(folder, {"log.jsonl": jsonl(*DIAMOND)}) / "log.jsonl").as_case()
 
 
 def narrowed(folder):
