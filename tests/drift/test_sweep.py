@@ -117,7 +117,7 @@ def slow(question, answers, state, seed):
 def test_a_cluster_that_is_stopped_leaves_no_graph_out():
     case = case_of(*(sampled("a", graph_id=f"g{n}") for n in range(200)))
     stop = threading.Event()
-    with LocalCluster(n_workers=1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         address = cluster.scheduler_address
         result = sweep(case, {"judge": slow}, 2, scheduler=address, stop=stop, progress=lambda *_: stop.set())
     assert (result.stopped, len(result.graphs), result.extent()) == (True, 200, "0 to 2 of 2 seeds")
