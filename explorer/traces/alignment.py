@@ -10,8 +10,6 @@ from itertools import pairwise
 
 from explorer.model import Node
 
-_BLOCK = 512
-
 
 def align_traces(a: Sequence[Node], b: Sequence[Node]) -> dict[int, Node]:
     """Each decision of `b` that has a partner, by that partner's index in `a`."""
@@ -28,42 +26,10 @@ def align_traces(a: Sequence[Node], b: Sequence[Node]) -> dict[int, Node]:
 
 
 def common_sequence(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """The index pairs of a longest common subsequence. A common beginning is always part of it.
+    """The index pairs of a longest common subsequence. A common beginning is always part of it."""
+    from rapidfuzz.distance import LCSseq
 
-    Each row of the usual table is one integer, a bit a column, worked out from the ends backwards.
-    Only one row in each block is kept, and the others are made again on the way forwards.
-    """
-    shared = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-    pairs = [(i, i) for i in range(shared)]
-    if shared in (len(a), len(b)):
-        return pairs
-    width = len(b)
-    everything = (1 << width) - 1
-    places: dict[Hashable, int] = dict.fromkeys(a, 0)
-    for bit, item in enumerate(reversed(b)):
-        if item in places:
-            places[item] |= 1 << bit
-
-    def row_before(row: int, index: int) -> int:
-        matched = row & places[a[index]]
-        return ((row + matched) | (row - matched)) & everything
-
-    kept = {len(a): (row := everything)}
-    for i in reversed(range(shared, len(a))):
-        row = row_before(row, i)
-        if (i - shared) % _BLOCK == 0:
-            kept[i] = row
-    j = shared
-    for start in range(shared, len(a), _BLOCK):
-        end = min(start + _BLOCK, len(a))
-        rows = {end: kept[end]}
-        for i in reversed(range(start, end)):
-            rows[i] = row_before(rows[i + 1], i)
-        for i in range(start, end):
-            # A set bit says that leaving out b[j] loses nothing.
-            while j < width and a[i] != b[j] and rows[i] >> (width - 1 - j) & 1:
-                j += 1
-            if j < width and a[i] == b[j]:
-                pairs.append((i, j))
-                j += 1
-    return pairs
+    # rapidfuzz compares only the hashes of items, which may collide. Those of small numbers do not.
+    numbers = {item: number for number, item in enumerate({*a, *b})}
+    edits = LCSseq.editops([numbers[item] for item in a], [numbers[item] for item in b])
+    return [(block.a + n, block.b + n) for block in edits.as_matching_blocks() for n in range(block.size)]

@@ -1,5 +1,6 @@
 import random
 from itertools import pairwise
+from os.path import commonprefix
 
 import pytest
 from hypothesis import given
@@ -81,6 +82,8 @@ def check_common_sequence(a, b):
     assert len(pairs) == longest(a, b)
     assert all(a[i] == b[j] for i, j in pairs)
     assert all(p[0] < q[0] and p[1] < q[1] for p, q in pairwise(pairs))
+    shared = len(commonprefix([a, b]))
+    assert pairs[:shared] == [(n, n) for n in range(shared)]
 
 
 @given(st.text("abc", max_size=14), st.text("abcd", max_size=14))
@@ -88,6 +91,17 @@ def test_the_common_sequence_is_a_longest_one(a, b):
     check_common_sequence(a, b)
 
 
-def test_the_common_sequence_is_exact_across_blocks():
+def test_the_common_sequence_is_exact_for_long_runs():
     draw = random.Random(1)
     check_common_sequence(draw.choices("abcde", k=1100), draw.choices("abcde", k=600))
+
+
+def test_choices_with_one_hash_are_not_aligned():
+    a, b = [("retry", -1), "x"], [("retry", -2), ord("x")]
+    assert hash(a[0]) == hash(b[0]) and common_sequence(a, b) == []
+
+
+def test_two_runs_of_20_000_calls_align():
+    a = random.Random(1).choices(range(30), k=20_000)
+    b = [-1 if n % 10 == 0 else choice for n, choice in enumerate(a)]
+    assert len(common_sequence(a, b)) == 18_000
