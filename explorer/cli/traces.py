@@ -14,7 +14,7 @@ from explorer.phrases import as_text, count, listing
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import traces_among
 from explorer.traces.patterns import synthesize_decisions
-from explorer.traces.sources.statement import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
+from explorer.traces.sourced_values import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
 from .arguments import Commands, columns_of, command, open_case, rules_of, warn_of
 from .output import print_json, print_table, say, tell, warn
 

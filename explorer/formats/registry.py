@@ -3,59 +3,20 @@
 from explorer.event_logs.readers import log_files
 from explorer.inputs import Format
 from explorer.records.readers import agenthood, opa, own_columns, record_log, semantica, snapshots, tables
-from explorer.traces.readers import (
-    agentflow,
-    execution_graph,
-    inspect_logs,
-    jaeger,
-    langfuse,
-    langsmith,
-    mlflow,
-    openai_agents,
-    otlp,
-    sdk_spans,
-)
-from explorer.traces.transcripts import (
-    adk,
-    atif,
-    chat,
-    claude_code,
-    codex,
-    completions,
-    openhands,
-    swe_agent,
-    tau2,
-)
+from explorer.traces.readers.registry import SESSIONS, TRACES
+from explorer.traces.reading import as_format
 from . import exported_case
 
 FORMATS = (
     own_columns.FORMAT,
-    claude_code.FORMAT,
-    codex.FORMAT,
+    *map(as_format, SESSIONS),
     exported_case.FORMAT,
     log_files.FORMAT,
     semantica.FORMAT,
     agenthood.FORMAT,
     record_log.FORMAT,
     opa.FORMAT,
-    inspect_logs.FORMAT,
-    mlflow.FORMAT,
-    otlp.FORMAT,
-    agentflow.FORMAT,
-    execution_graph.FORMAT,
-    jaeger.FORMAT,
-    openai_agents.FORMAT,
-    sdk_spans.FORMAT,
-    langfuse.FORMAT,
-    langsmith.FORMAT,
-    atif.FORMAT,
-    tau2.FORMAT,
-    openhands.FORMAT,
-    adk.FORMAT,
-    swe_agent.FORMAT,
-    swe_agent.MINI_FORMAT,
-    completions.FORMAT,
-    chat.FORMAT,
+    *map(as_format, TRACES),
     snapshots.FORMAT,
     tables.FORMAT,
 )

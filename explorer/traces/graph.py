@@ -17,10 +17,9 @@ from explorer.model.columns import Facts
 from explorer.model.graph import facts_of
 from explorer.phrases import clip, count
 from explorer.times import describe_time
-from explorer.traces.calls.model_call import Conversation
 from .alignment import align_traces
 from .arguments import leaves, main_arguments, readable
-from .calls.model_call import said_by_step
+from .calls.model_call import Conversation, said_by_step
 from .shape import CONTAINS
 from .sources.flow import Flow, TracedValue
 from .steps import INTERRUPTED, Step, Trace

@@ -7,7 +7,7 @@ from explorer.model.coverage import share_with_reads
 from explorer.phrases import count, listing
 from . import lines
 from .graph import traces_among
-from .sources.statement import contexts_recorded
+from .sourced_values import contexts_recorded
 
 
 def _replay(case: Case) -> Coverage:

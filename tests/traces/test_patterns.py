@@ -1,6 +1,5 @@
 import random
-from itertools import pairwise
-from os.path import commonprefix
+from itertools import pairwise, takewhile
 
 import pytest
 from hypothesis import given
@@ -82,8 +81,8 @@ def check_common_sequence(a, b):
     assert len(pairs) == longest(a, b)
     assert all(a[i] == b[j] for i, j in pairs)
     assert all(p[0] < q[0] and p[1] < q[1] for p, q in pairwise(pairs))
-    shared = len(commonprefix([a, b]))
-    assert pairs[:shared] == [(n, n) for n in range(shared)]
+    beginning = [(n, n) for n in takewhile(lambda n: a[n] == b[n], range(min(len(a), len(b))))]
+    assert pairs[: len(beginning)] == beginning
 
 
 @given(st.text("abc", max_size=14), st.text("abcd", max_size=14))

@@ -14,6 +14,7 @@ from itertools import takewhile
 from typing import Any
 
 from explorer.inputs.values import first, mapping, parsed, word
+from explorer.traces.readers.reopened import reopened
 from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace
 from .dialects import definition_message, messages_of, parts_of_message, tools_of
 from .model_call import Conversation, Message, ModelCall, ModelCalls
@@ -219,9 +220,6 @@ class _Spans:
         self.advice: str | None = None
 
     def read(self) -> ModelCalls:
-        # The readers build graphs, which ask for their calls, so neither can import the other first.
-        from explorer.traces.readers.reopened import reopened
-
         steps = self.trace.steps
         scopes: dict[str | None, str | None] = {}
         around: dict[str | None, tuple[Step, ...]] = {}

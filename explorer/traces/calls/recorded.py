@@ -9,17 +9,13 @@ from msgspec import Struct
 
 from explorer.inputs import Keys
 from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
+from explorer.traces.messages import SETTINGS
 from explorer.traces.spans.losses import ATTRIBUTE_LIMIT
 from explorer.traces.spans.span import Span
-from explorer.traces.vocabularies import conventions
+from explorer.traces.spans.vocabularies import conventions
 from .dialects import calls_in, messages_of, tools_of
 from .model_call import Message, ToolDefinition
 
-SETTINGS = (
-    *("model", "seed", "temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "stop"),
-    *("max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort", "response_format"),
-    *("tool_choice", "parallel_tool_calls"),
-)
 _SETTINGS = Keys([*SETTINGS, "stop_sequences"])
 _PREFIXES = ("gen_ai.request.", "gen_ai.openai.request.", "ai.settings.")
 _INPUT_TOKENS = (

@@ -1,1 +1,1 @@
-"""One module for each way of laying out a trace, and what they share."""
+"""One module for each format. Each gives traces, and `registry.py` lists them."""

@@ -9,9 +9,9 @@ from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, text, word
 from explorer.traces.spans.tree import in_order, unique
 from explorer.traces.steps import BRANCHED, RETRIED, Declaration, Step, StepLink, Trace
+from explorer.traces.trace_file import MILLISECONDS, TraceFile, declaration, lines_of
 from .graph_parts import EDGE_KEYS, EVENT_KEYS, NODE_KEYS, content_id, links_of, step_of
-from .source import MILLISECONDS, TraceFile, declaration, lines_of
-from .trace_format import trace_format, whole
+from .trace_format import TraceFormat, whole
 
 KEYS = Keys("agentId rootNodeId rootId spanId nodes", edges=EDGE_KEYS, events=EVENT_KEYS)
 
@@ -105,4 +105,4 @@ def _declarations(source: TraceFile, item: Item, steps: dict[str, Step]) -> Iter
             )
 
 
-FORMAT = trace_format("agentflow", "AgentFlow", KEYS, fits, whole(traces))
+FORMAT = TraceFormat("agentflow", "AgentFlow", KEYS, fits, whole(traces))

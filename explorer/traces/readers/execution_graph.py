@@ -8,9 +8,9 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.model import causes_first
 from explorer.traces.spans.tree import unique
 from explorer.traces.steps import Declaration, Step, Trace
+from explorer.traces.trace_file import TraceFile, declaration, lines_of
 from .graph_parts import EDGE_KEYS, EVENT_KEYS, content_id, links_of, step_of
-from .source import TraceFile, declaration, lines_of
-from .trace_format import trace_format, whole
+from .trace_format import TraceFormat, whole
 
 KEYS = Keys(
     "id agent_id task request", nodes=Keys("id name status"), edges=EDGE_KEYS, trace_events=EVENT_KEYS
@@ -73,4 +73,4 @@ def _declarations(source: TraceFile, line: int, events: Any, steps: dict[str, St
             yield from declaration(source, line, data, named.get(word(data.get("choice"))), time, text(event))
 
 
-FORMAT = trace_format("execution-graph", "ExecutionGraph", KEYS, fits, whole(traces))
+FORMAT = TraceFormat("execution-graph", "ExecutionGraph", KEYS, fits, whole(traces))

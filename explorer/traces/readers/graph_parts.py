@@ -7,7 +7,7 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, text, word, words
 from explorer.traces.steps import Step, StepKind, StepLink
-from .source import TraceFile
+from explorer.traces.trace_file import TraceFile
 
 _KINDS: dict[str | None, StepKind] = {"tool": "tool", "agent": "agent", "subagent": "agent"}
 _TYPES = ("agent", "subagent", "tool", "wait", "decision", "custom")

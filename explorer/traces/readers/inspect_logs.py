@@ -13,13 +13,13 @@ from explorer.inputs.values import as_list, mapping, number, objects, scalars, t
 from explorer.traces.messages import looks_like_a_call, offered_tools, result_text, user_request
 from explorer.traces.spans.assembly import assemble
 from explorer.traces.spans.span import Span
+from explorer.traces.spans.vocabularies import conventions
 from explorer.traces.steps import APPROVED, REFUSED, Step, Trace
-from explorer.traces.transcripts.chat import MESSAGE, entry_of
+from explorer.traces.trace_file import TraceFile, lines_of
 from explorer.traces.transcripts.talk import Talk
 from explorer.traces.transcripts.walk import trace_of
-from explorer.traces.vocabularies import conventions
-from .source import TraceFile, lines_of
-from .trace_format import trace_format
+from .chat import MESSAGE, entry_of
+from .trace_format import TraceFormat
 
 _EVENT = Keys(
     "event id function arguments result error model input input_refs span_id parent_id timestamp",
@@ -308,4 +308,4 @@ def model_span(trace: str, step: Step) -> Span:
     return span
 
 
-FORMAT = trace_format("inspect", "Inspect logs", KEYS, fits, _traces, beside=_beside, members=_members)
+FORMAT = TraceFormat("inspect", "Inspect logs", KEYS, fits, _traces, beside=_beside, members=_members)

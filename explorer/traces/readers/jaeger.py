@@ -7,8 +7,8 @@ from explorer.inputs import Keys
 from explorer.inputs.values import first, number, objects, text, word
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
-from .source import MICROSECONDS, TraceFile, lines_of
-from .trace_format import pooled, trace_format
+from explorer.traces.trace_file import MICROSECONDS, TraceFile, lines_of
+from .trace_format import TraceFormat, pooled
 
 _PAIR = Keys("key value")
 _SPAN = Keys(
@@ -77,8 +77,8 @@ def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[st
     return Span(trace, step, tags, events, dropped=bool(number(tags.get("otel.dropped_attributes_count"))))
 
 
-def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", value) if "operationName" in value else None
 
 
-FORMAT = trace_format("jaeger", "Jaeger", KEYS, fits, pooled(spans, by_line=True))
+FORMAT = TraceFormat("jaeger", "Jaeger", KEYS, fits, pooled(spans, by_line=True), reopen=_reopen)

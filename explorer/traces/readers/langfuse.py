@@ -8,8 +8,8 @@ from explorer.inputs.values import first, mapping, number, objects, parsed, text
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
-from .source import TraceFile, lines_of, raw_of
-from .trace_format import pooled, trace_format
+from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from .trace_format import TraceFormat, pooled
 
 _TRACE = Keys("id observations htmlPath projectId")
 KEYS = Keys(_TRACE.names, trace=_TRACE, data=_TRACE)
@@ -164,8 +164,9 @@ def _span(
     return span
 
 
-def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
-    return _span(source, 0, {"id": "any"}, _KEYS.respell(value), None) if "id" in value else None
+def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+    named = _KEYS.respell(value)
+    return _span(source, 0, {"id": "any"}, named, None) if "id" in named and "type" in named else None
 
 
-FORMAT = trace_format("langfuse", "Langfuse", KEYS, fits, pooled(spans))
+FORMAT = TraceFormat("langfuse", "Langfuse", KEYS, fits, pooled(spans), reopen=_reopen)

@@ -6,11 +6,11 @@ from typing import Any
 from explorer.inputs import Keys, Reading
 from explorer.inputs.values import as_list, first, mapping, objects, text, word
 from explorer.traces.messages import looks_like_a_call, offered_tools
+from explorer.traces.spans.pools import gathered, pooled_traces
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind, Trace
-from .pools import gathered, pooled_traces
-from .source import TraceFile
-from .trace_format import trace_format
+from explorer.traces.trace_file import TraceFile
+from .trace_format import TraceFormat
 
 _KINDS: dict[str | None, StepKind] = {"llm": "model", "tool": "tool", "retriever": "step"}
 _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
@@ -145,8 +145,8 @@ def _bare(value: Any, key: str) -> Any:
     return value[key] if type(value) is dict and value.keys() == {key} else value
 
 
-def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", value) if "run_type" in value else None
 
 
-FORMAT = trace_format("langsmith", "LangSmith", KEYS, fits, _traces)
+FORMAT = TraceFormat("langsmith", "LangSmith", KEYS, fits, _traces, reopen=_reopen)

@@ -6,9 +6,9 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, word
 from explorer.traces.spans.span import Span
+from explorer.traces.trace_file import TraceFile, lines_of
 from . import otlp, sdk_spans
-from .source import TraceFile, lines_of
-from .trace_format import pooled, trace_format
+from .trace_format import TraceFormat, pooled
 
 _SPAN = Keys("context")
 _TRACE = {"info": Keys("trace_id request_id"), "data": Keys("spans")}
@@ -39,4 +39,4 @@ def spans(source: TraceFile) -> Iterator[Span]:
                 yield span
 
 
-FORMAT = trace_format("mlflow", "MLflow traces", KEYS, fits, pooled(spans, by_line=True))
+FORMAT = TraceFormat("mlflow", "MLflow traces", KEYS, fits, pooled(spans, by_line=True))

@@ -9,8 +9,8 @@ from explorer.limits import MB
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
-from .source import TraceFile, lines_of, raw_of
-from .trace_format import pooled, trace_format
+from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from .trace_format import TraceFormat, pooled
 
 _KINDS: dict[str | None, StepKind] = {
     "agent": "agent",
@@ -137,8 +137,10 @@ def _span(
     return span
 
 
-def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", KEYS.respell(value), None) if "span_data" in KEYS.respell(value) else None
 
 
-FORMAT = trace_format("openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans), printed=_is_printed)
+FORMAT = TraceFormat(
+    "openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans), printed=_is_printed, reopen=_reopen
+)

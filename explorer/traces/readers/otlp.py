@@ -9,8 +9,8 @@ from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
 from explorer.traces.spans.span import Span, SpanEvent, SpanLog
 from explorer.traces.steps import Step
-from .source import NANOSECONDS, TraceFile, lines_of
-from .trace_format import pooled, trace_format
+from explorer.traces.trace_file import NANOSECONDS, TraceFile, lines_of
+from .trace_format import TraceFormat, pooled
 
 KEYS = Keys("trace result resourceLogs resourceMetrics")
 _INNER = Keys("key value values code message")
@@ -199,7 +199,7 @@ def _value(value: Any) -> Any:
     return None
 
 
-def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return (
         span_of(source, 0, value)
         if "startTimeUnixNano" in _SPAN.respell(value) or "spanId" in value
@@ -207,4 +207,6 @@ def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     )
 
 
-FORMAT = trace_format("otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans, by_line=True))
+FORMAT = TraceFormat(
+    "otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans, by_line=True), reopen=_reopen
+)

@@ -6,8 +6,9 @@ from explorer.inputs import InputFile, Keys, Reading
 from explorer.inputs.values import mapping, objects, parsed
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step
-from . import inspect_logs, jaeger, langfuse, langsmith, openai_agents, otlp, sdk_spans
-from .source import TraceFile
+from explorer.traces.trace_file import TraceFile
+from . import inspect_logs, otlp
+from .registry import TRACES
 
 
 def reopened(step: Step) -> Span | None:
@@ -17,8 +18,7 @@ def reopened(step: Step) -> Span | None:
     value = mapping(parsed(step.raw))
     # What is wrong with it was reported when the file was read.
     source = TraceFile(InputFile(step.file, b""), Reading(), Keys(""))
-    readers = (otlp, jaeger, openai_agents, langsmith, sdk_spans, langfuse)
-    span = next(filter(None, (reader.reopen(source, value) for reader in readers)), None)
+    span = next(filter(None, (reader.reopen(source, value) for reader in TRACES)), None)
     if span and step.logs:
         span.events = [*span.events, *(otlp.event_of(source, 0, each) for each in objects(parsed(step.logs)))]
     return span

@@ -8,8 +8,8 @@ from explorer.inputs import BadItem, Item, Keys, scan
 from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
-from .source import TraceFile, lines_of, raw_of
-from .trace_format import pooled, trace_format
+from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from .trace_format import TraceFormat, pooled
 
 KEYS = Keys("spans")
 _KEYS = Keys(
@@ -131,8 +131,8 @@ def _id(value: object, digits: int, in_decimal: bool) -> str | None:
     return written if written.strip("0") and written != "None" else None
 
 
-def reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
+def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return span_of(source, 0, value, "{}") if _is_span(value) else None
 
 
-FORMAT = trace_format("sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans))
+FORMAT = TraceFormat("sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans), reopen=_reopen)

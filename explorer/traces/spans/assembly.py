@@ -20,9 +20,8 @@ from msgspec import Struct
 from explorer.inputs import Reading
 from explorer.inputs.values import mapping, parsed, text, word
 from explorer.traces.messages import messages_in, replies_in
-from explorer.traces.readers.source import TraceFile, declaration
 from explorer.traces.steps import Declaration, Step, Trace, agent_key
-from explorer.traces.vocabularies import conventions
+from explorer.traces.trace_file import TraceFile, declaration
 from . import langgraph
 from .calls import Request, Requests, judge_result, record_results
 from .losses import report_losses
@@ -30,6 +29,7 @@ from .repeats import fold_nested, fold_siblings
 from .span import Span
 from .sub_agents import graphs_with_models, move_into_callers
 from .tree import in_order, unique
+from .vocabularies import conventions
 
 _TRANSFER = re.compile(r"(?:transfer|handoff|hand_off|delegate)[ _-](?:back[ _-])?to[ _-](.+)", re.IGNORECASE)
 

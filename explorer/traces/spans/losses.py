@@ -1,7 +1,7 @@
 """Warns of what a span lost to a limit, and of what in it was not understood."""
 
 from explorer.traces.messages import is_cut_json
-from explorer.traces.readers.source import TraceFile
+from explorer.traces.trace_file import TraceFile
 from .span import Span
 
 ATTRIBUTE_LIMIT = 128

@@ -10,8 +10,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from explorer.inputs.values import text
 from explorer.traces.messages import messages_in, requested_calls, role_of, said_in
 from explorer.traces.steps import INTERRUPTED, WAITING
-from explorer.traces.vocabularies import conventions
 from .span import Span
+from .vocabularies import conventions
 
 Recording = tuple[str, list[Span]]
 Ends = tuple[list[Hashable], list[Hashable]]

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from explorer.traces.arguments import leaves
 from explorer.traces.steps import Step, agent_key
-from explorer.traces.vocabularies import conventions
 from .span import Span
+from .vocabularies import conventions
 
 _PARALLEL = 64
 

@@ -1,1 +1,1 @@
-"""Logs that are a list of messages in some dress. Each format undresses them, and one walk does the rest."""
+"""From a list of messages, whichever reader found it, to the steps of a trace."""

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from explorer.traces.messages import ToolCall
-from explorer.traces.readers.source import TraceFile
+from explorer.traces.trace_file import TraceFile
 
 
 class Utterance(Struct, gc=False):

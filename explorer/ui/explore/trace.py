@@ -12,7 +12,7 @@ from explorer.phrases import clip, count
 from explorer.traces.arguments import readable
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import TraceGraph, traces_among
-from explorer.traces.sources.statement import describe_unsourced
+from explorer.traces.sourced_values import describe_unsourced
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import RULE_BROKEN, Mark
 from explorer.ui.runs.views import compare_button

@@ -11,8 +11,8 @@ from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Message, MessageKind
 from explorer.traces.graph import SAME_STEP, TraceGraph, TraceNode
 from explorer.traces.shape import FOLLOWED
+from explorer.traces.sourced_values import describe_unsourced
 from explorer.traces.sources.flow import TracedValue, ValueStatus
-from explorer.traces.sources.statement import describe_unsourced
 from explorer.traces.sources.value_kinds import is_identifier
 from explorer.ui import visit
 from explorer.ui.canvas.drawings import ORDER, VALUE

@@ -14,11 +14,11 @@ from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, parsed, word
 from explorer.traces.messages import exit_code_in, is_item, looks_like_a_call, result_text, role_of, said_in
-from explorer.traces.readers.source import TraceFile
-from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from .talk import Talk, Utterance, said
-from .walk import recalled_trace
+from explorer.traces.trace_file import TraceFile
+from explorer.traces.transcripts.talk import Talk, Utterance, said
+from explorer.traces.transcripts.walk import recalled_trace
+from .trace_format import TraceFormat
 
 KEYS = Keys(
     "timestamp type",
@@ -208,4 +208,4 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
             yield recalled_trace(talk, thread.id or talk.source.path.stem)
 
 
-FORMAT = trace_format("codex", "Codex rollouts", KEYS, fits, _traces)
+FORMAT = TraceFormat("codex", "Codex rollouts", KEYS, fits, _traces)

@@ -11,9 +11,9 @@ from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.model import Case, Coverage, Finding, Graph, Rule, finding_about
 from explorer.phrases import clip, count
-from explorer.traces.graph import TraceGraph, TraceNode, traces_among
-from .flow import TracedValue, ValueStatus
-from .shown import SOURCES
+from .graph import TraceGraph, TraceNode, traces_among
+from .sources.flow import TracedValue, ValueStatus
+from .sources.shown import SOURCES
 
 SOURCE_WORDS = {
     "system": "the system prompt",

@@ -7,14 +7,13 @@ from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import first, mapping, number, objects, text, word
-from explorer.traces.calls.recorded import SETTINGS
-from explorer.traces.messages import exit_code_in, requested_calls, role_of, said_in
-from explorer.traces.readers.source import TraceFile
-from explorer.traces.readers.trace_format import trace_format
+from explorer.traces.messages import SETTINGS, exit_code_in, requested_calls, role_of, said_in
 from explorer.traces.steps import MISSING, Trace
+from explorer.traces.trace_file import TraceFile
+from explorer.traces.transcripts.talk import Talk, Utterance
+from explorer.traces.transcripts.walk import trace_of
 from .chat import MESSAGE, entry_of
-from .talk import Talk, Utterance
-from .walk import trace_of
+from .trace_format import TraceFormat
 
 _RESPONSE = Keys("model usage", choices=Keys("", message=MESSAGE))
 KEYS = Keys(
@@ -107,4 +106,4 @@ def _add(
         talk.entries.append(Utterance(item.line, told, text(message), time, reply_id, source=source))
 
 
-FORMAT = trace_format("completion-log", "completion logs", KEYS, fits, _traces)
+FORMAT = TraceFormat("completion-log", "completion logs", KEYS, fits, _traces)

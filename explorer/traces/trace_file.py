@@ -13,7 +13,7 @@ from explorer.inputs.values import number, parsed, text, word, words
 from explorer.model import Problem
 from explorer.phrases import clip, count, listing
 from explorer.times import EPOCH
-from explorer.traces.steps import Declaration
+from .steps import Declaration
 
 NANOSECONDS, MICROSECONDS, MILLISECONDS, SECONDS = 1, 10**3, 10**6, 10**9
 _LATEST = 2**63

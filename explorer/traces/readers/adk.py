@@ -5,11 +5,11 @@ from typing import Any
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
-from explorer.traces.readers.source import TraceFile, lines_of
-from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.steps import MISSING, Trace
-from .talk import Talk, Utterance
-from .walk import trace_of
+from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.transcripts.talk import Talk, Utterance
+from explorer.traces.transcripts.walk import trace_of
+from .trace_format import TraceFormat, whole
 
 _EVENT = Keys(
     "author invocation_id timestamp partial error_code error_message model_version usage_metadata",
@@ -66,4 +66,4 @@ def _entry(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance |
     return entry
 
 
-FORMAT = trace_format("google-adk", "Google ADK sessions", KEYS, fits, whole(_traces))
+FORMAT = TraceFormat("google-adk", "Google ADK sessions", KEYS, fits, whole(_traces))

@@ -8,11 +8,11 @@ from typing import Any
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import mapping, objects, scalars, text, word
 from explorer.traces.messages import ToolCall, exit_code_in, result_text
-from explorer.traces.readers.source import TraceFile, lines_of
-from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, Trace
-from .talk import Talk, Utterance, answering, asking, said
-from .walk import trace_of
+from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
+from explorer.traces.transcripts.walk import trace_of
+from .trace_format import TraceFormat
 
 _STEP = Keys(
     "step_id timestamp source model_name message is_copied_context metrics",
@@ -185,4 +185,4 @@ def _trace(read: _Trajectory, result: dict[str, Any]) -> Trace:
     )
 
 
-FORMAT = trace_format("atif", "ATIF trajectories", KEYS, fits, _traces)
+FORMAT = TraceFormat("atif", "ATIF trajectories", KEYS, fits, _traces)

@@ -15,12 +15,12 @@ from msgspec import structs
 from explorer.inputs import Reading
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import parsed
-from explorer.traces.spans.assembly import assemble
-from explorer.traces.spans.span import Span, SpanLog
-from explorer.traces.spans.split_runs import Ends, ends_of, joined
 from explorer.traces.steps import Trace
-from explorer.traces.vocabularies import conventions
-from .source import TraceFile
+from explorer.traces.trace_file import TraceFile
+from .assembly import assemble
+from .span import Span, SpanLog
+from .split_runs import Ends, ends_of, joined
+from .vocabularies import conventions
 
 Gathered = tuple[dict[str, list[Span]], list[SpanLog]]
 """The spans of one file by their traces, and its log records."""

@@ -12,11 +12,11 @@ from explorer.inputs import InputFile, Item, Keys, Reading
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import mapping, objects, word
 from explorer.traces.messages import looks_like_a_call, said_in
-from explorer.traces.readers.source import TraceFile
-from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from .talk import Talk, Utterance, said
-from .walk import recalled_trace
+from explorer.traces.trace_file import TraceFile
+from explorer.traces.transcripts.talk import Talk, Utterance, said
+from explorer.traces.transcripts.walk import recalled_trace
+from .trace_format import TraceFormat
 
 KEYS = Keys(
     "type message uuid parentUuid sessionId agentId isSidechain isMeta timestamp toolUseResult leafUuid "
@@ -243,4 +243,4 @@ def _beside(sessions: Sequence[InputFile], others: Sequence[InputFile]) -> list[
     ]
 
 
-FORMAT = trace_format("claude-code", "Claude Code sessions", KEYS, fits, _traces, beside=_beside)
+FORMAT = TraceFormat("claude-code", "Claude Code sessions", KEYS, fits, _traces, beside=_beside)

@@ -7,12 +7,12 @@ from typing import Any
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.traces.messages import ToolCall, is_item, requested_calls, role_of, said_in
-from explorer.traces.readers.source import TraceFile, lines_of
-from explorer.traces.readers.trace_format import trace_format, whole
 from explorer.traces.steps import Trace
+from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
+from explorer.traces.transcripts.walk import trace_of
 from .chat import MESSAGE
-from .talk import Talk, Utterance, answering, asking, said
-from .walk import trace_of
+from .trace_format import TraceFormat, whole
 
 _KEYS = Keys(
     "info replay_config",
@@ -156,11 +156,5 @@ def _mini_entries(source: TraceFile, listed: list[tuple[int, dict[str, Any]]]) -
         yield entry
 
 
-FORMAT = trace_format("swe-agent", "SWE-agent", _KEYS, _is_trajectory, whole(_full))
-MINI_FORMAT = trace_format(
-    "mini-swe-agent",
-    "mini-swe-agent",
-    _MINI_KEYS,
-    _is_mini,
-    whole(_mini),
-)
+FORMAT = TraceFormat("swe-agent", "SWE-agent", _KEYS, _is_trajectory, whole(_full))
+MINI_FORMAT = TraceFormat("mini-swe-agent", "mini-swe-agent", _MINI_KEYS, _is_mini, whole(_mini))

@@ -7,13 +7,12 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
-from explorer.traces.calls.recorded import SETTINGS
-from explorer.traces.messages import is_item, role_of, undressed
-from explorer.traces.readers.source import TraceFile, lines_of
-from explorer.traces.readers.trace_format import trace_format, whole
+from explorer.traces.messages import SETTINGS, is_item, role_of, undressed
 from explorer.traces.steps import SKIPPED_LINES, Trace
-from .talk import Talk, Utterance
-from .walk import trace_of
+from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.transcripts.talk import Talk, Utterance
+from explorer.traces.transcripts.walk import trace_of
+from .trace_format import TraceFormat, whole
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
@@ -129,4 +128,4 @@ def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) 
     return trace if name else replace(trace, id=f"{f'task-{task}' if task else 'chat'}-{trace.digest}")
 
 
-FORMAT = trace_format("chat", "chat transcripts", KEYS, fits, whole(traces))
+FORMAT = TraceFormat("chat", "chat transcripts", KEYS, fits, whole(traces))

@@ -5,12 +5,12 @@ from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
-from explorer.traces.readers.source import TraceFile, lines_of
-from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, Trace
+from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.transcripts.talk import Talk, Utterance
+from explorer.traces.transcripts.walk import trace_of
 from .chat import expected_calls
-from .talk import Talk, Utterance
-from .walk import trace_of
+from .trace_format import TraceFormat
 
 _MESSAGE = Keys("id role content requestor error timestamp", tool_calls=Keys("id name arguments"))
 _SIMULATION = Keys(
@@ -131,4 +131,4 @@ def _trace(talk: Talk, info: dict[str, Any], task: dict[str, Any], simulation: d
     )
 
 
-FORMAT = trace_format("tau2", "tau2 results", KEYS, fits, _traces)
+FORMAT = TraceFormat("tau2", "tau2 results", KEYS, fits, _traces)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from explorer.inputs import InputFile, Keys, Reading
 from explorer.inputs.values import first, mapping, number, objects, scalars, text, word
 from explorer.traces.messages import ToolCall, looks_like_a_call, requested_calls, text_in
-from explorer.traces.readers.source import TraceFile, lines_of, raw_of
-from explorer.traces.readers.trace_format import trace_format
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from .talk import Talk, Utterance, answering, asking, said
-from .walk import trace_of
+from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
+from explorer.traces.transcripts.walk import trace_of
+from .trace_format import TraceFormat
 
 _TEXT = Keys("type text")
 _EVENT = Keys(
@@ -243,4 +243,4 @@ def _beside(events: Sequence[InputFile], others: Sequence[InputFile]) -> list[In
     ]
 
 
-FORMAT = trace_format("openhands", "OpenHands events", KEYS, fits, _traces, beside=_beside)
+FORMAT = TraceFormat("openhands", "OpenHands events", KEYS, fits, _traces, beside=_beside)

@@ -1,0 +1,100 @@
+"""How the files of any trace format become graphs of decisions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from explorer.inputs import Format, InputFile, Reading
+from explorer.limits import MB
+from explorer.model import Problem, unwatched
+from explorer.phrases import count
+from .decisions import decision_graph
+from .graph import TraceGraph
+from .readers.trace_format import TraceFormat
+from .trace_file import TraceFile, report_remarks
+
+
+def as_format(trace_format: TraceFormat) -> Format:
+    def read(files: Sequence[InputFile], reading: Reading) -> None:
+        reading.recall_files(trace_format.name, files, partial(_read, trace_format, files, reading))
+
+    return Format(
+        trace_format.name,
+        trace_format.description,
+        partial(_claim, trace_format),
+        read,
+        beside=trace_format.beside,
+    )
+
+
+def _claim(trace_format: TraceFormat, files: Sequence[InputFile]) -> list[InputFile]:
+    def is_own(file: InputFile) -> bool:
+        return any(
+            map(trace_format.fits, map(trace_format.keys.respell, file.objects))
+        ) or trace_format.printed(file)
+
+    logs = [file for file in files if file.fits(trace_format.name, is_own)]
+    if logs and trace_format.members:
+        names = {file.name for file in logs}
+        logs += trace_format.members(logs, [file for file in files if file.name not in names])
+    return logs
+
+
+def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Reading) -> None:
+    sources = [TraceFile(file, reading, trace_format.keys) for file in files]
+    problems = len(reading.problems)
+    graphs = [
+        reading.recall(trace, None, partial(decision_graph, trace))
+        for trace in trace_format.traces(_Watched(sources, reading), reading)
+    ]
+    reading.graphs += graphs
+    report_remarks(reading)
+    heard_from = {problem.file for problem in reading.problems[problems:]}
+    heard_from.update(file for graph in graphs for file in graph.trace.files)
+    for source in sources:
+        if reading.selection:
+            # Unless the format has said otherwise, any of its files may bear on any other.
+            reading.selection.ties.setdefault(source.name, {trace_format.name})
+        if source.name not in heard_from and not source.is_used:
+            source.problem(
+                None,
+                "It holds no spans or messages. Check that the run was recorded, and export it again.",
+            )
+    _explain_silence(graphs, reading)
+
+
+class _Watched(list[TraceFile]):
+    """Going through it tells the reading how far it is."""
+
+    def __init__(self, sources: Iterable[TraceFile], reading: Reading) -> None:
+        super().__init__(sources)
+        self._progress = reading.progress
+
+    def __iter__(self) -> Iterator[TraceFile]:
+        done, total = 0, sum(len(source.input.data) for source in super().__iter__())
+        progress, self._progress = self._progress, unwatched
+        for source in super().__iter__():
+            yield source
+            if (done + len(source.input.data)) // MB > done // MB:
+                progress(done + len(source.input.data), total)
+            done += len(source.input.data)
+
+
+def _explain_silence(graphs: Sequence[TraceGraph], reading: Reading) -> None:
+    """Says why files with model calls hold no decision."""
+    deciding = {file for graph in graphs if graph.decisions for file in graph.trace.files}
+    silent: dict[str, dict[str, None]] = {}
+    for graph in (graph for graph in graphs if deciding.isdisjoint(graph.trace.files)):
+        if any(step.kind == "model" for step in graph.trace.steps.values()):
+            calls = graph.flow.calls
+            why = "the model only replied, and asked for no tool."
+            if not (
+                graph.trace.is_transcript
+                or (calls.calls and all(call.reply for call in calls.calls.values()))
+            ):
+                why = f"the model's replies were not recorded, nor any tool. {calls.advice or 'Record them.'}"
+            silent.setdefault(why, {})[graph.trace.files[0]] = None
+    for why, (file, *others) in silent.items():
+        more = f" The same goes for {count(len(others), 'other file')}." * bool(others)
+        reading.problems.append(
+            Problem(file, None, f"It has model calls and no decision: {why}{more}", harmless=True)
+        )
