@@ -34,7 +34,7 @@ from explorer.search.precedents import search_precedents
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
 from explorer.uses.drift import ablate, sweep
-from .traces.sources.statement import find_sources
+from .traces.sourced_values import find_sources
 
 __all__ = [
     "Case",

@@ -12,7 +12,7 @@ from explorer.model import Case, Finding, Locator, count_problems
 from explorer.phrases import count
 from explorer.statements import NotDone, Statement
 from explorer.traces.kind import TRACE_EVIDENCE
-from explorer.traces.sources.statement import UNSOURCED
+from explorer.traces.sourced_values import UNSOURCED
 from . import choices, evidence
 from .own_rules import RuleCount, Rules
 

@@ -21,8 +21,8 @@ from explorer.phrases import clip, count, listing
 from explorer.providers.registry import BUILT_IN_PROVIDERS
 from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Message
+from explorer.traces.sourced_values import SOURCE_WORDS
 from explorer.traces.sources.shown import SOURCES
-from explorer.traces.sources.statement import SOURCE_WORDS
 from .call_sweep import rates_of
 from .dispatch import Dispatch, Received, Replies, Sending
 from .plan import Plan, PlannedCall, graph_holding
