@@ -10,6 +10,7 @@ from explorer.evaluation.runs import list_runs
 from explorer.ingestion.intake import Intake
 from explorer.limits import LIMITS
 from explorer.migration import open_workspace
+from explorer.model import Case
 from explorer.phrases import as_text, count, listing
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import traces_among
@@ -32,6 +33,11 @@ def add_commands(commands: Commands) -> None:
     parser.add_number("--limit", LIMITS.patterns, "list the best N")
     parser = command(commands, "ingest", _ingest)
     parser.add_number("--limit", LIMITS.ingested, "add at most N decisions from each trace")
+
+
+def _warn_of_other_graphs(case: Case, reason: str) -> None:
+    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
+        warn(f"{reason}. Left out: {count(others, 'other graph')}.")
 
 
 def _runs(arguments: Namespace) -> None:
@@ -71,8 +77,7 @@ def _sources(arguments: Namespace) -> None:
     """Say where each value in each tool call came from."""
     case = open_case(arguments)
     values = find_sources(case, graph=arguments.graph, node=arguments.node)
-    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
-        warn(f"sources are found in agent traces only. Left out: {count(others, 'other graph')}.")
+    _warn_of_other_graphs(case, "sources are found in agent traces only")
     if arguments.json:
         return print_json({"values": values}, basis="inferred")
     for decision, own in groupby(values, key=lambda value: (value.graph, value.decision, value.tool)):
@@ -91,17 +96,15 @@ def _first_source(value: SourcedValue) -> str | None:
         return None
     role, decision = value.sources[0].role, value.sources[0].decision
     more = len(value.sources) + value.more_sources - 1
-    return (f"the result of {decision}" if decision else SOURCE_WORDS[role]) + f", and {more:,} more" * bool(
-        more
-    )
+    source = f"the result of {decision}" if decision else SOURCE_WORDS[role]
+    return f"{source}, and {more:,} more" if more else source
 
 
 def _patterns(arguments: Namespace) -> None:
     """Say what the agents in these traces habitually choose."""
     case = open_case(arguments)
     found = synthesize_decisions(case, arguments.limit)
-    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
-        warn(f"patterns are found in agent traces only. Left out: {count(others, 'other graph')}.")
+    _warn_of_other_graphs(case, "patterns are found in agent traces only")
     if arguments.json:
         return print_json(found, basis="inferred")
     if not found.patterns:
@@ -131,8 +134,7 @@ def _ingest(arguments: Namespace) -> None:
     if intake.passed_over:
         files = count(intake.passed_over, "unchanged file")
         tell(f"Not parsed again, nor warned of again: {files} whose decisions are all in the workspace.")
-    if others := len(case.graphs) - len(traces_among(case.graphs.values())):
-        warn(f"only agent traces are ingested. Left out: {count(others, 'other graph')}.")
+    _warn_of_other_graphs(case, "only agent traces are ingested")
     if arguments.json:
         print_json(report)
     else:

@@ -8,7 +8,8 @@ its own decision.
 from collections.abc import Iterable, Iterator
 
 from explorer.model import Case, Finding, Graph, Rule
-from explorer.phrases import clip, listing
+from explorer.phrases import clip
+from explorer.statements import Statement, joined, stated
 from .ancestry import ACTIONS
 from .events import Event
 from .graph import LogGraph, logs_among, logs_in
@@ -37,29 +38,34 @@ def overruled_actions(events: Iterable[Event]) -> Iterator[tuple[Event, Event]]:
 def _actions_after_rejection(case: Case, graph: Graph) -> Iterator[Finding]:
     for event, rejection in overruled_actions(graph.log.events if isinstance(graph, LogGraph) else ()):
         if event.type == "ActionCommitted" and (action := subject_node(event)):
-            message = (
-                f"In trace {event.decision_id!r}, {action!r} was committed (status: {event.text('status')}) "
-                f"after {clip(rejection.text('approver.actor_id') or '', 80)} had rejected "
-                f"{ruled_on(rejection)!r} in event {rejection.id!r}."
+            fact = stated(
+                "action_committed_after_rejection",
+                trace=event.decision_id,
+                action=action,
+                status=event.text("status"),
+                approver=clip(rejection.text("approver.actor_id") or "", 80),
+                subject=ruled_on(rejection),
+                event=rejection.id,
             )
-            if action != ruled_on(rejection):
-                message += " The log does not say whether the action needed that approval."
+            message = joined(
+                fact, None if action == ruled_on(rejection) else stated("action_approval_unclear")
+            )
             subject = action.removeprefix("action:")
             yield Finding(
                 "action_after_rejection", subject, message, event.file, event.line, graph.id, action
             )
 
 
-def _no_approvals(case: Case) -> Iterator[str]:
+def _no_approvals(case: Case) -> Iterator[Statement]:
     if not logs_in(case):
-        yield "Only event logs record approvals, and there is none, so no action was checked against one."
+        yield stated("approvals_unchecked")
 
 
-def _absent_precedents(case: Case) -> Iterator[str]:
+def _absent_precedents(case: Case) -> Iterator[Statement]:
     graphs = logs_among(case.graphs.values())
     cited = (g.nodes[edge.target] for g in graphs for node in g.decisions for edge in g.citations(node))
     if absent := [node.label or node.id for node in cited if node.outside]:
-        yield f"Cited precedents that are not in the log were not checked: {listing(dict.fromkeys(absent))}."
+        yield stated("cited_precedents_unchecked", names=list(dict.fromkeys(absent)))
 
 
 CITED_PRECEDENTS = Rule(unchecked=_absent_precedents)

@@ -15,6 +15,7 @@ from msgspec import Struct
 from explorer.inputs.values import as_list
 from explorer.model import Node
 from explorer.phrases import text_or_none
+from explorer.statements import Statement, stated
 
 Fate = Literal["accepted", "unaccepted", "retry", "rejected"]
 """What became of an event.
@@ -26,7 +27,7 @@ Fate = Literal["accepted", "unaccepted", "retry", "rejected"]
 - rejected: it is malformed or contradicts the log. It is listed, and nothing is built from it.
 """
 
-STRANDED = "DecisionGraph would refuse it, because it refuses an earlier event of this trace."
+STRANDED = stated("event_stranded")
 """How the remark begins on an event that has no fault of its own."""
 
 
@@ -50,7 +51,7 @@ class Event(Struct, frozen=True, kw_only=True, gc=False):
     """The payload hash that the file gives, if it gives one."""
     log_seq: int | None
     fate: Fate = "accepted"
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Statement, ...] = ()
     """What is wrong with it."""
     file: str
     line: int | None
@@ -81,7 +82,7 @@ class EventLog:
     file: str
     events: tuple[Event, ...]
     """All of them, whatever their fate, in log order."""
-    caveat: str | None = None
+    caveat: Statement | None = None
     """Why the file may not be the whole log."""
 
     @cached_property

@@ -2,8 +2,7 @@
 
 from explorer.model import Case, Coverage, Inspection, Kind, Ref, Standing
 from explorer.model.coverage import share_with_causes
-from explorer.phrases import count
-from explorer.statements import stated
+from explorer.statements import Statement, joined, stated
 from . import lines
 from .events import EventLog
 from .graph import logs_among, logs_in
@@ -14,42 +13,29 @@ def _coverage(case: Case) -> dict[str, Coverage]:
     if not (logs := logs_in(case)):
         return {}
     hashed = any(event.stored_hash for log in logs for event in log.events)
-    advice = (
-        stated("keep_a_checkpoint")
-        if hashed
-        else f"Export stored events, with `payload_hash`. {stated('keep_a_checkpoint')}"
-    )
+    advice = joined(None if hashed else stated("export_stored_events"), stated("keep_a_checkpoint"))
     return {
         "why": share_with_causes(case.census),
         "integrity": Coverage(hashed, _integrity(case, logs), advice),
     }
 
 
-def _integrity(case: Case, logs: list[EventLog]) -> str:
+def _integrity(case: Case, logs: list[EventLog]) -> Statement:
     events = [event for log in logs for event in log.events]
     hashed = [event for event in events if event.stored_hash is not None]
     breaks = sum(finding.kind == "sequence_invalid" for finding in case.findings)
-    parts = [f"The order of {count(len(events), 'event')} was checked: {count(breaks, 'break')}."]
-    if hashed:
-        broken = sum(event.stored_hash != event.payload_hash for event in hashed)
-        result = (
-            f"{broken:,} of {len(hashed):,} do not recompute" if broken else f"all {len(hashed):,} recompute"
-        )
-        parts.append(
-            f"Payload hashes: {result}. They are not chained and leave out times and actors, and whoever "
-            "edits a file can recompute them."
-        )
+    parts = [stated("event_order_checked", total=len(events), breaks=breaks)]
+    if broken := sum(event.stored_hash != event.payload_hash for event in hashed):
+        result = stated("payload_hashes_broken", broken=broken, total=len(hashed))
+        parts.append(stated("payload_hashes", result=result))
+    elif hashed:
+        parts.append(stated("payload_hashes", result=stated("payload_hashes_hold", total=len(hashed))))
     if len(hashed) < len(events):
-        parts.append(
-            f"An edit leaves no trace in the {count(len(events) - len(hashed), 'event')} without a "
-            "payload hash."
-        )
-    return " ".join([*parts, *dict.fromkeys(log.caveat for log in logs if log.caveat)])
+        parts.append(stated("events_open_to_edits", number=len(events) - len(hashed)))
+    return joined(*parts, *dict.fromkeys(log.caveat for log in logs))
 
 
-_HOLDS = Standing(
-    "partly_protected", "The payload hashes of its events recompute. Their times and actors are not hashed."
-)
+_HOLDS = Standing("partly_protected", stated("payload_hashes_protect"))
 
 
 def _verify(inspection: Inspection) -> None:
@@ -70,18 +56,10 @@ def _verify(inspection: Inspection) -> None:
     logs = [log for log in logs_in(case) if log.file in files]
     total = sum(len(log.events) for log in logs)
     if hashed := sum(event.stored_hash is not None for log in logs for event in log.events):
-        inspection.checked.append(
-            f"{count(hashed, 'payload hash', 'payload hashes')} of events, and their order."
-        )
-        inspection.not_covered.append(
-            "A payload hash leaves out its event's time, actor, type and ids. The hashes are not chained, so "
-            "a whole trace, or the end of one, can go unnoticed."
-        )
+        inspection.checked.append(stated("payload_hashes_checked", number=hashed))
+        inspection.not_covered.append(stated("payload_hashes_leave_out"))
     if total > hashed:
-        inspection.not_covered.append(
-            f"{total - hashed:,} of {count(total, 'event')} have no payload hash. "
-            "Only their order was checked."
-        )
+        inspection.not_covered.append(stated("payload_hashes_lacking", number=total - hashed, total=total))
     inspection.not_covered += dict.fromkeys(log.caveat for log in logs if log.caveat)
 
 

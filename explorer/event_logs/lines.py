@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from explorer.model import Graph
 from explorer.model.lines import GraphLine, GraphLines, Line, converted
+from explorer.statements import stated
 from .events import Event, EventLog, LogNode
 from .graph import LogGraph
 
@@ -43,13 +44,14 @@ def write(graph: Graph) -> Iterator[Line]:
         )
 
 
+def _restored(stored: StoredEvent, lines: GraphLines) -> Event:
+    renamed = {"decision_id": stored.trace_id, "place": stored.trace_seq, "fate": stored.standing}
+    remarks = tuple(stated("quoted", text=remark) for remark in stored.remarks)
+    return converted(stored, Event, **renamed, remarks=remarks, file=lines.inside(stored.file))
+
+
 def restore(head: GraphLine, lines: GraphLines) -> Graph | None:
-    events = tuple(
-        converted(
-            e, Event, decision_id=e.trace_id, place=e.trace_seq, fate=e.standing, file=lines.inside(e.file)
-        )
-        for e in (line.event for line in lines.own if isinstance(line, EventLine))
-    )
+    events = tuple(_restored(line.event, lines) for line in lines.own if isinstance(line, EventLine))
     log = EventLog(lines.inside(head.recording), events)
     if not events or not all(event in log.by_id for node in lines.nodes.values() for event in node.events):
         return None

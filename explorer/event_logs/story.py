@@ -1,5 +1,6 @@
 """Events in a reviewer's words. Only the decision `approved` is ever told as an approval."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,22 @@ _TONES: dict[str | None, Tone] = {
     **dict.fromkeys(("allow", "approved", "success"), "good"),
     **dict.fromkeys(("deny", "rejected", "failure"), "bad"),
 }
+_POLICY = "{policy.policy_id}, version {policy.policy_version}"
+_RULING = "{subject.subject_type} {subject.subject_id} by {approver.actor_id} ({approver.actor_type})"
+_ACTION = "{action_type} on {target_entity.entity_type} {target_entity.entity_id} in {target_system}"
+_LINES = {
+    "TraceStarted": ("Started", "{title}"),
+    "InputObserved": ("Input", "{input_id}"),
+    "EntityObserved": ("Entity", "{entity.entity_type} {entity.entity_id} ({role})"),
+    "PolicyEvaluated": ("Policy", _POLICY + ": {decision}"),
+    "ExceptionRequested": ("Exception requested", "{exception_id}"),
+    "PrecedentCited": ("Precedent cited", "{cited_trace_id}"),
+    "ActionProposed": ("Action proposed", "{action_id}"),
+    "ActionCommitted": ("Action committed", "{action_id}: {status}"),
+    "TraceFinished": ("Outcome", "{outcome}"),
+}
+"""The heading and the text of each type of event, with paths into its payload."""
+_VERDICTS = {"PolicyEvaluated": "decision", "ActionCommitted": "status", "TraceFinished": "outcome"}
 
 
 class Passage(NamedTuple):
@@ -43,72 +60,61 @@ def rulings(log: EventLog, node: LogNode) -> str | None:
 def tell(event: Event) -> Passage:
     if not event.counts:
         return Passage("Invalid event", f"{event.type or 'Of no type'}, left out", tone="doubtful")
-    heading, text, details, verdict = _parts(event)
-    tone = "plain" if verdict is None else _TONES.get(verdict, "doubtful")
-    return Passage(heading, text, [(name, detail) for name, detail in details if detail], tone)
+    if event.type == "ApprovalRecorded":
+        return _ruling(event)
+    if event.type not in _LINES:
+        return Passage("Event", event.type, _given([(key, as_text(v)) for key, v in event.payload.items()]))
+    heading, text = _LINES[event.type]
+    verdict = _VERDICTS.get(event.type)
+    tone = _TONES.get(event.text(verdict), "doubtful") if verdict else "plain"
+    return Passage(heading, _filled(text, event), _given(_details(event)), tone)
 
 
-def _parts(event: Event) -> tuple[str, str, Details, str | None]:
-    def said(path: str) -> str:
-        return event.text(path) or "(not recorded)"
+def _ruling(event: Event) -> Passage:
+    decision, text = _filled("{decision}", event), _filled(_RULING, event)
+    if decision in ("approved", "rejected"):
+        return Passage(decision.capitalize(), text, _given(_reasons(event)), _TONES[decision])
+    return Passage("Reviewed", text, _given([("Decision", decision), *_reasons(event)]), "doubtful")
 
-    def joined(*paths: str) -> str:
-        return " ".join(filter(None, map(event.text, paths)))
 
-    def entity(path: str) -> str:
-        return joined(f"{path}.entity_type", f"{path}.entity_id")
+def _filled(text: str, event: Event) -> str:
+    return re.sub(r"\{(.+?)\}", lambda path: event.text(path[1]) or "(not recorded)", text)
 
-    policy = f"{said('policy.policy_id')}, version {said('policy.policy_version')}"
-    reason: Details = [
-        ("Reason", event.text("reason")),
-        *(("Evidence", _evidence(e)) for e in event.items("evidence")),
-    ]
-    details: Details
+
+def _given(details: Details) -> list[tuple[str, str]]:
+    return [(name, detail) for name, detail in details if detail]
+
+
+def _reasons(event: Event) -> Details:
+    return [("Reason", event.text("reason")), *(("Evidence", _evidence(e)) for e in event.items("evidence"))]
+
+
+def _details(event: Event) -> Details:
     match event.type:
         case "TraceStarted":
-            details = [
-                ("Workflow", event.text("workflow")),
-                ("About", entity("primary_entity")),
-                ("By", event.actor),
-            ]
-            return "Started", said("title"), [*details, ("Context", event.text("context"))], None
+            about = _filled("{primary_entity.entity_type} {primary_entity.entity_id}", event)
+            workflow, context = event.text("workflow"), event.text("context")
+            return [("Workflow", workflow), ("About", about), ("By", event.actor), ("Context", context)]
         case "InputObserved":
-            source = joined("source.system", "source.object_type", "source.object_id")
-            return "Input", said("input_id"), [*facts(event), ("From", source)], None
+            source = map(event.text, ("source.system", "source.object_type", "source.object_id"))
+            return [*facts(event), ("From", " ".join(filter(None, source)))]
         case "EntityObserved":
-            return "Entity", f"{entity('entity')} ({said('role')})", list(facts(event)), None
+            return [*facts(event)]
         case "PolicyEvaluated":
-            details = [
+            return [
                 ("Read", ", ".join(map(as_text, event.items("inputs"))) or "no inputs"),
                 *(("Violation", _violation(violation)) for violation in event.items("violations")),
                 ("Because", event.text("explanation.summary") or event.text("explanation")),
             ]
-            return "Policy", f"{policy}: {said('decision')}", details, said("decision")
         case "ExceptionRequested":
-            return "Exception requested", said("exception_id"), [("To policy", policy), *reason], None
-        case "ApprovalRecorded":
-            heading = {"approved": "Approved", "rejected": "Rejected"}.get(said("decision"), "Reviewed")
-            text = f"{joined('subject.subject_type', 'subject.subject_id')} by {said('approver.actor_id')}"
-            text += f" ({said('approver.actor_type')})"
-            details = [("Decision", said("decision") if heading == "Reviewed" else None), *reason]
-            return heading, text, details, said("decision") if heading != "Reviewed" else ""
+            return [("To policy", _filled(_POLICY, event)), *_reasons(event)]
         case "PrecedentCited":
-            details = [*reason, ("Similarity", event.text("similarity_score"))]
-            return "Precedent cited", said("cited_trace_id"), details, None
+            return [*_reasons(event), ("Similarity", event.text("similarity_score"))]
         case "ActionProposed":
-            target = f"{said('action_type')} on {entity('target_entity')} in {said('target_system')}"
-            return (
-                "Action proposed",
-                said("action_id"),
-                [("Does", target), *map(_change, event.items("changes"))],
-                None,
-            )
+            return [("Does", _filled(_ACTION, event)), *map(_change, event.items("changes"))]
         case "ActionCommitted":
-            details = [("Reference", event.text("external_reference")), ("Error", event.text("error"))]
-            return "Action committed", f"{said('action_id')}: {said('status')}", details, said("status")
-        case "TraceFinished":
-            return "Outcome", said("outcome"), [("Summary", event.text("summary"))], said("outcome")
-    return "Event", event.type, [(key, as_text(value)) for key, value in event.payload.items()], None
+            return [("Reference", event.text("external_reference")), ("Error", event.text("error"))]
+    return [("Summary", event.text("summary"))]
 
 
 def _evidence(evidence: Any) -> str:

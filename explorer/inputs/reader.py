@@ -76,8 +76,9 @@ class Remark(NamedTuple):
     """Something that may hold for many parts of a file. It is reported once, with a count."""
 
     file: str
-    noun: str
-    text: str
+    code: str
+    values: tuple[tuple[str, Hashable], ...]
+    """Those of its statement, apart from the count."""
     harmless: bool
 
 

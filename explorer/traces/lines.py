@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from explorer.inputs.values import mapping, parsed
 from explorer.model import Graph
 from explorer.model.lines import GraphLine, GraphLines, Line, converted
 from .graph import TraceGraph, TraceNode
-from .steps import Declaration, Step, StepLink, Trace
+from .steps import Declaration, Step, StepLink, Trace, missing_in
 
 
 class StoredStep(Struct, frozen=True, kw_only=True):
@@ -107,6 +108,7 @@ def restore(head: GraphLine, lines: GraphLines) -> Graph | None:
     parts: dict[str, Any] = {
         "steps": {step.id: converted(step, Step, file=lines.inside(step.file)) for step in steps},
         "files": tuple(map(lines.inside, stored.files)),
+        "missing": missing_in(mapping(parsed(stored.preamble))),
         "links": tuple(converted(link, StepLink) for link in stored.links),
         "declarations": tuple(
             converted(d, Declaration, file=lines.inside(d.file)) for d in stored.declarations

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
+from explorer.statements import stated
 
 SETTINGS = (
     *("model", "seed", "temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "stop"),
@@ -78,6 +79,10 @@ class ToolResult(NamedTuple):
     """The message itself says that the call failed."""
 
 
+Act = ToolCall | ToolResult | str
+"""A text is the type of what looks like a call, and is none."""
+
+
 def requested_calls(output: Any, strange: list[str] | None = None) -> list[ToolCall]:
     """The tool calls in a model's answer, in order. `strange` gains the types of what only looks like one."""
     calls = []
@@ -109,7 +114,7 @@ def requested_calls(output: Any, strange: list[str] | None = None) -> list[ToolC
                 and not any(holds for _, holds in inner)
                 and (is_call or looks_like_a_call(kind))
             ):
-                strange.append(kind or "tool call")
+                strange.append(kind or stated("call_type_implied"))
     return calls
 
 
@@ -146,7 +151,7 @@ def undressed(message: dict[str, Any]) -> dict[str, Any]:
     return inner if "lc" in message else inner | {"type": message.get("type")}
 
 
-def acts_in(message: dict[str, Any], role: str) -> list[ToolCall | ToolResult | str]:
+def acts_in(message: dict[str, Any], role: str) -> list[Act]:
     """A message's calls and results in their order, and the types of what looks like a call and is none."""
     content = first(message, "content", "parts")
     if (
@@ -170,9 +175,9 @@ def acts_in(message: dict[str, Any], role: str) -> list[ToolCall | ToolResult | 
     return [*(act for _, act in sorted(acts, key=lambda each: each[0])), *strange]
 
 
-def _plain_acts(blocks: list[Any]) -> list[ToolCall | ToolResult | str] | None:
+def _plain_acts(blocks: list[Any]) -> list[Act] | None:
     """The short way for Anthropic's usual blocks, of which a coding agent's log has millions."""
-    acts: list[ToolCall | ToolResult | str] = []
+    acts: list[Act] = []
     for block in blocks:
         match block:
             case {"type": "text" | "thinking"}:

@@ -6,7 +6,7 @@ from functools import partial
 from explorer.inputs import Format, InputFile, Reading
 from explorer.limits import MB
 from explorer.model import Problem, unwatched
-from explorer.phrases import count
+from explorer.statements import Statement, joined, stated
 from .decisions import decision_graph
 from .graph import TraceGraph
 from .readers.trace_format import TraceFormat
@@ -40,7 +40,7 @@ def _claim(trace_format: TraceFormat, files: Sequence[InputFile]) -> list[InputF
 
 
 def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Reading) -> None:
-    sources = [TraceFile(file, reading, trace_format.keys) for file in files]
+    sources = [TraceFile(file, reading, trace_format.keys, trace_format.name) for file in files]
     problems = len(reading.problems)
     graphs = [
         reading.recall(trace, None, partial(decision_graph, trace))
@@ -55,10 +55,7 @@ def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Readin
             # Unless the format has said otherwise, any of its files may bear on any other.
             reading.selection.ties.setdefault(source.name, {trace_format.name})
         if source.name not in heard_from and not source.is_used:
-            source.problem(
-                None,
-                "It holds no spans or messages. Check that the run was recorded, and export it again.",
-            )
+            source.problem(None, stated("trace_file_empty"))
     _explain_silence(graphs, reading)
 
 
@@ -82,19 +79,17 @@ class _Watched(list[TraceFile]):
 def _explain_silence(graphs: Sequence[TraceGraph], reading: Reading) -> None:
     """Says why files with model calls hold no decision."""
     deciding = {file for graph in graphs if graph.decisions for file in graph.trace.files}
-    silent: dict[str, dict[str, None]] = {}
+    silent: dict[Statement, dict[str, None]] = {}
     for graph in (graph for graph in graphs if deciding.isdisjoint(graph.trace.files)):
         if any(step.kind == "model" for step in graph.trace.steps.values()):
-            calls = graph.flow.calls
-            why = "the model only replied, and asked for no tool."
-            if not (
-                graph.trace.is_transcript
-                or (calls.calls and all(call.reply for call in calls.calls.values()))
-            ):
-                why = f"the model's replies were not recorded, nor any tool. {calls.advice or 'Record them.'}"
-            silent.setdefault(why, {})[graph.trace.files[0]] = None
+            silent.setdefault(_why_silent(graph), {})[graph.trace.files[0]] = None
     for why, (file, *others) in silent.items():
-        more = f" The same goes for {count(len(others), 'other file')}." * bool(others)
-        reading.problems.append(
-            Problem(file, None, f"It has model calls and no decision: {why}{more}", harmless=True)
-        )
+        more = stated("likewise_in_other_files", number=len(others)) if others else None
+        reading.problems.append(Problem(file, None, joined(why, more), harmless=True))
+
+
+def _why_silent(graph: TraceGraph) -> Statement:
+    calls = graph.flow.calls
+    if graph.trace.is_transcript or (calls.calls and all(call.reply for call in calls.calls.values())):
+        return stated("model_only_replied")
+    return stated("replies_not_recorded", advice=calls.advice or stated("record_replies"))

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.model import Case, Coverage, Finding, Graph, Rule, finding_about
-from explorer.phrases import clip, count
+from explorer.phrases import clip
+from explorer.statements import Statement, joined, stated
 from .graph import TraceGraph, TraceNode, traces_among
-from .sources.flow import TracedValue, ValueStatus
+from .sources.flow import NO_MODEL_CALL, TracedValue, ValueStatus
 from .sources.shown import SOURCES
 
 SOURCE_WORDS = {
@@ -21,7 +21,6 @@ SOURCE_WORDS = {
     "user": "a user's message",
     "tool": "a tool's result",
 }
-_NO_CALL = "the model call that asked for it was not recorded"
 
 
 class ValueSource(Struct, frozen=True, gc=False):
@@ -43,7 +42,7 @@ class SourcedValue(Struct, frozen=True):
     sources: list[ValueSource]
     """Earliest first."""
     more_sources: int
-    reason: str | None
+    reason: Statement | None
 
 
 def find_sources(case: Case, *, graph: str | None = None, node: str | None = None) -> list[SourcedValue]:
@@ -71,31 +70,28 @@ def _sourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -> SourcedV
 
 
 def _unsourced(case: Case, graph: Graph) -> Iterator[Finding]:
-    for trace in traces_among([graph]):
-        for call in () if trace.trace.lacks else trace.tool_calls:
-            for value in (value for value in trace.values_of(call) if value.is_finding):
-                finding = finding_about(
-                    graph, call, "unsourced_value", describe_unsourced(trace, call, value)
-                )
-                yield msgspec.structs.replace(
-                    finding, decision=call.id, argument=value.argument, value=value.value
-                )
+    if not isinstance(graph, TraceGraph) or graph.trace.lacks:
+        return
+    for call in graph.tool_calls:
+        for value in (value for value in graph.values_of(call) if value.is_finding):
+            finding = finding_about(graph, call, "unsourced_value", describe_unsourced(graph, call, value))
+            yield structs.replace(finding, decision=call.id, argument=value.argument, value=value.value)
 
 
-def describe_unsourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -> str:
-    nearest, conversations = graph.flow.nearest(value), graph.flow.calls.conversations
-    bare = graph.trace.is_transcript and conversations[0].messages[0].kind != "system"
-    return (
-        f"{clip(call.choice or '', 80)} was called with {clip(value.argument, 80)} = "
-        f"{clip(str(value.value), 200)!r}, which is nowhere in what the agent had been shown. "
-        + (f"The nearest value there is {nearest!r}." if nearest else "Nothing there is like it.")
-        + " The transcript has no system prompt, which may have held it." * bare
+def describe_unsourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -> Statement:
+    nearest = graph.flow.nearest(value)
+    is_bare = graph.trace.is_transcript and graph.flow.calls.conversations[0].messages[0].kind != "system"
+    tool, argument = clip(call.choice or "", 80), clip(value.argument, 80)
+    return joined(
+        stated("argument_unsourced", tool=tool, argument=argument, value=clip(str(value.value), 200)),
+        stated("argument_nearest", nearest=nearest) if nearest else stated("argument_unlike_any"),
+        stated("transcript_without_system_prompt") if is_bare else None,
     )
 
 
-def _gaps(case: Case) -> Counter[str | None]:
+def _gaps(case: Case) -> Counter[Statement | None]:
     """The tool calls by what is wrong with their context. None for those with a whole one."""
-    gaps: Counter[str | None] = Counter()
+    gaps: Counter[Statement | None] = Counter()
     for graph in traces_among(case.graphs.values()):
         if graph.trace.lacks:
             gaps.update([graph.trace.lacks] * len(graph.tool_calls))
@@ -103,41 +99,30 @@ def _gaps(case: Case) -> Counter[str | None]:
         for node in graph.tool_calls:
             step = graph.step_of(node)
             call = step and graph.flow.call_of(step)
-            gaps[call.gap if call else _NO_CALL] += 1
+            gaps[call.gap if call else NO_MODEL_CALL] += 1
     return gaps
 
 
-def _unchecked(case: Case) -> Iterator[str]:
+def _unchecked(case: Case) -> Iterator[Statement]:
     gaps = _gaps(case)
     if lacking := gaps.total() - gaps[None]:
-        yield (
-            f"For {lacking:,} of {count(gaps.total(), 'tool call')}, the model's context is missing or cut, "
-            "so a made-up value would not be found."
-        )
+        yield stated("sources_unchecked", number=lacking, total=gaps.total())
 
 
 def contexts_recorded(case: Case) -> Coverage:
     gaps, graphs = _gaps(case), traces_among(case.graphs.values())
     total, whole = gaps.total(), gaps.pop(None, 0)
     if not total:
-        return Coverage(
-            False, "There is no tool call, so no value to look for.", "Trace the agent's tool calls."
-        )
-    known = "A value is looked for in what the model had been shown, which is inferred evidence."
+        return Coverage(False, stated("contexts_without_calls"), stated("trace_tool_calls"))
     if not gaps:
-        return Coverage(True, f"The model's context was recorded whole for every tool call. {known}")
-    causes = "; ".join(f"for {number:,}, {gap}" for gap, number in gaps.most_common(3))
-    advice = dict.fromkeys(
-        filter(None, (graph.flow.calls.advice for graph in graphs if not graph.trace.lacks))
-    )
-    remedy = " ".join(advice) or "Trace the model calls too, with their prompts and replies."
-    if not any(
-        graph.trace.lacks or any(each.was_recorded for each in graph.flow.calls.conversations)
-        for graph in graphs
-    ):
-        return Coverage(False, f"The model's context was not recorded for any tool call: {causes}.", remedy)
-    share = f"{whole:,} of {count(total, 'tool call')}"
-    return Coverage(True, f"The model's context was recorded whole for {share}: {causes}. {known}", remedy)
+        return Coverage(True, joined(stated("contexts_all_whole"), stated("sources_are_inferred")))
+    causes = [stated("contexts_with_gap", number=number, gap=gap) for gap, number in gaps.most_common(3)]
+    advice = dict.fromkeys(graph.flow.calls.advice for graph in graphs if not graph.trace.lacks)
+    remedy = joined(*advice) or stated("trace_model_calls")
+    if not any(graph.trace.lacks or graph.flow.calls.has_context for graph in graphs):
+        return Coverage(False, joined(stated("contexts_not_recorded"), *causes), remedy)
+    share = stated("contexts_some_whole", whole=whole, total=total)
+    return Coverage(True, joined(share, *causes, stated("sources_are_inferred")), remedy)
 
 
 UNSOURCED = Rule({"unsourced_value": "Identifier without a source"}, _unsourced, unchecked=_unchecked)

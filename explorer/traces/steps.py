@@ -13,7 +13,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from explorer.inputs.values import mapping, parsed, word
+from explorer.inputs.values import word
+from explorer.statements import Statement, stated
 from explorer.times import EPOCH
 
 StepKind = Literal["agent", "tool", "model", "handoff", "router", "step", "transport", "plumbing"]
@@ -78,6 +79,14 @@ class Step(Struct, kw_only=True, gc=False):
     def arguments(self) -> str | None:
         return self.input if self.asked is None else self.asked
 
+    def derived(self, **own: Any) -> "Step":
+        """A further step that this one's text records. It serves the same request."""
+        return Step(request=self.request, file=self.file, line=self.line, raw=self.raw, **own)
+
+    def set_duration(self) -> None:
+        if self.start is not None and self.end is not None and self.end >= self.start:
+            self.duration_ms = (self.end - self.start) / 1e6
+
 
 class StepLink(Struct, frozen=True, gc=False):
     """An edge between two steps, other than from parent to child."""
@@ -130,13 +139,14 @@ class Trace:
     records_retries: bool = False
     preamble: str | None = None
     """The JSON of what a transcript records beside its messages: a system prompt, tools and settings."""
+    missing: Statement | None = None
+    """What that preamble has under `MISSING`, whose JSON keeps only the words."""
 
     @property
     def digest(self) -> str:
         """Ends the id of a run that its file does not name. It is new with each message."""
-        return hashlib.sha256("".join(step.raw or "" for step in self.steps.values()).encode()).hexdigest()[
-            :10
-        ]
+        written = "".join(step.raw or "" for step in self.steps.values())
+        return hashlib.sha256(written.encode()).hexdigest()[:10]
 
     @cached_property
     def links_into(self) -> Mapping[str, list[StepLink]]:
@@ -157,20 +167,30 @@ class Trace:
         return self.reward == 1 if self.reward in (0, 1) else None
 
     @cached_property
-    def lacks(self) -> str | None:
+    def lacks(self) -> Statement | None:
         """Why none of its contexts is whole, where its format says so at once."""
-        preambles = (
-            [mapping(parsed(self.preamble))] if self.preamble and f'"{MISSING}":' in self.preamble else [{}]
-        )
-        preambles += (step.message for step in self.steps.values() if step.kind == "agent" and step.message)
-        return word(preambles[0].get(MISSING)) if all(MISSING in each for each in preambles) else None
+        preambles = (step.message for step in self.steps.values() if step.kind == "agent" and step.message)
+        return self.missing if self.missing and all(MISSING in each for each in preambles) else None
 
     def retry_into(self, step: str) -> StepLink | None:
         return next((link for link in self.links_into.get(step, ()) if link.type == RETRIED), None)
 
 
+def missing_in(preamble: Mapping[str, Any]) -> Statement | None:
+    """An export holds only its words, which are quoted."""
+    missing = preamble.get(MISSING)
+    if isinstance(missing, Statement):
+        return missing
+    return stated("quoted", text=word(missing)) if word(missing) else None
+
+
 def moment(nanoseconds: int | None) -> datetime | None:
     return None if nanoseconds is None else EPOCH + timedelta(0, 0, nanoseconds // 1000)
+
+
+def squeezed(arguments: str | None) -> str:
+    """Frameworks respace the arguments that they pass on."""
+    return "".join((arguments or "").split())
 
 
 def agent_key(name: str) -> str:

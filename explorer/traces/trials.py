@@ -21,11 +21,7 @@ class Trial(Struct, frozen=True):
     graph: str
     decisions: list[Node]
     reward: float | None
-
-    @property
-    def succeeded(self) -> bool | None:
-        """None where there is no reward, or one between a fail and a pass."""
-        return self.reward == 1 if self.reward in (0, 1) else None
+    succeeded: bool | None
 
 
 class Parting(Struct, frozen=True):
@@ -52,7 +48,7 @@ def tasks(case: Case) -> list[Task]:
 def _trial(graph: TraceGraph) -> Trial:
     # A branch to a tool or a sub-agent is one decision.
     decisions = {node.step: node for node in graph.decisions if node.type in _COMPARED}
-    return Trial(graph.id, list(decisions.values()), graph.trace.reward)
+    return Trial(graph.id, list(decisions.values()), graph.trace.reward, graph.success)
 
 
 def partings(trials: Sequence[Trial]) -> list[Parting]:

@@ -184,7 +184,14 @@ def test_a_responses_span_gives_its_question_or_says_that_it_cannot():
 
 def test_a_span_of_an_unknown_kind_of_call_is_counted():
     strange = Span(2, "other", "x", keys={"gen_ai.operation.name": "execute_remote_tool"})
-    assert "1 span: its type is 'execute_remote_tool'" in told(opened(build.otlp([AGENT, strange])))
+    assert "1 item: its type is 'execute_remote_tool'" in told(opened(build.otlp([AGENT, strange])))
+
+
+@pytest.mark.parametrize("span_type", ["LLM", "CHAT_MODEL"])
+def test_both_of_mlflows_types_of_model_call_are_read(span_type):
+    span = Span(2, "other", "x", keys={"mlflow.spanType": f'"{span_type}"'})
+    (graph,) = opened(build.otlp([AGENT, span])).graphs.values()
+    assert [step.kind for step in graph.trace.steps.values()] == ["agent", "model"]
 
 
 def tarred(data, mode="w"):

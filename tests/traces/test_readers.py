@@ -133,7 +133,7 @@ def test_a_malformed_span_is_named_by_line_and_the_others_open():
         ({"resourceSpans": []}, "holds no spans"),
         ({"resourceSpans": "x"}, "must be a list"),
         ({"object": "trace", "id": "t"}, "none of its spans"),
-        ({"trace": {"id": "t"}, "observations": []}, "no observations"),
+        ({"trace": {"id": "t"}, "observations": []}, "none of its spans or observations"),
     ],
 )
 def test_a_file_without_spans_is_refused_with_its_cause(document, message):

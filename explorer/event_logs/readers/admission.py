@@ -27,15 +27,12 @@ import msgspec
 
 from explorer.event_logs.events import STRANDED, Event, Fate
 from explorer.model import Finding
-from explorer.phrases import clip, count, listing
+from explorer.phrases import clip
+from explorer.statements import Statement, joined, stated
 from .envelope import Envelope, Violation, altered, float_in, incomplete, not_appendable, secret_in, unusable
 
-_FATES: dict[Fate, str] = {
-    "accepted": "",
-    "retry": "",
-    "unaccepted": " It is shown, but left out of the digests and the exact queries.",
-    "rejected": " It is rejected: nothing is built from it.",
-}
+_FATES = {"unaccepted": stated("event_unaccepted"), "rejected": stated("event_rejected")}
+_TOO_LATE = Violation("event_after_finish", stated("event_after_its_finish"))
 
 
 @dataclass(slots=True)
@@ -71,23 +68,28 @@ def admit(envelopes: Sequence[Envelope]) -> tuple[list[Event], list[Finding]]:
         log.add(entry)
     events, findings = [], []
     for entry in entries:
-        event = entry.envelope.event
-        remarks = [violation.message for violation in entry.violations] or [STRANDED] * entry.stranded
-        if remarks:
-            remarks[-1] += _FATES[entry.fate]
-        if entry.strands:
-            remarks[-1] += (
-                f" DecisionGraph would then refuse {count(entry.strands, 'later event')} of this trace as "
-                "well: shown, but left out of the digests and the exact queries."
-            )
+        event, remarks = entry.envelope.event, _remarks(entry)
         for violation, remark in zip(entry.violations, remarks, strict=False):
-            name = f"Event {clip(event.id, 80)!r}" if event.id else "An event without an id"
-            name += f" of trace {clip(event.decision_id, 80)!r}" if event.decision_id else ""
-            findings.append(Finding(violation.kind, event.id, f"{name}: {remark}", event.file, event.line))
-        events.append(
-            msgspec.structs.replace(event, fate=entry.fate, log_seq=entry.log_seq, remarks=tuple(remarks))
-        )
+            message = stated("event_violation", event=_name_of(event), remark=remark)
+            findings.append(Finding(violation.kind, event.id, message, event.file, event.line))
+        events.append(msgspec.structs.replace(event, fate=entry.fate, log_seq=entry.log_seq, remarks=remarks))
     return events, findings
+
+
+def _remarks(entry: _Entry) -> tuple[Statement, ...]:
+    """One for each violation. The last also says what becomes of the event."""
+    if not (entry.violations or entry.stranded):
+        return ()
+    *earlier, last = [violation.message for violation in entry.violations] or [STRANDED]
+    strands = stated("event_strands_others", number=entry.strands) if entry.strands else None
+    return *earlier, joined(last, _FATES.get(entry.fate), strands)
+
+
+def _name_of(event: Event) -> Statement:
+    name = stated("event_named", id=clip(event.id, 80)) if event.id else stated("event_unnamed")
+    return (
+        stated("event_of_trace", event=name, trace=clip(event.decision_id, 80)) if event.decision_id else name
+    )
 
 
 class _Log:
@@ -142,7 +144,7 @@ class _Log:
             return
         entry.fate = "accepted"
         if event.log_seq == self.last_seq:
-            message = f"Its log_seq {event.log_seq} belongs to another event too."
+            message = stated("event_log_seq_repeated", log_seq=event.log_seq)
             entry.violations.append(Violation("sequence_invalid", message))
         if event.place not in (decision.expected, decision.following) or _misplaced_start(event):
             entry.violations.append(_out_of_sequence(event, decision.expected))
@@ -168,10 +170,8 @@ class _Log:
 
         if first and binds(first):
             if differences := envelope.differences(first.envelope):
-                message = (
-                    f"It has the idempotency key of event {clip(first.envelope.event.id, 80)!r}, "
-                    f"but another {listing(differences)}. Give each event its own key."
-                )
+                other = clip(first.envelope.event.id, 80)
+                message = stated("event_key_reused", other=other, differences=differences)
                 entry.violations.append(Violation("idempotency_conflict", message))
             else:
                 entry.fate = "retry"
@@ -186,18 +186,21 @@ class _Log:
             if event.place not in (decision.length, decision.expected, decision.following):
                 entry.violations.append(_out_of_sequence(event, decision.expected))
             elif not fits and not secret:
-                if decision.refused:
-                    entry.stranded = True
-                    decision.refused.strands += 1
-                else:
-                    entry.violations.append(_out_of_sequence(event, decision.length))
+                _strand(entry, decision)
 
     def _repeated(self, event: Event) -> Violation:
         line = self.ids[event.id].envelope.event.line
-        return Violation("repeated_id", f"Its id is already used{f' on line {line}' if line else ''}.")
+        message = stated("event_id_repeated_on", line=line) if line else stated("event_id_repeated")
+        return Violation("repeated_id", message)
 
 
-_TOO_LATE = Violation("event_after_finish", "Its trace had already finished.")
+def _strand(entry: _Entry, decision: _Decision) -> None:
+    """The event follows those of the file, but not those that DecisionGraph would hold."""
+    if decision.refused:
+        entry.stranded = True
+        decision.refused.strands += 1
+    else:
+        entry.violations.append(_out_of_sequence(entry.envelope.event, decision.length))
 
 
 def _misplaced_start(event: Event) -> bool:
@@ -206,8 +209,5 @@ def _misplaced_start(event: Event) -> bool:
 
 def _out_of_sequence(event: Event, expected: int) -> Violation:
     if event.place == expected:
-        return Violation("sequence_invalid", "A trace has one TraceStarted, and that is its first event.")
-    message = (
-        f"Its trace_seq is {event.place}, where {expected} was due. An event was removed, added or moved."
-    )
-    return Violation("sequence_invalid", message)
+        return Violation("sequence_invalid", stated("event_start_misplaced"))
+    return Violation("sequence_invalid", stated("event_out_of_sequence", place=event.place, due=expected))

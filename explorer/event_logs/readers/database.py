@@ -11,7 +11,7 @@ from typing import Any
 from explorer.errors import InputError
 from explorer.inputs import InputFile, Item, SourceFile, scan
 from explorer.inputs.files import SQLITE
-from explorer.phrases import count
+from explorer.statements import Statement, joined, stated
 from .envelope import SENDERS, Envelope, read_envelope
 
 _TABLE = "dg_event_log"
@@ -26,13 +26,10 @@ def is_event_store(file: InputFile, wal: InputFile | None) -> bool:
     return young or any(_TABLE.encode() in part.data for part in (file, wal) if part)
 
 
-def caveat(file: InputFile, wal: InputFile | None) -> str | None:
+def caveat(file: InputFile, wal: InputFile | None) -> Statement | None:
     if wal or not _uses_wal(file):
         return None
-    return (
-        f"{file.name} came without a -wal file. If it was copied while in use, its latest events are in "
-        f"{file.path.name}-wal: open the two together."
-    )
+    return stated("event_store_without_wal", file=file.name, name=file.path.name)
 
 
 def _uses_wal(file: InputFile) -> bool:
@@ -68,8 +65,8 @@ def read_store(file: SourceFile, wal: InputFile | None) -> list[Envelope]:
                     name for (name,) in store.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
                 }
                 if _TABLE not in tables:
-                    remedy = caveat(file.input, wal) or "Check that it is the right file."
-                    file.problem(None, f"The database has no table {_TABLE}. {remedy}")
+                    remedy = caveat(file.input, wal) or stated("event_store_check_file")
+                    file.problem(None, stated("event_store_without_table", table=_TABLE, remedy=remedy))
                     return []
                 for fields in map(from_row, _rows(store, f"{_TABLE} ORDER BY log_seq")):
                     raw = json.dumps(fields, ensure_ascii=False)
@@ -77,19 +74,16 @@ def read_store(file: SourceFile, wal: InputFile | None) -> list[Envelope]:
                 last = max((envelope.event.log_seq or 0 for envelope in envelopes), default=0)
                 if not envelopes:
                     file.problem(
-                        None, f"Its table {_TABLE} is empty. {caveat(file.input, wal) or ''}".strip()
+                        None, joined(stated("event_store_empty", table=_TABLE), caveat(file.input, wal))
                     )
                 elif last > len(envelopes):
-                    message = (
-                        f"Its log_seq skips {count(last - len(envelopes), 'number')}. Some stores do that, "
-                        "and so does deleting events."
+                    file.problem(
+                        None, stated("event_store_skips", number=last - len(envelopes)), harmless=True
                     )
-                    file.problem(None, message, harmless=True)
                 if "dg_projection_meta" in tables:
                     _check_cursor(store, last, file)
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        read = count(len(envelopes), "event")
-        file.problem(None, f"The database is damaged ({error}); {read} could be read. Get a complete copy.")
+        file.problem(None, stated("event_store_damaged", error=error, number=len(envelopes)))
     except OSError as error:
         raise InputError(
             f"{file.name}: no temporary copy can be made to read it ({error.strerror}). "
@@ -114,11 +108,7 @@ def _check_wal(store: sqlite3.Connection, wal: SourceFile) -> None:
     salt, unused = wal.input.data[16:24], range(_WAL_HEADER + used * frame, len(wal.input.data), frame)
     unreadable = not used and len(wal.input.data) not in (0, _WAL_HEADER)
     if unreadable or any(salt.startswith(wal.input.data[start + 8 : start + 16]) for start in unused):
-        message = (
-            "Its end is damaged or was never committed, so the latest events may be missing. "
-            "Stop the writer, and copy the database and this file again."
-        )
-        wal.problem(None, message)
+        wal.problem(None, stated("event_store_wal_damaged"))
 
 
 def _check_cursor(store: sqlite3.Connection, last: int, file: SourceFile) -> None:
@@ -129,14 +119,8 @@ def _check_cursor(store: sqlite3.Connection, last: int, file: SourceFile) -> Non
     if not isinstance(cursor, int) or cursor == last:
         return
     if cursor < last:
-        message = (
-            f"Its derived tables stop at log_seq {cursor}, and the log goes on to {last}. "
-            "They were not used: everything was rebuilt from the log."
-        )
-        file.problem(None, message, harmless=True)
+        file.problem(None, stated("event_store_tables_behind", cursor=cursor, last=last), harmless=True)
     else:
-        message = (
-            f"Its derived tables have seen log_seq {cursor}, but the log ends at {last}. "
-            "Events were removed from its end."
+        file.finding(
+            "sequence_invalid", file.name, stated("event_store_tables_ahead", cursor=cursor, last=last)
         )
-        file.finding("sequence_invalid", file.name, message)

@@ -11,7 +11,8 @@ from explorer.event_logs.projection import naming_fields, sha256
 from explorer.inputs import Keys, scalar_text
 from explorer.inputs.reader import FileDates
 from explorer.inputs.values import mapping
-from explorer.phrases import as_text, clip, listing, text_or_none
+from explorer.phrases import as_text, clip, text_or_none
+from explorer.statements import Statement, stated
 
 _IDENTITY = ("event_id", "trace_id", "event_type", "occurred_at")
 _DEFAULTS: dict[str, Any] = {
@@ -56,7 +57,7 @@ _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_asci
 
 class Violation(NamedTuple):
     kind: str
-    message: str
+    message: Statement
 
 
 class Envelope(NamedTuple):
@@ -98,7 +99,7 @@ def read_envelope(
     """Whatever can be read of an event, however malformed it is."""
 
     def text(key: str) -> str:
-        return "" if fields.get(key) is None else as_text(fields[key])
+        return text_or_none(fields.get(key)) or ""
 
     def integer(key: str) -> int | None:
         value = fields.get(key)
@@ -137,13 +138,15 @@ def read_envelope(
 def unusable(envelope: Envelope) -> Violation | None:
     """Why nothing can be built from the event, even if a store holds it."""
     event, fields = envelope
-    lacking = [f"`{key}` (text)" for key in _IDENTITY if not isinstance(fields.get(key), str)]
+    lacking = [
+        stated("event_needs_text", key=key) for key in _IDENTITY if not isinstance(fields.get(key), str)
+    ]
     if event.place is None:
-        lacking.append("`trace_seq` (a whole number)")
+        lacking.append(stated("event_needs_trace_seq"))
     if envelope.is_stored and (event.log_seq or 0) < 1:
-        lacking.append("`log_seq` (a whole number from 1)")
+        lacking.append(stated("event_needs_log_seq"))
     if not isinstance(fields.get("payload"), dict):
-        lacking.append("`payload` (an object)")
+        lacking.append(stated("event_needs_payload"))
     return _lacks(lacking or _lacking_in_payload(event, naming_fields(event.type)))
 
 
@@ -155,17 +158,13 @@ def not_appendable(envelope: Envelope) -> Violation | None:
     """The first rule of form that a bare envelope breaks."""
     event, key = envelope.event, envelope.fields.get("idempotency_key")
     if not isinstance(key, str) or not key or "\0" in key or len(key.encode()) > _KEY_BYTES:
-        return Violation(
-            "invalid_argument", f"Its `idempotency_key` must be text of 1 to {_KEY_BYTES} bytes, without NUL."
-        )
+        return Violation("invalid_argument", stated("event_key_malformed", most=_KEY_BYTES))
     if event.type not in EVENT_TYPES:
-        known = ", ".join(_REQUIRED)
-        return Violation("schema_violation", f"Its type {clip(event.type, 40)!r} is not one of: {known}.")
+        message = stated("event_type_unknown", type=clip(event.type, 40), known=list(_REQUIRED))
+        return Violation("schema_violation", message)
     senders = ("source", "producer_id"), ("source", "system"), ("actor", "actor_type"), ("actor", "actor_id")
-    lacking = [
-        f"`{name}.{key}` (text)" for name, key in senders if not isinstance(envelope.field(name, key), str)
-    ]
-    return _lacks(lacking) or incomplete(event)
+    absent = (f"{name}.{key}" for name, key in senders if not isinstance(envelope.field(name, key), str))
+    return _lacks([stated("event_needs_text", key=key) for key in absent]) or incomplete(event)
 
 
 def secret_in(envelope: Envelope) -> Violation | None:
@@ -173,43 +172,36 @@ def secret_in(envelope: Envelope) -> Violation | None:
     for name in _SCREENED:
         for value in _leaves(envelope.fields.get(name)):
             if isinstance(value, str) and (marker := _SECRET.search(value.lower())):
-                return Violation(
-                    "pii_policy_violation",
-                    f"Its `{name}` contains {marker[0]!r}, which DecisionGraph takes for a secret. "
-                    "Harmless words such as “risk-based” and “Asia” trip this rule too.",
-                )
+                message = stated("event_holds_secret", key=name, marker=marker[0])
+                return Violation("pii_policy_violation", message)
     return None
 
 
 def float_in(event: Event) -> Violation | None:
     for value in _leaves(event.payload):
         if isinstance(value, float):
-            return Violation(
-                "schema_violation", f"Its payload holds the float {value}. Write decimals as strings."
-            )
+            return Violation("schema_violation", stated("event_holds_float", value=str(value)))
     return None
 
 
 def altered(event: Event) -> Violation | None:
     if event.stored_hash in (None, event.payload_hash):
         return None
-    return Violation(
-        "payload_hash_mismatch",
-        f"Its payload hashes to {event.payload_hash}, not to the stored {clip(event.stored_hash or '', 80)}. "
-        "The payload or the hash was changed after it was stored.",
-    )
+    stored = clip(event.stored_hash or "", 80)
+    message = stated("event_payload_altered", computed=event.payload_hash, stored=stored)
+    return Violation("payload_hash_mismatch", message)
 
 
-def _lacking_in_payload(event: Event, paths: tuple[str, ...]) -> list[str]:
+def _lacking_in_payload(event: Event, paths: tuple[str, ...]) -> list[Statement]:
     return [
-        f"`payload.{path}` ({'a list' if path in _LISTS else 'text that is not empty'})"
+        stated("event_needs_list" if path in _LISTS else "event_needs_filled_text", key=f"payload.{path}")
         for path in paths
         if not (isinstance(value := event.get(path), list if path in _LISTS else str) and value != "")
     ]
 
 
-def _lacks(lacking: list[str]) -> Violation | None:
-    return Violation("schema_violation", f"It needs {listing(lacking)}.") if lacking else None
+def _lacks(lacking: list[Statement]) -> Violation | None:
+    return Violation("schema_violation", stated("event_needs", keys=lacking)) if lacking else None
 
 
 def _leaves(value: Any) -> Iterator[Any]:

@@ -15,7 +15,8 @@ from explorer.inputs import Format, InputFile, Item, Keys, Reading, SourceFile, 
 from explorer.inputs.files import SQLITE, WAL
 from explorer.inputs.stretches import read_on
 from explorer.model import Case, CaseFile, Finding
-from explorer.phrases import as_text, clip, count, listing
+from explorer.phrases import as_text, clip
+from explorer.statements import Statement, stated
 from . import database
 from .admission import admit
 from .envelope import EVENT_TYPES, KEYS, Envelope, read_envelope
@@ -93,10 +94,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
         if file.name in companions:
             continue
         if file.data.startswith(WAL):
-            message = (
-                "This is the write-ahead log of a database. Open it with that file, as NAME and NAME-wal."
-            )
-            SourceFile(file, reading).problem(None, message)
+            SourceFile(file, reading).problem(None, stated("event_log_wal_alone"))
         elif not file.binary and _digests_in(file) and not file.objects:
             digest_files.append(file)
         else:
@@ -110,10 +108,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
         if len(golden) == 1:
             _check_digests(golden[0], _digests_in(file), file.name, reading)
         else:
-            message = (
-                "These digests were not checked: put them in a folder with the one log that they are for."
-            )
-            SourceFile(file, reading).problem(None, message, harmless=True)
+            SourceFile(file, reading).problem(None, stated("digests_without_log"), harmless=True)
 
 
 def _logs(file: SourceFile, wal: InputFile | None) -> list[EventLog]:
@@ -123,7 +118,7 @@ def _logs(file: SourceFile, wal: InputFile | None) -> list[EventLog]:
     else:
         scenarios, loose = read_on(file, _parts, _NAME)
         parts, caveat = [*scenarios, *_by_tenant(file, _with_payloads(file, loose))], None
-    return [log for part in parts if (log := _read_log(file, part, caveat, file.reading))]
+    return [log for part in parts if (log := _read_log(file, part, caveat))]
 
 
 def _parts(file: SourceFile, earlier: _Parsed | None) -> _Parsed:
@@ -133,19 +128,19 @@ def _parts(file: SourceFile, earlier: _Parsed | None) -> _Parsed:
         if wrapper.get("format") == _BUNDLE:
             if wrapper.get("version") != _BUNDLE_VERSION:
                 version = clip(as_text(wrapper.get("version")), 20)
-                message = f"This bundle has version {version}, and this release reads {_BUNDLE_VERSION}."
-                file.problem(item.line, f"{message} Upgrade Decision Explorer.")
+                file.problem(
+                    item.line, stated("event_bundle_too_new", version=version, known=_BUNDLE_VERSION)
+                )
             elif not isinstance(wrapper.get("scenarios"), list):
-                file.problem(item.line, "Skipped: a bundle needs a list of `scenarios`.")
+                file.problem(item.line, stated("event_bundle_without_scenarios"))
             else:
                 for scenario in members(item._replace(value=wrapper), "scenarios"):
                     parts += _scenario(file, scenario)
         elif "events" in wrapper and not _is_event(item.value):
             parts += _scenario(file, item)
         elif KEYS.respell(item.value).keys().isdisjoint(_OF_AN_EVENT):
-            keys = listing(clip(key, 30) for key in item.value) or "none"
-            remedy = "Keep each format in a file of its own."
-            file.skip(item.line, f"Skipped an object with the keys {keys}: expected an event. {remedy}")
+            keys = [clip(key, 30) for key in item.value] or [stated("event_no_keys")]
+            file.skip(item.line, stated("event_expected", keys=keys))
         else:
             loose.append(_envelope(file, item))
     return parts, loose
@@ -154,7 +149,7 @@ def _parts(file: SourceFile, earlier: _Parsed | None) -> _Parsed:
 def _scenario(file: SourceFile, item: Item) -> Iterator[_Part]:
     wrapper = _WRAPPER.of(item.value)
     if not isinstance(wrapper.get("events"), list) or not wrapper["events"]:
-        file.problem(item.line, "Skipped: a scenario needs a list of `events`.")
+        file.problem(item.line, stated("event_scenario_without_events"))
         return
     events = members(item._replace(value=wrapper), "events")
     envelopes = _with_payloads(file, [_envelope(file, event) for event in events])
@@ -172,11 +167,7 @@ def _envelope(file: SourceFile, item: Item) -> Envelope:
 
 def _with_payloads(file: SourceFile, envelopes: list[Envelope]) -> list[Envelope]:
     if envelopes and all(envelope.is_stored and "payload" not in envelope.fields for envelope in envelopes):
-        message = (
-            f"This dump lists {count(len(envelopes), 'event')} without payloads, so no graph can be built. "
-            "Run dump-trace again with --include-payload."
-        )
-        file.problem(envelopes[0].event.line, message)
+        file.problem(envelopes[0].event.line, stated("events_without_payloads", number=len(envelopes)))
         return []
     return envelopes
 
@@ -190,9 +181,10 @@ def _by_tenant(file: SourceFile, envelopes: list[Envelope]) -> Iterator[_Part]:
         yield _Part(file.path.stem if len(tenants) == 1 else f"{file.path.stem}/{tenant}", own)
 
 
-def _read_log(file: SourceFile, part: _Part, caveat: str | None, reading: Reading) -> EventLog | None:
+def _read_log(file: SourceFile, part: _Part, caveat: Statement | None) -> EventLog | None:
     if not part.envelopes:
         return None
+    reading = file.reading
     events, findings = admit(part.envelopes)
     log = EventLog(file.name, tuple(events), caveat)
     reading.extras.append(log)
@@ -201,7 +193,7 @@ def _read_log(file: SourceFile, part: _Part, caveat: str | None, reading: Readin
         reading.graphs.append(graph)
     for event in log.by_id.values():
         if event.time is None:
-            file.moment(event.line, f"occurred_at of {clip(event.id, 80)}", event.occurred_at)
+            file.moment(event.line, stated("event_time_key", event=clip(event.id, 80)), event.occurred_at)
 
     stored = [envelope.event for envelope in part.envelopes if envelope.is_stored]
     bare = [envelope.event for envelope in part.envelopes if not envelope.is_stored and envelope.event.id]
@@ -211,27 +203,25 @@ def _read_log(file: SourceFile, part: _Part, caveat: str | None, reading: Readin
         if event.place is not None and type(fields["trace_seq"]) is not int
     ]
     unknown = [event for event in log.by_id.values() if event.type not in EVENT_TYPES | _OTHER_TYPES]
-    types = listing(dict.fromkeys(clip(event.type, 40) for event in unknown))
-    for affected, remark in (
-        (bare if stored else [], "no `log_seq`, unlike the rest, so appended after them"),
-        ([event for event in stored if event.stored_hash is None], "no `payload_hash` to check"),
-        (retyped, "a `trace_seq` that is not written as an integer, but was read as one"),
-        (unknown, f"an unknown type ({types}), so told in the story but not drawn"),
+    types = list(dict.fromkeys(clip(event.type, 40) for event in unknown))
+    for affected, code, values in (
+        (bare if stored else [], "events_without_log_seq", {}),
+        ([event for event in stored if event.stored_hash is None], "events_without_hash", {}),
+        (retyped, "events_retyped", {}),
+        (unknown, "events_of_unknown_type", {"types": types}),
     ):
         if affected:
-            file.problem(affected[0].line, f"{count(len(affected), 'event')} with {remark}.")
+            file.problem(affected[0].line, stated(code, number=len(affected), **values))
     if isinstance(part.expected, dict):
-        _check_digests(log, part.expected, f"scenario {clip(part.name, 80)!r}", reading)
+        _check_digests(log, part.expected, stated("digest_scenario", name=clip(part.name, 80)), reading)
     return log
 
 
 def _check_digests(log: EventLog, expected: Mapping[str, Any], source: str, reading: Reading) -> None:
     for name, digest in msgspec.structs.asdict(project(log).digests).items():
         if expected.get(name, digest) != digest:
-            message = (
-                f"The {name} digest is {digest}, but {source} expects {clip(as_text(expected[name]), 80)}. "
-                "Events were changed, added, removed or moved."
-            )
+            given = clip(as_text(expected[name]), 80)
+            message = stated("digest_differs", name=name, digest=digest, source=source, expected=given)
             reading.findings.append(Finding("digest_mismatch", name, message, log.file))
 
 

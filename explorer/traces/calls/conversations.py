@@ -13,9 +13,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from explorer.inputs.values import first, mapping, parsed, word
+from explorer.inputs.values import first, mapping, parsed
+from explorer.statements import Statement, stated
 from explorer.traces.readers.reopened import reopened
-from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace
+from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace, missing_in, squeezed
 from .dialects import definition_message, messages_of, parts_of_message, tools_of
 from .model_call import Conversation, Message, ModelCall, ModelCalls
 from .recorded import Recorded, recorded_in, settings_among, tokens_in
@@ -30,20 +31,20 @@ def model_calls(trace: Trace) -> ModelCalls:
     return _transcribed(trace) if trace.is_transcript else _Spans(trace).read()
 
 
-def _gap_of(message: Message) -> str | None:
+def _gap_of(message: Message) -> Statement | None:
     """What keeps the message from showing all that the model saw there."""
     if message.kind == "attachment":
-        return "it holds an image or a file, which cannot be read here"
+        return stated("gap_attachment")
     if message.kind == "unknown":
-        return "it holds a message of an unknown role"
+        return stated("gap_unknown_role")
     if message.kind == "summary":
-        return "earlier turns were compacted into a summary"
+        return stated("gap_compacted")
     if message.kind in ("system", "user") and not message.text:
-        return "a message was recorded without its content"
+        return stated("gap_no_content")
     if message.kind in ("system", "user", "result") and _WITHHELD.search(message.text[-140:]):
-        return "a message was redacted or truncated"
+        return stated("gap_redacted")
     if message.kind == "result" and message.call_id and message.answers is None:
-        return "it holds the result of a call that it does not hold, so earlier turns are missing"
+        return stated("gap_result_alone")
     return None
 
 
@@ -56,7 +57,7 @@ class _Thread:
         self.latest: ModelCall | None = None
         self.seen: Counter[Hashable] = Counter()
         """Of the messages in the latest call and its reply."""
-        self.gap: str | None = None
+        self.gap: Statement | None = None
         self.ran: dict[str, Step] = {}
         """Tool steps whose results no prompt has shown yet."""
         self._places: dict[Hashable, list[int]] = {}
@@ -94,18 +95,14 @@ class _Thread:
         """Where each stands, added if it is new. `seen` counts repeats, since a user may say "yes" twice."""
         found = []
         for message in messages:
-            # Frameworks respace the arguments that they send back.
-            key: tuple[object, ...] = (
-                message.kind,
-                message.call_id,
-                message.name if message.kind == "call" else message.text,
-            )
-            key = key if message.call_id or message.kind != "call" else (*key, _squeezed(message.text))
+            is_call = message.kind == "call"
+            arguments = squeezed(message.text) if is_call and not message.call_id else None
+            key = message.kind, message.call_id, message.name if is_call else message.text, arguments
             places, repeat = self._places.setdefault(key, []), seen[key]
             seen[key] += 1
             if repeat == len(places):
                 places.append(self.append(message))
-            elif message.kind == "call":
+            elif is_call:
                 self.messages[places[repeat]].text = message.text or self.messages[places[repeat]].text
             found.append(places[repeat])
         return found
@@ -127,13 +124,10 @@ class _Thread:
         self.ran.clear()
 
 
-def _squeezed(arguments: str) -> str:
-    return "".join(arguments.split())
-
-
 def _transcribed(trace: Trace) -> ModelCalls:
     """Each agent's messages are one conversation already."""
-    main = _Transcript(trace, _Thread(trace.agent, None), mapping(parsed(trace.preamble)), {})
+    preamble = mapping(parsed(trace.preamble)) | {MISSING: trace.missing}
+    main = _Transcript(trace, _Thread(trace.agent, None), preamble, {})
     talks = {"": main}
     for step in trace.steps.values():
         if step.kind == "agent":
@@ -143,7 +137,7 @@ def _transcribed(trace: Trace) -> ModelCalls:
     conversations = [
         talk.thread.conversation for talk in talks.values() if talk is main or talk.thread.messages
     ]
-    advice = None if main.missing else "Save the whole transcript, from its system prompt on."
+    advice = None if main.missing else stated("save_whole_transcript")
     return ModelCalls(main.calls, conversations, advice)
 
 
@@ -158,10 +152,8 @@ class _Transcript:
         system = first(record, "system", "instructions", "system_prompt")
         self.opening = messages_of({"role": "system", "content": system}) if system else []
         self.opening += map(definition_message, self.tools or ())
-        self.began, self.awaited, self.missing = bool(system), 0, word(record.get(MISSING))
-        thread.gap = (
-            "some lines of the transcript could not be read" if record.get(SKIPPED_LINES) else self.missing
-        )
+        self.began, self.awaited, self.missing = bool(system), 0, missing_in(record)
+        thread.gap = stated("gap_unread_lines") if record.get(SKIPPED_LINES) else self.missing
 
     def add(self, step: Step) -> None:
         thread, message = self.thread, step.message or mapping(parsed(step.raw))
@@ -177,7 +169,7 @@ class _Transcript:
             and self.awaited > 0
             and thread.messages[-1].kind in ("user", "result")
         ):
-            thread.gap = thread.gap or "the result of an earlier call is missing"
+            thread.gap = thread.gap or stated("gap_result_missing")
         shown, gap, number = len(thread.messages), thread.gap, 1
         for part in parts:
             self.began = self.began or part.kind in ("system", "user")
@@ -197,7 +189,7 @@ class _Transcript:
                 conversation=thread.conversation,
                 sent=range(shown),
                 shown=shown,
-                gap=gap or (None if self.began else "the transcript has no message before it"),
+                gap=gap or (None if self.began else stated("gap_no_opening")),
                 reply=[],
                 tools=self.tools,
                 settings=self.settings,
@@ -217,7 +209,7 @@ class _Spans:
         self.known_by: dict[Hashable, _Thread] = {}
         self.step_of_call: dict[str | None, str] = {}
         self.asked_in: dict[str | None, list[Step]] = {}
-        self.advice: str | None = None
+        self.advice: Statement | None = None
 
     def read(self) -> ModelCalls:
         steps = self.trace.steps
@@ -253,12 +245,13 @@ class _Spans:
         thread = self.known_by.get(("response", recorded.follows)) or self.known_by.get(("call", orphan))
         before = thread.latest if thread and (recorded.follows or not held) else None
         if thread is None and recorded.follows:
-            gap = gap or "it goes on from a response that is not in this trace"
+            gap = gap or stated("gap_response_missing")
         names: list[Hashable] = [
             opening,
             *(("of agent", scope, system, p.call_id) for p in rest if p.call_id),
         ]
-        names += [("latest", scope)] * bool(recorded.gap)
+        if recorded.gap:
+            names.append(("latest", scope))
         thread = thread or next(filter(None, map(self.known_by.get, names)), None)
         if thread is None:
             self.threads.append(thread := _Thread(step.agent, scope))
@@ -277,7 +270,7 @@ class _Spans:
         gap = gap or next(filter(None, (_gap_of(thread.messages[place]) for place in added)), None)
         latest = thread.latest
         if latest and (thread.ran or latest.gap) and not set(latest.reply) <= set(added):
-            gap = gap or "it leaves out earlier turns of its run"
+            gap = gap or stated("gap_turns_left_out")
             thread.add_results()
         if recorded.gap:
             thread.add_results()
@@ -313,11 +306,11 @@ class _Spans:
         waiting: dict[Hashable, deque[Step]] = {}
         for tool in self.asked_in.get(step.id, ()):
             thread.ran[tool.id] = tool
-            waiting.setdefault((tool.name, _squeezed(tool.arguments or "")), deque()).append(tool)
+            waiting.setdefault((tool.name, squeezed(tool.arguments)), deque()).append(tool)
         for part in reply:
             part.step = step.id
             if part.kind == "call":
-                same = waiting.get((part.name, _squeezed(part.text)))
+                same = waiting.get((part.name, squeezed(part.text)))
                 part.step = same.popleft().id if same else None
                 if part.step and part.call_id:
                     self.step_of_call[part.call_id] = part.step

@@ -58,7 +58,7 @@ def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[M
     if role not in ("system", "user", "tool") and not any(part.kind == "call" for part in parts):
         parts += calls_in(message)
     if not parts and role in ("system", "user"):
-        parts = [Message("system" if role == "system" else "user", UNRECORDED)] * (content is None)
+        parts = [Message("system" if role == "system" else "user", UNRECORDED)] if content is None else []
     elif not parts and role not in ("assistant", ""):
         unknown = [Message("unknown", text(message) or "")]
         parts = unknown if "role" in message else list(_blocks([message], "assistant"))

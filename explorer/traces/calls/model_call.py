@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.statements import Statement
+
 MessageKind = Literal[
     "system",
     "definition",
@@ -57,7 +59,7 @@ class ModelCall(Struct, kw_only=True):
     """The call whose context the server put before that."""
     shown: int
     """How many messages of the conversation its agent had been shown by then, in this call or before."""
-    gap: str | None
+    gap: Statement | None
     """Why its context is not whole, if it is not."""
     reply: Sequence[int]
     tools: tuple[ToolDefinition, ...] | None
@@ -100,13 +102,17 @@ class Conversation:
 
 @dataclass(frozen=True)
 class ModelCalls:
-    """Those of one trace."""
+    """The model calls of one trace."""
 
     calls: Mapping[str, ModelCall]
     """By step."""
     conversations: Sequence[Conversation]
-    advice: str | None = None
+    advice: Statement | None = None
     """How the library that wrote the trace is made to record whole contexts."""
+
+    @property
+    def has_context(self) -> bool:
+        return any(conversation.was_recorded for conversation in self.conversations)
 
 
 def said_by_step(

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from explorer.inputs import Keys
 from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
+from explorer.statements import Statement, stated
 from explorer.traces.messages import SETTINGS
 from explorer.traces.spans.losses import ATTRIBUTE_LIMIT
 from explorer.traces.spans.span import Span
@@ -47,21 +48,15 @@ _BACK_END = (
 _USUAL_LENGTH_LIMITS = frozenset(
     [*(2**n for n in range(7, 21)), *(n * 10**e for n in (1, 2, 4, 5, 8) for e in (3, 4))]
 )
-_MORE_ATTRIBUTES = (
-    "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, and OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT if it is set."
-)
 _SWITCHES = {
-    "openinference.span.kind": "Leave OPENINFERENCE_HIDE_INPUTS and the other OPENINFERENCE_HIDE_ "
-    "variables unset.",
-    "ai.operationId": "Leave `recordInputs` and `recordOutputs` on in the AI SDK's telemetry settings.",
-    "llm.request.type": "Set TRACELOOP_TRACE_CONTENT=true.",
-    "model_request_parameters": "Set `include_content=True` in Pydantic AI's InstrumentationSettings.",
-    "gen_ai.request.model": "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT to true, or to "
-    "span_only under "
-    "the latest conventions, and export the log records with the spans.",
+    "openinference.span.kind": stated("switch_openinference"),
+    "ai.operationId": stated("switch_vercel"),
+    "llm.request.type": stated("switch_traceloop"),
+    "model_request_parameters": stated("switch_pydantic_ai"),
+    "gen_ai.request.model": stated("switch_genai"),
 }
 """By an attribute that gives the library away."""
-NOT_RECORDED = "its prompt was not recorded"
+_NOT_RECORDED = stated("gap_no_prompt")
 
 
 class Recorded(Struct):
@@ -70,8 +65,8 @@ class Recorded(Struct):
     tools: tuple[ToolDefinition, ...] | None
     settings: dict[str, Any]
     tokens: tuple[int | None, int | None]
-    gap: str | None
-    advice: str | None
+    gap: Statement | None
+    advice: Statement | None
     response_id: str | None
     follows: str | None
     """The id of a response or a conversation whose turns the server added to the prompt."""
@@ -126,7 +121,7 @@ def _recorded(span: Span) -> Recorded:
     tools = (
         conventions.tools(span) or parameters.get("tools") or request.get("tools") or response.get("tools")
     )
-    lost = gap is not None and gap != NOT_RECORDED and bool(keys)
+    lost = gap is not None and gap != _NOT_RECORDED and bool(keys)
     switch = next((advice for key, advice in _SWITCHES.items() if key in keys), span.switch)
     follows = first(parameters | response | request, "previous_response_id", "conversation")
     return Recorded(
@@ -136,7 +131,7 @@ def _recorded(span: Span) -> Recorded:
         settings,
         _tokens(span, response),
         gap,
-        _MORE_ATTRIBUTES if lost else switch,
+        stated("raise_otel_limits") if lost else switch,
         word(response.get("id") or keys.get("gen_ai.response.id")),
         word(mapping(follows).get("id") or follows or keys.get("gen_ai.request.previous_response.id")),
         response.get("object") == "response"
@@ -158,7 +153,7 @@ def _with_strictness(
     )
 
 
-def _prompt(span: Span, given: Any) -> tuple[list[Message], str | None]:
+def _prompt(span: Span, given: Any) -> tuple[list[Message], Statement | None]:
     def read(value: Any) -> list[Message]:
         if type(value) is str and value.lstrip().startswith(("[", "{")):
             return []
@@ -168,7 +163,7 @@ def _prompt(span: Span, given: Any) -> tuple[list[Message], str | None]:
 
     prompt, gap = read(given), _lost(span)
     if type(given) is str and given.lstrip().startswith(("[", "{")):
-        gap = "its prompt was cut off inside the JSON"
+        gap = stated("gap_json_cut")
     # Some libraries record the request twice, and the copy in one piece may outlive a limit.
     copy = parsed(span.input)
     whole = read(copy) if type(copy) in (dict, list) and copy != given else []
@@ -176,20 +171,20 @@ def _prompt(span: Span, given: Any) -> tuple[list[Message], str | None]:
     if in_whole > told or (gap and in_whole == told > 0):
         has_system = any(part.kind == "system" for part in whole)
         prompt, gap = [part for part in prompt if part.kind == "system" and not has_system] + whole, None
-    return prompt, gap if prompt or gap else NOT_RECORDED
+    return prompt, gap if prompt or gap else _NOT_RECORDED
 
 
-def _lost(span: Span) -> str | None:
+def _lost(span: Span) -> Statement | None:
     """Whether one of OpenTelemetry's limits was reached."""
     keys = span.attributes
     if (span.dropped or len(keys) == ATTRIBUTE_LIMIT) and not _ends_are_kept(keys):
-        return "its span reached the limit on attributes, and lost some"
+        return stated("gap_attributes_lost")
     lengths = Counter(len(value) for value in {v for v in keys.values() if type(v) is str})
     longest = max(lengths, default=0)
     is_a_limit = longest in _USUAL_LENGTH_LIMITS or (longest >= 64 and lengths[longest] > 1)
     at_limit = [v for v in keys.values() if type(v) is str and len(v) == longest] if is_a_limit else []
     if any(type(parsed(value)) is str for value in at_limit):
-        return f"its attributes were cut at {longest:,} characters"
+        return stated("gap_attributes_cut", length=longest)
     return None
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, text, word
+from explorer.statements import stated
 from explorer.traces.steps import MISSING, Trace
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance
 from explorer.traces.transcripts.walk import trace_of
 from .trace_format import TraceFormat, whole
@@ -20,7 +21,7 @@ _EVENT = Keys(
     actions=Keys("transfer_to_agent compaction"),
 )
 KEYS = Keys([*_EVENT.names, "id", "app_name", "user_id", "events"])
-_LACKS = {MISSING: "an ADK session does not hold the agents' instructions or tools"}
+_LACKS = {MISSING: stated("gap_no_prompt_or_tools", tool="Google ADK")}
 
 
 def fits(value: dict[str, Any]) -> bool:
@@ -33,12 +34,12 @@ def _is_event(value: dict[str, Any]) -> bool:
 
 def _traces(source: TraceFile) -> Iterator[Trace]:
     loose = []
-    for item in source.items(fits, "an ADK session, with `events`"):
+    for item in source.items(fits, "app_name", "events"):
         if _is_event(item.value):
             loose.append((item.line, item.value))
             continue
         found = source.objects(item.line, "events", item.value["events"])
-        listed = zip(lines_of(item, ("author",), len(found)), found, strict=True)
+        listed = with_lines(item, found, "author")
         if entries := [entry for line, event in listed if (entry := _entry(source, line, event))]:
             talk = Talk(source, entries, word(item.value["app_name"]), _LACKS)
             yield trace_of(talk, word(item.value.get("id")) or source.path.stem)

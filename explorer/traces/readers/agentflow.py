@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, text, word
+from explorer.statements import stated
 from explorer.traces.spans.tree import in_order, unique
 from explorer.traces.steps import BRANCHED, RETRIED, Declaration, Step, StepLink, Trace
-from explorer.traces.trace_file import MILLISECONDS, TraceFile, declaration, lines_of
+from explorer.traces.trace_file import MILLISECONDS, TraceFile, declaration, with_lines
 from .graph_parts import EDGE_KEYS, EVENT_KEYS, NODE_KEYS, content_id, links_of, step_of
 from .trace_format import TraceFormat, whole
 
@@ -29,14 +30,11 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def traces(source: TraceFile) -> Iterator[Trace]:
-    for item in source.items(fits, "an AgentFlow graph with `nodes` and an `agentId`"):
+    for item in source.items(fits, "nodes", "agentId"):
         value = item.value
         agent = word(value.get("agentId"))
         if not value["nodes"]:
-            message = (
-                "The graph has no nodes. If it was written with JSON.stringify, use graphToJson instead."
-            )
-            source.problem(item.line, message)
+            source.problem(item.line, stated("agentflow_without_nodes"))
         ordered = in_order(unique(_steps(source, item), source.reading), source.reading)
         steps = {step.id: step for step in ordered}
         _name_agents(steps, agent)
@@ -55,19 +53,18 @@ def traces(source: TraceFile) -> Iterator[Trace]:
 def _steps(source: TraceFile, item: Item) -> Iterator[Step]:
     nodes = item.value["nodes"]
     entries = list(map(list, nodes.items())) if type(nodes) is dict else nodes
-    for entry, line in zip(entries, lines_of(item, ("parentId",), len(entries)), strict=True):
+    for line, entry in with_lines(item, entries, "parentId"):
         key, written = entry if type(entry) is list and len(entry) == 2 else (None, entry)
         node = NODE_KEYS.of(written)
         node_id = word(key) or word(node.get("id"))
         if node_id is None or type(written) is not dict:
-            source.problem(line, "Skipped a node: it must be an object under its id. Correct or remove it.")
+            source.problem(line, stated("agentflow_node_malformed"))
             continue
         step = step_of(source, line, node_id, written)
         step.parent = word(node.get("parentId"))
         step.start = source.time(line, "startTime", node.get("startTime"), MILLISECONDS)
         step.end = source.time(line, "endTime", node.get("endTime"), MILLISECONDS)
-        if step.start is not None and step.end is not None and step.end >= step.start:
-            step.duration_ms = (step.end - step.start) / MILLISECONDS
+        step.set_duration()
         yield step
 
 

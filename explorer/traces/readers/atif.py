@@ -7,9 +7,10 @@ from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import mapping, objects, scalars, text, word
+from explorer.statements import stated
 from explorer.traces.messages import ToolCall, exit_code_in, result_text
 from explorer.traces.steps import MISSING, Trace
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
 from explorer.traces.transcripts.walk import trace_of
 from .trace_format import TraceFormat
@@ -53,14 +54,14 @@ def _read(source: TraceFile, item: Item) -> _Trajectory:
     preamble = {"model": agent.get("model_name"), "tools": agent.get("tool_definitions")}
     read = _Trajectory(item.value, Talk(source, [], word(agent.get("name")), preamble))
     steps = source.objects(item.line, "steps", item.value.get("steps"))
-    for line, step in zip(lines_of(item, ("step_id",), len(steps)), steps, strict=True):
+    for line, step in with_lines(item, steps, "step_id"):
         time, raw = source.time(line, "timestamp", step.get("timestamp")), text(step)
         for entry in _entries(read, line, step):
             entry.raw, entry.source, entry.copied = raw, source, bool(step.get("is_copied_context"))
             entry.time = None if entry.message["role"] == "tool" else time
             read.talk.entries.append(entry)
     if not any(step.get("source") == "system" for step in steps[:1]):
-        preamble[MISSING] = "the trajectory does not hold the system prompt"
+        preamble[MISSING] = stated("gap_no_system_prompt")
     return read
 
 
@@ -71,7 +72,7 @@ def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Utt
         if name := word(call.get("function_name")):
             calls.append(ToolCall(word(call.get("tool_call_id")), name, call.get("arguments")))
         else:
-            source.drop(line, "a tool call", "a `function_name`")
+            source.drop(line, "a_tool_call", "function_name")
     if speaker == "agent" or calls:
         message = asking(step.get("message"), *calls) | {"usage": step.get("metrics")}
         yield Utterance(line, message, model=word(step.get("model_name")))
@@ -93,10 +94,7 @@ def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Utt
         elif content:
             yield Utterance(line, said("user", content), injected=True)
             if speaker == "agent" and not calls:
-                remark = (
-                    "it has an observation and no `tool_calls`, so what the agent ran is not a tool choice."
-                )
-                source.remark(line, "step", remark, harmless=True)
+                source.remark(line, "atif_observation_alone", harmless=True)
 
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
@@ -104,20 +102,15 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
     results: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
     known: dict[tuple[str, str | None], _Trajectory] = {}
     for source in sources:
-        pending = list(source.items(fits, "an ATIF trajectory"))
+        pending = list(source.items(fits, "schema_version", "steps"))
         for item in pending:
             if _is_result(item.value):
                 results[posixpath.dirname(source.name)], source.is_used = (source, item.value), True
                 continue
             read.append(each := _read(source, item))
             known.setdefault(("path", source.name), each)
-            known.update(
-                {
-                    (key, word(item.value[key])): each
-                    for key in ("trajectory_id", "session_id")
-                    if item.value.get(key)
-                }
-            )
+            for key in filter(item.value.get, ("trajectory_id", "session_id")):
+                known[key, word(item.value[key])] = each
             pending += [
                 Item(item.line, KEYS.respell(inner), "")
                 for inner in objects(item.value.get("subagent_trajectories"))
@@ -130,34 +123,29 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
             unused.pop(trial, None)
             yield _trace(each, results[trial][1] if trial in results else {})
     for source, _ in unused.values():
-        source.problem(
-            None,
-            "It is the result of a trial whose agent/trajectory.json is not here. Open the trial's folder.",
-        )
+        source.problem(None, stated("atif_result_alone"))
 
 
 def _join(read: list[_Trajectory], known: dict[tuple[str, str | None], _Trajectory]) -> set[_Trajectory]:
     """Gives those that are part of another."""
     taken: set[_Trajectory] = set()
 
-    def take(holder: _Trajectory, *keys: tuple[str, str | None]) -> _Trajectory | None:
+    def take(holder: _Trajectory, remark: str, *keys: tuple[str, str | None]) -> _Trajectory | None:
         found = next((e for e in map(known.get, keys) if e and e is not holder and e not in taken), None)
         if found:
             taken.add(found)
         else:
-            remark = (
-                "it is named, and is not among these files, so its calls are missing. Open the whole folder."
-            )
-            holder.talk.source.remark(None, "trajectory", remark, harmless=True)
+            holder.talk.source.remark(None, remark, harmless=True)
         return found
 
     for each in read:
         for call_id, named in each.references:
             by_id = ((key, word(named.get(key))) for key in ("trajectory_id", "session_id"))
-            child = take(each, ("path", each.path(named.get("trajectory_path"))), *by_id)
+            by_path = "path", each.path(named.get("trajectory_path"))
+            child = take(each, "sub_agent_file_missing", by_path, *by_id)
             each.talk.children.setdefault(call_id, []).append(child.talk if child else Talk(each.talk.source))
     follows = {
-        each: take(each, ("path", each.path(ref)))
+        each: take(each, "atif_continuation_missing", ("path", each.path(ref)))
         for each in read
         if (ref := each.value.get("continued_trajectory_ref"))
     }
@@ -165,7 +153,7 @@ def _join(read: list[_Trajectory], known: dict[tuple[str, str | None], _Trajecto
         later = follows.get(each)
         while later:
             each.talk.entries += later.talk.entries
-            each.talk.preamble[MISSING] = "the run went on in a new context"
+            each.talk.preamble[MISSING] = stated("gap_new_context")
             for call_id, children in later.talk.children.items():
                 each.talk.children.setdefault(call_id, []).extend(children)
             later = follows.get(later)

@@ -9,7 +9,7 @@ from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
 from explorer.traces.messages import SETTINGS, is_item, role_of, undressed
 from explorer.traces.steps import SKIPPED_LINES, Trace
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance
 from explorer.traces.transcripts.walk import trace_of
 from .trace_format import TraceFormat, whole
@@ -57,13 +57,12 @@ _Parsed = tuple[list[Trace], list[Utterance]]
 
 def _conversations(source: TraceFile, earlier: _Parsed | None) -> _Parsed:
     held, loose = ([*earlier[0]], [*earlier[1]]) if earlier else ([], [])
-    for item in source.items(fits, "a message with a `role`, or a record with `messages`"):
+    for item in source.items(fits, "role", "messages"):
         if _is_message(item.value):
             loose.append(entry_of(source, item.line, item.value))
         else:
             found = source.objects(item.line, "messages", first(item.value, "traj", "messages"))
-            lines = lines_of(item, ("role",), len(found))
-            entries = [entry_of(source, *each) for each in zip(lines, found, strict=True)]
+            entries = [entry_of(source, *located) for located in with_lines(item, found, "role")]
             held.append(_trace(source, item.value, entries))
     return held, loose
 
@@ -86,7 +85,7 @@ def traces(source: TraceFile) -> Iterator[Trace]:
 
 def entry_of(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance:
     if not _is_message(written):
-        source.remark(line, "message", "it has no known `role`, or no content. Correct or remove it.")
+        source.remark(line, "message_without_role")
     message = undressed(written)
     return Utterance(line, message, None if message is written else text(written))
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from explorer.inputs import InputFile, Item, Keys, Reading
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import mapping, objects, word
+from explorer.statements import stated
 from explorer.traces.messages import looks_like_a_call, said_in
 from explorer.traces.steps import MISSING, REFUSED, Trace
 from explorer.traces.trace_file import TraceFile
@@ -24,7 +25,7 @@ KEYS = Keys(
 )
 _MESSAGE = Keys("id model usage", content=Keys("type text id name input tool_use_id content is_error"))
 _OWN_IDS = frozenset(["sessionId", "parentUuid", "leafUuid", "messageId"])
-_LACKS = {MISSING: "Claude Code does not save its system prompt or its tools"}
+_LACKS = {MISSING: stated("gap_no_prompt_or_tools", tool="Claude Code")}
 _BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "messageId"}
 _STARTS_AGENT = ("Agent", "Task")
 _NOT_TYPED = (
@@ -79,7 +80,7 @@ def _is_line(value: dict[str, Any]) -> bool:
 def _threads(source: TraceFile, before: _Parsed | None) -> _Parsed:
     threads = {key: thread.copy() for key, thread in before[0].items()} if before else {}
     chains = before[1].copy() if before else {}
-    for item in source.items(_is_line, "a line of a Claude Code session, with a `type` and a `sessionId`"):
+    for item in source.items(_is_line, "type", "sessionId"):
         value = item.value
         uuid, key = word(value.get("uuid")), word(value.get("parent_tool_use_id"))
         if value.get("isSidechain") is True:
@@ -94,12 +95,9 @@ def _threads(source: TraceFile, before: _Parsed | None) -> _Parsed:
         thread.session = word(value.get("sessionId")) or thread.session
         if uuid and (earlier := thread.lines.setdefault(uuid, entry)) is not entry:
             same = earlier.message.get("content") == entry.message.get("content")
-            remark = (
-                "a copy of an earlier one, and counted once."
-                if same
-                else "it has the `uuid` of a different line. Both are shown."
+            source.remark(
+                item.line, "session_line_copied" if same else "session_uuid_repeated", harmless=same
             )
-            source.remark(item.line, "line", remark, harmless=same)
             if same:
                 continue
         thread.entries.append(entry)
@@ -109,9 +107,9 @@ def _threads(source: TraceFile, before: _Parsed | None) -> _Parsed:
 
 def _talks(source: TraceFile) -> Iterator[tuple[_Thread, Talk]]:
     threads, _ = read_on(source, _threads, _threads)
-    lacks = {MISSING: "some lines of the session could not be read"} if source.skipped else _LACKS
+    lacks = {MISSING: stated("gap_unread_lines")} if source.skipped else _LACKS
     if not (threads or source.skipped):
-        source.remark(None, "session", "it holds no message, only bookkeeping.", harmless=True)
+        source.remark(None, "session_without_messages", harmless=True)
     source.tie()
     for thread in threads.values():
         source.tie(
@@ -131,7 +129,7 @@ def _entry(source: TraceFile, item: Item) -> Utterance | None:
             return None
         kind, message = "user", said("user", attached.get("prompt"))
     if type(message) is not dict:
-        source.drop(item.line, "a line", "a `message`")
+        source.drop(item.line, "a_session_line", "message")
         return None
     if "content" not in message:
         message = _MESSAGE.respell(message)
@@ -176,59 +174,60 @@ def _mark_copies(talks: dict[_Thread, Talk]) -> None:
             talks[thread].entries = [
                 replace(e, copied=True) if id(e) in copies else e for e in thread.entries
             ]
-            remark = (
-                f"its first {len(shared):,} messages are another session's, where their calls are counted."
-            )
-            talks[thread].source.remark(None, "session", remark, harmless=True)
+            talks[thread].source.remark(None, "session_resumed", harmless=True, shared=len(shared))
         seen.update(thread.lines)
 
 
-def _adopt(talks: dict[_Thread, Talk]) -> set[_Thread]:
+class _SubAgents:
     """Gives each call its sub-agent: the one that its result names, or else the one with its prompt."""
-    known: dict[tuple[str | None, str | None], list[_Thread]] = {}
-    for each in reversed([thread for thread in talks if thread.agent_id]):
-        for key in ((each.session, each.agent_id), (None, each.agent_id), (each.session, each.prompt)):
-            known.setdefault(key, []).append(each)
-    adopted: set[_Thread] = set()
 
-    def take(parent: _Thread, *keys: tuple[str | None, str | None]) -> _Thread | None:
-        for waiting in filter(None, map(known.get, keys)):
-            while waiting:
-                if (child := waiting.pop()) not in adopted and child is not parent:
-                    adopted.add(child)
-                    return child
-        return None
+    def __init__(self, talks: dict[_Thread, Talk]) -> None:
+        self.talks = talks
+        self.adopted: set[_Thread] = set()
+        self.known: dict[tuple[str | None, str | None], list[_Thread]] = {}
+        for child in reversed([thread for thread in talks if thread.agent_id]):
+            keys = (child.session, child.agent_id), (None, child.agent_id), (child.session, child.prompt)
+            for key in keys:
+                self.known.setdefault(key, []).append(child)
 
-    for thread, talk in talks.items():
-        if not (thread.started or thread.named):
-            continue
+    def adopt(self, thread: _Thread, talk: Talk) -> None:
         counted = (block for e in talk.entries if not e.copied for block in objects(e.message["content"]))
         own = {word(block.get("id")) for block in counted}
         for call_id in filter(own.__contains__, dict.fromkeys([*thread.named, *thread.started])):
             given, agent_id = thread.started.get(call_id, {}), thread.named.get(call_id)
-            names = [agent_id] if agent_id else [call_id, word(given.get("prompt")) or ""]
-            keys = [(thread.session, name) for name in names]
-            child = take(thread, *keys, *[(None, agent_id)] * bool(agent_id))
-            if child is None and (agent_id is None or given.get("resume") or (None, agent_id) in known):
-                continue
+            if agent_id:
+                child = self._take(thread, (thread.session, agent_id), (None, agent_id))
+            else:
+                prompt = word(given.get("prompt")) or ""
+                child = self._take(thread, (thread.session, call_id), (thread.session, prompt))
             if child is None:
-                remark = "its file is not here, so its own calls are missing. Open the session's folder too."
-                talk.source.remark(None, "sub-agent", remark, harmless=True)
-            started = talks[child] if child else Talk(talk.source)
+                if agent_id is None or given.get("resume") or (None, agent_id) in self.known:
+                    continue
+                talk.source.remark(None, "sub_agent_file_missing", harmless=True)
+            started = self.talks[child] if child else Talk(talk.source)
             started.agent = word(given.get("subagent_type")) or "general-purpose"
             talk.children[call_id] = [started]
-    return adopted
+
+    def _take(self, parent: _Thread, *keys: tuple[str | None, str | None]) -> _Thread | None:
+        for waiting in filter(None, map(self.known.get, keys)):
+            while waiting:
+                if (child := waiting.pop()) not in self.adopted and child is not parent:
+                    self.adopted.add(child)
+                    return child
+        return None
 
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
     talks = {thread: talk for source in sources for thread, talk in _talks(source)}
     _mark_copies(talks)
-    adopted = _adopt(talks)
+    sub_agents = _SubAgents(talks)
     for thread, talk in talks.items():
-        if thread not in adopted:
+        if thread.started or thread.named:
+            sub_agents.adopt(thread, talk)
+    for thread, talk in talks.items():
+        if thread not in sub_agents.adopted:
             if thread.agent_id:
-                remark = "no call in these files started it, so it is shown as a run of its own."
-                talk.source.remark(None, "sub-agent", remark, harmless=True)
+                talk.source.remark(None, "sub_agent_not_started", harmless=True)
             name = f"agent-{thread.agent_id}" if thread.agent_id else thread.session
             yield recalled_trace(talk, name or talk.source.path.stem)
 

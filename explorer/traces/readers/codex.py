@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, parsed, word
+from explorer.statements import Statement, stated
 from explorer.traces.messages import exit_code_in, is_item, looks_like_a_call, result_text, role_of, said_in
 from explorer.traces.steps import MISSING, REFUSED, Trace
 from explorer.traces.trace_file import TraceFile
@@ -38,7 +39,7 @@ _DID_NOT_RUN = re.compile(
 class _Thread:
     entries: list[Utterance] = field(default_factory=list)
     agent: str = "Codex"
-    lacks: str | None = None
+    lacks: Statement | None = None
     id: str | None = None
     parent: str | None = None
     origin: str | None = None
@@ -71,7 +72,7 @@ def _thread(source: TraceFile) -> _Thread:
             thread.entries[place] = judged = copy(entry)
             _judge(thread, judged)
     if source.skipped:
-        thread.lacks = "some lines of the rollout could not be read"
+        thread.lacks = stated("gap_unread_lines")
     source.tie(filter(None, [thread.id, thread.parent, thread.origin, *thread.spawned.values()]))
     return thread
 
@@ -79,16 +80,13 @@ def _thread(source: TraceFile) -> _Thread:
 def _read_lines(is_early: bool, source: TraceFile, earlier: _Thread | None) -> _Thread:
     thread = earlier.copy() if earlier else _Thread()
     for item in source.items(
-        lambda value: is_early or ("payload" in value and "type" in value),
-        "a line of a Codex rollout, with a `payload`",
+        lambda value: is_early or ("payload" in value and "type" in value), "type", "payload"
     ):
         kind, payload = word(item.value.get("type")), item.value.get("payload")
         if type(payload) is not dict:
             # The earliest rollouts have no envelope.
-            kind, payload = (
-                "response_item" if kind else "session_meta" if "id" in item.value else None,
-                item.value,
-            )
+            payload = item.value
+            kind = "response_item" if kind else "session_meta" if "id" in payload else None
         if kind == "session_meta" and thread.id is None:
             _begin(thread, item, payload)
         elif kind == "turn_context":
@@ -114,7 +112,7 @@ def _begin(thread: _Thread, item: Item, meta: dict[str, Any]) -> None:
     if instructions := word(mapping(given).get("text") or given):
         thread.entries.append(Utterance(item.line, said("system", instructions), item.text))
     else:
-        thread.lacks = "this version of Codex does not save its instructions"
+        thread.lacks = stated("gap_no_system_prompt")
 
 
 def _note(thread: _Thread, event: dict[str, Any]) -> None:
@@ -196,8 +194,7 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
             if child := free.pop(name, None) if name != thread.id else None:
                 adopted.add(child)
             else:
-                remark = "its rollout is not here, so its own calls are missing. Open that file too."
-                talk.source.remark(None, "sub-agent", remark, harmless=True)
+                talk.source.remark(None, "sub_agent_file_missing", harmless=True)
             talk.children[call_id] = [child or Talk(talk.source)]
     for thread, talk in talks.items():
         if talk not in adopted and (parent := by_id.get(thread.parent or "")) and parent is not talk:

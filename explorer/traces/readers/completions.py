@@ -7,6 +7,7 @@ from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import first, mapping, number, objects, text, word
+from explorer.statements import stated
 from explorer.traces.messages import SETTINGS, exit_code_in, requested_calls, role_of, said_in
 from explorer.traces.steps import MISSING, Trace
 from explorer.traces.trace_file import TraceFile
@@ -51,11 +52,7 @@ def _mark(opening: str | None, message: dict[str, Any]) -> Hashable:
 
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
-    calls = [
-        (source, item)
-        for source in sources
-        for item in source.items(fits, "a model call, with `messages` and `response`")
-    ]
+    calls = [(source, item) for source in sources for item in source.items(fits, "messages", "response")]
     calls.sort(key=lambda each: (number(each[1].value.get("timestamp")) or 0, len(_prompt(each[1].value))))
     runs: list[_Run] = []
     by_reply: dict[Hashable, _Run] = {}
@@ -69,14 +66,11 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
         known, mark = next(((n, mark) for n, mark in marks if mark in by_reply), (0, None))
         if (run := by_reply.pop(mark, None)) is None:
             begun[source] += 1
-            runs.append(
-                run := _Run(
-                    Talk(source),
-                    f"{source.path.stem}-{begun[source]}" if begun[source] > 1 else source.path.stem,
-                )
-            )
+            name = f"{source.path.stem}-{begun[source]}" if begun[source] > 1 else source.path.stem
+            run = _Run(Talk(source), name)
+            runs.append(run)
         elif known != run.length:
-            run.talk.preamble[MISSING] = "earlier turns were left out of some prompts"
+            run.talk.preamble[MISSING] = stated("gap_turns_left_out_of_some")
         _add(run.talk, source, item, prompt[known:], reply)
         run.length, by_reply[_mark(opening, reply[-1])] = len(prompt) + len(reply), run
     return (trace_of(run.talk, run.name) for run in runs)

@@ -8,7 +8,7 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.model import causes_first
 from explorer.traces.spans.tree import unique
 from explorer.traces.steps import Declaration, Step, Trace
-from explorer.traces.trace_file import TraceFile, declaration, lines_of
+from explorer.traces.trace_file import TraceFile, declaration, with_lines
 from .graph_parts import EDGE_KEYS, EVENT_KEYS, content_id, links_of, step_of
 from .trace_format import TraceFormat, whole
 
@@ -30,7 +30,7 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def traces(source: TraceFile) -> Iterator[Trace]:
-    for item in source.items(fits, "an ExecutionGraph with `nodes` and an `agent_id`"):
+    for item in source.items(fits, "nodes", "agent_id"):
         value = item.value
         agent, request = word(value.get("agent_id")), word(first(value, "task", "request"))
         steps = {step.id: step for step in unique(_steps(source, item, value), source.reading)}
@@ -54,11 +54,11 @@ def traces(source: TraceFile) -> Iterator[Trace]:
 
 def _steps(source: TraceFile, item: Item, value: dict[str, Any]) -> Iterator[Step]:
     nodes = source.objects(item.line, "nodes", value["nodes"])
-    for node, line in zip(nodes, lines_of(item, ("name", "status"), len(nodes)), strict=True):
+    for line, node in with_lines(item, nodes, "name", "status"):
         if node_id := word(node.get("id")):
             yield step_of(source, line, node_id, node)
         else:
-            source.drop(line, "a node", "an `id`")
+            source.drop(line, "a_trace_node", "id")
 
 
 def _declarations(source: TraceFile, line: int, events: Any, steps: dict[str, Step]) -> Iterator[Declaration]:

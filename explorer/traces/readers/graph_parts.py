@@ -6,6 +6,7 @@ from typing import Any
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, text, word, words
+from explorer.statements import stated
 from explorer.traces.steps import Step, StepKind, StepLink
 from explorer.traces.trace_file import TraceFile
 
@@ -38,7 +39,7 @@ def step_of(source: TraceFile, line: int, node_id: str, written: dict[str, Any])
     node_type = source.one_of(line, "type", node.get("type"), _TYPES)
     status = source.one_of(line, "status", node.get("status"), ("completed", "running", *_FAILED))
     if node_type is None or word(node.get("name")) is None:
-        source.remark(line, "node", "`type` or `name` is missing, so what it did is unknown. Add them.")
+        source.remark(line, "step_of_unknown_work", key="name" if node_type else "type")
     return Step(
         id=node_id,
         name=word(node.get("name")) or node_id,
@@ -65,9 +66,7 @@ def links_of(source: TraceFile, line: int, edges: Any, steps: Container[str]) ->
     for position, edge in enumerate(source.objects(line, "edges", edges), 1):
         start, end = word(edge.get("from")), word(edge.get("to"))
         if start is None or end is None or start not in steps or end not in steps:
-            source.problem(
-                line, f"Skipped edge {position}: `from` and `to` must both name a node. Correct it."
-            )
+            source.problem(line, stated("trace_edge_without_ends", position=position))
             continue
         metadata = mapping(edge.get("metadata"))
         tries = source.number(line, "retry_count", metadata.get("retry_count"))

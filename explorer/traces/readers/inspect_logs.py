@@ -8,14 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from explorer.inputs import InputFile, Keys, Reading
+from explorer.inputs import InputFile, Item, Keys, Reading
 from explorer.inputs.values import as_list, mapping, number, objects, scalars, text, word
+from explorer.statements import stated
 from explorer.traces.messages import looks_like_a_call, offered_tools, result_text, user_request
 from explorer.traces.spans.assembly import assemble
 from explorer.traces.spans.span import Span
 from explorer.traces.spans.vocabularies import conventions
 from explorer.traces.steps import APPROVED, REFUSED, Step, Trace
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk
 from explorer.traces.transcripts.walk import trace_of
 from .chat import MESSAGE, entry_of
@@ -69,46 +70,48 @@ def _members(logs: Sequence[InputFile], others: Sequence[InputFile]) -> list[Inp
     return [file for file in others if _log_of(file.name) in archives and "/samples/" not in file.name]
 
 
+class _Logs:
+    """The headers and samples of some logs, each of which may be spread over the members of an archive."""
+
+    def __init__(self) -> None:
+        self.heads: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
+        self.samples: dict[tuple[str, str | None, str | None, int], tuple[TraceFile, int, Any]] = {}
+        """By log, id, epoch and place."""
+
+    def add(self, source: TraceFile, item: Item) -> None:
+        log, value = _log_of(source.name), item.value
+        if "eval" in value and not (log in self.heads and "_journal" in source.name):
+            self.heads[log] = source, value
+        listed = [value] if _is_sample(value) else source.objects(item.line, "samples", value.get("samples"))
+        for line, sample in with_lines(item, listed, "attachments"):
+            # Only an archive replaces a sample, by adding a member of the same name.
+            place = 0 if log != source.name else len(self.samples)
+            key = log, word(sample.get("id")), word(sample.get("epoch")), place
+            if key in self.samples:
+                source.remark(line, "inspect_logged_twice", harmless=True)
+            self.samples[key] = source, line, sample
+
+    def report_incomplete(self) -> None:
+        filled = {log for log, *_ in self.samples}
+        for log, (source, head) in self.heads.items():
+            if log not in filled:
+                source.problem(None, stated("inspect_without_samples"))
+            elif (status := word(head.get("status")) or "started") != "success":
+                source.problem(None, stated("inspect_unfinished", status=status[:20]), harmless=True)
+
+
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
-    heads: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
-    samples: dict[tuple[str, str | None, str | None, int], tuple[TraceFile, int, dict[str, Any]]] = {}
+    logs = _Logs()
     for source in sources:
-        source.is_used, log = True, _log_of(source.name)
-        if not any(map(fits, map(KEYS.respell, source.input.objects))):
-            continue
-        for item in source.items(fits, "an Inspect log or sample"):
-            listed = (
-                [item.value]
-                if _is_sample(item.value)
-                else source.objects(item.line, "samples", item.value.get("samples"))
-            )
-            if "eval" in item.value and not (log in heads and "_journal" in source.name):
-                heads[log] = source, item.value
-            for sample, line in zip(listed, lines_of(item, ("attachments",), len(listed)), strict=True):
-                # Only an archive replaces a sample, by adding a member of the same name.
-                place = 0 if log != source.name else len(samples)
-                key = log, word(sample.get("id")), word(sample.get("epoch")), place
-                if key in samples:
-                    source.remark(
-                        line, "sample", "logged twice. The later is shown, as Inspect does.", harmless=True
-                    )
-                samples[key] = source, line, sample
-    filled = {log for log, *_ in samples}
-    for log, (source, head) in heads.items():
-        if log not in filled:
-            source.problem(
-                None, "This Inspect log has no samples. Run the evaluation without --no-log-samples."
-            )
-        elif (status := word(head.get("status")) or "started") != "success":
-            source.problem(
-                None, f"The evaluation's status is {status[:20]!r}, so samples may be missing.", harmless=True
-            )
-    for (log, name, epoch, _), (source, line, sample) in samples.items():
-        about = mapping(heads[log][1].get("eval")) if log in heads else {}
-        trace = _run(
-            source, line, sample, f"{word(about.get('task')) or 'sample'}-{name}-epoch-{epoch}", about
-        )
-        if trace:
+        source.is_used = True
+        if any(map(fits, map(KEYS.respell, source.input.objects))):
+            for item in source.items(fits, "eval", "samples"):
+                logs.add(source, item)
+    logs.report_incomplete()
+    for (log, name, epoch, _), (source, line, sample) in logs.samples.items():
+        about = mapping(logs.heads[log][1].get("eval")) if log in logs.heads else {}
+        run_id = f"{word(about.get('task')) or 'sample'}-{name}-epoch-{epoch}"
+        if trace := _run(source, line, sample, run_id, about):
             asked = user_request(sample.get("input"))
             yield replace(
                 trace,
@@ -126,16 +129,11 @@ def _score(source: TraceFile, line: int, sample: dict[str, Any]) -> float | None
     scores = objects([*mapping(sample.get("scores")).values()] or [sample.get("score")])
     if len(scores) > 1:
         source.remark(
-            line,
-            "sample",
-            f"several scorers. Success is by the first, {next(iter(sample['scores']))[:60]!r}.",
-            harmless=True,
+            line, "inspect_several_scorers", harmless=True, scorer=next(iter(sample["scores"]))[:60]
         )
     value = scores[0].get("value") if scores else None
     if type(value) in (dict, list):
-        source.remark(
-            line, "sample", "its score is no single value, so its success is unknown.", harmless=True
-        )
+        source.remark(line, "inspect_score_compound", harmless=True)
     return _GRADES.get((word(value) or "").lower(), number(value))
 
 
@@ -143,20 +141,14 @@ def _run(
     source: TraceFile, line: int, sample: dict[str, Any], name: str, about: dict[str, Any]
 ) -> Trace | None:
     events = _Events(source, line, sample)
-    events.add(
-        source.objects(
-            line, "events", sample.get("events") or mapping(sample.get("transcript")).get("events")
-        ),
-        None,
-    )
+    logged = sample.get("events") or mapping(sample.get("transcript")).get("events")
+    events.add(source.objects(line, "events", logged), None)
     if any(span.step.kind in ("model", "tool") for span in events.spans):
         events.settle()
         return assemble(name, events.spans, {source.name: source}, source.reading)
     messages = [entry_of(source, line, each) for each in objects(events.resolved(sample.get("messages")))]
     if not messages:
-        source.remark(
-            line, "sample", "it has no messages and no model call, so it is no run. See its `error`."
-        )
+        source.remark(line, "inspect_sample_empty")
         return None
     return trace_of(Talk(source, messages, preamble={"model": about.get("model")}), name)
 
@@ -193,25 +185,27 @@ class _Events:
             kind, inside = word(event.get("event")) or "", word(event.get("span_id"))
             if kind == "span_begin":
                 self._begin(event)
-            elif (
-                kind == "span_end" and (step := self.steps.get(word(event.get("id")))) and step.kind != "tool"
-            ):
-                step.end = self.source.time(self.line, "timestamp", event.get("timestamp"))
+            elif kind == "span_end":
+                step = self.steps.get(word(event.get("id")))
+                if step and step.kind != "tool":
+                    step.end = self.source.time(self.line, "timestamp", event.get("timestamp"))
             elif kind == "step" and event.get("type") == "scorer":
                 self.scoring.add(None) if event.get("action") == "begin" else self.scoring.discard(None)
-            elif inside in self.scoring:
-                continue
-            elif kind == "model":
-                self._model(event, self.steps.get(inside, holder))
-            elif kind == "tool":
-                self._tool(event, self.steps.get(inside, holder), inside)
-            elif kind == "subtask":
-                self.add(objects(event.get("events")), self.steps.get(inside, holder))
-            elif kind == "approval" and event.get("approver") == "human":
-                approved = event.get("decision") in ("approve", "modify")
-                self.approvals[word(mapping(event.get("call")).get("id"))] = APPROVED if approved else REFUSED
-            elif looks_like_a_call(kind):
-                self.source.not_understood(self.line, kind, "event")
+            elif inside not in self.scoring:
+                self._add_work(event, kind, inside, self.steps.get(inside, holder))
+
+    def _add_work(self, event: dict[str, Any], kind: str, inside: str | None, parent: Step | None) -> None:
+        if kind == "model":
+            self._model(event, parent)
+        elif kind == "tool":
+            self._tool(event, parent, inside)
+        elif kind == "subtask":
+            self.add(objects(event.get("events")), parent)
+        elif kind == "approval" and event.get("approver") == "human":
+            approved = event.get("decision") in ("approve", "modify")
+            self.approvals[word(mapping(event.get("call")).get("id"))] = APPROVED if approved else REFUSED
+        elif looks_like_a_call(kind):
+            self.source.not_understood(self.line, kind)
 
     def _step(self, event: dict[str, Any], name: object, parent: Step | None) -> Step:
         return Step(
@@ -237,10 +231,8 @@ class _Events:
             self.open_tools.add(own)
 
     def _model(self, event: dict[str, Any], parent: Step | None) -> None:
-        step, output = (
-            self._step(event, event.get("model"), parent),
-            mapping(self.resolved(event.get("output"))),
-        )
+        step = self._step(event, event.get("model"), parent)
+        output = mapping(self.resolved(event.get("output")))
         ranges = (
             each
             for each in as_list(event.get("input_refs"))

@@ -7,7 +7,7 @@ from explorer.inputs import Keys
 from explorer.inputs.values import first, number, objects, text, word
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
-from explorer.traces.trace_file import MICROSECONDS, TraceFile, lines_of
+from explorer.traces.trace_file import MICROSECONDS, TraceFile, with_lines
 from .trace_format import TraceFormat, pooled
 
 _PAIR = Keys("key value")
@@ -26,18 +26,18 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def spans(source: TraceFile) -> Iterator[Span]:
-    for item in source.items(fits, "a Jaeger trace with `spans`"):
+    for item in source.items(fits, "data", "spans"):
         found = [
             (trace, span)
             for trace in source.objects(item.line, "data", item.value.get("data")) or [item.value]
             for span in source.objects(item.line, "spans", trace.get("spans"))
         ]
-        for (trace, value), line in zip(found, lines_of(item, ("operationName",), len(found)), strict=True):
+        for line, (trace, value) in with_lines(item, found, "operationName"):
             trace_id, span_id = word(value.get("traceID") or trace.get("traceID")), word(value.get("spanID"))
             if trace_id and span_id:
                 yield _span(source, line, trace_id, span_id, value)
             else:
-                source.drop(line, "a span", "a `traceID` and a `spanID`")
+                source.drop(line, "a_span", "traceID", "spanID")
 
 
 def _span(source: TraceFile, line: int, trace: str, span_id: str, value: dict[str, Any]) -> Span:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from explorer.inputs import Item, Keys
+from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
+from explorer.statements import stated
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
-from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from explorer.traces.trace_file import TraceFile, raw_of, with_lines
 from .trace_format import TraceFormat, pooled
 
 _TRACE = Keys("id observations htmlPath projectId")
@@ -79,19 +80,13 @@ def spans(source: TraceFile) -> Iterator[Span]:
     if found and not any(
         span.input is not None or span.output is not None or span.attributes for span in found
     ):
-        message = (
-            "No observation has an input or an output, so the question, arguments, requested calls and "
-            "branches "
-            "cannot be seen. Langfuse's Download button leaves them out: download from the Log View, or "
-            "use the API."
-        )
-        source.problem(None, message)
+        source.problem(None, stated("langfuse_without_contents"))
     yield from found
 
 
 def _spans(source: TraceFile) -> Iterator[Span]:
     viewed: list[dict[str, Any]] = []
-    for item in source.items(fits, "a Langfuse trace with `observations`"):
+    for item in source.items(fits, "observations"):
         found = []
         for entry in _entries(item.value):
             if _observations(entry) is None:
@@ -101,8 +96,10 @@ def _spans(source: TraceFile) -> Iterator[Span]:
             listed = source.objects(item.line, "observations", _observations(entry))
             found += [(trace, each) for each in listed]
             if not listed:
-                source.remark(item.line, "trace", "no observations, so nothing to show.", harmless=True)
-        for (trace, value), line in zip(found, _lines(item, len(found)), strict=True):
+                source.remark(item.line, "trace_without_spans", harmless=True)
+        is_twice = item.value.get("observations") and mapping(item.value.get("trace")).get("observations")
+        located = with_lines(item, found, "startTime", "start_time", repeats=2 if is_twice else 1)
+        for line, (trace, value) in located:
             named = _KEYS.respell(value)
             if "depth" in named and "traceId" not in named:
                 named = _from_log_view(named, viewed, source.path.stem)
@@ -110,17 +107,12 @@ def _spans(source: TraceFile) -> Iterator[Span]:
                 yield span
 
 
-def _lines(item: Item, parts: int) -> list[int]:
-    twice = bool(item.value.get("observations") and mapping(item.value.get("trace")).get("observations"))
-    return lines_of(item, ("startTime", "start_time"), parts, 1 + twice)
-
-
 def _span(
     source: TraceFile, line: int, trace: dict[str, Any], value: dict[str, Any], raw: str | None
 ) -> Span | None:
     trace_id, span_id = word(value.get("traceId") or trace.get("id")), word(value.get("id"))
     if trace_id is None or span_id is None:
-        source.drop(line, "an observation", "an `id` and a `traceId`")
+        source.drop(line, "an_observation", "id", "traceId")
         return None
     metadata = mapping(parsed(value.get("metadata")))
     settings = mapping(parsed(value.get("modelParameters")))
@@ -158,15 +150,14 @@ def _span(
         step.offered = offered_tools(span.tools)
         span.settings = settings | {"model": step.model}
         span.usage = mapping(value.get("usageDetails") or value.get("usage"))
-        span.switch = (
-            "Leave `capture_input` on in Langfuse, and export the trace through its API, with contents."
-        )
+        span.switch = stated("switch_langfuse")
     return span
 
 
 def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
-    named = _KEYS.respell(value)
-    return _span(source, 0, {"id": "any"}, named, None) if "id" in named and "type" in named else None
+    """An observation may lack any key but its `id`. One with a `run_type` is LangSmith's."""
+    is_own = "id" in value and "run_type" not in value
+    return _span(source, 0, {"id": "any"}, _KEYS.respell(value), None) if is_own else None
 
 
 FORMAT = TraceFormat("langfuse", "Langfuse", KEYS, fits, pooled(spans), reopen=_reopen)

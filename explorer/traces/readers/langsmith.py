@@ -5,6 +5,7 @@ from typing import Any
 
 from explorer.inputs import Keys, Reading
 from explorer.inputs.values import as_list, first, mapping, objects, text, word
+from explorer.statements import stated
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.pools import gathered, pooled_traces
 from explorer.traces.spans.span import Span
@@ -63,7 +64,7 @@ def _merge(run: dict[str, Any], later: dict[str, Any]) -> None:
 
 def _runs(source: TraceFile) -> dict[str, tuple[int, dict[str, Any]]]:
     runs: dict[str, tuple[int, dict[str, Any]]] = {}
-    for item in source.items(fits, "a LangSmith run with a `run_type`"):
+    for item in source.items(fits, "run_type", "name"):
         top = [item.value] if _is_run(item.value) else source.objects(item.line, "runs", item.value["runs"])
         pending: list[tuple[dict[str, Any], str | None]] = [(run, None) for run in reversed(top)]
         while pending:
@@ -73,7 +74,7 @@ def _runs(source: TraceFile) -> dict[str, tuple[int, dict[str, Any]]]:
             children = source.objects(item.line, "child_runs", run.get("child_runs"))
             pending += [(child, run_id) for child in reversed(children)]
             if run_id is None:
-                source.drop(item.line, "a run", "an `id`")
+                source.drop(item.line, "a_trace_run", "id")
                 continue
             # The newer schema lists every ancestor, from the root down.
             parent = parent or word([None, *as_list(run.get("parent_run_ids"))][-1])
@@ -100,15 +101,11 @@ def _trace_ids(runs: dict[str, dict[str, Any]]) -> dict[str, str]:
 
 def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, Any]) -> Span:
     extra = mapping(run.get("extra"))
-    metadata, settings = (
-        mapping(extra.get("metadata") or run.get("metadata")),
-        mapping(extra.get("invocation_params")),
-    )
+    metadata = mapping(extra.get("metadata") or run.get("metadata"))
+    settings = mapping(extra.get("invocation_params"))
     run_type = source.one_of(line, "run_type", run.get("run_type"), _RUN_TYPES)
     if run_type is None:
-        source.remark(
-            line, "run", "no `run_type`, so what it did is unknown. Its `post` line may be missing."
-        )
+        source.remark(line, "run_without_type")
     step = Step(
         id=run_id,
         name=word(run.get("name")) or run_id,
@@ -136,7 +133,7 @@ def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, 
         span.tools = settings.get("tools") or mapping(span.input).get("tools")
         step.offered = offered_tools(span.tools)
         span.settings, span.usage = {"model": step.model} | settings, run
-        span.switch = "Leave LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS unset."
+        span.switch = stated("switch_langsmith")
     return span
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, objects, word
 from explorer.traces.spans.span import Span
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from . import otlp, sdk_spans
 from .trace_format import TraceFormat, pooled
 
@@ -25,16 +25,15 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def spans(source: TraceFile) -> Iterator[Span]:
-    for item in source.items(fits, "an MLflow trace, with `info` and `data`"):
+    for item in source.items(fits, "info", "data"):
         found = [
             (word(first(mapping(trace.get("info")), "trace_id", "request_id")), value)
             for trace in _traces(item.value)
             for value in source.objects(item.line, "spans", mapping(trace.get("data")).get("spans"))
         ]
-        for (name, value), line in zip(found, lines_of(item, ("span_id",), len(found)), strict=True):
-            if span := (sdk_spans if "context" in _SPAN.respell(value) else otlp).span_of(
-                source, line, value
-            ):
+        for line, (name, value) in with_lines(item, found, "span_id"):
+            layout = sdk_spans if "context" in _SPAN.respell(value) else otlp
+            if span := layout.span_of(source, line, value):
                 span.trace = name or span.trace
                 yield span
 

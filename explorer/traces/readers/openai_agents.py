@@ -6,10 +6,11 @@ from typing import Any
 from explorer.inputs import BadItem, InputFile, Item, Keys
 from explorer.inputs.values import first, mapping, objects, parsed, text, word, words
 from explorer.limits import MB
+from explorer.statements import stated
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import Step, StepKind
-from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from explorer.traces.trace_file import TraceFile, raw_of, with_lines
 from .trace_format import TraceFormat, pooled
 
 _KINDS: dict[str | None, StepKind] = {
@@ -20,10 +21,7 @@ _KINDS: dict[str | None, StepKind] = {
     "response": "model",
     "guardrail": "step",
 }
-_SWITCH = (
-    "Leave `trace_include_sensitive_data` on. The SDK exports no content for a Responses call, so trace "
-    "those with OpenInference or OpenTelemetry."
-)
+_SWITCH = stated("switch_openai_agents")
 _INNER = {
     "span_data": Keys("type name from_agent to_agent tools handoffs model model_config usage input output"),
     "error": Keys("message", data=Keys("error")),
@@ -49,25 +47,21 @@ def _items(source: TraceFile) -> Iterator[Item | BadItem]:
         _, found, printed = line.partition("[Exporter] Export span: ")
         if found:
             value = parsed(printed.strip())
-            is_whole = type(value) is dict
-            yield (
-                Item(number, value, text(value) or "")
-                if is_whole
-                else BadItem(number, "Skipped: the span is cut off. Correct or remove it.")
-            )
+            if type(value) is dict:
+                yield Item(number, value, text(value) or "")
+            else:
+                yield BadItem(number, stated("span_cut_off"))
         elif line.strip() and "[Exporter] Export trace" not in line:
-            source.remark(
-                number, "line", "other output between the spans, which was passed over.", harmless=True
-            )
+            source.remark(number, "other_output_passed_over", harmless=True)
 
 
 def spans(source: TraceFile) -> Iterator[Span]:
     announced: dict[str | None, int] = {}
     seen = set()
-    for item in source.items(fits, "an object whose `object` is trace or trace.span", _items(source)):
+    for item in source.items(fits, "object", "span_data", found=_items(source)):
         wrapped = item.value.get("object") not in ("trace", "trace.span")
         found = source.objects(item.line, "data", item.value["data"]) if wrapped else [item.value]
-        for value, line in zip(found, lines_of(item, ("object",), len(found)), strict=True):
+        for line, value in with_lines(item, found, "object"):
             trace, span_id = word(value.get("trace_id")), word(value.get("id"))
             if value.get("object") == "trace":
                 announced[span_id] = line
@@ -75,10 +69,10 @@ def spans(source: TraceFile) -> Iterator[Span]:
                 seen.add(trace)
                 yield _span(source, line, trace, span_id, value, raw_of(item, value))
             else:
-                source.drop(line, "a span", "an `id` and a `trace_id`")
+                source.drop(line, "a_span", "id", "trace_id")
     for trace, line in announced.items():
         if trace not in seen:
-            source.remark(line, "trace", "this file has none of its spans.", harmless=True)
+            source.remark(line, "trace_without_spans", harmless=True)
 
 
 def _span(
@@ -86,7 +80,7 @@ def _span(
 ) -> Span:
     data, error = mapping(value.get("span_data")), value.get("error")
     if not data:
-        source.remark(line, "span", "no `span_data`, so what it did is unknown. Export the trace again.")
+        source.remark(line, "step_of_unknown_work", key="span_data")
     settings = mapping(data.get("model_config"))
     details = (mapping(error).get("message"), mapping(mapping(error).get("data")).get("error"))
     step = Step(
@@ -118,19 +112,12 @@ def _span(
     )
     response, kind = mapping(span.output), word(data.get("type")) or ""
     if kind == "response" and span.input is None:
-        source.remark(
-            line,
-            "model call",
-            f"its prompt is not in the export, so the question may be missing. {_SWITCH}",
-            harmless=True,
-        )
+        source.remark(line, "prompt_not_exported", harmless=True, advice=_SWITCH)
     elif kind not in (*_KINDS, "mcp_tools") and looks_like_a_call(kind):
         span.strange = [kind]
     if kind == "response":
-        step.model, step.offered = (
-            step.model or word(response.get("model")),
-            offered_tools(response.get("tools")),
-        )
+        step.model = step.model or word(response.get("model"))
+        step.offered = offered_tools(response.get("tools"))
     span.handoffs, span.usage = words(data.get("handoffs")), mapping(data.get("usage"))
     if step.kind == "model":
         span.settings, span.switch = settings | {"model": step.model}, _SWITCH

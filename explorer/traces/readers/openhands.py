@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from explorer.inputs import InputFile, Keys, Reading
 from explorer.inputs.values import first, mapping, number, objects, scalars, text, word
+from explorer.statements import stated
 from explorer.traces.messages import ToolCall, looks_like_a_call, requested_calls, text_in
 from explorer.traces.steps import MISSING, REFUSED, Trace
-from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from explorer.traces.trace_file import TraceFile, raw_of, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
 from explorer.traces.transcripts.walk import trace_of
 from .trace_format import TraceFormat
@@ -66,25 +67,23 @@ def fits(value: dict[str, Any]) -> bool:
     return _is_event(value) or any(map(_is_event, _listed(value)[:5]))
 
 
+def _is_item(value: dict[str, Any]) -> bool:
+    return fits(value) or ("instance_id" in value and not value.get("history"))
+
+
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
     folders: dict[PurePosixPath, list[_Event]] = {}
     for source in sources:
         loose = []
-        for item in source.items(
-            lambda value: fits(value) or ("instance_id" in value and not value.get("history")),
-            "an OpenHands event",
-        ):
+        for item in source.items(_is_item, "id", "source"):
             if _is_event(item.value):
                 loose.append(_Event(source, item.line, item.value, item.text))
             elif found := _listed(item.value):
-                lines = lines_of(item, ("source",), len(found))
-                events = [
-                    _Event(source, line, each, raw_of(item, each))
-                    for line, each in zip(lines, found, strict=True)
-                ]
+                located = with_lines(item, found, "source")
+                events = [_Event(source, line, event, raw_of(item, event)) for line, event in located]
                 yield _trace(events, source.path.stem, item.value)
             else:
-                source.remark(item.line, "run", "its `history` is empty, so there is nothing to show.")
+                source.remark(item.line, "run_without_messages")
         if len(loose) == 1:
             folders.setdefault(source.path.parent, []).extend(loose)
             source.is_used = True
@@ -97,15 +96,9 @@ def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
 
 def _trace(events: list[_Event], name: str, record: dict[str, Any]) -> Trace:
     settings = mapping(mapping(record.get("metadata")).get("llm_config"))
-    lacks = {MISSING: "the events do not hold the system prompt"}
-    talks = [
-        Talk(
-            events[0].source,
-            [],
-            "OpenHands",
-            {key: settings.get(key) for key in ("model", "temperature")} | lacks,
-        )
-    ]
+    lacks = {MISSING: stated("gap_no_system_prompt")}
+    preamble = {key: settings.get(key) for key in ("model", "temperature")} | lacks
+    talks = [Talk(events[0].source, [], "OpenHands", preamble)]
     calls: dict[str | None, str | None] = {}
     for event in events:
         value = event.value
@@ -167,11 +160,9 @@ def _action(talk: Talk, entry: Utterance, event: dict[str, Any], calls: dict[str
 def _observation(
     source: TraceFile, entry: Utterance, event: dict[str, Any], calls: dict[str | None, str | None]
 ) -> None:
-    kind, extras, content = (
-        event["observation"],
-        mapping(event.get("extras")),
-        text(event.get("content")) or "",
-    )
+    kind = event["observation"]
+    extras = mapping(event.get("extras"))
+    content = text(event.get("content")) or ""
     about = mapping(extras.get("metadata"))
     if call_id := calls.pop(word(event.get("cause")), None):
         entry.message = answering(
@@ -185,20 +176,14 @@ def _observation(
     elif kind not in ("agent_state_changed", "null"):
         entry.message, entry.injected = said("user", text(extras) if kind == "recall" else content), True
         if kind == "error":
-            source.remark(
-                entry.line, "error", "it names no call as its cause, so it is no failure.", harmless=True
-            )
+            source.remark(entry.line, "openhands_error_alone", harmless=True)
 
 
 def _later_event(talk: Talk, entry: Utterance, event: dict[str, Any]) -> None:
     kind, call_id = word(event.get("kind")) or "", word(event.get("tool_call_id"))
     if kind == "SystemPromptEvent":
-        _set_up(
-            talk,
-            entry,
-            objects([event.get("system_prompt"), event.get("dynamic_context")]),
-            event.get("tools"),
-        )
+        prompt = objects([event.get("system_prompt"), event.get("dynamic_context")])
+        _set_up(talk, entry, prompt, event.get("tools"))
     elif kind == "MessageEvent":
         message = mapping(event.get("llm_message"))
         entry.message = said(
@@ -211,10 +196,8 @@ def _later_event(talk: Talk, entry: Utterance, event: dict[str, Any]) -> None:
         call = ToolCall(
             call_id, word(event.get("tool_name")) or "", asked[0].arguments if asked else event.get("action")
         )
-        entry.message, entry.reply = (
-            asking(text_in(event.get("thought")), call),
-            word(event.get("llm_response_id")),
-        )
+        entry.message = asking(text_in(event.get("thought")), call)
+        entry.reply = word(event.get("llm_response_id"))
     elif kind in _RESULTS:
         seen = mapping(event.get("observation"))
         told = first(seen, "content", "output") or first(event, "error", "rejection_reason") or seen

@@ -9,7 +9,7 @@ from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
 from explorer.traces.spans.span import Span, SpanEvent, SpanLog
 from explorer.traces.steps import Step
-from explorer.traces.trace_file import NANOSECONDS, TraceFile, lines_of
+from explorer.traces.trace_file import NANOSECONDS, TraceFile, with_lines
 from .trace_format import TraceFormat, pooled
 
 KEYS = Keys("trace result resourceLogs resourceMetrics")
@@ -27,7 +27,6 @@ _VALUE = Keys(
 _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
 _HEX = re.compile("[0-9a-fA-F]+")
 _LOG = Keys("scopeLogs logRecords eventName body attributes traceId spanId")
-_UNREAD = "metrics are not read, nor logs other than a model's messages."
 _OTHER_SIGNALS = ("resourceLogs", "resourceMetrics")
 
 
@@ -77,14 +76,14 @@ def _logs(source: TraceFile, item: Item) -> Iterator[SpanLog]:
         event = event_of(source, item.line, record)
         yield SpanLog(trace, span_id, event, text(record) or "", source.name, item.line)
     if not records or not all(map(_is_message, records)):
-        source.remark(item.line, "request", _UNREAD, harmless=True)
+        source.remark(item.line, "otlp_signal_not_read", harmless=True)
 
 
 def spans(source: TraceFile) -> Iterator[Span | SpanLog]:
     def is_otlp(value: dict[str, Any]) -> bool:
         return fits(value) or any(key in value for key in _OTHER_SIGNALS)
 
-    for item in source.items(is_otlp, "an OTLP request with `resourceSpans`"):
+    for item in source.items(is_otlp, "resourceSpans"):
         resources = first(_request(item.value), "resourceSpans", "batches")
         if resources is None or "resourceLogs" in item.value:
             yield from _logs(source, item)
@@ -94,9 +93,7 @@ def spans(source: TraceFile) -> Iterator[Span | SpanLog]:
             for scope in source.objects(item.line, "scopeSpans", _scopes(resource))
             for span in source.objects(item.line, "spans", _OUTER.respell(scope).get("spans"))
         ]
-        for value, line in zip(
-            found, lines_of(item, ("spanId", "startTimeUnixNano"), len(found)), strict=True
-        ):
+        for line, value in with_lines(item, found, "spanId", "startTimeUnixNano"):
             if span := span_of(source, line, value):
                 yield span
 
@@ -105,7 +102,7 @@ def span_of(source: TraceFile, line: int, written: dict[str, Any]) -> Span | Non
     value = _SPAN.respell(written)
     trace, span_id = _id(value.get("traceId")), _id(value.get("spanId"))
     if trace is None or span_id is None:
-        source.drop(line, "a span", "a `traceId` and a `spanId`")
+        source.drop(line, "a_span", "traceId", "spanId")
         return None
     step = Step(
         id=span_id,
@@ -125,9 +122,7 @@ def span_of(source: TraceFile, line: int, written: dict[str, Any]) -> Span | Non
         elif code in ("1", "STATUS_CODE_OK", "OK"):
             step.status = "completed"
         elif type(status) is not dict or code not in ("", "0", "STATUS_CODE_UNSET", "UNSET"):
-            source.remark(
-                line, "span", "`status.code` is not 0, 1 or 2, and is treated as unset. Correct it."
-            )
+            source.remark(line, "span_status_unknown")
     span = Span(trace, step, _attributes(source, line, value.get("attributes")))
     if "droppedAttributesCount" in value:
         span.dropped = bool(number(value["droppedAttributesCount"]))
@@ -173,7 +168,7 @@ def _attributes(source: TraceFile, line: int, pairs: Any) -> dict[str, Any]:
     except (KeyError, TypeError):
         found = list(map(_INNER.respell, source.objects(line, "attributes", pairs)))
         if not all(type(pair.get("key")) is str for pair in found):
-            source.remark(line, "span", "an attribute has no `key`, and was skipped. Correct or remove it.")
+            source.remark(line, "span_attribute_keyless")
         return _pairs(found)
 
 
@@ -200,11 +195,8 @@ def _value(value: Any) -> Any:
 
 
 def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
-    return (
-        span_of(source, 0, value)
-        if "startTimeUnixNano" in _SPAN.respell(value) or "spanId" in value
-        else None
-    )
+    is_span = "startTimeUnixNano" in _SPAN.respell(value) or "spanId" in value
+    return span_of(source, 0, value) if is_span else None
 
 
 FORMAT = TraceFormat(

@@ -17,7 +17,7 @@ def reopened(step: Step) -> Span | None:
         return inspect_logs.model_span("", replace(step))
     value = mapping(parsed(step.raw))
     # What is wrong with it was reported when the file was read.
-    source = TraceFile(InputFile(step.file, b""), Reading(), Keys(""))
+    source = TraceFile(InputFile(step.file, b""), Reading(), Keys(""), "")
     span = next(filter(None, (reader.reopen(source, value) for reader in TRACES)), None)
     if span and step.logs:
         span.events = [*span.events, *(otlp.event_of(source, 0, each) for each in objects(parsed(step.logs)))]

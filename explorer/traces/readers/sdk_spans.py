@@ -6,9 +6,10 @@ from typing import Any
 
 from explorer.inputs import BadItem, Item, Keys, scan
 from explorer.inputs.values import first, mapping, number, objects, parsed, text, word
+from explorer.statements import stated
 from explorer.traces.spans.span import Span, SpanEvent
 from explorer.traces.steps import Step
-from explorer.traces.trace_file import TraceFile, lines_of, raw_of
+from explorer.traces.trace_file import TraceFile, raw_of, with_lines
 from .trace_format import TraceFormat, pooled
 
 KEYS = Keys("spans")
@@ -38,13 +39,11 @@ def _is_span(value: dict[str, Any]) -> bool:
 
 
 def spans(source: TraceFile) -> Iterator[Span]:
-    for item in source.items(fits, "a span with a `span_id`", _without_log_lines(source)):
-        if _is_span(item.value):
-            found, lines = [item.value], [item.line]
-        else:
-            found = source.objects(item.line, "spans", item.value["spans"])
-            lines = lines_of(item, ("start_time",), len(found))
-        for value, line in zip(found, lines, strict=True):
+    for item in source.items(fits, "context", "span_id", found=_without_log_lines(source)):
+        located: Iterable[tuple[int, Any]] = [(item.line, item.value)]
+        if not _is_span(item.value):
+            located = with_lines(item, source.objects(item.line, "spans", item.value["spans"]), "start_time")
+        for line, value in located:
             if span := span_of(source, line, value, raw_of(item, value)):
                 yield span
 
@@ -67,11 +66,9 @@ def _without_log_lines(source: TraceFile) -> Iterable[Item | BadItem]:
         nonlocal line, position
         line, position = line + content.count("\n", position, match.start()), match.start()
         if '"span_id"' in match[0]:
-            source.problem(line, "Skipped this line: it holds part of a span. Correct or remove it.")
+            source.problem(line, stated("span_cut_off"))
         else:
-            source.remark(
-                line, "line", "other output between the spans, which was passed over.", harmless=True
-            )
+            source.remark(line, "other_output_passed_over", harmless=True)
         return ""
 
     return scan(_LOG_LINE.sub(pass_over, content))
@@ -85,7 +82,7 @@ def span_of(source: TraceFile, line: int, spelled: dict[str, Any], raw: str | No
     trace = _id(first(ids, "trace_id", "context.trace_id"), 32, in_decimal)
     span_id = _id(first(ids, "span_id", "context.span_id"), 16, in_decimal)
     if trace is None or span_id is None:
-        source.drop(line, "a span", "a `trace_id` and a `span_id`")
+        source.drop(line, "a_span", "trace_id", "span_id")
         return None
     status = _KEYS.of(value.get("status"))
     code = first(status, "status_code", "code") or first(value, "status_code", "status")
@@ -108,7 +105,7 @@ def span_of(source: TraceFile, line: int, spelled: dict[str, Any], raw: str | No
     )
     attributes = parsed(value.get("attributes"))
     if attributes and type(attributes) is not dict:
-        source.remark(line, "span", "`attributes` is not an object, and was skipped. Export the trace again.")
+        source.remark(line, "span_attributes_malformed")
     events = [
         SpanEvent(
             word(first(event, "name", "event_name")),

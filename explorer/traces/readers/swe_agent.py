@@ -8,7 +8,7 @@ from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.traces.messages import ToolCall, is_item, requested_calls, role_of, said_in
 from explorer.traces.steps import Trace
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
 from explorer.traces.transcripts.walk import trace_of
 from .chat import MESSAGE
@@ -36,7 +36,7 @@ def _is_trajectory(value: dict[str, Any]) -> bool:
 
 
 def _full(source: TraceFile) -> Iterator[Trace]:
-    for item in source.items(_is_trajectory, "a SWE-agent trajectory"):
+    for item in source.items(_is_trajectory, "trajectory", "history"):
         config = mapping(mapping(parsed(item.value.get("replay_config"))).get("agent"))
         model = mapping(config.get("model"))
         settings = {"model": model.get("name"), "temperature": model.get("temperature")}
@@ -55,7 +55,7 @@ def _history(source: TraceFile, item: Item) -> Iterator[Utterance]:
         if _command(step)
     ]
     reached, open_call = 0, None
-    for line, message in zip(lines_of(item, ("role",), len(history)), history, strict=True):
+    for line, message in with_lines(item, history, "role"):
         role, content, raw = role_of(message), message.get("content"), text(message)
         if message.get("is_demo") and steps:
             yield Utterance(line, said("user", content), raw, copied=True)
@@ -107,12 +107,11 @@ def _mini(source: TraceFile) -> Iterator[Trace]:
         for each in source.input.objects
     )
     fits = _is_mini if is_record else lambda value: "role" in value or "output" in value
-    for item in source.items(fits, "a mini-swe-agent trajectory"):
+    for item in source.items(fits, "messages", "role"):
         if "messages" not in item.value:
             loose.append((item.line, item.value))
         elif found := source.objects(item.line, "messages", item.value["messages"]):
-            listed = [*zip(lines_of(item, ("role",), len(found)), found, strict=True)]
-            yield _mini_trace(source, item.value, listed)
+            yield _mini_trace(source, item.value, [*with_lines(item, found, "role")])
     if loose:
         yield _mini_trace(source, {}, loose)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
+from explorer.statements import stated
 from explorer.traces.steps import MISSING, Trace
-from explorer.traces.trace_file import TraceFile, lines_of
+from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance
 from explorer.traces.transcripts.walk import trace_of
 from .chat import expected_calls
@@ -33,45 +34,28 @@ def _is_simulation(value: dict[str, Any]) -> bool:
 
 
 def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
-    found = [
-        (source, item)
-        for source in sources
-        for item in source.items(fits, "tau2 results, with `simulations`")
-    ]
+    found = [(source, item) for source in sources for item in source.items(fits, "simulations")]
     results = {source.path.parent: item.value for source, item in found if not _is_simulation(item.value)}
     apart = {source.path.parent.parent for source, item in found if _is_simulation(item.value)}
     for source, item in found:
         if _is_simulation(item.value):
             head, simulations = results.get(source.path.parent.parent, {}), [item.value]
         else:
-            head, simulations = (
-                item.value,
-                source.objects(item.line, "simulations", item.value.get("simulations")),
-            )
+            head = item.value
+            simulations = source.objects(item.line, "simulations", head.get("simulations"))
         if not simulations and source.path.parent not in apart:
-            source.problem(item.line, "It holds no simulations. Open the folder, with its `simulations/`.")
+            source.problem(item.line, stated("tau2_without_simulations"))
         source.is_used = True
         tasks = {word(task.get("id")): task for task in objects(head.get("tasks"))}
-        lines = iter(
-            lines_of(item, ("turn_idx",), sum(len(objects(each.get("messages"))) for each in simulations))
-        )
-        for each in simulations:
-            listed = [
-                (next(lines), message)
-                for message in source.objects(item.line, "messages", each.get("messages"))
-            ]
-            entries = list(_entries(source, listed or _in_ticks(item, each)))
-            if entries:
-                yield _trace(
-                    Talk(source, entries),
-                    mapping(head.get("info")),
-                    tasks.get(word(each.get("task_id")), {}),
-                    each,
-                )
+        messages = [message for run in simulations for message in objects(run.get("messages"))]
+        located = with_lines(item, messages, "turn_idx")
+        for run in simulations:
+            listed = [next(located) for _ in source.objects(item.line, "messages", run.get("messages"))]
+            if entries := list(_entries(source, listed or _in_ticks(item, run))):
+                task = tasks.get(word(run.get("task_id")), {})
+                yield _trace(Talk(source, entries), mapping(head.get("info")), task, run)
             else:
-                source.remark(
-                    item.line, "simulation", "it has no messages, so it is no run. Run its task again."
-                )
+                source.remark(item.line, "run_without_messages")
 
 
 def _in_ticks(item: Item, simulation: dict[str, Any]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -91,8 +75,7 @@ def _entries(source: TraceFile, listed: Any) -> Iterator[Utterance]:
         for message in objects(written.get("tool_messages")) or [written]:
             if message.get("role") == "user" and message.get("tool_calls"):
                 for _ in objects(message["tool_calls"]):
-                    remark = "made by the simulated customer, so it is no decision of the agent."
-                    source.remark(line, "tool call", remark, harmless=True)
+                    source.remark(line, "call_of_customer", harmless=True)
             elif message.get("requestor") != "user":
                 kept = {key: value for key, value in message.items() if key != "raw_data"}
                 entry = Utterance(
@@ -113,9 +96,7 @@ def _trace(talk: Talk, info: dict[str, Any], task: dict[str, Any], simulation: d
             for tool in objects([*tools.values()])
         ]
     if not policy or not simulation.get("messages"):
-        talk.preamble[MISSING] = (
-            "it was spoken" if policy else "the policy, which is the system prompt, is not in the file"
-        )
+        talk.preamble[MISSING] = stated("gap_spoken" if policy else "gap_no_system_prompt")
     name, trial = word(simulation.get("task_id")), word(simulation.get("trial"))
     wish = mapping(task.get("user_scenario")).get("instructions")
     reward = mapping(simulation.get("reward_info")).get("reward")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.statements import Statement, stated
 from explorer.traces.arguments import leaves
 from explorer.traces.calls.conversations import model_calls
 from explorer.traces.calls.model_call import Conversation, Message, ModelCall
@@ -15,7 +16,7 @@ from .shown import Shown, Sighting
 from .value_kinds import FREE_TEXT, URL, is_created, is_identifier, may_be_free_text, unchecked
 
 ValueStatus = Literal["copied", "respelled", "no_source", "not_checked"]
-_NO_CALL = "The trace does not record the model call that asked for it."
+NO_MODEL_CALL = stated("gap_no_model_call")
 
 
 class TracedValue(Struct, gc=False):
@@ -23,7 +24,7 @@ class TracedValue(Struct, gc=False):
     argument: str
     value: Any
     status: ValueStatus
-    reason: str | None = None
+    reason: Statement | None = None
     """Why it was not checked, or why having no source is no finding."""
     is_finding: bool = False
     everywhere: Sequence[Sighting] = ()
@@ -75,8 +76,9 @@ class Flow:
     def _trace_value(self, step: Step, path: str, value: Any) -> TracedValue:
         call, reason = self.call_of(step), unchecked(value)
         if reason or call is None or not (shown := self._shown.get(call.conversation)):
-            missing = f"The context is missing: {call.gap}." if call and call.gap else _NO_CALL
-            return TracedValue(step.id, path, value, "not_checked", reason or missing)
+            gap = (call and call.gap) or NO_MODEL_CALL
+            reason = reason or stated("argument_context_missing", gap=gap)
+            return TracedValue(step.id, path, value, "not_checked", reason)
 
         before = (self.shown_before(step, call),)
         if seen := bisect_left(found := shown.copied(value), before):
@@ -90,38 +92,33 @@ class Flow:
         if doubt := self._doubt(step, call, value, is_code):
             return TracedValue(step.id, path, value, "not_checked", doubt)
         if not is_code:
-            reason = "It is no identifier, and may have been computed or chosen."
+            reason = stated("argument_no_identifier")
         elif value in self._created or is_created(step.name, path):
             self._created.add(value)
-            reason = "It names something that the agent itself created."
+            reason = stated("argument_was_created")
         elif (url := URL.fullmatch(str(value))) and shown.has_every_word(value[url.start(1) :], *before):
-            reason = "It was put together from words that were all there."
+            reason = stated("argument_was_composed")
         return TracedValue(step.id, path, value, "no_source", reason, is_finding=reason is None)
 
-    def _doubt(self, step: Step, call: ModelCall, value: Any, is_code: bool) -> str | None:
+    def _doubt(self, step: Step, call: ModelCall, value: Any, is_code: bool) -> Statement | None:
         """Why a value that was not found may still have had a source."""
         if call.gap:
-            return f"The context is cut: {call.gap}."
-        if (
-            call.tools is None
-            and not is_code
-            and type(value) is str
-            and value.islower()
-            and value.isidentifier()
-        ):
-            return "The tools' definitions were not recorded, and it may be a choice that one offers."
+            return stated("argument_context_cut", gap=call.gap)
+        is_plain_word = type(value) is str and value.islower() and value.isidentifier()
+        if call.tools is None and is_plain_word and not is_code:
+            return stated("argument_may_be_offered")
         messages = call.conversation.messages
         if (
             call.reply
             and step.id not in call.conversation.places
             and not any(messages[place].name == step.name for place in call.reply)
         ):
-            return "The model's reply did not ask for this call, so code may have supplied the value."
+            return stated("argument_from_code")
         if is_code and not self._trace.is_transcript:
             earlier, positions = self._earlier_in(call.conversation.scope)
             found = earlier.copied(value)
             if found and positions[found[0].place] < self._position[call.step]:
-                return "The context is cut: the value came up earlier in this run, but is not in it."
+                return stated("argument_context_cut", gap=stated("gap_value_left_out"))
         return None
 
     @cached_property

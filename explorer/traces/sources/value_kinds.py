@@ -6,10 +6,14 @@ Only an identifier without a source is a finding. So a doubtful value is none: a
 import re
 from typing import Any
 
+from explorer.statements import Statement, stated
 from .matches import date_of
 
 SHORTEST = 3
-FREE_TEXT = "It is free text."
+FREE_TEXT = stated("argument_is_free_text")
+_TOO_SHORT = stated("argument_is_short")
+_NULL = stated("argument_is_null")
+_BOOLEAN = stated("argument_is_boolean")
 EMAIL = re.compile(r"[^\s@/:]+@[^\s@/:]+\.[^\W\d_]{2,}")
 URL = re.compile(r"(?:https?|ftp|wss?)://(?:www\.)?([^\s/?#]+)\S*", re.IGNORECASE)
 _NAME = re.compile(r"[\w .,'’&()#+/:@$€£¥-]{1,60}")
@@ -57,13 +61,13 @@ def key_of(path: str) -> list[str]:
     return words_of(path.rpartition(".")[2]) or [""]
 
 
-def unchecked(value: Any) -> str | None:
+def unchecked(value: Any) -> Statement | None:
     """Why a value is not looked for."""
     if value is None or type(value) is bool:
-        return "It is null." if value is None else "It is a boolean."
+        return _NULL if value is None else _BOOLEAN
     written = str(value).strip()
     if len(written) < (SHORTEST if written.isascii() else 2):
-        return "It is too short to mean anything."
+        return _TOO_SHORT
     if (
         type(value) is str
         and not _NAME.fullmatch(written)

@@ -112,18 +112,19 @@ class _Assembly:
         step = span.step
         scope = self.scopes[step.id] = self.scopes.get(step.parent, self.top)
         if step.kind == "agent":
-            return self._enter_agent(span, scope)
-        if step.kind == "plumbing" and step.parent and (caller := self._caller_of_chain(span, scope)):
+            self._enter_agent(span, scope)
+        elif step.kind == "plumbing" and step.parent and (caller := self._caller_of_chain(span, scope)):
             step.kind = "agent"
             self._enter_agent(span, scope)
             step.delegated, step.agent = True, caller[0]
             self.scopes[step.id].inherited = caller[0]
-            return None
-        if (
-            not step.agent
-            or step.agent == scope.inherited
-            or (scope.agent and agent_key(step.agent) == agent_key(scope.agent))
-        ):
+        else:
+            self._place_work(span, scope, typed_tools)
+
+    def _place_work(self, span: Span, scope: _Scope, typed_tools: set[str]) -> None:
+        step = span.step
+        is_own = step.agent and scope.agent and agent_key(step.agent) == agent_key(scope.agent)
+        if not step.agent or step.agent == scope.inherited or is_own:
             step.agent = scope.agent
         if step.kind == "model":
             scope.turn = step
@@ -229,8 +230,7 @@ class _Assembly:
             if handed_over and _TRANSFER.fullmatch(request.call.name):
                 continue
             if has_tool_spans and not request.call.by_server:
-                remark = "asked for by a model, but no span shows it running, so it is not a tool choice."
-                self.sources[asker.file].remark(asker.line, "tool call", remark, harmless=True)
+                self.sources[asker.file].remark(asker.line, "call_never_ran", harmless=True)
             else:
                 asked.setdefault(asker.id, []).append(request)
         if not asked:
@@ -252,11 +252,11 @@ class _Assembly:
 
     def _declarations(self) -> list[Declaration]:
         return [
-            stated
+            declared
             for span in self.spans
             for event in span.events
             if event.name == "decision" and (step := span.step)
-            for stated in declaration(
+            for declared in declaration(
                 self.sources[step.file], step.line, event.attributes, step.id, event.time, step.raw
             )
         ]
@@ -264,20 +264,16 @@ class _Assembly:
 
 def _requested_step(request: Request, number: int) -> Step:
     asker = request.asker.step
-    return Step(
+    return asker.derived(
         id=f"{asker.id}#{number}",
         name=request.call.name,
         kind="tool",
         parent=asker.id,
         start=asker.end or asker.start,
         agent=asker.agent,
-        request=asker.request,
         turn=asker.id,
         requested_only=True,
         offered=asker.offered,
         input=text(request.call.arguments),
         call_id=request.call.id,
-        file=asker.file,
-        line=asker.line,
-        raw=asker.raw,
     )

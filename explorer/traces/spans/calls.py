@@ -106,12 +106,9 @@ def record_results(
     asked: list[str] = []
     for message in messages:
         if role_of(message) != "tool" and (calls := requested_calls(message)):
-            asked, trailing = (
-                [call.name for call in calls]
-                if trailing or not asked
-                else [*asked, *(c.name for c in calls)],
-                [],
-            )
+            names = [call.name for call in calls]
+            asked = names if trailing else asked + names
+            trailing = []
         for result in results_in(message):
             named.append(result)
             trailing.append(result)

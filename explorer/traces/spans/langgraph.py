@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from explorer.inputs.values import as_list, mapping, parsed, word
-from explorer.traces.steps import Step
 from .span import Span
 
 _BARE_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,63}")
@@ -39,7 +38,7 @@ def jumps(spans: Sequence[Span]) -> Iterator[Span]:
         step = span.step
         outer = nodes.get(step.parent or "")
         if (outer is None or outer.step.name != step.name) and (targets := _targets(span.output)):
-            jump = Step(
+            jump = step.derived(
                 id=f"{step.id}#goto",
                 name=f"{step.name} goto",
                 kind="router",
@@ -47,9 +46,6 @@ def jumps(spans: Sequence[Span]) -> Iterator[Span]:
                 start=step.end or step.start,
                 agent=step.agent,
                 output=", ".join(dict.fromkeys(targets)),
-                file=step.file,
-                line=step.line,
-                raw=step.raw,
             )
             yield Span(span.trace, jump)
 

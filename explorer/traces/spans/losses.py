@@ -17,29 +17,21 @@ _JSON_KEYS = frozenset(
 
 def report_losses(span: Span, source: TraceFile, *, in_tool: bool) -> None:
     keys, line = span.attributes, span.step.line
-    if span.dropped or len(keys) == ATTRIBUTE_LIMIT:
-        how = "dropped" if span.dropped else f"probably dropped, as it has exactly {ATTRIBUTE_LIMIT},"
-        remark = (
-            f"attributes were {how} at the limit on their number, so calls may be missing. Raise "
-            "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
-        )
-        source.remark(line, "span", remark, harmless=True)
-    if not _JSON_KEYS.isdisjoint(keys):
-        unclosed = (
-            v
-            for key in _JSON_KEYS.intersection(keys)
-            if type(v := keys[key]) is str and not v.endswith(("]", "}"))
-        )
-        if longest := max((len(value) for value in unclosed if is_cut_json(value)), default=0):
-            is_limit = longest >= max(len(value) for value in keys.values() if type(value) is str)
-            at = f" at {longest:,} characters" * is_limit
-            source.remark(
-                line,
-                "span",
-                f"its JSON was cut{at} by a limit on length, so the question or calls may be missing. "
-                "Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
-                harmless=True,
-            )
+    if span.dropped:
+        source.remark(line, "span_attributes_dropped", harmless=True)
+    elif len(keys) == ATTRIBUTE_LIMIT:
+        source.remark(line, "span_attributes_at_limit", harmless=True, limit=ATTRIBUTE_LIMIT)
+    if not _JSON_KEYS.isdisjoint(keys) and (length := _longest_cut(span)):
+        if length >= max(len(value) for value in keys.values() if type(value) is str):
+            source.remark(line, "span_json_cut_at", harmless=True, length=length)
+        else:
+            source.remark(line, "span_json_cut", harmless=True)
     # A tool answers for its own workings.
     for kind in () if in_tool and span.step.kind != "model" else span.strange:
-        source.not_understood(line, kind, "item" if span.step.kind == "model" else "span")
+        source.not_understood(line, kind)
+
+
+def _longest_cut(span: Span) -> int:
+    values = (span.attributes[key] for key in _JSON_KEYS.intersection(span.attributes))
+    unclosed = (value for value in values if type(value) is str and not value.endswith(("]", "}")))
+    return max((len(value) for value in unclosed if is_cut_json(value)), default=0)

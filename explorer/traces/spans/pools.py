@@ -49,9 +49,9 @@ def spans_in(
     return source.reading.recall_files("spans", [source.input], lambda: gathered(spans(source)))
 
 
-def pooled_traces(
-    gather: Callable[[TraceFile], Gathered], sources: Sequence[TraceFile], reading: Reading
-) -> Iterator[Trace]:
+def _pooled(
+    gather: Callable[[TraceFile], Gathered], sources: Sequence[TraceFile]
+) -> tuple[dict[str, list["_Pool"]], _Logs]:
     pools: dict[str, list[_Pool]] = {}
     logs: dict[tuple[str, str], list[SpanLog]] = {}
     for source in sources:
@@ -63,6 +63,13 @@ def pooled_traces(
             recordings = pools.setdefault(trace_id, [])
             if not (recordings and any(pool.takes(part) for pool in recordings)):
                 recordings.append(_Pool([*part]))
+    return pools, logs
+
+
+def pooled_traces(
+    gather: Callable[[TraceFile], Gathered], sources: Sequence[TraceFile], reading: Reading
+) -> Iterator[Trace]:
+    pools, logs = _pooled(gather, sources)
     named = {source.name: source for source in sources}
     found, logged = [], {}
     for trace_id, spans in ((trace_id, pool.spans) for trace_id, each in pools.items() for pool in each):
@@ -84,8 +91,7 @@ def pooled_traces(
         yield reading.recall(_key("assembled", spans), (spans, files), assembled)
     for (trace_id, span_id), records in logs.items():
         if not any(span_id in pool.written for pool in pools.get(trace_id, ())):
-            remark = "log records hold its messages, but it is not in these files. Open the spans with them."
-            named[records[0].file].remark(records[0].line, "span", remark)
+            named[records[0].file].remark(records[0].line, "span_only_in_logs")
 
 
 class _Pool:

@@ -5,7 +5,6 @@ The others become plumbing, and the one that stays gains what only they knew.
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from explorer.inputs.values import text
 from explorer.traces.steps import APPROVED, INTERRUPTED, RESUMED, WAITING, agent_key
 from .span import Span
 
@@ -83,11 +82,9 @@ def fold_siblings(spans: Sequence[Span]) -> None:
         for earlier in filter(None, map(latest.get, keys)):
             if earlier.step.kind != "tool":
                 continue
-            if earlier.step.status in (WAITING, INTERRUPTED) and is_same_call(earlier, span):
-                earlier.step.kind, span.input = (
-                    "plumbing",
-                    earlier.input if span.input is None else span.input,
-                )
+            if earlier.step.status in (WAITING, INTERRUPTED) and _is_same_call(earlier, span):
+                earlier.step.kind = "plumbing"
+                span.input = earlier.input if span.input is None else span.input
                 step.approval = step.approval or (APPROVED if earlier.step.status == WAITING else RESUMED)
                 break
             if _is_twin(earlier, span):
@@ -98,14 +95,10 @@ def fold_siblings(spans: Sequence[Span]) -> None:
             latest.update(dict.fromkeys(keys, span))
 
 
-def is_same_call(earlier: Span, later: Span) -> bool:
+def _is_same_call(earlier: Span, later: Span) -> bool:
     if earlier.call_id and later.call_id:
         return earlier.call_id == later.call_id
-    return _given(earlier) == _given(later)
-
-
-def _given(span: Span) -> str:
-    return "".join((text(span.input) or "").split())
+    return earlier.squeezed_input == later.squeezed_input
 
 
 def _is_twin(earlier: Span, later: Span) -> bool:
@@ -114,6 +107,7 @@ def _is_twin(earlier: Span, later: Span) -> bool:
     if earlier.step.end is None or later.step.start is None or later.step.start >= earlier.step.end:
         return False
     if earlier.library != later.library:
-        return is_same_call(earlier, later)
+        return _is_same_call(earlier, later)
     # Some models give every call one id, and some ask for the same thing twice at once.
-    return bool(later.call_id) and earlier.call_id == later.call_id and _given(earlier) == _given(later)
+    has_same_id = bool(later.call_id) and earlier.call_id == later.call_id
+    return has_same_id and earlier.squeezed_input == later.squeezed_input

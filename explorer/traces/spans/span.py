@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from explorer.inputs.values import text
+from explorer.statements import Statement
 from explorer.traces.messages import ToolCall, requested_calls
-from explorer.traces.steps import Step
+from explorer.traces.steps import Step, squeezed
 
 
 class SpanEvent(NamedTuple):
@@ -37,7 +39,7 @@ class Span(Struct, gc=False):
     tools: Any = None
     usage: Mapping[str, Any] = {}
     """These three are of a model call, where the layout has a place of its own for them."""
-    switch: str | None = None
+    switch: Statement | None = None
     """How its tool is made to record prompts."""
     dropped: bool = False
     """It says that some of its attributes were dropped."""
@@ -50,6 +52,10 @@ class Span(Struct, gc=False):
     """It is a further event of the call around it, or else of the latest with its `call_id`."""
     strange: Sequence[str] = ()
     """Its own type, or those of parts of its reply, that look like calls and are not understood."""
+
+    @property
+    def squeezed_input(self) -> str:
+        return squeezed(text(self.input))
 
 
 def note_calls(span: Span, reply: object) -> None:

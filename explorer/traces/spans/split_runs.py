@@ -5,9 +5,8 @@
 - A call that waited for a person is run in a new trace, under the same call id.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
-from explorer.inputs.values import text
 from explorer.traces.messages import messages_in, requested_calls, role_of, said_in
 from explorer.traces.steps import INTERRUPTED, WAITING
 from .span import Span
@@ -70,15 +69,11 @@ def _calls_in_prompts(spans: Sequence[Span]) -> Ends:
 
 
 def _waiting_calls(spans: Sequence[Span]) -> Ends:
-    def keys(*, waiting: bool) -> Iterator[tuple[str, str, str]]:
-        for span in spans:
-            if (
-                span.step.kind == "tool"
-                and span.call_id
-                and (span.step.status in (WAITING, INTERRUPTED)) == waiting
-            ):
-                yield span.call_id, span.step.name, "".join((text(span.input) or "").split())
-
+    ran: list[tuple[str, str, str]] = []
+    waiting: list[tuple[str, str, str]] = []
+    for span in spans:
+        if span.step.kind == "tool" and span.call_id:
+            calls = waiting if span.step.status in (WAITING, INTERRUPTED) else ran
+            calls.append((span.call_id, span.step.name, span.squeezed_input))
     asked = {call.id for span in spans for call in span.calls}
-    ran, waiting = [*keys(waiting=False)], [*keys(waiting=True)]
     return [key for key in (*ran, *waiting) if key[0] not in asked], [*set(waiting).difference(ran)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from explorer.inputs import Reading
 from explorer.inputs.values import parsed
 from explorer.model import Finding, Problem
-from explorer.phrases import count, place
+from explorer.statements import stated
 from explorer.traces.steps import Step
 
 
@@ -19,13 +19,10 @@ def unique(steps: Iterable[Step], reading: Reading) -> list[Step]:
         if first.raw == step.raw or parsed(first.raw) == parsed(step.raw):
             copies.append(step)
         else:
-            message = (
-                f"The id {step.id!r} is already used by a different step ({place(first.file, first.line)}), "
-                "and that is the one shown. Give each step its own id."
-            )
+            message = stated("step_id_repeated", id=step.id, file=first.file, line=first.line)
             reading.findings.append(Finding("repeated_id", step.id, message, step.file, step.line))
     if copies:
-        message = f"{count(len(copies), 'step')}: an exact copy of an earlier one, and counted once."
+        message = stated("step_copied", number=len(copies))
         reading.problems.append(Problem(copies[0].file, copies[0].line, message, harmless=True))
     return list(kept.values())
 
@@ -65,6 +62,5 @@ def _cut_circle(by_id: dict[str, Step], children: dict[str | None, list[Step]], 
         step = by_id[step.parent or ""]
     children[step.parent] = [child for child in children[step.parent] if child is not step]
     step.parent = None
-    message = f"The step {step.id!r} is its own ancestor, so it is shown at the top. Correct its parent id."
-    reading.problems.append(Problem(step.file, step.line, message))
+    reading.problems.append(Problem(step.file, step.line, stated("step_own_ancestor", id=step.id)))
     return step

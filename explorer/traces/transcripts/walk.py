@@ -9,12 +9,12 @@ from typing import Any
 
 from explorer.inputs.values import first, text, word
 from explorer.limits import LIMITS
-from explorer.traces.messages import ToolCall, ToolResult, acts_in, offered_tools, role_of, said_in
+from explorer.traces.messages import Act, ToolCall, ToolResult, acts_in, offered_tools, role_of, said_in
 from explorer.traces.spans.calls import record_result
-from explorer.traces.steps import Step, Trace
+from explorer.traces.steps import MISSING, Step, Trace, missing_in
 from .talk import Talk, Utterance
 
-_UNANSWERED = "no call before it has its id. The transcript may be cut."
+_NOT_THE_MODEL = ("user", "system", "developer", "tool")
 
 
 def trace_of(talk: Talk, name: str, **known: Any) -> Trace:
@@ -28,16 +28,17 @@ def trace_of(talk: Talk, name: str, **known: Any) -> Trace:
         elif len(walks) < LIMITS.nesting:
             walks.append(_Walk(*started, steps, files).run())
         else:
-            started[0].source.remark(
-                None, "sub-agent", f"nested more than {LIMITS.nesting} deep, and skipped."
-            )
+            started[0].source.remark(None, "sub_agent_too_deep", limit=LIMITS.nesting)
+    missing = missing_in(talk.preamble)
+    preamble = talk.preamble | {MISSING: str(missing)} if missing else talk.preamble
     return Trace(
         id=name,
         steps=steps,
         files=tuple(files),
         agent=talk.agent,
         request=next((step.request for step in steps.values() if step.request), None),
-        preamble=text(talk.preamble or None),
+        preamble=text(preamble or None),
+        missing=missing,
         **known,
     )
 
@@ -90,7 +91,7 @@ class _Walk:
             while f"{at.id}-a{(number := number + 1)}" in self.steps:
                 pass
             times = [entry.time for entry in child.entries if entry.time]
-            head = self.steps[f"{at.id}-a{number}"] = Step(
+            head = self.steps[f"{at.id}-a{number}"] = at.derived(
                 id=f"{at.id}-a{number}",
                 name=child.agent or "sub-agent",
                 kind="agent",
@@ -99,10 +100,6 @@ class _Walk:
                 end=times[-1] if times else None,
                 agent=at.agent or self.talk.agent,
                 delegated=True,
-                request=self.request,
-                file=at.file,
-                line=at.line,
-                raw=at.raw,
                 message=child.preamble,
             )
             yield child, head
@@ -127,9 +124,7 @@ class _Walk:
         if entry.source:
             self.files[source.name] = None
         speaks = role == "assistant" or role.endswith("_call")
-        speaks = speaks or (
-            role not in ("user", "system", "developer", "tool") and bool(message.get("tool_calls"))
-        )
+        speaks = speaks or (role not in _NOT_THE_MODEL and bool(message.get("tool_calls")))
         acts = acts_in(message, role)
         if entry.copied:
             self.copied.update(act.id for act in acts if type(act) is ToolCall)
@@ -140,22 +135,26 @@ class _Walk:
             self._speak(step, entry, role)
         elif entry.reply is None and self.reply is None:
             self.turn = None
+        called = self._act(step, entry, acts, speaks)
+        if entry.hands_to:
+            self._hand_over(step, entry)
+        return step, called
 
+    def _act(self, step: Step, entry: Utterance, acts: list[Act], speaks: bool) -> list[Step]:
+        """Records a message's results, and gives the steps of its calls."""
         called: list[Step] = []
         was_answered = False
         for act in acts:
             if isinstance(act, ToolResult):
                 was_answered = self._answer(step, entry, act) and speaks
             elif isinstance(act, str):
-                source.not_understood(entry.line, act)
+                (entry.source or self.talk.source).not_understood(entry.line, act)
             elif speaks:
                 called.append(self._call(step, act, len(called) + 1, after_result=was_answered))
                 was_answered = False
         if was_answered:
             self.turn = None
-        if entry.hands_to:
-            self._hand_over(step, entry)
-        return step, called
+        return called
 
     def _speak(self, step: Step, entry: Utterance, role: str) -> None:
         named = word(entry.message.get("name")) if role == "assistant" else None
@@ -173,20 +172,16 @@ class _Walk:
         if after_result:
             # The server ran a tool, and the model went on within the same message.
             self.turn = name
-        called = self.steps[name] = Step(
+        called = self.steps[name] = step.derived(
             id=name,
             name=call.name,
             kind="tool",
             parent=step.id,
             start=step.start,
             agent=step.agent,
-            request=self.request,
             turn=self.turn,
             offered=self.offered,
             input=text(call.arguments),
-            file=step.file,
-            line=step.line,
-            raw=step.raw,
             call_id=call.id,
         )
         self.waiting.setdefault(call.id or call.name, []).append(called)
@@ -196,12 +191,11 @@ class _Walk:
     def _answer(self, step: Step, entry: Utterance, result: ToolResult) -> bool:
         if (call := self._answered_by(result)) is None:
             if result.call_id not in self.copied:
-                (entry.source or self.talk.source).remark(entry.line, "tool result", _UNANSWERED)
+                (entry.source or self.talk.source).remark(entry.line, "result_without_call")
             return False
         record_result(call, result, entry.failed)
         call.status, call.end = entry.outcome or call.status, entry.time
-        if call.start and call.end and call.end >= call.start:
-            call.duration_ms = (call.end - call.start) / 1e6
+        call.set_duration()
         if step.kind != "model":
             step.parent = call.id
         return True
@@ -221,7 +215,7 @@ class _Walk:
         return waiting.pop(index)
 
     def _hand_over(self, step: Step, entry: Utterance) -> None:
-        self.steps[f"{step.id}-to"] = Step(
+        self.steps[f"{step.id}-to"] = step.derived(
             id=f"{step.id}-to",
             name=entry.hands_to or "",
             kind="handoff",
@@ -229,8 +223,4 @@ class _Walk:
             start=step.start,
             agent=entry.agent or self.talk.agent,
             delegated=True,
-            request=self.request,
-            file=step.file,
-            line=step.line,
-            raw=step.raw,
         )

@@ -31,10 +31,8 @@ class TraceView(View[TraceGraph]):
 
     def explore(self, assessment: Assessment) -> None:
         case, graph, trace = self.case, self.graph, self.graph.trace
-        selected, talked = (
-            visit.selected(case),
-            any(each.was_recorded for each in graph.flow.calls.conversations),
-        )
+        selected = visit.selected(case)
+        talked = graph.flow.calls.has_context
         places = desk.lay_out(case, (8, 3.6) if talked else (5, 3), _select_found, wide=True)
         panel = places.panel
         with places.bar:

@@ -114,12 +114,10 @@ def _reason(node: TraceNode, step: Step | None) -> str:
             return "The trace shows a call of this tool."
         case "branch" if step.kind == "router":
             return "A router returned this name. It does not record the other branches."
-        case "branch":
-            return "A branch edge leads to this step."
         case "retry" if step.turn or step.start:
             return "This step tried again after an earlier one."
-        case "retry":
-            return "A retry edge leads to this step."
+        case "branch" | "retry":
+            return f"A {node.type} edge leads to this step."
         case "delegation":
             return "The work passed to this agent."
         case _ if step.failed_by_result:

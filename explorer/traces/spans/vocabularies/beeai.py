@@ -27,8 +27,6 @@ def describe(span: Span) -> None:
         step.failed = step.failed or what == "error"
     step.name = word(keys.get("tool.name")) or (name.rpartition(".")[2] if owner == "tool" else step.name)
     if step.kind == "tool":
-        span.input, span.call_id, step.status = (
-            keys.get("tool.parameters"),
-            f"{step.parent}:{step.name}",
-            "completed",
-        )
+        span.input = keys.get("tool.parameters")
+        span.call_id = f"{step.parent}:{step.name}"
+        step.status = "completed"

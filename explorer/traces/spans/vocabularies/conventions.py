@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from explorer.inputs.values import text, unflatten, word
+from explorer.statements import stated
 from explorer.traces.messages import user_request
 from explorer.traces.spans.span import Span, note_calls
 from explorer.traces.steps import INTERRUPTED, WAITING
@@ -47,30 +48,8 @@ _TOOL_AFFIX = re.compile(
 def describe(span: Span) -> None:
     keys, step = span.attributes, span.step
     if keys:
-        if "ai.operationId" in keys or "ai.toolCall.name" in keys:
-            span.library = "vercel"
-            vercel.describe(span)
-        if "openinference.span.kind" in keys:
-            span.library = "openinference"
-            openinference.describe(span)
-            if "target" in keys:
-                beeai.describe(span)
-        if "span.type" in keys:
-            span.library = "monocle"
-            monocle.describe(span)
-        if "mlflow.spanType" in keys:
-            span.library = "mlflow"
-            mlflow.describe(span)
-        genai.describe(span)
-        if "traceloop.span.kind" in keys:
-            span.library = "traceloop"
-            traceloop.describe(span)
-        if step.kind == "plumbing" and span.library != "beeai" and (kind := _strange_type(keys)):
-            span.strange = [kind]
-        if step.kind == "plumbing" and not _TRANSPORT_KEYS.isdisjoint(keys):
-            step.kind = "transport"
-        if "error.type" in keys and step.status is None:
-            step.failed = True
+        _ask_vocabularies(span)
+        _apply_common_keys(span, keys)
     if step.kind == "agent" and span.graph_node == step.name == "agent":
         # LangGraph's ready-made agent calls its model in a node of this name, which gets typed by that name.
         step.kind = "plumbing"
@@ -84,14 +63,45 @@ def describe(span: Span) -> None:
         _failure(span)
     elif step.status is None and step.end is not None:
         step.status = "completed"
-    if step.start is not None and step.end is not None and step.end >= step.start:
-        step.duration_ms = (step.end - step.start) / 1e6
+    step.set_duration()
+
+
+def _ask_vocabularies(span: Span) -> None:
+    keys = span.attributes
+    if "ai.operationId" in keys or "ai.toolCall.name" in keys:
+        span.library = "vercel"
+        vercel.describe(span)
+    if "openinference.span.kind" in keys:
+        span.library = "openinference"
+        openinference.describe(span)
+        if "target" in keys:
+            beeai.describe(span)
+    if "span.type" in keys:
+        span.library = "monocle"
+        monocle.describe(span)
+    if "mlflow.spanType" in keys:
+        span.library = "mlflow"
+        mlflow.describe(span)
+    genai.describe(span)
+    if "traceloop.span.kind" in keys:
+        span.library = "traceloop"
+        traceloop.describe(span)
+
+
+def _apply_common_keys(span: Span, keys: Mapping[str, Any]) -> None:
+    step = span.step
+    if step.kind == "plumbing" and span.library != "beeai" and (kind := _strange_type(keys)):
+        span.strange = [kind]
+    if step.kind == "plumbing" and not _TRANSPORT_KEYS.isdisjoint(keys):
+        step.kind = "transport"
+    if "error.type" in keys and step.status is None:
+        step.failed = True
 
 
 def _strange_type(keys: Mapping[str, Any]) -> str | None:
     kinds = [kind for key in _TYPE_KEYS if (kind := word(keys.get(key)))]
     if not kinds and not _NAMES_A_TOOL.isdisjoint(keys):
-        return f"none, with {min(_NAMES_A_TOOL.intersection(keys))}"
+        return stated("call_type_none", key=min(_NAMES_A_TOOL.intersection(keys)))
     return next(
         (kind for kind in kinds if _SPAN_OF_A_CALL.search(kind) and kind.lower() not in _TOOL_TYPES), None
     )

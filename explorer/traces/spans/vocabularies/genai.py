@@ -73,10 +73,8 @@ def _tool(span: Span) -> None:
     if step.name == _MERGED:
         step.kind = "plumbing"
     step.failed = step.failed or keys.get("gen_ai.tool.status") == "error"
-    span.call_id, span.is_mcp = (
-        span.call_id or word(keys.get("gen_ai.tool.call.id")),
-        "mcp.method.name" in keys,
-    )
+    span.call_id = span.call_id or word(keys.get("gen_ai.tool.call.id"))
+    span.is_mcp = "mcp.method.name" in keys
     if span.input is None:
         span.input = first(
             keys,

@@ -3,17 +3,9 @@
 from explorer.inputs.values import mapping, parsed, word
 from explorer.traces.messages import looks_like_a_call, offered_tools
 from explorer.traces.spans.span import Span
-from explorer.traces.steps import StepKind
+from .openinference import KINDS
 
-_KINDS: dict[str, StepKind] = {
-    "LLM": "model",
-    "CHAT_MODEL": "model",
-    "TOOL": "tool",
-    "AGENT": "agent",
-    "RETRIEVER": "step",
-    "GUARDRAIL": "step",
-    "EVALUATOR": "step",
-}
+_KINDS = KINDS | {"CHAT_MODEL": KINDS["LLM"]}
 
 
 def describe(span: Span) -> None:

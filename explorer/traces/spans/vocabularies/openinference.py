@@ -7,7 +7,7 @@ from explorer.traces.messages import offered_tools, requested_calls
 from explorer.traces.spans.span import Span
 from explorer.traces.steps import StepKind
 
-_KINDS: dict[str, StepKind] = {
+KINDS: dict[str, StepKind] = {
     "LLM": "model",
     "TOOL": "tool",
     "AGENT": "agent",
@@ -20,7 +20,7 @@ _KINDS: dict[str, StepKind] = {
 def describe(span: Span) -> None:
     keys, step = span.attributes, span.step
     if step.kind == "plumbing":
-        step.kind = _KINDS.get((word(keys["openinference.span.kind"]) or "").upper(), "plumbing")
+        step.kind = KINDS.get((word(keys["openinference.span.kind"]) or "").upper(), "plumbing")
     if span.input is None:
         span.input = keys.get("input.value")
     if span.output is None:
