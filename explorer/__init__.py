@@ -39,7 +39,7 @@ from explorer.uses.export import export_case
 from explorer.uses.recheck import recheck
 from explorer.uses.report import report
 from explorer.uses.results import as_json
-from .traces.sources.statement import find_sources
+from .traces.sourced_values import find_sources
 
 __all__ = [
     "Case",

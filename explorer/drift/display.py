@@ -8,7 +8,7 @@ from explorer.phrases import clip, count, listing
 from explorer.statements import Statement, stated
 from explorer.times import describe_time
 from explorer.traces.arguments import readable
-from explorer.traces.sources.statement import SOURCE_WORDS
+from explorer.traces.sourced_values import SOURCE_WORDS
 from .calls.verdicts import describe_choice
 from .results import NOT_RUN, AblatedPart, Ablation, NodeSweep, Outcome, Replay, Result
 

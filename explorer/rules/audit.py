@@ -11,7 +11,7 @@ from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
 from explorer.model import Case, Finding, Locator, count_problems, per_case
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.kind import TRACE_EVIDENCE
-from explorer.traces.sources.statement import UNSOURCED
+from explorer.traces.sourced_values import UNSOURCED
 from . import choices, evidence
 from .own_rules import Checked, RuleCount, Rules
 
