@@ -73,7 +73,7 @@ def rows(quick: bool) -> Iterator[Row]:
         "clevercsv",
         "pyarrow.csv",
         "pyarrow.parquet",
-        "explorer.records.own_tables.graph",
+        "explorer.records.tables.graph",
         "cel_expr_python.cel",
     ):
         import_module(name)

@@ -19,9 +19,9 @@ from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, p
 from explorer.model import Case, ChainEntry, Edge, Finding, Graph, Node, Problem, Snapshot, Tombstone
 from explorer.model.case import Exported
 from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, converted
-from explorer.phrases import as_text, clip, count
+from explorer.phrases import as_text, clip
 from explorer.records.record import GraphRecord
-from explorer.statements import as_words
+from explorer.statements import as_words, stated
 from explorer.traces.lines import StepLine, TraceLine
 from .kinds import KINDS
 
@@ -216,34 +216,23 @@ class _Export(SourceFile):
             header = {} if item.value.get("is") in ("node", "edge") else _HEADER.respell(item.value)
             version = header.get("schema_version")
             if header.get("format") == _FORMAT and header.keys() != item.value.keys():
-                message = "The keys of this export were changed after it was written. Export the case again."
-                self.problem(item.line, message)
+                self.problem(item.line, stated("exported_keys_changed"))
                 return
             if header.get("format") == _FORMAT and scalar_text(version) not in ("1", str(EXPORT_VERSION)):
-                message = (
-                    f"This export has schema_version {clip(as_text(version), 20)}, and this release reads "
-                    f"up to version {EXPORT_VERSION}. Upgrade Decision Explorer."
-                )
-                self.problem(item.line, message)
+                shown = clip(as_text(version), 20)
+                self.problem(item.line, stated("record_other_version", version=shown, known=EXPORT_VERSION))
                 return
             whole = item.value == {"is": "end", "sha256": digest.hexdigest()}
             digest.update(hashed_form(item.value))
             try:
                 self._add(msgspec.convert(item.value, AnyLine))
             except (ValueError, RecursionError) as error:
-                message = f"Skipped: {error}. If it was changed since, export the case again."
-                self.skip(item.line, message)
+                self.skip(item.line, stated("exported_line_skipped", error=error))
         self._close()
         if self.reviewed:
-            message = (
-                f"It ends with {count(self.reviewed, 'review entry', 'review entries')}. Their links and "
-                "tombstones are shown as the reviewers'. Their notes and verdicts stay in the file, and "
-                "do not join this workspace's review."
-            )
-            self.reading.problems.append(Problem(self.name, None, message, harmless=True))
+            self.problem(None, stated("exported_with_review", number=self.reviewed), harmless=True)
         if not whole:
-            message = "This export was changed or cut off after it was written. Export the case again."
-            self.finding("export_changed", self.name, message)
+            self.finding("export_changed", self.name, stated("exported_then_changed"))
 
     def _add(self, line: Line) -> None:
         reading, inside = self.reading, self._inside
@@ -263,20 +252,29 @@ class _Export(SourceFile):
                 moved = {"file": inside(stone.file), "recording": inside(stone.recording)}
                 reading.tombstones.append(converted(stone, Tombstone, **moved))
             case FindingLine(finding=finding):
-                reading.findings.append(converted(finding, Finding, file=inside(finding.file)))
+                message = stated("quoted", text=finding.message)
+                reading.findings.append(
+                    converted(finding, Finding, file=inside(finding.file), message=message)
+                )
             case ProblemLine():
-                reading.problems.append(converted(line, Problem, file=inside(line.file)))
-            case _ if self.open is None:
-                raise ValueError("no graph or snapshot comes before it")
+                message = stated("quoted", text=line.message)
+                reading.problems.append(converted(line, Problem, file=inside(line.file), message=message))
+            case _:
+                self._add_to_graph(line)
+
+    def _add_to_graph(self, line: Line) -> None:
+        if self.open is None:
+            raise ValueError(stated("exported_outside_graph"))
+        match line:
             case NodeLine():
                 # The inspector prints `raw` as JSON, so text that is not is refused here.
                 json.loads(line.raw or "null")
                 if line.record and line.record.node_id != line.id:
-                    raise ValueError("its record has another id")
+                    raise ValueError(stated("exported_other_id"))
                 self.lines.nodes[line.id] = line
             case EdgeLine():
                 if line.source not in self.lines.nodes or line.target not in self.lines.nodes:
-                    raise ValueError("an end of this edge is not among the nodes before it")
+                    raise ValueError(stated("exported_loose_edge"))
                 self.lines.edges.append(converted(line, Edge, basis=line.origin))
             case _:
                 self.lines.own.append(line)
@@ -291,8 +289,7 @@ class _Export(SourceFile):
             if graph := next(filter(None, (kind.restore(head, lines) for kind in KINDS)), None):
                 self.reading.graphs.append(graph.renamed(head.id))
             else:
-                message = f"Skipped the graph {head.id!r}: events or steps are missing. Export it again."
-                self.problem(None, message)
+                self.problem(None, stated("exported_graph_skipped", graph=head.id))
         self.open, self.lines = None, GraphLines(self._inside, self.reading.extras)
 
 

@@ -24,7 +24,8 @@ from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_probl
 from explorer.model.case import Exported
 from explorer.model.columns import Columns, columns_from
 from explorer.phrases import count, listing
-from explorer.records.readers import own_columns
+from explorer.records.readers import tables
+from explorer.statements import Statement, joined, stated
 from explorer.times import DateOrder, When, parse_time
 from . import unknown
 from .bulk import pause_collector
@@ -126,9 +127,7 @@ def _case_of(
         or (selection and selection.passed_over)
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):
-        if any(
-            own_columns.previews_of(file) for file in files if file.name not in formats and not file.objects
-        ):
+        if any(tables.previews_of(file) for file in files if file.name not in formats and not file.objects):
             lacking = (
                 f"No table has the column {columns.choice!r}."
                 if columns
@@ -150,7 +149,7 @@ def _case_of(
         extras=tuple(reading.extras),
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
-        columns=columns if own_columns.FORMAT.name in formats.values() else None,
+        columns=columns if tables.FORMAT.name in formats.values() else None,
         files=tuple(
             CaseFile(file.name, file.data, formats.get(file.name), file.known_sha256) for file in files
         ),
@@ -174,8 +173,8 @@ def _read(
         ):
             claimed, files = ([file for file in each if file.name not in aside] for each in (claimed, files))
             formats = {name: each for name, each in formats.items() if name not in aside}
-            message = f"Not read, with {len(aside) - 1:,} more like it: " if len(aside) > 1 else "Not read: "
-            message += f"it is kept beside {file_format.description}, and is no log of decisions."
+            code = "input_many_kept_beside" if len(aside) > 1 else "input_kept_beside"
+            message = stated(code, more=len(aside) - 1, logs=file_format.description)
             reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
         if reading.selection:
             claimed = [file for file in claimed if file.name not in reading.selection.passed_over]
@@ -212,21 +211,28 @@ def _refusal(headline: str, problems: Sequence[Problem], remedy: str) -> InputEr
 
 
 def _folded(problems: Sequence[Problem]) -> list[Problem]:
-    """The first of each kind in each file, and a count of the others. Those of a kind end alike."""
+    """The first of each kind in each file, and a count of the others."""
     kinds: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
-        kinds.setdefault((problem.file, _CLAUSE.split(problem.message)[-1]), []).append(problem)
+        kinds.setdefault((problem.file, _kind_of(problem.message)), []).append(problem)
     listed = []
     for alike in kinds.values():
         listed += alike[: LIMITS.problems_listed]
         if rest := alike[LIMITS.problems_listed :]:
-            reach = f", up to line {rest[-1].line}" if rest[-1].line else ""
             more = count_problems(rest[1:])
-            message = f"{rest[0].message} The same goes for {more:,} more{reach}, which are not listed."
+            code = "input_more_alike_up_to" if rest[-1].line else "input_more_alike"
+            message = joined(rest[0].message, stated(code, number=more, line=rest[-1].line))
             harmless = all(problem.harmless for problem in rest)
             folded = Problem(rest[0].file, rest[0].line, message, harmless, count_problems(rest))
             listed.append(folded if more else rest[0])
     return listed
+
+
+def _kind_of(message: str) -> str:
+    """Its code. Words from an export or a plug-in have none, and those of one kind end alike."""
+    if not isinstance(message, Statement) or message.code == "quoted":
+        return _CLAUSE.split(message)[-1]
+    return _kind_of(message.values["parts"][0]) if message.code == "sentences" else message.code
 
 
 def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:
@@ -236,11 +242,9 @@ def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:
             continue
         name = next((n for n in (snapshot.file, PurePosixPath(snapshot.file).name) if n in times), None)
         if name is None:
-            message = (
-                "This snapshot does not say when it was taken, so time travel leaves it out. Give its time "
-                "on the Timeline page or with --snapshot-time, or add a `taken_at` key."
+            reading.problems.append(
+                Problem(snapshot.file, None, stated("snapshot_without_time"), harmless=True)
             )
-            reading.problems.append(Problem(snapshot.file, None, message, harmless=True))
         else:
             unused.discard(name)
             dated = msgspec.structs.replace(

@@ -18,7 +18,7 @@ from explorer.inputs import InputFile
 from explorer.inputs.files import inputs_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
-from explorer.phrases import count
+from explorer.statements import stated
 from explorer.traces.graph import TraceGraph, TraceNode, traces_among
 from explorer.workspace import sources, uploads
 from explorer.workspace.database import Workspace
@@ -107,10 +107,12 @@ def ingested_case(workspace: Workspace) -> Case:
         try:
             cases.append(read_case(map(named_apart, uploads.files_of(workspace, upload_id))))
         except (WorkspaceError, InputError) as error:
-            problems.append(Problem(f"upload {upload_id}", None, f"Its traces are left out. {error}"))
+            problems.append(
+                Problem(f"upload {upload_id}", None, stated("ingested_upload_unreadable", error=error))
+            )
     graphs, shown = _ingested_graphs(cases, ingested, problems)
     if lost := len(ingested - shown):
-        message = f"{count(lost, 'ingested decision')} cannot be shown. Ingest the same files again."
+        message = stated("ingested_decisions_lost", number=lost)
         problems.append(Problem(workspace.path.name, None, message))
     return Case(
         graphs=name_apart(graphs, called.__getitem__),
@@ -138,9 +140,7 @@ def _ingested_graphs(
         edges = tuple(edge for edge in graph.edges if edge.source in nodes and edge.target in nodes)
         graphs.append(graph.renamed(graph.recorded_id).holding(nodes, edges))
         if waiting := len(graph.decisions) - len(kept):
-            message = (
-                f"Not yet ingested from {graph.recorded_id}: {count(waiting, 'decision')}. Ingest it again."
-            )
+            message = stated("ingested_in_part", graph=graph.recorded_id, number=waiting)
             problems.append(Problem(graph.recording, None, message, harmless=True))
     return graphs, shown
 

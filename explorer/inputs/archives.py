@@ -18,6 +18,7 @@ from typing import IO, Any
 from explorer.errors import LimitError
 from explorer.limits import LIMITS, MB, Limits
 from explorer.model import Problem
+from explorer.statements import stated
 from .files import Budget, InputFile, is_system_file, unused_name
 from .otlp_protobuf import frames_of, otlp_as_json
 from .text import printable
@@ -94,8 +95,7 @@ def _inflate(kind: str, file: InputFile, budget: Budget, problems: list[Problem]
     try:
         budget.read(file.name, opener(io.BytesIO(file.data)), parts)
     except _DAMAGED:
-        message = f"The {kind} is damaged or cut off; only its readable start was used. Get a complete copy."
-        problems.append(Problem(file.name, None, message))
+        problems.append(Problem(file.name, None, stated("archive_cut_off", kind=kind)))
     content = b"".join(parts)
     if (inner := _PACKED.match(content)) and inner.lastgroup == "tar":
         budget.refund(len(content))
@@ -131,21 +131,9 @@ def _untar(file: InputFile, budget: Budget, problems: list[Problem]) -> list[Inp
                         InputFile(name, file.data[info.offset_data : info.offset_data + info.size])
                     )
                 else:
-                    problems.append(
-                        Problem(
-                            name,
-                            None,
-                            "It is a link or a special file, and was not read. Pack the file itself.",
-                        )
-                    )
+                    problems.append(Problem(name, None, stated("archive_special_member")))
     except _DAMAGED:
-        problems.append(
-            Problem(
-                file.name,
-                None,
-                "The tar is damaged or cut off; only its start was used. Get a complete copy.",
-            )
-        )
+        problems.append(Problem(file.name, None, stated("archive_cut_off", kind="tar")))
     return sorted(members, key=lambda member: member.name)
 
 
@@ -161,7 +149,7 @@ def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, budget: 
         content = frames.read(info.file_size)
     budget.spend(name, len(content))
     if zlib.crc32(content) != info.CRC:
-        raise zipfile.BadZipFile("its checksum is wrong")
+        raise zipfile.BadZipFile(stated("zip_wrong_checksum"))
     return content
 
 
@@ -189,7 +177,7 @@ def _unzip(file: InputFile, budget: Budget, problems: list[Problem]) -> list[Inp
     try:
         archive = zipfile.ZipFile(io.BytesIO(file.data))
     except _DAMAGED:
-        problems.append(Problem(file.name, None, "The zip is damaged or cut off. Get a complete copy."))
+        problems.append(Problem(file.name, None, stated("zip_damaged")))
         return []
     listed = []
     for info in sorted(archive.infolist(), key=lambda info: info.filename):
@@ -201,12 +189,12 @@ def _unzip(file: InputFile, budget: Budget, problems: list[Problem]) -> list[Inp
     members = []
     for name, info in listed:
         if info.flag_bits & 1:
-            problems.append(Problem(name, None, "It is protected by a password. Unpack the zip first."))
+            problems.append(Problem(name, None, stated("zip_member_locked")))
             continue
         try:
             members.append(InputFile(name, _member(archive, info, name, budget)))
         except _DAMAGED as error:
-            problems.append(Problem(name, None, f"It cannot be unpacked ({error}). Make the zip again."))
+            problems.append(Problem(name, None, stated("zip_member_damaged", error=error)))
     if not archive.infolist():
-        problems.append(Problem(file.name, None, "The zip is empty."))
+        problems.append(Problem(file.name, None, stated("zip_empty")))
     return members

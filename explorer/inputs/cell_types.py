@@ -1,4 +1,4 @@
-"""What the text of a table's cells stands for: a number, a date, a truth value, or itself.
+"""What the text of a table's cells stands for: a number, a date, a truth value, JSON, or itself.
 
 A column is typed as a whole, and a cell that does not fit stays text, so "n/a" is never a number.
 """
@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from explorer.errors import ArgumentError
 from explorer.times import DateOrder, date_orders, parse_time
+from .json_stream import Item, scan
+from .values import parsed
 
 DecimalMark = Literal[".", ","]
 _SIGN, _MONEY = r"[-+\u2212]?", r"[$€£¥]"
@@ -27,6 +29,8 @@ _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?\b|\d{4}-\d\d-\d\dT|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{4}\b"
 )
 _TRUTHS = {"true": True, "false": False}
+NULL_WORDS = {"null", "none", "nan", "nat", "n/a", "#n/a", "na", "-", "\\n"}
+"""How databases and data frames write a missing time or number, in lower case."""
 
 
 def number_in(cell: str, mark: DecimalMark) -> int | float | None:
@@ -68,6 +72,8 @@ def typed(
     filled = [cell for cell in cells if cell]
     if all(cell.lower() in _TRUTHS for cell in filled):
         return [cell and _TRUTHS[cell.lower()] for cell in cells]
+    if all(cell.startswith(("[", "{")) for cell in filled):
+        return [cell and structure(cell) for cell in cells]
     if any(map(_CODE.fullmatch, filled)):
         return cells
     values: list[Any]
@@ -91,6 +97,22 @@ def _date(cell: str, order: DateOrder | None) -> datetime | None:
         return parse_time(cell, order)
     except ArgumentError:
         return None
+
+
+def structure(text: str) -> Any:
+    """The list or object that a cell spells out as JSON or as Python prints it. Anything else as it is."""
+    if not text.startswith(("[", "{")):
+        return text
+    value = json_in(text)
+    return parsed(text) if value is text and text.startswith(("{'", "[{'")) else value
+
+
+def json_in(text: str) -> Any:
+    # Read as a member of an object, so that a list stays whole and the limit on nesting holds.
+    items = scan(f'{{"":{text}}}')
+    item = next(items)
+    whole = isinstance(item, Item) and len(item.text) == len(text) + 5 and len(item.value) == 1
+    return item.value[""] if isinstance(item, Item) and whole else text
 
 
 def plain_spelling(cell: str) -> str:

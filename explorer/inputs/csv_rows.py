@@ -2,10 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.limits import LIMITS, MB
+from explorer.statements import stated
 from .files import InputFile
 from .json_stream import BadItem, too_long
 from .text import decode
@@ -13,7 +14,7 @@ from .text import decode
 # The setting is the whole process's, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), LIMITS.line_length))
 
-DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t|"
 SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 """The first line, in which Excel names the delimiter."""
 _LINE = re.compile(r"[^\r\n]+(?:\r{0,3}\n|\r)?|\r{0,3}\n|\r")
@@ -23,6 +24,16 @@ _TITLE_LINES = 30
 class CsvRow(NamedTuple):
     line: int
     cells: list[str]
+
+
+class Header(NamedTuple):
+    line: int
+    cells: list[str]
+    delimiter: str
+
+
+HeaderTest = Callable[[Sequence[str]], bool]
+"""Whether these cells are the header that is looked for."""
 
 
 def rows(
@@ -47,11 +58,8 @@ def rows(
         except csv.Error:
             spare -= first + reader.line_num - start
             start += 1
-            message = (
-                "Skipped this line: a quoted cell is cut off or not closed. "
-                'Close it, and write a quote inside a cell as "".'
-            )
-            yield too_long(start) if len(lines[start - 1]) > LIMITS.line_length else BadItem(start, message)
+            is_too_long = len(lines[start - 1]) > LIMITS.line_length
+            yield too_long(start) if is_too_long else BadItem(start, stated("table_quote_open"))
 
 
 def lines_of_table(data: bytes) -> list[str]:
@@ -62,21 +70,39 @@ def first_lines(file: InputFile) -> list[str]:
     return [] if file.foreign or file.binary else lines_of_table(file.data[: MB // 16])[:_TITLE_LINES]
 
 
-def possible_headers(lines: Sequence[str], known: str | None = None) -> Iterator[tuple[CsvRow, str]]:
-    """The row that starts on each line, with its own delimiter, since a title may have another."""
+def find_header(lines: Sequence[str], is_header: HeaderTest) -> Header | None:
+    """The first row that passes the test with any delimiter."""
+    headers = _rows_by_line(lines, lambda line: [mark for mark in _DELIMITERS if mark in line])
+    return next((header for header in headers if is_wanted(header.cells, is_header)), None)
+
+
+def is_wanted(cells: Sequence[str], is_header: HeaderTest) -> bool:
+    """A title alone in its row is no header, whatever it says."""
+    return sum(map(bool, cells)) > 1 and is_header(cells)
+
+
+def possible_headers(lines: Sequence[str]) -> list[Header]:
+    """The row that starts on each line, with its likeliest delimiter."""
+    if not lines or "\0" in lines[0] or lines[0].lstrip().startswith(("{", "[{", "<")):
+        return []
+    return list(_rows_by_line(lines, _sniffed))
+
+
+def _rows_by_line(lines: Sequence[str], delimiters_of: Callable[[str], list[str]]) -> Iterator[Header]:
+    """Each line has its own delimiters, since a title may have another than the table."""
     named = SEP_LINE.fullmatch(lines[0]) if lines else None
     for start in range(1 if named else 0, len(lines)):
-        delimiter = named[1] if named and named[1] not in '"\r\n ' else known or _sniffed(lines[start])
-        if delimiter and isinstance(row := next(rows(lines, delimiter, start), None), CsvRow):
-            yield row, delimiter
+        for delimiter in [named[1]] if named and named[1] not in '"\r\n ' else delimiters_of(lines[start]):
+            row = next(rows(lines, delimiter, start), None)
+            if isinstance(row, CsvRow):
+                yield Header(row.line, row.cells, delimiter)
 
 
-def _sniffed(line: str) -> str | None:
+def _sniffed(line: str) -> list[str]:
     import clevercsv
 
     try:
-        return getattr(
-            clevercsv.Detector().detect(line[:4096].replace("\0", ""), list(DELIMITERS)), "delimiter", None
-        )
+        dialect = clevercsv.Detector().detect(line[:4096].replace("\0", ""), list(_DELIMITERS))
     except clevercsv.Error:
-        return None
+        return []
+    return [dialect.delimiter] if dialect and dialect.delimiter else []

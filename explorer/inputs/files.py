@@ -26,6 +26,7 @@ from explorer.errors import InputError, LimitError
 from explorer.limits import LIMITS, MB, Limits
 from explorer.model import Case, CaseFile, Problem
 from explorer.phrases import listing
+from explorer.statements import Statement, stated
 from .json_stream import BadItem, Item, scan
 from .signatures import PARQUET, WORKBOOK, foreign_kind
 from .text import decode, printable
@@ -113,7 +114,7 @@ class InputFile:
 
     @cached_property
     def foreign(self) -> str | None:
-        """What it is, if it is neither text nor an archive."""
+        """The code of the statement that says what it is, if it is neither text nor an archive."""
         return foreign_kind(self.data)
 
     @cached_property
@@ -123,7 +124,7 @@ class InputFile:
     @cached_property
     def objects(self) -> list[dict[str, Any]]:
         """The first few JSON objects, by which a format recognises the file."""
-        if self.foreign:
+        if self.foreign or b"{" not in self.data:
             return []
         # A character takes up to four bytes.
         is_long = len(self.data) > 4 * _HEAD and self.data.startswith(b"{")
@@ -184,12 +185,36 @@ def read_paths(
     One that was not touched since the `earlier` reading is taken from that. Of any other, every byte is
     compared with it, so that an edit cannot pass for growth.
     """
-    known, long_ago = {file.name: file for file in earlier}, time.time_ns() - _TICK
+    known = {file.name: file for file in earlier}
     roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))
     # The latest rows of an SQLite database are in the write-ahead log beside it.
     roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))
-    shared = Counter(root.name for root in roots)
     problems: list[Problem] = []
+    names, regular = _survey(roots, problems)
+    files: list[InputFile] = []
+    budget, named = Budget(), set(map(os.fspath, roots))
+    for path, name in names.items():
+        try:
+            if path not in named and path not in regular:
+                raise OSError(0, stated("input_irregular_file"))
+            file, stamp = known.get(name), regular.get(path)
+            if not (file and stamp and stamp == file.bookmark.status):
+                file = InputFile(name, _bytes_at(path, name, path in regular)).after(file)
+                file.bookmark.status = stamp
+            budget.spend(name, len(file.data))
+            files.append(file)
+        except OSError as error:
+            message = stated("input_unreadable", error=error.strerror)
+            if path in named:
+                raise InputError(f"{printable(str(path))}: {message}") from None
+            problems.append(Problem(name, None, message))
+    return files, problems
+
+
+def _survey(roots: Sequence[Path], problems: list[Problem]) -> tuple[dict[str, str], dict[str, object]]:
+    """The name of each file by its path, and the stamp of each regular one. Too much is refused unread."""
+    long_ago = time.time_ns() - _TICK
+    shared = Counter(root.name for root in roots)
     names: dict[str, str] = {}
     regular: dict[str, object] = {}
     foreseen = Budget()
@@ -207,24 +232,7 @@ def read_paths(
                     if S_ISREG(status.st_mode):
                         is_settled = max(status.st_mtime_ns, status.st_ctime_ns) < long_ago
                         regular[path] = _stamp(path, status) if is_settled else None
-    files: list[InputFile] = []
-    budget, named = Budget(), set(map(os.fspath, roots))
-    for path, name in names.items():
-        try:
-            if path not in named and path not in regular:
-                raise OSError(0, "Not a regular file")
-            file, stamp = known.get(name), regular.get(path)
-            if not (file and stamp and stamp == file.bookmark.status):
-                file = InputFile(name, _bytes_at(path, name, path in regular)).after(file)
-                file.bookmark.status = stamp
-            budget.spend(name, len(file.data))
-            files.append(file)
-        except OSError as error:
-            message = f"Cannot be read ({error.strerror}). Check the path and its permissions."
-            if path in named:
-                raise InputError(f"{printable(str(path))}: {message}") from None
-            problems.append(Problem(name, None, message))
-    return files, problems
+    return names, regular
 
 
 def _bytes_at(path: str, name: str, is_regular: bool) -> bytes:
@@ -252,13 +260,11 @@ def stamp_of(paths: Sequence[str]) -> list[object]:
 def _walk(root: Path, problems: list[Problem]) -> Iterator[str]:
     """The paths stay text, since pathlib takes longer over a small file than reading it does."""
 
-    def skipped(path: Path, why: str) -> None:
+    def skipped(path: Path, why: Statement) -> None:
         problems.append(Problem(printable(path.relative_to(root.parent).as_posix()), None, why))
 
     def unlisted(error: OSError) -> None:
-        skipped(
-            Path(error.filename), f"The folder cannot be listed ({error.strerror}). Check its permissions."
-        )
+        skipped(Path(error.filename), stated("input_unlisted_folder", error=error.strerror))
 
     if not root.is_dir():
         yield os.fspath(root)
@@ -267,7 +273,7 @@ def _walk(root: Path, problems: list[Problem]) -> Iterator[str]:
         folders[:] = sorted(name for name in folders if not is_system_file(name))
         for name in folders:
             if os.path.islink(os.path.join(folder, name)):
-                skipped(Path(folder, name), "A link to a folder is not followed. Name the folder itself.")
+                skipped(Path(folder, name), stated("input_linked_folder"))
         yield from (os.path.join(folder, name) for name in sorted(names) if not is_system_file(name))
 
 

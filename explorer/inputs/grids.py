@@ -2,29 +2,48 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from functools import cache
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from explorer.errors import InputError
+from explorer.limits import LIMITS, MB
 from explorer.model import Problem
-from explorer.phrases import as_text, clip, count, listing
-from .csv_rows import SEP_LINE, CsvRow, first_lines, lines_of_table, possible_headers, rows
-from .files import Budget, InputFile, unpacked_size
+from explorer.phrases import as_text, clip
+from explorer.statements import Statement, stated
+from .csv_rows import (
+    SEP_LINE,
+    CsvRow,
+    Header,
+    HeaderTest,
+    find_header,
+    first_lines,
+    is_wanted,
+    lines_of_table,
+    possible_headers,
+    rows,
+)
+from .files import InputFile, unpacked_size
 from .signatures import PARQUET, WORKBOOK
 from .text import decode
 
 _TOTAL = re.compile(
-    r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average)\b.{0,30}"
+    r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average)\b[^?\n]{0,30}"
 )
 _LOOKED_AT = 30
+
+
+class UnreadableTableError(InputError):
+    def __init__(self, file: InputFile, fault: Statement) -> None:
+        super().__init__(f"{file.name}: {fault}.")
+        self.fault = fault
 
 
 @dataclass
@@ -37,12 +56,15 @@ class Grid:
     lines: np.ndarray | None = None
     """Of each row in its file or sheet. None where they are just its number."""
     title: str = ""
+    header_line: int | None = None
     delimiter: str | None = None
     sheet: str | None = None
     sheets: Sequence[str] = ()
     """All those of its workbook."""
-    uneven: int = 0
-    """How many rows are longer or shorter than the header."""
+    short_rows: dict[int, int] = field(default_factory=dict)
+    """By its line, how many cells each row has that ends before the last heading."""
+    is_verbatim: bool = False
+    """Whether the spaces and line breaks in its cells are all meant."""
     problems: list[Problem] = field(default_factory=list)
     some: Callable[[int, np.ndarray], Any] | None = None
     """The cells of a few rows in one column, where that is quicker than the whole of it."""
@@ -51,12 +73,11 @@ class Grid:
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])
 
-    def note(self, line: int | None, message: str, *, harmless: bool = True) -> None:
+    def texts(self, heading: str) -> Iterator[str]:
+        return map(cell_text, self.cells(self.headings.index(heading)).to_pylist())
+
+    def note(self, line: int | None, message: Statement, *, harmless: bool = True) -> None:
         self.problems.append(Problem(self.file, line, message, harmless))
-
-
-def folded(heading: str) -> str:
-    return "".join(heading.split()).replace("_", "").casefold()
 
 
 def cell_text(cell: Any) -> str:
@@ -78,33 +99,30 @@ def cell_text(cell: Any) -> str:
     )
 
 
-def grids_of(file: InputFile, wanted: str | None = None) -> list[Grid]:
-    """One for each sheet. The header is the row with the heading `wanted`, or else the first full one."""
-    Budget().check(file.name, unpacked_size(file))
+def grids_of(file: InputFile, is_header: HeaderTest | None = None) -> list[Grid]:
+    """One for each sheet. The header is the first row that passes the test, or else the first full one."""
+    if unpacked_size(file) > LIMITS.file_bytes:
+        raise UnreadableTableError(file, stated("table_too_large", megabytes=LIMITS.file_bytes // MB))
     try:
         if file.foreign == PARQUET:
             return [_parquet(file)]
         if file.foreign == WORKBOOK:
-            return _workbook(file, wanted)
+            return _workbook(file, is_header)
     except (pa.ArrowException, OSError) as error:
         raise _damaged(file, error) from None
-    return [] if file.foreign or not (grid := _csv(file, wanted)) else [grid]
+    top = first_lines(file)
+    if is_header and (header := find_header(top, is_header)):
+        return [csv_grid(file, header)]
+    headers = possible_headers(top)
+    place = _first_full([header.cells for header in headers])
+    return [] if place is None else [csv_grid(file, headers[place])]
 
 
 def _damaged(file: InputFile, error: Exception) -> InputError:
-    remedy = "If it has a password, save it without one. Otherwise get a complete copy."
-    return InputError(f"{file.name}: the table cannot be read ({clip(str(error), 120)}). {remedy}")
+    return UnreadableTableError(file, stated("table_damaged", error=clip(str(error), 120)))
 
 
-def _header_among(candidates: Sequence[Sequence[str]], wanted: str | None) -> int | None:
-    if wanted:
-        named = (
-            n
-            for n, cells in enumerate(candidates)
-            if folded(wanted) in map(folded, cells) and sum(map(bool, cells)) > 1
-        )
-        if (found := next(named, None)) is not None:
-            return found
+def _first_full(candidates: Sequence[Sequence[str]]) -> int | None:
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in candidates]
     return next((n for n, size in enumerate(filled) if size > 0.6 * max(filled)), None)
 
@@ -164,7 +182,7 @@ def _parquet(file: InputFile) -> Grid:
 _TEXTS = (pa.string(), pa.large_string())
 
 
-def _workbook(file: InputFile, wanted: str | None) -> list[Grid]:
+def _workbook(file: InputFile, is_header: HeaderTest | None) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     grids = []
@@ -177,7 +195,9 @@ def _workbook(file: InputFile, wanted: str | None) -> list[Grid]:
         raise _damaged(file, error) from None
     for name, listed in sheets.items():
         top = [[*map(cell_text, row)] for row in listed[:_LOOKED_AT]]
-        if (header := _header_among(top, wanted)) is None or header + 1 == len(listed):
+        wanted = (n for n, cells in enumerate(top) if is_header and is_wanted(cells, is_header))
+        header = next(wanted, _first_full(top))
+        if header is None or header + 1 == len(listed):
             continue
         columns = list(zip(*listed[header + 1 :], strict=True))
         texts = [pa.array([*map(cell_text, column)], pa.string()) for column in columns]
@@ -190,42 +210,39 @@ def _workbook(file: InputFile, wanted: str | None) -> list[Grid]:
     return grids
 
 
-def _csv(file: InputFile, wanted: str | None) -> Grid | None:
-    top = first_lines(file)
-    if not top or "\0" in top[0] or top[0].lstrip().startswith(("{", "[{", "<")):
-        return None
-    candidates = []
-    for row, delimiter in possible_headers(top):
-        candidates.append((row, delimiter))
-        if wanted and folded(wanted) in map(folded, row.cells) and sum(map(bool, row.cells)) > 1:
-            break
-    if (place := _header_among([row.cells for row, _ in candidates], wanted)) is None:
-        return None
-    header, delimiter = candidates[place]
-    start = header.line + sum(cell.count("\n") for cell in header.cells)
-    problems: list[Problem] = []
-    uneven: list[int] = []
-    columns, lines = _even_rows(file, header, delimiter, start) or _uneven_rows(
-        file, header, delimiter, problems, uneven
-    )
+def csv_grid(file: InputFile, header: Header, *, is_verbatim: bool = False) -> Grid:
+    body = None if is_verbatim else _even_rows(file, header)
+    body = body or _any_rows(file, header, is_verbatim)
     above = [
-        [cell.strip('" \r\n') for cell in line.split(delimiter)]
-        for line in top[: header.line - 1]
+        [cell.strip('" \r\n') for cell in line.split(header.delimiter)]
+        for line in first_lines(file)[: header.line - 1]
         if not SEP_LINE.fullmatch(line)
     ]
-    grid = _tidied(file.name, header.cells, columns, lines, above, header.line)
-    grid.delimiter = delimiter
-    grid.problems += problems
-    grid.uneven = len(uneven)
+    grid = _tidied(file.name, header.cells, body.columns, body.lines, above, header.line)
+    grid.delimiter = header.delimiter
+    grid.is_verbatim = is_verbatim
+    if is_verbatim and len(set(header.cells)) == len(grid.headings) == len(header.cells):
+        grid.headings = header.cells
+    if body.short_rows:
+        kept = set(map(grid.line, range(grid.size)))
+        grid.short_rows = {line: cells for line, cells in body.short_rows.items() if line in kept}
+    grid.problems += body.problems
     return grid
 
 
-def _even_rows(
-    file: InputFile, header: CsvRow, delimiter: str, start: int
-) -> tuple[list[Any], np.ndarray] | None:
+class _CsvBody(NamedTuple):
+    columns: list[Any]
+    lines: np.ndarray
+    short_rows: dict[int, int]
+    problems: list[Problem]
+
+
+def _even_rows(file: InputFile, header: Header) -> _CsvBody | None:
     """Arrow's reader, for a file whose rows are all as long as its header and whose quotes all close."""
     from pyarrow import csv
 
+    delimiter = header.delimiter
+    start = header.line + sum(cell.count("\n") for cell in header.cells)
     *_, body = decode(file.data).split("\n", start)
     names = [str(place) for place in range(len(header.cells))]
     is_quoted = '"' in body
@@ -242,38 +259,43 @@ def _even_rows(
         return None
     lines = np.arange(start + 1, start + 1 + len(table))
     if is_quoted and body.count("\n") + (not body.endswith("\n")) != len(table):
+        # Arrow would take the rows between two stray quotes for one cell.
+        border = re.escape(f"{delimiter}\n")
+        if not re.fullmatch(rf'(?:[^"]*+(?<![^{border}])"(?:[^"]++|"")*+"(?![^{border}]))*+[^"]*+', body):
+            return None
         inside = sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
         lines += np.cumsum(inside) - inside
-    return table.columns, lines
+    return _CsvBody(table.columns, lines, {}, [])
 
 
-def _uneven_rows(
-    file: InputFile, header: CsvRow, delimiter: str, problems: list[Problem], uneven: list[int]
-) -> tuple[list[Any], np.ndarray]:
-    kept, width, short = [], len(header.cells), []
+def _any_rows(file: InputFile, header: Header, is_verbatim: bool) -> _CsvBody:
+    lines = lines_of_table(file.data)
+    width = len(header.cells)
     needed = max(place for place, cell in enumerate(header.cells, 1) if cell.strip())
-    for row in islice(rows(lines_of_table(file.data), delimiter, header.line - 1), 1, None):
+    unfinished_line = None if lines[-1].endswith(("\n", "\r")) else len(lines)
+    kept, problems = [], []
+    for row in islice(rows(lines, header.delimiter, header.line - 1, padded=not is_verbatim), 1, None):
         if not isinstance(row, CsvRow):
             problems.append(Problem(file.name, row.line, row.message))
+        elif not "".join(row.cells).strip("\x1a \t"):
+            continue
         elif "".join(row.cells[width:]).strip():
-            message = (
-                f"Skipped this row: it has {len(row.cells)} cells and the header {width}. Put quotes "
-                f"around a cell that holds {delimiter!r}."
+            message = stated(
+                "table_row_too_long", cells=len(row.cells), headings=width, delimiter=header.delimiter
             )
             problems.append(Problem(file.name, row.line, message))
-        elif "".join(row.cells).strip("\x1a \t"):
+        elif row.line == unfinished_line and len(row.cells) < needed:
+            problems.append(
+                Problem(file.name, row.line, stated("table_cut_off", cells=len(row.cells), headings=width))
+            )
+        else:
             kept.append(row)
-            short += [row.line] * (len(row.cells) < needed)
-    uneven += [*short, *(problem.line or 0 for problem in problems)]
-    if short:
-        message = (
-            f"{count(len(short), 'row')}: fewer cells than headings, so the last were taken to be empty. "
-            "Check that none is cut off."
-        )
-        problems.append(Problem(file.name, short[0], message))
     columns = islice(zip_longest([""] * width, *(row.cells for row in kept), fillvalue=""), width)
-    return [pa.array(column[1:], pa.string()) for column in columns], np.array(
-        [row.line for row in kept], int
+    return _CsvBody(
+        [pa.array(column[1:], pa.string()) for column in columns],
+        np.array([row.line for row in kept], int),
+        {row.line: len(row.cells) for row in kept if len(row.cells) < needed},
+        problems,
     )
 
 
@@ -294,16 +316,13 @@ def _tidied(
     ]
     grid = Grid(name, [], 0, trimmed, title=" ".join(" ".join(filter(None, row)) for row in above).strip())
     if grid.title:
-        grid.note(
-            1,
-            f"What stands above the header on line {at} was taken for a title: "
-            f"{clip(' '.join(grid.title.split()), 60)!r}.",
-        )
+        grid.note(1, stated("table_title", line=at, title=clip(" ".join(grid.title.split()), 60)))
+    grid.header_line = at
     grid.headings = _distinct(grid, [headings[n].strip() for n in places], at)
     # Any of those rows gives itself away in the first column.
     first = trimmed(places[0])
     odd = pc.or_(
-        pc.is_in(first, pa.array(["", grid.headings[0]])),
+        pc.is_in(first, pa.array(["", grid.headings[0], f"\ufeff{grid.headings[0]}"])),
         pc.match_substring_regex(first, f"^{_TOTAL.pattern}$"),
     )
     suspects = np.flatnonzero(odd.to_numpy(zero_copy_only=False))
@@ -317,14 +336,12 @@ def _tidied(
         filled = [value for value in values if value]
         if not filled:
             keep[row] = False
-        elif list(values) == [headings[n].strip() for n in places]:
+        elif [values[0].lstrip("\ufeff"), *values[1:]] == [headings[n].strip() for n in places]:
             keep[row] = False
-            grid.note(int(lines[row]), "The header is repeated here, and was passed over.")
+            grid.note(int(lines[row]), stated("table_header_repeated"))
         elif _TOTAL.fullmatch(filled[0]) and not any(re.search(r"[^\W\d]{2}", value) for value in filled[1:]):
             keep[row] = False
-            grid.note(
-                int(lines[row]), f"The row {clip(filled[0], 40)!r} was taken for totals, and is no decision."
-            )
+            grid.note(int(lines[row]), stated("table_totals", label=clip(filled[0], 40)))
     mask = None if keep.all() else pa.array(keep)
     grid.cells = lambda n: columns[places[n]] if mask is None else columns[places[n]].filter(mask)
     grid.lines, grid.size = lines[keep], int(keep.sum())
@@ -339,8 +356,9 @@ def _distinct(grid: Grid, written: Sequence[str], line: int | None) -> list[str]
         copy = 1
         while name in names:
             name = f"{base} ({(copy := copy + 1)})"
-        repeated += [repr(name)] * (copy > 1)
+        if copy > 1:
+            repeated.append(repr(name))
         names[name] = None
     if repeated:
-        grid.note(line, f"Some headings are repeated. The later columns are called {listing(repeated)}.")
+        grid.note(line, stated("table_headings_repeated", names=repeated))
     return list(names)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from explorer.limits import LIMITS, MB
+from explorer.statements import Statement, stated
 from .text import printable
 
 
@@ -22,7 +23,7 @@ class Item(NamedTuple):
 
 class BadItem(NamedTuple):
     line: int
-    message: str
+    message: Statement
 
 
 _decode_line = msgspec.json.Decoder().decode
@@ -73,7 +74,7 @@ def _values(text: str, line: int) -> Iterator[Item | BadItem]:
         line += text.count("\n", start, position)
     if open_arrays:
         last = line - text.endswith("\n")
-        yield BadItem(last, "The array is never closed, so the file may be cut off. Get a complete copy.")
+        yield BadItem(last, stated("json_array_not_closed"))
 
 
 def _line_end(text: str, position: int) -> int:
@@ -108,7 +109,7 @@ def _next_value(text: str, position: int, line: int) -> tuple[Item | BadItem, in
                 return _next_value(first, 0, line)[0], position + len(first)
             return _too_deep(line), _resume(text, position)
         except ValueError:
-            return BadItem(line, "Skipped: it holds a number too long to read."), _resume(text, position)
+            return BadItem(line, stated("json_number_too_long")), _resume(text, position)
         else:
             if complete or length < len(window):
                 item = _within_limits(Item(line, value, window[:length]))
@@ -127,15 +128,19 @@ def _syntax_error(text: str, position: int, line: int, error: json.JSONDecodeErr
     resume = _resume(text, position)
     spans_lines = resume > _line_end(text, position)
     if position + error.pos >= resume or error.msg.startswith(("Unterminated", "Invalid control")):
-        cause = "it is cut off, or has a line break or tab inside a string"
+        cause = stated("json_cut_off")
     else:
         indent = position - text.rfind("\n", 0, position) - 1 if error.lineno == 1 else 0
-        cause = f"{error.msg[0].lower()}{error.msg[1:]} at column {error.colno + indent}"
-    skipped = f"the value from line {line}" if spans_lines else "the rest of this line"
-    if not spans_lines and not text[text.rfind("\n", 0, position) + 1 : position].strip():
-        skipped = "this line"
+        said = error.msg[0].lower() + error.msg[1:]
+        cause = stated("json_error_at", error=said, column=error.colno + indent)
+    if spans_lines:
+        part = stated("json_value_from", line=line)
+    elif text[text.rfind("\n", 0, position) + 1 : position].strip():
+        part = stated("json_rest_of_line")
+    else:
+        part = stated("json_whole_line")
     at = line + text.count("\n", position, min(position + error.pos, resume))
-    return BadItem(at, f"Not valid JSON ({cause}), so {skipped} was skipped. Correct or remove it."), resume
+    return BadItem(at, stated("json_invalid", cause=cause, part=part)), resume
 
 
 def _resume(text: str, position: int) -> int:
@@ -161,15 +166,11 @@ def _within_limits(item: Item) -> Item | BadItem:
 
 
 def too_long(line: int) -> BadItem:
-    return BadItem(
-        line, f"Skipped: the line is longer than {LIMITS.line_length // MB:,} MB. Write one record a line."
-    )
+    return BadItem(line, stated("input_line_too_long", megabytes=LIMITS.line_length // MB))
 
 
 def _too_deep(line: int) -> BadItem:
-    return BadItem(
-        line, f"Skipped: it is nested more than {LIMITS.nesting} levels deep. Flatten or remove it."
-    )
+    return BadItem(line, stated("json_too_deep", levels=LIMITS.nesting))
 
 
 def members(item: Item, key: str) -> Iterator[Item]:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from explorer.model import Problem
+from explorer.statements import stated
 
 _REQUEST = re.compile(rb"([\0-\x08].{3})?\n[\x80-\xff]{0,4}[\0-\x7f][\n\x12]", re.DOTALL)
 """Field 1 with its length, and inside it field 1 or 2."""
@@ -18,11 +19,7 @@ def frames_of(name: str, data: bytes, problems: list[Problem]) -> list[bytes]:
     while at < len(data):
         end = at + 4 + int.from_bytes(data[at : at + 4], "big")
         if end > len(data) or end == at + 4:
-            message = (
-                f"It is cut off or damaged after request {len(frames):,}, and the rest was skipped. Get a "
-                "complete copy."
-            )
-            problems.append(Problem(name, None, message))
+            problems.append(Problem(name, None, stated("protobuf_cut_off", number=len(frames))))
             break
         frames.append(data[at + 4 : end])
         at = end
@@ -39,8 +36,7 @@ def otlp_as_json(name: str, data: bytes, problems: list[Problem]) -> bytes | Non
         return None
     problems += trouble
     if lost := requests.count(None):
-        message = f"Skipped {lost:,} of its requests, which hold no spans or logs, or are damaged."
-        problems.append(Problem(name, None, message))
+        problems.append(Problem(name, None, stated("protobuf_requests_skipped", number=lost)))
     return b"".join(msgspec.json.encode(request) + b"\n" for request in requests if request)
 
 

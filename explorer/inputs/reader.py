@@ -26,7 +26,7 @@ from explorer.model import (
 )
 from explorer.model.columns import Columns
 from explorer.phrases import clip
-from explorer.statements import Statement
+from explorer.statements import Statement, stated
 from explorer.times import DateOrder, date_orders, parse_time
 from .disk_cache import DiskCache
 from .files import InputFile
@@ -61,14 +61,13 @@ class FileDates:
         """The order, if some time needs one and the others all agree on it."""
         return next(iter(self._shown)) if self._open and len(self._shown) == 1 else None
 
-    def assumption(self) -> tuple[int | None, str] | None:
-        """The line and wording of the warning that is due if `order` was used."""
+    def assumption(self) -> tuple[int | None, Statement] | None:
+        """The line and the warning that is due if `order` was used."""
         if not (self.order and self._open):
             return None
         line, example = self._open
-        return line, (
-            f"Dates such as {example!r} were read as {self.order}, because this file also has "
-            f"{self._shown[self.order]!r}. Write dates as 2026-03-04 to leave no doubt."
+        return line, stated(
+            "input_date_order", example=example, order=self.order, settling=self._shown[self.order]
         )
 
 
@@ -209,14 +208,14 @@ class SourceFile:
             elif isinstance(item.value, dict):
                 yield item
             else:
-                self.skip(item.line, f"Skipped {clip(item.text, 40)}: expected a JSON object here.")
+                self.skip(item.line, stated("json_not_an_object", text=clip(item.text, 40)))
 
     def moment(self, line: int | None, key: str, value: Any) -> datetime | None:
         """The time in a key. An unreadable one is a problem, and stays unknown."""
         try:
             return None if value is None else self.dates.parse(line, value)
         except ArgumentError as error:
-            self.problem(line, f"`{key}` is treated as unknown: {error}")
+            self.problem(line, stated("input_time_unknown", key=key, error=error))
             return None
 
 

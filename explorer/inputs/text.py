@@ -10,6 +10,7 @@ from typing import Any
 
 from explorer.limits import MB
 from explorer.model import Problem
+from explorer.statements import stated
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -47,10 +48,9 @@ def decoding_note(name: str, data: bytes) -> Problem | None:
             decoder.decode(data[start : start + MB], start + MB >= len(data))
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, start) + error.object[: error.start].count(b"\n") + 1
-            what = f"valid {encoding} and show as \ufffd"
             if error.encoding == "utf-8":
-                what = "UTF-8 and were read as Windows-1252"
-            return Problem(name, line, f"Some bytes are not {what}. Save it as UTF-8.", harmless=True)
+                return Problem(name, line, stated("input_stray_bytes"), harmless=True)
+            return Problem(name, line, stated("input_invalid_bytes", encoding=encoding), harmless=True)
     return None
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from explorer.inputs import Keys, Reading
 from explorer.model import Contents, Edge, Finding, Graph, Node, Problem, causes_first
 from explorer.model.nodes import outside_node
-from explorer.phrases import listing
+from explorer.statements import joined, stated
 from .graph import RecordGraph, RecordNode
 from .record import ROOT, GraphRecord, StateHash
 
@@ -48,13 +48,10 @@ def build_graph(
     order, cycles = causes_first(list(nodes), ((e.source, e.target) for e in edges if e.explains))
     if order != list(nodes):
         moved = next(nodes[was] for was, now in zip(nodes, order, strict=True) if was != now)
-        message = (
-            f"In graph {graph_id!r}, {moved.id!r} comes before its evidence. "
-            "The records were put in the closest order that has evidence first."
-        )
+        message = stated("record_before_evidence", graph=graph_id, id=moved.id)
         reading.problems.append(Problem(file, moved.line, message, harmless=True))
     for cycle in cycles:
-        message = f"In graph {graph_id!r}, the evidence forms a cycle: {listing(cycle)}."
+        message = stated("record_evidence_cycle", graph=graph_id, ids=cycle)
         reading.findings.append(Finding("cycle", cycle[0], message, file, nodes[cycle[0]].line))
 
     ordered = {node_id: nodes[node_id] for node_id in order}
@@ -91,18 +88,15 @@ def _check_answers(nodes: Mapping[str, RecordNode], damaged: bool) -> Iterator[F
         record = node.record
         assert record is not None
         if node.choice is not None and record.answer_set and node.choice not in record.answer_set:
-            message = (
-                f"{node.id!r} answered {node.choice!r}, which is not one of: {listing(record.answer_set)}."
+            message = stated(
+                "record_answer_outside_set", id=node.id, choice=node.choice, answers=record.answer_set
             )
             yield Finding("answer_outside_set", node.id, message, node.file, node.line)
         expected = running.add(_as_written(node))
         if record.state_hash is not None and record.state_hash.lower() != expected:
-            message = (
-                f"The state hash of {node.id!r} is {record.state_hash}, but the decisions so far give "
-                f"{expected}. This decision or an earlier one was changed, removed or moved."
-            )
+            message = stated("state_hash_differs", id=node.id, stored=record.state_hash, expected=expected)
             if damaged:
-                message += " An unreadable line in this file would have the same effect."
+                message = joined(message, stated("state_hash_after_damage"))
             yield Finding("state_hash_mismatch", node.id, message, node.file, node.line)
 
 

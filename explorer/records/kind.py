@@ -4,7 +4,7 @@ from itertools import starmap
 
 from explorer.model import Alternative, Case, Coverage, Graph, Inspection, Kind
 from explorer.model.lines import GraphLine, GraphLines
-from explorer.statements import stated
+from explorer.statements import joined, stated
 from .graph import RecordGraph, RecordNode
 from .hashes.agenthood_chain import check_agenthood
 from .hashes.record_chain import check_record_chains
@@ -13,17 +13,13 @@ from .hashes.state_hashes import check_state_hashes
 
 def _coverage(case: Case) -> dict[str, Coverage]:
     census = case.census
-    if chained := census.chained:
-        reason = (
-            f"{chained:,} of {census.decisions:,} decisions are in a hash chain. {stated('how_to_verify')}"
-        )
-    elif hashed := census.hashed:
+    if census.chained:
+        share = stated("record_chain_coverage", number=census.chained, total=census.decisions)
+        reason = joined(share, stated("how_to_verify"))
+    elif census.hashed:
         broken = sum(finding.kind == "state_hash_mismatch" for finding in case.findings)
-        result = f"{broken:,} of {hashed:,} do not recompute" if broken else f"all {hashed:,} recompute"
-        reason = (
-            f"State hashes were checked: {result}. They cover only the answers and their order, "
-            "and whoever edits a file can recompute them."
-        )
+        code = "state_hashes_some_fail" if broken else "state_hashes_all_hold"
+        reason = stated("state_hashes_coverage", result=stated(code, number=broken, total=census.hashed))
     else:
         return {}
     return {"integrity": Coverage(True, reason, stated("keep_a_checkpoint"))}

@@ -28,7 +28,7 @@ _FEW = 300
 """Whoever asks for more nodes than this, one by one, is going through them all."""
 
 
-class Shelf:
+class GraphBuilder:
     """Builds the graphs of one file, and is all that keeps them in memory."""
 
     def __init__(self, index: RecordIndex) -> None:
@@ -72,9 +72,9 @@ class StoredGraph(RecordGraph):
 
     _asked = 0
 
-    def __init__(self, graph_id: str, shelf: Shelf, run: Run) -> None:
-        super().__init__(graph_id, _UNBUILT, shelf.index.name)
-        self._shelf, self._run = shelf, run
+    def __init__(self, graph_id: str, builder: GraphBuilder, run: Run) -> None:
+        super().__init__(graph_id, _UNBUILT, builder.index.name)
+        self._builder, self._run = builder, run
         self._built: weakref.ref[Contents] | None = None
 
     def _if_built(self) -> Contents | None:
@@ -83,7 +83,7 @@ class StoredGraph(RecordGraph):
     @property
     def contents(self) -> Contents:  # type: ignore[override]
         if (built := self._if_built()) is None:
-            self._built = weakref.ref(built := self._shelf.build(self._run))
+            self._built = weakref.ref(built := self._builder.build(self._run))
         return built
 
     def holding(self, nodes: Mapping[str, Node], edges: Iterable[Edge]) -> Graph:
@@ -97,7 +97,7 @@ class StoredGraph(RecordGraph):
         self._asked += 1
         if node_id not in self._run.ids or self._asked > _FEW or self._if_built():
             return self.nodes[node_id]
-        return self._shelf.node_at(self._run.ids[node_id])
+        return self._builder.node_at(self._run.ids[node_id])
 
     def has(self, node_id: str) -> bool:
         return node_id in self._run.ids or node_id in (self._run.outside or ())
@@ -124,14 +124,14 @@ class StoredGraph(RecordGraph):
         census.chained += run.chained
         census.has_causes |= with_causes > 0
         census.bases["recorded"] = None
-        census.providers.update(self._shelf.index.found.providers)
+        census.providers.update(self._builder.index.found.providers)
 
     def facts(self) -> Iterator[Facts]:
         lacks_reads = any("consumed_fields" in lack for lack in self._run.lacks or ())
         return super().facts() if lacks_reads else self.rows()
 
     def rows(self) -> Iterator[Facts]:
-        index = self._shelf.index
+        index = self._builder.index
         earlier: dict[str, str] = {}
         for row in self._run.ids.values():
             line, place = index.record_at(row), (index.name, index.rows.line(row))
@@ -146,4 +146,4 @@ class StoredGraph(RecordGraph):
     def mentions(self) -> Iterator[str]:
         built = self._if_built()
         for node_id, row in self._run.ids.items():
-            yield "\n".join((built.nodes[node_id] if built else self._shelf.node_at(row)).remarks())
+            yield "\n".join((built.nodes[node_id] if built else self._builder.node_at(row)).remarks())

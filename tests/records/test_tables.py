@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from explorer import explain, summarise, verify_chain
 from explorer.errors import InputError
+from explorer.export.exports import EXPORTS
 from explorer.export.tables import decisions_as_csv
 from explorer.times import parse_time
 from tests.builders.chains import as_lines, recorded_lines
@@ -96,13 +97,19 @@ def test_lists(cell):
         ("provider_seed", "1,207E+03", 1207),
         ("provider_seed", "NULL", None),
         ("inputs", "{'late': True}", {"late": True}),
-        ("rationale", "'Tis so", "'Tis so"),
-        ("rationale", "'=1+1", "=1+1"),
+        ("provider_seed", "18446744073709551615", 2**64 - 1),
     ],
 )
 def test_cells(key, cell, meant):
     node, problems = one(**{key: cell})
     assert (getattr(node.record, key), problems) == (meant, [])
+
+
+@pytest.mark.parametrize("further", [{}, {"evidence": "root"}], ids=["plain", "records"])
+@pytest.mark.parametrize(("cell", "meant"), [("'Tis so", "'Tis so"), ("'=1+1", "=1+1")])
+def test_only_the_apostrophe_before_a_formula_is_removed(cell, meant, further):
+    node, problems = one(rationale=cell, **further)
+    assert (node.rationale, problems) == (meant, [])
 
 
 @pytest.mark.parametrize(
@@ -136,26 +143,32 @@ def test_a_bad_row_loses_no_good_one(bad, cause):
     assert [(problem.line, cause in problem.message) for problem in case.problems] == [(3, True)]
 
 
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them():
+    case = opened('id,question,decision\n1,"Open,a\n2,Why?,a\n3,"Late,b\n')
+    assert [node.id for _, node in case.decisions()] == ["2"]
+    assert [problem.line for problem in case.problems] == [2, 4]
+
+
 def test_rows_without_ids_are_named_after_their_lines():
     case = opened("Question,Decision,Desk\nWhy?,a,north\n")
-    assert case.find("line 2")[1].record.extra == {"Desk": "north"}
+    assert case.find("line 2")[1].inputs == {"Desk": "north"}
     assert "named after its line" in case.problems[0].message
 
 
 def test_values_that_differ_by_a_slip_are_pointed_out():
     case = opened("question,id,graph,decision\n?,1,run,yes\n?,2,run,no\n?,3,Run,yes.\n")
     assert [(p.line, p.message.split(", which")[0]) for p in case.problems] == [
-        (4, "`graph_id` has 'run', 'Run'"),
-        (4, "`decision` has 'yes', 'yes.'"),
+        (4, "'decision' has 'yes', 'yes.'"),
+        (4, "'graph' has 'run', 'Run'"),
     ]
 
 
 def test_dates_that_contradict_each_other_settle_nothing():
     case = opened("id,decision,date\n1,a,25/03/2026\n2,a,03/25/2026\n3,a,03/04/2026\n")
     assert case.find("3")[1].timestamp is None
-    assert [(p.line, p.message[:22]) for p in case.problems] == [
-        (1, "No column is headed `q"),
-        (4, "`timestamp` is treated"),
+    assert [(p.line, p.message.code) for p in case.problems] == [
+        (1, "table_without_questions"),
+        (4, "table_times_unknown"),
     ]
 
 
@@ -183,6 +196,22 @@ def test_any_text_comes_back_from_the_export(name, question, answer):
         n.record.as_json() | {"graph_id": "log"} for _, n in case.decisions()
     ]
     assert summarise(again).warnings == []
+
+
+def test_further_keys_come_back_from_the_export_with_their_types():
+    further = {"amount": 900, "share": 0.5, "late": True, "code": "007", "price": "$1.50", "seen": {"a": [1]}}
+    further |= {"day": "25/03/2026", "time": "12:00", "width": "1.50"}
+    assert opened(decisions_as_csv(case_of(record("a", **further)))).find("a")[1].record.extra == further
+
+
+@pytest.mark.parametrize("to", ["csv", "parquet"])
+def test_a_failed_call_is_still_in_an_export(to):
+    case = case_of(record("a", None, inputs={"n": 1}, consumed_fields=["n"]), record("007", "b"))
+    again = opened(EXPORTS[to].write(case), strict=True)
+    assert [(n.id, n.choice, n.inputs) for _, n in again.decisions()] == [
+        ("a", None, {"n": 1}),
+        ("007", "b", None),
+    ]
 
 
 def test_state_hashes_hold_in_the_export_and_show_an_edit():

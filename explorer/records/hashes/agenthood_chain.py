@@ -10,30 +10,24 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import reduce
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from explorer.errors import ArgumentError
 from explorer.inputs import printable
 from explorer.model import Inspection, Ref, Standing
-from explorer.phrases import as_text, clip, count
+from explorer.phrases import as_text, clip
 from explorer.records.readers import agenthood
 from explorer.records.readers.agenthood import decision_of, root_of
+from explorer.statements import Statement, stated
 from explorer.times import format_time, parse_time
 from .agenthood_checksum import checksum, code_units, number_text, parse
 
 _ABSENT = object()
 _TASK_UNITS = 500
-_HASHED = Standing(
-    "partly_protected",
-    "Its time, member, confidence and the start of its task agree with its chain entry. "
-    "Its answer, rationale and outcome are not hashed.",
-)
-_NOT_COVERED = (
-    "agenthood hashes no decision's answer, rationale or outcome, no causal edge and no snapshot.",
-    "An entry's `metadata`, its only pointer to its decision, is not hashed.",
-    "agenthood's tombstones are not hashed, so one can be forged, changed or removed.",
-)
+_HASHED = Standing("partly_protected", stated("agenthood_hashed"))
+_NOT_COVERED = ("agenthood_answers_unhashed", "agenthood_metadata_unhashed", "agenthood_tombstones_unhashed")
 
 
 class _Entry(NamedTuple):
@@ -80,7 +74,7 @@ def check_agenthood(inspection: Inspection) -> None:
     for root in sorted(folders, key=lambda root: (root.parent.name == "archive", root)):
         folders[root].check(str(root))
     if any(folder.entries for folder in folders.values()):
-        inspection.not_covered += _NOT_COVERED
+        inspection.not_covered += map(stated, _NOT_COVERED)
 
 
 class _Folder:
@@ -93,29 +87,24 @@ class _Folder:
         try:
             keys = parse(text)
             if not isinstance(keys, dict):
-                raise ValueError("it is not a JSON object")
+                raise ValueError(stated("agenthood_not_an_object"))
         except ValueError as error:
-            cause = (
-                "it starts with a byte-order mark, which some editors add" if text[:1] == "\ufeff" else error
+            cause = stated("agenthood_byte_order_mark") if text[:1] == "\ufeff" else error
+            self._report(
+                _Entry(file, {}), "unreadable_file", stated("agenthood_entry_unreadable", cause=cause)
             )
-            message = f"agenthood cannot read this entry ({cause}), so it is not in the chain. Restore it."
-            self._report(_Entry(file, {}), "unreadable_file", message)
             return
         entry = _Entry(file, keys)
         if isinstance(keys.get("sequenceId"), float):
             self.entries.append(entry)
         else:
-            message = (
-                f"Entry {entry.id} has no numeric `sequenceId`, so it is outside the chain and was not "
-                "checked. Entries older than the chain look like this, and so does one taken out of it."
-            )
-            self._report(entry, "unchained_entry", message)
+            self._report(entry, "unchained_entry", stated("agenthood_entry_unchained", entry=entry.id))
 
     def _ref(self, entry: _Entry) -> Ref | None:
         return self.decisions.get(decision_of(entry.keys) or "")
 
-    def _report(self, entry: _Entry, kind: str, message: str, breaks: bool = False) -> None:
-        self.inspection.report(self._ref(entry), kind, entry.id, printable(message), entry.file, None, breaks)
+    def _report(self, entry: _Entry, kind: str, message: Statement, breaks: bool = False) -> None:
+        self.inspection.report(self._ref(entry), kind, entry.id, message, entry.file, None, breaks)
 
     def check(self, root: str) -> None:
         if not self.entries:
@@ -126,23 +115,24 @@ class _Folder:
             self._check_hashes(before, entry)
         for before, entry in pairs:
             self._check_sequence(before, entry)
-        head = clip(_shown(self.entries[-1].keys.get("checksum", _ABSENT)), 80)
-        size = count(len(self.entries), "entry", "entries")
-        self.inspection.checked.append(f"The agenthood chain in {root}: {size}, ending in {head}.")
+        head = _shown(self.entries[-1].keys.get("checksum", _ABSENT))
+        size = len(self.entries)
+        self.inspection.checked.append(stated("agenthood_checked", root=root, number=size, head=head))
         if self.decisions:
             self._check_decisions()
         else:
-            self.inspection.not_covered.append(
-                f"{root} holds no decisions, so none of its {size} could be compared with its decision."
-            )
+            self.inspection.not_covered.append(stated("agenthood_entries_alone", root=root, number=size))
 
     def _check_hashes(self, before: _Entry | None, entry: _Entry) -> None:
         expected = before.keys.get("checksum", _ABSENT) if before else _ABSENT
         found = entry.keys.get("previousChecksum", _ABSENT)
         if expected != found:
-            message = (
-                f"Entry {entry.id} does not follow the one before it. Linkage mismatch: expected previous "
-                f"checksum {_shown(expected)}, found {_shown(found)}. {_why_unlinked(before, entry)}"
+            message = stated(
+                "agenthood_entry_unlinked",
+                entry=entry.id,
+                expected=_shown(expected),
+                found=_shown(found),
+                cause=_why_unlinked(before, entry),
             )
             self._report(entry, "linkage_mismatch", message, breaks=True)
         # After a broken link, the entry's own pointer still shows whether its content is intact.
@@ -150,32 +140,32 @@ class _Folder:
         if (stored := entry.keys.get("checksum", _ABSENT)) in sums:
             self.inspection.stands(self._ref(entry), _HASHED)
         else:
-            message = (
-                f"Entry {entry.id} was changed after it was hashed. Checksum mismatch: expected {sums[0]}, "
-                f"found {_shown(stored)}."
+            message = stated(
+                "agenthood_entry_changed", entry=entry.id, expected=sums[0], found=_shown(stored)
             )
             self._report(entry, "checksum_mismatch", message, breaks=True)
-            self.inspection.stands(self._ref(entry), Standing("altered", "Its chain entry was changed."))
+            self.inspection.stands(self._ref(entry), Standing("altered", stated("agenthood_entry_altered")))
 
     def _check_sequence(self, before: _Entry | None, entry: _Entry) -> None:
         due = before.sequence + 1 if before else 1.0
         linked = entry.keys.get("previousChecksum") == (before.keys.get("checksum") if before else None)
         if linked and entry.sequence != due:
-            message = (
-                f"Entry {entry.id} has the number {number_text(entry.sequence)} where {number_text(due)} is "
-                "due. Numbers are not hashed: it was renumbered, or the chain was rehashed after a deletion."
+            number = number_text(entry.sequence)
+            message = stated(
+                "agenthood_entry_renumbered", entry=entry.id, number=number, due=number_text(due)
             )
             self._report(entry, "sequence_gap", message)
         if before and (earlier := before.time) and (later := entry.time) and later < earlier:
-            message = (
-                f"Entry {entry.id} is dated {format_time(later)}, before the entry that it follows "
-                f"({format_time(earlier)}). Concurrent runs or a corrected clock do this; so does backdating."
+            message = stated(
+                "agenthood_entry_backdated",
+                entry=entry.id,
+                time=format_time(later),
+                earlier=format_time(earlier),
             )
             self._report(entry, "time_runs_backwards", message)
         path = PurePosixPath(entry.file)
         if path.parent.name == "provenance" and path.stem != entry.id:
-            message = f"Entry {entry.id} is in a file of another name. The file was renamed or copied."
-            self._report(entry, "renamed_file", message)
+            self._report(entry, "renamed_file", stated("agenthood_entry_renamed", entry=entry.id))
 
     def _check_decisions(self) -> None:
         claimed: dict[str, _Entry] = {}
@@ -183,30 +173,24 @@ class _Folder:
             name, ref = decision_of(entry.keys), self._ref(entry)
             if name is None:
                 if entry.keys.get("entityType") == "decision":
-                    self._report(entry, "entry_without_decision", f"Entry {entry.id} names no decision.")
+                    self._report(
+                        entry, "entry_without_decision", stated("agenthood_entry_names_none", entry=entry.id)
+                    )
             elif ref is None:
-                message = (
-                    f"Entry {entry.id} points to the decision {name}, which is not here. "
-                    "It was deleted, is unreadable, or was left out of the upload."
-                )
+                message = stated("agenthood_decision_missing", entry=entry.id, id=printable(name))
                 self._report(entry, "entry_without_decision", message)
             else:
                 if (first := claimed.setdefault(name, entry)) is not entry:
-                    message = f"Entries {first.id} and {entry.id} both point to the decision {name}."
+                    message = stated("agenthood_two_entries", first=first.id, entry=entry.id, id=name)
                     self._report(entry, "decision_with_two_entries", message)
                 self._compare(entry, ref)
         start = self.entries[0].time
         for name, ref in self.decisions.items():
             if name not in claimed:
                 node = self.inspection.case.node(ref)
-                cause = (
-                    "It is dated before the chain began, as legacy decisions are. "
-                    "A backdated one would be too."
-                    if start and node.timestamp and node.timestamp < start
-                    else "A delegated subtask loses its entry to its parent. "
-                    "A deleted entry or a planted decision looks the same."
-                )
-                message = f"No chain entry points to the decision {name}, so nothing protects it. {cause}"
+                is_older = start and node.timestamp and node.timestamp < start
+                cause = stated("agenthood_before_chain" if is_older else "agenthood_maybe_delegated")
+                message = stated("agenthood_no_entry", id=name, cause=cause)
                 self.inspection.report(ref, "decision_without_entry", name, message, node.file, node.line)
 
     def _compare(self, entry: _Entry, ref: Ref) -> None:
@@ -214,28 +198,23 @@ class _Folder:
         try:
             differences = list(_differences(parse(node.raw or "{}"), entry.keys))
         except ValueError as error:
-            differences = [f"agenthood cannot read the decision ({error})"]
+            differences = [stated("agenthood_decision_unreadable", error=error)]
         if differences:
             ran = _member_of_run(entry.keys) is not None
-            cause = (
-                "A run writes both from the same values, so one of the two was changed."
-                if ran
-                else "A program that uses the library may write them differently. An edit looks the same."
-            )
-            message = printable(
-                f"The decision {node.id} disagrees with its entry {entry.id}: "
-                f"{'; '.join(differences)}. {cause}"
+            cause = stated("agenthood_written_by_run" if ran else "agenthood_written_by_library")
+            listed = reduce(lambda a, b: stated("agenthood_two_differences", first=a, second=b), differences)
+            message = stated(
+                "agenthood_disagreement", id=node.id, entry=entry.id, differences=listed, cause=cause
             )
             self.inspection.report(
                 ref, "decision_disagrees_with_entry", node.id, message, node.file, node.line, ran
             )
-            standing = Standing("altered" if ran else "unprotected", "It disagrees with its chain entry.")
+            standing = Standing("altered" if ran else "unprotected", stated("agenthood_at_odds"))
             self.inspection.stands(ref, standing)
         success = entry.keys["metadata"].get("success")
         if isinstance(success, bool) and node.outcome == ("failed" if success else "completed"):
-            message = (
-                f"The decision {node.id} has the outcome {node.outcome!r}, and its entry has `success` "
-                f"{as_text(success)}. Neither is hashed, so either may have been changed."
+            message = stated(
+                "agenthood_outcome_differs", id=node.id, outcome=node.outcome, success=as_text(success)
             )
             self._report(entry, "outcome_disagrees_with_entry", message)
 
@@ -246,7 +225,7 @@ def _member_of_run(entry: dict[str, Any]) -> str | None:
     return activity[4:] if isinstance(activity, str) and activity.startswith("run:") else None
 
 
-def _differences(decision: dict[str, Any], entry: dict[str, Any]) -> Iterator[str]:
+def _differences(decision: dict[str, Any], entry: dict[str, Any]) -> Iterator[Statement]:
     hashed = {
         "timestamp": entry.get("timestamp"),
         "confidence": entry.get("confidence"),
@@ -256,30 +235,24 @@ def _differences(decision: dict[str, Any], entry: dict[str, Any]) -> Iterator[st
         hashed["member"] = member
     for key, theirs in hashed.items():
         if (type(ours := decision.get(key)), ours) != (type(theirs), theirs):
-            yield f"`{key}` is {_shown(ours)}, and the entry has {_shown(theirs)}"
+            yield stated("agenthood_key_differs", key=key, decision=_shown(ours), entry=_shown(theirs))
     task, source = decision.get("task"), entry.get("sourceDocument")
     units = code_units(task) if isinstance(task, str) else b""
     if isinstance(source, str) and code_units(source) not in (units[: 2 * _TASK_UNITS], units):
-        yield f"`task` is {_shown(task)!r}, and the entry has {_shown(source)!r}"
+        yield stated("agenthood_task_differs", decision=_shown(task), entry=_shown(source))
 
 
-def _why_unlinked(before: _Entry | None, entry: _Entry) -> str:
+def _why_unlinked(before: _Entry | None, entry: _Entry) -> Statement:
     if before and before.sequence == entry.sequence:
-        return (
-            "Two entries have the same number. Concurrent runs of an agenthood without its lock file do "
-            "this; so does a planted entry."
-        )
+        return stated("agenthood_number_repeated")
     if entry.sequence > (before.sequence if before else 0) + 1:
-        return (
-            "The numbers have a gap, so an entry is gone. A delegated subtask's entry is overwritten by its "
-            "parent's without any tampering, but a deletion looks exactly the same."
-        )
-    return "Its link, or the checksum of the entry before it, was changed."
+        return stated("agenthood_number_missing")
+    return stated("agenthood_link_changed")
 
 
 def _shown(value: object) -> str:
     if value is _ABSENT or value is None:
-        return "(none)"
+        return stated("agenthood_no_value")
     if isinstance(value, dict | list):
-        return "a list or an object"
+        return stated("agenthood_nested_value")
     return printable(clip(number_text(value) if isinstance(value, float) else as_text(value), 80))

@@ -7,6 +7,8 @@ import re
 from decimal import Decimal
 from typing import Any, NoReturn
 
+from explorer.statements import stated
+
 TOMBSTONE_KEYS = frozenset({"invalidated", "invalidatedAt", "invalidatedBy", "invalidatedReason"})
 _UNHASHED = TOMBSTONE_KEYS | {"checksum", "sequenceId", "previousChecksum", "__proto__"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -17,7 +19,7 @@ class _Punctuation(str):
 
 
 def _refuse(word: str) -> NoReturn:
-    raise ValueError(f"{word} is not JSON")
+    raise ValueError(stated("agenthood_not_json", word=word))
 
 
 def parse(text: str) -> Any:
@@ -25,7 +27,7 @@ def parse(text: str) -> Any:
     try:
         return json.loads(text, parse_int=float, parse_constant=_refuse)
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        raise ValueError(stated("agenthood_too_deep")) from None
 
 
 def code_units(text: str) -> bytes:

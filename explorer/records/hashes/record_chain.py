@@ -12,11 +12,11 @@ import msgspec
 from explorer.inputs import decode
 from explorer.inputs.parts import Part, canonical, split
 from explorer.model import Inspection, Standing
-from explorer.phrases import count
 from explorer.records.readers import record_log
+from explorer.statements import Statement, stated
 
 CHAIN_VERSION = 1
-_SEALED = Standing("protected", "The recorder's chain covers the whole record, and its hash recomputes.")
+_SEALED = Standing("protected", stated("record_chain_holds"))
 
 
 class ChainLink(msgspec.Struct, frozen=True):
@@ -69,12 +69,13 @@ class _Log:
     def __init__(self, inspection: Inspection, file: str) -> None:
         self.inspection, self.file = inspection, file
 
-    def _report(self, part: Part, kind: str, message: str, *, altered: bool = False) -> None:
+    def _report(self, part: Part, kind: str, fault: Statement, *, altered: bool = False) -> None:
         ref = self.inspection.locator.find(self.file, part.line, part.id, part.graph) if part.id else None
         subject = part.id or f"line {part.line}"
-        self.inspection.report(ref, kind, subject, f"The {part.noun} {message}", self.file, part.line, True)
+        message = stated("record_chain_finding", noun=part.noun, fault=fault)
+        self.inspection.report(ref, kind, subject, message, self.file, part.line, True)
         if altered:
-            self.inspection.stands(ref, Standing("altered", f"It {message}"))
+            self.inspection.stands(ref, Standing("altered", stated("record_chain_standing", fault=fault)))
 
     def check(self, text: str) -> bool:
         head: ChainLink | None = None
@@ -85,35 +86,29 @@ class _Log:
                 continue
             link = link_of(part.value)
             if link and link.version > CHAIN_VERSION and not head and not self._recomputes(part, link):
-                self.inspection.not_covered.append(
-                    f"The chain in {self.file} is of version {link.version}, and this release checks version "
-                    f"{CHAIN_VERSION}. It was not checked. Upgrade Decision Explorer."
+                too_new = stated(
+                    "record_chain_too_new", file=self.file, version=link.version, known=CHAIN_VERSION
                 )
+                self.inspection.not_covered.append(too_new)
                 self.inspection.unverifiable.append(self.file)
                 return False
             # The reader shows the first record of an id, so only that one can vouch for the node.
             shown = part.id is not None and (part.graph, part.id) not in seen
             seen.add((part.graph, part.id or ""))
             if link is None and _looks_chained(part.value):
-                message = "has a `chain` whose values are not of the types that the recorder writes."
-                self._report(part, "record_hash_mismatch", message, altered=shown)
+                self._report(part, "record_hash_mismatch", stated("record_chain_malformed"), altered=shown)
             elif link is None and head is None:
                 before += 1
             elif link is None:
-                message = "has no place in the chain. It was inserted, or appended without the recorder."
-                self._report(part, "unchained_record", message, altered=shown)
+                self._report(part, "unchained_record", stated("record_chain_lacking"), altered=shown)
             else:
                 self._check_line(part, link, head, shown)
                 head, chained = link, chained + 1
         if head:
-            self.inspection.checked.append(
-                f"The recorder's chain in {self.file}: {count(chained, 'line')}, ending in {head.hash[:64]}."
-            )
+            checked = stated("record_chain_checked", file=self.file, number=chained, head=head.hash[:64])
+            self.inspection.checked.append(checked)
         if head and before:
-            message = (
-                f"The log has {count(before, 'line')} before its chain begins. The recorder continued an "
-                "older log, or they were put in front."
-            )
+            message = stated("record_chain_begins_late", number=before)
             self.inspection.report(None, "before_the_chain", self.file, message, self.file, 1)
         return head is not None and not before
 
@@ -125,18 +120,12 @@ class _Log:
     def _check_line(self, part: Part, link: ChainLink, head: ChainLink | None, shown: bool) -> None:
         if link.previous != (head.hash if head else None):
             due = head.sequence + 1 if head else 1
-            cause = (
-                "A new chain starts here, as when two logs are joined into one file."
-                if link.previous is None and link.sequence == 1
-                else "Lines were removed, moved, rehashed or made unreadable, "
-                "or this is part of a longer log."
-            )
-            message = (
-                f"does not follow the line before: it is number {link.sequence}, and {due} is due. {cause}"
-            )
-            self._report(part, "linkage_mismatch", message)
+            is_a_start = link.previous is None and link.sequence == 1
+            cause = stated("record_chain_restarts" if is_a_start else "record_chain_has_gap")
+            fault = stated("record_chain_unlinked", number=link.sequence, due=due, cause=cause)
+            self._report(part, "linkage_mismatch", fault)
         if link.hash != _hash(part.value):
-            self._report(part, "record_hash_mismatch", "was changed after it was hashed.", altered=shown)
+            self._report(part, "record_hash_mismatch", stated("record_chain_line_changed"), altered=shown)
         elif shown and part.id:
             self.inspection.stands(
                 self.inspection.locator.find(self.file, part.line, part.id, part.graph), _SEALED

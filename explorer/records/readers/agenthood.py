@@ -11,6 +11,7 @@ from explorer.model import ChainEntry, Contents, Edge, Node, Tombstone
 from explorer.model.nodes import outside_node
 from explorer.phrases import as_text, text_or_none
 from explorer.records.graph import RecordGraph, RecordNode, alternative
+from explorer.statements import stated
 
 _DECISION = Keys(
     "id timestamp member task decision rationale alternatives outcome tags confidence decisionMaker "
@@ -95,7 +96,7 @@ def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) 
     recording = str(root) if root.name else name
     for file in (SourceFile(each, reading) for each in files):
         if not file.input.data.strip():
-            file.problem(None, "The file is empty. Restore it from a backup.")
+            file.problem(None, stated("agenthood_empty_file"))
         for item in file.values():
             kind = _kind(item.value)
             if kind == "entry" or (kind is None and file.path.parent.name.lower() == "provenance"):
@@ -104,22 +105,27 @@ def _read_folder(root: PurePosixPath, files: list[InputFile], reading: Reading) 
                     reading.tombstones.append(_tombstone(recording, name, file, item))
             elif kind == "edges" or file.path.name == "edges.json":
                 edges.extend(_edges(file, item))
-            elif kind is None and not _is_stored(file):
-                message = "Skipped: it is not agenthood's. A decision has `decision`, and `task` or `member`."
-                file.skip(item.line, message)
-            elif kind is None and not _DECISION.respell(item.value).keys() & {"id", "task", "decision"}:
-                file.skip(item.line, "Skipped: it has none of a decision's id, task and decision.")
             else:
-                node = _decision(file, item)
-                if (first := decisions.setdefault(node.id, node)) is not node:
-                    message = f"The id {node.id!r} is already used in {first.file}, which is the one shown."
-                    file.finding("repeated_id", node.id, message, item.line)
+                _add_decision(file, item, kind, decisions)
     if not decisions and not edges:
         return
     nodes = {node.id: node for node in sorted(decisions.values(), key=lambda node: node.timestamp or _LAST)}
     for end in (end for edge in edges for end in (edge.source, edge.target) if end not in nodes):
         nodes[end] = outside_node(end, "missing decision", str(root))
     reading.graphs.append(RecordGraph(name, Contents(nodes, tuple(edges)), recording, "walk"))
+
+
+def _add_decision(file: SourceFile, item: Item, kind: str | None, decisions: dict[str, Node]) -> None:
+    if kind is None and not _is_stored(file):
+        file.skip(item.line, stated("agenthood_other_value"))
+    elif kind is None and not _DECISION.respell(item.value).keys() & {"id", "task", "decision"}:
+        file.skip(item.line, stated("agenthood_no_decision"))
+    else:
+        node = _decision(file, item)
+        first = decisions.setdefault(node.id, node)
+        if first is not node:
+            message = stated("agenthood_id_repeated", id=node.id, file=first.file)
+            file.finding("repeated_id", node.id, message, item.line)
 
 
 def decision_of(entry: dict[str, Any]) -> str | None:
@@ -148,10 +154,9 @@ def _decision(file: SourceFile, item: Item) -> Node:
     node_id = scalar_text(value.get("id"))
     if node_id is None:
         node_id = file.path.stem
-        file.problem(item.line, "It has no `id`, so it is named after its file.")
+        file.problem(item.line, stated("agenthood_without_id"))
     elif node_id != file.path.stem and _is_stored(file) and len(file.input.objects) == 1:
-        message = f"Its `id` is {node_id!r}, but agenthood finds decisions by file name, which is used here."
-        file.finding("id_mismatch", file.path.stem, message, item.line)
+        file.finding("id_mismatch", file.path.stem, stated("agenthood_other_id", id=node_id), item.line)
         node_id = file.path.stem
     confidence = value.get("confidence")
     return RecordNode(
@@ -177,16 +182,16 @@ def _decision(file: SourceFile, item: Item) -> Node:
 def _edges(file: SourceFile, item: Item) -> list[Edge]:
     listed = _OTHER.respell(item.value).get("edges")
     if not isinstance(listed, list):
-        file.problem(item.line, "No edges were read: `edges` must be a list.")
+        file.problem(item.line, stated("record_edges_not_listed"))
         return []
     edges = []
     for number, raw in enumerate(listed, 1):
         value = _EDGE.of(raw)
         source, target = scalar_text(value.get("source")), scalar_text(value.get("target"))
         if source is None or target is None:
-            file.problem(item.line, f"Skipped edge {number}: it needs a `source` and a `target`.")
+            file.problem(item.line, stated("record_edge_without_ends", number=number))
             continue
-        linked = file.moment(item.line, f"timestamp of edge {number}", value.get("timestamp"))
+        linked = file.moment(item.line, stated("agenthood_edge_time", number=number), value.get("timestamp"))
         edges.append(Edge(source, target, scalar_text(value.get("relationshipType")) or "", timestamp=linked))
     return edges
 

@@ -9,7 +9,9 @@ from msgspec import Meta, Struct
 from explorer.inputs import Item, Keys, SourceFile, scalar_text
 from explorer.model import Edge, Tombstone
 from explorer.model.nodes import outside_node
+from explorer.phrases import as_text, clip
 from explorer.records.record import SCHEMA_VERSION
+from explorer.statements import stated
 
 LinkType = Literal["CAUSED", "INFLUENCED", "PRECEDENT_FOR"]
 LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
@@ -64,8 +66,9 @@ def apply_amendments(file: SourceFile, items: Sequence[Item]) -> None:
         graph_id = amendment.graph_id or file.path.stem
         place = places.get(graph_id)
         if place is None or amendment.target not in reading.graphs[place].nodes:
-            message = f"Skipped: it amends {amendment.target!r} in {graph_id!r}, which is not in this log."
-            file.problem(item.line, f"{message} Check its `target` and `graph_id`.")
+            file.problem(
+                item.line, stated("amendment_without_target", target=amendment.target, graph=graph_id)
+            )
             continue
         at = file.moment(item.line, "timestamp", amendment.timestamp)
         if isinstance(amendment, LinkAmendment):
@@ -91,13 +94,14 @@ def apply_amendments(file: SourceFile, items: Sequence[Item]) -> None:
 def _amendment(file: SourceFile, item: Item) -> Amendment | None:
     value = _KEYS.respell(item.value)
     value = value | {key: text for key in _AS_TEXT if (text := scalar_text(value.get(key))) is not None}
-    if scalar_text(value.pop("schema_version", SCHEMA_VERSION)) != str(SCHEMA_VERSION):
-        message = f"Skipped: this release reads amendments of schema_version {SCHEMA_VERSION}."
-        file.problem(item.line, f"{message} Upgrade Decision Explorer.")
+    version = value.pop("schema_version", SCHEMA_VERSION)
+    if scalar_text(version) != str(SCHEMA_VERSION):
+        shown = clip(as_text(version), 20)
+        file.problem(item.line, stated("record_other_version", version=shown, known=SCHEMA_VERSION))
         return None
     try:
         amendment: Amendment = msgspec.convert(value, Amendment)
     except msgspec.ValidationError as error:
-        file.problem(item.line, f"Skipped this amendment: {error}. See amendment.schema.json.")
+        file.problem(item.line, stated("amendment_invalid", error=error))
         return None
     return amendment

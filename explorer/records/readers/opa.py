@@ -7,8 +7,9 @@ from typing import Any
 from explorer.inputs import BadItem, InputFile, Item, Keys, SourceFile, file_format
 from explorer.inputs.values import first, mapping, text, word, words
 from explorer.model import Contents, Node
-from explorer.phrases import count, listing
+from explorer.phrases import listing
 from explorer.records.graph import RecordGraph, RecordNode
+from explorer.statements import stated
 
 _KEYS = Keys(
     "decision_id timestamp path query input result error bundles revision erased masked msg",
@@ -51,29 +52,21 @@ class _Log(SourceFile):
                 if "msg" in mapping(item.value):
                     others.append(item.line)
                 else:
-                    self.skip(
-                        item.line, "Skipped: expected an event with a `decision_id`. Correct or remove it."
-                    )
+                    self.skip(item.line, stated("opa_not_an_event"))
             elif (kept := nodes.setdefault((node := self._decision(item)).id, node)) is node:
                 undefined += [item.line] * (node.choice is None and node.error is None)
             elif kept.raw == node.raw:
                 copies.append(item.line)
             else:
-                message = (
-                    f"The id {node.id!r} is already used on line {kept.line}, and that is the one shown."
-                )
+                message = stated("record_id_repeated", id=node.id, line=kept.line)
                 self.finding("repeated_id", node.id, message, item.line)
-        for lines, noun, remark in (
-            (others, "line", "other output of the server, and no decision."),
-            (copies, "event", "an exact copy of an earlier one, and counted once."),
-            (
-                undefined,
-                "decision",
-                "no `result`. The rule was undefined, or the result erased, which is not `false`.",
-            ),
+        for code, lines in (
+            ("opa_other_output", others),
+            ("opa_copies", copies),
+            ("opa_undefined", undefined),
         ):
             if lines:
-                self.problem(lines[0], f"{count(len(lines), noun)}: {remark}", harmless=True)
+                self.problem(lines[0], stated(code, number=len(lines)), harmless=True)
         self.reading.graphs.append(RecordGraph(self.path.stem, Contents(nodes), self.name))
 
     def _decision(self, item: Item) -> Node:

@@ -11,7 +11,7 @@ import json
 import sys
 import threading
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from datetime import datetime
@@ -120,11 +120,11 @@ class RecordIndex:
         self.found = _Found(self.rows.places, array("Q"))
         self.touched: dict[str, Run] = self.found.runs
         """The runs that no earlier index had as they are now."""
-        self.goes_on = False
+        self.continues_earlier = False
         """Whether it shares the runs that an earlier index had finished."""
         self._settled: dict[str, Run] = {}
         self._stem = file.stem
-        self._encoded: dict[str | None, bytes] = {}
+        self._encoded: dict[str | None, tuple[bytes, bytes]] = {}
 
     @classmethod
     def of(cls, file: InputFile, reading: Reading, earlier: "RecordIndex | None") -> "RecordIndex | None":
@@ -137,7 +137,7 @@ class RecordIndex:
             return None
         if earlier:
             index._go_on_from(earlier)
-        is_worth_keeping = len(file.data) >= LIMITS.disk_cache_from_bytes and not index.goes_on
+        is_worth_keeping = len(file.data) >= LIMITS.disk_cache_from_bytes and not index.continues_earlier
         kept = reading.disk_cache if is_worth_keeping else None
         # The stem names the graph of the records that name none.
         key = kept and ("record index", file.sha256, file.stem)
@@ -167,7 +167,8 @@ class RecordIndex:
         if self.own_keys == earlier.own_keys and self.rows.go_on_from(earlier.rows, odd):
             lacks = {lack: [*tally] for lack, tally in found.lacks.items()}
             self.found = _Found(self.rows.places, odd, self.touched, dict(found.providers), lacks)
-            self._settled, self.goes_on = found.runs, True
+            self._settled = found.runs
+            self.continues_earlier = True
 
     def _run_for(self, name: str) -> Run:
         """A new one, or a copy of the earlier index's that records can be added to."""
@@ -179,7 +180,8 @@ class RecordIndex:
         )
         run.digest = run.digest.copy() if run.digest else hashlib.sha256(b"[")
         for row in () if settled.digest else run.ids.values():
-            run.digest.update(self._encode(self.record_at(row).decision) + b", ")
+            _, followed = self._encode(self.record_at(row).decision)
+            run.digest.update(followed)
         return run
 
     def record_at(self, row: int) -> Any:
@@ -222,18 +224,29 @@ class RecordIndex:
             found.runs, self._settled = self._settled | self.touched, {}
 
     def _check(self, records: list[Any], first: int) -> None:
-        """The hot loop: each check of `assembly.py`, reduced to whether it passes."""
-        runs, stem, encoded, providers = self.touched, self._stem, self._encoded, self.found.providers
-        intern, is_iso = sys.intern, datetime.fromisoformat
-        for row, record in enumerate(records, first):
-            if record is None:
-                self.found.odd.append(row)
-                continue
-            run = runs.get(record.graph_id or stem)
-            if run is None:
-                run = runs[record.graph_id or stem] = self._run_for(record.graph_id or stem)
-            ids, choice, digest = run.ids, record.decision, run.digest
+        """The hot loops: each check of `assembly.py`, reduced to whether it passes.
 
+        Each goes through all the records, since a call for every record would cost more than its check.
+        """
+        rows: Sequence[int] = range(first, first + len(records))
+        if not all(records):
+            self.found.odd.extend(row for row in rows if records[row - first] is None)
+            rows = [row for row in rows if records[row - first] is not None]
+            records = list(filter(None, records))
+        runs = self._place(rows, records)
+        self._check_answers(runs, records)
+        self._count(rows, runs, records)
+
+    def _place(self, rows: Sequence[int], records: list[Any]) -> list[Run]:
+        """Adds each record and its edges to its run, and gives the run of each."""
+        touched, stem, intern = self.touched, self._stem, sys.intern
+        runs = []
+        for row, record in zip(rows, records, strict=True):
+            run = touched.get(record.graph_id or stem)
+            if run is None:
+                run = touched[record.graph_id or stem] = self._run_for(record.graph_id or stem)
+            runs.append(run)
+            ids = run.ids
             sources = record.evidence or ()
             if record.links or len(sources) > 1:
                 sources = [edge.source for edge in edges_into(record)]
@@ -244,20 +257,26 @@ class RecordIndex:
                         run.outside = run.outside or set()
                         run.outside.add(source)
             if ids.setdefault(intern(record.node_id), row) != row:
-                run.sound, run.repeats = False, run.repeats or []
+                run.sound = False
+                run.repeats = run.repeats or []
                 run.repeats.append(row)
+        return runs
 
-            digest.update(encoded.get(choice) or self._encode(choice))
+    def _check_answers(self, runs: list[Run], records: list[Any]) -> None:
+        """With their state hashes and their times."""
+        encoded, is_iso = self._encoded, datetime.fromisoformat
+        for run, record in zip(runs, records, strict=True):
+            choice, digest = record.decision, run.digest
+            closing, followed = encoded.get(choice) or self._encode(choice)
             if record.state_hash is not None:
                 closed = digest.copy()
-                closed.update(b"]")
+                closed.update(closing)
                 if closed.hexdigest()[:16] != record.state_hash:
                     run.sound = False
-            digest.update(b", ")
+            digest.update(followed)
             answers, time = record.answer_set, record.timestamp
             if record.basis or (answers and choice not in answers and choice is not None):
                 run.sound = False
-
             if time is not None:
                 try:
                     # Far from year 1 and year 9999, no offset can take a time out of range.
@@ -266,17 +285,21 @@ class RecordIndex:
                     plain = False
                 if not plain and not _is_time(time):
                     run.sound = False
+
+    def _count(self, rows: Sequence[int], runs: list[Run], records: list[Any]) -> None:
+        """What the records have and lack, for the census."""
+        providers = self.found.providers
+        for row, run, record in zip(rows, runs, records, strict=True):
             if record.chain:
                 run.chained += 1
-
-            askable = answers and record.provider and record.consumed_fields is not None
+            askable = record.answer_set and record.provider and record.consumed_fields is not None
             if askable:
                 providers[record.provider] = None
                 if not record.deterministic and type(record.provider_seed) is not int:
                     run.unseeded += 1
             if (
                 not askable
-                or time is None
+                or record.timestamp is None
                 or record.state_hash is None
                 or record.kind is None
                 or record.evidence is None
@@ -289,11 +312,13 @@ class RecordIndex:
                 lacks[lack] = lacks.get(lack, 0) + 1
                 self.found.lacks.setdefault(lack, [row, 0])[1] += 1
 
-    def _encode(self, choice: str | None) -> bytes:
+    def _encode(self, choice: str | None) -> tuple[bytes, bytes]:
+        """The choice as the last of a JSON list, and as one that another follows."""
         if len(self._encoded) > 10_000:
             self._encoded.clear()
         if choice not in self._encoded:
-            self._encoded[choice] = json.dumps(choice).encode()
+            text = json.dumps(choice).encode()
+            self._encoded[choice] = text + b"]", text + b", "
         return self._encoded[choice]
 
 

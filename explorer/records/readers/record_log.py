@@ -20,7 +20,7 @@ from explorer.inputs import (
     scalar_text,
 )
 from explorer.model import Graph
-from explorer.phrases import as_text, clip, count, listing
+from explorer.phrases import as_text, clip
 from explorer.records.assembly import build_graph, record_node
 from explorer.records.graph import RecordNode
 from explorer.records.record import (
@@ -31,7 +31,8 @@ from explorer.records.record import (
     SCHEMA_VERSION,
     GraphRecord,
 )
-from explorer.records.stored_graph import Shelf, StoredGraph
+from explorer.records.stored_graph import GraphBuilder, StoredGraph
+from explorer.statements import Statement, joined, stated
 from .amendments import apply_amendments, is_amendment
 from .record_index import Lack, RecordIndex
 
@@ -47,7 +48,7 @@ _Placed = tuple[int, Item]
 
 
 class _UnusableError(Exception):
-    """The record lacks what it needs to open."""
+    """The record lacks what it needs to open. The argument is the statement that says so."""
 
 
 def _is_record(value: Any) -> bool:
@@ -67,49 +68,52 @@ def _fits(file: InputFile) -> bool:
     return any(_is_record(value) or _wrapped(value) for value in file.objects)
 
 
-class _Stopped(msgspec.Struct, frozen=True):
+class _ReadingState(msgspec.Struct, frozen=True):
     """All that is needed to go on with a file that has grown."""
 
     index: RecordIndex
-    shelf: Shelf
+    builder: GraphBuilder
     stored: dict[str, tuple[int, Graph]]
     unsound: set[str]
 
 
 class RecordFile(SourceFile):
-    noun = "record"
     expected_keys: Sequence[str] = REQUIRED_KEYS
     """Those whose absence is warned of."""
 
     def __init__(self, file: InputFile, reading: Reading) -> None:
         super().__init__(file, reading)
-        self.remarks: dict[str, list[int]] = {}
+        self.remarks: dict[Statement, list[int]] = {}
         """Departures from the schema that lose nothing, each with its first line and its count."""
 
     def read(self) -> None:
         bookmark = self.input.bookmark
-        earlier: _Stopped | None = bookmark.reader
-        # The shelf has moved on if an attempt on these bytes came to nothing.
-        earlier = earlier if earlier and earlier.shelf.index is earlier.index else None
+        earlier: _ReadingState | None = bookmark.reader
+        # The builder has moved on if an attempt on these bytes came to nothing.
+        earlier = earlier if earlier and earlier.builder.index is earlier.index else None
         index = RecordIndex.of(self.input, self.reading, earlier.index if earlier else None)
         if index is None:
             bookmark.reader = None
             self.read_items(self._items(None))
             return
         problems = len(self.reading.problems)
-        shelf, stored, names = Shelf(index), {}, [*index.touched]
-        if earlier and index.goes_on:
+        builder = GraphBuilder(index)
+        stored = {}
+        names = [*index.touched]
+        if earlier and index.continues_earlier:
             # The earlier graphs find their lines in the longer file too, and so let go of the shorter.
-            shelf, stored, shelf.index = earlier.shelf, dict(earlier.stored), index
+            builder = earlier.builder
+            builder.index = index
+            stored = dict(earlier.stored)
             names += earlier.unsound
         placed, unsound = self._items_beside(index, names)
         for name in names:
             if name not in unsound:
                 run = index.found.runs[name]
-                stored[name] = next(iter(run.ids.values())), StoredGraph(name, shelf, run)
+                stored[name] = next(iter(run.ids.values())), StoredGraph(name, builder, run)
         for name in unsound:
             stored.pop(name, None)
-        bookmark.reader = _Stopped(index, shelf, stored, unsound)
+        bookmark.reader = _ReadingState(index, builder, stored, unsound)
         items = self._among_lacks(placed, index, unsound)
         self._read_placed(items, stored.values(), len(self.reading.problems) > problems)
 
@@ -130,15 +134,14 @@ class RecordFile(SourceFile):
             try:
                 record = self._record(item)
             except _UnusableError as error:
-                self.skip(item.line, f"Skipped: {error}")
+                self.skip(item.line, error.args[0])
                 continue
             _, nodes = graphs.setdefault(record.graph_id or self.input.stem, (row, {}))
             if first := nodes.get(record.node_id):
-                message = (
-                    f"The id {record.node_id!r} is already used on line {first.line}, and that record is the "
-                    "one shown. Give each node its own id, or each run its own `graph_id`."
+                repeated = stated("record_id_repeated", id=first.id, line=first.line)
+                self.finding(
+                    "repeated_id", first.id, joined(repeated, stated("record_give_own_ids")), item.line
                 )
-                self.finding("repeated_id", first.id, message, item.line)
                 continue
             nodes[record.node_id] = self.node(record, item)
         damaged = damaged or len(self.reading.problems) > problems
@@ -149,7 +152,7 @@ class RecordFile(SourceFile):
         self.reading.graphs.extend(map(itemgetter(1), sorted([*placed, *stored], key=itemgetter(0))))
         apply_amendments(self, amendments)
         for remark, (line, records) in self.remarks.items():
-            self.problem(line, f"In {count(records, self.noun)}, {remark}")
+            self.problem(line, stated("record_remark", number=records, remark=remark))
 
     def node(self, record: GraphRecord, item: Item) -> RecordNode:
         moment = self.moment(item.line, "timestamp", record.timestamp)
@@ -178,7 +181,7 @@ class RecordFile(SourceFile):
             if isinstance(each, Item):
                 yield row, each
             else:
-                self.remark(index.rows.line(row), _missing(each), left[each])
+                self.remark(index.rows.line(row), stated("record_keys_missing", keys=list(each)), left[each])
 
     def _items(self, among: Iterable[Item | BadItem] | None) -> Iterator[Item]:
         for item in self.values(among):
@@ -187,36 +190,29 @@ class RecordFile(SourceFile):
                 yield item
                 continue
             if others := [other for other in item.value if other != key]:
-                message = (
-                    f"The records under `{key}` were read, and not the keys beside it: {listing(others)}."
-                )
-                self.problem(item.line, message)
+                self.problem(item.line, stated("record_keys_beside", key=key, others=others))
             yield from self.values(members(item, key))
 
-    def remark(self, line: int, remark: str, records: int = 1) -> None:
+    def remark(self, line: int, remark: Statement, records: int = 1) -> None:
         self.remarks.setdefault(remark, [line, 0])[1] += records
 
     def _record(self, item: Item) -> GraphRecord:
         value = _KEYS.respell(item.value)
         version = value.get("schema_version", SCHEMA_VERSION)
         if version is not None and scalar_text(version) != str(SCHEMA_VERSION):
-            raise _UnusableError(
-                f"its schema_version is {clip(as_text(version), 20)}, and this release reads version "
-                f"{SCHEMA_VERSION}. Upgrade Decision Explorer to open newer records."
-            )
+            shown = clip(as_text(version), 20)
+            raise _UnusableError(stated("record_other_version", version=shown, known=SCHEMA_VERSION))
         if value is not item.value and value.keys() != item.value.keys():
-            self.remark(item.line, "keys are spelled differently from the schema. They were matched by name.")
+            self.remark(item.line, stated("record_keys_respelled"))
         absent = [key for key in REQUIRED_KEYS if value.get(key) is None]
         if absent := [key for key in absent if key not in NULLABLE_KEYS or key not in value]:
             if essential := [key for key in absent if key in ESSENTIAL_KEYS]:
-                raise _UnusableError(
-                    f"it has no {listing(essential)}. A record needs node_id, question and decision."
-                )
+                raise _UnusableError(stated("record_lacks_essentials", keys=essential))
             if missed := [key for key in absent if key in self.expected_keys]:
-                self.remark(item.line, _missing(missed))
+                self.remark(item.line, stated("record_keys_missing", keys=missed))
             value = value | dict.fromkeys(absent)
         if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
-            self.remark(item.line, "`state_hash` is not 16 hex digits.")
+            self.remark(item.line, stated("record_hash_malformed"))
         if not _KEYS.names.issuperset(value):
             extra = {key: value[key] for key in value if key not in _KEYS.names}
             value = value | {"extra": extra}
@@ -234,19 +230,13 @@ class RecordFile(SourceFile):
             except msgspec.ValidationError:
                 continue
             if not strict:
-                self.remark(line, f"`{key}` does not have the schema's type. It was converted.")
+                self.remark(line, stated("record_key_converted", key=key))
             return result
-        message = (
-            f"`{key}` cannot be {clip(as_text(value), 40)}. See decision-record.schema.json for its type."
-        )
+        fault = stated("record_wrong_type", key=key, value=clip(as_text(value), 40))
         if key in ESSENTIAL_KEYS:
-            raise _UnusableError(message)
-        self.problem(line, f"{message} It is treated as not recorded.")
+            raise _UnusableError(stated("record_skipped", fault=fault))
+        self.problem(line, joined(fault, stated("record_taken_as_absent")))
         return None
-
-
-def _missing(keys: Iterable[str]) -> str:
-    return f"these keys are missing: {', '.join(keys)}. Record them next time."
 
 
 def _retyped(key: str, value: Any) -> Any:

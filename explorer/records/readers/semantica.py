@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from explorer.inputs import Item, Keys, SourceFile, file_format, members, scalar_text
 from explorer.model import Contents, Edge, Node, causes_first
 from explorer.model.nodes import outside_node
-from explorer.phrases import as_text, clip, count, listing
+from explorer.phrases import as_text, clip
 from explorer.records.graph import RecordGraph, RecordNode
+from explorer.statements import stated
 
 _GRAPH = Keys(["graph_id", "nodes", "edges", "links", "statistics"])
 _WINDOW = ("valid_from", "valid_until")
@@ -58,7 +59,7 @@ class _GraphFile(SourceFile):
             if _is_context_graph(item.value):
                 self._add_graph(item._replace(value=_GRAPH.respell(item.value)))
             else:
-                self.problem(item.line, "Skipped: it is not a context graph, with `nodes` and `edges`.")
+                self.problem(item.line, stated("semantica_not_a_graph"))
 
     def _add_graph(self, item: Item) -> None:
         self.nodes: dict[str, Node] = {}
@@ -66,15 +67,13 @@ class _GraphFile(SourceFile):
             self._add_node(member)
         edges = list(self._edges(item))
         if isinstance(links := item.value.get("links"), list) and links:
-            message = f"It has {count(len(links), 'link')} to other graphs, which ancestry does not follow."
-            self.problem(item.line, message, harmless=True)
+            self.problem(item.line, stated("semantica_links", number=len(links)), harmless=True)
         if not self.nodes:
-            self.problem(item.line, "This context graph has no nodes.")
+            self.problem(item.line, stated("semantica_empty"))
             return
         self._tag_entities(edges)
         for cycle in causes_first(list(self.nodes), ((e.source, e.target) for e in edges if e.explains))[1]:
-            message = f"The causal edges form a cycle: {listing(cycle)}."
-            self.finding("cycle", cycle[0], message, self.nodes[cycle[0]].line)
+            self.finding("cycle", cycle[0], stated("semantica_cycle", ids=cycle), self.nodes[cycle[0]].line)
         name = scalar_text(item.value.get("graph_id")) or self.path.stem
         self.reading.graphs.append(
             RecordGraph(name, Contents(self.nodes, tuple(edges)), self.name, "distance")
@@ -90,12 +89,10 @@ class _GraphFile(SourceFile):
             return next((as_text(value[key]) for key in keys if value.get(key) not in (None, "")), None)
 
         if (node_id := scalar_text(value.get("id"))) is None:
-            self.problem(item.line, f"Skipped the node {clip(item.text, 40)}: it needs an `id`.")
+            self.problem(item.line, stated("semantica_node_without_id", text=clip(item.text, 40)))
             return
         if first := self.nodes.get(node_id):
-            message = (
-                f"The id {node_id!r} is already used on line {first.line}, and that node is the one shown."
-            )
+            message = stated("record_id_repeated", id=node_id, line=first.line)
             self.finding("repeated_id", node_id, message, item.line)
             return
         node = RecordNode(
@@ -126,13 +123,12 @@ class _GraphFile(SourceFile):
                 tags=tuple(filter(None, [text("category")])),
             )
         elif {"outcome", "reasoning", "confidence"} <= value.keys():
-            message = f"{node_id!r} looks like a decision, but is not read as one: its type is {node.type!r}."
-            self.problem(item.line, message, harmless=True)
+            self.problem(item.line, stated("semantica_other_type", id=node_id, type=node.type), harmless=True)
         self.nodes[node_id] = node
 
     def _edges(self, graph: Item) -> Iterator[Edge]:
         if not isinstance(graph.value.get("edges"), list):
-            self.problem(graph.line, "No edges were read: `edges` must be a list.")
+            self.problem(graph.line, stated("record_edges_not_listed"))
             return
         for item in members(graph, "edges"):
             value = _flat(item.value)
@@ -140,7 +136,7 @@ class _GraphFile(SourceFile):
                 scalar_text(value.get(f"{end}_id", value.get(end))) for end in ("source", "target")
             )
             if source is None or target is None:
-                self.problem(item.line, "Skipped an edge: it needs a `source_id` and a `target_id`.")
+                self.problem(item.line, stated("semantica_edge_without_ends"))
                 continue
             for end in (source, target):
                 if end not in self.nodes:

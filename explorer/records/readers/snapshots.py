@@ -12,10 +12,11 @@ from explorer.inputs import InputFile, Keys, SourceFile, file_format, scalar_tex
 from explorer.model import Contents, Edge, Graph, Node, Snapshot
 from explorer.model.nodes import outside_node
 from explorer.phrases import as_text, clip
+from explorer.statements import stated
 from explorer.times import EPOCH, parse_time
 
 SNAPSHOT_VERSION = 1
-UNREADABLE = "No snapshot could be read from it. Restore it from a backup."
+UNREADABLE = stated("snapshot_unreadable")
 
 
 class SnapshotNode(Struct, omit_defaults=True):
@@ -111,14 +112,14 @@ class _Snapshots(SourceFile):
             value = _KEYS.respell(item.value)
             version = value.get("schema_version", SNAPSHOT_VERSION)
             if scalar_text(version) != str(SNAPSHOT_VERSION):
-                message = f"Its schema_version is {clip(as_text(version), 20)}, and this release reads "
-                self.problem(item.line, f"{message}{SNAPSHOT_VERSION}. Upgrade Decision Explorer.")
+                shown = clip(as_text(version), 20)
+                self.problem(item.line, stated("record_other_version", version=shown, known=SNAPSHOT_VERSION))
             elif not isinstance(value.get("nodes"), list):
-                self.problem(item.line, "Skipped: a snapshot needs a list of `nodes`.")
+                self.problem(item.line, stated("snapshot_without_nodes"))
             else:
-                stated = self.moment(item.line, "taken_at", value.get("taken_at"))
+                taken_at = self.moment(item.line, "taken_at", value.get("taken_at"))
                 graph = _graph(self, item.line, value)
-                self.reading.snapshots.append(Snapshot(self.name, stated or named, graph))
+                self.reading.snapshots.append(Snapshot(self.name, taken_at or named, graph))
         if len(self.reading.snapshots) == before:
             self.problem(None, UNREADABLE)
             self.reading.snapshots.append(Snapshot(self.name, named, None))
@@ -129,10 +130,10 @@ def _graph(file: SourceFile, line: int, value: dict[str, Any]) -> Graph:
     for number, raw in enumerate(value["nodes"], 1):
         node = _NODE_KEYS.of(raw)
         if (node_id := scalar_text(node.get("id"))) is None:
-            file.problem(line, f"Skipped node {number}: it needs an `id`.")
+            file.problem(line, stated("snapshot_node_without_id", number=number))
             continue
         if node_id in nodes:
-            file.problem(line, f"The node {node_id!r} is repeated; its last value is used.", harmless=True)
+            file.problem(line, stated("snapshot_node_repeated", id=node_id), harmless=True)
         nodes[node_id] = Node(
             id=node_id,
             type=scalar_text(node.get("type")),
@@ -143,13 +144,13 @@ def _graph(file: SourceFile, line: int, value: dict[str, Any]) -> Graph:
         )
     edges = []
     if not isinstance(listed := value.get("edges") or [], list):
-        file.problem(line, "Skipped `edges`: it must be a list.")
+        file.problem(line, stated("record_edges_not_listed"))
         listed = []
     for number, raw in enumerate(listed, 1):
         edge = _EDGE_KEYS.of(raw)
         source, target = scalar_text(edge.get("source")), scalar_text(edge.get("target"))
         if source is None or target is None:
-            file.problem(line, f"Skipped edge {number}: it needs a `source` and a `target`.")
+            file.problem(line, stated("record_edge_without_ends", number=number))
             continue
         for end in (source, target):
             nodes.setdefault(end, outside_node(end, "not in the snapshot"))

@@ -11,7 +11,7 @@ from explorer.inputs.archives import unpack
 from explorer.inputs.files import inputs_of
 from explorer.model.columns import ROLES, Columns
 from explorer.phrases import clip, count
-from explorer.records.readers.own_columns import previews_of
+from explorer.records.readers.tables import previews_of
 from explorer.server.open_case import OpenCase
 from explorer.ui import shell, visit
 from explorer.ui.widgets import markup, muted
@@ -19,7 +19,7 @@ from explorer.ui.widgets.tables import table
 from explorer.workspace import uploads
 
 if TYPE_CHECKING:
-    from explorer.records.own_tables.proposal import Preview
+    from explorer.records.tables.proposal import Preview
 
 _LABELS = {
     "choice": "The decision",

@@ -12,23 +12,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from explorer.errors import ArgumentError
-from explorer.inputs.cell_types import DecimalMark, decimal_marks, order_of_dates, plain_spelling, typed
-from explorer.inputs.grids import Grid, cell_text, folded
+from explorer.inputs.cell_types import (
+    NULL_WORDS,
+    DecimalMark,
+    decimal_marks,
+    order_of_dates,
+    plain_spelling,
+    typed,
+)
+from explorer.inputs.grids import Grid, cell_text
 from explorer.inputs.parts import canonical
 from explorer.limits import LIMITS
 from explorer.model.columns import Coded, Columns, coded
-from explorer.phrases import clip, count, listing
+from explorer.phrases import clip, listing
+from explorer.statements import stated
 from explorer.times import DateOrder, date_orders, parse_time
+from .headings import heading_for
 
 _SAMPLED = 300
 
 
-def heading_for(grid: Grid, given: str) -> str | None:
-    alike = [heading for heading in grid.headings if folded(heading) == folded(given)]
-    return given if given in alike else next(iter(alike), None)
-
-
 class Table:
+    is_preset = False
+    """Whether our own headings gave the columns their meaning, and no reviewer."""
+
     def __init__(self, grid: Grid, columns: Columns) -> None:
         self.grid, self._built = grid, dict[tuple[str, bool], Coded]()
         self.roles = {role: self._heading(name) for role, name in columns.roles.items()}
@@ -40,39 +47,67 @@ class Table:
         self.order: DateOrder | None = None
         self.rows: np.ndarray | None = None
         """Those of the grid that are decisions, unless all are."""
-        choices = self.named(self.roles["choice"], as_written=True)
-        empty = [code for code, value in enumerate(choices.values) if value is None]
-        if empty and len(rows := np.flatnonzero(choices.codes != empty[0])) < grid.size:
-            first = int(np.argmax(choices.codes == empty[0]))
-            grid.note(
-                grid.line(first),
-                f"{count(grid.size - len(rows), 'row')}: {self.roles['choice']!r} is empty, so it is no "
-                "decision.",
-            )
-            self.rows, self._built = (
-                rows,
-                {(self.roles["choice"], True): Coded(choices.codes[rows], choices.values)},
-            )
+        self.renamed: dict[int, str] = {}
+        """The id cell of each row in which it is empty or a repeat."""
+        self._leave_out(self.undecided_rows())
         self.size = grid.size if self.rows is None else len(self.rows)
-        self._report_twins(choices.values)
+        if not self.size:
+            grid.note(grid.header_line, stated("table_without_decisions"), harmless=False)
+        self.report_twins(self.roles["choice"])
         self.mark = self._decimal_mark()
         self.dated = self._count_dated()
         if "id" in self.roles and self.size <= LIMITS.rows_compared:
             self._report_ids()
         elif "id" in self.roles:
+            grid.note(None, stated("table_ids_not_compared", number=LIMITS.rows_compared))
+
+    def text_of(self, cell: Any) -> str | None:
+        return cell_text(cell) or None
+
+    def name_of_place(self, row: int) -> str:
+        """For a row without an id."""
+        return f"row {(row if self.rows is None else int(self.rows[row])) + 1}"
+
+    def undecided_rows(self) -> np.ndarray:
+        return self.empty_rows(self.roles["choice"])
+
+    def time_cells(self) -> Any:
+        return self.cells(self.roles["time"])
+
+    def empty_rows(self, heading: str) -> np.ndarray:
+        codes, values = self.named(heading, as_written=True)
+        return np.flatnonzero(codes == values.index(None)) if None in values else np.zeros(0, int)
+
+    def _leave_out(self, undecided: np.ndarray) -> None:
+        """Keeps only the other rows, and reports these and the short ones."""
+        grid = self.grid
+        if len(undecided):
+            self.rows = np.delete(np.arange(grid.size), undecided)
+            self._built = {
+                key: Coded(codes[self.rows], values) for key, (codes, values) in self._built.items()
+            }
+        lines = undecided + 1 if grid.lines is None else grid.lines[undecided]
+        place = grid.headings.index(self.roles["choice"])
+        ending_early = {line for line, cells in grid.short_rows.items() if cells <= place}
+        is_short = np.isin(lines, list(ending_early))
+        for line in lines[is_short].tolist():
+            grid.note(line, stated("table_row_too_short", cells=grid.short_rows[line]), harmless=False)
+        if len(empty := lines[~is_short]):
             grid.note(
-                None, f"With over {LIMITS.rows_compared:,} rows, ids are not searched for repeats on opening."
+                int(empty[0]), stated("table_rows_undecided", number=len(empty), heading=self.roles["choice"])
             )
+        if short := sorted(grid.short_rows.keys() - set(lines[is_short].tolist())):
+            grid.note(short[0], stated("table_rows_short", number=len(short)), harmless=False)
 
     def _heading(self, given: str) -> str:
-        if (heading := heading_for(self.grid, given)) is None:
+        if (heading := heading_for(self.grid.headings, given)) is None:
             raise ArgumentError(
                 f"{self.grid.file}: there is no column {given!r}. The headings are: "
                 f"{listing(self.grid.headings, 100)}."
             )
         return heading
 
-    def _cells(self, heading: str) -> Any:
+    def cells(self, heading: str) -> Any:
         cells = self.grid.cells(self.grid.headings.index(heading))
         return cells if self.rows is None else cells.take(self.rows)
 
@@ -85,19 +120,21 @@ class Table:
             if self.grid.some and len(wanted)
             else self.grid.cells(place).take(wanted)
         )
-        return list(map(cell_text, _plain(found)))
+        return [self.text_of(cell) or "" for cell in _plain(found)]
 
-    def _report_twins(self, choices: Sequence[str | None]) -> None:
-        """A slip in typing splits one answer in two, and a rule about one would miss the other."""
-        spellings: dict[str, list[str]] = {}
-        for choice in filter(None, choices):
-            spellings.setdefault(plain_spelling(choice), []).append(repr(clip(choice, 40)))
-        for twins in (twins for twins in spellings.values() if twins[1:]):
-            self.grid.note(
-                None,
-                f"{self.roles['choice']!r} has {listing(twins)}, which are kept apart. If they mean the "
-                "same, spell them alike.",
-            )
+    def report_twins(self, heading: str) -> None:
+        """A slip in typing splits one answer or graph in two, and a rule about one would miss the other."""
+        codes, cells = self.named(heading, as_written=True)
+        spellings: dict[str, list[int]] = {}
+        for code, cell in enumerate(cells):
+            if cell:
+                spellings.setdefault(plain_spelling(cell), []).append(code)
+        groups = [twins for twins in spellings.values() if len(twins) > 1]
+        first_row = dict(zip(*np.unique(codes, return_index=True), strict=True)) if groups else {}
+        for twins in groups:
+            names = [repr(clip(cells[code], 40)) for code in twins]
+            line = self.line(first_row[twins[1]]) if twins[1] in first_row else None
+            self.grid.note(line, stated("table_near_twins", heading=heading, cells=names))
 
     def _decimal_mark(self) -> DecimalMark:
         if self.grid.delimiter is None:
@@ -112,12 +149,8 @@ class Table:
                 and len(found) != 1
                 and not (mark == "." and "," not in doubtful and self.grid.delimiter == ",")
             ):
-                how = "a decimal mark" if mark in doubtful else "a separator of thousands"
-                self.grid.note(
-                    None,
-                    f"In {name!r}, {doubtful!r} was read with {how}. If that is wrong, save the numbers "
-                    "without separators of thousands, or as a workbook.",
-                )
+                code = "table_read_as_decimal" if mark in doubtful else "table_read_as_thousands"
+                self.grid.note(None, stated(code, heading=name, cell=doubtful))
         return mark
 
     def _count_dated(self) -> int:
@@ -133,23 +166,23 @@ class Table:
 
     @cached_property
     def _times(self) -> Any:
-        cells, kind = self._cells(self.roles["time"]), pa.timestamp("us", "UTC")
+        cells = self.time_cells()
+        kind = pa.timestamp("us", "UTC")
         if pa.types.is_string(cells.type) and pc.any(empty := pc.equal(cells, "")).as_py():
             cells = pc.if_else(empty, None, cells)
         if pa.types.is_temporal(cells.type) or pa.types.is_string(cells.type):
-            for stated in (pa.timestamp("us"), kind):
+            for attempt in (pa.timestamp("us"), kind):
                 with suppress(pa.ArrowException):
-                    return cells.cast(stated, safe=pa.types.is_string(cells.type)).cast(kind)
-        codes, written = self.named(self.roles["time"], as_written=True)
+                    return cells.cast(attempt, safe=pa.types.is_string(cells.type)).cast(kind)
+        codes, distinct = encoded(cells)
+        written = [None if text.lower() in NULL_WORDS else text for text in map(cell_text, distinct)]
         filled = [cell for cell in written if cell]
-        if (settled := order_of_dates(filled)) and (
-            doubtful := next((c for c in filled if len(date_orders(c)) == 2), None)
-        ):
-            self.order = settled[0]
+        settled = order_of_dates(filled)
+        doubtful = next((cell for cell in filled if len(date_orders(cell)) == 2), None)
+        if settled and doubtful:
+            self.order, settling = settled
             self.grid.note(
-                None,
-                f"Dates such as {doubtful!r} were read as {self.order}, because this file also has "
-                f"{settled[1]!r}. Write dates as 2026-03-04 to leave no doubt.",
+                None, stated("input_date_order", example=doubtful, order=self.order, settling=settling)
             )
         moments: list[datetime | None] = [None] * len(written)
         faults: dict[int, ArgumentError] = {}
@@ -159,15 +192,13 @@ class Table:
             except ArgumentError as error:
                 faults[code] = error
         if len(rows := np.flatnonzero(np.isin(codes, list(faults)))):
-            message = (
-                f"{count(len(rows), 'row')}: {self.roles['time']!r} is treated as unknown: "
-                f"{faults[codes[rows[0]]]}"
-            )
+            heading, fault = self.roles["time"], faults[codes[rows[0]]]
+            message = stated("table_times_unknown", number=len(rows), heading=heading, error=fault)
             self.grid.note(self.line(int(rows[0])), message, harmless=False)
         return pa.array(moments, kind).take(codes)
 
     def _report_ids(self) -> None:
-        cells = self._cells(self.roles["id"])
+        cells = self.cells(self.roles["id"])
         cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
         cells = pc.utf8_trim_whitespace(cells) if is_text else cells
@@ -178,31 +209,27 @@ class Table:
         ):
             return
         written = self.cells_at(self.roles["id"], range(self.size))
-        odd = [row for row, (own, name) in enumerate(zip(written, self.ids, strict=True)) if own != name]
-        if odd:
-            message = (
-                f"{count(len(odd), 'row')}: {self.roles['id']!r} is empty or repeats an earlier row's. "
-                "Each is kept, "
-                f"under a name such as {clip(self.ids[odd[0]], 60)!r}. If it is no id, pick another column "
-                "or none."
+        self.renamed = {row: cell for row, cell in enumerate(written) if cell != self.ids[row]}
+        if self.renamed:
+            first = next(iter(self.renamed))
+            name = clip(self.ids[first], 60)
+            message = stated(
+                "table_ids_renamed", number=len(self.renamed), heading=self.roles["id"], name=name
             )
-            self.grid.note(self.line(odd[0]), message, harmless=False)
+            self.grid.note(self.line(first), message, harmless=False)
 
     def line(self, row: int) -> int:
         return self.grid.line(row if self.rows is None else int(self.rows[row]))
 
-    def _numbered(self, row: int) -> str:
-        return f"row {(row if self.rows is None else int(self.rows[row])) + 1}"
-
     @cached_property
     def ids(self) -> list[str]:
         if "id" not in self.roles:
-            return list(map(self._numbered, range(self.size)))
+            return list(map(self.name_of_place, range(self.size)))
         names: dict[str, None] = {}
-        for row, name in enumerate(map(cell_text, _plain(self._cells(self.roles["id"])))):
-            given = name or self._numbered(row)
+        for row, name in enumerate(map(self.text_of, _plain(self.cells(self.roles["id"])))):
+            given = name or self.name_of_place(row)
             while given in names:
-                given = f"{given} ({self._numbered(row)})"
+                given = f"{given} ({self.name_of_place(row)})"
             names[given] = None
         return list(names)
 
@@ -212,10 +239,10 @@ class Table:
 
     def places(self, rows: Sequence[int]) -> list[tuple[str, str, int | None]]:
         if "id" not in self.roles:
-            names = list(map(self._numbered, rows))
+            names = list(map(self.name_of_place, rows))
         elif self.size > LIMITS.rows_compared:
             names = [
-                name or self._numbered(row)
+                name or self.name_of_place(row)
                 for name, row in zip(self.cells_at(self.roles["id"], rows), rows, strict=True)
             ]
         else:
@@ -231,12 +258,18 @@ class Table:
             columns.append(map(members.__getitem__, codes.tolist()))
         return (f"{{{','.join(row)}}}" for row in zip(*columns, strict=True))
 
+    def values(self, heading: str, rows: Sequence[int], *, as_written: bool = False) -> list[Any]:
+        """The cells of these rows as JSON has them, so a date is text."""
+        codes, values = self.named(heading, as_written=as_written)
+        picked = map(values.__getitem__, codes[rows].tolist())
+        return [cell_text(value) if type(value) is datetime else value for value in picked]
+
     def field(self, name: str) -> Coded:
         if name == "id":
             return Coded(np.arange(self.size), self.ids)
         if name == "time" and name in self.roles:
             if ("", False) not in self._built:
-                codes, moments = _encoded(self._times)
+                codes, moments = encoded(self._times)
                 self._built["", False] = Coded(codes, [each and each.replace(tzinfo=UTC) for each in moments])
             return self._built["", False]
         if name in self.roles:
@@ -248,9 +281,9 @@ class Table:
         if name not in self.grid.headings:
             return Coded(np.zeros(self.size, np.int8), [None])
         if (name, as_written) not in self._built:
-            codes, cells = _encoded(self._cells(name))
+            codes, cells = encoded(self.cells(name))
             if as_written or all(cell is None or type(cell) is str for cell in cells):
-                values: Sequence[Any] = [cell_text(cell) or None for cell in cells]
+                values: Sequence[Any] = list(map(self.text_of, cells))
                 if not as_written:
                     values = typed(
                         values, np.bincount(codes, minlength=len(values)).tolist(), self.mark, self.order
@@ -279,7 +312,7 @@ def _plain(cells: Any) -> list[Any]:
         return list(cells.cast(pa.string()).to_pylist())
 
 
-def _encoded(cells: Any) -> tuple[np.ndarray, list[Any]]:
+def encoded(cells: Any) -> tuple[np.ndarray, list[Any]]:
     if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type) or not len(cells):
         codes, values = coded(_plain(cells))
         return codes, list(values)

@@ -8,7 +8,8 @@ import numpy as np
 
 from explorer.inputs.grids import Grid, cell_text
 from explorer.model.columns import Columns
-from explorer.phrases import clip, listing
+from explorer.phrases import clip
+from explorer.statements import Statement, stated
 
 _LOOKED_AT = 2_000
 _NAMES = {
@@ -92,12 +93,11 @@ def flags_for(columns: Columns, *, with_sheet: bool = True) -> str:
     return shlex.join([*words, *(["--sheet", columns.sheet] if with_sheet and columns.sheet else [])])
 
 
-def describe_previews(previews: list[Preview]) -> str:
-    best = max(previews, key=lambda each: each.size)
-    sheets = f" Its sheets are {listing(repr(each.sheet) for each in previews)}." * (len(previews) > 1)
-    return (
-        "it is a table with the columns: "
-        f"{listing((clip(each, 60) for each in best.headings), 100)}.{sheets} Say which "
-        "is the decision. This is a guess, to be checked: "
-        f"{flags_for(best.proposed, with_sheet=bool(sheets))}"
-    )
+def describe_previews(previews: list[Preview]) -> Statement:
+    best = max(previews, key=lambda preview: preview.size)
+    headings = [clip(heading, 60) for heading in best.headings]
+    flags = flags_for(best.proposed, with_sheet=len(previews) > 1)
+    if len(previews) == 1:
+        return stated("table_unnamed", headings=headings, flags=flags)
+    sheets = [repr(preview.sheet) for preview in previews]
+    return stated("table_unnamed_among_sheets", headings=headings, sheets=sheets, flags=flags)

@@ -1,7 +1,6 @@
 """A table as a graph without edges."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 import msgspec
 
 from explorer.errors import LimitError
-from explorer.inputs.grids import cell_text
 from explorer.limits import LIMITS
 from explorer.model import Census, Contents, Edge, Graph, Node, ValueRead
 from explorer.model.columns import Tabular
@@ -27,29 +25,26 @@ class _RowNode(RecordNode, frozen=True, kw_only=True, gc=False):
 
 
 def _nodes(table: Table, rows: Sequence[int]) -> Iterator[Node]:
-    def cells(name: str, *, as_written: bool = False) -> list[Any]:
-        codes, values = table.named(name, as_written=as_written)
-        picked = map(values.__getitem__, codes[rows].tolist())
-        return [cell_text(value) if type(value) is datetime else value for value in picked]
-
     def field(name: str) -> Iterable[Any]:
         codes, values = table.field(name)
         return map(values.__getitem__, codes[rows].tolist())
 
     headings, inputs = table.grid.headings, table.input_names
     ignored = [name for name in table.other_names if name not in table.roles.values()]
-    written = zip(*(cells(name, as_written=True) for name in headings), strict=True)
-    read = zip(*map(cells, inputs), strict=True) if inputs else repeat(())
+    written = zip(*(table.values(name, rows, as_written=True) for name in headings), strict=True)
+    read = zip(*(table.values(name, rows) for name in inputs), strict=True) if inputs else repeat(())
     fields = zip(
-        *map(field, ("id", "question", "choice", "agent", "time", "rationale", "outcome")), strict=True
+        *map(field, ("id", "type", "question", "choice", "agent", "time", "rationale", "outcome")),
+        strict=True,
     )
-    for row, texts, values, (name, question, choice, agent, time, rationale, outcome) in zip(
+    for row, texts, values, (name, kind, question, choice, agent, time, rationale, outcome) in zip(
         rows, written, read, fields, strict=False
     ):
         whole = dict(zip(headings, texts, strict=True))
         given = {key: value for key, value in zip(inputs, values, strict=True) if value is not None}
         yield _RowNode(
             id=name,
+            type=kind,
             question=question,
             choice=choice,
             agent=agent,
@@ -57,8 +52,8 @@ def _nodes(table: Table, rows: Sequence[int]) -> Iterator[Node]:
             rationale=rationale,
             outcome=outcome,
             has_causes=False,
-            consumed=tuple(given),
-            inputs=given,
+            consumed=tuple(given) if inputs else None,
+            inputs=given if inputs else None,
             left_out={key: whole[key] for key in ignored if whole[key] is not None},
             file=table.grid.file,
             line=table.line(row),
@@ -145,7 +140,9 @@ class TableGraph(RecordGraph):
 
     def where(self, node: Node) -> list[ValueRead] | None:
         """A row that has the id `age` is no source of the column `age`."""
-        return [ValueRead(name, value, "input") for name, value in (node.inputs or {}).items()]
+        if node.inputs is None:
+            return None
+        return [ValueRead(name, value, "input") for name, value in node.inputs.items()]
 
     def count_into(self, census: Census) -> None:
         table = self.table
@@ -153,6 +150,6 @@ class TableGraph(RecordGraph):
         census.edges += len(self.edges)
         census.decisions += table.size
         census.searchable += table.size
-        census.with_reads += table.size
+        census.with_reads += table.size if table.input_names else 0
         census.dated += table.dated
         census.bases["recorded"] = None

@@ -1,1 +1,0 @@
-"""Tables in a team's own columns. A row becomes a node only when it is looked at."""
