@@ -2,7 +2,7 @@
 
 from explorer.event_logs.readers import log_files
 from explorer.inputs import Format
-from explorer.records.readers import agenthood, opa, own_columns, record_log, semantica, snapshots, tables
+from explorer.records.readers import agenthood, opa, record_log, semantica, snapshots, tables
 from explorer.traces.readers import (
     agentflow,
     execution_graph,
@@ -29,7 +29,7 @@ from explorer.traces.transcripts import (
 from . import exported_case
 
 FORMATS = (
-    own_columns.FORMAT,
+    tables.FORMAT,
     claude_code.FORMAT,
     codex.FORMAT,
     exported_case.FORMAT,
@@ -57,7 +57,7 @@ FORMATS = (
     completions.FORMAT,
     chat.FORMAT,
     snapshots.FORMAT,
-    tables.FORMAT,
+    tables.CSV_FORMAT,
 )
 _BY_NAME: dict[str | None, Format] = {each.name: each for each in FORMATS}
 _UNREAD = Format("", "", lambda files: [], lambda files, reading: None)

@@ -56,6 +56,17 @@ CORRECTED = {
 export without its own hash. Statements of coverage have grown, and a trace now has a `where`."""
 
 
+def with_typed_rows(released):
+    """A row of `table.csv` had no type. It is now a decision, as under a reviewer's columns."""
+    for before, after in (
+        (rb'("graph": "table", "type": )null', rb'\1"decision"'),
+        (rb"(?m)^(1,table,\d,)", rb"\1decision"),
+        (rb'( +)("dx:origin": "recorded",\s+"dx:question": "Refund\?")', rb'\1"dx:type": "decision",\n\1\2'),
+    ):
+        released = re.sub(before, after, released)
+    return released
+
+
 def as_far_as(released, now):
     """Today's output without the keys that were added since."""
     if isinstance(released, dict) and isinstance(now, dict):
@@ -73,7 +84,10 @@ def test_a_command_gives_the_same_json(run, released):
         assert given[key] != released["json"][key]
         assert released["json"][key] is None or type(given[key]) is type(released["json"][key])
         given[key] = released["json"][key]
-    assert (result.status, json.dumps(given)) == (released["status"], json.dumps(released["json"]))
+    expected = json.dumps(released["json"])
+    if released["command"] == "decisions case":
+        expected = with_typed_rows(expected.encode()).decode()
+    assert (result.status, json.dumps(given)) == (released["status"], expected)
 
 
 def test_every_command_is_among_them(run):
@@ -84,7 +98,7 @@ def test_every_command_is_among_them(run):
 @pytest.mark.parametrize(("to", "name"), [("csv", "export.csv"), ("prov-json", "export.prov.json")])
 def test_an_export_is_written_to_the_same_bytes(run, to, name):
     assert run("export", "case", "--to", to, "-o", "new").status == 0
-    assert Path("new").read_bytes() == Path(name).read_bytes()
+    assert Path("new").read_bytes() == with_typed_rows(Path(name).read_bytes())
 
 
 def test_an_export_opens_whole_and_a_new_one_has_all_its_keys():
@@ -94,8 +108,14 @@ def test_an_export_opens_whole_and_a_new_one_has_all_its_keys():
 
     case, released = load("export.jsonl"), lines(Path("export.jsonl").read_bytes())
     assert not case.problems[len(load("case").problems) :]
-    for source in (case, load("case")):
-        assert as_far_as(released, lines(as_jsonl(source))) == released
+    assert as_far_as(released, lines(as_jsonl(case))) == released
+    for line in released:
+        if line.get("file") == "case/table.csv":
+            # A row of a plain table is no longer a record.
+            row = line.pop("record")
+            cells = {"id": row["node_id"], "question": row["question"], "decision": row["decision"]}
+            line |= {"type": "decision", "raw": json.dumps(cells, separators=(",", ":"))}
+    assert as_far_as(released, lines(as_jsonl(load("case")))) == released
 
 
 def test_uploads_and_their_ledger_open_whole_and_the_ledger_goes_on(workspace):
