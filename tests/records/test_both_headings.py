@@ -1,6 +1,5 @@
 """One table gives the same decisions under our own headings as in columns that a reviewer names."""
 
-import re
 from datetime import date, datetime
 
 import pandas as pd
@@ -61,13 +60,11 @@ def test_the_kind_of_heading_does_not_matter(way, rows, has_evidence):
     frame = pd.DataFrame(rows, dtype=object)
     ours = frame.rename(columns=OURS)
     # Even an empty column of evidence has the rows read as records.
-    named, preset = (
-        table(WAYS[way](frame), **COLUMNS),
-        under_ours(WAYS[way](ours.assign(evidence=None) if has_evidence else ours)),
-    )
-    # What has no id of its own is named after its row or its line.
-    place = re.compile(r"(?:row|line) \d+")
-    assert [place.sub("", row) for row in facts(preset)] == [place.sub("", row) for row in facts(named)]
+    if has_evidence:
+        ours = ours.assign(evidence=None)
+    named = table(WAYS[way](frame), **COLUMNS)
+    preset = under_ours(WAYS[way](ours))
+    assert facts(preset) == facts(named)
     assert len(facts(preset)) == sum(row["Verdict"] is not None for row in rows)
     if not has_evidence:
         assert [(p.line, p.message.code) for p in preset.problems] == [
@@ -120,7 +117,7 @@ def test_an_input_may_have_the_name_of_another_column():
 
 def test_a_repeated_id_loses_no_row_and_is_a_finding():
     case = under_ours("id,question,decision\n1,Why?,a\n1,Why?,b\n")
-    assert [(node.id, node.choice) for _, node in case.decisions()] == [("1", "a"), ("1 (line 3)", "b")]
+    assert [(node.id, node.choice) for _, node in case.decisions()] == [("1", "a"), ("1 (row 2)", "b")]
     assert [(finding.kind, finding.line) for finding in audit_case(case).findings] == [("repeated_id", 3)]
 
 

@@ -149,10 +149,10 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between_them():
     assert [problem.line for problem in case.problems] == [2, 4]
 
 
-def test_rows_without_ids_are_named_after_their_lines():
+def test_rows_without_ids_are_numbered():
     case = opened("Question,Decision,Desk\nWhy?,a,north\n")
-    assert case.find("line 2")[1].inputs == {"Desk": "north"}
-    assert "named after its line" in case.problems[0].message
+    assert case.find("row 1")[1].inputs == {"Desk": "north"}
+    assert "`row 1` and on" in case.problems[0].message
 
 
 def test_values_that_differ_by_a_slip_are_pointed_out():

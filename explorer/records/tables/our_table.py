@@ -69,9 +69,6 @@ class OurTable(Table):
             return None
         return unguarded(without_inner_guards(text) if self._has_inner_guards else text)
 
-    def name_of_place(self, row: int) -> str:
-        return f"line {self.line(row)}"
-
     def undecided_rows(self) -> np.ndarray:
         headings = (self.headings[key] for key in ("decision", *_OF_A_CALL) if key in self.headings)
         return reduce(np.intersect1d, map(self.empty_rows, headings))

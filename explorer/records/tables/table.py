@@ -64,10 +64,6 @@ class Table:
     def text_of(self, cell: Any) -> str | None:
         return cell_text(cell) or None
 
-    def name_of_place(self, row: int) -> str:
-        """For a row without an id."""
-        return f"row {(row if self.rows is None else int(self.rows[row])) + 1}"
-
     def undecided_rows(self) -> np.ndarray:
         return self.empty_rows(self.roles["choice"])
 
@@ -221,15 +217,18 @@ class Table:
     def line(self, row: int) -> int:
         return self.grid.line(row if self.rows is None else int(self.rows[row]))
 
+    def _numbered(self, row: int) -> str:
+        return f"row {(row if self.rows is None else int(self.rows[row])) + 1}"
+
     @cached_property
     def ids(self) -> list[str]:
         if "id" not in self.roles:
-            return list(map(self.name_of_place, range(self.size)))
+            return list(map(self._numbered, range(self.size)))
         names: dict[str, None] = {}
         for row, name in enumerate(map(self.text_of, _plain(self.cells(self.roles["id"])))):
-            given = name or self.name_of_place(row)
+            given = name or self._numbered(row)
             while given in names:
-                given = f"{given} ({self.name_of_place(row)})"
+                given = f"{given} ({self._numbered(row)})"
             names[given] = None
         return list(names)
 
@@ -239,10 +238,10 @@ class Table:
 
     def places(self, rows: Sequence[int]) -> list[tuple[str, str, int | None]]:
         if "id" not in self.roles:
-            names = list(map(self.name_of_place, rows))
+            names = list(map(self._numbered, rows))
         elif self.size > LIMITS.rows_compared:
             names = [
-                name or self.name_of_place(row)
+                name or self._numbered(row)
                 for name, row in zip(self.cells_at(self.roles["id"], rows), rows, strict=True)
             ]
         else:
