@@ -136,11 +136,16 @@ def _parquet(file: InputFile) -> Grid:
     kept = [name for name in names if not name.startswith("__index_level_")]
 
     def read(place: int, parts: Sequence[int], *, coded: bool) -> Any:
+        name = kept[place]
+        # Without Arrow's threads: one that lets go of our bytes while Python exits aborts the process.
         try:
             reader = pq.ParquetFile(
-                pa.BufferReader(file.data), metadata=about, read_dictionary=[kept[place]] if coded else None
+                pa.BufferReader(file.data),
+                metadata=about,
+                read_dictionary=[name] if coded else None,
+                pre_buffer=False,
             )
-            return reader.read_row_groups(parts, [kept[place]]).column(kept[:place].count(kept[place]))
+            return reader.read_row_groups(parts, [name], use_threads=False).column(kept[:place].count(name))
         except (pa.ArrowException, OSError) as error:
             raise _damaged(file, error) from None
 
@@ -248,9 +253,12 @@ def _even_rows(file: InputFile, header: Header) -> _CsvBody | None:
     is_quoted = '"' in body
     if is_quoted and (body.count('"') % 2 or f'{delimiter} "' in body):
         return None
+    # In Arrow's own memory, which its threads can free while Python exits.
+    copy = pa.BufferOutputStream()
+    copy.write(body.encode())
     try:
         table = csv.read_csv(
-            pa.BufferReader(body.encode()),
+            pa.BufferReader(copy.getvalue()),
             csv.ReadOptions(column_names=names),
             csv.ParseOptions(delimiter=delimiter, newlines_in_values=is_quoted, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
