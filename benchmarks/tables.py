@@ -74,6 +74,7 @@ def rows(quick: bool) -> Iterator[Row]:
         "pyarrow.csv",
         "pyarrow.parquet",
         "explorer.records.tables.graph",
+        "explorer.records.tables.our_table",
         "cel_expr_python.cel",
     ):
         import_module(name)
@@ -109,6 +110,15 @@ def rows(quick: bool) -> Iterator[Row]:
             lambda _: pd.read_csv(csv),
             lambda _: explorer.summarise(opened()),
             3,
+        )
+        ours = Path(folder, "ours.csv")
+        ours.write_bytes(csv.read_bytes().replace(b"verdict", b"decision", 1).replace(b"day", b"date", 1))
+        yield _beside(
+            "Open that CSV under our own headings",
+            "with its columns named",
+            lambda _: explorer.summarise(opened()),
+            lambda _: explorer.summarise(explorer.load(ours)),
+            1.5,
         )
         rules = explorer.Rules(
             as_toml({"id": f"r{n}", "when": a, "require": b} for n, (a, b) in enumerate(_RULES))

@@ -226,7 +226,7 @@ def csv_grid(file: InputFile, header: Header, *, is_verbatim: bool = False) -> G
     grid = _tidied(file.name, header.cells, body.columns, body.lines, above, header.line)
     grid.delimiter = header.delimiter
     grid.is_verbatim = is_verbatim
-    if is_verbatim and len(set(header.cells)) == len(grid.headings) == len(header.cells):
+    if is_verbatim and len(set(map(str.strip, header.cells))) == len(grid.headings) == len(header.cells):
         grid.headings = header.cells
     if body.short_rows:
         kept = set(map(grid.line, range(grid.size)))
