@@ -52,7 +52,7 @@ class OurTable(Table):
         if "graph_id" in self.headings:
             # Each graph may use an id again.
             roles.pop("id", None)
-        super().__init__(grid, Columns(**roles, ignore=tuple(self.headings.values()), sheet=None))
+        super().__init__(grid, Columns(**roles, ignore=tuple(self.headings.values())))
         if "kind" in self.headings:
             self.roles["type"] = self.headings["kind"]
         if "graph_id" in self.headings:

@@ -38,7 +38,8 @@ def _around(case: Case, ref: Ref) -> Graph:
     nodes[node.id] = node
     for each in (each for each in near[:_PRECEDENTS_DRAWN] if each.ref.graph == ref.graph):
         nodes[each.ref.node] = case.node(each.ref)
-        label = f"{count(len(each.differences), 'difference')}" if each.differences else "the same values"
+        alike = "the same values" if given else "the same question"
+        label = count(len(each.differences), "difference") if each.differences else alike
         edges.append(Edge(node.id, each.ref.node, "like", explains=False, label=label, basis="inferred"))
     return Graph(ref.graph, Contents(nodes, tuple(edges)))
 
@@ -93,7 +94,9 @@ def neighbours(case: Case, ref: Ref) -> None:
             if pairs[_DIFFERENCES:]
             else None
         )
-        return tag("div", *told, more) if pairs else tag("div", "No value differs.")
+        if pairs:
+            return tag("div", *told, more)
+        return tag("div", "No value differs." if case.node(ref).inputs else "No values are recorded.")
 
     own = case.node(ref).choice
     blocks = [
