@@ -2,13 +2,13 @@
 
 from explorer.event_logs.readers import log_files
 from explorer.inputs import Format
-from explorer.records.readers import agenthood, opa, own_columns, record_log, semantica, snapshots, tables
+from explorer.records.readers import agenthood, opa, record_log, semantica, snapshots, tables
 from explorer.traces.readers.registry import SESSIONS, TRACES
 from explorer.traces.reading import as_format
 from . import exported_case
 
 FORMATS = (
-    own_columns.FORMAT,
+    tables.FORMAT,
     *map(as_format, SESSIONS),
     exported_case.FORMAT,
     log_files.FORMAT,
@@ -18,7 +18,7 @@ FORMATS = (
     opa.FORMAT,
     *map(as_format, TRACES),
     snapshots.FORMAT,
-    tables.FORMAT,
+    tables.CSV_FORMAT,
 )
 _BY_NAME: dict[str | None, Format] = {each.name: each for each in FORMATS}
 _UNREAD = Format("", "", lambda files: [], lambda files, reading: None)
