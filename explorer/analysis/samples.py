@@ -12,7 +12,7 @@ from msgspec import Struct
 from explorer.errors import ArgumentError
 from explorer.model import Case, Ref
 from explorer.phrases import count
-from explorer.statements import Statement, stated
+from explorer.statements import Statement, joined, stated
 from .conditions import rows_where
 from .fields import fields_of
 from .intervals import Interval, wilson
@@ -140,3 +140,18 @@ def error_rate(drawn: Sample, is_wrong: Mapping[Ref, bool]) -> ErrorRate:
     effective = covered**2 / sum(size**2 / len(wrong) for size, wrong in layers)
     totals = sum(len(wrong) for _, wrong in layers), sum(sum(wrong) for _, wrong in layers)
     return ErrorRate(*totals, rate, wilson(rate * effective, effective), covered)
+
+
+def describe_errors(drawn: Sample, is_wrong: Mapping[Ref, bool | None]) -> Statement:
+    """None stands for a decision that was flagged, and is still open."""
+    found = error_rate(drawn, {ref: wrong for ref, wrong in is_wrong.items() if wrong is not None})
+    flagged = sum(is_wrong.get(Ref(member.graph, member.id), False) is None for member in drawn.decisions)
+    code = "sample_judged_and_open" if flagged else "sample_judged"
+    parts = [stated(code, judged=found.judged, size=len(drawn.decisions), flagged=flagged)]
+    if found.interval:
+        low, high = found.interval
+        code = "weighted_error_rate" if drawn.by else "error_rate"
+        parts.append(stated(code, errors=found.errors, rate=found.rate, low=low, high=high))
+        if found.covered < drawn.population:
+            parts.append(stated("strata_without_verdict", covered=found.covered, total=drawn.population))
+    return joined(*parts)

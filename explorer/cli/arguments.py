@@ -20,6 +20,7 @@ from explorer.providers.functions import Provider
 from explorer.providers.registry import registered_providers
 from explorer.review.entries import Review
 from explorer.rules.own_rules import Rules
+from explorer.statements import stated
 from explorer.uses.review import open_review
 from explorer.workspace.database import Workspace
 from explorer.workspace.removal import contents_of
@@ -194,7 +195,7 @@ def source_review(arguments: Namespace, case: Case) -> SourceReview:
 def warn_of_review(source: SourceReview, review: Review) -> None:
     warn(*review.breaks)
     if review.elsewhere:
-        warn(review.about_elsewhere)
+        warn(stated("entries_elsewhere", number=review.elsewhere))
     for doubt in source.doubts()[:1]:
         warn(
             f"these files may continue {doubt.version}, but {doubt.reason}. That log has "

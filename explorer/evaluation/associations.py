@@ -16,16 +16,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from explorer.analysis.intervals import Interval, wilson
+from explorer.statements import Statement, stated
 
 _LEVEL = 0.05
-_WORDING = {
-    "tool": "Calls {}",
-    "failure": "A call of {} fails",
-    "finding": "Finding: {}",
-    "rule": "Breaks the rule {}",
-    "missing": "Misses {}",
-    "other_arguments": "Calls {} with other arguments",
-    "extra": "Calls {} unexpectedly",
+_CODES = {
+    "tool": "trait_tool",
+    "failure": "trait_failure",
+    "finding": "trait_finding",
+    "rule": "trait_rule",
+    "missing": "trait_missing",
+    "other_arguments": "trait_other_arguments",
+    "extra": "trait_extra",
 }
 NO_CAUSE = (
     "This is association, not cause: a habit may be a symptom of trouble. Replay or ablate a decision to "
@@ -38,8 +39,9 @@ class Trait(NamedTuple):
     name: str | None
     """Of the tool, the finding or the rule. None for any tool."""
 
-    def __str__(self) -> str:
-        return _WORDING[self.kind].format(self.name or "any tool")
+    @property
+    def label(self) -> Statement:
+        return stated(_CODES[self.kind], name=self.name or stated("any_tool"))
 
 
 class Share(Struct, frozen=True):
@@ -52,7 +54,7 @@ class Share(Struct, frozen=True):
 class Association(Struct, frozen=True):
     kind: str
     name: str | None
-    label: str
+    label: Statement
     with_it: Share
     without_it: Share
     difference: float | None
@@ -88,7 +90,7 @@ def associations_in(runs: Sequence[Judged]) -> list[Association]:
         for trait, own in having.items()
         if own[0].total() < len(runs)
     ]
-    found.sort(key=lambda each: (each.p_value, each.name is None, each.label))
+    found.sort(key=lambda each: (each.p_value, each.name is None, each.kind, each.name))
     worst = 0.0
     for place, each in enumerate(found):
         worst = min(max(worst, each.p_value * (len(found) - place)), 1)
@@ -134,7 +136,7 @@ def _tested(
         _share(won.total(), held.total()),
         _share(sum(wins.values()) - won.total(), sizes.total() - held.total()),
     )
-    return Association(*trait, str(trait), *shares, excess / weight if weight else None, within, p_value)
+    return Association(*trait, trait.label, *shares, excess / weight if weight else None, within, p_value)
 
 
 def association_rows(found: Sequence[Association]) -> tuple[list[str], list[list[str]]]:

@@ -67,17 +67,6 @@ def sections_of(
         yield from _runs(runs, options)
 
 
-def _section(
-    title: str,
-    summary: str,
-    notes: Sequence[str],
-    columns: list[str],
-    rows: list[list[str]],
-    basis: str = "inferred",
-) -> Section:
-    return Section(title, basis, [], summary, notes, columns, rows)
-
-
 def _sample(entry: Entry, sample: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> Section:
     rows = []
     for drawn in sample.decisions:
@@ -90,16 +79,16 @@ def _sample(entry: Entry, sample: Sample, given: Mapping[Ref, dict[str, Ruling]]
         notes += [
             f"{part.value or '(empty)'}: {part.drawn:,} of {part.population:,}" for part in sample.strata
         ]
-    summary = f"{sample.method} {error_rate_of(sample, given)[1]}"
+    summary = f"{sample.method} {error_rate_of(sample, given)}"
     columns = ["Decision", "Graph", "Stratum", "Verdict"]
-    return _section(f"Sample, drawn by {entry.reviewer}", summary, notes, columns, rows, "supplied")
+    return Section(f"Sample, drawn by {entry.reviewer}", summary, notes, columns, rows, "supplied")
 
 
 def _pinned(title: str, analysis: PinnedAnalysis) -> Section:
     if analysis.rates:
-        return _section(title, NO_PROOF, analysis.rates.warnings, *rate_rows(analysis.rates))
+        return Section(title, NO_PROOF, analysis.rates.warnings, *rate_rows(analysis.rates))
     if analysis.groups is None:
-        return _section(title, "It names a field, a choice or a group that these files lack.", [], [], [])
+        return Section(title, "It names a field, a choice or a group that these files lack.")
     rows = [
         [
             "; ".join(f"{choice}: {number:,}" for choice, number in group.choices.items()),
@@ -111,17 +100,17 @@ def _pinned(title: str, analysis: PinnedAnalysis) -> Section:
         for group in analysis.groups.groups
     ]
     summary = f"{count(len(rows), 'group')} not decided alike. {NO_PROOF}"
-    return _section(title, summary, analysis.groups.warnings, ["Choices", "Decisions", "Values"], rows)
+    return Section(title, summary, analysis.groups.warnings, ["Choices", "Decisions", "Values"], rows)
 
 
 def _runs(table: RunTable, options: RunOptions) -> Iterator[Section]:
     if table.associations:
         summary = f"{statement_on(table.associations)} {NO_CAUSE}"
-        yield _section("What goes with failure", summary, [], *association_rows(table.associations))
+        yield Section("What goes with failure", summary, [], *association_rows(table.associations))
     if table.mismatches:
         rows = [[KINDS[m.kind], m.tool, f"{m.calls:,}", f"{m.runs:,}"] for m in table.mismatches]
         summary = "A call that failed counts as not made."
-        yield _section("Expected against actual", summary, [], ["Kind", "Tool", "Calls", "Runs"], rows)
+        yield Section("Expected against actual", summary, [], ["Kind", "Tool", "Calls", "Runs"], rows)
     if len(table.runs) > 1 or table.pass_hat_k:
         notes = table.passes
         if options.success:
@@ -129,7 +118,7 @@ def _runs(table: RunTable, options: RunOptions) -> Iterator[Section]:
         if options.ignore_tools:
             notes.append(f"Left out of the expected calls: {', '.join(options.ignore_tools)}.")
         columns = ["Run", "Success", "Calls", "Failures", "Against the expected calls"]
-        yield _section(
+        yield Section(
             "Runs", table.statement, [*notes, *table.warnings], columns, list(map(_row, table.runs))
         )
 

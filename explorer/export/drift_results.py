@@ -16,12 +16,12 @@ class Section(Struct, frozen=True):
     """A part of a report that is a statement and a table."""
 
     title: str
-    basis: str
-    not_run: NotDone
     summary: str
-    warnings: Sequence[str]
-    columns: list[str]
-    rows: list[list[str]]
+    warnings: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    rows: Sequence[list[str]] = ()
+    basis: str = "inferred"
+    not_run: NotDone = []
 
 
 def drift_result(title: str, result: Result) -> Section:
@@ -36,10 +36,11 @@ def drift_result(title: str, result: Result) -> Section:
         table = display.sweep_table(sorted(moving, key=lambda row: -(row.flip_rate or 0)))
     else:
         listed = [row for row in result.nodes if row.category not in _NOT_LISTED]
-        categories = display.describe_categories(result)
+        categories = display.describe_categories(result).replace("_", " ")
         summary = f"{display.replay_summary(result)} With {result.settings}: {categories}."
         table = display.replay_table(listed, without="Note")
+        table["Category"] = [row.category.replace("_", " ") for row in listed]
     if result.providers:
         summary += f" Providers asked: {listing(result.providers, 20)}."
     rows = [[str(cell or "") for cell in row] for row in zip(*table.values(), strict=True)]
-    return Section(title, result.basis, result.not_run, summary, display.caveats(result), list(table), rows)
+    return Section(title, summary, display.caveats(result), list(table), rows, result.basis, result.not_run)

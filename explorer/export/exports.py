@@ -42,20 +42,12 @@ def as_jsonl(case: Case, runs: RunTable | None = None, review: Sequence[Entry] =
     return case_as_jsonl(with_review(case, review), checked, lines)
 
 
-def _as_csv(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
-    return decisions_as_csv(case, runs, remarks_on(review))
-
-
 def _as_parquet(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
     frame, remarks = decisions_frame(case, runs), remarks_on(review)
     for column in REVIEW_COLUMNS if review else ():
         refs = (Ref(graph.id, node) for graph in case.graphs.values() for node in graph.decision_ids)
         frame[column] = [remarks.get(ref, {}).get(column) for ref in refs]
     return as_parquet(frame)
-
-
-def _as_prov(case: Case, runs: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
-    return case_as_prov(with_review(case, review), remarks_on(review))
 
 
 EXPORTS = {
@@ -69,7 +61,7 @@ EXPORTS = {
         "Decisions as CSV",
         "decisions.csv",
         "One row a decision. Other nodes and snapshots are left out.",
-        _as_csv,
+        decisions_as_csv,
     ),
     "parquet": Export(
         "Decisions as Parquet",
@@ -95,6 +87,6 @@ EXPORTS = {
         "Graph as PROV-JSON",
         "graph.prov.json",
         "Nodes, edges, agents and tombstones. Snapshots are left out.",
-        _as_prov,
+        case_as_prov,
     ),
 }

@@ -11,7 +11,7 @@ from explorer.evaluation.runs import RunTable, list_runs
 from explorer.inputs import printable
 from explorer.model import Case, arguments_of
 from explorer.records.record import SCHEMA_VERSION
-from .tables import table_as_csv
+from .tables import table_as_csv, with_success
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,31 +49,14 @@ def runs_frame(case: Case, table: RunTable | None = None) -> "pd.DataFrame":
 
 def decisions_frame(case: Case, table: RunTable | None = None) -> "pd.DataFrame":
     """A row for each decision, with its inputs or arguments, and the success of its run."""
-    known = {run.graph: run.success for run in table.runs} if table else {}
     rows = []
-    for graph in case.graphs.values():
-        success = known.get(graph.id, graph.run.success if graph.run else None)
-        for node, facts in zip(graph.decisions, graph.facts(), strict=True):
-            given = (
-                (None, dict(facts.arguments))
-                if arguments_of(graph, node) is not None
-                else (dict(facts.inputs) or None, None)
-            )
-            rows.append(
-                [
-                    graph.id,
-                    node.id,
-                    node.type,
-                    node.basis,
-                    node.question,
-                    node.choice,
-                    node.agent,
-                    node.outcome,
-                    node.timestamp,
-                    *given,
-                    success,
-                ]
-            )
+    for graph, node, facts, success in with_success(case, table):
+        is_call = arguments_of(graph, node) is not None
+        inputs = None if is_call else dict(facts.inputs) or None
+        arguments = dict(facts.arguments) if is_call else None
+        known_as = graph.id, node.id, node.type, node.basis
+        said = node.question, node.choice, node.agent, node.outcome, node.timestamp
+        rows.append([*known_as, *said, inputs, arguments, success])
     return _frame(rows, _DECISION)
 
 

@@ -7,13 +7,16 @@
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
 from explorer.inputs import printable
 from explorer.model import Case, Edge, Graph, Node, Ref, tombstoned
+from explorer.review.entries import Entry
+from explorer.review.overlay import with_review
 from explorer.times import format_time
-from .review_columns import Remarks
+from .review_columns import remarks_on
 
 PROV_VERSION = 1
 
@@ -87,11 +90,13 @@ class _Document:
         self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
 
 
-def case_as_prov(case: Case, remarks: Remarks | None = None) -> bytes:
+def case_as_prov(case: Case, runs: object = None, review: Sequence[Entry] = ()) -> bytes:
+    case = with_review(case, review)
+    remarks = remarks_on(review)
     document = _Document()
     for graph in case.graphs.values():
         for node in graph.nodes.values():
-            document.node(graph, node, (remarks or {}).get(Ref(graph.id, node.id), {}))
+            document.node(graph, node, remarks.get(Ref(graph.id, node.id), {}))
         for edge in graph.edges:
             document.edge(graph, edge)
     for ref, stone in tombstoned(case).items():

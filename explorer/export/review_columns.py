@@ -6,10 +6,8 @@ from explorer.model import Ref
 from explorer.review.entries import Entry, LinkAct, TombstoneAct
 from explorer.review.overlay import gravest, verdicts, with_states
 
-Remarks = dict[Ref, dict[str, str]]
 
-
-def remarks_on(entries: Sequence[Entry]) -> Remarks:
+def remarks_on(entries: Sequence[Entry]) -> dict[Ref, dict[str, str]]:
     remarks = {ref: {"reviewer_verdict": str(gravest(each))} for ref, each in verdicts(entries).items()}
     for entry, state in with_states(entries):
         if (ref := entry.ref) is None:
@@ -17,9 +15,8 @@ def remarks_on(entries: Sequence[Entry]) -> Remarks:
         column = "reviewer_notes"
         if not state and isinstance(entry.act, LinkAct | TombstoneAct):
             column = "reviewer_links" if isinstance(entry.act, LinkAct) else "reviewer_tombstone"
-        line = f"{entry.reviewer} ({', '.join(filter(None, [entry.kind, state]))}): {entry.wording}".rstrip(
-            ": "
-        )
+        kind = f"{entry.kind}, {state}" if state else entry.kind
+        line = f"{entry.reviewer} ({kind}): {entry.wording}".rstrip(": ")
         said = remarks.setdefault(ref, {})
         said[column] = f"{said[column]}\n{line}" if column in said else line
     return remarks

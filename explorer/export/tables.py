@@ -11,17 +11,19 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from explorer.evaluation.runs import RunTable
 from explorer.inputs import printable
 from explorer.model import EVIDENCE, Case, Graph, Node, Ref
+from explorer.model.columns import Facts
 from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA
 from explorer.records.record import KEYS, SCHEMA_VERSION
+from explorer.review.entries import Entry
 from explorer.times import format_time
-from .review_columns import Remarks
+from .review_columns import remarks_on
 
 _COLUMNS = ("graph_id", *(key for key in KEYS if key not in ("schema_version", "graph_id")))
 _JSON_COLUMNS = ("provider_fingerprint", "chain")
@@ -50,18 +52,23 @@ def table_as_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> by
     return printable(text.getvalue()).encode("utf-8-sig")
 
 
-def decisions_as_csv(case: Case, table: RunTable | None = None, remarks: Remarks | None = None) -> bytes:
-    """A row for each decision, with the keys of a record as columns, and then any further keys."""
+def with_success(case: Case, table: RunTable | None) -> Iterator[tuple[Graph, Node, Facts, bool | None]]:
+    """Each decision, with whether its run succeeded: by the table if there is one, or else by its file."""
     known = {run.graph: run.success for run in table.runs} if table else {}
-    rows = []
     for graph in case.graphs.values():
         success = known.get(graph.id, graph.run.success if graph.run else None)
         for node, facts in zip(graph.decisions, graph.facts(), strict=True):
-            further: dict[str, Any] = {"arguments": facts.arguments or None, "success": success}
-            further |= (remarks or {}).get(Ref(graph.id, node.id), {})
-            rows.append(
-                _row(graph, node) | {key: value for key, value in further.items() if value is not None}
-            )
+            yield graph, node, facts, success
+
+
+def decisions_as_csv(case: Case, table: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
+    """A row for each decision, with the keys of a record as columns, and then any further keys."""
+    remarks = remarks_on(review)
+    rows = []
+    for graph, node, facts, success in with_success(case, table):
+        further: dict[str, Any] = {"arguments": facts.arguments or None, "success": success}
+        further |= remarks.get(Ref(graph.id, node.id), {})
+        rows.append(_row(graph, node) | {key: value for key, value in further.items() if value is not None})
     headers = list(dict.fromkeys([*_COLUMNS, "origin", *(key for row in rows for key in row)]))
     return table_as_csv(headers, ([row.get(key) for key in headers] for row in rows))
 

@@ -138,7 +138,7 @@ class _Migration:
             workspace.run("REPLACE INTO readings VALUES (?1, ?1, ?2)", digest, packed(outlines))
             if inventory:
                 data = packed(msgspec.msgpack.decode(zlib.decompress(inventory)))
-                workspace.run("REPLACE INTO inventories VALUES (?, '', ?)", digest, data)
+                workspace.run("REPLACE INTO settings VALUES (?, 'inventory ', ?)", digest, data)
             self.version_at[place] = digest
             if place and not (self.home / "cases" / f"{place}.json").exists():
                 is_reviewed = bool(case_id or self.ledgers.get(digest))
@@ -182,7 +182,7 @@ class _Migration:
             workspace, digest, manifest.title, manifest.stored_at.replace(microsecond=0).isoformat()
         )
         workspace.run("DELETE FROM readings WHERE id = ?", digest)
-        workspace.run("DELETE FROM inventories WHERE version = ?", digest)
+        workspace.run("DELETE FROM settings WHERE version = ? AND name = 'inventory '", digest)
         sources.register(workspace, case)
         uploads.store(workspace, upload_id, digest, files)
         uploads.read_as(workspace, upload_id, manifest.columns, manifest.snapshot_times)
@@ -235,11 +235,13 @@ class _Migration:
                 digests = [
                     upload.version for upload in uploads.listed(workspace) if upload.columns == columns
                 ]
-                for digest in digests or [
-                    self._stand_in("columns", "Columns that were chosen in an earlier release")
-                ]:
+                title = "Columns that were chosen in an earlier release"
+                for digest in digests or [self._stand_in("columns", title)]:
                     workspace.run(
-                        "REPLACE INTO column_choices VALUES (?, ?, ?)", path.stem, digest, packed(columns)
+                        "REPLACE INTO settings VALUES (?, ?, ?)",
+                        digest,
+                        f"columns {path.stem}",
+                        packed(columns),
                     )
 
     def _results(self) -> None:

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from explorer.analysis.samples import Sample
 from explorer.model import Case, Ref
 from explorer.model.lines import Time
-from explorer.phrases import count, listing
+from explorer.phrases import listing
 from explorer.records.readers.amendments import LinkType
 from explorer.statements import Statement, stated
 from explorer.times import format_time
@@ -25,24 +25,23 @@ class _Act(Struct, frozen=True, tag_field="kind"):
     pass
 
 
-class Note(_Act, frozen=True, tag="note"):
+class OnNode(_Act, frozen=True):
     graph: str
     node: str
+
+
+class Note(OnNode, frozen=True, tag="note"):
     text: str
 
 
-class Judgement(_Act, frozen=True, tag="verdict"):
-    graph: str
-    node: str
+class Judgement(OnNode, frozen=True, tag="verdict"):
     verdict: Ruling
     text: str = ""
 
 
-class LinkAct(_Act, frozen=True, tag="link"):
+class LinkAct(OnNode, frozen=True, tag="link"):
     """From `source` to `node`, within one graph."""
 
-    graph: str
-    node: str
     source: str
     type: LinkType
     text: str = ""
@@ -52,9 +51,7 @@ class LinkAcross(LinkAct, frozen=True, kw_only=True, tag="link across graphs"):
     source_graph: str
 
 
-class TombstoneAct(_Act, frozen=True, tag="tombstone"):
-    graph: str
-    node: str
+class TombstoneAct(OnNode, frozen=True, tag="tombstone"):
     text: str
 
 
@@ -100,8 +97,8 @@ class Deleted(_Act, frozen=True, tag="deleted"):
     """Holds the place in its chain of an entry that went with the log that it was about."""
 
 
-OnNode = Note | Judgement | LinkAct | LinkAcross | TombstoneAct
-Act = OnNode | NamedSnapshot | SampleAct | PinnedRates | PinnedGroups | Retraction | Deleted
+NodeAct = Note | Judgement | LinkAct | LinkAcross | TombstoneAct
+Act = NodeAct | NamedSnapshot | SampleAct | PinnedRates | PinnedGroups | Retraction | Deleted
 
 
 def refs_in(act: Act) -> list[Ref]:
@@ -215,11 +212,6 @@ class Review(NamedTuple):
     """Where a ledger does not hold."""
     elsewhere: int = 0
     """How many entries are left out, being about other sheets or other parts of the log."""
-
-    @property
-    def about_elsewhere(self) -> str:
-        entries = count(self.elsewhere, "review entry", "review entries")
-        return f"Not shown, being about other files or sheets: {entries}."
 
 
 def digest_of(case: Case) -> str:

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from explorer.inputs.parts import canonical
 from explorer.model import Case, Graph, Ref
+from explorer.model.columns import Tabular
 from .recognition import Finder, ReviewedRecord, digest_of_text, fields_of, id_prefix, lasting_id, leaves, see
 
 Kinship = Literal["same log", "overlap", "in doubt", "alike"]
@@ -110,10 +111,8 @@ class Matcher(Finder):
         return recordings
 
     @cached_property
-    def _sheets(self) -> set[str]:
-        """All those of its workbooks, read or not."""
-        tables = (graph.columnar for graph in self.case.graphs.values())
-        return {sheet for table in tables if table for sheet in table.sheets}
+    def tables(self) -> list[Tabular]:
+        return [graph.columnar for graph in self.case.graphs.values() if graph.columnar]
 
     def likenesses(
         self, outlines: Iterable[Outline], is_at_its_place: bool = False, has_its_title: bool = False
@@ -196,12 +195,13 @@ class Matcher(Finder):
     def _is_whole(self, found: dict[Key, Likeness], has_its_title: bool) -> bool:
         """Whether the open files are all of that log, and little else. Its title vouches for a gap."""
         continued, continuing = 0, set[str | None]()
+        sheets = {sheet for table in self.tables for sheet in table.sheets}
         for (name, sheet), likeness in found.items():
             if likeness.evidence == "sure" or (likeness.evidence == "part" and has_its_title):
                 continued += 1
                 continuing.update(likeness.recordings)
             # After a rotation, the old name has new records.
-            elif (name in self.outlines and not likeness.is_certain) or sheet in self._sheets:
+            elif (name in self.outlines and not likeness.is_certain) or sheet in sheets:
                 continued += 1
             if name in self.outlines:
                 continuing.add(name)

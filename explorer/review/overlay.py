@@ -6,11 +6,12 @@ from datetime import datetime
 
 from msgspec import Struct, structs
 
-from explorer.analysis.samples import Drawn, ErrorRate, Sample, error_rate
+from explorer.analysis.samples import Drawn, Sample, describe_errors
 from explorer.errors import ArgumentError
 from explorer.model import Basis, Case, Edge, Node, Ref, Tombstone
 from explorer.model.case import REVIEW
 from explorer.model.nodes import outside_node
+from explorer.statements import Statement
 from explorer.times import describe_time
 from .entries import (
     Act,
@@ -18,6 +19,7 @@ from .entries import (
     Judgement,
     LinkAct,
     NamedSnapshot,
+    Note,
     OnNode,
     Retraction,
     Ruling,
@@ -88,23 +90,18 @@ def sample_of(entry: Entry, drawn: Sample) -> Sample:
 
 def check_act(case: Case, act: Act) -> None:
     """Refuse what could not be understood later."""
-    if not isinstance(act, OnNode):
-        if isinstance(act, NamedSnapshot) and not act.name.strip():
-            raise ArgumentError("Give the snapshot a name.")
-        return
-    case.find(act.node, act.graph)
+    if isinstance(act, NamedSnapshot) and not act.name.strip():
+        raise ArgumentError("Give the snapshot a name.")
+    if isinstance(act, OnNode):
+        case.find(act.node, act.graph)
+    if isinstance(act, Note | TombstoneAct) and not act.text.strip():
+        raise ArgumentError("Write the note first." if isinstance(act, Note) else "Write the reason first.")
     if isinstance(act, LinkAct):
         target, source = refs_in(act)
         if not case.has(source):
-            raise ArgumentError(
-                f"There is no node {source.node!r} in {source.graph!r}. Pick one of that graph."
-            )
+            raise ArgumentError(f"There is no node {source.node!r} in {source.graph!r}. Pick one that is.")
         if source == target:
             raise ArgumentError("A decision cannot be linked to itself. Pick another.")
-    elif not isinstance(act, Judgement) and not act.text.strip():
-        raise ArgumentError(
-            "Write the reason first." if isinstance(act, TombstoneAct) else "Write the note first."
-        )
 
 
 def verdicts(entries: Sequence[Entry]) -> dict[Ref, dict[str, Ruling]]:
@@ -143,18 +140,12 @@ def with_review(case: Case, entries: Sequence[Entry]) -> Case:
             )
     if not (links or stones):
         return case
-    return replace(
-        case,
-        graphs={
-            name: graph.holding(
-                {**graph.nodes, **afar[name]} if name in afar else graph.nodes, (*graph.edges, *links[name])
-            )
-            if name in links
-            else graph
-            for name, graph in case.graphs.items()
-        },
-        tombstones=(*case.tombstones, *stones),
-    )
+    graphs = dict(case.graphs)
+    for name, edges in links.items():
+        graph = graphs[name]
+        nodes = {**graph.nodes, **afar[name]} if name in afar else graph.nodes
+        graphs[name] = graph.holding(nodes, (*graph.edges, *edges))
+    return replace(case, graphs=graphs, tombstones=(*case.tombstones, *stones))
 
 
 class NamedMoment(Struct, frozen=True):
@@ -171,36 +162,15 @@ class NamedMoment(Struct, frozen=True):
 
 def named_by(entries: Sequence[Entry], moment: datetime) -> NamedMoment | None:
     """The latest one that is not after the moment."""
-    named = (
-        NamedMoment(e.act.name, e.act.at, e.reviewer)
-        for e in standing(entries)
-        if isinstance(e.act, NamedSnapshot)
-    )
-    return max(
-        reversed([each for each in named if each.at <= moment]), key=lambda each: each.at, default=None
-    )
+    named = [
+        NamedMoment(entry.act.name, entry.act.at, entry.reviewer)
+        for entry in standing(entries)
+        if isinstance(entry.act, NamedSnapshot) and entry.act.at <= moment
+    ]
+    return max(reversed(named), key=lambda snapshot: snapshot.at, default=None)
 
 
-def error_rate_of(drawn: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> tuple[ErrorRate, str]:
+def error_rate_of(drawn: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> Statement:
     """A rejection is an error, and an acceptance is none. A flag leaves a decision open."""
-    rulings = {ref: gravest(each) for ref, each in given.items()}
-    found = error_rate(
-        drawn, {ref: ruling == "reject" for ref, ruling in rulings.items() if ruling != "flag"}
-    )
-    flagged = sum(rulings.get(Ref(each.graph, each.id)) == "flag" for each in drawn.decisions)
-    words = (
-        f"{found.judged:,} of {len(drawn.decisions):,} judged"
-        + f", and {flagged:,} flagged and still open" * bool(flagged)
-        + "."
-    )
-    if found.rate is not None and found.interval:
-        words += (
-            f" {found.errors:,} rejected: an error rate of {found.rate:.1%} (95% interval "
-            f"{found.interval[0]:.1%} to {found.interval[1]:.1%})"
-        )
-        words += ", weighted by stratum." if drawn.by else "."
-        words += (
-            f" That covers only the strata with a verdict, {found.covered:,} of {drawn.population:,} "
-            "decisions." * (found.covered < drawn.population)
-        )
-    return found, words
+    is_wrong = {"accept": False, "flag": None, "reject": True}
+    return describe_errors(drawn, {ref: is_wrong[gravest(rulings)] for ref, rulings in given.items()})

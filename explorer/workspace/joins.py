@@ -11,6 +11,7 @@ from explorer.errors import ArgumentError, WorkspaceError
 from explorer.inputs import decode
 from explorer.review.entries import Retraction
 from explorer.rules.rule_file import merged_rules
+from explorer.statements import stated
 from .database import Workspace
 from .ledger import Ledger, Row
 from .sources import INGESTED, OVERLAPS, Source, Version, describe_source, related, versions_where
@@ -23,11 +24,7 @@ class Doubt(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return (
-            "share only some of their files with it"
-            if self.is_overlap
-            else "share too little with it to tell"
-        )
+        return stated("log_shares_files" if self.is_overlap else "log_shares_little")
 
 
 def doubts_about(workspace: Workspace, version: Version) -> list[Doubt]:
@@ -59,10 +56,8 @@ def setting_of(workspace: Workspace, source: str, name: str) -> tuple[int, bytes
 def regrouping(workspace: Workspace, number: int = 2) -> Iterator[list[str]]:
     """A transaction, with ids for new sources. Whichever ledgers end up unused are deleted."""
     sources = [secrets.token_hex(6) for _ in range(number)]
-    with workspace.transaction() as database:
-        database.executemany(
-            "INSERT INTO leftovers VALUES (?)", [[Ledger(workspace, s).name] for s in sources]
-        )
+    for source in sources:
+        workspace.run("INSERT INTO leftovers VALUES (?)", Ledger(workspace, source).name)
     try:
         with workspace.transaction():
             yield sources
@@ -122,9 +117,8 @@ def answer(workspace: Workspace, version: Version, *, is_same_log: bool) -> Vers
         settle(workspace, version, doubts[0], is_same_log=is_same_log)
         return doubts[0].version
     if is_same_log:
-        other = _latest(workspace, version, "another log", "a part") or _latest(
-            workspace, version, "overlap", "in doubt"
-        )
+        parted = _latest(workspace, version, "another log", "a part")
+        other = parted or _latest(workspace, version, "overlap", "in doubt")
         if other is None:
             raise ArgumentError("No other log is in doubt for these files. Leave out --same-log.")
         join(workspace, version.digest, other.digest)
@@ -141,12 +135,11 @@ def _latest(workspace: Workspace, version: Version, *kinships: str) -> Version |
 
 
 def settle(workspace: Workspace, version: Version, doubt: Doubt, *, is_same_log: bool) -> None:
+    ours, theirs = version.digest, doubt.version.digest
     if is_same_log:
-        join(workspace, version.digest, doubt.version.digest)
+        join(workspace, ours, theirs)
     else:
-        keep_apart(
-            workspace, version.digest, doubt.version.digest, "a part" if doubt.is_overlap else "another log"
-        )
+        keep_apart(workspace, ours, theirs, "a part" if doubt.is_overlap else "another log")
 
 
 def part(workspace: Workspace, digest: str) -> Version:

@@ -8,6 +8,7 @@ from msgspec.json import encode
 from explorer.errors import WorkspaceError
 from explorer.phrases import count, listing
 from explorer.review.entries import Deleted, Retraction
+from explorer.statements import stated
 from . import uploads
 from .database import Workspace
 from .joins import gather, regrouping
@@ -30,15 +31,10 @@ class Deletion(NamedTuple):
         """What it is, and what goes and stays."""
         contents = contents_of(*self.sources)
         if self.is_whole_log:
-            return f"Delete the whole log, {self.title}?", f"That deletes {contents}. This cannot be undone."
-        consequences = [
-            "Its stored files go, with the results and model replies that were made from them alone.",
-            "The log stays, with all its review entries, rules and checkpoint.",
-        ]
-        if self.sources:
-            titles = listing(source.title for source in self.sources)
-            consequences.append(f"But it is the last copy of {titles}, so that deletes {contents}.")
-        return f"Delete this version, {self.title}?", " ".join([*consequences, "This cannot be undone."])
+            return stated("delete_log", title=self.title), stated("deleting_log", contents=contents)
+        titles = [source.title for source in self.sources]
+        others = stated("deleting_last_copy", titles=titles, contents=contents) if titles else ""
+        return stated("delete_version", title=self.title), stated("deleting_version", others=others)
 
 
 def contents_of(*sources: Source) -> str:
@@ -81,16 +77,14 @@ def plan(workspace: Workspace, given_id: str) -> Deletion:
     upload = found[0]
     gathering = set(workspace.column(f"{_AT_PLACES} place = ?", INGESTED))
     held = _with_copies(workspace, besides=upload.id)
-    others_are_ingested = workspace.rows(
-        "SELECT 1 FROM uploads WHERE ingested NOTNULL AND id != ?", upload.id
-    )
+    other_ingested = workspace.rows("SELECT 1 FROM uploads WHERE ingested NOTNULL AND id != ?", upload.id)
 
     def with_overlaps(source: str) -> set[str]:
         return {source, *(version.source for version in related(workspace, source, *OVERLAPS))}
 
     def stays(source: str) -> bool:
         if source in gathering:
-            return bool(others_are_ingested) or source in held
+            return bool(other_ingested) or source in held
         return not held.isdisjoint(with_overlaps(source))
 
     going = sorted(source for source in with_overlaps(upload.source) | gathering if not stays(source))
@@ -107,12 +101,7 @@ def delete(workspace: Workspace, agreed: Deletion) -> None:
                 "The log has changed since you were asked, so nothing was deleted. Try again."
             )
         for upload in uploads.listed(workspace, agreed.id):
-            workspace.run("DELETE FROM uploads WHERE id = ?", upload.id)
-            copies = "SELECT version FROM uploads UNION SELECT version FROM places WHERE is_reviewed"
-            for table in ("results", "replies"):
-                workspace.run(
-                    f"DELETE FROM {table} WHERE version = ? AND version NOT IN ({copies})", upload.version
-                )
+            uploads.delete(workspace, upload)
         files = _digests_of(workspace, going)
         for source in going:
             workspace.run("DELETE FROM sources WHERE id = ?", source)

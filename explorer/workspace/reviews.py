@@ -19,7 +19,7 @@ from .database import Workspace, packed
 from .ledger import Ledger
 from .sources import Version
 
-_INVENTORY = "FROM inventories WHERE version = ? AND sheet = ?"
+_INVENTORY = "FROM settings WHERE version = ? AND name = 'inventory ' || ?"
 
 
 class SourceReview:
@@ -143,9 +143,7 @@ class SourceReview:
         return self._likenesses_to(version).get(was.key, Likeness("none"))
 
     def _is_on_other_sheet(self, was: ReviewedRecord) -> bool:
-        tables = (
-            [graph.columnar for graph in self.case.graphs.values() if graph.columnar] if was.columns else []
-        )
+        tables = self.matcher.tables
         return bool(tables) and all(is_on_other_sheet(was, table) for table in tables)
 
     def doubts(self) -> list[joins.Doubt]:
@@ -177,8 +175,8 @@ class SourceReview:
         return self.workspace.unpacked(data, Inventory) if data else None
 
     def keep_inventory(self, inventory: Inventory) -> None:
-        row = self.register().digest, self.sheet, packed(inventory)
-        self.workspace.run("REPLACE INTO inventories VALUES (?, ?, ?)", *row)
+        row = self.register().digest, f"inventory {self.sheet}", packed(inventory)
+        self.workspace.run("REPLACE INTO settings VALUES (?, ?, ?)", *row)
 
 
 def _is_here(was: ReviewedRecord, likeness: Likeness, place: Place) -> bool:

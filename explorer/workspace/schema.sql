@@ -18,14 +18,6 @@ CREATE TABLE readings (
     outlines BLOB NOT NULL
 );
 
--- The digests of all its decisions, to which the next version is compared.
-CREATE TABLE inventories (
-    version TEXT REFERENCES versions ON DELETE CASCADE,
-    sheet TEXT,
-    data BLOB NOT NULL,
-    PRIMARY KEY (version, sheet)
-);
-
 -- How versions of different sources bear on each other.
 CREATE TABLE kin (
     later TEXT REFERENCES versions ON DELETE CASCADE,
@@ -45,19 +37,13 @@ CREATE TABLE places (
     PRIMARY KEY (place, version)
 );
 
--- A source's settings are the latest here. Each names a version, so that a join can be undone.
+-- What is kept by name: 'rules', 'checkpoint', 'columns <digest of the headings>', and 'inventory <sheet>', to
+-- which the next version is compared. A source's are the latest. Each names a version, so that a join can be undone.
 CREATE TABLE settings (
     version TEXT REFERENCES versions ON DELETE CASCADE,
-    name TEXT CHECK (name IN ('rules', 'checkpoint', 'columns')),
+    name TEXT,
     data BLOB NOT NULL,
     PRIMARY KEY (version, name)
-);
-
-CREATE TABLE column_choices (
-    headings TEXT,
-    version TEXT REFERENCES versions ON DELETE CASCADE,
-    columns BLOB NOT NULL,
-    PRIMARY KEY (headings, version)
 );
 
 -- A stored copy of a version. `ingested` lists the keys of its decisions that were ingested.

@@ -153,16 +153,15 @@ def register(
     )
     if is_known and (version := find_version(workspace, digest)):
         return version
+    title = INGESTED_TITLE if place == INGESTED else title_of(case.files)
     outlines = packed(list(matcher_of(case).outlines.values()))
     with workspace.transaction():
-        version = add_version(
-            workspace, digest, INGESTED_TITLE if place == INGESTED else title_of(case.files)
-        )
+        version = add_version(workspace, digest, title)
         workspace.run("INSERT OR IGNORE INTO readings VALUES (?, ?, ?)", reading, digest, outlines)
         _relate(workspace, version, case, place)
         if place and not workspace.rows(is_placed, place, digest, is_reviewed):
             workspace.run("REPLACE INTO places VALUES (?, ?, ?, ?)", place, digest, case_id, is_reviewed)
-        return add_version(workspace, digest, version.title)
+        return add_version(workspace, digest, title)
 
 
 def is_related(workspace: Workspace, case: Case, place: str | None) -> bool:

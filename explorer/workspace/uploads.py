@@ -94,6 +94,14 @@ def files_of(workspace: Workspace, upload_id: str) -> list[InputFile]:
     return files
 
 
+def delete(workspace: Workspace, upload: Upload) -> None:
+    """With what was made from its version, unless somebody has another copy of that."""
+    workspace.run("DELETE FROM uploads WHERE id = ?", upload.id)
+    kept = "SELECT version FROM uploads UNION SELECT version FROM places WHERE is_reviewed"
+    for table in ("results", "replies"):
+        workspace.run(f"DELETE FROM {table} WHERE version = ? AND version NOT IN ({kept})", upload.version)
+
+
 def read_as(workspace: Workspace, upload_id: str, columns: Columns | None, times: Mapping[str, str]) -> None:
     update = "UPDATE uploads SET columns = ?, snapshot_times = ? WHERE id = ?"
     workspace.run(update, columns and packed(columns), packed(times), upload_id)
@@ -108,24 +116,23 @@ def rename(workspace: Workspace, upload_id: str, title: str) -> None:
         workspace.run("UPDATE versions SET title = ? WHERE digest = ?", title.strip(), version)
 
 
-def _digest_of(headings: Sequence[str]) -> str:
-    return hashlib.sha256(encode(sorted(headings))).hexdigest()[:20]
+def _setting_for(headings: Sequence[str]) -> str:
+    return f"columns {hashlib.sha256(encode(sorted(headings))).hexdigest()[:20]}"
 
 
 def choose_columns(workspace: Workspace, version: Version, headings: Sequence[str], columns: Columns) -> None:
     """They hold for every version of its source that has these headings, on this sheet."""
     with workspace.transaction():
-        key = _digest_of(headings)
-        alike = workspace.column("SELECT version FROM column_choices WHERE headings = ?", key)
+        name = _setting_for(headings)
+        alike = workspace.column("SELECT version FROM settings WHERE name = ?", name)
         for other in listed(workspace):
             is_on_this_sheet = other.columns and other.columns.sheet == columns.sheet
             if other.source == version.source and other.version in alike and is_on_this_sheet:
                 read_as(workspace, other.id, columns, other.snapshot_times)
-        workspace.run("REPLACE INTO column_choices VALUES (?, ?, ?)", key, version.digest, packed(columns))
+        workspace.run("REPLACE INTO settings VALUES (?, ?, ?)", version.digest, name, packed(columns))
 
 
 def chosen_columns(workspace: Workspace, headings: Sequence[str]) -> Columns | None:
     """What the columns of a table with these headings meant last time."""
-    query = "SELECT columns FROM column_choices WHERE headings = ? ORDER BY rowid DESC"
-    kept = workspace.value(query, _digest_of(headings))
+    kept = workspace.value("SELECT data FROM settings WHERE name = ? ORDER BY -rowid", _setting_for(headings))
     return workspace.unpacked(kept, Columns) if kept else None

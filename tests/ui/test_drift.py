@@ -152,7 +152,7 @@ def test_a_report_includes_each_kind_of_kept_result(app, run, tmp_path):
     run("report", DEMOS / "rail", "--review", "--no-replay", "-o", tmp_path / "r.html")
     for text in ("<h3>Replay of", "<h3>Sweep of", "ask_fares_desk depended on"):
         assert text in (tmp_path / "r.html").read_text()
-    assert run("recheck", tmp_path / "r.html", DEMOS / "rail").status == 0
+    assert run("recheck", tmp_path / "r.html", DEMOS / "rail").status == 3
 
 
 def test_a_typed_key_goes_to_its_own_server_and_into_no_file(app, home, server):

@@ -9,6 +9,7 @@ from explorer.model import Ref
 from explorer.phrases import clip, count
 from explorer.review.entries import Entry, Retraction
 from explorer.review.overlay import with_states
+from explorer.statements import stated
 from explorer.times import describe_time
 from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
@@ -56,7 +57,7 @@ def history(assessment: Assessment, ref: Ref) -> None:
 def ledger(assessment: Assessment, selected: Ref | None) -> None:
     entries = with_states(assessment.review.entries)[::-1]
     if assessment.review.elsewhere:
-        markup.line(assessment.review.about_elsewhere)
+        markup.line(stated("entries_elsewhere", number=assessment.review.elsewhere))
     if not entries:
         markup.line(
             "Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files."

@@ -81,7 +81,7 @@ def _queue(assessment: Assessment, drawn: Sample) -> None:
     with left:
         markup.section("Sample", drawn.method, basis="supplied")
         st.progress(sum(ref in given for ref in refs) / len(refs))
-        markup.notice("info" if waiting else "success", error_rate_of(drawn, given)[1])
+        markup.notice("info" if waiting else "success", error_rate_of(drawn, given))
         for warning in drawn.warnings:
             markup.warning(warning)
         rows = [

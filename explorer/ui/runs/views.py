@@ -56,7 +56,7 @@ def all_runs(runs: RunTable) -> None:
     having = {run.graph for run in runs.runs if (kind, name or None) in run.traits}
     if having:
         with markup.row():
-            markup.show("Only runs with: ", tag("b", str(Trait(kind, name or None))))
+            markup.show("Only runs with: ", tag("b", Trait(kind, name or None).label))
             st.button("Show all", on_click=lambda: visit.update(trait=None), type="tertiary")
     elif kind:
         fields.fault(
