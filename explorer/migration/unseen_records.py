@@ -15,19 +15,21 @@ from explorer.errors import InputError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.model import Case
+from explorer.records.readers.tables import CSV_FORMAT
 from explorer.review.entries import Entry, SampleAct, digest_of, digest_over, refs_in
 from explorer.review.overlay import ref_in
 from explorer.review.recognition import ReviewedRecord
 from explorer.workspace import joins, sources
 from explorer.workspace.database import Workspace
 from explorer.workspace.ledger import Ledger, Row
+from .earlier_tables import row_at_line, was_a_row
 
 _FILES_TRIED = 8
 
 
 def seen_in(case: Case, entry: Entry) -> list[ReviewedRecord]:
     """Empty unless the case has all the records that the entry names."""
-    refs = [ref_in(case, named) for named in refs_in(entry.act)]
+    refs = [ref_in(case, named) or row_at_line(case, named) for named in refs_in(entry.act)]
     with_fields = not isinstance(entry.act, SampleAct)
     seen = [sources.matcher_of(case).as_reviewed(ref, with_fields=with_fields) for ref in refs if ref]
     return seen if len(seen) == len(refs) else []
@@ -40,6 +42,10 @@ def take_in(workspace: Workspace, case: Case) -> None:
     if digest in readings and reading not in readings:
         _complete(workspace, case)
     awaited = set(workspace.column("SELECT digest FROM versions EXCEPT SELECT version FROM readings"))
+    if CSV_FORMAT.name in case.formats:
+        # Those releases knew its rows by other digests, so a longer table does not show them.
+        never_read_again = "SELECT version FROM readings GROUP BY 1 HAVING min(id = version)"
+        awaited.update(workspace.column(never_read_again))
     found = []
     for earlier in _versions_among(case, awaited) if awaited and not readings else ():
         found.append(digest_of(earlier))
@@ -62,7 +68,8 @@ def _with_seen(row: Row, case: Case) -> Row:
         return row
     seen = seen_in(case, entry)
     is_of_other_sheet = any(
-        now.columns and now.digest != was.digest for was, now in zip(entry.seen, seen, strict=False)
+        now.columns and now.digest != was.digest and was_a_row(was, case)
+        for was, now in zip(entry.seen, seen, strict=False)
     )
     return row._replace(seen=msgspec.json.encode(seen)) if seen and not is_of_other_sheet else row
 

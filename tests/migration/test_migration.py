@@ -196,3 +196,26 @@ def test_deleting_everything_afterwards_leaves_nothing(earlier):
     for source in removal.listed_sources(desk.workspace):
         desk.delete(source.id)
     assert files_holding(earlier, b"claim-", b"Ana", b"tool_calls", b"only-a") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "added", "node"),
+    [
+        ("with_ids.csv", "", "r2"),
+        ("with_ids.csv", "r4,Refund?,deny,ann,20\n", "r2"),
+        ("without_ids.csv", "", "row 2"),
+        ("without_ids.csv", "Refund?,deny,ann,20,2026-03-04T10:00:11Z\n", "row 2"),
+        ("without_ids.xlsx", "", "row 2"),
+    ],
+)
+def test_a_verdict_on_a_table_in_our_headings_stays_on_its_row(run, home, tmp_path, name, added, node):
+    tables = RELEASED / "d2a7bd8" / "tables"
+    shutil.copytree(tables / "workspace", home, dirs_exist_ok=True)
+    (tmp_path / name).write_bytes((tables / name).read_bytes() + added.encode())
+    if added and name == "with_ids.csv":
+        # Three rows without a time, in another folder, may be those of another table.
+        assert "may continue" in run("review", tmp_path / name).err
+        run("review", tmp_path / name, "--same-log", "yes")
+    result = run("review", tmp_path / name, "--json").json
+    shown = [(entry["node"], entry["verdict"], entry["stale"]) for entry in result["entries"]]
+    assert (shown, result["breaks"]) == ([(node, "reject", False)], [])

@@ -1,0 +1,38 @@
+"""Tables under our own headings, whose rows the releases db52512 and d2a7bd8 read as records."""
+
+from explorer.inputs import InputFile
+from explorer.model import Case, Ref, per_case
+from explorer.records.tables.headings import has_our_headings
+from explorer.review.recognition import ReviewedRecord
+
+
+def was_a_row(was: ReviewedRecord, case: Case) -> bool:
+    """Whether it was read under a reviewer's columns, and so has the digest that it would have today."""
+    return was.fields.startswith('{"cells":') if was.fields else case.columns is not None
+
+
+def row_at_line(case: Case, named: Ref) -> Ref | None:
+    """Without an id, a row was named after its line. Its graph may have been renamed with its file."""
+    if not named.node.startswith("line "):
+        return None
+    graphs = [case.graphs[named.graph]] if named.graph in case.graphs else case.graphs.values()
+    refs = [Ref(graph.id, _names_by_line(case, graph.recording).get(named.node, "")) for graph in graphs]
+    found = list(filter(case.has, refs))
+    return found[0] if len(found) == 1 else None
+
+
+@per_case
+def _names_by_line(case: Case, file_name: str) -> dict[str, str]:
+    from explorer.inputs.grids import grids_of
+
+    if not any(file.name == file_name and file.format in ("csv", "table") for file in case.files):
+        return {}
+    file = InputFile(file_name, case.contents[file_name])
+    names = {}
+    for grid in (grid for grid in grids_of(file, has_our_headings) if has_our_headings(grid.headings)):
+        # A workbook or a Parquet file was first written out as CSV, without its title and empty rows.
+        written_at = 2 + "".join(grid.headings).count("\n")
+        for row, cells in enumerate(zip(*map(grid.texts, grid.headings), strict=True)):
+            names[f"line {written_at if file.foreign else grid.line(row)}"] = f"row {row + 1}"
+            written_at += 1 + "".join(cells).count("\n")
+    return names
