@@ -35,10 +35,6 @@ def in_percent(interval: Interval) -> str:
     return f"{interval[0]:.0%} to {interval[1]:.0%}"
 
 
-def describe_rate(rate: float | None, interval: Interval | None) -> str | None:
-    return None if rate is None or interval is None else f"{rate:.0%} ({in_percent(interval)})"
-
-
 def pooled_ratio(strata: Iterable[tuple[int, int, int, int]]) -> tuple[float | None, Interval | None]:
     """Mantel and Haenszel's ratio of two shares, with Greenland and Robins' interval.
 

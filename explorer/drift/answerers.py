@@ -1,7 +1,7 @@
 """Who answers for a name in a file. Nothing stands in for a missing provider unless the reviewer picks it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from explorer.model import Node
@@ -36,29 +36,27 @@ class PlannedRow(Row, frozen=True, kw_only=True):
         return self.answerer.stand_in if self.answerer else None
 
 
+@dataclass
 class Answerers:
-    def __init__(
-        self, providers: Providers, stand_ins: Mapping[str, str], provider_for: ProviderFor | None
-    ) -> None:
-        self._providers = providers
-        self._stand_ins = stand_ins
-        self._provider_for = provider_for
-        self._found: dict[tuple[str, ...], Answerer | None] = {}
+    providers: Providers
+    stand_ins: Mapping[str, str]
+    provider_for: ProviderFor | None
+    _found: dict[tuple[str, ...], Answerer | None] = field(default_factory=dict)
 
     def named(self, *names: str) -> Answerer | None:
         """A model may have several names."""
         if names not in self._found:
-            candidates = [self._stand_ins[name] for name in names if name in self._stand_ins]
-            candidates += [name for name in names if name in self._providers]
+            candidates = [self.stand_ins[name] for name in names if name in self.stand_ins]
+            candidates += [name for name in names if name in self.providers]
             name = next(iter(candidates), None)
-            self._found[names] = None if name is None else _answerer(name, self._providers[name], names)
+            self._found[names] = None if name is None else _answerer(name, self.providers[name], names)
         return self._found[names]
 
     def of_record(self, node: Node, name: str) -> Answerer | None:
-        if self._provider_for is None or name in self._stand_ins:
+        if self.provider_for is None or name in self.stand_ins:
             return self.named(name)
         record = record_of(node)
-        provider = self._provider_for(record) if record else None
+        provider = self.provider_for(record) if record else None
         return None if provider is None else _answerer(name, provider, [name])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from explorer.analysis.intervals import Interval, describe_rate
+from explorer.analysis.intervals import Interval, in_percent
 from explorer.phrases import clip, count, listing
 from explorer.statements import Statement, stated
 from explorer.times import describe_time
@@ -21,7 +21,7 @@ class Rate(NamedTuple):
     interval: Interval
 
     def __str__(self) -> str:
-        return describe_rate(self.share, self.interval) or ""
+        return f"{self.share:.0%} ({in_percent(self.interval)})"
 
 
 def caveats(result: Result) -> list[Statement]:

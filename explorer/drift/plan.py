@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
 
 from explorer.errors import ArgumentError
 from explorer.model import Case, Graph, per_case
@@ -13,24 +12,8 @@ from .answerers import Answerers, PlannedRow, ProviderFor, Providers
 from .calls.evaluator import CallEvaluator
 from .calls.planned_calls import graph_holding, model_names, with_model_calls
 from .calls.tool_lists import Tools, tool_list
-from .dispatch import Dispatch
 from .records.evaluator import RecordEvaluator, provider_names
-from .results import NodeSweep, Outcome, RowKind
-
-
-class Evaluator(Protocol):
-    """Asks one kind of decision again, and judges the answers."""
-
-    @property
-    def rows(self) -> Sequence[PlannedRow]: ...
-
-    def replay(self, seed_offset: int, dispatch: Dispatch) -> list[Outcome]:
-        """A row that a stop kept from being asked has no outcome."""
-
-    def sweep(self, seeds: int, outcome: str | None, dispatch: Dispatch) -> list[NodeSweep]: ...
-
-    def warnings(self) -> list[Statement]:
-        """What a reviewer should know of those who answered."""
+from .results import RowKind
 
 
 class Plan:
@@ -56,15 +39,15 @@ class Plan:
         forced = _forced_answers(case, graph, force or {})
         self.calls = CallEvaluator(with_model_calls(self.graphs), answerers, tool_list(tools, case), node)
         self.records = RecordEvaluator(_of_kind(self.graphs, "record"), answerers, forced)
-        self.evaluators: list[Evaluator] = [self.records, self.calls]
-        self.rows = [row for evaluator in self.evaluators for row in evaluator.rows]
+        self.rows: list[PlannedRow] = [*self.records.rows, *self.calls.rows]
 
     @property
     def providers(self) -> list[str]:
         return sorted({row.answerer.name for row in self.rows if row.answerer})
 
     def warnings(self) -> list[Statement]:
-        return [warning for evaluator in self.evaluators for warning in evaluator.warnings()]
+        """What a reviewer should know of those who answered."""
+        return self.records.warnings() + self.calls.warnings()
 
 
 def describe_obstacles(obstacles: Iterable[Statement | None]) -> NotDone:

@@ -10,18 +10,24 @@ from .results import NOT_RUN, Outcome, Replay, categorise
 
 
 def estimate_replay(plan: Plan, seed_offset: int) -> Estimate:
-    usual, most = plan.records.replay_calls()
+    """The usual number of calls is that of a replay without drift. Controls can raise it."""
+    asked = [record for record in plan.records.rows if record.answerer]
+    claims = sum(not record.sampled for record in asked)
     sent = plan.calls.sent
     controls = sum(call.sends_its_seed for call in sent) if seed_offset else 0
-    steps = len(plan.records.rows) + len(sent)
+    once = len(asked) + len(sent) + plan.records.stand_in_trials
     return Estimate(
-        steps, most + len(sent) + controls, plan.calls.announcement(1, controls), usual + len(sent)
+        steps=len(plan.records.rows) + len(sent),
+        most=once + 2 * len(asked) - claims + controls,
+        prompts=plan.calls.announcement(1, controls),
+        usual=once + claims,
     )
 
 
 def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
     dispatch.begin(estimate_replay(plan, seed_offset))
-    outcomes = [row for evaluator in plan.evaluators for row in evaluator.replay(seed_offset, dispatch)]
+    # A row that a stop kept from being asked has no outcome.
+    outcomes = plan.records.replay(seed_offset, dispatch) + plan.calls.replay(seed_offset, dispatch)
     stand_ins = plan.records.try_stand_ins(dispatch)
     reached = {outcome.ref for outcome in outcomes}
     remaining = sum(row.ref not in reached for row in plan.rows)

@@ -10,11 +10,13 @@ from explorer.phrases import listing
 from explorer.statements import Statement, stated
 from .dispatch import Dispatch, Estimate
 from .plan import Plan, describe_obstacles
+from .records.graph_sweep import most_calls
 from .results import Fragility, NodeSweep, Sweep
 
 
 def estimate_sweep(plan: Plan, seeds: int, outcome: str | None) -> Estimate:
-    most = plan.records.sweep_calls(seeds, outcome) + seeds * len(plan.calls.sent)
+    for_records = sum(most_calls(records, seeds, outcome) for records in plan.records.graphs.values())
+    most = for_records + plan.records.stand_in_trials + seeds * len(plan.calls.sent)
     steps = seeds * (len(plan.records.graphs) + len(plan.calls.sent))
     return Estimate(steps, most, plan.calls.announcement(seeds))
 
@@ -28,7 +30,7 @@ def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -
             f"There is no decision {outcome!r} to take as the outcome. The nodes are: {listing(known)}."
         )
     dispatch.begin(estimate_sweep(plan, seeds, outcome))
-    rows = [row for evaluator in plan.evaluators for row in evaluator.sweep(seeds, outcome, dispatch)]
+    rows = plan.records.sweep(seeds, outcome, dispatch) + plan.calls.sweep(seeds, dispatch)
     stand_ins = plan.records.try_stand_ins(dispatch)
     graphs = [_fragility(list(own), outcome) for _, own in groupby(rows, lambda row: row.graph)]
     is_simulated = stand_ins or any(call.basis == "simulated" for call in plan.calls.sent)

@@ -71,8 +71,3 @@ def provider_identity(provider: object) -> str:
         return repr(provider)
     named = provider if hasattr(provider, "__qualname__") else type(provider)
     return f"{named.__module__}:{named.__qualname__} {getattr(provider, 'fingerprint', None)}"
-
-
-def destination_of(provider: object) -> str:
-    """Where a prompt goes, for whoever is about to send it."""
-    return str(getattr(provider, "destination", "this machine"))

@@ -12,7 +12,6 @@ from explorer.drift.results import NOT_RUN, Category, NodeSweep, Outcome
 from explorer.errors import ArgumentError
 from explorer.model.lines import converted
 from explorer.phrases import clip, count, listing
-from explorer.providers.chat import destination_of
 from explorer.statements import Statement, joined, stated
 from explorer.times import describe_time
 from explorer.traces.calls.model_call import Message
@@ -20,7 +19,7 @@ from explorer.traces.graph import TraceGraph
 from .planned_calls import PlannedCall, RecordedChoice, plan_calls
 from .requests import not_sent_as_recorded, request_for
 from .tool_lists import ToolList
-from .verdicts import Matched, judged, matched, rates_of
+from .verdicts import judged, matched, rates_of
 
 
 class Attempt(NamedTuple):
@@ -60,7 +59,8 @@ class CallEvaluator:
         if controls:
             calls += f" (and up to {count(controls, 'control')})"
         tokens = float(f"{sum(map(_tokens, self.sent)) * times:.2g}")
-        places = listing(dict.fromkeys(destination_of(call.provider) for call in self.sent))
+        destinations = (str(getattr(call.provider, "destination", "this machine")) for call in self.sent)
+        places = listing(dict.fromkeys(destinations))
         return f"The recorded prompts go to {places}: {calls}, of about {tokens:,.0f} tokens in all."
 
     def send(self, attempts: Sequence[Attempt], dispatch: Dispatch) -> list[tuple[Attempt, Received]]:
@@ -117,8 +117,8 @@ class CallEvaluator:
                 outcome = msgspec.structs.replace(outcome, after_drift=causes, note=note)
             yield outcome
 
-    def sweep(self, seeds: int, outcome: str | None, dispatch: Dispatch) -> list[NodeSweep]:
-        """No answer reaches another call, so there is no blame for an `outcome`."""
+    def sweep(self, seeds: int, dispatch: Dispatch) -> list[NodeSweep]:
+        """No answer reaches another call, so there is no blame."""
         answers: dict[PlannedCall, list[Received]] = {call: [] for call in self.planned}
         # A seed at a time, so that a stopped sweep has as much of every call.
         attempts = [Attempt(call, offset) for offset in range(1, seeds + 1) for call in self.sent]
@@ -150,7 +150,7 @@ def _remarks_on(planned: PlannedCall, received: Received) -> Iterator[Statement]
 def _needs_control(planned: PlannedCall, received: Received) -> bool:
     if not (received.reply and planned.sends_its_seed):
         return False
-    return any(pair.change != "none" for pair in matched(planned.chosen, received.reply))
+    return any(pair.change != "none" for pair in matched(planned.chosen, received.reply.calls))
 
 
 def _outcomes(
@@ -158,8 +158,7 @@ def _outcomes(
 ) -> Iterator[Outcome]:
     call = planned.call
     reply = received.reply
-    unanswered = [Matched(choice, None, None) for choice in planned.chosen]
-    for number, pair in enumerate(matched(planned.chosen, reply) if reply else unanswered):
+    for number, pair in enumerate(matched(planned.chosen, reply.calls if reply else ())):
         further = number - len(planned.chosen) + 1
         choice = pair.chosen or RecordedChoice(f"{call.step if call else ''}+{further}", None, None)
         row = planned.row(choice)

@@ -9,7 +9,6 @@ from explorer.drift.dispatch import Received
 from explorer.drift.results import REPLY, Category, NodeSweep
 from explorer.model.lines import converted
 from explorer.phrases import as_text, clip
-from explorer.providers.chat import ChatReply
 from explorer.statements import Statement, stated
 from explorer.traces.arguments import leaves
 from .planned_calls import PlannedCall, RecordedChoice
@@ -35,9 +34,9 @@ def _same(a: Any, b: Any) -> bool:
     }
 
 
-def matched(recorded: Sequence[RecordedChoice], reply: ChatReply) -> list[Matched]:
+def matched(recorded: Sequence[RecordedChoice], calls: Sequence[tuple[str, Any]]) -> list[Matched]:
     """Each recorded choice with what became of it, and then the calls that are new."""
-    left, partners = list(reply.calls), dict[int, tuple[str | None, Any]]()
+    left, partners = list(calls), dict[int, tuple[str | None, Any]]()
     for rank in range(3):
         for number, each in enumerate(recorded):
             fits = (
@@ -63,7 +62,7 @@ def judged(
         return "no_change", stated("call_same_tool" if pair.tool else "call_again_a_reply")
     in_control = None
     if control and control.reply:
-        again = matched(planned.chosen, control.reply)
+        again = matched(planned.chosen, control.reply.calls)
         in_control = again[number].change if number < len(again) else "none"
     if pair.change == "arguments":
         by_seed = in_control == "none"
@@ -86,7 +85,7 @@ def rates_of(planned: PlannedCall, number: int, answers: Sequence[Received]) -> 
         if received.reply is None:
             by_seed.append(None)
             continue
-        pairs = matched(planned.chosen, received.reply)
+        pairs = matched(planned.chosen, received.reply.calls)
         pair = pairs[number]
         if pair.change != "choice" and len(pairs) > len(planned.chosen):
             pair = pairs[-1]

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from explorer.drift.answerers import Answerer, Answerers
+from explorer.drift.answerers import Answerers
 from explorer.drift.dispatch import Dispatch, Task
 from explorer.drift.results import NodeSweep, Outcome, StandIn
 from explorer.errors import ProviderError
@@ -15,7 +15,7 @@ from explorer.providers.caller import Caller
 from explorer.providers.functions import BUILT_IN, LEARNT_KEYS
 from explorer.statements import Statement, stated
 from .graph_replay import GraphReplay, PlannedRecord, shared_note
-from .graph_sweep import Draws, draw_graph, most_calls, rates_of
+from .graph_sweep import Draws, draw_graph, rates_of
 
 
 def provider_names(graphs: Sequence[Graph]) -> list[str]:
@@ -40,6 +40,7 @@ class RecordEvaluator:
             graph: [_planned(graph, node, answerers) for node in graph.decisions] for graph in graphs
         }
         self.rows = [record for records in self.graphs.values() for record in records]
+        self.stand_in_trials = sum(bool(record.stand_in) for record in self.rows)
         self._forced = forced
 
     def replay(self, seed_offset: int, dispatch: Dispatch) -> list[Outcome]:
@@ -78,32 +79,15 @@ class RecordEvaluator:
             for graph, records in self.graphs.items():
                 for record in records:
                     if record.stand_in:
-                        trials[record.provider or "", record.stand_in].append(
-                            _reproduces(graph, record, caller)
-                        )
+                        is_same = _reproduces(graph, record, caller)
+                        trials[record.provider or "", record.stand_in].append(is_same)
         return [StandIn(*names, sum(same), len(same)) for names, same in sorted(trials.items())]
 
-    def replay_calls(self) -> tuple[int, int]:
-        """The calls of a replay without drift, and the most that its controls can raise that to."""
-        asked = [record for record in self.rows if record.answerer]
-        claims = sum(not record.sampled for record in asked)
-        trials = sum(bool(record.stand_in) for record in asked)
-        return trials + len(asked) + claims, trials + 3 * len(asked) - claims
-
-    def sweep_calls(self, seeds: int, outcome: str | None) -> int:
-        """The most that a sweep can make."""
-        trials = sum(bool(record.stand_in) for record in self.rows)
-        return trials + sum(most_calls(records, seeds, outcome) for records in self.graphs.values())
-
     def warnings(self) -> list[Statement]:
-        current: dict[Answerer, Any] = {}
+        current = cache(lambda answerer: fingerprint_of(answerer.provider))
         remarks = Counter[tuple[str | None, Statement]]()
         for record in self.rows:
-            if record.answerer is None:
-                continue
-            if record.answerer not in current:
-                current[record.answerer] = fingerprint_of(record.answerer.provider)
-            if remark := _on_fingerprint(record, current[record.answerer]):
+            if record.answerer and (remark := _on_fingerprint(record, current(record.answerer))):
                 remarks[record.provider, remark] += 1
         return [
             stated("provider_fingerprint", name=name, uses=uses, remark=remark)
