@@ -34,6 +34,10 @@ class AnswerHistory(Struct, frozen=True):
     undated: int
 
 
+def answer_of(node: Node) -> str:
+    return NO_ANSWER if node.choice is None else node.choice
+
+
 def repeated_questions(case: Case) -> dict[str, list[Node]]:
     """The decisions of each question that was asked more than once, the most asked first."""
     asked: dict[str, list[Node]] = {}
@@ -45,11 +49,7 @@ def repeated_questions(case: Case) -> dict[str, list[Node]]:
 
 def answer_history(nodes: Sequence[Node], period: str | None = None) -> AnswerHistory:
     """Count answers by period, by default the one that fits best."""
-    dated = [
-        (node.timestamp, NO_ANSWER if node.choice is None else node.choice)
-        for node in nodes
-        if node.timestamp
-    ]
+    dated = [(node.timestamp, answer_of(node)) for node in nodes if node.timestamp]
     if period is None:
         period = best_period(max(dated)[0] - min(dated)[0] if dated else timedelta(), len(dated))
     counts = Counter((start_of_period(period, moment), answer) for moment, answer in dated)

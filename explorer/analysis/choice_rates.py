@@ -94,29 +94,19 @@ def rates(
         rows = np.flatnonzero(~unanswered) if rows is None else rows[~unanswered[rows]]
         warnings.append(stated("left_out_unanswered", number=int(unanswered.sum())))
     key, made = (key, made) if rows is None else (key[rows], made[rows])
-    cells = np.bincount(key.astype(np.int32, copy=False) * 2 + made, minlength=2 * width * depth).reshape(
-        depth, width, 2
-    )
+    counts = np.bincount(key.astype(np.int32, copy=False) * 2 + made, minlength=2 * width * depth)
+    cells = counts.reshape(depth, width, 2)
     chosen, sizes = cells[:, :, 1], cells.sum(axis=2)
 
     totals = sizes.sum(axis=0).tolist()
-    order = [code for code in range(width) if totals[code]]
-    if not (band or period):
-        order.sort(key=lambda code: (-totals[code], groups.values[code] or ""))
+    order = np.flatnonzero(totals).tolist() if band or period else _largest_first(groups, totals)
     base = _reference(groups, totals, order, reference, warnings)
     overall = _rates(groups, order, chosen.sum(axis=0).tolist(), totals, base)
     strata = []
     if layers is not None:
-        for layer in sorted(
-            np.flatnonzero(sizes.sum(axis=1)).tolist(),
-            key=lambda n: (-sizes[n].sum(), layers.values[n] or ""),
-        ):
-            strata.append(
-                Stratum(
-                    layers.values[layer],
-                    _rates(groups, order, chosen[layer].tolist(), sizes[layer].tolist(), base),
-                )
-            )
+        for layer in _largest_first(layers, sizes.sum(axis=1).tolist()):
+            own = _rates(groups, order, chosen[layer].tolist(), sizes[layer].tolist(), base)
+            strata.append(Stratum(layers.values[layer], own))
         for place, code in enumerate(order if base is not None else ()):
             tables = np.stack([chosen[:, code], sizes[:, code], chosen[:, base], sizes[:, base]], 1).tolist()
             pooled, interval = pooled_ratio(tables)
@@ -128,14 +118,16 @@ def rates(
     return Rates(by, choice, within, None if base is None else groups.values[base], overall, strata, warnings)
 
 
+def _largest_first(column: Coded, sizes: list[int]) -> list[int]:
+    """The codes of the values that occur."""
+    return sorted(np.flatnonzero(sizes).tolist(), key=lambda code: (-sizes[code], column.values[code] or ""))
+
+
 def _grouped(fields: Fields, by: str, band: float | None, period: str | None) -> tuple[str, Coded]:
     if band is None and period is None:
         return fields.resolve(by)
-    if (
-        (band is not None and not 0 < band < math.inf)
-        or (period and period not in PERIODS)
-        or (band and period)
-    ):
+    is_bad_band = band is not None and not 0 < band < math.inf
+    if is_bad_band or (period and period not in PERIODS) or (band and period):
         raise ArgumentError(f"Give either a band wider than 0, or a period: {', '.join(PERIODS)}.")
     name, (codes, values) = fields.resolve(by, as_written=False)
 
@@ -183,12 +175,9 @@ def _rates(
     found = []
     for code in (code for code in order if sizes[code]):
         hits, size = chosen[code], sizes[code]
-        usable = base is not None and sizes[base] >= SMALL
-        ratio, interval = (
-            pooled_ratio([(hits, size, chosen[base], sizes[base])])
-            if usable and base is not None
-            else (None, None)
-        )
+        ratio, interval = None, None
+        if base is not None and sizes[base] >= SMALL:
+            ratio, interval = pooled_ratio([(hits, size, chosen[base], sizes[base])])
         found.append(
             GroupRate(
                 groups.values[code],
@@ -208,11 +197,9 @@ def rate_rows(result: Rates) -> tuple[list[str], list[list[str]]]:
     """Headings and rows, as the terminal, the page and the report show them."""
 
     def ratio(value: float | None, interval: Interval | None) -> str:
-        return (
-            ""
-            if value is None
-            else f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
-        )
+        if value is None:
+            return ""
+        return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})" if interval else f"{value:.2f}"
 
     def row(group: GroupRate) -> list[str]:
         name = group.value or "(empty)"

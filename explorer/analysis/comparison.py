@@ -62,7 +62,8 @@ def compare(a: Case, b: Case, *, graph_a: str | None = None, graph_b: str | None
     graphs_a = a.select(graph_b if graph_a is None and graph_b in a.graphs else graph_a)
     graphs_b = b.select(graph_a if graph_b is None and graph_a in b.graphs else graph_b)
     partners = _align_graphs(graphs_a, graphs_b)
-    pairs = [pair for i, graph in enumerate(graphs_a) for pair in _pairs(graph, partners.get(i))]
+    empty = Graph("", Contents({}))
+    pairs = [pair for i, graph in enumerate(graphs_a) for pair in _pairs(graph, partners.get(i, empty))]
     taken = {pair.in_b for pair in pairs}
     shown_as = {partner.id: graphs_a[i].id for i, partner in partners.items()}
     pairs += [
@@ -143,43 +144,32 @@ def _canonical(value: object) -> str:
     return json.dumps(value, sort_keys=True, default=str)
 
 
-def _pairs(a: Graph, b: Graph | None) -> Iterator[Pair]:
-    if a.run and b and b.run:
+def _pairs(a: Graph, b: Graph) -> Iterator[Pair]:
+    if a.run and b.run:
         aligned = a.run.align(b.decisions)
     else:
-        aligned = _align(
-            a.decisions, b.decisions if b else (), lambda node: node.id, lambda node: node.question
-        )
+        aligned = _align(a.decisions, b.decisions, lambda node: node.id, lambda node: node.question)
     partners = {a.decisions[index].id: node for index, node in aligned.items()}
     differing = [
         node.id for node in a.decisions if node.id not in partners or partners[node.id].choice != node.choice
     ]
     names = {node.id: node_id for node_id, node in partners.items()}
-    downstream = a.resting_on(differing)
-    if b is not None:
-        after = b.resting_on([node.id for node in b.decisions if node.id not in names])
-        downstream |= {names[node] for node in after if node in names}
+    after = b.resting_on([node.id for node in b.decisions if node.id not in names])
+    downstream = a.resting_on(differing) | {names[node] for node in after if node in names}
     for node in a.decisions:
         here = Ref(a.id, node.id)
         other = partners.get(node.id)
-        if b is None or other is None:
+        if other is None:
             yield Pair(a.id, node.id, node.choice, None, "only_a", False, here, None)
-        elif other.choice == node.choice:
-            yield Pair(
-                a.id,
-                node.id,
-                node.choice,
-                other.choice,
-                "same",
-                False,
-                here,
-                Ref(b.id, other.id),
-                _differing(a, node, b, other),
-            )
+            continue
+        there = Ref(b.id, other.id)
+        if other.choice == node.choice:
+            paths = _differing(a, node, b, other)
+            yield Pair(a.id, node.id, node.choice, other.choice, "same", False, here, there, paths)
         else:
             recorded = node.consumed is not None and other.consumed is not None
             origin = _read_the_same(a, node, b, other, names) if recorded else node.id not in downstream
-            yield Pair(a.id, node.id, node.choice, other.choice, "changed", origin, here, Ref(b.id, other.id))
+            yield Pair(a.id, node.id, node.choice, other.choice, "changed", origin, here, there)
 
 
 def _differing(a: Graph, node: Node, b: Graph, other: Node) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -48,20 +48,15 @@ class Fields:
     """A row is a decision's place among all of them, graph after graph."""
 
     def __init__(self, graphs: Iterable[tuple[str, Columnar | list[Facts]]]) -> None:
-        self.graphs: list[str] = []
-        self.parts: list[Columnar] = []
-        self.facts: list[list[Facts] | None] = []
+        held: dict[str, Any] = dict(graphs)
+        self.graphs = list(held)
+        self.facts = [own if isinstance(own, list) else None for own in held.values()]
         """Of each graph. None for a table."""
-        sizes = []
-        for is_listed, run in groupby(graphs, lambda each: isinstance(each[1], list)):
-            pooled: list[Facts] = []
-            for name, held in run:
-                self.graphs.append(name)
-                self.facts.append(held if isinstance(held, list) else None)
-                sizes.append(len(held) if isinstance(held, list) else held.size)
-                pooled += held if isinstance(held, list) else ()
-                self.parts += [] if isinstance(held, list) else [held]
-            self.parts += [Listed(pooled)] * is_listed
+        self.parts: list[Columnar] = []
+        for is_listed, run in groupby(held.values(), lambda own: isinstance(own, list)):
+            members = list(run)
+            self.parts += [Listed(list(chain.from_iterable(members)))] if is_listed else members
+        sizes = [len(own) if isinstance(own, list) else own.size for own in held.values()]
         self.starts = np.cumsum([0, *sizes])
         self.size = int(self.starts[-1])
         self._built: dict[tuple[str, str], Coded] = {}
@@ -91,11 +86,7 @@ class Fields:
         """The column that a person means: by its heading, as `inputs.NAME`, or one of OWN_FIELDS."""
         holder = "written" if as_written else "typed"
         for name in (given, given.removeprefix("inputs."), given.removeprefix("arguments.")):
-            alike = [
-                each
-                for each in self.names
-                if "".join(each.casefold().split()) == "".join(name.casefold().split())
-            ]
+            alike = [known for known in self.names if _squeezed(known) == _squeezed(name)]
             if name in alike or (alike and given not in OWN_FIELDS):
                 return (found := name if name in alike else alike[0]), self.column(holder, found)
         if given not in OWN_FIELDS:
@@ -124,6 +115,10 @@ class Fields:
         return [ref for ref, _, _ in self.places(rows)]
 
 
+def _squeezed(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
 def _of_part(part: Columnar, holder: str, name: str) -> Coded:
     if holder == "field" and name == "inputs" and not isinstance(part, Listed):
         columns = {each: part.named(each) for each in part.input_names}
@@ -142,11 +137,9 @@ def _of_part(part: Columnar, holder: str, name: str) -> Coded:
 def _joined(columns: Sequence[Coded]) -> Coded:
     if len(columns) == 1:
         return columns[0]
-    merged, codes, start = (
-        coded(value for column in columns for value in column.values),
-        [np.zeros(0, np.int32)],
-        0,
-    )
+    merged = coded(value for column in columns for value in column.values)
+    codes = [np.zeros(0, np.int32)]
+    start = 0
     for column in columns:
         codes.append(merged.codes[start : start + len(column.values)][column.codes])
         start += len(column.values)

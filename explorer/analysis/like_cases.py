@@ -59,20 +59,17 @@ def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None 
     groups = []
     for group in sorted(members.values(), key=lambda group: -len(group)):
         row = group[0][0]
-        shared = {name: values[codes[row]] for name, (codes, values) in columns.items()}
-        groups.append(
-            LikeCases(
-                {
-                    name: text_of(value) if isinstance(value, datetime) else value
-                    for name, value in shared.items()
-                },
-                dict(Counter(choices.values[choices.codes[row]] for row, _ in group).most_common()),
-                [ref.node for _, ref in group],
-                [ref.graph for _, ref in group],
-                questions.values[questions.codes[row]],
-            )
-        )
+        shared = {name: _as_shown(values[codes[row]]) for name, (codes, values) in columns.items()}
+        made = Counter(choices.values[choices.codes[member]] for member, _ in group)
+        nodes = [ref.node for _, ref in group]
+        graphs = [ref.graph for _, ref in group]
+        question = questions.values[questions.codes[row]]
+        groups.append(LikeCases(shared, dict(made.most_common()), nodes, graphs, question))
     return Alike(list(columns), groups, warnings)
+
+
+def _as_shown(value: Any) -> Any:
+    return text_of(value) if isinstance(value, datetime) else value
 
 
 class Neighbour(Struct, frozen=True):
@@ -84,21 +81,16 @@ class Neighbour(Struct, frozen=True):
     """This decision's value, and the neighbour's."""
 
 
+def _amount(value: Any) -> float:
+    if isinstance(value, datetime):
+        return value.timestamp()
+    return value if type(value) in (int, float) and abs(value) < 1e300 else np.nan
+
+
 @per_case
 def _amounts(case: Case, name: str) -> np.ndarray:
     """Each distinct value's place in the column's range, or NaN for what is no number or date."""
-    values = fields_of(case).column("inputs", name).values
-    amounts = np.array(
-        [
-            v.timestamp()
-            if isinstance(v, datetime)
-            else v
-            if type(v) in (int, float) and abs(v) < 1e300
-            else np.nan
-            for v in values
-        ],
-        float,
-    )
+    amounts = np.array(list(map(_amount, fields_of(case).column("inputs", name).values)), float)
     known = amounts[np.isfinite(amounts)]
     return amounts / (np.ptp(known) or 1) if len(known) else amounts
 

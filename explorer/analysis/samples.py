@@ -42,11 +42,9 @@ class Sample(Struct, frozen=True):
 
     @property
     def method(self) -> str:
-        how = (
-            f"stratified by {self.by}, in proportion and with at least one from each"
-            if self.by
-            else "at random"
-        )
+        how = "at random"
+        if self.by:
+            how = f"stratified by {self.by}, in proportion and with at least one from each"
         among = f" where {self.where}" if self.where else ""
         return (
             f"{len(self.decisions):,} of {count(self.population, 'decision')}{among}, {how}, with the seed "
@@ -80,16 +78,16 @@ def sample(case: Case, n: int, seed: int, *, by: str | None = None, where: str |
     shares = _shares(list(sizes.values()), min(n, population))
     picked: list[int] = []
     strata: list[str | None] = []
-    for value, places in zip(sizes, shares, strict=True):
-        own = _draw(places, sizes[value], f"{seed}\n{value or ''}")
+    layers = []
+    for (value, size), places in zip(sizes.items(), shares, strict=True):
+        own = _draw(places, size, f"{seed}\n{value or ''}")
         picked += np.flatnonzero(codes == values.index(value))[own].tolist() if by else own
         strata += [value] * places
+        layers.append(Layer(value, size, places))
     refs = fields.refs(picked if rows is None else rows[picked])
-    layers = tuple(
-        Layer(value, size, places) for (value, size), places in zip(sizes.items(), shares, strict=True)
-    )
     drawn = tuple(Drawn(*ref, value) for ref, value in zip(refs, strata, strict=True))
-    return Sample(population, seed, by or None, where or None, layers, drawn, tuple(map(str, warnings)))
+    words = tuple(map(str, warnings))
+    return Sample(population, seed, by or None, where or None, tuple(layers), drawn, words)
 
 
 def _shares(sizes: Sequence[int], places: int) -> list[int]:

@@ -25,7 +25,7 @@ from explorer.model import Case, Node, Ref
 from explorer.phrases import clip, describe_difference, listing
 from explorer.statements import NotDone, Statement, stated
 from explorer.times import When, format_time, parse_time
-from .answer_history import NO_ANSWER
+from .answer_history import answer_of
 from .comparison import compare
 from .intervals import Interval
 from .share_tests import Moved, Tally, paired_test, unpaired_test
@@ -151,19 +151,12 @@ def _caveats(shifts: Sequence[Shift], asked: Sequence[_Asked]) -> Iterator[State
 
 def provider_switches(case: Case) -> list[datetime]:
     """The moments at which a question was first answered by a new provider or fingerprint."""
-    moments = set()
-    dated = (_Asked(g.id, node) for g, node in case.decisions() if node.timestamp and node.call.question)
-    for asked in _by_question(dated).values():
-        first_seen: dict[tuple[str, str], datetime] = {}
-        for _, node in asked:
-            assert node.timestamp is not None
-            first_seen[_identity(node)] = min(node.timestamp, first_seen.get(_identity(node), node.timestamp))
-        moments.update(sorted(first_seen.values())[1:])
-    return sorted(moments)
-
-
-def _answer(node: Node) -> str:
-    return NO_ANSWER if node.choice is None else node.choice
+    first_seen: defaultdict[str, dict[tuple[str, str], datetime]] = defaultdict(dict)
+    for _, node in case.decisions():
+        if node.timestamp and node.question and node.call.question:
+            seen = first_seen[node.question]
+            seen[_identity(node)] = min(node.timestamp, seen.get(_identity(node), node.timestamp))
+    return sorted({moment for seen in first_seen.values() for moment in sorted(seen.values())[1:]})
 
 
 def _by_question(decisions: Iterable[_Asked]) -> dict[str, list[_Asked]]:
@@ -184,15 +177,15 @@ def _by_unit(answers: Iterable[tuple[object, T]]) -> list[Counter[T]]:
 def _test(
     question: str, before: list[_Asked], after: list[_Asked], pairs: Sequence[tuple[_Asked, _Asked]]
 ) -> Shift:
-    was, now = (Counter(_answer(node) for _, node in side) for side in (before, after))
+    was, now = (Counter(answer_of(node) for _, node in side) for side in (before, after))
     paired = len(pairs) == len(before) == len(after)
     moves = {answer: now[answer] / len(after) - was[answer] / len(before) for answer in was | now}
     rose, fell = max(moves, key=moves.__getitem__), min(moves, key=moves.__getitem__)
-    sides = [_by_unit((unit, _answer(node)) for unit, node in side) for side in (before, after)]
+    sides = [_by_unit((unit, answer_of(node)) for unit, node in side) for side in (before, after)]
     changes = _by_unit(
-        (first.unit, (side, _answer(each.node)))
+        (first.unit, (side, answer_of(each.node)))
         for first, second in pairs
-        if _answer(first.node) != _answer(second.node)
+        if answer_of(first.node) != answer_of(second.node)
         for side, each in enumerate((first, second))
     )
 
@@ -222,7 +215,7 @@ def _test(
         paired=paired,
         before=dict(was),
         after=dict(now),
-        provider_changes=_provider_changes(*([node for _, node in side] for side in (before, after))),
+        provider_changes=_provider_changes(before, after),
         units=(len(sides[0]), len(sides[1])),
     )
 
@@ -232,8 +225,8 @@ def _identity(node: Node) -> tuple[str, str]:
     return call.provider or "not recorded", json.dumps(call.fingerprint, sort_keys=True)
 
 
-def _provider_changes(before: list[Node], after: list[Node]) -> list[str]:
-    was, now = Counter(map(_identity, before)), Counter(map(_identity, after))
+def _provider_changes(before: list[_Asked], after: list[_Asked]) -> list[str]:
+    was, now = (Counter(_identity(node) for _, node in side) for side in (before, after))
     changes = []
     names = [sorted({name for name, _ in side}) for side in (was, now)]
     if names[0] != names[1]:

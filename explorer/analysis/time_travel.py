@@ -18,6 +18,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
+from explorer.inputs.parts import canonical
 from explorer.model import Basis, Case, Contents, Edge, Graph, Node, Snapshot, per_case
 from explorer.phrases import as_text
 from explorer.statements import NotDone, Statement, stated
@@ -196,14 +197,11 @@ def changes_between(case: Case, start: When, end: When) -> list[Change]:
             detail = f"{node.question} → {'(no answer)' if choice is None else choice}"
             changes.append(Change("added", "decision", graph.id, node.id, detail))
         elif exists(node, before) and choice_at(node, before) != choice_at(node, after):
-            changes.append(
-                Change("changed", "decision", graph.id, node.id, f"{node.question} → {node.choice}")
-            )
+            detail = f"{node.question} → {node.choice}"
+            changes.append(Change("changed", "decision", graph.id, node.id, detail))
         elif exists(node, before) and was != now:
-            detail = f"{node.question}: {was} → {now}".replace("not_yet_valid", "not yet valid")
-            changes.append(
-                Change("changed", "decision", graph.id, node.id, detail.replace("in_force", "in force"))
-            )
+            detail = f"{node.question}: " + f"{was} → {now}".replace("_", " ")
+            changes.append(Change("changed", "decision", graph.id, node.id, detail))
     for graph in case.graphs.values():
         changes.extend(
             Change("added" if there else "removed", "edge", graph.id, _edge_name(edge), edge.type)
@@ -234,28 +232,22 @@ def _snapshot_changes(old: Snapshot | None, new: Snapshot | None) -> Iterator[Ch
     before, after = ((snapshot and snapshot.graph) or empty for snapshot in (old, new))
     was, now = ({n.id: n for n in graph.nodes.values() if not n.outside} for graph in (before, after))
     for node in (was | now).values():
-        if node.id not in was or node.id not in now:
-            yield Change(
-                "added" if node.id in now else "removed", "snapshot node", None, node.id, node.label or ""
-            )
-            continue
-        a, b = snapshot_fields(was[node.id]), snapshot_fields(node)
-        differences = [
-            f"{key}: {as_text(a.get(key, '(absent)'))} → {as_text(b.get(key, '(absent)'))}"
-            for key in a | b
-            if (key in a, json.dumps(a.get(key), sort_keys=True))
-            != (key in b, json.dumps(b.get(key), sort_keys=True))
-        ]
-        if differences:
+        if node.id not in was:
+            yield Change("added", "snapshot node", None, node.id, node.label or "")
+        elif node.id not in now:
+            yield Change("removed", "snapshot node", None, node.id, node.label or "")
+        elif differences := list(_differences(snapshot_fields(was[node.id]), snapshot_fields(node))):
             routine = len(differences) == 1 and differences[0].startswith("metadata.indexedAt:")
             yield Change("changed", "snapshot node", None, node.id, "; ".join(differences), routine)
     old_edges, new_edges = dict.fromkeys(before.edges), dict.fromkeys(after.edges)
     for edge in old_edges | new_edges:
-        if edge not in old_edges or edge not in new_edges:
-            yield Change(
-                "added" if edge in new_edges else "removed",
-                "snapshot edge",
-                None,
-                _edge_name(edge),
-                edge.type,
-            )
+        if edge not in old_edges:
+            yield Change("added", "snapshot edge", None, _edge_name(edge), edge.type)
+        elif edge not in new_edges:
+            yield Change("removed", "snapshot edge", None, _edge_name(edge), edge.type)
+
+
+def _differences(a: dict[str, Any], b: dict[str, Any]) -> Iterator[str]:
+    for key in a | b:
+        if key not in a or key not in b or canonical(a[key]) != canonical(b[key]):
+            yield f"{key}: {as_text(a.get(key, '(absent)'))} → {as_text(b.get(key, '(absent)'))}"
