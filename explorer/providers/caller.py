@@ -65,15 +65,11 @@ class Caller:
             raise Stopped
         if self._hangs[id(provider)] >= LIMITS.hangs_in_a_row:
             raise ProviderError(stated("provider_given_up", times=LIMITS.hangs_in_a_row))
-        timeout = self._timeout and getattr(provider, "timeout", self._timeout)
         try:
             if prepare := getattr(provider, "prepare", None):
                 prepare()
             self.calls += 1
-            answer = self._run(work, timeout)
-        except _Hung:
-            self._hangs[id(provider)] += 1
-            raise ProviderError(stated("provider_timed_out", seconds=timeout)) from None
+            answer = self._run(provider, work)
         except (ProviderError, Stopped):
             raise
         except (Exception, SystemExit) as error:  # a provider is the operator's code
@@ -81,7 +77,8 @@ class Caller:
         self._hangs[id(provider)] = 0
         return answer
 
-    def _run(self, call: Callable[[], Any], timeout: float | None) -> Any:
+    def _run(self, provider: object, call: Callable[[], Any]) -> Any:
+        timeout = self._timeout and getattr(provider, "timeout", self._timeout)
         if not timeout:
             return call()
         if self._jobs is None:
@@ -91,14 +88,13 @@ class Caller:
         self._jobs.put((call, future))
         deadline = time.monotonic() + timeout
         while not wait([future], _GLANCE).done:
-            if self._stop.is_set() or time.monotonic() > deadline:
+            if self._stop.is_set():
+                raise Stopped
+            if time.monotonic() > deadline:
                 self.__exit__()
-                raise Stopped if self._stop.is_set() else _Hung
+                self._hangs[id(provider)] += 1
+                raise ProviderError(stated("provider_timed_out", seconds=timeout))
         return future.result()
-
-
-class _Hung(Exception):
-    pass
 
 
 def _work(jobs: "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]") -> None:

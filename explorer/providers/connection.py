@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cachetools import cached
 
+from explorer.errors import ProviderError
 from explorer.inputs.values import number
 from explorer.statements import stated
 
@@ -27,10 +28,6 @@ class Answered(NamedTuple):
     status: int
     body: Any
     """JSON, or else text."""
-
-
-class Unanswered(Exception):
-    """Its argument is a statement of the cause."""
 
 
 @cached({}, condition=threading.Condition())
@@ -61,14 +58,14 @@ class Connection:
             except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 if attempt == retries:
                     if isinstance(error, httpx.TimeoutException):
-                        raise Unanswered(stated("endpoint_timed_out")) from None
-                    raise Unanswered(stated("endpoint_not_connected", error=error)) from None
+                        raise ProviderError(stated("endpoint_timed_out")) from None
+                    raise ProviderError(stated("endpoint_not_connected", error=error)) from None
             else:
                 status = response.status_code
                 if attempt == retries or (status < 500 and status not in _WORTH_RETRYING):
                     break
                 if (pause := _asked_to_wait(response, pause)) > patience:
-                    raise Unanswered(stated("endpoint_asks_long_wait", status=status, seconds=pause))
+                    raise ProviderError(stated("endpoint_asks_long_wait", status=status, seconds=pause))
             time.sleep(pause)
             patience -= pause
         try:

@@ -41,7 +41,9 @@ def _next_step(messages: list[Json], seed: int | None) -> _Step:
         if "send_message" in called:
             return "I have sent you today's trains."
         times = re.findall(r"\d\d:\d\d", results[-1])
-        return ("send_message", {"text": f"You can take the {' or the '.join(times)}."}) if times else _SEARCH
+        if not times:
+            return "search_trains", {"to": "Lyon"}
+        return "send_message", {"text": f"You can take the {' or the '.join(times)}."}
     return _rebooking(booking[0], results, called, seed)
 
 
@@ -52,17 +54,12 @@ def _rebooking(booking: str, results: list[str], called: list[str], seed: int | 
         if draw("persists", seed) < 0.65:
             return "ask_fares_desk", {"booking": booking}
         # Half of the time, two digits change places.
-        number = (
-            ticket[0]
-            if draw("slips", seed) < 0.5
-            else ticket[0][:7] + ticket[0][8] + ticket[0][7] + ticket[0][9]
-        )
+        number = ticket[0]
+        if draw("slips", seed) >= 0.5:
+            number = number[:7] + number[8] + number[7] + number[9]
         return "issue_voucher", {"ticket": number}
     if train := re.search(r"EC-\d{3}", results[-1]):
         return "rebook", {"ticket": ticket[0], "train": train[0]}
     if called[-1:] == ["issue_voucher"]:
         return "The train is full, so I have booked you a night in Basel."
     return "You are on your way to Milan."
-
-
-_SEARCH: tuple[str, Json] = "search_trains", {"to": "Lyon"}

@@ -14,6 +14,7 @@ _CUES = {
     "billing error": ("twice", "charged", "invoice", "discount"),
     "changed mind": ("don't need", "prefer", "wrong size", "colour", "cheaper"),
 }
+_LETTERS = {"approved": "confirmation", "denied": "refusal", "escalated": "holding reply"}
 
 
 def _weights(answers: Sequence[str], state: Mapping[str, Any]) -> Sequence[float]:
@@ -47,23 +48,14 @@ def rules(question: str, answer_set: Sequence[str], state: dict[str, Any], seed:
         case "approved":
             return _refund(state)
         case "confirmation":
-            letter = {"approved": "confirmation", "denied": "refusal", "escalated": "holding reply"}[
-                state["refund"]
-            ]
-            return (
-                "confirmation with voucher"
-                if (letter, state["tone"]) == ("confirmation", "apologetic")
-                else letter
-            )
+            has_voucher = state["refund"] == "approved" and state["tone"] == "apologetic"
+            return "confirmation with voucher" if has_voucher else _LETTERS[state["refund"]]
         case "verified":
             return "verified" if state["document_check"] == "passed" else "unverified"
         case "affordable":
             share = 0.35 if state["income"] == "steady" else 0.2
-            return (
-                "affordable"
-                if state["instalment_eur"] <= share * state["monthly_income_eur"]
-                else "stretched"
-            )
+            limit = share * state["monthly_income_eur"]
+            return "affordable" if state["instalment_eur"] <= limit else "stretched"
         case "band A":
             return {"good": "band A", "fair": "band B", "poor": "band C"}[state["history"]]
         case "offer":

@@ -14,7 +14,7 @@ from explorer.inputs.values import mapping
 from explorer.phrases import as_text, clip
 from explorer.statements import Statement, stated
 from .chat import ON_RESPONSES, Json, reply_in, with_remarks
-from .connection import Answered, Unanswered, connection_to
+from .connection import Answered, connection_to
 from .functions import DEFAULT_PROMPT, fill_prompt
 from .responses_api import as_chat_response, as_responses_request
 
@@ -93,9 +93,9 @@ class Endpoint:
         self, question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None
     ) -> str:
         prompt = fill_prompt(self.prompt, question, answer_set, state)
-        request: Json = (
-            {"temperature": 0} if seed is None else {"temperature": self.temperature, "seed": seed}
-        )
+        request: Json = {"temperature": 0}
+        if seed is not None:
+            request = {"temperature": self.temperature, "seed": seed}
         if self.structured:
             prompt += '\nReply as JSON: {"answer": "..."}'
             schema = {
@@ -156,7 +156,7 @@ class Endpoint:
             return connection_to(self.base_url, self.concurrency).post(
                 url, headers | self.headers, body, self.request_timeout, self.retries
             )
-        except Unanswered as error:
+        except ProviderError as error:
             raise self._failure(error.args[0]) from None
 
     def _failure(self, cause: Statement) -> ProviderError:

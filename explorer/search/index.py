@@ -41,13 +41,19 @@ class Nearest(NamedTuple):
 
 
 class Scope:
-    """The wordings that a search may return."""
+    """The wordings that a search may return, and their decisions."""
 
-    def __init__(self, admitted: np.ndarray) -> None:
-        self.admitted = admitted
-        self.numbers = np.flatnonzero(admitted)
+    def __init__(self, rows: np.ndarray, counts: np.ndarray) -> None:
+        """`rows` are grouped by wording, and then in recording order. Each wording has `counts` of them."""
+        self.rows = rows
+        self.starts = np.concatenate([[0], np.cumsum(counts)])
+        self.admitted = counts > 0
+        self.numbers = np.flatnonzero(counts)
         self.vectors: np.ndarray | None = None
         """In 32 bits, once it has been searched, if it is a small part of a large case."""
+
+    def rows_of(self, number: int) -> np.ndarray:
+        return self.rows[self.starts[number] : self.starts[number + 1]]
 
 
 class _Rows(NamedTuple):

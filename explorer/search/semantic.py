@@ -91,9 +91,9 @@ class MeaningIndex:
         return np.array([n for n in self._numbers_by_hash[start:end] if self._wordings[n].text == text], int)
 
     @per_case
-    def _scope(self, filters: Filters) -> "_RowScope":
+    def _scope(self, filters: Filters) -> Scope:
         rows = self._rows_by_number[self._corpus.admitted(filters)[self._rows_by_number]]
-        return _RowScope(rows, np.bincount(self._number_of_row[rows], minlength=len(self._wordings)))
+        return Scope(rows, np.bincount(self._number_of_row[rows], minlength=len(self._wordings)))
 
 
 def _voters(order: list[int], nodes: list[Node], texts: list[str]) -> list[int]:
@@ -107,15 +107,3 @@ def _voters(order: list[int], nodes: list[Node], texts: list[str]) -> list[int]:
     asked = Counter(question for question, _ in cases)
     template = {at: nodes[at].question if asked[nodes[at].question] > 1 else None for at in order}
     return [at for at in order if template[at] == template[order[0]] and nodes[at].choice is not None]
-
-
-class _RowScope(Scope):
-    """With the decisions in scope, grouped by wording and then in recording order."""
-
-    def __init__(self, rows: np.ndarray, counts: np.ndarray) -> None:
-        super().__init__(counts > 0)
-        self.rows = rows
-        self.starts = np.concatenate([[0], np.cumsum(counts)])
-
-    def rows_of(self, number: int) -> np.ndarray:
-        return self.rows[self.starts[number] : self.starts[number + 1]]
