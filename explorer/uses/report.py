@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from explorer.drift.answerers import Providers
 from explorer.drift.calls.planned_calls import model_names
 from explorer.drift.calls.tool_lists import Tools
+from explorer.drift.dispatch import Announce
 from explorer.drift.plan import graphs_of
 from explorer.drift.records.evaluator import provider_names
 from explorer.drift.results import Replay, RowKind
@@ -68,6 +69,7 @@ def report(
     timeout: float | None = LIMITS.provider_seconds,
     progress: Progress = unwatched,
     stop: threading.Event | None = None,
+    announce: Announce | None = None,
 ) -> WrittenReport:
     """Write one offline HTML file, which anyone with the originals can recheck.
 
@@ -110,6 +112,7 @@ def report(
             timeout=timeout,
             stop=stop,
             progress=progress,
+            announce=announce,
         )
         if result.remaining:
             raise ProviderError(
