@@ -4,15 +4,15 @@ import argparse
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias
 
-from explorer.drift.dispatch import Announce, Estimate
+from explorer.drift.dispatch import Estimate
 from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.migration import open_workspace
-from explorer.model import Case, Progress
+from explorer.model import Case
 from explorer.model.columns import ROLES, Columns, columns_from
 from explorer.phrases import count
 from explorer.providers.endpoint import Endpoint
@@ -132,22 +132,8 @@ def providers_of(arguments: Namespace) -> dict[str, Provider]:
     return registered_providers(arguments.provider, arguments.config, arguments.timeout if given else None)
 
 
-class ReplayOptions(TypedDict):
-    """The arguments that a replay, a sweep and an ablation share."""
-
-    providers: dict[str, Provider]
-    graph: str | None
-    node: Any
-    stand_ins: dict[str, str]
-    tools: str | None
-    fresh: bool
-    timeout: float
-    progress: Progress
-    announce: Announce
-
-
 @contextmanager
-def replay_options(arguments: Namespace, doing: str) -> Iterator[ReplayOptions]:
+def replay_options(arguments: Namespace, doing: str) -> Iterator[dict[str, Any]]:
     """What `add_replay_options` takes, for as long as the run's progress bar stands."""
     remark = ""
 
@@ -157,17 +143,17 @@ def replay_options(arguments: Namespace, doing: str) -> Iterator[ReplayOptions]:
         announce_prompts(estimate)
 
     with progress(doing, "steps") as advance:
-        yield ReplayOptions(
-            providers=providers_of(arguments),
-            graph=arguments.graph,
-            node=arguments.node,
-            stand_ins=assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
-            tools=arguments.tools,
-            fresh=arguments.fresh,
-            timeout=arguments.timeout,
-            progress=lambda done, total: advance(done, total, remark),
-            announce=announce,
-        )
+        yield {
+            "providers": providers_of(arguments),
+            "graph": arguments.graph,
+            "node": arguments.node,
+            "stand_ins": assignments("--stand-in", "NAME=PROVIDER", arguments.stand_in),
+            "tools": arguments.tools,
+            "fresh": arguments.fresh,
+            "timeout": arguments.timeout,
+            "progress": lambda done, total: advance(done, total, remark),
+            "announce": announce,
+        }
 
 
 def announce_prompts(estimate: Estimate) -> None:

@@ -40,13 +40,8 @@ def _verify(arguments: Namespace) -> int:
     else:
         say(". ".join(result.wording), " ".join(result.tally) or "No finding.")
         _list_findings(result.findings)
-        list_sentences(
-            "Affected",
-            [
-                f"{a.node} in {a.graph}: {'altered' if a.altered else 'rests on an altered record'}"
-                for a in result.affected
-            ],
-        )
+        how = {True: "altered", False: "rests on an altered record"}
+        list_sentences("Affected", [f"{a.node} in {a.graph}: {how[a.altered]}" for a in result.affected])
         list_sentences("Checked", result.checked)
         list_sentences("Not covered", result.not_covered)
     return int(result.verdict == "broken")

@@ -1,6 +1,7 @@
 """Commands that read what was recorded: summary, decisions, explain and state-at."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from datetime import timedelta
 
 from explorer.analysis.ancestry import as_later, explain
@@ -13,8 +14,6 @@ from explorer.review.overlay import named_by
 from explorer.times import describe_span, format_time, parse_time
 from .arguments import Commands, assignments, command, open_case, reviewed_source
 from .output import print_json, print_table, say, warn
-
-_NODES = ("node", "question", "answer")
 
 
 def add_commands(commands: Commands) -> None:
@@ -84,36 +83,35 @@ def _explain(arguments: Namespace) -> None:
     say(f"{node.id} in {explanation.graph} ({node.basis}; {place(node.file, node.line)})")
     say(f"{node.question} → {node.choice}" if node.is_decision else node.label or node.type or "")
 
-    def section(title: str, headers: tuple[str, ...], rows: list[tuple[object, ...]] | None) -> None:
-        say("", f"{title}: {'not recorded' if rows is None else '' if rows else 'none'}".rstrip())
-        if rows:
-            print_table(headers, rows)
-
-    def listed(ids: list[str] | None) -> list[tuple[object, ...]] | None:
+    def nodes_section(title: str, ids: list[str] | None) -> None:
         later = set(explanation.not_known_then)
         found = (nodes[name] for name in ids or ())
         rows = [(n.id, n.question or n.label, as_later(n) if n.id in later else n.choice) for n in found]
-        return None if ids is None else [*rows]
+        _section(title, ("node", "question", "answer"), None if ids is None else rows)
 
     values = explanation.values
-    section("Why", _NODES, listed(explanation.why))
-    if values is None and explanation.where is not None:
-        section("Where (inferred): calls whose results held its values", _NODES, listed(explanation.where))
+    nodes_section("Why", explanation.why)
+    if values is not None:
+        read = [(v.field, None if v.source == "missing" else as_text(v.value), v.source) for v in values]
+        _section("Where", ("field", "value", "from"), read)
+    elif explanation.where is not None:
+        nodes_section("Where (inferred): calls whose results held its values", explanation.where)
     else:
-        read = [
-            (v.field, None if v.source == "missing" else as_text(v.value), v.source) for v in values or ()
-        ]
-        section("Where", ("field", "value", "from"), None if values is None else [*read])
+        _section("Where", (), None)
     if explanation.used_by is not None:
-        section(
-            "Used by (inferred): later calls with a value from its result",
-            _NODES,
-            listed(explanation.used_by),
-        )
-    section("Impact", _NODES, listed(explanation.impact))
+        nodes_section("Used by (inferred): later calls with a value from its result", explanation.used_by)
+    nodes_section("Impact", explanation.impact)
     history = case.graphs[explanation.graph].history
     if history and (story := history.story(node)):
         say("", "Story:", *story)
+
+
+def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[object]] | None) -> None:
+    if rows:
+        say("", f"{title}:")
+        print_table(headers, rows)
+    else:
+        say("", f"{title}: {'not recorded' if rows is None else 'none'}")
 
 
 def _state_at(arguments: Namespace) -> None:
@@ -135,9 +133,9 @@ def _state_at(arguments: Namespace) -> None:
     if snapshot := state.snapshot:
         age = describe_span(timedelta(seconds=snapshot.age_seconds))
         size = f"{count(len(snapshot.nodes), 'node')}, {count(snapshot.edges, 'edge')}"
-        taken = format_time(snapshot.taken_at) + " (supplied by a reviewer)" * (
-            snapshot.time_basis == "supplied"
-        )
+        taken = format_time(snapshot.taken_at)
+        if snapshot.time_basis == "supplied":
+            taken += " (supplied by a reviewer)"
         say(f"Snapshot: {snapshot.file}, taken {taken}, {age} earlier; {size}")
     elif not state.caveats:
         say("Snapshot: none had been taken")

@@ -114,22 +114,11 @@ def _compare(arguments: Namespace) -> int:
         same = "made the same choice" if comparison.with_other_arguments else "are the same"
         say(f"All {count(len(comparison.pairs), 'decision')} {same}.")
     else:
-        roles = {True: "origin", False: "possible effect"}
-        print_table(
-            (
-                "graph",
-                "node",
-                f"A ({listing(a.bases)})",
-                f"B ({listing(b.bases)})",
-                "status",
-                "role (inferred)",
-            ),
-            [
-                (p.graph, p.node, p.a, p.b, p.status, roles[p.origin] if p.status == "changed" else None)
-                for p in comparison.pairs
-                if p.status != "same"
-            ],
-        )
+        sides = f"A ({listing(a.bases)})", f"B ({listing(b.bases)})"
+        roles = {("changed", True): "origin", ("changed", False): "possible effect"}
+        differing = (pair for pair in comparison.pairs if pair.status != "same")
+        rows = ((p.graph, p.node, p.a, p.b, p.status, roles.get((p.status, p.origin))) for p in differing)
+        print_table(("graph", "node", *sides, "status", "role (inferred)"), rows)
         counts = ", ".join(f"{status}: {number}" for status, number in comparison.counts.items())
         say("", f"{counts}. Origins: {comparison.origins}. First divergence: {first.node} in {first.graph}.")
     if not arguments.json and (statement := comparison.statement_on_arguments):
@@ -143,10 +132,5 @@ def _other_arguments(a: Case, b: Case, comparison: Comparison) -> Iterator[tuple
         sides = ((case, ref) for case, ref in ((a, pair.in_a), (b, pair.in_b)) if ref)
         given = [arguments_of(case.graphs[ref.graph], case.node(ref)) or {} for case, ref in sides]
         for path in pair.arguments_differ:
-            yield (
-                pair.graph,
-                pair.node,
-                pair.a,
-                path,
-                *(as_text(each.get(path, "(absent)")) for each in given),
-            )
+            values = (as_text(side.get(path, "(absent)")) for side in given)
+            yield pair.graph, pair.node, pair.a, path, *values

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from explorer.analysis.choice_rates import NO_PROOF, PERIODS, rate_rows, rates
-from explorer.analysis.like_cases import alike
+from explorer.analysis.like_cases import LikeCases, alike
 from explorer.analysis.samples import sample
 from explorer.phrases import as_text, count, listing
 from .arguments import Commands, command, open_case
@@ -50,19 +50,15 @@ def _alike(arguments: Namespace) -> None:
     if arguments.json:
         return print_json(result)
     say(f"{count(len(result.groups), 'group')} equal in {listing(result.fields)}, and not decided alike.")
-    rows = (
-        (
-            "; ".join(f"{choice}: {number}" for choice, number in group.choices.items()),
-            listing(group.decisions),
-            "; ".join(
-                f"{name}: {as_text(value)}" for name, value in group.values.items() if value is not None
-            ),
-        )
-        for group in result.groups
-    )
     if result.groups:
-        print_table(("Choices", "Decisions", "Values"), rows)
+        print_table(("Choices", "Decisions", "Values"), map(_group_row, result.groups))
         say("", NO_PROOF)
+
+
+def _group_row(group: LikeCases) -> tuple[str, str, str]:
+    choices = (f"{choice}: {number}" for choice, number in group.choices.items())
+    values = (f"{name}: {as_text(value)}" for name, value in group.values.items() if value is not None)
+    return "; ".join(choices), listing(group.decisions), "; ".join(values)
 
 
 def _sample(arguments: Namespace) -> None:
@@ -72,8 +68,7 @@ def _sample(arguments: Namespace) -> None:
     if arguments.json:
         return print_json(result, method=result.method)
     say(result.method)
-    width = 3 if result.by else 2
-    print_table(
-        ("Graph", "Decision", result.by or "")[:width],
-        ((d.graph, d.id, d.stratum)[:width] for d in result.decisions),
-    )
+    if result.by:
+        print_table(("Graph", "Decision", result.by), ((d.graph, d.id, d.stratum) for d in result.decisions))
+    else:
+        print_table(("Graph", "Decision"), ((d.graph, d.id) for d in result.decisions))

@@ -9,7 +9,6 @@ import msgspec
 from explorer.event_logs.precedents import Criteria, find_precedents, matching
 from explorer.event_logs.projection import EdgeRecord
 from explorer.event_logs.queries import get_context_subgraph, invalid, list_node_edges, type_and_id
-from explorer.model import Case
 from explorer.phrases import count
 from .arguments import Command, Commands, command, open_case
 from .output import print_json, print_table, say, warn
@@ -45,16 +44,12 @@ def _add_node(parser: Command) -> None:
     parser.add_graph()
 
 
-def _named(case: Case, arguments: Namespace) -> tuple[str, str]:
-    return type_and_id(case, arguments.node, arguments.graph, warn)
-
-
 def _subgraph(arguments: Namespace) -> None:
     """List the nodes and edges around a node, breadth-first."""
     case = open_case(arguments)
     found = get_context_subgraph(
         case,
-        *_named(case, arguments),
+        *type_and_id(case, arguments.node, arguments.graph, warn),
         max_depth=arguments.max_depth,
         max_nodes=arguments.max_nodes,
         max_edges=arguments.max_edges,
@@ -82,17 +77,14 @@ def _edges(arguments: Namespace) -> None:
     except (ValueError, RecursionError):
         raise invalid("--cursor is not JSON. Pass a page's next_cursor as it is, in quotes") from None
     case = open_case(arguments)
-    found = list_node_edges(
-        case, *_named(case, arguments), arguments.direction, arguments.limit, cursor, graph=arguments.graph
-    )
+    node = type_and_id(case, arguments.node, arguments.graph, warn)
+    found = list_node_edges(case, *node, arguments.direction, arguments.limit, cursor, graph=arguments.graph)
     if arguments.json:
         return print_json(found)
     say(f"{count(len(found.edges), 'edge')} (recorded)")
     _print_edges(found.edges, found.not_approvals)
     if found.next_cursor:
-        say(
-            "", "More follow. Give this as --cursor:", f"{json.dumps(msgspec.to_builtins(found.next_cursor))}"
-        )
+        say("", "More follow. Give this as --cursor:", json.dumps(msgspec.to_builtins(found.next_cursor)))
 
 
 def _print_edges(edges: Sequence[EdgeRecord], not_approvals: Mapping[str, str]) -> None:

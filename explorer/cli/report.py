@@ -2,17 +2,15 @@
 
 from argparse import Namespace
 
-from explorer.drift.plan import Plan
-from explorer.drift.replay import estimate_replay
 from explorer.export.exports import EXPORTS
 from explorer.integrity.checkpoint import read_checkpoint
 from explorer.phrases import count
 from explorer.uses.export import export_case
 from explorer.uses.recheck import read_report, recheck
 from explorer.uses.report import report
-from .arguments import Commands, command, open_case, providers_of, reviewed_source, rules_of
+from .arguments import Commands, announce_prompts, command, open_case, providers_of, reviewed_source, rules_of
 from .audit import list_sentences
-from .output import check_output, print_json, progress, say, tell, warn
+from .output import check_output, print_json, progress, say, warn
 
 PARTLY_RECHECKED = 3
 
@@ -53,10 +51,6 @@ def _report(arguments: Namespace) -> None:
     # Prompts go only where this very command line sends them.
     named = [spec.partition("=")[0] for spec in arguments.provider]
     models = providers if arguments.config else {name: providers[name] for name in named}
-    if models and not arguments.no_replay:
-        plan = Plan(case, models, tools=arguments.tools, only="call")
-        if prompts := estimate_replay(plan, arguments.seed_offset).prompts:
-            tell(prompts)
     review = reviewed_source(arguments, case)
     with progress("Replaying", "steps") as advance:
         written = report(
@@ -74,6 +68,7 @@ def _report(arguments: Namespace) -> None:
             success=arguments.success,
             timeout=arguments.timeout,
             progress=advance,
+            announce=announce_prompts,
         )
     warn(*written.warnings)
     if arguments.json:

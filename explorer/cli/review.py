@@ -40,14 +40,11 @@ def _review(arguments: Namespace) -> None:
     """List the workspace's review of these files and of their other versions, or add an entry to it."""
     case = open_case(arguments)
     source = source_review(arguments, case)
-    if arguments.same_log == "yes":
-        tell(
-            f"These files are now one log with {source.answer(is_same_log=True)}. --same-log no undoes that."
-        )
-    elif arguments.same_log == "no":
-        tell(
-            f"These files are now apart from {source.answer(is_same_log=False)}. --same-log yes undoes that."
-        )
+    if arguments.same_log:
+        is_same_log = arguments.same_log == "yes"
+        relation, undo = ("one log with", "no") if is_same_log else ("apart from", "yes")
+        other = source.answer(is_same_log=is_same_log)
+        tell(f"These files are now {relation} {other}. --same-log {undo} undoes that.")
     if act := _act(arguments, case, source.read().entries if arguments.retract else ()):
         source.append(arguments.reviewer, act)
     review = source.read()

@@ -175,6 +175,15 @@ def test_the_demo_reproduces_and_its_voucher_depends_on_the_full_train():
     assert any("No seats" in part.text for part in ablate(case, node.id, seeds=40).parts if part.cause)
 
 
+@pytest.mark.parametrize(("name", "is_sent"), [("explorer.demo-agent", True), ("another-model", False)])
+def test_a_report_announces_only_the_prompts_that_it_sends(run, server, tmp_path, name, is_sent):
+    server.script = [reply("No.")]
+    provider = f"{name}=endpoint:m@{server.url}"
+    done = run("report", DEMOS / "rail", "-o", tmp_path / "report.html", "--provider", provider)
+    assert ("The recorded prompts go to" in done.err) is is_sent
+    assert bool(server.requests) is is_sent
+
+
 def test_a_report_replays_the_calls_and_a_recheck_sends_nothing(ask, run, server, tmp_path):
     server.script = at_refund(reply("No."))
     ask("report", "-o", tmp_path / "report.html")
