@@ -39,6 +39,13 @@ def parse_time(value: object, order: DateOrder | None = None) -> datetime:
         raise ArgumentError(stated("not_a_date", value=str(value)[:60])) from None
 
 
+def time_or_none(value: object, order: DateOrder | None = None) -> datetime | None:
+    try:
+        return parse_time(value, order)
+    except ArgumentError:
+        return None
+
+
 def date_orders(text: str) -> tuple[DateOrder, ...]:
     """The orders in which a date such as 25/03/2026 can be read. Empty where the order does not matter."""
     match = _YEAR_LAST.fullmatch(text)

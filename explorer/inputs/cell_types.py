@@ -6,11 +6,9 @@ A column is typed as a whole, and a cell that does not fit stays text, so "n/a" 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any, Literal
 
-from explorer.errors import ArgumentError
-from explorer.times import DateOrder, date_orders, parse_time
+from explorer.times import DateOrder, date_orders, time_or_none
 from .json_stream import Item, scan
 from .values import parsed
 
@@ -81,7 +79,7 @@ def typed(
         order = own[0] if (own := order_of_dates(filled)) else order
         if order is None and any(len(date_orders(cell)) == 2 for cell in filled):
             return cells
-        values = [_date(cell, order) if cell and _DATE.match(cell) else None for cell in cells]
+        values = [time_or_none(cell, order) if cell and _DATE.match(cell) else None for cell in cells]
     else:
         shown, _ = decimal_marks(filled)
         mark = shown.pop() if len(shown) == 1 else mark
@@ -90,13 +88,6 @@ def typed(
     if 2 * fitting < sum(rows for rows, cell in zip(counts, cells, strict=True) if cell):
         return cells
     return [cell if value is None else value for cell, value in zip(cells, values, strict=True)]
-
-
-def _date(cell: str, order: DateOrder | None) -> datetime | None:
-    try:
-        return parse_time(cell, order)
-    except ArgumentError:
-        return None
 
 
 def structure(text: str) -> Any:

@@ -11,12 +11,11 @@ from array import array
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from explorer.limits import LIMITS
-from explorer.statements import Statement, as_fact, from_fact
 from explorer.storage import make_private, write_whole
 
 T = TypeVar("T")
@@ -40,7 +39,7 @@ class DiskCache:
     def put(self, key: object, value: object) -> None:
         """The entries used longest ago make room. One that cannot be kept is worked out again next time."""
         with suppress(OSError, UnicodeEncodeError):
-            body = msgspec.msgpack.encode(value, enc_hook=_stored)
+            body = msgspec.msgpack.encode(value, enc_hook=array.tobytes)
             if (room := LIMITS.disk_cache_bytes - _BODY - len(body)) < 0:
                 return
             make_private(self.folder)
@@ -69,14 +68,6 @@ def _program() -> str:
     return digest.hexdigest()
 
 
-def _stored(value: object) -> object:
-    """A running hash cannot be stored, and comes back as None."""
-    if isinstance(value, type(hashlib.sha256())):
-        return None
-    if isinstance(value, array):
-        return value.tobytes()
-    return as_fact(value)
-
-
-def _restored(kind: type, stored: Any) -> object:
-    return from_fact(kind, stored) if kind is Statement else array("Q", stored)
+def _restored(kind: type, stored: bytes) -> object:
+    """An array of row numbers is the one type that MessagePack lacks."""
+    return array("Q", stored)

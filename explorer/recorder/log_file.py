@@ -110,4 +110,4 @@ class LogFile:
             graph = self.graph(scalar_text(keys.get("graph_id")))
             if node not in graph.choices:
                 graph.choices[node] = keys["decision"]
-                graph.running.add(keys["decision"])
+                graph.running.append(keys["decision"])

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from json.encoder import encode_basestring_ascii
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -83,6 +84,8 @@ NULLABLE_KEYS = ("decision", "provider_seed", "calibration")
 class StateHash:
     """The first 16 hex digits of SHA-256 over `json.dumps(choices so far)`, kept as a running hash."""
 
+    __slots__ = ("_digest", "_separator")
+
     def __init__(self) -> None:
         self._digest = hashlib.sha256()
         self._separator = "["
@@ -96,10 +99,15 @@ class StateHash:
         twin._digest, twin._separator = self._digest.copy(), self._separator
         return twin
 
-    def add(self, choice: object) -> str:
-        """Append one choice, None for a failed call, and return the hash of the list so far."""
-        self._digest.update((self._separator + json.dumps(choice)).encode())
+    def append(self, choice: object) -> None:
+        """None stands for a failed call."""
+        text = encode_basestring_ascii(choice) if type(choice) is str else json.dumps(choice)
+        self._digest.update((self._separator + text).encode())
         self._separator = ", "
+
+    def add(self, choice: object) -> str:
+        """Append one choice, and return the hash of the list so far."""
+        self.append(choice)
         closed = self._digest.copy()
         closed.update(b"]")
         return closed.hexdigest()[:16]

@@ -14,14 +14,13 @@ from functools import reduce
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from explorer.errors import ArgumentError
 from explorer.inputs import printable
 from explorer.model import Inspection, Ref, Standing
 from explorer.phrases import as_text, clip
 from explorer.records.readers import agenthood
 from explorer.records.readers.agenthood import decision_of, root_of
 from explorer.statements import Statement, stated
-from explorer.times import format_time, parse_time
+from explorer.times import format_time, time_or_none
 from .agenthood_checksum import checksum, code_units, number_text, parse
 
 _ABSENT = object()
@@ -45,10 +44,7 @@ class _Entry(NamedTuple):
 
     @property
     def time(self) -> datetime | None:
-        try:
-            return parse_time(self.keys.get("timestamp"))
-        except ArgumentError:
-            return None
+        return time_or_none(self.keys.get("timestamp"))
 
 
 def check_agenthood(inspection: Inspection) -> None:

@@ -6,7 +6,6 @@ back, and `record_log.py` reads it with its full messages. So this pass decides 
 what needs no comment.
 """
 
-import hashlib
 import json
 import sys
 import threading
@@ -24,7 +23,6 @@ import msgspec
 from cachetools import LRUCache, cached
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from explorer.errors import ArgumentError
 from explorer.inputs import BadItem, InputFile, Item, Keys, Reading
 from explorer.inputs.json_rows import JsonArray, NoRowsError, rows_of
 from explorer.limits import LIMITS
@@ -38,8 +36,9 @@ from explorer.records.record import (
     ROOT,
     SCHEMA_VERSION,
     GraphRecord,
+    StateHash,
 )
-from explorer.times import date_orders, parse_time
+from explorer.times import date_orders, time_or_none
 
 _SHORT = 64
 _KEYS = Keys(KEYS)
@@ -88,8 +87,6 @@ class Run(Struct, array_like=True, eq=False, gc=False):
 
     ids: dict[str, int]
     """The row of each of its records."""
-    digest: Any = None
-    """Of its choices so far. It is made again when it is wanted."""
     sound: bool = True
     edges: int = 0
     unseeded: int = 0
@@ -124,7 +121,8 @@ class RecordIndex:
         """Whether it shares the runs that an earlier index had finished."""
         self._settled: dict[str, Run] = {}
         self._stem = file.stem
-        self._encoded: dict[str | None, tuple[bytes, bytes]] = {}
+        self._hashes: dict[Run, StateHash] = {}
+        """Of the choices so far. One that is not here is made again when its run grows."""
 
     @classmethod
     def of(cls, file: InputFile, reading: Reading, earlier: "RecordIndex | None") -> "RecordIndex | None":
@@ -168,20 +166,26 @@ class RecordIndex:
             lacks = {lack: [*tally] for lack, tally in found.lacks.items()}
             self.found = _Found(self.rows.places, odd, self.touched, dict(found.providers), lacks)
             self._settled = found.runs
+            self._hashes = dict(earlier._hashes)
             self.continues_earlier = True
 
     def _run_for(self, name: str) -> Run:
         """A new one, or a copy of the earlier index's that records can be added to."""
-        if (settled := self._settled.get(name)) is None:
-            return Run({}, hashlib.sha256(b"["))
+        settled = self._settled.get(name)
+        if settled is None:
+            run = Run({})
+            self._hashes[run] = StateHash()
+            return run
         run = copy(settled)
         run.ids, run.outside, run.repeats, run.lacks = map(  # type: ignore[assignment]
             copy, (run.ids, run.outside, run.repeats, run.lacks)
         )
-        run.digest = run.digest.copy() if run.digest else hashlib.sha256(b"[")
-        for row in () if settled.digest else run.ids.values():
-            _, followed = self._encode(self.record_at(row).decision)
-            run.digest.update(followed)
+        if settled in self._hashes:
+            self._hashes[run] = self._hashes.pop(settled).copy()
+        else:
+            self._hashes[run] = StateHash()
+            for row in run.ids.values():
+                self._hashes[run].append(self.record_at(row).decision)
         return run
 
     def record_at(self, row: int) -> Any:
@@ -215,9 +219,9 @@ class RecordIndex:
             if len(found.odd) > max(LIMITS.bad_lines, 0.9 * (first + len(texts))):
                 raise NoRowsError
             progress(end, len(self.rows.data))
+        # A short run's is made again if it grows, which saves room.
+        self._hashes = {run: running for run, running in self._hashes.items() if len(run.ids) > _SHORT}
         for run in self.touched.values():
-            # A short run's is made again if it grows, which saves room.
-            run.digest = run.digest if len(run.ids) > _SHORT else None
             # Evidence that was taken for an outside source, and turned out to be a later record.
             run.sound = run.sound and not (run.outside and any(source in run.ids for source in run.outside))
         if self._settled:
@@ -264,16 +268,13 @@ class RecordIndex:
 
     def _check_answers(self, runs: list[Run], records: list[Any]) -> None:
         """With their state hashes and their times."""
-        encoded, is_iso = self._encoded, datetime.fromisoformat
+        hashes, is_iso = self._hashes, datetime.fromisoformat
         for run, record in zip(runs, records, strict=True):
-            choice, digest = record.decision, run.digest
-            closing, followed = encoded.get(choice) or self._encode(choice)
-            if record.state_hash is not None:
-                closed = digest.copy()
-                closed.update(closing)
-                if closed.hexdigest()[:16] != record.state_hash:
-                    run.sound = False
-            digest.update(followed)
+            choice = record.decision
+            if record.state_hash is None:
+                hashes[run].append(choice)
+            elif hashes[run].add(choice) != record.state_hash:
+                run.sound = False
             answers, time = record.answer_set, record.timestamp
             if record.basis or (answers and choice not in answers and choice is not None):
                 run.sound = False
@@ -312,15 +313,6 @@ class RecordIndex:
                 lacks[lack] = lacks.get(lack, 0) + 1
                 self.found.lacks.setdefault(lack, [row, 0])[1] += 1
 
-    def _encode(self, choice: str | None) -> tuple[bytes, bytes]:
-        """The choice as the last of a JSON list, and as one that another follows."""
-        if len(self._encoded) > 10_000:
-            self._encoded.clear()
-        if choice not in self._encoded:
-            text = json.dumps(choice).encode()
-            self._encoded[choice] = text + b"]", text + b", "
-        return self._encoded[choice]
-
 
 def _own_keys(objects: list[dict[str, Any]]) -> tuple[str, ...]:
     others = {key: None for value in objects if not _KEYS.names.issuperset(value) for key in value}
@@ -339,9 +331,5 @@ def _attempt(decode_line: Callable[[bytes], Any], line: bytes) -> Any:
 
 
 def _is_time(value: object) -> bool:
-    try:
-        parse_time(value)
-    except ArgumentError:
-        return False
     # A date such as 25/03/2026 may settle others of its file, so the full reader has to see it.
-    return not (isinstance(value, str) and date_orders(value))
+    return time_or_none(value) is not None and not (isinstance(value, str) and date_orders(value))
