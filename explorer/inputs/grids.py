@@ -2,10 +2,9 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from functools import cache
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -38,6 +37,7 @@ _TOTAL = re.compile(
     r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average)\b[^?\n]{0,30}"
 )
 _LOOKED_AT = 30
+_TEXTS = (pa.string(), pa.large_string())
 
 
 class UnreadableTableError(InputError):
@@ -51,8 +51,7 @@ class Grid:
     file: str
     headings: list[str]
     size: int
-    cells: Callable[[int], Any]
-    """A column by its place, as an Arrow array: text, unless the file gives its cells a type."""
+    columns: Sequence[Any] = ()
     lines: np.ndarray | None = None
     """Of each row in its file or sheet. None where they are just its number."""
     title: str = ""
@@ -66,12 +65,20 @@ class Grid:
     is_verbatim: bool = False
     """Whether the spaces and line breaks in its cells are all meant."""
     problems: list[Problem] = field(default_factory=list)
-    some: Callable[[int, np.ndarray], Any] | None = None
-    """The cells of a few rows in one column, where that is quicker than the whole of it."""
-    empty_cells: Callable[[int], int | None] = lambda place: None
 
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])
+
+    def cells(self, place: int) -> Any:
+        """A column by its place, as an Arrow array: text, unless the file gives its cells a type."""
+        return self.columns[place]
+
+    def cells_at(self, place: int, rows: np.ndarray) -> Any:
+        return self.cells(place).take(rows)
+
+    def undated_rows(self, place: int) -> int | None:
+        """How many cells of a column of times are empty, if the file says so."""
+        return None
 
     def texts(self, heading: str) -> Iterator[str]:
         return map(cell_text, self.cells(self.headings.index(heading)).to_pylist())
@@ -90,13 +97,9 @@ def cell_text(cell: Any) -> str:
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
     if isinstance(cell, datetime):
         return cell.date().isoformat() if cell.time() == time() and not cell.utcoffset() else cell.isoformat()
-    return (
-        cell.isoformat()
-        if isinstance(cell, date | time)
-        else as_text(cell)
-        if type(cell) in (bool, list, dict)
-        else str(cell)
-    )
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return as_text(cell) if type(cell) in (bool, list, dict) else str(cell)
 
 
 def grids_of(file: InputFile, is_header: HeaderTest | None = None) -> list[Grid]:
@@ -105,7 +108,7 @@ def grids_of(file: InputFile, is_header: HeaderTest | None = None) -> list[Grid]
         raise UnreadableTableError(file, stated("table_too_large", megabytes=LIMITS.file_bytes // MB))
     try:
         if file.foreign == PARQUET:
-            return [_parquet(file)]
+            return [_ParquetGrid(file)]
         if file.foreign == WORKBOOK:
             return _workbook(file, is_header)
     except (pa.ArrowException, OSError) as error:
@@ -127,64 +130,56 @@ def _first_full(candidates: Sequence[Sequence[str]]) -> int | None:
     return next((n for n, size in enumerate(filled) if size > 0.6 * max(filled)), None)
 
 
-def _parquet(file: InputFile) -> Grid:
-    import pyarrow.parquet as pq
+class _ParquetGrid(Grid):
+    """It reads only the columns and the row groups that are asked for."""
 
-    plain = pq.ParquetFile(pa.BufferReader(file.data))
-    names, about = plain.schema_arrow.names, plain.metadata
-    groups = [about.row_group(n) for n in range(about.num_row_groups)]
-    kept = [name for name in names if not name.startswith("__index_level_")]
+    def __init__(self, file: InputFile) -> None:
+        import pyarrow.parquet as pq
 
-    def read(place: int, parts: Sequence[int], *, coded: bool) -> Any:
-        name = kept[place]
+        plain = pq.ParquetFile(pa.BufferReader(file.data))
+        self._input, self._about = file, plain.metadata
+        self._groups = [self._about.row_group(n) for n in range(self._about.num_row_groups)]
+        self._fields = [field for field in plain.schema_arrow if not field.name.startswith("__index_level_")]
+        self._names = [field.name for field in self._fields]
+        super().__init__(file.name, [], self._about.num_rows)
+        self.headings = _distinct(self, self._names, None)
+
+    def _read(self, place: int, groups: Sequence[int], *, coded: bool) -> Any:
+        import pyarrow.parquet as pq
+
+        name = self._names[place]
         # Without Arrow's threads: one that lets go of our bytes while Python exits aborts the process.
         try:
             reader = pq.ParquetFile(
-                pa.BufferReader(file.data),
-                metadata=about,
+                pa.BufferReader(self._input.data),
+                metadata=self._about,
                 read_dictionary=[name] if coded else None,
                 pre_buffer=False,
             )
-            return reader.read_row_groups(parts, [name], use_threads=False).column(kept[:place].count(name))
+            namesakes = reader.read_row_groups(groups, [name], use_threads=False)
+            return namesakes.column(self._names[:place].count(name))
         except (pa.ArrowException, OSError) as error:
-            raise _damaged(file, error) from None
+            raise _damaged(self._input, error) from None
 
-    def some(place: int, wanted: np.ndarray) -> Any:
-        starts = np.cumsum([0, *(group.num_rows for group in groups)])
-        holders = np.searchsorted(starts, wanted, "right") - 1
-        parts = np.unique(holders)
-        offsets = np.cumsum([0, *np.diff(starts)[parts]])
-        return read(place, parts.tolist(), coded=False).take(
-            wanted - starts[holders] + offsets[np.searchsorted(parts, holders)]
-        )
+    def cells(self, place: int) -> Any:
+        return self._read(place, range(len(self._groups)), coded=self._fields[place].type in _TEXTS)
 
-    def empty_cells(place: int) -> int | None:
-        paths = [about.schema.column(n).path for n in range(about.num_columns)]
-        stated: list[Any] = (
-            [group.column(paths.index(kept[place])).statistics for group in groups]
-            if kept[place] in paths
-            else [None]
-        )
-        return (
-            sum(each.null_count for each in stated)
-            if all(each and each.has_null_count for each in stated)
-            else None
-        )
+    def cells_at(self, place: int, rows: np.ndarray) -> Any:
+        starts = np.cumsum([0, *(group.num_rows for group in self._groups)])
+        holders = np.searchsorted(starts, rows, "right") - 1
+        groups = np.unique(holders)
+        offsets = np.cumsum([0, *np.diff(starts)[groups]])
+        cells = self._read(place, groups.tolist(), coded=False)
+        return cells.take(rows - starts[holders] + offsets[np.searchsorted(groups, holders)])
 
-    grid = Grid(
-        file.name,
-        kept,
-        about.num_rows,
-        lambda place: read(
-            place, range(len(groups)), coded=plain.schema_arrow.field(names.index(kept[place])).type in _TEXTS
-        ),
-    )
-    grid.some, grid.empty_cells = some, empty_cells
-    grid.headings = _distinct(grid, kept, None)
-    return grid
-
-
-_TEXTS = (pa.string(), pa.large_string())
+    def undated_rows(self, place: int) -> int | None:
+        kind = self._fields[place].type
+        paths = [column.path for column in self._about.schema]
+        if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)) or self._names[place] not in paths:
+            return None
+        counts = [group.column(paths.index(self._names[place])).statistics for group in self._groups]
+        is_stated = all(count and count.has_null_count for count in counts)
+        return sum(count.null_count for count in counts) if is_stated else None
 
 
 def _workbook(file: InputFile, is_header: HeaderTest | None) -> list[Grid]:
@@ -316,30 +311,25 @@ def _tidied(
     at: int,
 ) -> Grid:
     """Without empty rows and columns, a repeated header and totals."""
-    trimmed = cache(lambda place: pc.utf8_trim_whitespace(columns[place]))
-    places = [
-        n
-        for n, heading in enumerate(headings)
-        if heading.strip() or pc.any(pc.not_equal(trimmed(n), "")).as_py()
-    ]
-    grid = Grid(name, [], 0, trimmed, title=" ".join(" ".join(filter(None, row)) for row in above).strip())
+
+    def has_text(cells: Any) -> bool:
+        return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).as_py())
+
+    places = [n for n, heading in enumerate(headings) if heading.strip() or has_text(columns[n])]
+    grid = Grid(name, [], 0, title=" ".join(" ".join(filter(None, row)) for row in above).strip())
     if grid.title:
         grid.note(1, stated("table_title", line=at, title=clip(" ".join(grid.title.split()), 60)))
     grid.header_line = at
     grid.headings = _distinct(grid, [headings[n].strip() for n in places], at)
     # Any of those rows gives itself away in the first column.
-    first = trimmed(places[0])
+    first = pc.utf8_trim_whitespace(columns[places[0]])
     odd = pc.or_(
         pc.is_in(first, pa.array(["", grid.headings[0], f"\ufeff{grid.headings[0]}"])),
         pc.match_substring_regex(first, f"^{_TOTAL.pattern}$"),
     )
     suspects = np.flatnonzero(odd.to_numpy(zero_copy_only=False))
     keep = np.ones(len(lines), bool)
-    cells = (
-        zip(*(map(cell_text, columns[n].take(suspects).to_pylist()) for n in places), strict=True)
-        if len(suspects)
-        else ()
-    )
+    cells = zip(*(map(cell_text, columns[n].take(suspects).to_pylist()) for n in places), strict=True)
     for row, values in zip(suspects, cells, strict=True):
         filled = [value for value in values if value]
         if not filled:
@@ -350,8 +340,7 @@ def _tidied(
         elif _TOTAL.fullmatch(filled[0]) and not any(re.search(r"[^\W\d]{2}", value) for value in filled[1:]):
             keep[row] = False
             grid.note(int(lines[row]), stated("table_totals", label=clip(filled[0], 40)))
-    mask = None if keep.all() else pa.array(keep)
-    grid.cells = lambda n: columns[places[n]] if mask is None else columns[places[n]].filter(mask)
+    grid.columns = [columns[n] if keep.all() else columns[n].filter(keep) for n in places]
     grid.lines, grid.size = lines[keep], int(keep.sum())
     return grid
 

@@ -37,11 +37,9 @@ class Preview(NamedTuple):
 
 def preview_of(grid: Grid) -> Preview:
     first = np.arange(min(grid.size, _LOOKED_AT))
-    taken = (
-        grid.some(n, first) if grid.some else grid.cells(n).take(first) for n in range(len(grid.headings))
-    )
     cells = {
-        name: [*map(cell_text, column.to_pylist())] for name, column in zip(grid.headings, taken, strict=True)
+        name: [*map(cell_text, grid.cells_at(place, first).to_pylist())]
+        for place, name in enumerate(grid.headings)
     }
     rows = [list(row) for row in zip(*(column[:6] for column in cells.values()), strict=True)]
     return Preview(grid.file, grid.sheet, grid.headings, rows, grid.size, _proposed(cells, grid.sheet))
@@ -88,16 +86,12 @@ def _words(heading: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", heading)] or [""]
 
 
-def flags_for(columns: Columns, *, with_sheet: bool = True) -> str:
-    words = [word for pair in columns.pairs for word in ("--columns", pair)]
-    return shlex.join([*words, *(["--sheet", columns.sheet] if with_sheet and columns.sheet else [])])
-
-
 def describe_previews(previews: list[Preview]) -> Statement:
     best = max(previews, key=lambda preview: preview.size)
     headings = [clip(heading, 60) for heading in best.headings]
-    flags = flags_for(best.proposed, with_sheet=len(previews) > 1)
+    flags = shlex.join(word for pair in best.proposed.pairs for word in ("--columns", pair))
     if len(previews) == 1:
         return stated("table_unnamed", headings=headings, flags=flags)
+    flags += f" --sheet {shlex.quote(best.sheet or '')}"
     sheets = [repr(preview.sheet) for preview in previews]
     return stated("table_unnamed_among_sheets", headings=headings, sheets=sheets, flags=flags)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -111,12 +111,7 @@ class Table:
         """As text, and without building the column."""
         place, wanted = self.grid.headings.index(heading), np.asarray(rows, int)
         wanted = wanted if self.rows is None else self.rows[wanted]
-        found = (
-            self.grid.some(place, wanted)
-            if self.grid.some and len(wanted)
-            else self.grid.cells(place).take(wanted)
-        )
-        return [self.text_of(cell) or "" for cell in _plain(found)]
+        return [self.text_of(cell) or "" for cell in _plain(self.grid.cells_at(place, wanted))]
 
     def report_twins(self, heading: str) -> None:
         """A slip in typing splits one answer or graph in two, and a rule about one would miss the other."""
@@ -152,12 +147,9 @@ class Table:
     def _count_dated(self) -> int:
         if (heading := self.roles.get("time")) is None:
             return 0
-        place = self.grid.headings.index(heading)
-        empty = self.grid.empty_cells(place)
-        if empty is not None and self.grid.some and self.grid.size and (not empty or self.rows is None):
-            kind = self.grid.some(place, np.zeros(1, int)).type
-            if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-                return self.size - empty
+        undated = self.grid.undated_rows(self.grid.headings.index(heading))
+        if undated is not None and (not undated or self.rows is None):
+            return self.size - undated
         return int(self.size - self._times.null_count)
 
     @cached_property
@@ -192,6 +184,11 @@ class Table:
             message = stated("table_times_unknown", number=len(rows), heading=heading, error=fault)
             self.grid.note(self.line(int(rows[0])), message, harmless=False)
         return pa.array(moments, kind).take(codes)
+
+    @cached_property
+    def _coded_times(self) -> Coded:
+        codes, moments = encoded(self._times)
+        return Coded(codes, [moment and moment.replace(tzinfo=UTC) for moment in moments])
 
     def _report_ids(self) -> None:
         cells = self.cells(self.roles["id"])
@@ -267,10 +264,7 @@ class Table:
         if name == "id":
             return Coded(np.arange(self.size), self.ids)
         if name == "time" and name in self.roles:
-            if ("", False) not in self._built:
-                codes, moments = encoded(self._times)
-                self._built["", False] = Coded(codes, [each and each.replace(tzinfo=UTC) for each in moments])
-            return self._built["", False]
+            return self._coded_times
         if name in self.roles:
             return self.named(self.roles[name], as_written=True)
         constant = {"type": "decision", "question": self.roles["choice"], "arguments": {}}.get(name)
@@ -325,7 +319,7 @@ def encoded(cells: Any) -> tuple[np.ndarray, list[Any]]:
 
 def _native(cell: Any) -> Any:
     if isinstance(cell, date):
-        return parse_time(cell if isinstance(cell, datetime) else datetime.combine(cell, time()))
+        return parse_time(cell)
     if isinstance(cell, Decimal | float):
         cell = float(cell)
         return None if cell != cell else int(cell) if abs(cell) < 1e15 and cell == int(cell) else float(cell)
