@@ -21,7 +21,7 @@ FORMATS = (
     tables.CSV_FORMAT,
 )
 _BY_NAME: dict[str | None, Format] = {each.name: each for each in FORMATS}
-_UNREAD = Format("", "", lambda files: [], lambda files, reading: None)
+_UNREAD = Format("", "")
 
 
 def format_named(name: str | None) -> Format:

@@ -19,6 +19,7 @@ from explorer.inputs.files import read_paths
 from explorer.inputs.reader import Selection
 from explorer.migration.unseen_records import take_in
 from explorer.model.columns import Columns
+from explorer.model.walks import connected
 from explorer.traces.graph import traces_among
 from explorer.workspace import uploads
 from explorer.workspace.database import Workspace
@@ -119,12 +120,7 @@ def _folder_of(path: str) -> Path:
 
 def _connected(ties: Mapping[str, set[str]]) -> Iterable[list[str]]:
     """The names that share a tie, directly or through others, in their order."""
-    from networkx.utils import UnionFind
-
-    joined, first = UnionFind(ties), dict[str, str]()
-    for name, own in ties.items():
-        joined.union(name, *{first.setdefault(tie, name) for tie in own})
-    groups: dict[str, list[str]] = {}
-    for name in ties:
-        groups.setdefault(joined[name], []).append(name)
-    return groups.values()
+    names = list(ties)
+    first: dict[str, int] = {}
+    edges = [(first.setdefault(tie, place), place) for place, name in enumerate(names) for tie in ties[name]]
+    return [[names[place] for place in sorted(part)] for part in connected(len(names), edges)]

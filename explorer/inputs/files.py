@@ -47,8 +47,8 @@ class Bookmark:
     """Where the hashing and the reading of some bytes stopped, to go on from when more are added."""
 
     hasher: Any = None
-    reader: Any = None
     stops: dict[object, Any] = field(default_factory=dict)
+    """What each reader needs to go on, under a key of its own."""
     verdicts: dict[str, bool] = field(default_factory=dict)
     """Whether the file looks like each format that has asked."""
     is_recognised: bool = False
@@ -80,7 +80,7 @@ class InputFile:
         if earlier is None or not self.data.startswith(earlier.data):
             return self
         own, taken = self.bookmark, earlier.bookmark
-        own.reader, own.stops = taken.reader, dict(taken.stops)
+        own.stops = dict(taken.stops)
         if taken.hasher:
             own.hasher = taken.hasher.copy()
             own.hasher.update(memoryview(self.data)[len(earlier.data) :])

@@ -5,7 +5,6 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, M
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
@@ -225,9 +224,9 @@ class Format:
     name: str
     """As `summary` reports it."""
     description: str
-    claim: Callable[[Sequence[InputFile]], list[InputFile]]
+    claim: Callable[[Sequence[InputFile]], list[InputFile]] = lambda files: []
     """Which of these files are in this format, judged by their content."""
-    read: Callable[[Sequence[InputFile], Reading], None]
+    read: Callable[[Sequence[InputFile], Reading], None] = lambda files, reading: None
     beside: Callable[[Sequence[InputFile], Sequence[InputFile]], list[InputFile]] | None = None
     """Given its files and the others, those that its tool keeps beside its logs. No format reads them."""
     take: Callable[[Sequence[InputFile], Reading], list[InputFile]] | None = None
@@ -249,12 +248,9 @@ def file_format(
 ) -> Format:
     """A format whose files each stand alone."""
 
-    def read_one(file: InputFile, reading: Reading) -> None:
-        reader(file, reading).read()
-
     def read_each(files: Sequence[InputFile], reading: Reading) -> None:
         for file in files:
-            reading.recall_files(name, [file], partial(read_one, file, reading))
+            reading.recall_files(name, [file], reader(file, reading).read)
 
     return Format(
         name, description, lambda files: [f for f in files if f.fits(name, fits)], read_each, **traits

@@ -320,10 +320,8 @@ def _paired(before: Sequence[PartDigest], parts: Sequence[Part], now: Sequence[P
 
 
 def _has_new_tombstone(was: PartDigest, part: Part) -> bool:
-    if not isinstance(part.value, dict) or TOMBSTONE_KEYS.isdisjoint(part.value):
-        return False
-    bare = {key: value for key, value in part.value.items() if key not in TOMBSTONE_KEYS}
-    return part._replace(value=bare).digest == was.digest
+    bare = part.without(TOMBSTONE_KEYS)
+    return bare is not None and bare.digest == was.digest
 
 
 def _longest_rising(pairs: Sequence[tuple[int, int]]) -> set[int]:

@@ -44,27 +44,24 @@ def _claim(files: Sequence[InputFile]) -> list[InputFile]:
 class _Log(SourceFile):
     def read(self) -> None:
         nodes: dict[str, Node] = {}
-        others, copies, undefined = [], [], []
+        remarked: dict[str, list[int]] = {"opa_other_output": [], "opa_copies": [], "opa_undefined": []}
         for item in self.input.items():
             if isinstance(item, BadItem):
                 self.skip(item.line, item.message)
             elif not _is_event(mapping(item.value)):
                 if "msg" in mapping(item.value):
-                    others.append(item.line)
+                    remarked["opa_other_output"].append(item.line)
                 else:
                     self.skip(item.line, stated("opa_not_an_event"))
             elif (kept := nodes.setdefault((node := self._decision(item)).id, node)) is node:
-                undefined += [item.line] * (node.choice is None and node.error is None)
+                if node.choice is None and node.error is None:
+                    remarked["opa_undefined"].append(item.line)
             elif kept.raw == node.raw:
-                copies.append(item.line)
+                remarked["opa_copies"].append(item.line)
             else:
                 message = stated("record_id_repeated", id=node.id, line=kept.line)
                 self.finding("repeated_id", node.id, message, item.line)
-        for code, lines in (
-            ("opa_other_output", others),
-            ("opa_copies", copies),
-            ("opa_undefined", undefined),
-        ):
+        for code, lines in remarked.items():
             if lines:
                 self.problem(lines[0], stated(code, number=len(lines)), harmless=True)
         self.reading.graphs.append(RecordGraph(self.path.stem, Contents(nodes), self.name))

@@ -87,13 +87,12 @@ class RecordFile(SourceFile):
         """Departures from the schema that lose nothing, each with its first line and its count."""
 
     def read(self) -> None:
-        bookmark = self.input.bookmark
-        earlier: _ReadingState | None = bookmark.reader
+        stops = self.input.bookmark.stops
+        earlier: _ReadingState | None = stops.pop(RecordFile, None)
         # The builder has moved on if an attempt on these bytes came to nothing.
         earlier = earlier if earlier and earlier.builder.index is earlier.index else None
         index = RecordIndex.of(self.input, self.reading, earlier.index if earlier else None)
         if index is None:
-            bookmark.reader = None
             self.read_items(self._items(None))
             return
         problems = len(self.reading.problems)
@@ -113,7 +112,7 @@ class RecordFile(SourceFile):
                 stored[name] = next(iter(run.ids.values())), StoredGraph(name, builder, run)
         for name in unsound:
             stored.pop(name, None)
-        bookmark.reader = _ReadingState(index, builder, stored, unsound)
+        stops[RecordFile] = _ReadingState(index, builder, stored, unsound)
         items = self._among_lacks(placed, index, unsound)
         self._read_placed(items, stored.values(), len(self.reading.problems) > problems)
 

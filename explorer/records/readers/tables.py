@@ -179,8 +179,6 @@ def _parts(case: Case, file: CaseFile) -> list[Part]:
 FORMAT = Format(
     "table",
     "any table (CSV, Excel, ODS or Parquet)",
-    lambda files: [],
-    lambda files, reading: None,
     take=_take,
     parts=_parts,
 )
