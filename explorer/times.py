@@ -41,7 +41,7 @@ def parse_time(value: object, order: DateOrder | None = None) -> datetime:
 
 def time_or_none(value: object, order: DateOrder | None = None) -> datetime | None:
     try:
-        return parse_time(value, order)
+        return None if value is None else parse_time(value, order)
     except ArgumentError:
         return None
 

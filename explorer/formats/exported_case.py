@@ -19,8 +19,7 @@ from explorer.inputs import InputFile, Keys, Reading, SourceFile, file_format, p
 from explorer.model import Case, ChainEntry, Edge, Finding, Graph, Node, Problem, Snapshot, Tombstone
 from explorer.model.case import Exported
 from explorer.model.lines import EdgeLine, GraphLine, GraphLines, Line, NodeLine, Time, converted
-from explorer.phrases import as_text, clip
-from explorer.records.record import GraphRecord
+from explorer.records.record import GraphRecord, other_version
 from explorer.statements import as_words, stated
 from explorer.traces.lines import StepLine, TraceLine
 from .kinds import KINDS
@@ -219,8 +218,7 @@ class _Export(SourceFile):
                 self.problem(item.line, stated("exported_keys_changed"))
                 return
             if header.get("format") == _FORMAT and scalar_text(version) not in ("1", str(EXPORT_VERSION)):
-                shown = clip(as_text(version), 20)
-                self.problem(item.line, stated("record_other_version", version=shown, known=EXPORT_VERSION))
+                self.problem(item.line, other_version(version, EXPORT_VERSION))
                 return
             whole = item.value == {"is": "end", "sha256": digest.hexdigest()}
             digest.update(hashed_form(item.value))

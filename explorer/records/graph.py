@@ -119,7 +119,7 @@ class RecordGraph(Graph):
                 census.has_causes |= node.has_causes
                 census.hashed += bool(record.state_hash)
                 census.chained += bool(record.chain)
-                if record.is_askable:
+                if node.call.is_askable:
                     census.askable += 1
                     census.unseeded += record.provider_seed is None and not record.deterministic
                     census.providers[record.provider or ""] = None

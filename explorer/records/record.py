@@ -9,6 +9,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from explorer.phrases import as_text, clip
+from explorer.statements import Statement, stated
+
 SCHEMA_VERSION = 1
 ROOT = "root"
 """Stands in `evidence` for "none". It is neither a node nor an edge."""
@@ -58,11 +61,6 @@ class GraphRecord(Struct, frozen=True):
     extra: dict[str, Any] | None = None
     """Keys that the format does not define. In a file they stand beside the others."""
 
-    @property
-    def is_askable(self) -> bool:
-        """Whether it records enough to ask its question again."""
-        return bool(self.provider and self.answer_set and self.consumed_fields is not None)
-
     def as_json(self) -> dict[str, Any]:
         """The record as a file holds it. What was not recorded stays absent."""
         keys = msgspec.to_builtins(self)
@@ -79,6 +77,11 @@ REQUIRED_KEYS = KEYS[:13]
 """The schema requires these. To open, a record needs only `ESSENTIAL_KEYS`."""
 ESSENTIAL_KEYS = ("node_id", "question", "decision")
 NULLABLE_KEYS = ("decision", "provider_seed", "calibration")
+
+
+def other_version(version: object, known: int) -> Statement:
+    """Why a line of ours with this `schema_version` is not read."""
+    return stated("record_other_version", version=clip(as_text(version), 20), known=known)
 
 
 class StateHash:

@@ -6,7 +6,6 @@ Built nodes take several times the room of their lines, so only the graphs built
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import cast
 
 import msgspec
@@ -15,7 +14,7 @@ from cachetools import FIFOCache
 from explorer.limits import LIMITS
 from explorer.model import Census, Contents, Edge, Graph, Node, state_of
 from explorer.model.columns import Facts
-from explorer.times import parse_time
+from explorer.times import time_or_none
 from .assembly import edges_into, outside_sources, record_node
 from .graph import RecordGraph, RecordNode
 from .readers.record_index import RecordIndex, Run
@@ -60,11 +59,9 @@ class GraphBuilder:
             record = msgspec.convert({"kind": None} | value | {"extra": extra or None}, GraphRecord)
         else:
             record = _decode_record(text)
-        return record_node(record, _moment(record.timestamp), index.name, index.rows.line(row), text.decode())
-
-
-def _moment(timestamp: object) -> datetime | None:
-    return None if timestamp is None else parse_time(timestamp)
+        return record_node(
+            record, time_or_none(record.timestamp), index.name, index.rows.line(row), text.decode()
+        )
 
 
 class StoredGraph(RecordGraph):
@@ -136,7 +133,7 @@ class StoredGraph(RecordGraph):
         for row in self._run.ids.values():
             line, place = index.record_at(row), (index.name, index.rows.line(row))
             state = state_of(line.consumed_fields, line.inputs, earlier)
-            made = line.node_id, line.kind, _moment(line.timestamp), line.question, line.decision
+            made = line.node_id, line.kind, time_or_none(line.timestamp), line.question, line.decision
             yield Facts(
                 *made, line.agent or line.provider, line.outcome, state, *place, line.answer_set or None
             )

@@ -42,10 +42,6 @@ def root_of(path: PurePosixPath) -> PurePosixPath:
     return path.parent.parent if path.parent.name.lower() in _FOLDERS else path.parent
 
 
-def _root(file: InputFile) -> PurePosixPath:
-    return root_of(file.path)
-
-
 def _is_stored(file: InputFile | SourceFile) -> bool:
     """Whether it lies where agenthood keeps decisions or chain entries, and so should be one."""
     return file.path.parent.name.lower() in _FOLDERS[:2] and file.path.suffix.lower() == ".json"
@@ -57,14 +53,14 @@ def _has_a_kind(file: InputFile) -> bool:
 
 def _claim(files: Sequence[InputFile]) -> list[InputFile]:
     known = {file.name for file in files if file.fits(_NAME, _has_a_kind)}
-    roots = {_root(file) for file in files if file.name in known and _is_stored(file)}
+    roots = {root_of(file.path) for file in files if file.name in known and _is_stored(file)}
     graphs = (file for file in files if "society-graph-" in file.name)
-    roots |= {_root(file) for file in graphs if file.path.match("snapshots/society-graph-*.json")}
+    roots |= {root_of(file.path) for file in graphs if file.path.match("snapshots/society-graph-*.json")}
     if not known and not roots:
         return []
 
     def belongs(file: InputFile) -> bool:
-        if _root(file) in roots:
+        if root_of(file.path) in roots:
             return file.name in known or _is_stored(file) or file.path.name == "society-graph.json"
         return file.name in known and not any(
             _is_elsewhere(file, root) for root in roots.intersection(file.path.parents)
@@ -84,7 +80,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
     for file in sorted(files, key=lambda file: file.name.encode()):
         # The live graph has no time, so it cannot say what was known when. Each run's snapshot copies it.
         if file.path.name != "society-graph.json":
-            folders.setdefault(_root(file), []).append(file)
+            folders.setdefault(root_of(file.path), []).append(file)
     for root in sorted(folders):
         _read_folder(root, folders[root], reading)
 

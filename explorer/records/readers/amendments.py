@@ -9,8 +9,7 @@ from msgspec import Meta, Struct
 from explorer.inputs import Item, Keys, SourceFile, scalar_text
 from explorer.model import Edge, Tombstone
 from explorer.model.nodes import outside_node
-from explorer.phrases import as_text, clip
-from explorer.records.record import SCHEMA_VERSION
+from explorer.records.record import SCHEMA_VERSION, other_version
 from explorer.statements import stated
 
 LinkType = Literal["CAUSED", "INFLUENCED", "PRECEDENT_FOR"]
@@ -96,8 +95,7 @@ def _amendment(file: SourceFile, item: Item) -> Amendment | None:
     value = value | {key: text for key in _AS_TEXT if (text := scalar_text(value.get(key))) is not None}
     version = value.pop("schema_version", SCHEMA_VERSION)
     if scalar_text(version) != str(SCHEMA_VERSION):
-        shown = clip(as_text(version), 20)
-        file.problem(item.line, stated("record_other_version", version=shown, known=SCHEMA_VERSION))
+        file.problem(item.line, other_version(version, SCHEMA_VERSION))
         return None
     try:
         amendment: Amendment = msgspec.convert(value, Amendment)

@@ -30,6 +30,7 @@ from explorer.records.record import (
     REQUIRED_KEYS,
     SCHEMA_VERSION,
     GraphRecord,
+    other_version,
 )
 from explorer.records.stored_graph import GraphBuilder, StoredGraph
 from explorer.statements import Statement, joined, stated
@@ -199,8 +200,7 @@ class RecordFile(SourceFile):
         value = _KEYS.respell(item.value)
         version = value.get("schema_version", SCHEMA_VERSION)
         if version is not None and scalar_text(version) != str(SCHEMA_VERSION):
-            shown = clip(as_text(version), 20)
-            raise _UnusableError(stated("record_other_version", version=shown, known=SCHEMA_VERSION))
+            raise _UnusableError(other_version(version, SCHEMA_VERSION))
         if value is not item.value and value.keys() != item.value.keys():
             self.remark(item.line, stated("record_keys_respelled"))
         absent = [key for key in REQUIRED_KEYS if value.get(key) is None]

@@ -11,7 +11,7 @@ from explorer.errors import ArgumentError
 from explorer.inputs import InputFile, Keys, SourceFile, file_format, scalar_text
 from explorer.model import Contents, Edge, Graph, Node, Snapshot
 from explorer.model.nodes import outside_node
-from explorer.phrases import as_text, clip
+from explorer.records.record import other_version
 from explorer.statements import stated
 from explorer.times import EPOCH, parse_time
 
@@ -112,8 +112,7 @@ class _Snapshots(SourceFile):
             value = _KEYS.respell(item.value)
             version = value.get("schema_version", SNAPSHOT_VERSION)
             if scalar_text(version) != str(SNAPSHOT_VERSION):
-                shown = clip(as_text(version), 20)
-                self.problem(item.line, stated("record_other_version", version=shown, known=SNAPSHOT_VERSION))
+                self.problem(item.line, other_version(version, SNAPSHOT_VERSION))
             elif not isinstance(value.get("nodes"), list):
                 self.problem(item.line, stated("snapshot_without_nodes"))
             else:
