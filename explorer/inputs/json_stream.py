@@ -20,6 +20,11 @@ class Item(NamedTuple):
     value: Any
     text: str
 
+    @property
+    def exact_value(self) -> Any:
+        """The scanner replaces half an emoji for display, and two different halves must not hash alike."""
+        return json.loads(self.text) if "\\ud" in self.text or "\\uD" in self.text else self.value
+
 
 class BadItem(NamedTuple):
     line: int

@@ -92,9 +92,7 @@ def split(text: str) -> Iterator[Part]:
         if start > position + 1:
             yield from _other_text(text[position:start], line - text.count("\n", position, start))
         position, line = start + len(item.text), line + item.text.count("\n")
-        # The scanner replaces half an emoji for display, and two different halves must not hash alike.
-        value = json.loads(item.text) if "\\ud" in item.text or "\\uD" in item.text else item.value
-        pending = [(value, "record", "", 0)]
+        pending = [(item.exact_value, "record", "", 0)]
         while pending:
             value, noun, path, siblings = pending.pop()
             inner = _collections(value)

@@ -99,7 +99,7 @@ class LogFile:
             raise InputError("it is not UTF-8 text; record into another file")
         for item in scan(added.decode(errors="replace")):
             if isinstance(item, Item) and isinstance(item.value, dict):
-                self._note(json.loads(item.text) if "\\ud" in item.text else item.value)
+                self._note(item.exact_value)
         self._offset += len(added)
         self._tail = (self._tail + added[-200:])[-200:]
 

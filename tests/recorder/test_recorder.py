@@ -17,7 +17,7 @@ from explorer import (
     summarise,
     verify_chain,
 )
-from explorer.records.record import REQUIRED_KEYS
+from explorer.records.record import REQUIRED_KEYS, StateHash
 from schemas.generate import generate
 from tests.builders.records import hashed, jsonl, record, write_files
 from tests.conftest import DEMOS, ROOT
@@ -224,3 +224,11 @@ def test_the_examples_in_the_manual_run_and_verify(tmp_path, monkeypatch):
         1,
         "self_consistent",
     )
+
+
+@pytest.mark.parametrize("escape", [r"\ud83c", r"\uD83C"])
+def test_a_log_is_continued_after_an_answer_with_half_an_emoji(tmp_path, escape):
+    log = tmp_path / "log.jsonl"
+    log.write_text(json.dumps(record("n0") | {"decision": "\ud83c"}).replace(r"\ud83c", escape) + "\n")
+    written = Recorder(log).decide(**asking("n1"))
+    assert written.state_hash == StateHash.of(["\ud83c", "a"])
