@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
-from explorer.inputs import Keys, Reading
+from explorer.inputs import Keys, Reading, SourceFile, scalar_text
 from explorer.model import Contents, Edge, Finding, Graph, Node, Problem, causes_first
 from explorer.model.nodes import outside_node
 from explorer.statements import joined, stated
@@ -80,6 +81,21 @@ def edges_into(record: GraphRecord) -> list[Edge]:
     return [Edge(source, record.node_id) for source in evidence if source not in typed] + [
         Edge(link.source, record.node_id, link.type, explains=link.source in evidence) for link in links
     ]
+
+
+def listed_edges(
+    file: SourceFile, line: int, listed: object, keys: Keys
+) -> Iterator[tuple[int, str, str, dict[str, Any]]]:
+    """The number, source, target and keys of each edge in a list. One without both ends is a problem."""
+    if not isinstance(listed, list):
+        file.problem(line, stated("record_edges_not_listed"))
+        return
+    for number, edge in enumerate(map(keys.of, listed), 1):
+        source, target = scalar_text(edge.get("source")), scalar_text(edge.get("target"))
+        if source is None or target is None:
+            file.problem(line, stated("record_edge_without_ends", number=number))
+        else:
+            yield number, source, target, edge
 
 
 def _check_answers(nodes: Mapping[str, RecordNode], damaged: bool) -> Iterator[Finding]:

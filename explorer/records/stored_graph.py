@@ -59,9 +59,8 @@ class GraphBuilder:
             record = msgspec.convert({"kind": None} | value | {"extra": extra or None}, GraphRecord)
         else:
             record = _decode_record(text)
-        return record_node(
-            record, time_or_none(record.timestamp), index.name, index.rows.line(row), text.decode()
-        )
+        moment = time_or_none(record.timestamp)
+        return record_node(record, moment, index.name, index.rows.line(row), text.decode())
 
 
 class StoredGraph(RecordGraph):

@@ -1,6 +1,6 @@
 """Reads `.agenthood/` folders: a file for each decision, causal edges and a hash chain, but no snapshots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,6 +10,7 @@ from explorer.inputs.values import as_list
 from explorer.model import ChainEntry, Contents, Edge, Node, Tombstone
 from explorer.model.nodes import outside_node
 from explorer.phrases import as_text, text_or_none
+from explorer.records.assembly import listed_edges
 from explorer.records.graph import RecordGraph, RecordNode, alternative
 from explorer.statements import stated
 
@@ -175,21 +176,11 @@ def _decision(file: SourceFile, item: Item) -> Node:
     )
 
 
-def _edges(file: SourceFile, item: Item) -> list[Edge]:
+def _edges(file: SourceFile, item: Item) -> Iterator[Edge]:
     listed = _OTHER.respell(item.value).get("edges")
-    if not isinstance(listed, list):
-        file.problem(item.line, stated("record_edges_not_listed"))
-        return []
-    edges = []
-    for number, raw in enumerate(listed, 1):
-        value = _EDGE.of(raw)
-        source, target = scalar_text(value.get("source")), scalar_text(value.get("target"))
-        if source is None or target is None:
-            file.problem(item.line, stated("record_edge_without_ends", number=number))
-            continue
-        linked = file.moment(item.line, stated("agenthood_edge_time", number=number), value.get("timestamp"))
-        edges.append(Edge(source, target, scalar_text(value.get("relationshipType")) or "", timestamp=linked))
-    return edges
+    for number, source, target, edge in listed_edges(file, item.line, listed, _EDGE):
+        linked = file.moment(item.line, stated("agenthood_edge_time", number=number), edge.get("timestamp"))
+        yield Edge(source, target, scalar_text(edge.get("relationshipType")) or "", timestamp=linked)
 
 
 FORMAT = Format(

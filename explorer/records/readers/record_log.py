@@ -41,7 +41,7 @@ _KEYS = Keys(KEYS)
 _LINK_KEYS = Keys(["type", "source"])
 _REQUIRED = frozenset(REQUIRED_KEYS)
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(GraphRecord)}
-_STATE_HASH = re.compile("[0-9a-fA-F]{16}")
+STATE_HASH = re.compile("[0-9a-fA-F]{16}")
 _LISTS = ("answer_set", "evidence", "consumed_fields")
 _PROSE = ("question", "agent", "rationale", "outcome", "error", "calibration")
 _Placed = tuple[int, Item]
@@ -210,7 +210,7 @@ class RecordFile(SourceFile):
             if missed := [key for key in absent if key in self.expected_keys]:
                 self.remark(item.line, stated("record_keys_missing", keys=missed))
             value = value | dict.fromkeys(absent)
-        if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
+        if isinstance(stored := value.get("state_hash"), str) and not STATE_HASH.fullmatch(stored):
             self.remark(item.line, stated("record_hash_malformed"))
         if not _KEYS.names.issuperset(value):
             extra = {key: value[key] for key in value if key not in _KEYS.names}

@@ -11,6 +11,7 @@ from explorer.errors import ArgumentError
 from explorer.inputs import InputFile, Keys, SourceFile, file_format, scalar_text
 from explorer.model import Contents, Edge, Graph, Node, Snapshot
 from explorer.model.nodes import outside_node
+from explorer.records.assembly import listed_edges
 from explorer.records.record import other_version
 from explorer.statements import stated
 from explorer.times import EPOCH, parse_time
@@ -142,15 +143,7 @@ def _graph(file: SourceFile, line: int, value: dict[str, Any]) -> Graph:
             raw=json.dumps(node, ensure_ascii=False),
         )
     edges = []
-    if not isinstance(listed := value.get("edges") or [], list):
-        file.problem(line, stated("record_edges_not_listed"))
-        listed = []
-    for number, raw in enumerate(listed, 1):
-        edge = _EDGE_KEYS.of(raw)
-        source, target = scalar_text(edge.get("source")), scalar_text(edge.get("target"))
-        if source is None or target is None:
-            file.problem(line, stated("record_edge_without_ends", number=number))
-            continue
+    for _, source, target, edge in listed_edges(file, line, value.get("edges") or [], _EDGE_KEYS):
         for end in (source, target):
             nodes.setdefault(end, outside_node(end, "not in the snapshot"))
         edges.append(Edge(source, target, scalar_text(edge.get("relation")) or "", explains=False))

@@ -14,7 +14,7 @@ from explorer.inputs.values import as_list
 from explorer.model.case import Exported
 from explorer.phrases import as_text
 from explorer.records.graph import RecordNode, alternative
-from explorer.records.readers.record_log import RecordFile
+from explorer.records.readers.record_log import STATE_HASH, RecordFile
 from explorer.records.readers.table_cells import BOOLEANS, GUARDED, exported_value, value_of
 from explorer.records.record import GraphRecord, StateHash
 from explorer.statements import Statement, stated
@@ -23,7 +23,6 @@ from .headings import INPUT
 if TYPE_CHECKING:
     from .our_table import OurTable
 
-_HASH = re.compile("[0-9a-fA-F]{16}")
 # What a spreadsheet may have rewritten, or what may not have been text when it was hashed.
 _RETYPED = re.compile(r"^[\W\d]|\s$|[\r\n\ufffd?]|^\w{3}-\d\d$")
 
@@ -150,5 +149,5 @@ def _can_check(rows: list[Item], is_converted: bool) -> bool:
         retyped = retyped or bool(choice and (_RETYPED.search(choice) or choice.lower() in BOOLEANS))
         expected = running.add(choice)
         if stored is not None and stored.lower() != expected:
-            return not retyped and not stored.isdecimal() and bool(_HASH.fullmatch(stored))
+            return not retyped and not stored.isdecimal() and bool(STATE_HASH.fullmatch(stored))
     return True
