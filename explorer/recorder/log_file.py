@@ -99,7 +99,7 @@ class LogFile:
             raise InputError("it is not UTF-8 text; record into another file")
         for item in scan(added.decode(errors="replace")):
             if isinstance(item, Item) and isinstance(item.value, dict):
-                self._note(json.loads(item.text) if "\\ud" in item.text else item.value)
+                self._note(item.exact_value)
         self._offset += len(added)
         self._tail = (self._tail + added[-200:])[-200:]
 
@@ -110,4 +110,4 @@ class LogFile:
             graph = self.graph(scalar_text(keys.get("graph_id")))
             if node not in graph.choices:
                 graph.choices[node] = keys["decision"]
-                graph.running.add(keys["decision"])
+                graph.running.append(keys["decision"])

@@ -3,10 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from json.encoder import encode_basestring_ascii
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+
+from explorer.phrases import as_text, clip
+from explorer.statements import Statement, stated
 
 SCHEMA_VERSION = 1
 ROOT = "root"
@@ -57,11 +61,6 @@ class GraphRecord(Struct, frozen=True):
     extra: dict[str, Any] | None = None
     """Keys that the format does not define. In a file they stand beside the others."""
 
-    @property
-    def is_askable(self) -> bool:
-        """Whether it records enough to ask its question again."""
-        return bool(self.provider and self.answer_set and self.consumed_fields is not None)
-
     def as_json(self) -> dict[str, Any]:
         """The record as a file holds it. What was not recorded stays absent."""
         keys = msgspec.to_builtins(self)
@@ -80,8 +79,15 @@ ESSENTIAL_KEYS = ("node_id", "question", "decision")
 NULLABLE_KEYS = ("decision", "provider_seed", "calibration")
 
 
+def other_version(version: object, known: int) -> Statement:
+    """Why a line of ours with this `schema_version` is not read."""
+    return stated("record_other_version", version=clip(as_text(version), 20), known=known)
+
+
 class StateHash:
     """The first 16 hex digits of SHA-256 over `json.dumps(choices so far)`, kept as a running hash."""
+
+    __slots__ = ("_digest", "_separator")
 
     def __init__(self) -> None:
         self._digest = hashlib.sha256()
@@ -96,10 +102,15 @@ class StateHash:
         twin._digest, twin._separator = self._digest.copy(), self._separator
         return twin
 
-    def add(self, choice: object) -> str:
-        """Append one choice, None for a failed call, and return the hash of the list so far."""
-        self._digest.update((self._separator + json.dumps(choice)).encode())
+    def append(self, choice: object) -> None:
+        """None stands for a failed call."""
+        text = encode_basestring_ascii(choice) if type(choice) is str else json.dumps(choice)
+        self._digest.update((self._separator + text).encode())
         self._separator = ", "
+
+    def add(self, choice: object) -> str:
+        """Append one choice, and return the hash of the list so far."""
+        self.append(choice)
         closed = self._digest.copy()
         closed.update(b"]")
         return closed.hexdigest()[:16]

@@ -1,6 +1,6 @@
 """Reads `.agenthood/` folders: a file for each decision, causal edges and a hash chain, but no snapshots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,6 +10,7 @@ from explorer.inputs.values import as_list
 from explorer.model import ChainEntry, Contents, Edge, Node, Tombstone
 from explorer.model.nodes import outside_node
 from explorer.phrases import as_text, text_or_none
+from explorer.records.assembly import listed_edges
 from explorer.records.graph import RecordGraph, RecordNode, alternative
 from explorer.statements import stated
 
@@ -42,10 +43,6 @@ def root_of(path: PurePosixPath) -> PurePosixPath:
     return path.parent.parent if path.parent.name.lower() in _FOLDERS else path.parent
 
 
-def _root(file: InputFile) -> PurePosixPath:
-    return root_of(file.path)
-
-
 def _is_stored(file: InputFile | SourceFile) -> bool:
     """Whether it lies where agenthood keeps decisions or chain entries, and so should be one."""
     return file.path.parent.name.lower() in _FOLDERS[:2] and file.path.suffix.lower() == ".json"
@@ -57,14 +54,14 @@ def _has_a_kind(file: InputFile) -> bool:
 
 def _claim(files: Sequence[InputFile]) -> list[InputFile]:
     known = {file.name for file in files if file.fits(_NAME, _has_a_kind)}
-    roots = {_root(file) for file in files if file.name in known and _is_stored(file)}
+    roots = {root_of(file.path) for file in files if file.name in known and _is_stored(file)}
     graphs = (file for file in files if "society-graph-" in file.name)
-    roots |= {_root(file) for file in graphs if file.path.match("snapshots/society-graph-*.json")}
+    roots |= {root_of(file.path) for file in graphs if file.path.match("snapshots/society-graph-*.json")}
     if not known and not roots:
         return []
 
     def belongs(file: InputFile) -> bool:
-        if _root(file) in roots:
+        if root_of(file.path) in roots:
             return file.name in known or _is_stored(file) or file.path.name == "society-graph.json"
         return file.name in known and not any(
             _is_elsewhere(file, root) for root in roots.intersection(file.path.parents)
@@ -84,7 +81,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
     for file in sorted(files, key=lambda file: file.name.encode()):
         # The live graph has no time, so it cannot say what was known when. Each run's snapshot copies it.
         if file.path.name != "society-graph.json":
-            folders.setdefault(_root(file), []).append(file)
+            folders.setdefault(root_of(file.path), []).append(file)
     for root in sorted(folders):
         _read_folder(root, folders[root], reading)
 
@@ -179,21 +176,11 @@ def _decision(file: SourceFile, item: Item) -> Node:
     )
 
 
-def _edges(file: SourceFile, item: Item) -> list[Edge]:
+def _edges(file: SourceFile, item: Item) -> Iterator[Edge]:
     listed = _OTHER.respell(item.value).get("edges")
-    if not isinstance(listed, list):
-        file.problem(item.line, stated("record_edges_not_listed"))
-        return []
-    edges = []
-    for number, raw in enumerate(listed, 1):
-        value = _EDGE.of(raw)
-        source, target = scalar_text(value.get("source")), scalar_text(value.get("target"))
-        if source is None or target is None:
-            file.problem(item.line, stated("record_edge_without_ends", number=number))
-            continue
-        linked = file.moment(item.line, stated("agenthood_edge_time", number=number), value.get("timestamp"))
-        edges.append(Edge(source, target, scalar_text(value.get("relationshipType")) or "", timestamp=linked))
-    return edges
+    for number, source, target, edge in listed_edges(file, item.line, listed, _EDGE):
+        linked = file.moment(item.line, stated("agenthood_edge_time", number=number), edge.get("timestamp"))
+        yield Edge(source, target, scalar_text(edge.get("relationshipType")) or "", timestamp=linked)
 
 
 FORMAT = Format(

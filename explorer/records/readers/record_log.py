@@ -30,6 +30,7 @@ from explorer.records.record import (
     REQUIRED_KEYS,
     SCHEMA_VERSION,
     GraphRecord,
+    other_version,
 )
 from explorer.records.stored_graph import GraphBuilder, StoredGraph
 from explorer.statements import Statement, joined, stated
@@ -40,7 +41,7 @@ _KEYS = Keys(KEYS)
 _LINK_KEYS = Keys(["type", "source"])
 _REQUIRED = frozenset(REQUIRED_KEYS)
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(GraphRecord)}
-_STATE_HASH = re.compile("[0-9a-fA-F]{16}")
+STATE_HASH = re.compile("[0-9a-fA-F]{16}")
 _LISTS = ("answer_set", "evidence", "consumed_fields")
 _PROSE = ("question", "agent", "rationale", "outcome", "error", "calibration")
 _Placed = tuple[int, Item]
@@ -87,13 +88,12 @@ class RecordFile(SourceFile):
         """Departures from the schema that lose nothing, each with its first line and its count."""
 
     def read(self) -> None:
-        bookmark = self.input.bookmark
-        earlier: _ReadingState | None = bookmark.reader
+        stops = self.input.bookmark.stops
+        earlier: _ReadingState | None = stops.pop(RecordFile, None)
         # The builder has moved on if an attempt on these bytes came to nothing.
         earlier = earlier if earlier and earlier.builder.index is earlier.index else None
         index = RecordIndex.of(self.input, self.reading, earlier.index if earlier else None)
         if index is None:
-            bookmark.reader = None
             self.read_items(self._items(None))
             return
         problems = len(self.reading.problems)
@@ -113,7 +113,7 @@ class RecordFile(SourceFile):
                 stored[name] = next(iter(run.ids.values())), StoredGraph(name, builder, run)
         for name in unsound:
             stored.pop(name, None)
-        bookmark.reader = _ReadingState(index, builder, stored, unsound)
+        stops[RecordFile] = _ReadingState(index, builder, stored, unsound)
         items = self._among_lacks(placed, index, unsound)
         self._read_placed(items, stored.values(), len(self.reading.problems) > problems)
 
@@ -200,8 +200,7 @@ class RecordFile(SourceFile):
         value = _KEYS.respell(item.value)
         version = value.get("schema_version", SCHEMA_VERSION)
         if version is not None and scalar_text(version) != str(SCHEMA_VERSION):
-            shown = clip(as_text(version), 20)
-            raise _UnusableError(stated("record_other_version", version=shown, known=SCHEMA_VERSION))
+            raise _UnusableError(other_version(version, SCHEMA_VERSION))
         if value is not item.value and value.keys() != item.value.keys():
             self.remark(item.line, stated("record_keys_respelled"))
         absent = [key for key in REQUIRED_KEYS if value.get(key) is None]
@@ -211,7 +210,7 @@ class RecordFile(SourceFile):
             if missed := [key for key in absent if key in self.expected_keys]:
                 self.remark(item.line, stated("record_keys_missing", keys=missed))
             value = value | dict.fromkeys(absent)
-        if isinstance(stored := value.get("state_hash"), str) and not _STATE_HASH.fullmatch(stored):
+        if isinstance(stored := value.get("state_hash"), str) and not STATE_HASH.fullmatch(stored):
             self.remark(item.line, stated("record_hash_malformed"))
         if not _KEYS.names.issuperset(value):
             extra = {key: value[key] for key in value if key not in _KEYS.names}

@@ -11,7 +11,8 @@ from explorer.errors import ArgumentError
 from explorer.inputs import InputFile, Keys, SourceFile, file_format, scalar_text
 from explorer.model import Contents, Edge, Graph, Node, Snapshot
 from explorer.model.nodes import outside_node
-from explorer.phrases import as_text, clip
+from explorer.records.assembly import listed_edges
+from explorer.records.record import other_version
 from explorer.statements import stated
 from explorer.times import EPOCH, parse_time
 
@@ -112,8 +113,7 @@ class _Snapshots(SourceFile):
             value = _KEYS.respell(item.value)
             version = value.get("schema_version", SNAPSHOT_VERSION)
             if scalar_text(version) != str(SNAPSHOT_VERSION):
-                shown = clip(as_text(version), 20)
-                self.problem(item.line, stated("record_other_version", version=shown, known=SNAPSHOT_VERSION))
+                self.problem(item.line, other_version(version, SNAPSHOT_VERSION))
             elif not isinstance(value.get("nodes"), list):
                 self.problem(item.line, stated("snapshot_without_nodes"))
             else:
@@ -143,15 +143,7 @@ def _graph(file: SourceFile, line: int, value: dict[str, Any]) -> Graph:
             raw=json.dumps(node, ensure_ascii=False),
         )
     edges = []
-    if not isinstance(listed := value.get("edges") or [], list):
-        file.problem(line, stated("record_edges_not_listed"))
-        listed = []
-    for number, raw in enumerate(listed, 1):
-        edge = _EDGE_KEYS.of(raw)
-        source, target = scalar_text(edge.get("source")), scalar_text(edge.get("target"))
-        if source is None or target is None:
-            file.problem(line, stated("record_edge_without_ends", number=number))
-            continue
+    for _, source, target, edge in listed_edges(file, line, value.get("edges") or [], _EDGE_KEYS):
         for end in (source, target):
             nodes.setdefault(end, outside_node(end, "not in the snapshot"))
         edges.append(Edge(source, target, scalar_text(edge.get("relation")) or "", explains=False))
