@@ -7,7 +7,7 @@ the number tried.
 
 import threading
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from cachetools import LRUCache, cached
 from msgspec import Struct
 from msgspec.structs import replace
 
-from explorer.analysis.intervals import Interval, wilson
+from explorer.analysis.intervals import Interval, in_percent, wilson
 
 _LEVEL = 0.05
 _WORDING = {
@@ -69,25 +69,26 @@ class Judged(NamedTuple):
     traits: Collection[Trait]
 
 
+Tally = tuple[Counter[Hashable], Counter[Hashable]]
+
+
+def tally_of(runs: Sequence[Judged]) -> Tally:
+    """How many of the runs each task has, and how many of those succeeded."""
+    return Counter(run.task for run in runs), Counter(run.task for run in runs if run.success)
+
+
 def associations_in(runs: Sequence[Judged]) -> list[Association]:
     """Those that go with failure first, the surest first."""
-    trials = Counter(run.task for run in runs)
+    trials, _ = tally_of(runs)
     within = 2 * sum(size for size in trials.values() if size > 1) >= len(runs)
-    sizes, wins = Counter[Hashable](), Counter[Hashable]()
-    having: dict[Trait, tuple[Counter[Hashable], Counter[Hashable]]] = {}
+    if not within:
+        runs = [run._replace(task=None) for run in runs]
+    having: dict[Trait, list[Judged]] = {}
     for run in runs:
-        stratum = run.task if within else None
-        for held, won in (
-            (sizes, wins),
-            *(having.setdefault(trait, (Counter(), Counter())) for trait in run.traits),
-        ):
-            held[stratum] += 1
-            won[stratum] += run.success
-    found = [
-        _tested(trait, *own, sizes, wins, within=within)
-        for trait, own in having.items()
-        if own[0].total() < len(runs)
-    ]
+        for trait in run.traits:
+            having.setdefault(trait, []).append(run)
+    overall = tally_of(runs)
+    found = [_tested(trait, own, overall, within) for trait, own in having.items() if len(own) < len(runs)]
     found.sort(key=lambda each: (each.p_value, each.name is None, each.label))
     worst = 0.0
     for place, each in enumerate(found):
@@ -113,15 +114,9 @@ def _chances(size: int, wins: int, drawn: int) -> np.ndarray:
     return chances
 
 
-def _tested(
-    trait: Trait,
-    held: Counter[Hashable],
-    won: Counter[Hashable],
-    sizes: Counter[Hashable],
-    wins: Mapping[Hashable, int],
-    *,
-    within: bool,
-) -> Association:
+def _tested(trait: Trait, runs: Sequence[Judged], overall: Tally, within: bool) -> Association:
+    held, won = tally_of(runs)
+    sizes, wins = overall
     chances, seen, weight, excess = np.ones(1), 0, 0.0, 0.0
     for stratum, drawn in held.items():
         size = sizes[stratum]
@@ -130,16 +125,15 @@ def _tested(
         if drawn < size and 0 < wins[stratum] < size:
             chances, seen = np.convolve(chances, _chances(size, wins[stratum], drawn)), seen + won[stratum]
     p_value = min(float(chances[chances <= chances[seen] * (1 + 1e-9)].sum()), 1)
-    shares = (
-        _share(won.total(), held.total()),
-        _share(sum(wins.values()) - won.total(), sizes.total() - held.total()),
-    )
-    return Association(*trait, str(trait), *shares, excess / weight if weight else None, within, p_value)
+    with_it = _share(won.total(), held.total())
+    without_it = _share(wins.total() - won.total(), sizes.total() - held.total())
+    difference = excess / weight if weight else None
+    return Association(*trait, str(trait), with_it, without_it, difference, within, p_value)
 
 
 def association_rows(found: Sequence[Association]) -> tuple[list[str], list[list[str]]]:
     def share(each: Share) -> str:
-        return f"{each.rate:.0%} of {each.runs:,} ({each.interval[0]:.0%} to {each.interval[1]:.0%})"
+        return f"{each.rate:.0%} of {each.runs:,} ({in_percent(each.interval)})"
 
     rows = [
         [

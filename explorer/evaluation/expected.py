@@ -48,10 +48,9 @@ def mismatches_of(graph: TraceGraph, ignored: Container[str] = ()) -> Mismatches
     expected = [
         each for each in graph.trace.expected if word(each.get("tool")) and each["tool"] not in ignored
     ]
-    steps = ((node.id, step) for node in graph.tool_calls if (step := graph.step_of(node)))
     made = {
         name: (step.name, parsed(step.arguments))
-        for name, step in steps
+        for name, step in graph.call_steps()
         if not step.failed and step.name not in ignored
     }
     by_tool: dict[str, list[str]] = {}

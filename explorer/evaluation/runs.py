@@ -20,7 +20,7 @@ from explorer.statements import Statement, stated
 from explorer.traces.calls.recorded import tokens_in
 from explorer.traces.graph import ROOT, TraceGraph, traces_among
 from explorer.traces.readers.reopened import reopened
-from .associations import Association, Judged, Trait, associations_in
+from .associations import Association, Judged, Trait, associations_in, tally_of
 from .expected import KINDS, Mismatch, mismatches_of
 
 _VERDICTS: dict[str, bool] = {
@@ -90,7 +90,7 @@ class RunTable(Struct, frozen=True):
         words = f"{count(len(self.runs), 'run')} of {count(tasks, 'task')}"
         if tally[None] == len(self.runs):
             return f"{words}. No pass or fail is recorded, and none is guessed."
-        unknown = f", and {tally[None]:,} have no pass or fail" * bool(tally[None])
+        unknown = f", and {tally[None]:,} have no pass or fail" if tally[None] else ""
         return f"{words}: {tally[True]:,} succeeded, {tally[False]:,} failed{unknown}."
 
     @property
@@ -154,33 +154,28 @@ def _groups(graphs: Sequence[TraceGraph]) -> Iterator[int]:
     numbers: dict[Hashable, int] = {}
     for graph in graphs:
         trace = graph.trace
-        key = (
-            (trace.task, trace.task_text or wordings.get(trace.task))
-            if trace.task
-            else graph.task
-            if trace.request
-            else graph
-        )
+        key: Hashable = graph
+        if trace.task:
+            key = trace.task, trace.task_text or wordings.get(trace.task)
+        elif trace.request:
+            key = graph.task
         yield numbers.setdefault(key, len(numbers))
 
 
 def _tokens(graph: TraceGraph) -> int | None:
     """A transcript has them beside its messages, which spares putting its conversations together."""
     if graph.trace.is_transcript:
-        said = (
-            (step, step.message or mapping(parsed(step.raw) if '"usage"' in (step.raw or "") else None))
-            for step in graph.trace.steps.values()
-            if step.kind == "model"
-        )
-        replies = {
-            step.turn or step.id: mapping(message["usage"]) for step, message in said if message.get("usage")
-        }
-        counts = [number for usage in replies.values() for number in tokens_in(usage)]
+        replies = {}
+        for step in graph.trace.steps.values():
+            if step.kind == "model" and (step.message or '"usage"' in (step.raw or "")):
+                message = step.message or mapping(parsed(step.raw))
+                if usage := message.get("usage"):
+                    replies[step.turn or step.id] = mapping(usage)
+        pairs = list(map(tokens_in, replies.values()))
     else:
-        counts = [
-            n for call in graph.flow.calls.calls.values() for n in (call.input_tokens, call.output_tokens)
-        ]
-    return sum(filter(None, counts)) if any(each is not None for each in counts) else None
+        pairs = [(call.input_tokens, call.output_tokens) for call in graph.flow.calls.calls.values()]
+    counts = [number for pair in pairs for number in pair if number is not None]
+    return sum(counts) if counts else None
 
 
 def _run(
@@ -196,12 +191,11 @@ def _run(
     for kind, listed in zip(KINDS, found or (), strict=False):
         traits += (Trait(kind, name) for each in listed for name in (each.tool, None))
     times = [time for step in trace.steps.values() for time in (step.start, step.end) if time]
+    trial = trace.trial
     return AgentRun(
         graph.id,
         trace.task,
-        int(trace.trial)
-        if trace.trial and trace.trial.isdecimal() and len(trace.trial) < 10
-        else trace.trial,
+        int(trial) if trial and trial.isdecimal() and len(trial) < 10 else trial,
         trace.request,
         success,
         trace.reward,
@@ -234,7 +228,7 @@ def run_table(
     runs = [_run(graph, group, verdict, found.get(graph.id, ()), ignored) for graph, group, verdict in each]
 
     judged = [Judged(run.group, run.success, run.traits) for run in runs if run.success is not None]
-    trials, wins = Counter(run.task for run in judged), Counter(run.task for run in judged if run.success)
+    trials, wins = tally_of(judged)
     depth = min(trials.values(), default=0)
     passes = [
         sum(math.comb(wins[task], k) / math.comb(n, k) for task, n in trials.items()) / len(trials)
@@ -256,23 +250,17 @@ def run_table(
     )
 
 
-def tools_in(graphs: Iterable[TraceGraph]) -> list[str]:
+def tools_in(graphs: Sequence[TraceGraph]) -> list[str]:
     """All that are called or expected."""
-    names = (
-        name
-        for g in graphs
-        for name in (
-            *(n.choice for n in g.tool_calls),
-            *(word(e.get("tool")) for e in g.trace.expected or ()),
-        )
-    )
-    return sorted(set(filter(None, names)))
+    called = {node.choice for graph in graphs for node in graph.tool_calls}
+    expected = {word(call.get("tool")) for graph in graphs for call in graph.trace.expected or ()}
+    return sorted(filter(None, called | expected))
 
 
 def counterpart(table: RunTable, graph: str) -> AgentRun | None:
     """Another trial of the same task: one that ended otherwise, if there is one."""
     own = next((run for run in table.runs if run.graph == graph), None)
-    others = [run for run in table.runs if own and run.group == own.group and run is not own]
-    return max(
-        others, key=lambda run: own is not None and run.success not in (None, own.success), default=None
-    )
+    if own is None:
+        return None
+    others = [run for run in table.runs if run.group == own.group and run is not own]
+    return max(others, key=lambda run: run.success not in (None, own.success), default=None)

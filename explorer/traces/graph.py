@@ -126,9 +126,7 @@ class TraceGraph(Graph):
         return _alias_of(step) if step.requested_only or step.status == INTERRUPTED else None
 
     def calls_known_as(self, alias: str) -> list[str]:
-        return [
-            node.id for node in self.tool_calls if (step := self.step_of(node)) and _alias_of(step) == alias
-        ]
+        return [name for name, step in self.call_steps() if _alias_of(step) == alias]
 
     @cached_property
     def _said_around(self) -> dict[str | None, list[str]]:
@@ -145,9 +143,7 @@ class TraceGraph(Graph):
     def named(self, name: str) -> list[str]:
         """A step's own id names the last decision at that step, and a call's own id its tool choice."""
         if name not in self.trace.steps:
-            return [
-                node.id for node in self.tool_calls if (step := self.step_of(node)) and step.call_id == name
-            ]
+            return [call for call, step in self.call_steps() if step.call_id == name]
         if found := [node.id for node in self.decisions if node.step == name]:
             return found[-1:]
         raise ArgumentError(
@@ -173,6 +169,10 @@ class TraceGraph(Graph):
     @property
     def tool_calls(self) -> list[TraceNode]:
         return [node for node in self.decisions if node.type == "tool_choice"]
+
+    def call_steps(self) -> list[tuple[str, Step]]:
+        """The id of each tool choice, with its step."""
+        return [(node.id, step) for node in self.tool_calls if (step := self.step_of(node))]
 
     def call_id(self, step: str | None) -> str | None:
         """The id of the tool choice at a step."""
