@@ -52,7 +52,7 @@ def _edge(link: Relation, event: Event) -> Edge:
         edge_type,
         explains=False,
         timestamp=event.time,
-        id=link.edge_id(event),
+        id=link.edge_id(event.id),
         label=label,
         to_cause=event.type in GROUNDS,
     )

@@ -74,10 +74,9 @@ def matching(
 
 
 def _hits(projection: Projection, criteria: Criteria, graph_id: str | None) -> Iterator[Precedent]:
-    policies = _policy_of_each(projection, criteria) if criteria.policy_id else None
-    for summary in sorted(
-        projection.summaries.values(), key=lambda summary: (-summary.last_log_seq, summary.trace_id)
-    ):
+    policies = _policy_of_each(projection, criteria) if criteria.policy_id else {}
+    latest_first = sorted(projection.summaries.values(), key=lambda s: (-s.last_log_seq, s.trace_id))
+    for summary in latest_first:
         wanted = (
             (criteria.outcome, summary.outcome),
             (criteria.entity_type, summary.primary_entity_type),
@@ -85,8 +84,8 @@ def _hits(projection: Projection, criteria: Criteria, graph_id: str | None) -> I
         )
         if summary.finished_at is None or any(asked and asked != recorded for asked, recorded in wanted):
             continue
-        policy = policies.get(summary.trace_id) if policies else None
-        if policy or policies is None:
+        policy = policies.get(summary.trace_id)
+        if policy or not criteria.policy_id:
             yield Precedent(
                 trace_id=summary.trace_id,
                 workflow=summary.workflow,
@@ -115,11 +114,11 @@ def _policy_of_each(projection: Projection, criteria: Criteria) -> dict[str, Ind
 def criteria_offered(case: Case) -> tuple[_Values, _Values] | None:
     """Each policy with its version, and each type of primary entity with its id. None without a log."""
     projections = [graph.projection for graph in logs_among(case.graphs.values())]
+    if not projections:
+        return None
     policies = {(r.policy_id, r.policy_version) for p in projections for r in p.index}
     finished = (s for p in projections for s in p.summaries.values() if s.finished_at is not None)
-    return (
-        (policies, {(s.primary_entity_type, s.primary_entity_id) for s in finished}) if projections else None
-    )
+    return policies, {(s.primary_entity_type, s.primary_entity_id) for s in finished}
 
 
 def out_of_reach(case: Case) -> int:

@@ -78,8 +78,9 @@ class Relation(NamedTuple):
     source: str
     target: str
 
-    def edge_id(self, event: Event) -> str:
-        return f"{self.type}:{self.source}:{self.target}:{event.id}"
+    def edge_id(self, made_by: str | int) -> str:
+        """`made_by` is the id of its event, or the place of an edge that has none."""
+        return f"{self.type}:{self.source}:{self.target}:{made_by}"
 
 
 _SUBJECTS = {
@@ -208,11 +209,10 @@ def _context_graph(events: Sequence[tuple[int, Event]]) -> ContextGraph:
                 trace_id = name if node_type == "trace" else event.decision_id
                 nodes[node_id] = NodeRecord(node_id, node_type, trace_id, log_seq, event.occurred_at)
         for link in links:
-            edges.append(
-                EdgeRecord(link.edge_id(event), *link, event.decision_id, log_seq, event.occurred_at)
-            )
+            edge_id = link.edge_id(event.id)
+            edges.append(EdgeRecord(edge_id, *link, event.decision_id, log_seq, event.occurred_at))
             if link.type == APPROVED_BY and event.get("decision") != "approved":
-                not_approvals[edges[-1].edge_id] = event.text("decision") or "not recorded"
+                not_approvals[edge_id] = event.text("decision") or "not recorded"
     return ContextGraph(nodes, edges, not_approvals)
 
 

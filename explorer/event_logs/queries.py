@@ -17,7 +17,7 @@ from explorer.model import Case, Graph, per_case
 from explorer.phrases import clip, listing
 from explorer.times import format_time
 from .graph import LogGraph, logs_among
-from .projection import ContextGraph, EdgeRecord, NodeRecord
+from .projection import ContextGraph, EdgeRecord, NodeRecord, Relation
 
 Direction = Literal["outgoing", "incoming", "both"]
 DEEPEST = 10
@@ -209,18 +209,10 @@ def as_context(case: Case, graph: Graph) -> ContextGraph:
         node.id: NodeRecord(node.id, node.type or "", None, place, _written(node.timestamp))
         for place, node in enumerate(graph.nodes.values(), 1)
     }
-    edges = [
-        EdgeRecord(
-            e.id or f"{e.type}:{e.source}:{e.target}:{n}",
-            e.type,
-            e.source,
-            e.target,
-            None,
-            n,
-            _written(e.timestamp),
-        )
-        for n, e in enumerate(graph.edges, 1)
-    ]
+    edges = []
+    for place, edge in enumerate(graph.edges, 1):
+        link = Relation(edge.type, edge.source, edge.target)
+        edges.append(EdgeRecord(edge.id or link.edge_id(place), *link, None, place, _written(edge.timestamp)))
     return ContextGraph(nodes, edges, {})
 
 

@@ -20,6 +20,7 @@ By rule 7, one refusal takes the rest of its decision with it. Those events, and
 or follows a gap, are `unaccepted` rather than `rejected`: see `events.Fate`.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -95,15 +96,13 @@ def _name_of(event: Event) -> Statement:
 class _Log:
     def __init__(self) -> None:
         self.last_seq = 0
-        self.decisions: dict[str, _Decision] = {}
+        self.decisions: defaultdict[str, _Decision] = defaultdict(_Decision)
         self.ids: dict[str, _Entry] = {}
         self.keys: dict[tuple[str, str], _Entry] = {}
 
     def add(self, entry: _Entry) -> None:
         envelope, event = entry.envelope, entry.envelope.event
-        decision = self.decisions.get(event.decision_id) or self.decisions.setdefault(
-            event.decision_id, _Decision()
-        )
+        decision = self.decisions[event.decision_id]
         entry.violations += filter(None, [altered(event)])
         if violation := unusable(envelope) or (None if envelope.is_stored else not_appendable(envelope)):
             entry.violations.append(violation)
@@ -148,9 +147,9 @@ class _Log:
             entry.violations.append(Violation("sequence_invalid", message))
         if event.place not in (decision.expected, decision.following) or _misplaced_start(event):
             entry.violations.append(_out_of_sequence(event, decision.expected))
-        entry.violations += filter(
-            None, [_TOO_LATE if decision.finish else None, incomplete(event), float_in(event)]
-        )
+        if decision.finish:
+            entry.violations.append(_TOO_LATE)
+        entry.violations += filter(None, [incomplete(event), float_in(event)])
 
     def _append(self, entry: _Entry, decision: _Decision) -> None:
         envelope, event = entry.envelope, entry.envelope.event
@@ -164,9 +163,8 @@ class _Log:
 
         def binds(earlier: _Entry | None) -> bool:
             """DecisionGraph does not hold an unaccepted event, so that never keeps out one that fits."""
-            return earlier is not None and earlier.fate in (
-                ("accepted",) if fits else ("accepted", "unaccepted")
-            )
+            binding = ("accepted",) if fits else ("accepted", "unaccepted")
+            return earlier is not None and earlier.fate in binding
 
         if first and binds(first):
             if differences := envelope.differences(first.envelope):
