@@ -1,11 +1,11 @@
 """How the files of any trace format become graphs of decisions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from explorer.inputs import Format, InputFile, Reading
 from explorer.limits import MB
-from explorer.model import Problem, unwatched
+from explorer.model import Problem, Progress
 from explorer.statements import Statement, joined, stated
 from .decisions import decision_graph
 from .graph import TraceGraph
@@ -28,9 +28,8 @@ def as_format(trace_format: TraceFormat) -> Format:
 
 def _claim(trace_format: TraceFormat, files: Sequence[InputFile]) -> list[InputFile]:
     def is_own(file: InputFile) -> bool:
-        return any(
-            map(trace_format.fits, map(trace_format.keys.respell, file.objects))
-        ) or trace_format.printed(file)
+        respelled = map(trace_format.keys.respell, file.objects)
+        return any(map(trace_format.fits, respelled)) or trace_format.printed(file)
 
     logs = [file for file in files if file.fits(trace_format.name, is_own)]
     if logs and trace_format.members:
@@ -44,7 +43,7 @@ def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Readin
     problems = len(reading.problems)
     graphs = [
         reading.recall(trace, None, partial(decision_graph, trace))
-        for trace in trace_format.traces(_Watched(sources, reading), reading)
+        for trace in trace_format.traces(_watched(sources, reading.progress), reading)
     ]
     reading.graphs += graphs
     report_remarks(reading)
@@ -59,21 +58,15 @@ def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Readin
     _explain_silence(graphs, reading)
 
 
-class _Watched(list[TraceFile]):
-    """Going through it tells the reading how far it is."""
-
-    def __init__(self, sources: Iterable[TraceFile], reading: Reading) -> None:
-        super().__init__(sources)
-        self._progress = reading.progress
-
-    def __iter__(self) -> Iterator[TraceFile]:
-        done, total = 0, sum(len(source.input.data) for source in super().__iter__())
-        progress, self._progress = self._progress, unwatched
-        for source in super().__iter__():
-            yield source
-            if (done + len(source.input.data)) // MB > done // MB:
-                progress(done + len(source.input.data), total)
-            done += len(source.input.data)
+def _watched(sources: Sequence[TraceFile], progress: Progress) -> Iterator[TraceFile]:
+    """Going through them tells how far the reading is, at each megabyte."""
+    done, total = 0, sum(len(source.input.data) for source in sources)
+    for source in sources:
+        yield source
+        before = done
+        done += len(source.input.data)
+        if done // MB > before // MB:
+            progress(done, total)
 
 
 def _explain_silence(graphs: Sequence[TraceGraph], reading: Reading) -> None:

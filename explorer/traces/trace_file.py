@@ -121,6 +121,28 @@ class TraceFile(SourceFile):
             self.remark(line, "trace_time_in_1970", harmless=True, key=key)
         return int(time) or None
 
+    def declaration(
+        self, line: int | None, data: Mapping[str, Any], step: str | None, time: int | None, raw: str | None
+    ) -> Iterator[Declaration]:
+        """The decision in an event's data, or nothing if it names no choice."""
+        choice = text(data.get("choice"))
+        if not choice:
+            self.drop(line, "a_decision_event", "choice")
+            return
+        confidence = number(data.get("confidence"))
+        yield Declaration(
+            step=step,
+            choice=choice,
+            alternatives=words(parsed(data.get("alternatives"))),
+            rationale=text(data.get("rationale")),
+            confidence=text(data.get("confidence")) if confidence is None else confidence,
+            outcome=text(data.get("outcome")),
+            time=time,
+            file=self.name,
+            line=line,
+            raw=raw,
+        )
+
 
 def _as_code(keys: Iterable[str]) -> list[str]:
     return [f"`{key}`" for key in keys]
@@ -156,32 +178,3 @@ def with_lines(item: Item, parts: Sequence[T], *keys: str, repeats: int = 1) -> 
 def raw_of(item: Item, part: dict[str, Any]) -> str | None:
     """The text of an item as it was written, or of a part of it as JSON."""
     return item.text if part is item.value else text(part)
-
-
-def declaration(
-    source: TraceFile,
-    line: int | None,
-    data: Mapping[str, Any],
-    step: str | None,
-    time: int | None,
-    raw: str | None,
-) -> list[Declaration]:
-    """The decision in an event's data, or nothing if it names no choice."""
-    choice = text(data.get("choice"))
-    if not choice:
-        source.drop(line, "a_decision_event", "choice")
-        return []
-    confidence = number(data.get("confidence"))
-    declared = Declaration(
-        step=step,
-        choice=choice,
-        alternatives=words(parsed(data.get("alternatives"))),
-        rationale=text(data.get("rationale")),
-        confidence=text(data.get("confidence")) if confidence is None else confidence,
-        outcome=text(data.get("outcome")),
-        time=time,
-        file=source.name,
-        line=line,
-        raw=raw,
-    )
-    return [declared]

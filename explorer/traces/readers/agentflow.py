@@ -10,7 +10,7 @@ from explorer.inputs.values import first, mapping, text, word
 from explorer.statements import stated
 from explorer.traces.spans.tree import in_order, unique
 from explorer.traces.steps import BRANCHED, RETRIED, Declaration, Step, StepLink, Trace
-from explorer.traces.trace_file import MILLISECONDS, TraceFile, declaration, with_lines
+from explorer.traces.trace_file import MILLISECONDS, TraceFile, with_lines
 from .graph_parts import EDGE_KEYS, EVENT_KEYS, NODE_KEYS, content_id, links_of, step_of
 from .trace_format import TraceFormat, whole
 
@@ -97,9 +97,7 @@ def _declarations(source: TraceFile, item: Item, steps: dict[str, Step]) -> Iter
             step = word(event.get("nodeId"))
             time = source.time(item.line, "timestamp", event.get("timestamp"), MILLISECONDS)
             data = mapping(event.get("data"))
-            yield from declaration(
-                source, item.line, data, step if step in steps else None, time, text(event)
-            )
+            yield from source.declaration(item.line, data, step if step in steps else None, time, text(event))
 
 
 FORMAT = TraceFormat("agentflow", "AgentFlow", KEYS, fits, whole(traces))

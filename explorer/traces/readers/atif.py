@@ -1,7 +1,7 @@
 """The Agent Trajectory Interchange Format, with the reward in the result that Harbor writes beside it."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -97,7 +97,7 @@ def _entries(read: _Trajectory, line: int, step: dict[str, Any]) -> Iterator[Utt
                 source.remark(line, "atif_observation_alone", harmless=True)
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     read: list[_Trajectory] = []
     results: dict[str, tuple[TraceFile, dict[str, Any]]] = {}
     known: dict[tuple[str, str | None], _Trajectory] = {}

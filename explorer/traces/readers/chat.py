@@ -92,16 +92,14 @@ def entry_of(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance
 
 def expected_calls(actions: object, arguments: str) -> list[dict[str, Any]] | None:
     """Without replies, and without what the simulated customer is to do."""
-    own = (
-        a
-        for a in objects(actions)
-        if word(a.get("name")) not in (None, "respond") and a.get("requestor") != "user"
-    )
-    calls = [
-        {"tool": word(a["name"]), "arguments": mapping(a.get(arguments)), "compared": a.get("compare_args")}
-        for a in own
-    ]
-    return calls if type(actions) is list else None
+    if type(actions) is not list:
+        return None
+    calls = []
+    for action in objects(actions):
+        tool, given = word(action.get("name")), mapping(action.get(arguments))
+        if tool not in (None, "respond") and action.get("requestor") != "user":
+            calls.append({"tool": tool, "arguments": given, "compared": action.get("compare_args")})
+    return calls
 
 
 def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) -> Trace:
@@ -112,6 +110,7 @@ def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) 
     preamble = {key: record[key] for key in _PREAMBLE if key in record}
     about = mapping(mapping(record.get("info")).get("task"))
     reward = record.get("reward")
+    line = entries[0].line if entries else None
     trace = trace_of(
         Talk(source, entries, word(first(record, "agent", "agent_id", "agent_name")), preamble),
         name or "",
@@ -120,9 +119,7 @@ def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) 
         trial=trial,
         expected=expected_calls(about.get("actions"), "kwargs"),
         labels=scalars({key: value for key, value in record.items() if key not in preamble}) or None,
-        reward=float(reward)
-        if type(reward) is bool
-        else source.number(entries[0].line if entries else None, "reward", reward),
+        reward=float(reward) if type(reward) is bool else source.number(line, "reward", reward),
     )
     return trace if name else replace(trace, id=f"{f'task-{task}' if task else 'chat'}-{trace.digest}")
 

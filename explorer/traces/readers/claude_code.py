@@ -144,11 +144,10 @@ def _entry(source: TraceFile, item: Item) -> Utterance | None:
         typed = words.startswith("<command-") and " ".join(_COMMAND.findall(words))
         if typed:
             entry.message = said("user", typed)
-        blocks = [words] if len(content := objects(entry.message["content"])) < 2 else content
-        last = blocks[-1] if type(blocks[-1]) is str else word(mapping(blocks[-1]).get("text")) or words
-        entry.injected = bool(value.get("isMeta") or value.get("isCompactSummary")) or last.startswith(
-            _NOT_TYPED
-        )
+        blocks = objects(entry.message["content"])
+        last = word(blocks[-1].get("text")) if len(blocks) > 1 else None
+        is_marked = bool(value.get("isMeta") or value.get("isCompactSummary"))
+        entry.injected = is_marked or (last or words).startswith(_NOT_TYPED)
     return entry
 
 
@@ -217,7 +216,7 @@ class _SubAgents:
         return None
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     talks = {thread: talk for source in sources for thread, talk in _talks(source)}
     _mark_copies(talks)
     sub_agents = _SubAgents(talks)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
@@ -59,9 +59,8 @@ class _Thread:
 
 
 def fits(value: dict[str, Any]) -> bool:
-    return (value.get("type") in _KINDS and type(value.get("payload")) is dict) or value.get(
-        "record_type"
-    ) == "state"
+    is_enveloped = value.get("type") in _KINDS and type(value.get("payload")) is dict
+    return is_enveloped or value.get("record_type") == "state"
 
 
 def _thread(source: TraceFile) -> _Thread:
@@ -178,7 +177,7 @@ def _without_copies(thread: _Thread, earlier: _Thread) -> _Thread:
     )
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     threads = {each: reading.recall_files("thread", [each.input], partial(_thread, each)) for each in sources}
     origins = {thread.id: thread for thread in threads.values() if thread.id}
     talks: dict[_Thread, Talk] = {}

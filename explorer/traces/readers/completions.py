@@ -1,7 +1,7 @@
 """Logs of whole model calls, such as OpenHands writes. Each repeats the calls before it in its run."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +51,7 @@ def _mark(opening: str | None, message: dict[str, Any]) -> Hashable:
     return opening, calls or said_in(message)
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     calls = [(source, item) for source in sources for item in source.items(fits, "messages", "response")]
     calls.sort(key=lambda each: (number(each[1].value.get("timestamp")) or 0, len(_prompt(each[1].value))))
     runs: list[_Run] = []

@@ -8,7 +8,7 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.model import causes_first
 from explorer.traces.spans.tree import unique
 from explorer.traces.steps import Declaration, Step, Trace
-from explorer.traces.trace_file import TraceFile, declaration, with_lines
+from explorer.traces.trace_file import TraceFile, with_lines
 from .graph_parts import EDGE_KEYS, EVENT_KEYS, content_id, links_of, step_of
 from .trace_format import TraceFormat, whole
 
@@ -33,7 +33,7 @@ def traces(source: TraceFile) -> Iterator[Trace]:
     for item in source.items(fits, "nodes", "agent_id"):
         value = item.value
         agent, request = word(value.get("agent_id")), word(first(value, "task", "request"))
-        steps = {step.id: step for step in unique(_steps(source, item, value), source.reading)}
+        steps = {step.id: step for step in unique(_steps(source, item), source.reading)}
         for step in steps.values():
             step.agent, step.request = step.agent or agent, request
         links = links_of(source, item.line, value.get("edges"), steps)
@@ -52,8 +52,8 @@ def traces(source: TraceFile) -> Iterator[Trace]:
         )
 
 
-def _steps(source: TraceFile, item: Item, value: dict[str, Any]) -> Iterator[Step]:
-    nodes = source.objects(item.line, "nodes", value["nodes"])
+def _steps(source: TraceFile, item: Item) -> Iterator[Step]:
+    nodes = source.objects(item.line, "nodes", item.value["nodes"])
     for line, node in with_lines(item, nodes, "name", "status"):
         if node_id := word(node.get("id")):
             yield step_of(source, line, node_id, node)
@@ -70,7 +70,7 @@ def _declarations(source: TraceFile, line: int, events: Any, steps: dict[str, St
         if event.get("type") == "decision":
             data = mapping(event.get("data"))
             time = source.time(line, "timestamp", event.get("timestamp"))
-            yield from declaration(source, line, data, named.get(word(data.get("choice"))), time, text(event))
+            yield from source.declaration(line, data, named.get(word(data.get("choice"))), time, text(event))
 
 
 FORMAT = TraceFormat("execution-graph", "ExecutionGraph", KEYS, fits, whole(traces))

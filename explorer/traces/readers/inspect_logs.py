@@ -42,12 +42,7 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def _is_sample(value: dict[str, Any]) -> bool:
-    return (
-        "epoch" in value
-        and "id" in value
-        and "messages" in value
-        and ("events" in value or "target" in value)
-    )
+    return value.keys() >= {"epoch", "id", "messages"} and ("events" in value or "target" in value)
 
 
 def _log_of(name: str) -> str:
@@ -56,12 +51,8 @@ def _log_of(name: str) -> str:
 
 def _beside(logs: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:
     folders = {file.name.rpartition("/")[0] for file in logs}
-    return [
-        file
-        for file in others
-        if file.path.name in ("logs.json", "listing.json", "eval-set.json")
-        and file.name.rpartition("/")[0] in folders
-    ]
+    indexes = (file for file in others if file.path.name in ("logs.json", "listing.json", "eval-set.json"))
+    return [file for file in indexes if file.name.rpartition("/")[0] in folders]
 
 
 def _members(logs: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:
@@ -100,7 +91,7 @@ class _Logs:
                 source.problem(None, stated("inspect_unfinished", status=status[:20]), harmless=True)
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     logs = _Logs()
     for source in sources:
         source.is_used = True
@@ -170,12 +161,8 @@ class _Events:
         self.approvals: dict[str | None, str] = {}
 
     def resolved(self, value: Any) -> Any:
-        if type(value) is str:
-            return (
-                self.attachments.get(value[len(_ATTACHMENT) :], value)
-                if value.startswith(_ATTACHMENT)
-                else value
-            )
+        if type(value) is str and value.startswith(_ATTACHMENT):
+            return self.attachments.get(value.removeprefix(_ATTACHMENT), value)
         if type(value) is dict:
             return {key: self.resolved(each) for key, each in value.items()}
         return list(map(self.resolved, value)) if type(value) is list else value
@@ -233,14 +220,7 @@ class _Events:
     def _model(self, event: dict[str, Any], parent: Step | None) -> None:
         step = self._step(event, event.get("model"), parent)
         output = mapping(self.resolved(event.get("output")))
-        ranges = (
-            each
-            for each in as_list(event.get("input_refs"))
-            if type(each) is list and [*map(type, each)] == [int, int]
-        )
-        prompt = self.resolved(event.get("input")) or [
-            m for start, end in ranges for m in self.pool[start:end]
-        ]
+        prompt = self.resolved(event.get("input")) or list(self._from_pool(event.get("input_refs")))
         choice = event.get("tool_choice")
         step.kind, step.model = "model", word(output.get("model") or event.get("model"))
         step.message = {
@@ -253,6 +233,11 @@ class _Events:
         step.error = text(self.resolved(event.get("error")))
         step.failed = bool(step.error)
         self.spans.append(model_span("", step))
+
+    def _from_pool(self, ranges: object) -> Iterator[dict[str, Any]]:
+        for ends in as_list(ranges):
+            if type(ends) is list and [*map(type, ends)] == [int, int]:
+                yield from self.pool[ends[0] : ends[1]]
 
     def _tool(self, event: dict[str, Any], parent: Step | None, inside: str | None) -> None:
         step = self._step(event, event.get("function"), parent)

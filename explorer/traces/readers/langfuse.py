@@ -50,9 +50,8 @@ def _holds_observations(value: dict[str, Any]) -> bool:
 
 
 def _observations(value: dict[str, Any]) -> Any:
-    return value.get("observations") or mapping(value.get("trace")).get(
-        "observations", value.get("observations")
-    )
+    listed = value.get("observations")
+    return listed or mapping(value.get("trace")).get("observations", listed)
 
 
 def _is_observation(value: dict[str, Any]) -> bool:

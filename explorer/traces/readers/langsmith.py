@@ -1,6 +1,6 @@
 """LangSmith runs: flat, nested under `child_runs`, or as the post and patch lines of an ingestion log."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from explorer.inputs import Keys, Reading
@@ -36,24 +36,24 @@ def _is_patch(value: dict[str, Any]) -> bool:
     return value.get("operation") == "patch" and "id" in value and "end_time" in value
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterable[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterable[Trace]:
     """A log may be rotated between a run's `post` and its `patch`, and between a run and its parent."""
-    runs = {source.name: _runs(source) for source in sources}
+    runs = {source: _runs(source) for source in sources}
     posted = {run_id: run for each in runs.values() for run_id, (_, run) in each.items() if "run_type" in run}
-    for source in sources:
+    for source, own in runs.items():
         source.tie([FORMAT.name])
-        for run_id, (_, patch) in [*runs[source.name].items()]:
+        for run_id, (_, patch) in [*own.items()]:
             if "run_type" not in patch and run_id in posted:
                 _merge(posted[run_id], patch)
-                del runs[source.name][run_id]
+                del own[run_id]
                 source.is_used = True
     traces = _trace_ids({run_id: run for each in runs.values() for run_id, (_, run) in each.items()})
 
     def spans(source: TraceFile) -> Iterator[Span]:
-        for run_id, (line, run) in runs.pop(source.name).items():
+        for run_id, (line, run) in runs.pop(source).items():
             yield _span(source, line, word(run.get("trace_id")) or traces[run_id], run_id, run)
 
-    return pooled_traces(lambda source: gathered(spans(source)), sources, reading)
+    return pooled_traces({source: gathered(spans(source)) for source in list(runs)}, reading)
 
 
 def _merge(run: dict[str, Any], later: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from explorer.inputs import InputFile, Keys, Reading
-from explorer.inputs.values import first, mapping, number, objects, scalars, text, word
+from explorer.inputs.values import as_list, first, mapping, number, objects, scalars, text, word
 from explorer.statements import stated
 from explorer.traces.messages import ToolCall, looks_like_a_call, requested_calls, text_in
 from explorer.traces.steps import MISSING, REFUSED, Trace
@@ -56,11 +56,7 @@ def _is_event(value: dict[str, Any]) -> bool:
 def _listed(value: dict[str, Any]) -> list[dict[str, Any]]:
     """The earliest evaluations pair each action with its observation."""
     listed = first(value, "history", "events")
-    return [
-        event
-        for each in (listed if type(listed) is list else ())
-        for event in objects(each if type(each) is list else [each])
-    ]
+    return [event for pair in listed for event in objects(as_list(pair))] if type(listed) is list else []
 
 
 def fits(value: dict[str, Any]) -> bool:
@@ -71,7 +67,7 @@ def _is_item(value: dict[str, Any]) -> bool:
     return fits(value) or ("instance_id" in value and not value.get("history"))
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     folders: dict[PurePosixPath, list[_Event]] = {}
     for source in sources:
         loose = []

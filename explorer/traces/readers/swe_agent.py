@@ -49,11 +49,7 @@ def _full(source: TraceFile) -> Iterator[Trace]:
 def _history(source: TraceFile, item: Item) -> Iterator[Utterance]:
     """`history` has what the model was shown, and may lack the last steps of `trajectory`."""
     history = source.objects(item.line, "history", item.value.get("history"))
-    steps = [
-        step
-        for step in source.objects(item.line, "trajectory", item.value.get("trajectory"))
-        if _command(step)
-    ]
+    steps = list(filter(_command, source.objects(item.line, "trajectory", item.value.get("trajectory"))))
     reached, open_call = 0, None
     for line, message in with_lines(item, history, "role"):
         role, content, raw = role_of(message), message.get("content"), text(message)
@@ -71,9 +67,8 @@ def _history(source: TraceFile, item: Item) -> Iterator[Utterance]:
         else:
             yield Utterance(line, said(role, content), raw, injected=reached > 0)
     if open_call and 0 < reached <= len(steps):
-        yield Utterance(
-            item.line, answering(open_call, steps[reached - 1].get("observation")), text(steps[reached - 1])
-        )
+        last = steps[reached - 1]
+        yield Utterance(item.line, answering(open_call, last.get("observation")), text(last))
     for number, step in enumerate(steps[reached:], reached + 1):
         if call := _call(step, f"step-{number}"):
             yield Utterance(item.line, asking(first(step, "response", "thought"), call), text(step))

@@ -1,6 +1,6 @@
 """tau2-bench results. Each simulation is a run, and the simulated customer's calls are not the agent's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from explorer.inputs import Item, Keys, Reading
@@ -33,7 +33,7 @@ def _is_simulation(value: dict[str, Any]) -> bool:
     return "task_id" in value and "termination_reason" in value and ("messages" in value or "ticks" in value)
 
 
-def _traces(sources: Sequence[TraceFile], reading: Reading) -> Iterator[Trace]:
+def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
     found = [(source, item) for source in sources for item in source.items(fits, "simulations")]
     results = {source.path.parent: item.value for source, item in found if not _is_simulation(item.value)}
     apart = {source.path.parent.parent for source, item in found if _is_simulation(item.value)}

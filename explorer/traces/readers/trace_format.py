@@ -1,17 +1,18 @@
 """What a reader says of its format, and the two usual ways from its files to traces."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from explorer.inputs import InputFile, Keys, Reading
-from explorer.traces.spans.pools import pooled_traces, spans_in
+from explorer.inputs.stretches import read_on
+from explorer.traces.spans.pools import Gathered, gathered, pooled_traces
 from explorer.traces.spans.span import Span, SpanLog
 from explorer.traces.steps import Trace
 from explorer.traces.trace_file import TraceFile
 
-_Read = Callable[[Sequence[TraceFile], Reading], Iterable[Trace]]
+_Read = Callable[[Iterator[TraceFile], Reading], Iterable[Trace]]
 _Pick = Callable[[Sequence[InputFile], Sequence[InputFile]], list[InputFile]]
 
 
@@ -48,4 +49,10 @@ def whole(traces: Callable[[TraceFile], Iterable[Trace]]) -> _Read:
 
 def pooled(spans: Callable[[TraceFile], Iterable[Span | SpanLog]], *, by_line: bool = False) -> _Read:
     """`by_line` says that `spans` makes the same of a line, whatever came before it or follows."""
-    return partial(pooled_traces, lambda source: spans_in(source, spans, by_line))
+
+    def gather(source: TraceFile) -> Gathered:
+        if by_line:
+            return read_on(source, lambda lines, earlier: gathered(spans(lines), earlier), spans)
+        return source.reading.recall_files("spans", [source.input], lambda: gathered(spans(source)))
+
+    return lambda sources, reading: pooled_traces({source: gather(source) for source in sources}, reading)

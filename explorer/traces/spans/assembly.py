@@ -12,7 +12,7 @@
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -21,7 +21,7 @@ from explorer.inputs import Reading
 from explorer.inputs.values import mapping, parsed, text, word
 from explorer.traces.messages import messages_in, replies_in
 from explorer.traces.steps import Declaration, Step, Trace, agent_key
-from explorer.traces.trace_file import TraceFile, declaration
+from explorer.traces.trace_file import TraceFile
 from . import langgraph
 from .calls import Request, Requests, judge_result, record_results
 from .losses import report_losses
@@ -211,16 +211,15 @@ class _Assembly:
     def _share_requests(self) -> None:
         """An agent without a recorded request served that of the agent around it."""
         scopes = [self.scopes[span.step.id] for span in self.spans if span.step.kind == "agent"]
-        self.top.request = self.top.request or next(
-            (scope.request for scope in scopes if scope.request), None
-        )
+        first_request = next((scope.request for scope in scopes if scope.request), None)
+        self.top.request = self.top.request or first_request
         for scope in scopes:
             scope.request = scope.request or (scope.outer or self.top).request
         for span in self.spans:
             scope = self.scopes[span.step.id]
-            span.step.request = (
-                (span.step.delegated and scope.span is span and scope.outer) or scope
-            ).request
+            if span.step.delegated and scope.span is span:
+                scope = scope.outer or scope
+            span.step.request = scope.request
 
     def _with_requested_calls(self, has_tool_spans: bool) -> list[Step]:
         handed_over = any(span.step.delegated for span in self.spans)
@@ -233,8 +232,6 @@ class _Assembly:
                 self.sources[asker.file].remark(asker.line, "call_never_ran", harmless=True)
             else:
                 asked.setdefault(asker.id, []).append(request)
-        if not asked:
-            return [span.step for span in self.spans]
         steps = []
         awaited: dict[str | None, Step] = {}
         latest: list[Step] = []
@@ -250,16 +247,12 @@ class _Assembly:
                 record_results(replies_in(conventions.reply(span)), awaited, [])
         return steps
 
-    def _declarations(self) -> list[Declaration]:
-        return [
-            declared
-            for span in self.spans
-            for event in span.events
-            if event.name == "decision" and (step := span.step)
-            for declared in declaration(
-                self.sources[step.file], step.line, event.attributes, step.id, event.time, step.raw
-            )
-        ]
+    def _declarations(self) -> Iterator[Declaration]:
+        for span in self.spans:
+            for event in span.events:
+                if event.name == "decision":
+                    step, source = span.step, self.sources[span.step.file]
+                    yield from source.declaration(step.line, event.attributes, step.id, event.time, step.raw)
 
 
 def _requested_step(request: Request, number: int) -> Step:

@@ -5,7 +5,7 @@ works on copies of the spans, and is done again only for the traces whose spans 
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,7 +13,6 @@ from functools import cached_property, partial
 from msgspec import structs
 
 from explorer.inputs import Reading
-from explorer.inputs.stretches import read_on
 from explorer.inputs.values import parsed
 from explorer.traces.steps import Trace
 from explorer.traces.trace_file import TraceFile
@@ -41,21 +40,10 @@ def gathered(found: Iterable[Span | SpanLog], earlier: Gathered | None = None) -
     return earlier[0] | longer, earlier[1] + logs
 
 
-def spans_in(
-    source: TraceFile, spans: Callable[[TraceFile], Iterable[Span | SpanLog]], by_line: bool
-) -> Gathered:
-    if by_line:
-        return read_on(source, lambda lines, earlier: gathered(spans(lines), earlier), spans)
-    return source.reading.recall_files("spans", [source.input], lambda: gathered(spans(source)))
-
-
-def _pooled(
-    gather: Callable[[TraceFile], Gathered], sources: Sequence[TraceFile]
-) -> tuple[dict[str, list["_Pool"]], _Logs]:
+def _pooled(by_file: Mapping[TraceFile, Gathered]) -> tuple[dict[str, list["_Pool"]], _Logs]:
     pools: dict[str, list[_Pool]] = {}
     logs: dict[tuple[str, str], list[SpanLog]] = {}
-    for source in sources:
-        parts, records = gather(source)
+    for source, (parts, records) in by_file.items():
         source.tie([*parts, *(record.trace for record in records)])
         for record in records:
             logs.setdefault((record.trace, record.span), []).append(record)
@@ -66,11 +54,9 @@ def _pooled(
     return pools, logs
 
 
-def pooled_traces(
-    gather: Callable[[TraceFile], Gathered], sources: Sequence[TraceFile], reading: Reading
-) -> Iterator[Trace]:
-    pools, logs = _pooled(gather, sources)
-    named = {source.name: source for source in sources}
+def pooled_traces(by_file: Mapping[TraceFile, Gathered], reading: Reading) -> Iterator[Trace]:
+    pools, logs = _pooled(by_file)
+    named = {source.name: source for source in by_file}
     found, logged = [], {}
     for trace_id, spans in ((trace_id, pool.spans) for trace_id, each in pools.items() for pool in each):
         own = {key: logs[key] for span in spans if (key := (trace_id, span.step.id)) in logs} if logs else {}
@@ -84,9 +70,8 @@ def pooled_traces(
         return reading.recall(_key("ends", spans), [*spans], partial(ends_of, spans))
 
     for trace_id, spans in joined(found, ends):
-        files = (
-            sorted(file for each in {span.trace for span in spans} for file in logged[each]) if logs else []
-        )
+        parts = {span.trace for span in spans} if logs else ()
+        files = sorted(file for part in parts for file in logged[part])
         assembled = partial(_assembled, trace_id, spans, files, named, reading)
         yield reading.recall(_key("assembled", spans), (spans, files), assembled)
     for (trace_id, span_id), records in logs.items():
