@@ -48,11 +48,9 @@ def readable(recorded: str) -> str:
 
 def _unescaped(said: str) -> str:
     """For JSON that stands inside other text, or is cut off."""
-    return (
-        printable(_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), said))
-        if "\\u" in said
-        else said
-    )
+    if "\\u" not in said:
+        return said
+    return printable(_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), said))
 
 
 def _spelled(value: Any, depth: int) -> str:

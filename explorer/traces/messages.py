@@ -27,6 +27,7 @@ _CALL_TYPES = _HOSTED | {
 }
 _GIVEN = ("arguments", "args", "input", "tool.args", "action", "actions", "operation", "queries", "code")
 _RETURNED = ("output", "outputs", "result", "results")
+_ANSWERED_IDS = ("tool_call_id", "tool_use_id", "call_id", "callId", "toolCallId", "toolUseId", "id")
 _OTHER_ITEMS = ("reasoning", "compaction", "item_reference", "additional_tools", "ghost_snapshot")
 _CALL_LIKE = re.compile(r"(?i:tool|function|mcp|invo[ck]|exec|program)|(?i:[_.-]call|[_-]use)$|Call")
 _NO_CALL = re.compile(r"(?i)list|approval|definition|reference|additional_tools")
@@ -136,11 +137,8 @@ def is_item(value: dict[str, Any]) -> bool:
     if kind in _OTHER_ITEMS:
         return not value.keys().isdisjoint(("summary", "encrypted_content", "id"))
     is_known = kind.endswith(("_call", *_RESULT_TYPES[4:])) or kind.startswith(("mcp_", "program"))
-    return (
-        is_known
-        and kind != "tool_call"
-        and ("call_id" in value or "callId" in value or "id" in value or kind in _HOSTED)
-    )
+    has_id = "call_id" in value or "callId" in value or "id" in value
+    return is_known and kind != "tool_call" and (has_id or kind in _HOSTED)
 
 
 def undressed(message: dict[str, Any]) -> dict[str, Any]:
@@ -154,12 +152,8 @@ def undressed(message: dict[str, Any]) -> dict[str, Any]:
 def acts_in(message: dict[str, Any], role: str) -> list[Act]:
     """A message's calls and results in their order, and the types of what looks like a call and is none."""
     content = first(message, "content", "parts")
-    if (
-        type(content) is list
-        and _BLOCKS_ONLY.issuperset(message)
-        and role != "tool"
-        and (plain := _plain_acts(content)) is not None
-    ):
+    is_only_blocks = type(content) is list and _BLOCKS_ONLY.issuperset(message) and role != "tool"
+    if is_only_blocks and (plain := _plain_acts(content)) is not None:
         return plain
     if role in ("user", "tool", "system") and "tool_calls" not in message:
         return [*results_in(message)] if role == "tool" or type(content) is list else []
@@ -319,11 +313,7 @@ def results_in(message: dict[str, Any]) -> Iterator[ToolResult]:
             told = mapping(error).get("message") or result_text(mapping(error).get("content") or error)
             content = f"{told}\n{result_text(content)}" if content else told
         yield ToolResult(
-            word(
-                first(
-                    block, "tool_call_id", "tool_use_id", "call_id", "callId", "toolCallId", "toolUseId", "id"
-                )
-            ),
+            word(first(block, *_ANSWERED_IDS)),
             word(first(block, "name", "toolName")),
             content["value"] if type(content) is dict and content.keys() == {"type", "value"} else content,
             bool(error) or _is_flagged(block, content),
@@ -341,12 +331,8 @@ def _is_flagged(block: dict[str, Any], content: Any) -> bool:
     if first(block, "is_error", "isError") is True or block.get("status") in ("error", "failed"):
         return True
     if type(content) is list:
-        outcomes = (
-            part["outcome"]
-            for part in content
-            if type(part) is dict and "outcome" in part and "stdout" in part
-        )
-        return any(mapping(outcome).get("exit_code") != 0 for outcome in outcomes)
+        commands = (part for part in objects(content) if "outcome" in part and "stdout" in part)
+        return any(mapping(command["outcome"]).get("exit_code") != 0 for command in commands)
     kind = word(mapping(content).get("type")) or ""
     return (
         kind.startswith(("error-", "execution-denied"))
@@ -379,11 +365,8 @@ def error_in(result: str) -> str | None:
             if type(error := value.get("error")) in (str, dict) and error:
                 return text(mapping(error).get("message") or error)
             statuses = (word(value.get(key)) or "" for key in _STATUSES)
-            if (
-                error is True
-                or first(value, "isError", "is_error") is True
-                or "error" in map(str.lower, statuses)
-            ):
+            is_flagged = error is True or first(value, "isError", "is_error") is True
+            if is_flagged or "error" in map(str.lower, statuses):
                 return result_text(inner) or result
             value = parsed(inner)
     return value.strip() if type(value) is str and _ERROR.match(value[:200]) else None

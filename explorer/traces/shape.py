@@ -24,8 +24,6 @@ START = ""
 
 def failures(trace: Trace) -> set[str]:
     failed = [step for step in trace.steps.values() if step.failed and step.kind != "transport"]
-    if all(step.kind in ("tool", "agent", "step") for step in failed):
-        return {step.id for step in failed}
     in_tool: set[str | None] = set()
     for step in trace.steps.values():
         if step.kind == "tool" or (step.parent in in_tool and step.kind != "agent"):

@@ -163,12 +163,8 @@ class _Transcript:
                 thread.append(part)
             self.opening = []
         begun = self.calls.get(step.turn or self.steps.get(f"{step.id}.1", step).turn or "")
-        if (
-            step.kind == "model"
-            and not begun
-            and self.awaited > 0
-            and thread.messages[-1].kind in ("user", "result")
-        ):
+        opens_turn = step.kind == "model" and not begun
+        if opens_turn and self.awaited > 0 and thread.messages[-1].kind in ("user", "result"):
             thread.gap = thread.gap or stated("gap_result_missing")
         shown, gap, number = len(thread.messages), thread.gap, 1
         for part in parts:

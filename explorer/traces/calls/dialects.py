@@ -68,9 +68,8 @@ def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[M
 
 
 def calls_in(value: Any) -> Iterator[Message]:
-    return (
-        Message("call", text(call.arguments) or "", call.id, call.name) for call in requested_calls(value)
-    )
+    for call in requested_calls(value):
+        yield Message("call", text(call.arguments) or "", call.id, call.name)
 
 
 def _results(message: dict[str, Any]) -> Iterator[Message]:
@@ -112,9 +111,8 @@ def _blocks(content: Any, role: str) -> Iterator[Message]:
         elif _MEDIA.search(sort):
             yield Message("attachment", sort)
         else:
-            yield (
-                Message("summary", text(block) or "") if "compact" in sort else _said(text(block) or "", role)
-            )
+            whole = text(block) or ""
+            yield Message("summary", whole) if "compact" in sort else _said(whole, role)
 
 
 def _said(said: str, role: str) -> Message:

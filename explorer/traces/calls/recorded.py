@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from explorer.inputs import Keys
 from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
@@ -147,23 +147,17 @@ def _with_strictness(
     own = mapping(parsed(keys.get("model_request_parameters")))
     listed = tools_of([*objects(own.get("function_tools")), *objects(own.get("output_tools"))]) or ()
     strict = {tool.name for tool in listed if tool.strict}
-    return (
-        tuple(msgspec.structs.replace(t, strict=True) if t.name in strict else t for t in tools or listed)
-        or None
-    )
+    return tuple(replace(t, strict=True) if t.name in strict else t for t in tools or listed) or None
 
 
 def _prompt(span: Span, given: Any) -> tuple[list[Message], Statement | None]:
     def read(value: Any) -> list[Message]:
-        if type(value) is str and value.lstrip().startswith(("[", "{")):
-            return []
         if type(value) is dict and "messages" not in value and "role" not in value:
             value = first(value, "contents", "input", "prompt") or value
         return messages_of(value)
 
-    prompt, gap = read(given), _lost(span)
-    if type(given) is str and given.lstrip().startswith(("[", "{")):
-        gap = stated("gap_json_cut")
+    is_cut = type(given) is str and given.lstrip().startswith(("[", "{"))
+    prompt, gap = ([], stated("gap_json_cut")) if is_cut else (read(given), _lost(span))
     # Some libraries record the request twice, and the copy in one piece may outlive a limit.
     copy = parsed(span.input)
     whole = read(copy) if type(copy) in (dict, list) and copy != given else []
@@ -191,9 +185,8 @@ def _lost(span: Span) -> Statement | None:
 def _ends_are_kept(keys: Mapping[str, Any]) -> bool:
     """A limit drops the oldest attributes or the newest, and a reply is set after its prompt."""
     if "gen_ai.input.messages" in keys or "ai.prompt.messages" in keys:
-        return "gen_ai.system_instructions" in keys or '"system"' in str(
-            first(keys, "gen_ai.input.messages", "ai.prompt.messages")
-        )
+        prompt = first(keys, "gen_ai.input.messages", "ai.prompt.messages")
+        return "gen_ai.system_instructions" in keys or '"system"' in str(prompt)
     asked = [
         place for place, key in enumerate(keys) if key.startswith(("llm.input_messages.", "gen_ai.prompt."))
     ]

@@ -130,10 +130,8 @@ class Flow:
         if scope not in self._by_scope:
             said = sorted(self._said_in(scope), key=lambda each: each[0])
             values = (value for given in self._given.values() for _, value in given if not unchecked(value))
-            self._by_scope[scope] = (
-                Shown([message for _, message in said], values),
-                [place for place, _ in said],
-            )
+            shown = Shown([message for _, message in said], values)
+            self._by_scope[scope] = shown, [position for position, _ in said]
         return self._by_scope[scope]
 
     def _said_in(self, scope: str | None) -> Iterator[tuple[int, Message]]:
@@ -142,18 +140,14 @@ class Flow:
             call = self.call_of(step) if step.kind == "tool" else self.calls.calls.get(step.id)
             if call is None or call.conversation.scope != scope:
                 continue
+            position = self._position[step.id]
             if step.kind == "tool":
                 sent = Message("call", step.arguments or "")
-                yield (
-                    self._position[step.id],
-                    Message("result", step.output or "", failed=step.failed, answers=sent),
-                )
+                yield position, Message("result", step.output or "", failed=step.failed, answers=sent)
             else:
                 new = call.conversation.messages[reached.get(call.conversation, 0) : call.shown]
                 reached[call.conversation] = call.shown
-                yield from (
-                    (self._position[step.id], each) for each in new if each.kind in ("user", "result")
-                )
+                yield from ((position, message) for message in new if message.kind in ("user", "result"))
 
     def messages_of(self, value: TracedValue, most: int | None = None) -> list[Message]:
         """Those that it stood in, earliest first."""
@@ -176,14 +170,10 @@ class Flow:
 
     def users(self, step: str) -> list[str]:
         """The later tool steps with a value that its result held."""
-        places = {
-            conversation: [
-                p
-                for p, each in enumerate(conversation.messages)
-                if each.kind == "result" and each.step == step
-            ]
-            for conversation in self.calls.conversations
-        }
+        places: dict[Conversation, list[int]] = {}
+        for conversation in self.calls.conversations:
+            messages = enumerate(conversation.messages)
+            places[conversation] = [n for n, said in messages if said.kind == "result" and said.step == step]
 
         def held(value: TracedValue, place: int) -> bool:
             at = bisect_left(value.everywhere, (place,), hi=value.seen)

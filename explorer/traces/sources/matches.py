@@ -74,11 +74,8 @@ def _runs_on(value: str, own: str, beside: str, beyond: str, is_number: bool) ->
     if is_number:
         return beyond.isdigit() or beside == "-"
     in_address = beside in ".-+" and ("@" in value or "://" in value)
-    return (
-        in_address
-        or (beside == "-" and "-" in value)
-        or (beside == "." and own.isdigit() and beyond.isdigit())
-    )
+    in_decimals = beside == "." and own.isdigit() and beyond.isdigit()
+    return in_address or in_decimals or (beside == "-" and "-" in value)
 
 
 def _in_a_longer_number(said: str, start: int, end: int) -> bool:
@@ -150,24 +147,16 @@ def numbers_in(said: str) -> Iterator[tuple[Decimal, Stretch]]:
     """Each way in which each number can be read: 1,200 and 1.200 are either."""
     for match in _NUMBER.finditer(said):
         written, scale = match[0].rstrip("kK"), 1000 if match[0][-1] in "kK" else 1
-        if len(written) > 40 or (
-            _joins(said[match.end() : match.end() + 1] or " ") and said[match.end()] in "_0123456789"
-        ):
-            continue
-        if (
-            said[match.end() : match.end() + 1] in ("-", ":", "/")
-            and said[match.end() + 1 : match.end() + 2].isdigit()
-        ):
+        after = said[match.end() : match.end() + 2].ljust(2)
+        runs_on = after[0] in "_0123456789" or (after[0] in "-:/" and after[1].isdigit())
+        if len(written) > 40 or runs_on:
             continue
         for point, comma in (".,", ",."):
             whole, _, fraction = written.partition(point)
             groups = re.split(rf"[{comma}' \u00a0\u202f]", whole)
             is_thousands = point == "," and len(fraction) == 3
-            if (
-                (fraction or "0").isdecimal()
-                and not is_thousands
-                and all(len(group) == 3 for group in groups[1:])
-            ):
+            is_grouped = all(len(group) == 3 for group in groups[1:])
+            if is_grouped and (fraction or "0").isdecimal() and not is_thousands:
                 yield abs(Decimal(f"{''.join(groups)}.{fraction or 0}") * scale), match.span()
 
 

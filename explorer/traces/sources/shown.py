@@ -10,22 +10,8 @@ from typing import Any, NamedTuple
 from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Message
 from explorer.traces.messages import error_in
-from .matches import (
-    ISO_DAY,
-    MONTH_TOKENS,
-    PLAIN_NUMBER,
-    Day,
-    Stretch,
-    copied,
-    date_of,
-    folded,
-    iso_days_in,
-    may_hold_numeric_days,
-    numbers_in,
-    respelled,
-    spelled_days_in,
-    tokens,
-)
+from . import matches
+from .matches import Day, Stretch, folded, tokens
 from .value_kinds import URL
 
 SOURCES = {"system": "system", "definition": "definition", "user": "user", "result": "tool"}
@@ -60,7 +46,7 @@ class Shown:
         self._texts = {
             place: readable(message.text) for place, message in enumerate(messages) if message.kind in SOURCES
         }
-        wanted = {key for value in set(values) for key in _keys(value)} | MONTH_TOKENS
+        wanted = {key for value in set(values) for key in _keys(value)} | matches.MONTH_TOKENS
         self._holding: dict[bytes, list[int]] = {}
         for place, said in self._texts.items():
             for token in wanted.intersection(tokens(said)):
@@ -101,26 +87,26 @@ class Shown:
         refused = self._refused[place]
         return refused is None or (bool(refused) and folded(str(value)) in refused)
 
-    def _with_all(self, wanted: Sequence[bytes]) -> Iterable[int]:
+    def _with_all(self, wanted: Sequence[bytes]) -> Sequence[int]:
         holders = [self._holding.get(token, []) for token in wanted]
-        return sorted(holders, key=len)[0] if holders else list(self._texts)
+        return min(holders, key=len) if holders else list(self._texts)
 
     def _copies(self, value: Any) -> Iterator[tuple[int, Stretch | None]]:
         written = str(value).strip()
-        is_number = bool(PLAIN_NUMBER.fullmatch(written))
+        is_number = bool(matches.PLAIN_NUMBER.fullmatch(written))
         # As JSON values, 1200 and 1200.0 are one.
         twin = None if type(value) is str else written[:-2] if written.endswith(".0") else f"{written}.0"
         places = self._with_all(tokens(written)[: 1 if is_number else None])
-        if ISO_DAY.fullmatch(written):
+        if matches.ISO_DAY.fullmatch(written):
             places = self._iso_days.get(written, ())
         for place in places:
             said = self._texts[place]
-            found = copied(written, said, is_number=is_number)
-            yield place, found or (copied(twin, said, is_number=True) if twin else None)
+            found = matches.copied(written, said, is_number=is_number)
+            yield place, found or (matches.copied(twin, said, is_number=True) if twin else None)
 
     def _respellings(self, value: Any, is_code: bool) -> Iterator[tuple[int, Stretch | None]]:
         written = str(value).strip()
-        if day := date_of(written):
+        if day := matches.date_of(written):
             time = _TIME.search(written)
             clock = f"{int(time[1])}:{time[2]}" if time and time[0][1:] != "00:00" else ""
             found = [each for key in {day, (None, *day[1:])} for each in self._spelled_days.get(key, ())]
@@ -132,17 +118,17 @@ class Shown:
         if url := URL.fullmatch(written):
             written = written[url.start(1) :].rstrip("/")
         own = tokens(written)
-        if PLAIN_NUMBER.fullmatch(written):
+        if matches.PLAIN_NUMBER.fullmatch(written):
             for place in self._with_any((own[0], own[0][-3:], own[0][:-3] + b"k")):
                 if place not in self._numbers:
-                    self._numbers[place] = dict(reversed(list(numbers_in(self._texts[place]))))
+                    self._numbers[place] = dict(reversed(list(matches.numbers_in(self._texts[place]))))
                 yield place, self._numbers[place].get(abs(Decimal(written)))
             if not is_code:
                 return
         joined = b"".join(own)
         endings = [joined[-length:] for length in range(2, min(len(joined), 12))] if is_code else []
         for place in {*self._with_all(own), *self._with_any([joined, *endings])}:
-            yield place, respelled(written, self._texts[place])
+            yield place, matches.respelled(written, self._texts[place])
 
     def _with_any(self, wanted: Iterable[bytes]) -> set[int]:
         return {place for token in wanted for place in self._holding.get(token, ())}
@@ -151,17 +137,17 @@ class Shown:
     def _iso_days(self) -> dict[str, list[int]]:
         days: dict[str, list[int]] = {}
         for place, said in self._texts.items():
-            for day in set(iso_days_in(said)):
+            for day in set(matches.iso_days_in(said)):
                 days.setdefault(day, []).append(place)
         return days
 
     @cached_property
     def _spelled_days(self) -> dict[Day, list[tuple[int, Stretch]]]:
         days: dict[Day, list[tuple[int, Stretch]]] = {}
-        with_months = self._with_any(MONTH_TOKENS)
+        with_months = self._with_any(matches.MONTH_TOKENS)
         for place, said in self._texts.items():
-            if place in with_months or may_hold_numeric_days(said):
-                for day, stretch in dict(reversed(list(spelled_days_in(said)))).items():
+            if place in with_months or matches.may_hold_numeric_days(said):
+                for day, stretch in dict(reversed(list(matches.spelled_days_in(said)))).items():
                     days.setdefault(day, []).append((place, stretch))
         return days
 
@@ -173,11 +159,8 @@ class Shown:
         first_in: dict[str, int] = {}
         for place, said in self._texts.items():
             for word in _CANDIDATE.findall(said):
-                if (
-                    word not in first_in
-                    and not (word.isalpha() and not word.isupper())
-                    and not self._echoes(place, word)
-                ):
+                is_plain_word = word.isalpha() and not word.isupper()
+                if word not in first_in and not is_plain_word and not self._echoes(place, word):
                     first_in[word] = place
         return list(first_in), list(first_in.values())
 

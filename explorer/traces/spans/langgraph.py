@@ -53,17 +53,11 @@ def jumps(spans: Sequence[Span]) -> Iterator[Span]:
 def _targets(output: Any) -> list[str]:
     targets: list[str] = []
     for command in as_list(parsed(output)) if type(output) is not str or "goto" in output else ():
-        if type(command) is str:
-            if command.startswith(("Command(", "[Command(")) and (
-                printed := _PRINTED_GOTO.search(command[-2000:])
-            ):
+        told = mapping(command)
+        if type(command) is str and command.startswith(("Command(", "[Command(")):
+            if printed := _PRINTED_GOTO.search(command[-2000:]):
                 targets += [printed[1]] if printed[1] else re.findall("'([^']+)'", printed[2])
-        elif (
-            "goto" in (told := mapping(command))
-            and told.keys() <= {"goto", "update", "resume", "graph"}
-            and not told.get("graph")
-        ):
-            targets += filter(
-                None, (word(mapping(each).get("node") or each) for each in as_list(told["goto"]))
-            )
+        elif told.keys() <= {"goto", "update", "resume", "graph"} and not told.get("graph"):
+            nodes = (word(mapping(target).get("node") or target) for target in as_list(told.get("goto")))
+            targets += filter(None, nodes)
     return targets

@@ -81,9 +81,9 @@ class _Walk:
             step, called = self._add(f"{self.prefix}m{position}", entry)
             for call in called if talk.children else ():
                 yield from self._started(call, talk.children.pop(call.call_id or "", []), call.id)
-        for children in talk.children.values() if step else ():
-            assert step is not None
-            yield from self._started(step, children, self.parent)
+        if step:
+            for children in talk.children.values():
+                yield from self._started(step, children, self.parent)
 
     def _started(self, at: Step, children: list[Talk], parent: str | None) -> Iterator[tuple[Talk, Step]]:
         number = 0
@@ -172,7 +172,7 @@ class _Walk:
         if after_result:
             # The server ran a tool, and the model went on within the same message.
             self.turn = name
-        called = self.steps[name] = Step(
+        called = self.steps[name] = step.derived(
             id=name,
             name=call.name,
             kind="tool",
@@ -183,10 +183,6 @@ class _Walk:
             offered=self.offered,
             input=text(call.arguments),
             call_id=call.id,
-            request=self.request,
-            file=step.file,
-            line=step.line,
-            raw=step.raw,
         )
         self.waiting.setdefault(call.id or call.name, []).append(called)
         self.latest.append(called)

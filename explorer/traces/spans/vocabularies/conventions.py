@@ -108,7 +108,7 @@ def _strange_type(keys: Mapping[str, Any]) -> str | None:
 
 
 def tool_name(span_name: str) -> str:
-    return span_name if span_name.isidentifier() else _TOOL_AFFIX.sub("", span_name) or span_name
+    return _TOOL_AFFIX.sub("", span_name) or span_name
 
 
 def _failure(span: Span) -> None:
@@ -125,7 +125,8 @@ def _failure(span: Span) -> None:
 
 def prompt(span: Span) -> object:
     """What a model or an agent was given. Prompts are large, so one is read only when it is needed."""
-    return openinference.prompt(span) or genai.prompt(span) or vercel.prompt(span) or span.input
+    keys = span.attributes
+    return unflatten(keys, "llm.input_messages") or genai.prompt(span) or vercel.prompt(span) or span.input
 
 
 def request(span: Span) -> str | None:

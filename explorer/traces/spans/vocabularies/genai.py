@@ -48,12 +48,8 @@ def describe(span: Span) -> None:
     if step.kind == "handoff" and (target := word(keys.get("gen_ai.handoff.to_agent"))):
         step.name, agent = target, word(keys.get("gen_ai.handoff.from_agent"))
     if step.kind == "agent":
-        span.unnamed = span.unnamed or (
-            agent is None
-            and not step.name.startswith("invoke_agent ")
-            and kind == "agent"
-            and operation is not None
-        )
+        has_name = agent is not None or step.name.startswith("invoke_agent ")
+        span.unnamed = span.unnamed or (kind == "agent" and operation is not None and not has_name)
         step.name = agent or word(first(keys, "traceloop.entity.name", "gen_ai.agent.id")) or step.name
         step.name = step.name.removeprefix("invoke_agent ")
         step.offered = step.offered or offered_tools(

@@ -1,7 +1,5 @@
 """OpenInference, the vocabulary of Arize Phoenix."""
 
-from typing import Any
-
 from explorer.inputs.values import first, mapping, parsed, unflatten, word
 from explorer.traces.messages import offered_tools, requested_calls
 from explorer.traces.spans.span import Span
@@ -40,7 +38,3 @@ def describe(span: Span) -> None:
         span.calls = span.calls or requested_calls(unflatten(keys, "llm.output_messages"))
     if step.kind in ("agent", "plumbing") and "metadata" in keys:
         span.graph_node = span.graph_node or word(mapping(parsed(keys["metadata"])).get("langgraph_node"))
-
-
-def prompt(span: Span) -> Any:
-    return unflatten(span.attributes, "llm.input_messages")
