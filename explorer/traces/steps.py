@@ -83,6 +83,11 @@ class Step(Struct, kw_only=True, gc=False):
         """A further step that this one's text records. It serves the same request."""
         return Step(request=self.request, file=self.file, line=self.line, raw=self.raw, **own)
 
+    def note_sampling(self, settings: Mapping[str, Any]) -> None:
+        """Takes the temperature and the seed from a request's settings, unless it has them."""
+        self.temperature = self.temperature or word(settings.get("temperature"))
+        self.seed = self.seed or word(settings.get("seed"))
+
     def set_duration(self) -> None:
         if self.start is not None and self.end is not None and self.end >= self.start:
             self.duration_ms = (self.end - self.start) / 1e6

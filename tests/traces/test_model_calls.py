@@ -248,3 +248,18 @@ def test_no_value_anywhere_in_a_trace_stops_its_sources(layout, data, value):
         assert all(graph.title and graph.final_answer != "" for graph in case.graphs.values())
         assert {each.status for each in find_sources(case)} <= set(get_args(ValueStatus))
         assert len(made_up(case)) <= len(find_sources(case))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"mlflow.spanType": '"CHAT_MODEL"', "invocation_params": '{"temperature": 0.0, "seed": 7}'},
+        {"mlflow.spanType": '"LLM"', "mlflow.spanInputs": '{"temperature": 0, "seed": 7}'},
+        {"ai.operationId": "ai.generateText.doGenerate", "ai.settings.temperature": 0, "ai.settings.seed": 7},
+    ],
+    ids=["MLflow with LangChain", "MLflow with a client", "Vercel"],
+)
+def test_a_model_step_has_the_temperature_and_seed_of_its_request(keys):
+    span = {"name": "ask", "context": {"trace_id": "a1", "span_id": "b1"}, "attributes": keys}
+    (step,) = only(open_files({"run.json": span})).trace.steps.values()
+    assert (step.temperature, step.seed) == ("0", "7")

@@ -281,7 +281,7 @@ def model_span(trace: str, step: Step) -> Span:
     span = Span(trace, step, input=call.get("input"), output=call.get("output"), tools=call.get("tools"))
     span.settings, span.usage = mapping(call.get("settings")), mapping(mapping(span.output).get("usage"))
     step.offered = offered_tools(span.tools)
-    step.temperature, step.seed = (word(span.settings.get(key)) for key in ("temperature", "seed"))
+    step.note_sampling(span.settings)
     return span
 
 

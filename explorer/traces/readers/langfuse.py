@@ -128,12 +128,11 @@ def _span(
         failed=failed,
         error=text(value.get("statusMessage")) if failed else None,
         model=word(value.get("model")),
-        temperature=word(settings.get("temperature")),
-        seed=word(settings.get("seed")),
         file=source.name,
         line=line,
         raw=raw,
     )
+    step.note_sampling(settings)
     span = Span(trace_id, step, mapping(parsed(metadata.get("attributes"))))
     span.input, span.output = value.get("input"), value.get("output")
     span.graph_node = word(metadata.get("langgraph_node"))

@@ -128,8 +128,8 @@ def _span(source: TraceFile, line: int, trace: str, run_id: str, run: dict[str, 
         span.graph_node = word(metadata.get("langgraph_node"))
     if step.kind == "model":
         step.model = word(metadata.get("ls_model_name") or first(settings, "model", "model_name"))
-        step.temperature = word(metadata.get("ls_temperature")) or word(settings.get("temperature"))
-        step.seed = word(settings.get("seed"))
+        step.temperature = word(metadata.get("ls_temperature"))
+        step.note_sampling(settings)
         span.tools = settings.get("tools") or mapping(span.input).get("tools")
         step.offered = offered_tools(span.tools)
         span.settings, span.usage = {"model": step.model} | settings, run

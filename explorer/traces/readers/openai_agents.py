@@ -95,12 +95,11 @@ def _span(
         agent=word(data.get("from_agent")),
         offered=offered_tools(data.get("tools")),
         model=word(data.get("model")),
-        temperature=word(settings.get("temperature")),
-        seed=word(settings.get("seed")),
         file=source.name,
         line=line,
         raw=raw,
     )
+    step.note_sampling(settings)
     if step.kind == "handoff" and not data.get("to_agent"):
         step.kind = "step"
     # A processor of one's own can add what `export()` leaves out of a Responses call.

@@ -29,4 +29,5 @@ def describe(span: Span) -> None:
         )
         span.usage = mapping(parsed(keys.get("mlflow.chat.tokenUsage")))
         step.model = word(parsed(keys.get("mlflow.llm.model")) or mapping(span.input).get("model"))
+        step.note_sampling({**mapping(span.input), **span.settings})
         step.offered = offered_tools(span.tools)

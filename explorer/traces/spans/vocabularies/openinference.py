@@ -32,8 +32,7 @@ def describe(span: Span) -> None:
     elif step.kind == "model":
         settings = mapping(parsed(keys.get("llm.invocation_parameters")))
         step.model = step.model or word(keys.get("llm.model_name"))
-        step.temperature = step.temperature or word(settings.get("temperature"))
-        step.seed = step.seed or word(settings.get("seed"))
+        step.note_sampling(settings)
         step.offered = step.offered or offered_tools(unflatten(keys, "llm.tools") or settings.get("tools"))
         span.calls = span.calls or requested_calls(unflatten(keys, "llm.output_messages"))
     if step.kind in ("agent", "plumbing") and "metadata" in keys:

@@ -17,6 +17,7 @@ def describe(span: Span) -> None:
     elif (word(keys.get("ai.operationId")) or "").endswith((".doGenerate", ".doStream")):
         step.kind = "model"
         step.model = step.model or word(keys.get("ai.model.id"))
+        step.note_sampling({name: keys.get(f"ai.settings.{name}") for name in ("temperature", "seed")})
         step.offered = step.offered or offered_tools(keys.get("ai.prompt.tools"))
         span.calls = span.calls or requested_calls({"tool_calls": keys.get("ai.response.toolCalls")})
 
