@@ -172,7 +172,7 @@ class _Walk:
         if after_result:
             # The server ran a tool, and the model went on within the same message.
             self.turn = name
-        called = self.steps[name] = step.derived(
+        called = self.steps[name] = Step(
             id=name,
             name=call.name,
             kind="tool",
@@ -183,6 +183,10 @@ class _Walk:
             offered=self.offered,
             input=text(call.arguments),
             call_id=call.id,
+            request=self.request,
+            file=step.file,
+            line=step.line,
+            raw=step.raw,
         )
         self.waiting.setdefault(call.id or call.name, []).append(called)
         self.latest.append(called)

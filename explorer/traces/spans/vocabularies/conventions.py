@@ -108,7 +108,7 @@ def _strange_type(keys: Mapping[str, Any]) -> str | None:
 
 
 def tool_name(span_name: str) -> str:
-    return _TOOL_AFFIX.sub("", span_name) or span_name
+    return span_name if span_name.isidentifier() else _TOOL_AFFIX.sub("", span_name) or span_name
 
 
 def _failure(span: Span) -> None:
