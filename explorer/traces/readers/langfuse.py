@@ -50,9 +50,8 @@ def _holds_observations(value: dict[str, Any]) -> bool:
 
 
 def _observations(value: dict[str, Any]) -> Any:
-    return value.get("observations") or mapping(value.get("trace")).get(
-        "observations", value.get("observations")
-    )
+    listed = value.get("observations")
+    return listed or mapping(value.get("trace")).get("observations", listed)
 
 
 def _is_observation(value: dict[str, Any]) -> bool:
@@ -129,12 +128,11 @@ def _span(
         failed=failed,
         error=text(value.get("statusMessage")) if failed else None,
         model=word(value.get("model")),
-        temperature=word(settings.get("temperature")),
-        seed=word(settings.get("seed")),
         file=source.name,
         line=line,
         raw=raw,
     )
+    step.note_sampling(settings)
     span = Span(trace_id, step, mapping(parsed(metadata.get("attributes"))))
     span.input, span.output = value.get("input"), value.get("output")
     span.graph_node = word(metadata.get("langgraph_node"))

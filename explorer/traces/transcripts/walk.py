@@ -81,9 +81,9 @@ class _Walk:
             step, called = self._add(f"{self.prefix}m{position}", entry)
             for call in called if talk.children else ():
                 yield from self._started(call, talk.children.pop(call.call_id or "", []), call.id)
-        for children in talk.children.values() if step else ():
-            assert step is not None
-            yield from self._started(step, children, self.parent)
+        if step:
+            for children in talk.children.values():
+                yield from self._started(step, children, self.parent)
 
     def _started(self, at: Step, children: list[Talk], parent: str | None) -> Iterator[tuple[Talk, Step]]:
         number = 0

@@ -125,7 +125,8 @@ def _failure(span: Span) -> None:
 
 def prompt(span: Span) -> object:
     """What a model or an agent was given. Prompts are large, so one is read only when it is needed."""
-    return openinference.prompt(span) or genai.prompt(span) or vercel.prompt(span) or span.input
+    keys = span.attributes
+    return unflatten(keys, "llm.input_messages") or genai.prompt(span) or vercel.prompt(span) or span.input
 
 
 def request(span: Span) -> str | None:

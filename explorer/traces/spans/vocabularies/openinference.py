@@ -1,7 +1,5 @@
 """OpenInference, the vocabulary of Arize Phoenix."""
 
-from typing import Any
-
 from explorer.inputs.values import first, mapping, parsed, unflatten, word
 from explorer.traces.messages import offered_tools, requested_calls
 from explorer.traces.spans.span import Span
@@ -34,13 +32,8 @@ def describe(span: Span) -> None:
     elif step.kind == "model":
         settings = mapping(parsed(keys.get("llm.invocation_parameters")))
         step.model = step.model or word(keys.get("llm.model_name"))
-        step.temperature = step.temperature or word(settings.get("temperature"))
-        step.seed = step.seed or word(settings.get("seed"))
+        step.note_sampling(settings)
         step.offered = step.offered or offered_tools(unflatten(keys, "llm.tools") or settings.get("tools"))
         span.calls = span.calls or requested_calls(unflatten(keys, "llm.output_messages"))
     if step.kind in ("agent", "plumbing") and "metadata" in keys:
         span.graph_node = span.graph_node or word(mapping(parsed(keys["metadata"])).get("langgraph_node"))
-
-
-def prompt(span: Span) -> Any:
-    return unflatten(span.attributes, "llm.input_messages")
