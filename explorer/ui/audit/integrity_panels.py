@@ -6,13 +6,11 @@ from itertools import islice
 
 import streamlit as st
 
-from explorer.errors import ExplorerError
 from explorer.integrity.checkpoint import parse_checkpoint
 from explorer.integrity.ownership import check_belongs
 from explorer.model import Ref, Tombstone
-from explorer.server import visitor
 from explorer.times import describe_time
-from explorer.ui.widgets import Html, badge, links, markup, muted, tag, value
+from explorer.ui.widgets import Html, badge, links, markup, muted, tag, uploads, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.uses import audit as uses
 from explorer.uses.outputs import written
@@ -90,20 +88,10 @@ def tombstones(assessment: Assessment) -> None:
 
 
 def checkpoint(assessment: Assessment) -> None:
-    widget = f"checkpoint-{st.session_state.get('checkpoint-round', 0)}"
-
-    def received() -> None:
-        if upload := st.session_state[widget]:
-            try:
-                parsed = parse_checkpoint(upload.name, upload.getvalue())
-                check_belongs(assessment.case, parsed, upload.name)
-                if guest := visitor.guest():
-                    guest.check_room(upload.size)
-                assessment.source.keep_setting("checkpoint", parsed.as_bytes())
-            except ExplorerError as error:
-                st.session_state["checkpoint-error"] = str(error)
-            visitor.release(upload.file_id)
-            st.session_state["checkpoint-round"] = st.session_state.get("checkpoint-round", 0) + 1
+    def take(name: str, data: bytes) -> None:
+        parsed = parse_checkpoint(name, data)
+        check_belongs(assessment.case, parsed, name)
+        assessment.keep("checkpoint", parsed.as_bytes())
 
     case, read_at = assessment.case, assessment.stale_since
     markup.section(
@@ -119,12 +107,9 @@ def checkpoint(assessment: Assessment) -> None:
     if held := assessment.held:
         markup.line(
             f"Verified against the checkpoint of {describe_time(held.taken_at)}, of which the workspace "
-            "keeps "
-            "a copy. Its fingerprint, to compare with your own: ",
+            "keeps a copy. Its fingerprint, to compare with your own: ",
             tag("code", held.fingerprint),
         )
         st.button("Stop using it", on_click=assessment.source.drop_setting, args=("checkpoint",))
     else:
-        st.file_uploader("Verify against a checkpoint that you kept", key=widget, on_change=received)
-    if error := st.session_state.pop("checkpoint-error", None):
-        markup.error(error)
+        uploads.one_file("checkpoint", "Verify against a checkpoint that you kept", take)

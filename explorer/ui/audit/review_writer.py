@@ -81,6 +81,4 @@ def writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Callab
 def outcome(form: str) -> bool:
     """Say what came of the last press. True if an entry was saved."""
     with st.container():
-        if result := st.session_state.pop(f"{form}-result", None):
-            markup.notice(*result)
-    return bool(result and result[0] == "success")
+        return markup.outcome(form)

@@ -9,7 +9,6 @@ import streamlit as st
 
 from explorer.analysis.cel import written_name
 from explorer.analysis.fields import fields_of, text_of
-from explorer.errors import ExplorerError
 from explorer.inputs import decode
 from explorer.limits import LIMITS
 from explorer.model import Case, per_case
@@ -17,7 +16,7 @@ from explorer.phrases import clip, count
 from explorer.rules.own_rules import Checked, Rules
 from explorer.rules.rule_file import as_toml, entries_in, rule_of
 from explorer.ui import shell, visit
-from explorer.ui.widgets import markup, muted, tag
+from explorer.ui.widgets import markup, muted, tag, uploads
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 
@@ -60,6 +59,9 @@ def _literal(value: Any) -> str:
 
 
 def show(assessment: Assessment) -> None:
+    def take(name: str, data: bytes) -> None:
+        assessment.keep("rules", Rules(decode(data), name).text.encode())
+
     entries = entries_in("The rules", assessment.rules) if assessment.rules else []
     left, right = st.columns([5, 3])
     with left:
@@ -80,7 +82,9 @@ def show(assessment: Assessment) -> None:
             if len(fields_of(assessment.case).input_names) > _NAMES
             else None,
         )
-        _file(assessment)
+        uploads.one_file("rule-file", "Or use a rule file, in place of these rules", take)
+        if assessment.rules:
+            markup.download("Download the rules", assessment.rules, "rules.toml")
 
 
 def _kept(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
@@ -90,7 +94,7 @@ def _kept(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
 
     def remove(entry: dict[str, Any]) -> None:
         edit(entry)
-        assessment.keep_rules(as_toml(each for each in entries if each is not entry))
+        assessment.keep("rules", as_toml(other for other in entries if other is not entry).encode())
 
     if not entries:
         return
@@ -152,7 +156,8 @@ def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
         return markup.line("Its matches show here when you press Enter.")
 
     def save() -> None:
-        assessment.keep_rules(as_toml([*(each for each in entries if each["id"] != entry["id"]), entry]))
+        others = [other for other in entries if other["id"] != entry["id"]]
+        assessment.keep("rules", as_toml([*others, entry]).encode())
         st.session_state.update({f"rule-{key}": "" for key in _KEYS[:-1]})
 
     with shell.errors_shown():
@@ -177,19 +182,3 @@ def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
                 for each in shown
             ]
             table("matches", pd.DataFrame(rows), rows=6)
-    return None
-
-
-def _file(assessment: Assessment) -> None:
-    def take() -> None:
-        if upload := st.session_state["rule-file"]:
-            try:
-                assessment.keep_rules(Rules(decode(upload.getvalue()), upload.name).text)
-            except ExplorerError as error:
-                st.session_state["rule-file-error"] = str(error)
-
-    st.file_uploader("Or use a rule file, in place of these rules", key="rule-file", on_change=take)
-    if message := st.session_state.pop("rule-file-error", None):
-        markup.error(message)
-    if assessment.rules:
-        markup.download("Download the rules", assessment.rules, "rules.toml")

@@ -9,16 +9,14 @@ import streamlit as st
 from explorer.drift.calls.planned_calls import UNNAMED, model_names
 from explorer.drift.calls.tool_lists import ToolList, drafted_tools, parse_tools
 from explorer.drift.records.evaluator import provider_names
-from explorer.errors import ExplorerError
 from explorer.model import Graph
 from explorer.phrases import clip, count, listing, short_digest
 from explorer.providers.chat import can_chat
 from explorer.providers.demo_agent import DEMO_AGENT
-from explorer.server import visitor
 from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.ui import visit
-from explorer.ui.widgets import markup, muted, tag
+from explorer.ui.widgets import markup, muted, tag, uploads
 from . import endpoint_form
 
 _OFFERED = 20
@@ -88,14 +86,9 @@ def tools(opened: OpenCase, lacking: int) -> ToolList | None:
     """The definitions for the calls that lost theirs."""
     held = f"set-tool-list-{opened.id}"
 
-    def take() -> None:
-        if upload := st.session_state["tools-file"]:
-            st.session_state.pop(held, None)
-            try:
-                st.session_state[held] = msgspec.to_builtins(parse_tools(upload.name, upload.getvalue()))
-            except ExplorerError as error:
-                st.session_state["tools-fault"] = str(error)
-            visitor.release(upload.file_id)
+    def take(name: str, data: bytes) -> None:
+        st.session_state.pop(held, None)
+        st.session_state[held] = msgspec.to_builtins(parse_tools(name, data))
 
     way = st.segmented_control(
         f"The trace lost the tool definitions of {count(lacking, 'call')}",
@@ -118,11 +111,7 @@ def tools(opened: OpenCase, lacking: int) -> ToolList | None:
             )
         return draft
     if way == "file":
-        st.file_uploader(
-            "A JSON list of tool definitions, as the model is sent them", key="tools-file", on_change=take
-        )
-        if fault := st.session_state.pop("tools-fault", None):
-            markup.error(fault)
+        uploads.one_file("tools-file", "A JSON list of tool definitions, as the model is sent them", take)
         if held in st.session_state:
             supplied = msgspec.convert(st.session_state[held], ToolList)
             markup.line(f"Supplied: {listing(tool.name for tool in supplied.tools)}.")

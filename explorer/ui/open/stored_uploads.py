@@ -27,8 +27,7 @@ def show() -> None:
         workspace = visit.library().workspace
         for warning in warning_of_unreadable(workspace):
             markup.warning(warning)
-        if outcome := st.session_state.pop("deletion-outcome", None):
-            markup.notice(*outcome)
+        markup.outcome("deletion")
         logs = {source.id: source for source in removal.listed_sources(workspace)}
         if stored := [upload for upload in uploads.listed(workspace) if upload.source in logs]:
             markup.section("Your uploads")
@@ -106,9 +105,9 @@ def _delete(deletion: removal.Deletion) -> None:
         forget(library.workspace)
         removal.delete(library.workspace, deletion)
     except ExplorerError as error:
-        st.session_state["deletion-outcome"] = "error", str(error)
+        st.session_state["deletion-result"] = "error", str(error)
         return
-    st.session_state["deletion-outcome"] = "success", f"Deleted {deletion.title}."
+    st.session_state["deletion-result"] = "success", f"Deleted {deletion.title}."
     forget_views(served_paths())
     still_there = [*library.common_ids(), *(upload.id for upload in uploads.listed(library.workspace))]
     if visit.get("case") not in still_there:

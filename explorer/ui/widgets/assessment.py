@@ -162,10 +162,10 @@ class Assessment:
                 return decode(kept)
         return self._demo.rules if self._demo else current_settings().rules
 
-    def keep_rules(self, text: str) -> None:
+    def keep(self, setting: str, data: bytes) -> None:
         if guest := visitor.guest():
-            guest.check_room(len(text))
-        self.source.keep_setting("rules", text.encode())
+            guest.check_room(len(data))
+        self.source.keep_setting(setting, data)
 
     @cached_property
     def stale_since(self) -> datetime | None:

@@ -126,6 +126,13 @@ def notice(kind: str, *children: object) -> None:
 info, success, warning, error = (partial(notice, kind) for kind in _SIGNS)
 
 
+def outcome(key: str) -> bool:
+    """Show, once, the kind and text that a callback left under `{key}-result`. True if it was a success."""
+    if result := st.session_state.pop(f"{key}-result", None):
+        notice(*result)
+    return bool(result and result[0] == "success")
+
+
 def figures(*items: tuple[object, str]) -> None:
     """A row of large figures, each with its name below."""
     show(*(tag("div", tag("b", figure), muted(name)) for figure, name in items), style="dx-figures")

@@ -52,13 +52,29 @@ def uploader(
                 if on_table and isinstance(error, UnnamedColumnsError):
                     on_table(files)
                 else:
-                    st.session_state[f"{key}-error"] = str(error)
+                    st.session_state[f"{key}-result"] = "error", str(error)
             # A fresh widget, so that the next upload is a case of its own.
             st.session_state[f"{key}-round"] = number + 1
             visitor.release(*(upload.file_id for upload in arrived))
             st.rerun()
-        if message := st.session_state.pop(f"{key}-error", None):
-            markup.error(message)
+        markup.outcome(key)
+
+
+def one_file(key: str, label: str, take: Callable[[str, bytes], None]) -> None:
+    """`take` gets the name and the bytes, and may refuse them. The field is then empty again."""
+    number = st.session_state.get(f"{key}-round", 0)
+
+    def received() -> None:
+        if upload := st.session_state[f"{key}-{number}"]:
+            try:
+                take(upload.name, upload.getvalue())
+            except ExplorerError as error:
+                st.session_state[f"{key}-result"] = "error", str(error)
+            visitor.release(upload.file_id)
+            st.session_state[f"{key}-round"] = number + 1
+
+    st.file_uploader(label, key=f"{key}-{number}", on_change=received)
+    markup.outcome(key)
 
 
 def stored_cases() -> dict[str, str]:
