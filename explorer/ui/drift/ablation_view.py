@@ -56,7 +56,11 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
         speakers = [speaker_of(call.conversation.messages[part.place]) for part in parts]
         names = [*speakers[:_CHARTED], "Nothing (the control)"]
         markup.section("With each part withheld, and 95% intervals", basis=result.basis)
-        charts.flip_rates("ablation-rates", names, [*parts[:_CHARTED], result.control])
+        charted = [*parts[:_CHARTED], result.control]
+        series = {"another choice": [(part.flip_rate, part.flip_interval) for part in charted]}
+        if any(part.arguments_rate for part in charted):
+            series["other arguments"] = [(part.arguments_rate, part.arguments_interval) for part in charted]
+        charts.rates("ablation-rates", names, series)
         if len(parts) > _CHARTED:
             markup.line(f"The chart shows {_CHARTED} of {len(parts):,} parts. The table has them all.")
     table("ablated", frame_of({"Part": [*speakers, None]} | ablation_table(result)))

@@ -49,18 +49,11 @@ def show(case: Case) -> None:
 
 
 def _evidence(case: Case, pattern: Pattern, number: int) -> None:
+    agents = value(listing(pattern.agent_names, 12) or None, "not recorded; counted as one")
     markup.show(
         tag("p", muted(WORDS[pattern.type], " "), badge("inferred")),
         tag("p", value(pattern.choice), style="dx-answer"),
-        markup.facts(
-            [
-                ("Confidence", f"{pattern.confidence:.2f}"),
-                (
-                    "Agents",
-                    value(listing(pattern.agent_names, 12) or None, "not recorded; counted as one"),
-                ),
-            ]
-        ),
+        markup.facts([("Confidence", f"{pattern.confidence:.2f}"), ("Agents", agents)]),
         markup.title(f"Evidence: {count(len(pattern.evidence), 'decision')}"),
     )
     page = page_of(len(pattern.evidence), _EVIDENCE_LISTED, f"page-{number}")
@@ -127,9 +120,7 @@ def _tool_preference(counts: Habits) -> None:
         across = _axis(agents, 22) | {"side": "top", "tickangle": 0 if len(agents) < 6 else -45}
         across |= {"ticklabeloverflow": "allow", "autorange": True}
     layout = {"xaxis": across, "yaxis": _axis(tools)}
-    charts.show(
-        go.Figure(drawn, layout), "tool-preference", 30 * len(tools) + (70 if len(agents) < 6 else 140)
-    )
+    charts.show("tool-preference", drawn, layout, 30 * len(tools) + (70 if len(agents) < 6 else 140))
     _left_out(len(by_agent) - len(agents), len(by_tool) - len(tools))
 
 
@@ -139,26 +130,25 @@ def _trouble(counts: dict[str, Habits]) -> None:
     )
     ranked = [agent for agent, _ in (failures + retries).most_common()]
     agents = ranked[:_AGENTS_CHARTED]
+    series = [("Failures", "failure", failures), ("Retries", "retry", retries)]
     bars = [
         charts.bar(
+            place,
+            (marks.RED, marks.ORANGE),
             name=name,
             x=[totals[agent] for agent in agents],
             text=[count(totals[agent], noun, name.lower()) for agent in agents],
             hovertext=[f"in {count(calls[agent], 'tool call')}" for agent in agents],
             hoverinfo="text",
-            marker=charts.hatched(colour, shape),
         )
-        for name, noun, totals, colour, shape in (
-            ("Failures", "failure", failures, marks.RED, ""),
-            ("Retries", "retry", retries, marks.ORANGE, "/"),
-        )
+        for place, (name, noun, totals) in enumerate(series)
     ]
     layout = {
         "showlegend": False,
         "xaxis": {"visible": False, "range": [0, max((failures | retries).values()) * 1.25]},
         "yaxis": _axis(agents),
     }
-    charts.show(go.Figure(bars, layout), "failures-and-retries", 20 + 56 * len(agents))
+    charts.show("failures-and-retries", bars, layout, 20 + 56 * len(agents))
     _left_out(len(ranked) - len(agents), 0)
 
 

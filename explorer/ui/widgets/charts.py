@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -17,6 +16,8 @@ from explorer.ui.canvas.marks import Mark
 
 _COLOURS = (marks.BLUE, marks.ORANGE, marks.GREEN, marks.RED, marks.PURPLE, "#1597a8", "#b5538c", marks.GREY)
 _PATTERNS = ("", "/", ".", "x", "\\", "-", "+", "|")
+_ACROSS = {"orientation": "h", "textposition": "outside", "cliponaxis": False}
+"""Horizontal bars, with any text beyond their ends."""
 
 
 def label(text: str, length: int = 40) -> str:
@@ -24,25 +25,27 @@ def label(text: str, length: int = 40) -> str:
     return escape(clip(text, length), quote=False).replace("%{", "%&#123;")
 
 
-def show(figure: go.Figure, key: str, height: int) -> None:
-    figure.update_layout(height=height, margin={"l": 0, "r": 10, "t": 10, "b": 0})
+def show(key: str, drawn: object, layout: Mapping[str, object], height: int) -> None:
+    figure = go.Figure(drawn, {**layout, "height": height, "margin": {"l": 0, "r": 10, "t": 10, "b": 0}})
     st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
-def hatched(colour: str, pattern: str) -> dict[str, object]:
-    """A bar's fill, which tells it apart without its colour too."""
-    return {"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay", "fgopacity": 0.35}}
+def _hatched(place: int, colours: Sequence[str] = _COLOURS) -> dict[str, object]:
+    """The fill of a series of bars, which tells it apart without its colour too."""
+    pattern = {"shape": _PATTERNS[place], "fillmode": "overlay", "fgopacity": 0.35}
+    return {"color": colours[place], "pattern": pattern}
 
 
-def bar(**options: object) -> go.Bar:
-    """A horizontal one, with any text beyond its end."""
-    return go.Bar(orientation="h", textposition="outside", cliponaxis=False, **options)
+def bar(place: int, colours: Sequence[str] = _COLOURS, **options: object) -> go.Bar:
+    """The series at this place among several, each with a bar in every row."""
+    return go.Bar(marker=_hatched(place, colours), **_ACROSS, **options)
 
 
 def mark_counts(key: str, counts: Mapping[str, int], legend: Mapping[str, Mark]) -> None:
     """One bar for each state that occurs, with the sign and colour that it has on the canvas."""
     present = [(legend[name], counts[name]) for name in legend if counts.get(name)]
-    bars = bar(
+    bars = go.Bar(
+        **_ACROSS,
         y=[f"{mark.sign} {mark.word}" for mark, _ in present],
         x=[number for _, number in present],
         text=[f"{number:,}" for _, number in present],
@@ -52,7 +55,7 @@ def mark_counts(key: str, counts: Mapping[str, int], legend: Mapping[str, Mark])
     )
     most = max((number for _, number in present), default=1)
     layout = {"yaxis": {"autorange": "reversed"}, "xaxis": {"visible": False, "range": [0, most * 1.18]}}
-    show(go.Figure(bars, layout), key, 20 + 30 * len(present))
+    show(key, bars, layout, 20 + 30 * len(present))
 
 
 def answers_over_time(
@@ -70,8 +73,8 @@ def answers_over_time(
     for (start, answer), number in history.counts.items():
         series[slots[answer]][start] += number
     bars = [
-        go.Bar(name=names[n], x=list(each), y=list(each.values()), marker=hatched(_COLOURS[n], _PATTERNS[n]))
-        for n, each in series.items()
+        go.Bar(name=names[slot], x=list(counts), y=list(counts.values()), marker=_hatched(slot))
+        for slot, counts in series.items()
     ]
     layout = {
         "barmode": "stack",
@@ -80,7 +83,7 @@ def answers_over_time(
         "xaxis": {"title": f"Start of the {history.period} (UTC)", "type": "date"},
         "yaxis": {"title": "% of answers" if shares else counted},
     }
-    show(go.Figure(bars, layout), key, height)
+    show(key, bars, layout, height)
 
 
 def _error_bars(values: Sequence[tuple[float | None, Interval | None]]) -> dict[str, object]:
@@ -116,16 +119,14 @@ def rates(
     """Shares with their intervals, one group of bars for each name."""
     bars = [
         bar(
+            place,
+            (marks.ORANGE, marks.RED),
             name=label(name),
-            y=list(range(len(names))),
             x=[value for value, _ in values],
             error_x=_error_bars(values),
             hovertemplate="%{x:.0%}",
-            marker=hatched(colour, pattern),
         )
-        for (name, values), colour, pattern in zip(
-            series.items(), (marks.ORANGE, marks.RED), _PATTERNS, strict=False
-        )
+        for place, (name, values) in enumerate(series.items())
     ]
     layout = {
         "yaxis": named_rows(names),
@@ -133,7 +134,7 @@ def rates(
         "legend": _LEGEND_ABOVE,
         "showlegend": True,
     }
-    show(go.Figure(bars, layout), key, 70 + 36 * len(names))
+    show(key, bars, layout, 70 + 36 * len(names))
 
 
 def flips_by_seed(key: str, nodes: Mapping[str, tuple[str | None, Sequence[str | None]]]) -> None:
@@ -155,39 +156,26 @@ def flips_by_seed(key: str, nodes: Mapping[str, tuple[str | None, Sequence[str |
         hovertemplate="seed +%{x}: %{text}<extra></extra>",
     )
     title = "Seed offset. Filled: the answer differs from the record. Blank: the call failed."
-    show(
-        go.Figure(heat, {"yaxis": named_rows(list(nodes)), "xaxis": {"title": title}}),
-        key,
-        70 + 24 * len(nodes),
-    )
+    show(key, heat, {"yaxis": named_rows(list(nodes)), "xaxis": {"title": title}}, 70 + 24 * len(nodes))
 
 
 def answer_shares(key: str, sides: Mapping[str, Counter[str]]) -> None:
     """The share of each answer, for one side or for two beside each other."""
     ranked = [answer for answer, _ in sum(sides.values(), Counter()).most_common()]
-    shown, rest = ranked[:12], ranked[12:]
-    names = [*shown, *([f"{len(rest):,} other answers"] if rest else [])]
+    rows = [(answer, [answer]) for answer in ranked[:12]]
+    if rest := ranked[12:]:
+        rows.append((f"{len(rest):,} other answers", rest))
     bars = []
-    for (name, counts), colour, pattern in zip(sides.items(), _COLOURS, _PATTERNS, strict=False):
-        numbers = [*(counts[answer] for answer in shown), sum(counts[answer] for answer in rest)][
-            : len(names)
-        ]
-        bars.append(
-            bar(
-                name=f"{name} ({counts.total():,})",
-                y=list(range(len(names))),
-                x=[number / counts.total() for number in numbers],
-                texttemplate="%{x:.0%}",
-                hoverinfo="skip",
-                marker=hatched(colour, pattern),
-            )
-        )
+    for place, (side, counts) in enumerate(sides.items()):
+        name = f"{side} ({counts.total():,})"
+        shares = [sum(counts[answer] for answer in answers) / counts.total() for _, answers in rows]
+        bars.append(bar(place, name=name, x=shares, texttemplate="%{x:.0%}", hoverinfo="skip"))
     layout = {
-        "yaxis": named_rows(names),
+        "yaxis": named_rows([name for name, _ in rows]),
         "xaxis": {"visible": False, "range": [0, 1.1]},
         "legend": _LEGEND_ABOVE,
     }
-    show(go.Figure(bars, layout), key, 20 * len(sides) + (8 + 20 * len(sides)) * len(names))
+    show(key, bars, layout, 20 * len(sides) + (8 + 20 * len(sides)) * len(rows))
 
 
 def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
@@ -205,19 +193,11 @@ def shift_intervals(key: str, shifts: Sequence[Shift]) -> None:
             "symbol": ["diamond" if shift.real else "circle-open" for shift in shifts],
         },
     )
-    rows = named_rows([shift.question for shift in shifts]) | {
-        "autorange": False,
-        "range": [len(shifts) - 0.5, -0.8],
+    rows = named_rows([shift.question for shift in shifts])
+    no_change = {"type": "line", "x0": 0, "x1": 0, "y0": 0, "y1": 1, "yref": "y domain"}
+    layout = {
+        "yaxis": rows | {"autorange": False, "range": [len(shifts) - 0.5, -0.8]},
+        "xaxis": {"tickformat": "+.0%", "title": "Change in its share"},
+        "shapes": [no_change | {"xref": "x", "line": {"color": marks.GREY, "dash": "dot"}}],
     }
-    figure = go.Figure(
-        points, {"yaxis": rows, "xaxis": {"tickformat": "+.0%", "title": "Change in its share"}}
-    )
-    show(figure.add_vline(0, line_color=marks.GREY, line_dash="dot"), key, 90 + 48 * len(shifts))
-
-
-def flip_rates(key: str, names: Sequence[str], rated: Sequence[Any]) -> None:
-    """For a trace's model calls, which can change their choice or only its arguments."""
-    series = {"another choice": [(each.flip_rate, each.flip_interval) for each in rated]}
-    if any(each.arguments_rate for each in rated):
-        series["other arguments"] = [(each.arguments_rate, each.arguments_interval) for each in rated]
-    rates(key, names, series)
+    show(key, points, layout, 90 + 48 * len(shifts))
