@@ -22,7 +22,7 @@ with markup.row():
             "Describe the case", "q", "Describe the case in your own words, and press Enter"
         )
     methods = {"meaning": "Meaning", "keyword": "Keyword"}
-    method = fields.choice("Search by", "by", methods, "meaning", in_a_row=True, label_visibility="collapsed")
+    method = fields.choice("Search by", "by", methods, "meaning", in_a_row=True)
 if view == "node" and selected and case.node(selected).is_decision:
     reference = case.node(selected)
     markup.show(inspector.headline(case.graphs[selected.graph], reference))

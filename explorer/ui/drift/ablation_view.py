@@ -16,7 +16,7 @@ from explorer.ui.canvas import marks
 from explorer.ui.canvas.drawings import VALUE
 from explorer.ui.explore import trace_conversation
 from explorer.ui.explore.trace_values import speaker_of, with_flow
-from explorer.ui.widgets import badge, charts, markup, tag
+from explorer.ui.widgets import badge, charts, fields, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import ablate
 from .bench import Bench, frame_of
@@ -68,18 +68,16 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
 
 def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
     """The call that is picked, and its ablation."""
-    subject = bench.subject
+    node = bench.subject.node if bench.subject else None
     with bench.fields:
-        st.session_state["ablated-call"] = subject.node if subject else None
         st.selectbox(
             "Decision",
             list(bench.labels),
             index=None,
             format_func=bench.label,
-            key="ablated-call",
             width=360,
             placeholder="Pick one, or click it on the graph",
-            on_change=lambda: bench.select(Ref(bench.graph.id, st.session_state["ablated-call"])),
+            **fields.showing("ablated-call", node, lambda new: bench.select(Ref(bench.graph.id, new))),
         )
         seeds = seeds_field(20, "set-ablation-seeds")
     setup = Setup(bench, "decision")
@@ -92,7 +90,7 @@ def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
             about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
             markup.info(tag("b", ablation_summary(result)), about, badge(result.basis))
             show_caveats(result)
-    return setup.plan.calls.planned[0].call if subject else None, result
+    return setup.plan.calls.planned[0].call if node else None, result
 
 
 def _state(part: AblatedPart) -> str:

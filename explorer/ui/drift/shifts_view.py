@@ -37,7 +37,7 @@ def show(opened: OpenCase) -> None:
     two = bool(visit.get("other")) or len(opened.case.recordings) > 1
     with (row := markup.row(key="settings")):
         first = "recordings" if two else "date"
-        mode = fields.choice("Compare", "between", _MODES, first, in_a_row=True, label_visibility="collapsed")
+        mode = fields.choice("Compare", "between", _MODES, first, in_a_row=True)
     if mode == "recordings":
         with row:
             sides = comparison_view.choose_sides(opened)

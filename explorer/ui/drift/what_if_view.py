@@ -4,7 +4,7 @@ import streamlit as st
 
 from explorer.phrases import clip
 from explorer.server.open_case import OpenCase
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import fields, markup
 from . import replay_view
 from .bench import Bench
 from .run_setup import Setup
@@ -18,23 +18,21 @@ def show(opened: OpenCase) -> None:
     )
     answers = bench.case.node(selected).call.answers if selected else ()
 
-    def force() -> None:
+    def force(answer: str | None) -> None:
         if selected:
             forced.pop(selected.node, None)
-            if st.session_state["forced-answer"] is not None:
-                forced[selected.node] = st.session_state["forced-answer"]
+            if answer is not None:
+                forced[selected.node] = answer
 
     with bench.fields:
-        st.session_state["forced-answer"] = forced.get(selected.node) if selected else None
         st.selectbox(
             "Force the selected node to answer",
             answers,
             index=None,
             disabled=not answers,
             placeholder="Pick an answer" if answers else "Click a node first",
-            key="forced-answer",
-            on_change=force,
             width=460,
+            **fields.showing("forced-answer", forced.get(selected.node) if selected else None, force),
         )
         run = st.button("See what follows", type="primary")
         st.button("Clear", on_click=forced.clear, disabled=not forced)

@@ -68,9 +68,7 @@ def show(opened: OpenCase) -> None:
         markup.section("Decisions over time", basis=case.bases)
         if histories:
             first = next(iter(histories))
-            by = fields.choice(
-                "By", "by", list(histories), first, in_a_row=True, label_visibility="collapsed"
-            )
+            by = fields.choice("By", "by", list(histories), first, in_a_row=True)
             charts.answers_over_time("overview", histories[by], shares=False, counted="Decisions", height=300)
             if histories[by].undated:
                 markup.line(f"Not drawn, for lack of a time: {count(histories[by].undated, 'decision')}.")

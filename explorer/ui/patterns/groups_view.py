@@ -24,14 +24,7 @@ from explorer.ui.widgets.tables import table
 
 _CHARTED, _FEW = 16, 12
 _rates, _alike = per_case(rates), per_case(alike)
-
-
-def _one_of(
-    label: str, name: str, options: list[str], default: str | None = None, *cleared: str
-) -> str | None:
-    if default is None:
-        return fields.choice(label, name, options, None, cleared, placeholder="None", width=200)
-    return fields.choice(label, name, options, default, cleared, width=200)
+_NARROW: dict[str, Any] = {"placeholder": "None", "width": 200}
 
 
 def _filter() -> str | None:
@@ -56,14 +49,10 @@ def _pin(assessment: Assessment, act: Act) -> None:
 def _first_field(case: Case, names: tuple[str, ...]) -> str:
     """One with a few groups, to start from."""
     known = fields_of(case)
-    return next(
-        (
-            name
-            for name in names[:40]
-            if 2 <= len(known.resolve(name)[1].values) <= _FEW and name in (*known.input_names, "agent")
-        ),
-        names[0],
-    )
+    for name in names[:40]:
+        if name in (*known.input_names, "agent") and 2 <= len(known.resolve(name)[1].values) <= _FEW:
+            return name
+    return names[0]
 
 
 def show_rates(assessment: Assessment) -> None:
@@ -76,28 +65,27 @@ def show_rates(assessment: Assessment) -> None:
         markup.stop("No decision has an answer, so there are no rates.")
     band = period = None
     with markup.row("bottom"):
-        choice = _one_of("How often", "choice", answers, answers[0]) or answers[0]
-        by = (
-            _one_of("By", "by", names, _first_field(case, tuple(names)), "reference", "band", "period")
-            or names[0]
-        )
+        choice = fields.choice("How often", "choice", answers, answers[0], **_NARROW)
+        first = _first_field(case, tuple(names))
+        by = fields.choice("By", "by", names, first, ["reference", "band", "period"], **_NARROW)
         values = [each for each in known.resolve(by, as_written=False)[1].values if each is not None]
         numbers = [each for each in values if type(each) in (int, float)]
         if any(isinstance(each, datetime) for each in values):
-            period = _one_of("Period", "period", list(PERIODS), "month", "reference")
+            period = fields.choice("Period", "period", list(PERIODS), "month", ["reference"], **_NARROW)
         elif len(numbers) > _FEW and (span := max(numbers) - min(numbers)) < math.inf:
             step = 10 ** math.floor(math.log10(span / 4))
             widths = [f"{step * times:.12g}" for times in (0.5, 1, 2, 5, 10)]
             usual = next(each for each in widths if span / float(each) <= _FEW)
-            band = float(_one_of("In bands of", "band", widths, usual, "reference") or usual)
-        within = _one_of("Holding fixed", "within", [name for name in names if name != by])
+            band = float(fields.choice("In bands of", "band", widths, usual, ["reference"], **_NARROW))
+        others = [name for name in names if name != by]
+        within = fields.choice("Holding fixed", "within", others, None, **_NARROW)
         where = _filter()
     options: dict[str, Any] = {"where": where, "within": within, "band": band, "period": period}
     result = _rates(case, by, choice, **options)
     left, right = st.columns([4, 5])
     with right:
         large = [group.value for group in result.groups if group.value and not group.small]
-        reference = _one_of("Ratios to", "reference", large, result.reference)
+        reference = fields.choice("Ratios to", "reference", large, result.reference, **_NARROW)
         result = _rates(case, by, choice, reference=reference, **options)
         headings, rows = rate_rows(result)
         table("rates", pd.DataFrame(rows, columns=[f"{name}{' ' * n}" for n, name in enumerate(headings)]))
@@ -185,4 +173,3 @@ def show_alike(assessment: Assessment) -> None:
         markup.show(markup.facts((name, value(each, "empty")) for name, each in group.values.items()))
     if ref := st.session_state.pop("drill", None):
         visit.go("explore", graph=ref.graph, node=ref.node)
-    return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 import streamlit as st
 
@@ -71,11 +72,9 @@ def _warn_if_apart(case: Case, moment: datetime) -> None:
     span = describe_span(abs(moment - made)) if abs(moment - made) >= timedelta(seconds=1) else "a moment"
     other = snapshot_at(case, made) is not snapshot_at(case, moment)
     with markup.row(wrap=False):
+        side = "after" if moment > made else "before"
         markup.warning(
-            tag(
-                "b",
-                f"This page shows {span} {'after' if moment > made else 'before'} the selected decision. ",
-            ),
+            tag("b", f"This page shows {span} {side} the selected decision. "),
             f"{clip(node.label or node.id, 80)} was decided on {describe_time(made)}",
             ", under another snapshot than the one below." if other else ".",
         )
@@ -92,16 +91,14 @@ def selecting(moment: datetime) -> Callable[[Ref | None], None]:
     return select
 
 
-def _slid(to_moment: Callable[..., datetime], key: str) -> Callable[[], None]:
-    return lambda: visit.update(at=format_time(to_moment(st.session_state[key])))
+def _slider(key: str, value: Any, to_moment: Callable[[Any], datetime]) -> dict[str, Any]:
+    return fields.showing(key, value, lambda new: visit.update(at=format_time(to_moment(new))))
 
 
 def _day_slider(first: date, last: date, day: date) -> None:
     start = first - timedelta(days=first > date.min)
-    st.session_state["day"] = min(max(day, start), last)
-    st.slider(
-        "Up to the end of", start, last, key="day", format="D MMM YYYY", on_change=_slid(end_of_day, "day")
-    )
+    shown = _slider("day", min(max(day, start), last), end_of_day)
+    st.slider("Up to the end of", start, last, format="D MMM YYYY", **shown)
 
 
 def _clock_slider(first: datetime, last: datetime, step: timedelta, moment: datetime) -> None:
@@ -110,9 +107,8 @@ def _clock_slider(first: datetime, last: datetime, step: timedelta, moment: date
 
     start = floor(max(first, _EARLIEST + step) - timedelta(microseconds=1))
     end = floor(min(last, _LATEST - step) + step - timedelta(microseconds=1))
-    st.session_state["step"] = min(max(floor(moment), start), end)
-    slid = _slid(lambda time: time, "step")
-    st.slider("Up to", start, end, step=step, key="step", format="D MMM, HH:mm", on_change=slid)
+    shown = _slider("step", min(max(floor(moment), start), end), lambda time: time)
+    st.slider("Up to", start, end, step=step, format="D MMM, HH:mm", **shown)
 
 
 def _step_slider(steps: list[datetime], moment: datetime) -> None:
@@ -120,7 +116,5 @@ def _step_slider(steps: list[datetime], moment: datetime) -> None:
     stride = -(-len(steps) // 500)
     stops = [steps[0] - timedelta(seconds=1), *steps[:-1:stride], steps[-1]]
     names = {format_time(stop).replace("T", " ").rstrip("Z"): stop for stop in stops}
-    st.session_state["event"] = max(
-        (name for name in names if names[name] <= moment), default=next(iter(names))
-    )
-    st.select_slider("Up to", list(names), key="event", on_change=_slid(names.__getitem__, "event"))
+    latest = max((name for name in names if names[name] <= moment), default=next(iter(names)))
+    st.select_slider("Up to", list(names), **_slider("event", latest, names.__getitem__))

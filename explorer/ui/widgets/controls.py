@@ -20,8 +20,7 @@ _GRAPHS_LISTED = 200
 
 def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
     """One of a page's views, by its name in the URL."""
-    first = default or next(iter(views))
-    return fields.choice("View", "view", views, first, in_a_row=True, label_visibility="collapsed")
+    return fields.choice("View", "view", views, default or next(iter(views)), in_a_row=True)
 
 
 def _first_day(graph: Graph) -> str | None:
@@ -59,15 +58,9 @@ def graph_picker(
         return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
 
     with markup.row(wrap=False, key="graph-picker"):
-        st.session_state["graph"] = current.id
-        st.selectbox(
-            "Graph",
-            offered if current.id in offered else [current.id, *offered],
-            format_func=describe,
-            key="graph",
-            label_visibility="collapsed",
-            on_change=lambda: on_pick(st.session_state["graph"]),
-        )
+        listed = offered if current.id in offered else [current.id, *offered]
+        shown = fields.showing("graph", current.id, on_pick)
+        st.selectbox("Graph", listed, format_func=describe, label_visibility="collapsed", **shown)
         if current.run and (opened := visit.open_case()) and current.id in opened.case.graphs:
             run_button("graph", opened, lambda graph: on_pick(graph) if graph in case.graphs else None)
         everything = (

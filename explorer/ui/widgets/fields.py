@@ -15,20 +15,22 @@ from explorer.times import format_time, parse_time, time_of_day
 from explorer.ui import visit
 from . import markup
 
-Default = TypeVar("Default", str, None)
+Default = TypeVar("Default", bound=str | None)
+
+
+def showing(key: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
+    """The arguments of a widget that shows `value`, and hands over what it is changed to."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
 
 def _bound(name: str, value: object, clears: Iterable[str], write: Callable[[Any], str] = str) -> Any:
-    """The arguments of a widget that shows `value`, and writes a change to the URL."""
+    """The arguments of a widget that writes a change to the URL."""
 
-    key = f"field-{name}"
-
-    def changed() -> None:
-        new = st.session_state[key]
+    def changed(new: object) -> None:
         visit.update(**dict.fromkeys(clears), **{name: None if new is None else write(new) or None})
 
-    st.session_state[key] = value
-    return {"key": key, "on_change": changed}
+    return showing(f"field-{name}", value, changed)
 
 
 def fault(message: str) -> None:
@@ -47,10 +49,8 @@ def text(label: str, name: str, clears: Sequence[str] = (), **options: Any) -> s
 
 
 def search(label: str, name: str, placeholder: str, clears: Sequence[str] = ()) -> str:
-    hidden = "collapsed"
-    return text(
-        label, name, clears, placeholder=placeholder, icon=":material/search:", label_visibility=hidden
-    )
+    look = {"placeholder": placeholder, "icon": ":material/search:", "label_visibility": "collapsed"}
+    return text(label, name, clears, **look)
 
 
 def _labels(options: Iterable[str]) -> Mapping[str, str]:
@@ -74,7 +74,8 @@ def choice(
     chosen = given if given is not None and given in labels else default
     more |= {"format_func": lambda each: labels.get(each, each), **_bound(name, chosen, clears)}
     if in_a_row:
-        st.segmented_control(label, list(labels), required=default is not None, **more)
+        is_required = default is not None
+        st.segmented_control(label, list(labels), required=is_required, label_visibility="collapsed", **more)
     else:
         st.selectbox(label, list(labels), None if default is None else 0, **more)
     if given and given not in labels:

@@ -75,9 +75,7 @@ def show(
         frame = frame[searched.matching(fields.search("Find a run", f"{key}-find", hint, [f"{key}-page"]))]
         if "Success" in frame:
             endings = {"succeeded": "✓ succeeded", "failed": "✕ failed"}
-            ending = fields.choice(
-                "Ending", f"{key}-ending", endings, None, in_a_row=True, label_visibility="collapsed"
-            )
+            ending = fields.choice("Ending", f"{key}-ending", endings, None, in_a_row=True)
             frame = frame[frame["Success"] == endings[ending]] if ending else frame
         frame = frame if only is None else frame[[name in only for name in frame["Run"]] or slice(0)]
         markup.line(

@@ -104,9 +104,7 @@ def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
     with markup.row("bottom"):
         column = fields.choice("Sort all rows by", f"{key}-sort", frame.columns, None, width=200)
         descending = fields.switch("Descending", f"{key}-descending")
-        pages = -(-len(frame) // size)
-        start = (fields.number(f"Page, of {pages:,}", f"{key}-page", 1, 1, pages, 160) - 1) * size
-        page = slice(start, min(start + size, len(frame)))
+        page = page_of(len(frame), size, f"{key}-page")
         markup.line(f"Rows {page.start + 1:,} to {page.stop:,} of {len(frame):,}")
     if column is not None:
         frame = frame.sort_values(column, ascending=not descending, kind="stable")
