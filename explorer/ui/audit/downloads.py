@@ -27,32 +27,26 @@ from explorer.uses.results import as_json
 from explorer.workspace.results import KeptResults
 from .integrity_panels import sentences
 
+_REPORT = "audit-report.html"
+
 
 def report(assessment: Assessment, title: str) -> None:
     case, review, held = assessment.case, assessment.review, assessment.held
     flagged = sum(gravest(rulings) != "accept" for rulings in assessment.verdicts.values())
-    kept = KeptResults(assessment.source)
-    listed = kept.listed()
-    markup.section(
-        "Report",
-        "One HTML file that opens offline and prints. It holds:",
-        sentences(
-            [
-                f"the digests of {count(len(case.files), 'file')}, and what they can answer",
-                f"the integrity verdict, {'against your checkpoint' if held else 'without a checkpoint'}",
-                count(len(assessment.audit.findings), "audit finding"),
-                f"{count(len(review.entries), 'review entry', 'review entries')}, and the ancestry of "
-                f"{count(flagged, 'flagged or rejected decision')}",
-                *[f"your {count(len(assessment.audit.rules), 'rule')}"] * bool(assessment.audit.rules),
-                *(
-                    entry.wording
-                    for entry in standing(review.entries)
-                    if not isinstance(entry.act, OnNode | NamedSnapshot)
-                ),
-                *[f"{count(len(listed), 'result')} kept on the Drift page"] * bool(listed),
-            ]
-        ),
-    )
+    listed = KeptResults(assessment.source).listed()
+    holds = [
+        f"the digests of {count(len(case.files), 'file')}, and what they can answer",
+        f"the integrity verdict, {'against your checkpoint' if held else 'without a checkpoint'}",
+        count(len(assessment.audit.findings), "audit finding"),
+        f"{count(len(review.entries), 'review entry', 'review entries')}, and the ancestry of "
+        f"{count(flagged, 'flagged or rejected decision')}",
+    ]
+    if assessment.audit.rules:
+        holds.append(f"your {count(len(assessment.audit.rules), 'rule')}")
+    holds += [e.wording for e in standing(review.entries) if not isinstance(e.act, OnNode | NamedSnapshot)]
+    if listed:
+        holds.append(f"{count(len(listed), 'result')} kept on the Drift page")
+    markup.section("Report", "One HTML file that opens offline and prints. It holds:", sentences(holds))
     replay, offset = _replay_settings(assessment)
     # A report made before the latest note, or with other settings, is not offered.
     options = {
@@ -76,24 +70,18 @@ def report(assessment: Assessment, title: str) -> None:
     ):
         jobs.start("report", settings, "Making the report", make)
     with st.container(), shell.errors_shown():
-        if page := jobs.result("report", settings):
-            markup.download(
-                "Download the report", page, "audit-report.html", mime="text/html", type="primary"
-            )
-    markup.line(
-        "Anyone with the originals can check it: ",
-        tag("code", "decision-explorer recheck audit-report.html FILES"),
-    )
+        if job := jobs.current("report", settings):
+            markup.download("Download the report", job.awaited(), _REPORT, mime="text/html", type="primary")
+    command = tag("code", f"decision-explorer recheck {_REPORT} FILES")
+    markup.line("Anyone with the originals can check it: ", command)
 
 
 def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
     names = provider_names(graphs_of(assessment.case, "record"))
     if not any(name in visit.providers() for name in names):
-        cause = (
-            f"these providers are not registered: {listing(names)}"
-            if names
-            else "no decision names a provider"
-        )
+        cause = "no decision names a provider"
+        if names:
+            cause = f"these providers are not registered: {listing(names)}"
         markup.line(f"It makes no replay of its own, because {cause}.")
         return False, 0
     with markup.row("bottom"):

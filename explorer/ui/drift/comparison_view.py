@@ -1,8 +1,6 @@
 """Two recordings, aligned on one drawing."""
 
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 from itertools import islice
 
 import pandas as pd
@@ -16,7 +14,6 @@ from explorer.phrases import count, listing
 from explorer.server.open_case import OpenCase
 from explorer.ui import canvas, visit
 from explorer.ui.canvas import marks
-from explorer.ui.explore import view_of
 from explorer.ui.widgets import badge, charts, controls, desk, fields, inspector, links, markup, tag, uploads
 from explorer.ui.widgets.tables import table
 
@@ -38,7 +35,7 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
     options = {_WITHIN: "Another recording in this case"} if len(opened.case.recordings) > 1 else {}
     options |= {_GRAPHS: "Another graph in this case"} if len(opened.case.graphs) > 1 else {}
     options |= {case_id: text for case_id, text in uploads.stored_cases().items() if case_id != opened.id}
-    trials = _GRAPHS in options and view_of(opened.case, visit.current_graph(opened.case)).has_trials
+    trials = _GRAPHS in options and visit.current_graph(opened.case).run
     usual = _WITHIN if _WITHIN in options else _GRAPHS if trials else None
     other = visit.get("other") or usual
     # Without a second recording, choosing one is all that there is to do here.
@@ -49,54 +46,34 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
             lambda case: visit.update(other=case.id, pair=None),
             opened.case.columns,
         )
-        if usual:
-            other = fields.choice("Or pick it", "other", options, usual, ["pair"])
-        else:
-            other = fields.choice("Or pick it", "other", options, None, ["pair"], disabled=not options)
+        other = fields.choice("Or pick it", "other", options, usual, ["pair"], disabled=not options)
     if other is None:
         return None
     if other == _GRAPHS:
-        first = visit.current_graph(opened.case).id
-        return _two(
-            "Graph",
-            list(
-                dict.fromkeys(
-                    [
-                        *islice(opened.case.graphs, LIMITS.rows_shown),
-                        first,
-                        *(name for key in "ab" if (name := visit.get(key) or "") in opened.case.graphs),
-                    ]
-                )
-            ),
-            lambda name: controls.alone(opened.case, opened.case.graphs[name]),
-            opened,
-        )
-    if other != _WITHIN:
-        second = visit.library().open(other)
-        markup.show(tag("b", "A: "), opened.title, " · ", tag("b", "B: "), second.title)
-        return opened.case, second.case
-    return _two("Recording", opened.case.recordings, partial(_recording, opened.case))
+        return _two_graphs(opened)
+    if other == _WITHIN:
+        names = opened.case.recordings
+        a = fields.choice("Recording A", "a", {name: name for name in names}, names[0], ["pair"])
+        b = fields.choice("Recording B", "b", {name: name for name in names}, names[1], ["pair"])
+        return _recording(opened.case, a), _recording(opened.case, b)
+    second = visit.library().open(other)
+    markup.show(tag("b", "A: "), opened.title, " · ", tag("b", "B: "), second.title)
+    return opened.case, second.case
 
 
-def _two(
-    noun: str, names: list[str], side: Callable[[str], Case], opened: OpenCase | None = None
-) -> tuple[Case, Case]:
-    """With `opened`, the names are of its graphs."""
+def _two_graphs(opened: OpenCase) -> tuple[Case, Case]:
+    case = opened.case
+    linked = [name for key in "ab" if (name := visit.get(key) or "") in case.graphs]
+    names = [*islice(case.graphs, LIMITS.rows_shown), visit.current_graph(case).id, *linked]
+    labels = {name: " · ".join(filter(None, (name, title_of_run(case.graphs[name])))) for name in names}
 
-    def described(name: str) -> str:
-        return " · ".join(filter(None, (name, title_of_run(opened.case.graphs[name]) if opened else None)))
+    def side(key: str, usual: str) -> Case:
+        chosen = fields.choice(f"Graph {key.upper()}", key, labels, usual, ["pair"])
+        if case.graphs[usual].run:
+            controls.run_button(key, opened, lambda graph: visit.update(**{key: graph, "pair": None}))
+        return controls.alone(case, case.graphs[chosen])
 
-    chosen = []
-    for key, usual in zip("ab", names, strict=False):
-        labels = {name: described(name) for name in names}
-        chosen.append(fields.choice(f"{noun} {key.upper()}", key, labels, usual, ["pair"]))
-        if opened and opened.case.graphs[usual].run:
-            controls.run_button(key, opened, partial(_choose, key))
-    return side(chosen[0]), side(chosen[1])
-
-
-def _choose(side: str, graph: str) -> None:
-    visit.update(**{side: graph, "pair": None})
+    return side("a", names[0]), side("b", names[1])
 
 
 @per_case
@@ -146,8 +123,9 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         markup.info("Neither recording holds a decision.")
         return
     states = Counter(map(_state, pairs))
+    different = {number: pair for number, pair in enumerate(pairs) if _state(pair) != "same"}
     if (number := fields.row_picked("pair", len(pairs))) is None:
-        number = next((n for n, each in enumerate(pairs) if _state(each) != "same"), 0)
+        number = next(iter(different), 0)
     pair = pairs[number]
 
     def pick(number: int | None) -> None:
@@ -165,7 +143,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
     in_a = {each.in_a: n for n, each in enumerate(pairs)}
     places = desk.lay_out(case, (5, 4), lambda ref: pick(in_a[ref]) if ref in in_a else visit.select(ref))
     with places.bar:
-        differing = Counter(pair.graph for pair in pairs if _state(pair) != "same")
+        differing = Counter(pair.graph for pair in different.values())
         remarks = {graph: count(number, "difference") for graph, number in differing.items()}
         graphs = controls.graph_picker(both, both.graphs[pair.graph], pick_graph, remarks)
     with places.left:
@@ -184,20 +162,15 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         if ref and with_model_calls([case.graphs[ref.graph]]):
             with markup.buttons():
                 for view, label in (("replay", "Replay this decision"), ("ablate", "What did it depend on?")):
-                    st.button(
-                        label,
-                        on_click=partial(visit.update, view=view, graph=ref.graph, node=ref.node, pair=None),
-                    )
+                    there = {"view": view, "graph": ref.graph, "node": ref.node, "pair": None}
+                    st.button(label, on_click=visit.update, kwargs=there)
     if comparison.first_divergence or comparison.with_other_arguments:
-        rows = {
-            n: (p.graph, p.node, p.a, p.b, listing(p.arguments_differ) or marks.COMPARISON[_state(p)].word)
-            for n, p in enumerate(pairs)
-            if _state(p) != "same"
-        }
+        rows = [
+            (p.graph, p.node, p.a, p.b, listing(p.arguments_differ) or marks.COMPARISON[_state(p)].word)
+            for p in different.values()
+        ]
         with places.left:
-            frame = pd.DataFrame(
-                rows.values(), index=list(rows), columns=["Graph", "Node", "A", "B", "Difference"]
-            )
+            frame = pd.DataFrame(rows, list(different), ["Graph", "Node", "A", "B", "Difference"])
             table("differences", frame, pick, number)
         with places.panel:
             charts.mark_counts("comparison-counts", states, marks.COMPARISON)

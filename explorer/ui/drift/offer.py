@@ -8,7 +8,6 @@ from explorer.model import Case, per_case
 from explorer.phrases import count
 from explorer.traces.graph import TraceGraph
 from explorer.ui import visit
-from explorer.ui.explore import view_of
 from explorer.ui.widgets import controls, markup, muted, tag
 
 _VIEWS = {
@@ -67,7 +66,7 @@ def _first(case: Case, trace: TraceGraph | None, offered: list[str]) -> str:
         return "replay"
     if trace and any(call.gap is None for call in trace.flow.calls.calls.values()):
         return "replay"
-    if all(view_of(case, graph).has_trials for graph in case.graphs.values()):
+    if all(graph.run for graph in case.graphs.values()):
         return "compare"
     return next(name for name in offered if name in ("exposure", "shifts", "compare"))
 

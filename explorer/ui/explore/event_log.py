@@ -146,9 +146,8 @@ def _ways_on(graph: Graph, node: Node, event: Event, number: int) -> None:
         if event.get("decision") == "approved":
             ways = {"Approver": subject_node(event)}
         if not node.is_decision:
-            ways["Exception" if event.get("subject.subject_type") == "exception" else "Action"] = ruled_on(
-                event
-            )
+            is_exception = event.get("subject.subject_type") == "exception"
+            ways["Exception" if is_exception else "Action"] = ruled_on(event)
     for label, target in (ways | {"Decision": decision_node(event)}).items():
         if target and target != node.id and target in graph.nodes:
             controls.selects(

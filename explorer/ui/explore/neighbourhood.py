@@ -3,7 +3,6 @@
 The centre stays where it is while the selection is in the picture, so a click never moves a node.
 """
 
-from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -33,11 +32,9 @@ def draw(case: Case, graph: Graph, bar: Any, selected: Ref | None, marks: Marks,
         view = controls.view_switch(_VIEWS, first_view)
         graphs = controls.graph_picker(case, offer_all=view == "whole")
     # The browser finds ancestry along the edges that it has, which here would not be the whole truth.
-    lit = (
-        explain(case, selected.node, selected.graph)
-        if selected and (view == "near" or not graph.edges_explain)
-        else None
-    )
+    lit = None
+    if selected and (view == "near" or not graph.edges_explain):
+        lit = explain(case, selected.node, selected.graph)
     near = _choose(case, graph, bar, selected) if view == "near" else None
     canvas.draw(
         case,
@@ -62,10 +59,8 @@ def _choose(case: Case, graph: Graph, bar: Any, selected: Ref | None) -> _Near:
         depth = fields.number("Depth", "depth", 1, 0, DEEPEST, label_visibility="collapsed")
     with bar.popover("Limit it"):
         most = fields.number("Most nodes", "most", 100, 1, LIMITS.nodes_drawn)
-        kept, followed = (
-            _chosen("Node types", "nodes", node_types),
-            _chosen("Edge types", "edges", edge_types),
-        )
+        kept = _chosen("Node types", "nodes", node_types)
+        followed = _chosen("Edge types", "edges", edge_types)
     centre = visit.get("centre") or ""
     if centre not in graph.nodes:
         centre = selected.node if selected else next(iter(graph.decisions or graph.nodes.values())).id
@@ -100,19 +95,15 @@ def _count_hidden(graph: Graph, near: _Near, selected: Ref | None, lit: Explanat
         )
 
 
-def _chosen(label: str, name: str, types: Sequence[str]) -> frozenset[str] | None:
-    by_name = {each or "(none)": each for each in types}
-    return (
-        frozenset(by_name[each] for each in fields.several(label, name, by_name, placeholder="All")) or None
-    )
+def _chosen(label: str, name: str, types: set[str]) -> frozenset[str] | None:
+    by_name = {kind or "(none)": kind for kind in sorted(types)}
+    picked = fields.several(label, name, by_name, placeholder="All")
+    return frozenset(by_name[name] for name in picked) or None
 
 
 @per_case
-def _types(case: Case, graph: Graph) -> tuple[list[str], list[str]]:
-    def distinct(names: Iterable[str | None]) -> list[str]:
-        return sorted({name or "" for name in names})
-
-    return distinct(node.type for node in graph.nodes.values()), distinct(edge.type for edge in graph.edges)
+def _types(case: Case, graph: Graph) -> tuple[set[str], set[str]]:
+    return {node.type or "" for node in graph.nodes.values()}, {edge.type for edge in graph.edges}
 
 
 @per_case

@@ -1,6 +1,7 @@
 """A row of a table. It has no edges, so it is drawn with its values and its nearest precedents."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from explorer.analysis.fields import text_of
@@ -9,7 +10,7 @@ from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.phrases import as_text, clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Marks
-from explorer.ui.widgets import controls, links, markup, muted, tag, value
+from explorer.ui.widgets import Html, controls, links, markup, muted, tag, value
 from .view import View
 
 _VALUES_DRAWN, _PRECEDENTS_DRAWN, _DIFFERENCES = 3, 3, 5
@@ -20,16 +21,12 @@ def _around(case: Case, ref: Ref) -> Graph:
     """The values in which its neighbours differ come first."""
     node, near = case.node(ref), nearest(case, ref)
     given = node.inputs or {}
-    names = [
-        name
-        for name in dict.fromkeys([*(n for each in near for n in each.differences), *given])
-        if name in given
-    ]
-    told = [
-        (clip(name, 60), as_text(given[name]))
-        for name in names[: _VALUES_DRAWN + (len(names) == _VALUES_DRAWN + 1)]
-    ]
-    told += [("and", count(len(names) - len(told), "more value"))] * (len(names) > len(told))
+    differing = [name for neighbour in near for name in neighbour.differences if name in given]
+    names = list(dict.fromkeys([*differing, *given]))
+    drawn = names if len(names) <= _VALUES_DRAWN + 1 else names[:_VALUES_DRAWN]
+    told = [(clip(name, 60), as_text(given[name])) for name in drawn]
+    if drawn != names:
+        told.append(("and", count(len(names) - len(drawn), "more value")))
     nodes = {
         f"\n{n}": Node(id=f"\n{n}", type=name, label=said, is_decision=False)
         for n, (name, said) in enumerate(told)
@@ -77,27 +74,19 @@ def _shown(cell: object) -> str | None:
     return (text_of(cell) or "").removesuffix("T00:00:00Z") or None
 
 
-def neighbours(case: Case, ref: Ref) -> None:
-    def differences(each: Neighbour) -> object:
-        pairs = list(each.differences.items())
-        told = [
-            tag(
-                "div",
-                f"{name}: ",
-                value(_shown(theirs), "empty"),
-                muted(f" (here {clip(_shown(own) or 'empty', 40)})"),
-            )
-            for name, (own, theirs) in pairs[:_DIFFERENCES]
-        ]
-        more = (
-            muted(f"and {', '.join(name for name, _ in pairs[_DIFFERENCES:])}")
-            if pairs[_DIFFERENCES:]
-            else None
-        )
-        if pairs:
-            return tag("div", *told, more)
-        return tag("div", "No value differs." if case.node(ref).inputs else "No values are recorded.")
+def _differences(node: Node, neighbour: Neighbour) -> Html:
+    if not neighbour.differences:
+        return tag("div", "No value differs." if node.inputs else "No values are recorded.")
+    told = []
+    for name, (own, theirs) in islice(neighbour.differences.items(), _DIFFERENCES):
+        here = muted(f" (here {clip(_shown(own) or 'empty', 40)})")
+        told.append(tag("div", f"{name}: ", value(_shown(theirs), "empty"), here))
+    if others := list(neighbour.differences)[_DIFFERENCES:]:
+        told.append(muted(f"and {', '.join(others)}"))
+    return tag("div", *told)
 
+
+def neighbours(case: Case, ref: Ref) -> None:
     own = case.node(ref).choice
     blocks = [
         tag(
@@ -105,7 +94,7 @@ def neighbours(case: Case, ref: Ref) -> None:
             tag("b", f"{'=' if each.choice == own else '≠'} {each.choice}"),
             " ",
             links.to(each.ref, page=visit.page()),
-            differences(each),
+            _differences(case.node(ref), each),
             style="dx-neighbour",
         )
         for each in nearest(case, ref)

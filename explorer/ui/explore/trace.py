@@ -6,8 +6,8 @@ from collections.abc import Container, Sequence
 import msgspec
 import streamlit as st
 
-from explorer.analysis.ancestry import Explanation, explain
-from explorer.model import Case, Ref
+from explorer.analysis.ancestry import explain
+from explorer.model import Ref
 from explorer.phrases import clip, count
 from explorer.traces.arguments import readable
 from explorer.traces.decisions import WORDS
@@ -27,21 +27,18 @@ _FAILURES_LISTED = 8
 
 
 class TraceView(View[TraceGraph]):
-    has_trials = True
-
     def explore(self, assessment: Assessment) -> None:
         case, graph, trace = self.case, self.graph, self.graph.trace
         selected = visit.selected(case)
         talked = graph.flow.calls.has_context
         places = desk.lay_out(case, (8, 3.6) if talked else (5, 3), _select_found, wide=True)
-        panel = places.panel
         with places.bar:
             view = controls.view_switch({"decisions": "Decisions", "steps": "All steps"})
             graphs = controls.graph_picker(case)
         with places.left:
             if view == "steps":
                 trace_steps.show(case, graph, places.query)
-                with panel:
+                with places.panel:
                     return trace_steps.inspect(graph)
             picked = trace_values.chosen(graph, selected)
             drawn, said = st.columns([5, 4]) if talked else (st.container(), st.container())
@@ -56,7 +53,7 @@ class TraceView(View[TraceGraph]):
             )
             if case.decision_count and not places.query:
                 decision_table.show(case, "")
-        with panel:
+        with places.panel:
             if selected is None and len(case.graphs) > 1 and (trace.task or trace.request):
                 compare_button(assessment.runs, graph.id)
             return self.inspect(selected, assessment)
@@ -79,9 +76,12 @@ class TraceView(View[TraceGraph]):
         )
         node = self.graph.nodes[selected.node] if selected else None
         flow = flow and (node is None or node.type == "tool_choice" or picked is not None)
-        drawn = trace_expected.with_missing(
-            self.case, self.graph, trace_values.with_flow(self.case, self.graph)
-        )
+        lit = None
+        if selected and flow:
+            lit = trace_values.lit_by(self.graph, selected, picked)
+        elif selected:
+            lit = msgspec.structs.replace(explain(self.case, selected.node, selected.graph), where=[])
+        drawn = trace_expected.with_missing(self.case, self.graph, trace_expected.ignored_tools())
         if any(each.decisions for each in graphs) or len(drawn.nodes) > 1:
             canvas.draw(
                 self.case,
@@ -90,7 +90,7 @@ class TraceView(View[TraceGraph]):
                 selected,
                 lambda ref: trace_values.select(None if ref and trace_expected.is_missing(ref) else ref),
                 ancestry=True,
-                lit=trace_values.lit_by(self.graph, selected, picked) if flow else _path(self.case, selected),
+                lit=lit,
                 dim=False,
                 flow=flow,
                 marks=lambda ref: RULE_BROKEN if ref in broken else self._mark(ref),
@@ -113,20 +113,20 @@ class TraceView(View[TraceGraph]):
     def overview(self) -> None:
         graph, trace = self.graph, self.graph.trace
         kinds = Counter(node.type for node in graph.decisions)
+        counts = [(word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind]]
+        hint = "Click one to see its path from the root, and the step it came from."
+        ending = "not recorded"
+        if graph.tool_calls:
+            ending = f"None is recorded. Its last call was {clip(graph.tool_calls[-1].choice or '', 60)}."
         trace_expected.describe(self.case, graph)
         markup.section(
             "The request",
             value(trace.request and readable(trace.request)),
             markup.title("The final answer"),
-            value(graph.final_answer, _ending(graph)),
+            value(graph.final_answer, ending),
             *(() if trace.reward is None else (markup.title("Its reward"), f"{trace.reward:g}")),
             markup.title("Decisions in this trace"),
-            markup.facts((word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind])
-            if kinds
-            else "None.",
-            tag("p", muted("Click one to see its path from the root, and the step it came from."))
-            if kinds
-            else None,
+            *([markup.facts(counts), tag("p", muted(hint))] if kinds else ["None."]),
             basis="recorded",
         )
         unsourced = [
@@ -159,16 +159,3 @@ class TraceView(View[TraceGraph]):
 def _select_found(ref: Ref) -> None:
     visit.update(view=None)
     trace_values.select(ref)
-
-
-def _ending(graph: TraceGraph) -> str:
-    last = graph.tool_calls[-1:]
-    return (
-        f"None is recorded. Its last call was {clip(last[0].choice or '', 60)}." if last else "not recorded"
-    )
-
-
-def _path(case: Case, selected: Ref | None) -> Explanation | None:
-    return (
-        msgspec.structs.replace(explain(case, selected.node, selected.graph), where=[]) if selected else None
-    )

@@ -1,7 +1,6 @@
 """What an agent was shown and said, beside its graph. Selecting in one selects in the other."""
 
 from collections.abc import Mapping
-from functools import cache
 from importlib.resources import files
 from itertools import groupby
 from typing import Any
@@ -20,16 +19,12 @@ from explorer.traces.sources.shown import Sighting
 from explorer.ui import visit
 from explorer.ui.widgets import badge, fields, markup
 from explorer.ui.widgets.tables import page_of
-from .trace_values import SIGNS, Chosen, select, speaker_of
+from .trace_values import Chosen, select, sign_of, speaker_of
 
 _BRIEF, _WHOLE, _AROUND = 280, 4_000, 240
 """Characters of any message, of a selected one, and on each side of a lit passage."""
 _ARGUMENTS_LISTED = 30
-
-
-@cache
-def _script() -> str:
-    return files(__package__).joinpath("conversation.js").read_text(encoding="utf-8")
+_SCRIPT = files(__package__).joinpath("conversation.js").read_text(encoding="utf-8")
 
 
 def show(
@@ -81,9 +76,9 @@ def show(
 
     cards = []
     places = range(total)[page]
-    folds = {p for p in places if conversation.messages[p].kind == "definition" and not whole} - {
-        centre if sighting else None
-    }
+    folds = {place for place in places if conversation.messages[place].kind == "definition" and not whole}
+    if sighting:
+        folds.discard(centre)
     for folded, group in groupby(places, folds.__contains__):
         if folded:
             names = listing((conversation.messages[place].name or "" for place in group), 12)
@@ -91,7 +86,7 @@ def show(
             cards.append(offer | {"speaker": "Tools on offer"})
         else:
             cards += [card(place, conversation.messages[place]) for place in group]
-    st.components.v2.component("explorer_conversation", js=_script(), isolate_styles=False)(
+    st.components.v2.component("explorer_conversation", js=_SCRIPT, isolate_styles=False)(
         key="conversation", data={"messages": cards}, on_picked_change=clicked
     )
     with markup.row():
@@ -123,11 +118,7 @@ def _argument(value: TracedValue, picked: Chosen | None) -> dict[str, Any]:
         "argument": value.argument,
         "value": printable(clip(readable(as_text(value.value)), 160)),
         "status": "finding" if value.is_finding else value.status,
-        "sign": "! no source"
-        if value.is_finding
-        else ""
-        if value.status == "not_checked"
-        else SIGNS[value.status],
+        "sign": sign_of(value) if value.status != "not_checked" else "",
         "chosen": bool(picked and picked.value is value),
     }
 

@@ -8,6 +8,7 @@ from explorer.traces.graph import ROOT, TraceGraph, TraceNode
 from explorer.ui import visit
 from explorer.ui.canvas.marks import BLUE, ORANGE, PURPLE, Mark
 from explorer.ui.widgets import markup, muted, tag
+from .trace_values import with_flow
 
 _MISSING = "\nmissing "
 MARKS = {
@@ -22,12 +23,13 @@ def _found(case: Case, graph: TraceGraph, ignored: frozenset[str]) -> Mismatches
     return mismatches_of(graph, ignored)
 
 
-def found_in(case: Case, graph: TraceGraph) -> Mismatches | None:
-    return _found(case, graph, frozenset(visit.several("ignore")))
+def ignored_tools() -> frozenset[str]:
+    return frozenset(visit.several("ignore"))
 
 
 @per_case
-def _with_missing(case: Case, graph: TraceGraph, drawn: Graph, ignored: frozenset[str]) -> Graph:
+def with_missing(case: Case, graph: TraceGraph, ignored: frozenset[str]) -> Graph:
+    drawn = with_flow(case, graph)
     if not (found := _found(case, graph, ignored)) or not found.missing:
         return drawn
     absent: dict[str, Node] = {}
@@ -38,10 +40,6 @@ def _with_missing(case: Case, graph: TraceGraph, drawn: Graph, ignored: frozense
     return drawn.holding({**drawn.nodes, **absent}, (*drawn.edges, *edges))
 
 
-def with_missing(case: Case, graph: TraceGraph, drawn: Graph) -> Graph:
-    return _with_missing(case, graph, drawn, frozenset(visit.several("ignore")))
-
-
 def is_missing(ref: Ref) -> bool:
     return ref.node.startswith(_MISSING)
 
@@ -49,15 +47,15 @@ def is_missing(ref: Ref) -> bool:
 def mark_of(case: Case, graph: TraceGraph, ref: Ref) -> Mark | None:
     if is_missing(ref):
         return MARKS["missing"]
-    kinds = zip(KINDS, found_in(case, graph) or (), strict=False)
-    return next(
-        (MARKS[kind] for kind, listed in kinds if any(each.decision == ref.node for each in listed)), None
-    )
+    for kind, listed in zip(KINDS, _found(case, graph, ignored_tools()) or (), strict=False):
+        if any(call.decision == ref.node for call in listed):
+            return MARKS[kind]
+    return None
 
 
 def describe(case: Case, graph: TraceGraph, node: str | None = None) -> None:
     """Of the whole run, or of one call."""
-    if (found := found_in(case, graph)) is None:
+    if (found := _found(case, graph, ignored_tools())) is None:
         return
     told: list[object] = []
     for kind, listed in zip(KINDS, found, strict=True):

@@ -1,6 +1,6 @@
 """What the inspector says about a decision of a trace, and about a step."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import streamlit as st
 
@@ -22,12 +22,16 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
     if not node.is_decision:
         return markup.show(_about_trace(graph.trace))
     step = graph.step_of(node)
+    error = [markup.title("Error"), value(node.error and readable(node.error))]
+    facts = {
+        "Tries": graph.tries_of(node),
+        "Final outcome" if node.type == "retry" else "Outcome": node.outcome,
+        "Confidence": node.confidence,
+        "Tags": ", ".join(node.tags),
+        "Id": node.id,
+    }
     markup.show(
-        *(
-            (markup.title("Error"), value(node.error and readable(node.error)))
-            if node.type == "failure"
-            else ()
-        ),
+        *(error if node.type == "failure" else ()),
         *((markup.title("Rationale"), value(node.rationale)) if node.rationale else ()),
         *_flow(graph, node),
         markup.title("Path from the root", "inferred"),
@@ -37,15 +41,7 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
         _listed(graph.next_after(node)),
         markup.title("How it was found"),
         tag("p", _reason(node, step)),
-        _given(
-            [
-                ("Tries", graph.tries_of(node)),
-                ("Final outcome" if node.type == "retry" else "Outcome", node.outcome),
-                ("Confidence", node.confidence),
-                ("Tags", ", ".join(node.tags)),
-                ("Id", node.id),
-            ]
-        ),
+        _given(facts),
         *((markup.title("The step it came from", "recorded"), of_step(graph, step)) if step else ()),
     )
     if step and st.button("Show it among all steps", icon=":material/unfold_more:"):
@@ -83,9 +79,8 @@ def what_came_next(graph: TraceGraph, node: TraceNode) -> Html:
 
 
 def _in_a_line(node: TraceNode) -> str:
-    return f"{node.label} {clip(node.choice or '', 60)}" + (
-        f" ({clip(node.outcome, 30)})" if node.outcome else ""
-    )
+    outcome = f" ({clip(node.outcome, 30)})" if node.outcome else ""
+    return f"{node.label} {clip(node.choice or '', 60)}{outcome}"
 
 
 def _listed(nodes: Sequence[TraceNode], from_root: bool = False) -> Html:
@@ -165,21 +160,17 @@ def _of_model_call(call: ModelCall | None) -> Iterator[tuple[str, object]]:
         yield "Tokens out", call.output_tokens
 
 
-def _given(rows: Iterable[tuple[str, object]]) -> Html:
-    return markup.facts((name, value(fact)) for name, fact in rows if fact is not None)
+def _given(facts: Mapping[str, object]) -> Html:
+    return markup.facts((name, value(fact)) for name, fact in facts.items() if fact is not None)
 
 
 def _about_trace(trace: Trace) -> Html:
-    return tag(
-        "div",
-        tag("p", muted("Every path begins here. It stands for the whole trace, and is no decision.")),
-        _given(
-            [
-                ("Agent", trace.agent),
-                ("Recorded", count(len(trace.steps), "step")),
-                ("Task", trace.task),
-                ("Reward", trace.reward),
-                ("Instruction", trace.task_text),
-            ]
-        ),
-    )
+    facts = {
+        "Agent": trace.agent,
+        "Recorded": count(len(trace.steps), "step"),
+        "Task": trace.task,
+        "Reward": trace.reward,
+        "Instruction": trace.task_text,
+    }
+    said = muted("Every path begins here. It stands for the whole trace, and is no decision.")
+    return tag("div", tag("p", said), _given(facts))

@@ -25,11 +25,8 @@ DECISION_MARKS = {
     "branch": Mark("◇", "branch", GREY, "one way of several"),
     "explicit": Mark("✎", "stated", GREEN, "recorded by the agent itself"),
 }
-FAILED_STEP = DECISION_MARKS["failure"]
 OTHER_ERROR = Mark("!", "error", ORANGE, "in transport, inside a tool or passed on: no failed decision")
 DECIDING_STEP = Mark("●", "decision", PURPLE, "a decision was found here")
-
-
 _DEEPEST_INDENT = 12
 
 
@@ -91,7 +88,7 @@ def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd
     depth: dict[str | None, int] = {}
     for step in steps.values():
         if step.failed:
-            marks[Ref(graph.id, step.id)] = FAILED_STEP if step.id in failed else OTHER_ERROR
+            marks[Ref(graph.id, step.id)] = DECISION_MARKS["failure"] if step.id in failed else OTHER_ERROR
         elif step.id in decided:
             marks[Ref(graph.id, step.id)] = DECIDING_STEP
         depth[step.id] = depth.get(step.parent, -1) + 1
@@ -99,15 +96,13 @@ def _prepared(case: Case, graph: TraceGraph) -> tuple[Graph, dict[Ref, Mark], pd
         decisions = ", ".join(decided.get(step.id, ())) or None
         rows.append((name, step.kind, decisions, step.status, moment(step.start), step.duration_ms, step.id))
     frame = pd.DataFrame(rows, columns=["Step", "Kind", "Decisions", "Status", "Began", "ms", "Id"])
-    frame = frame.drop(columns=[name for name in frame.columns if frame[name].isna().all()])
+    frame = frame.dropna(axis="columns", how="all")
     # A model step has the messages that are new in its call, so that each is found once.
     said: dict[str, list[str]] = {}
     reached: dict[Conversation, int] = {}
     for call in graph.flow.calls.calls.values() if not trace.is_transcript else ():
-        start, end = (
-            reached.get(call.conversation, 0),
-            max([call.shown, *(place + 1 for place in call.reply)]),
-        )
+        start = reached.get(call.conversation, 0)
+        end = max([call.shown, *(place + 1 for place in call.reply)])
         said[call.step] = [message.text for message in call.conversation.messages[start:end]]
         reached[call.conversation] = end
     fields = (

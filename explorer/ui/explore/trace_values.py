@@ -20,7 +20,7 @@ from explorer.ui.canvas.marks import ORANGE, Mark
 from explorer.ui.widgets import badge, markup, muted, tag, value
 from explorer.ui.widgets.tables import page_of
 
-SIGNS: dict[ValueStatus, str] = {
+_SIGNS: dict[ValueStatus, str] = {
     "copied": "● copied",
     "respelled": "≈ respelled",
     "no_source": "○ no source",
@@ -41,12 +41,14 @@ class Chosen(NamedTuple):
 
 def chosen(graph: TraceGraph, ref: Ref | None) -> Chosen | None:
     call = graph.call_at(ref.node) if ref else None
-    value = (
-        next((v for v in graph.values_of(call) if v.argument == visit.get("argument")), None)
-        if call
-        else None
-    )
-    return Chosen(value, visit.place("source", value.seen) or 0) if value else None
+    for traced in graph.values_of(call) if call else ():
+        if traced.argument == visit.get("argument"):
+            return Chosen(traced, visit.place("source", traced.seen) or 0)
+    return None
+
+
+def sign_of(traced: TracedValue) -> str:
+    return "! no source" if traced.is_finding else _SIGNS[traced.status]
 
 
 def select(ref: Ref | None, argument: str | None = None, source: int = 0) -> None:
@@ -66,27 +68,18 @@ def with_flow(case: Case, graph: TraceGraph) -> Graph:
             for message in graph.flow.messages_of(each, 1):
                 if message.kind == "result" and (source := graph.call_id(message.step)):
                     passed.setdefault((source, call.id), {})[as_text(each.value)] = None
-    order = (
+    edges = [
         Edge(edge.source, edge.target, ORDER, edge.explains, label=None if edge.type in _PLAIN else edge.type)
         for edge in graph.edges
-    )
-    values = (
-        Edge(
-            *ends,
-            VALUE,
-            explains=False,
-            label=clip(next(iter(told)), 20 if len(told) == 1 else 17)
-            + f" +{len(told) - 1}" * (len(told) > 1),
-        )
-        for ends, told in passed.items()
-    )
-    return graph.holding(graph.nodes, (*order, *values))
+    ]
+    for ends, (first, *others) in passed.items():
+        label = f"{clip(first, 17)} +{len(others)}" if others else clip(first, 20)
+        edges.append(Edge(*ends, VALUE, explains=False, label=label))
+    return graph.holding(graph.nodes, tuple(edges))
 
 
-def lit_by(graph: TraceGraph, ref: Ref | None, picked: Chosen | None) -> Explanation | None:
+def lit_by(graph: TraceGraph, ref: Ref, picked: Chosen | None) -> Explanation:
     """The calls that held its values, or the one that holds the lit passage, and those that used it."""
-    if ref is None:
-        return None
     node = graph.nodes[ref.node]
     where, users = graph.suppliers(node), graph.users(node)
     if picked:
@@ -109,7 +102,7 @@ def arguments(graph: TraceGraph, call: TraceNode, selected: Ref) -> None:
                 shown = readable(each.value) if type(each.value) is str else as_text(each.value)
                 markup.show(muted(clip(each.argument, 80), " "), tag("b", value(shown)))
                 st.button(
-                    "! no source" if each.is_finding else SIGNS[each.status],
+                    sign_of(each),
                     key=f"argument-{number}",
                     type="tertiary",
                     width=100,
@@ -144,7 +137,6 @@ def _sources(graph: TraceGraph, call: TraceNode, selected: Ref, picked: Chosen) 
             st.button("Show", key=f"source-{number}", type="tertiary", on_click=select, args=args)
     if each.seen > _SOURCES_LISTED:
         markup.line(f"… and {each.seen - _SOURCES_LISTED:,} later ones.")
-    return None
 
 
 _SPEAKERS: dict[MessageKind, str] = {

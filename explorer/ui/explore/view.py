@@ -13,9 +13,6 @@ AnyGraph = TypeVar("AnyGraph", bound=Graph)
 
 
 class View(Generic[AnyGraph]):
-    has_trials = False
-    """Whether the first thing to compare it with is another graph of its case."""
-
     def __init__(self, case: Case, graph: AnyGraph) -> None:
         self.case, self.graph = case, graph
 

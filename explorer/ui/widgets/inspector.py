@@ -6,17 +6,18 @@ from collections.abc import Container, Sequence
 import streamlit as st
 
 from explorer.analysis.ancestry import as_later, explain
-from explorer.event_logs.queries import Cursor, as_context, page
+from explorer.event_logs.queries import as_context
 from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Basis, Case, Graph, Node, Ref, ValueRead, arguments_of, values_read
-from explorer.phrases import as_text, clip, listing, place, text_or_none
+from explorer.phrases import as_text, clip, listing, place, short_digest, text_or_none
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
 from . import controls, links, markup
 from .markup import Html, badge, muted, tag, value
 
 _LISTED = 50
+_EDGES_A_PAGE = 10
 _SOURCES = {"decision": "decision", "input": "input", "missing": "not in the file"}
 
 
@@ -24,7 +25,7 @@ def ancestry(case: Case, graph: Graph, node: Node) -> None:
     """The values come first, since the graph beside them already shows why and impact."""
     explanation = explain(case, node.id, graph.id)
     markup.show(
-        _rationale(node),
+        tag("div", markup.title("Rationale"), value(node.rationale)) if node.rationale else None,
         markup.title("Where: the values it read"),
         _values(graph, explanation.values),
         markup.title("Why: what it rested on"),
@@ -38,23 +39,16 @@ def ancestry(case: Case, graph: Graph, node: Node) -> None:
     _edges(case, graph, node)
 
 
-_EDGES_A_PAGE = 10
-
-
 def _edges(case: Case, graph: Graph, node: Node) -> None:
     """A page at a time, so that a busy node stays usable."""
-    context = as_context(case, graph)
-    total = len(context.touching[node.id])
-    if not total:
+    touching = as_context(case, graph).touching[node.id]
+    if not (total := len(touching)):
         return
-    # The cursor of each page so far, so that there is a way back.
-    owner = visit.get("case"), graph.id, node.id
-    if st.session_state.get("edge-pages", (None,))[0] != owner:
-        st.session_state["edge-pages"] = owner, [None]
-    cursors: list[Cursor | None] = st.session_state["edge-pages"][1]
-    found = page(context, node.id, "both", _EDGES_A_PAGE, cursors[-1])
+    key = f"edges-from-{short_digest((visit.get('case'), graph.id, node.id))}"
+    start = st.session_state.get(key, 0)
+    end = min(start + _EDGES_A_PAGE, total)
     with st.expander(f"Edges ({total:,})"), st.container(gap=None, key="edges"):
-        for number, record in enumerate(found.edges):
+        for number, record in enumerate(touching[start:end]):
             edge = graph.edges[record.log_seq - 1]
             other = graph.nodes[edge.target if edge.source == node.id else edge.source]
             name, kind = tag("b", clip(other.label or other.id, 80)), muted(clip(edge.label or edge.type, 40))
@@ -62,16 +56,11 @@ def _edges(case: Case, graph: Graph, node: Node) -> None:
                 markup.show(*((kind, " → ", name) if edge.source == node.id else (name, " → ", kind)))
                 controls.selects(Ref(graph.id, other.id), "Select", f"edge-{number}", type="tertiary")
         if total > _EDGES_A_PAGE:
-            first = (len(cursors) - 1) * _EDGES_A_PAGE
             with markup.row():
-                markup.line(f"{first + 1:,} to {first + len(found.edges):,} of {total:,}")
-                st.button("Earlier", disabled=len(cursors) == 1, on_click=cursors.__delitem__, args=(-1,))
-                st.button(
-                    "Later",
-                    disabled=not found.next_cursor,
-                    on_click=cursors.append,
-                    args=(found.next_cursor,),
-                )
+                markup.line(f"{start + 1:,} to {end:,} of {total:,}")
+                turn = st.session_state.update
+                st.button("Earlier", disabled=not start, on_click=turn, args=({key: start - _EDGES_A_PAGE},))
+                st.button("Later", disabled=end == total, on_click=turn, args=({key: end},))
 
 
 def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
@@ -117,29 +106,16 @@ def headline(graph: Graph, node: Node, pending: str | None = None) -> Html:
         named = f"{node.label} in run {clip(graph.id, 32)} "
     where = tag("p", muted(named), badge(node.basis))
     if not node.is_decision:
-        remark = (
-            "It is named by a record, but not recorded itself."
-            if node.outside and graph.shows_cause
-            else None
-        )
-        return tag(
-            "div",
-            where,
-            tag("p", value(node.label or node.id), style="dx-answer"),
-            tag("p", node.type),
-            remark,
-        )
+        is_unrecorded = node.outside and graph.shows_cause
+        remark = "It is named by a record, but not recorded itself." if is_unrecorded else None
+        name = tag("p", value(node.label or node.id), style="dx-answer")
+        return tag("div", where, name, tag("p", node.type), remark)
+    question = tag("p", value(node.question))
     if pending:
-        return tag("div", where, tag("p", value(node.question)), tag("p", muted(pending), style="dx-answer"))
-    answer = value(node.choice, "no answer was recorded")
-    short = len(node.choice or "") <= 80
-    return tag(
-        "div",
-        where,
-        tag("p", value(node.question)),
-        tag("p", answer, style="dx-answer" if short else ""),
-        _alternatives(node),
-    )
+        return tag("div", where, question, tag("p", muted(pending), style="dx-answer"))
+    is_short = len(node.choice or "") <= 80
+    answer = tag("p", value(node.choice, "no answer was recorded"), style="dx-answer" if is_short else "")
+    return tag("div", where, question, answer, _alternatives(node))
 
 
 def _alternatives(node: Node) -> Html:
@@ -152,10 +128,6 @@ def _alternatives(node: Node) -> Html:
     return muted(
         "Not chosen: ", value(listing((a.option for a in node.alternatives), _LISTED) or "no alternatives")
     )
-
-
-def _rationale(node: Node) -> Html | None:
-    return tag("div", markup.title("Rationale"), value(node.rationale)) if node.rationale else None
 
 
 def ways_onward(node: Node) -> None:
@@ -196,11 +168,8 @@ def _links(graph: Graph, node: Node) -> Html | None:
         cause = graph.nodes[edge.source]
         if edge.basis == "supplied" or (graph.edges_explain and (edge.type != EVIDENCE or cause.outside)):
             kind = cause.type if cause.outside and edge.basis == "recorded" else edge.type
-            named.setdefault(edge.basis, []).append(
-                tag(
-                    "span", links.to(Ref(graph.id, cause.id), clip(cause.label or cause.id, 60)), f" ({kind})"
-                )
-            )
+            link = links.to(Ref(graph.id, cause.id), clip(cause.label or cause.id, 60))
+            named.setdefault(edge.basis, []).append(tag("span", link, f" ({kind})"))
     rows = (
         tag("p", muted("Direct links: ", links.listed(each, 12)), badge(basis))
         for basis, each in named.items()
@@ -242,10 +211,8 @@ def _facts(node: Node) -> Html:
         "Tags": ", ".join(node.tags) or None,
         "Fingerprint": node.call.fingerprint,
     }
-    rows = [
-        *(always.items() if node.is_decision else ()),
-        *((k, v) for k, v in given.items() if v is not None),
-    ]
+    rows = list(always.items()) if node.is_decision else []
+    rows += [(name, fact) for name, fact in given.items() if fact is not None]
     rows += list(extra.items())[:_LISTED]
     return markup.facts((clip(name, 80), value(text_or_none(fact))) for name, fact in rows)
 

@@ -150,13 +150,6 @@ def current(key: str, settings: JobSettings) -> Job | None:
     return None
 
 
-def result(key: str, settings: JobSettings) -> Any:
-    """Wait for the job of these settings. None if there is none."""
-    with st.container():
-        job = current(key, settings)
-        return job.awaited() if job else None
-
-
 def finished(key: str, version: object) -> Any:
     """The result that this tab holds, if it has ended well, without waiting. Show its settings with it."""
     holding = held().get(key)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from explorer.model import Ref
-from explorer.phrases import clip
+from explorer.phrases import clip, listing
 from explorer.ui import visit
 from .markup import Html, tag
 
@@ -26,7 +26,7 @@ def to(ref: Ref, text: str | None = None, page: str = "explore") -> Html:
 
 
 def listed(items: Sequence[Html], most: int) -> Html:
-    return Html(", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else ""))
+    return Html(listing(items, most))
 
 
 def within(sentence: str, refs: Iterable[Ref], page: str = "explore") -> Html:
