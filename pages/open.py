@@ -32,7 +32,7 @@ with st.container(), shell.errors_shown():
             whats_new.show(assessment)
         with st.container(border=True):
             contents.show(opened)
-        overview.show(opened)
+        overview.show(assessment)
         assessment.remember()
 stored_uploads.show()
 uploads.ingested_button()

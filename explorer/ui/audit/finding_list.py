@@ -12,39 +12,25 @@ from explorer.phrases import clip, count, place
 from explorer.rules.audit import title_of_kind
 from explorer.search.terms import Searchable
 from explorer.ui.widgets import fields, markup, muted, tag, value
-from explorer.ui.widgets.tables import table_about
+from explorer.ui.widgets.tables import kept_for_tab, table_about
 
 _ON_A_NODE, _IN_SIGHT = 8, 4
 
 
+def _title(finding: Finding) -> str:
+    title = title_of_kind(finding.kind)
+    return f"✖ {title}" if finding.breaks else title
+
+
 class _Rows:
     def __init__(self, findings: Sequence[Finding]) -> None:
-        self.findings, self.refs = findings, [finding.ref for finding in findings]
-        kinds = (f"{'✖ ' * f.breaks}{title_of_kind(f.kind)}" for f in findings)
-        rows = [
-            (kind, f.node or f.subject, f.graph, f.message, place(f.file, f.line))
-            for kind, f in zip(kinds, findings, strict=True)
-        ]
+        self.refs = [finding.ref for finding in findings]
+        rows = [(_title(f), f.node or f.subject, f.graph, f.message, place(f.file, f.line)) for f in findings]
         self.frame = pd.DataFrame(rows, columns=["Finding", "Node", "Graph", "What was found", "Place"])
         self.frame["Node"] = self.frame["Node"].map(lambda name: clip(name, 26))
         self.texts = Searchable("\n".join(filter(None, row)) for row in rows)
         names = [finding.kind + "-break" * finding.breaks for finding in findings]
         self.kinds, self.titles = Counter(names), dict(zip(names, (row[0] for row in rows), strict=True))
-        self.by_node: dict[Ref, list[Finding]] = {}
-        for finding in findings:
-            if finding.ref:
-                self.by_node.setdefault(finding.ref, []).append(finding)
-
-
-def _rows(key: str, findings: Sequence[Finding]) -> _Rows:
-    rows: _Rows | None = st.session_state.get(f"{key}-rows")
-    if rows is None or rows.findings is not findings:
-        rows = st.session_state[f"{key}-rows"] = _Rows(findings)
-    return rows
-
-
-def nodes_with(key: str, findings: Sequence[Finding]) -> dict[Ref, list[Finding]]:
-    return _rows(key, findings).by_node
 
 
 def _filtered(key: str, rows: _Rows) -> pd.DataFrame:
@@ -55,12 +41,12 @@ def _filtered(key: str, rows: _Rows) -> pd.DataFrame:
         query = fields.search("Find a finding", f"{key}-find", "Any words", [f"{key}-page"])
         found = rows.frame[rows.texts.matching(query)]
         found = found[found["Finding"].isin([rows.titles[kind] for kind in kinds])] if kinds else found
-        markup.line(f"{len(found):,} of {count(len(rows.findings), 'finding')}. Click one.")
+        markup.line(f"{len(found):,} of {count(len(rows.refs), 'finding')}. Click one.")
     return found
 
 
 def show(key: str, findings: Sequence[Finding], selected: Ref | None) -> None:
-    rows = _rows(key, findings)
+    rows = kept_for_tab(f"{key}-rows", _Rows, findings)
     found = _filtered(key, rows) if len(findings) > 1 else rows.frame
     shown = found.dropna(axis="columns", how="all") if len(found) else found
     picked = table_about(key, shown, rows.refs, selected, _IN_SIGHT)

@@ -37,15 +37,8 @@ def _form(assessment: Assessment) -> None:
 
     def draw() -> Act:
         visit.update(drawn=None)
-        return SampleAct(
-            sample(
-                case,
-                state["sample-n"],
-                state["sample-seed"],
-                by=state["sample-by"],
-                where=state["sample-where"],
-            )
-        )
+        size, seed = state["sample-n"], state["sample-seed"]
+        return SampleAct(sample(case, size, seed, by=state["sample-by"], where=state["sample-where"]))
 
     markup.line("The same seed draws the same decisions on any machine. The sample is kept with the review.")
     with st.form("sample", border=False), markup.row("bottom"):
@@ -111,10 +104,9 @@ def _queue(assessment: Assessment, drawn: Sample) -> None:
             )
         graph, node = case.graphs[picked.graph], case.node(picked)
         markup.show(inspector.headline(graph, node))
-        finding_list.describe(finding_list.nodes_with("checks", assessment.audit.findings).get(picked, []))
+        finding_list.describe(assessment.found_on(picked))
         review_forms.form(assessment, picked)
         read = arguments_of(graph, node) or values_read(graph, node)
         markup.section(
             "What it read", markup.facts((name, value(each)) for name, each in read.items()), basis=node.basis
         )
-    return None

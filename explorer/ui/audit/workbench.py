@@ -51,8 +51,7 @@ def checks(assessment: Assessment) -> None:
         else:
             markup.info("No check found anything. That covers only what the files record.")
 
-    found = finding_list.nodes_with("checks", audit.findings)
-    _, right = _layout(assessment, lambda ref: _FOUND if ref in found else None, above)
+    _, right = _layout(assessment, lambda ref: _FOUND if assessment.found_on(ref) else None, above)
     with right:
         for note in audit.notes:
             markup.line(note)
@@ -105,12 +104,9 @@ def _panel(assessment: Assessment, ref: Ref | None) -> None:
         return
     with st.container():
         integrity_marks.show(assessment, ref)
-        found = finding_list.nodes_with("integrity", assessment.verification.findings).get(ref, [])
-        checked = finding_list.nodes_with("checks", assessment.audit.findings).get(ref, [])
+        found = assessment.found_on(ref) + [f for f in assessment.verification.findings if f.ref == ref]
         said = assessment.standings.of(ref).reason
-        by_message = {
-            f.message: f for f in (*checked, *found) if f.kind != "tombstone" and f.message not in said
-        }
+        by_message = {f.message: f for f in found if f.kind != "tombstone" and f.message not in said}
         finding_list.describe(sorted(by_message.values(), key=lambda finding: not finding.breaks))
         alterations.show(assessment, ref)
     review_forms.form(assessment, ref)

@@ -14,13 +14,11 @@ from explorer.server.open_case import OpenCase
 from explorer.times import describe_time, parse_time
 from explorer.ui import visit
 from explorer.ui.widgets import badge, charts, fields, markup, muted, tag
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import row_chosen
 from . import comparison_view
 
 _CHARTED = 15
 _MODES = {"date": "Before and after a date", "recordings": "Against a second recording"}
-
-
 _shifts = per_case(find_shifts)
 
 
@@ -107,13 +105,9 @@ def _details(shifts: list[Shift]) -> None:
         charts.shift_intervals("shift-intervals", shifts[:_CHARTED])
         if len(shifts) > _CHARTED:
             markup.line(f"The clearest {_CHARTED} of {len(shifts):,}. The table has them all.")
+    rows = [(s.question, s.verdict, *s.cells, sum(s.before.values()), sum(s.after.values())) for s in shifts]
+    headings = ["Question", "Verdict", "From", "To", "Change", "p, corrected", "Before", "After"]
+    shift = shifts[row_chosen("shifts", "shift", pd.DataFrame(rows, columns=headings))]
     with right:
-        picked = fields.row_picked("shift", len(shifts)) or 0
-        shift = shifts[picked]
         markup.section(clip(shift.question, 120), muted("Click a row below for another question."))
         charts.answer_shares("shift-shares", {"before": Counter(shift.before), "after": Counter(shift.after)})
-    rows = [(s.question, s.verdict, *s.cells, sum(s.before.values()), sum(s.after.values())) for s in shifts]
-    frame = pd.DataFrame(
-        rows, columns=["Question", "Verdict", "From", "To", "Change", "p, corrected", "Before", "After"]
-    )
-    table("shifts", frame, lambda row: visit.update(shift=str(row)), picked)

@@ -1,7 +1,7 @@
 """How a trace is shown: its decisions, with the plumbing folded away until it is asked for."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import msgspec
 import streamlit as st
@@ -43,7 +43,7 @@ class TraceView(View[TraceGraph]):
             picked = trace_values.chosen(graph, selected)
             drawn, said = st.columns([5, 4]) if talked else (st.container(), st.container())
             with drawn:
-                self._draw(traces_among(graphs), selected, picked, assessment.broken_rules)
+                self._draw(traces_among(graphs), selected, picked, assessment)
             if talked:
                 with said:
                     trace_conversation.show(graph, selected, picked)
@@ -63,7 +63,7 @@ class TraceView(View[TraceGraph]):
         graphs: Sequence[TraceGraph],
         selected: Ref | None,
         picked: Chosen | None,
-        broken: Container[Ref],
+        assessment: Assessment,
     ) -> None:
         if not self.graph.decisions:
             markup.info(
@@ -93,7 +93,7 @@ class TraceView(View[TraceGraph]):
                 lit=lit,
                 dim=False,
                 flow=flow,
-                marks=lambda ref: RULE_BROKEN if ref in broken else self._mark(ref),
+                marks=lambda ref: RULE_BROKEN if assessment.broken_rules(ref) else self._mark(ref),
             )
 
     def _mark(self, ref: Ref) -> Mark | None:

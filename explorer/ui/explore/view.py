@@ -25,9 +25,7 @@ class View(Generic[AnyGraph]):
             self.inspect(selected, assessment)
         with places.left:
             warned, broken = integrity_marks.warning_marks(assessment), assessment.broken_rules
-            self.draw(
-                places.bar, selected, lambda ref: warned(ref) or (RULE_BROKEN if ref in broken else None)
-            )
+            self.draw(places.bar, selected, lambda ref: warned(ref) or (RULE_BROKEN if broken(ref) else None))
             if not places.query:
                 decision_table.show(self.case, "")
 
@@ -41,7 +39,7 @@ class View(Generic[AnyGraph]):
         markup.show(inspector.headline(self.graph, node))
         self.particulars(ref)
         integrity_marks.in_inspector(assessment, ref)
-        for finding in assessment.broken_rules.get(ref, ()):
+        for finding in assessment.broken_rules(ref):
             markup.warning(finding.message)
         for finding in self.case.findings:
             if (finding.subject, finding.file, finding.line) == (node.id, node.file, node.line):

@@ -9,13 +9,12 @@ import streamlit as st
 from explorer.analysis.answer_history import AnswerHistory, best_period, start_of_period
 from explorer.model import Case, per_case
 from explorer.phrases import count
-from explorer.server.open_case import OpenCase
 from explorer.traces.graph import traces_among
 from explorer.ui import visit
 from explorer.ui.widgets import charts, fields, jobs, markup, run_table
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.decision_table import frame_of
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import row_opened
 
 _BY = ("Agent", "Outcome", "Answer")
 
@@ -34,9 +33,8 @@ def _over_time(case: Case) -> dict[str, AnswerHistory]:
         counts: Counter[Any] = Counter()
         sizes: Any = dated.groupby([rough, name], observed=True, dropna=False).size()
         for (moment, value), number in sizes.items():
-            counts[
-                start_of_period(period, moment.to_pydatetime()), "(not recorded)" if pd.isna(value) else value
-            ] += number
+            start = start_of_period(period, moment.to_pydatetime())
+            counts[start, "(not recorded)" if pd.isna(value) else value] += number
         histories[name] = AnswerHistory(period, dict(sorted(counts.items())), len(frame) - len(dated))
     return histories
 
@@ -51,14 +49,12 @@ def _graphs(case: Case) -> pd.DataFrame:
     return frame
 
 
-def show(opened: OpenCase) -> None:
-    case = opened.case
+def show(assessment: Assessment) -> None:
+    case = assessment.case
     if len(traces_among(case.graphs.values())) > 1:
-        table_of_runs = Assessment(opened).runs
-        markup.section("Runs", table_of_runs.statement)
-        run_table.show(
-            "runs", table_of_runs, lambda graph: visit.go("explore", graph=graph, node=None), rows=8
-        )
+        markup.section("Runs", assessment.runs.statement)
+        if graph := run_table.show("runs", assessment.runs, rows=8):
+            visit.go("explore", graph=graph, node=None)
     if not case.decision_count:
         return
     with st.container():
@@ -75,25 +71,23 @@ def show(opened: OpenCase) -> None:
         else:
             markup.line("No decision has a time.")
     with right:
-        _ranking(opened)
+        _ranking(assessment)
 
 
-def _ranking(opened: OpenCase) -> None:
-    assessment = Assessment(opened)
+def _ranking(assessment: Assessment) -> None:
     found = Counter(finding.graph for finding in assessment.findings_so_far if finding.graph)
-    frame = _graphs(opened.case)
+    frame = _graphs(assessment.case)
     frame = frame.assign(Findings=frame["Graph"].map(dict(found)).fillna(0).astype(int))
     frame = frame.sort_values("Findings", ascending=False, kind="stable")
-    if replay := jobs.finished("replay", opened.version):
+    if replay := jobs.finished("replay", assessment.opened.version):
         # Where nothing was re-executed it stays blank, rather than showing no drift.
         asked = Counter(o.graph for o in replay.nodes if o.decision_agreed is not None)
         drifted = Counter(o.graph for o in replay.nodes if o.decision_agreed is False)
         frame = frame.assign(Drifted=frame["Graph"].map({g: drifted[g] for g in asked}).astype("Int64"))
         if replay.not_run:
             rows = Counter(o.graph for o in replay.nodes if o.is_model_call)
-            frame["Not replayed"] = frame["Graph"].map(dict(rows)).fillna(frame["Decisions"]).astype(
-                int
-            ) - frame["Graph"].map(asked)
+            totals = frame["Graph"].map(dict(rows)).fillna(frame["Decisions"]).astype(int)
+            frame["Not replayed"] = totals - frame["Graph"].map(asked)
         frame = frame.sort_values("Drifted", ascending=False, kind="stable")
         markup.section("Graphs, ranked by drift", basis=replay.basis)
         markup.line(" ".join([*replay.not_run[:1], f"The replay used {replay.settings}."]))
@@ -106,6 +100,5 @@ def _ranking(opened: OpenCase) -> None:
         else "Only what came up in reading is counted until the Audit page has run. ",
         None if replay else "After a replay on the Drift page, they are ranked by drift.",
     )
-    table("graphs", frame, lambda row: st.session_state.update(drill=str(frame.at[row, "Graph"])), rows=8)
-    if graph := st.session_state.pop("drill", None):
-        visit.go("explore", graph=graph, node=None)
+    if (row := row_opened("graphs", frame, 8)) is not None:
+        visit.go("explore", graph=str(frame.at[row, "Graph"]), node=None)

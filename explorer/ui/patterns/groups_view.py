@@ -20,7 +20,7 @@ from explorer.ui import visit
 from explorer.ui.audit import review_writer
 from explorer.ui.widgets import charts, fields, markup, value
 from explorer.ui.widgets.assessment import Assessment
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import row_chosen, row_opened, table
 
 _CHARTED, _FEW = 16, 12
 _rates, _alike = per_case(rates), per_case(alike)
@@ -132,7 +132,6 @@ def show_alike(assessment: Assessment) -> None:
             "No two cases are the same in all these fields and decided differently. Pick fewer fields to "
             "widen the groups."
         )
-    at = fields.row_picked("group", len(found.groups)) or 0
     left, right = st.columns([5, 4])
     with left:
         rows = [
@@ -143,16 +142,11 @@ def show_alike(assessment: Assessment) -> None:
             )
             for group in found.groups
         ]
-        table(
-            "alike",
-            pd.DataFrame(rows, columns=["Cases", "Choices", "Values"]),
-            lambda row: visit.update(group=str(row)),
-            at,
-        )
+        frame = pd.DataFrame(rows, columns=["Cases", "Choices", "Values"])
+        group = found.groups[row_chosen("alike", "group", frame)]
         markup.info(NO_PROOF)
         _pin(assessment, PinnedGroups(chosen, where))
     with right, st.container(border=True):
-        group = found.groups[at]
         refs = [Ref(*each) for each in zip(group.graphs, group.decisions, strict=True)][: LIMITS.rows_shown]
         markup.section(
             f"{len(group.decisions):,} equal cases",
@@ -164,12 +158,6 @@ def show_alike(assessment: Assessment) -> None:
             [(ref.node, case.node(ref).choice, case.node(ref).agent, ref.graph) for ref in refs],
             columns=["Decision", "Answer", "By", "Graph"],
         )
-        table(
-            "members",
-            frame.dropna(axis="columns", how="all"),
-            lambda row: st.session_state.update(drill=refs[row]),
-            rows=6,
-        )
-        markup.show(markup.facts((name, value(each, "empty")) for name, each in group.values.items()))
-    if ref := st.session_state.pop("drill", None):
-        visit.go("explore", graph=ref.graph, node=ref.node)
+        if (row := row_opened("members", frame.dropna(axis="columns", how="all"), 6)) is not None:
+            visit.go("explore", graph=refs[row].graph, node=refs[row].node)
+        markup.show(markup.facts((name, value(cell, "empty")) for name, cell in group.values.items()))

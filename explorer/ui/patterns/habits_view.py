@@ -14,8 +14,8 @@ from explorer.traces.decisions import WORDS
 from explorer.traces.patterns import Habits, Pattern, habits, synthesize_decisions
 from explorer.ui import visit
 from explorer.ui.canvas import marks
-from explorer.ui.widgets import badge, charts, fields, markup, muted, tag, value
-from explorer.ui.widgets.tables import page_of, table
+from explorer.ui.widgets import badge, charts, markup, muted, tag, value
+from explorer.ui.widgets.tables import page_of, row_chosen
 
 _UNNAMED = "(agent not recorded)"
 _AGENTS_CHARTED, _TOOLS_CHARTED = 12, 15
@@ -28,7 +28,6 @@ _patterns = per_case(synthesize_decisions)
 def show(case: Case) -> None:
     everything = visit.get("patterns") == "all"
     found = _patterns(case, case.decision_count if everything else LIMITS.patterns)
-    number = fields.row_picked("pattern", len(found.patterns)) or 0
     left, right = st.columns([5, 3])
     with left:
         markup.section(
@@ -38,7 +37,7 @@ def show(case: Case) -> None:
         )
         rows = [(WORDS[p.type], p.choice, p.agents, p.confidence, len(p.evidence)) for p in found.patterns]
         frame = pd.DataFrame(rows, columns=["Type", "Choice", "Agents", "Confidence", "Decisions"])
-        table("patterns", frame, lambda row: visit.update(pattern=str(row)), number)
+        number = row_chosen("patterns", "pattern", frame)
         if found.remaining:
             with markup.row():
                 markup.line(f"These are the best {len(found.patterns):,}; {found.remaining:,} remain.")

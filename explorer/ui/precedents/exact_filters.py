@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import pandas as pd
-import streamlit as st
 
 from explorer.event_logs.precedents import Criteria, criteria_offered, matching, out_of_reach
 from explorer.limits import LIMITS
@@ -13,7 +12,7 @@ from explorer.search.corpus import Filters, corpus_of
 from explorer.ui import visit
 from explorer.ui.explore import view_of
 from explorer.ui.widgets import fields, markup, muted
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import row_opened
 
 
 def choose(case: Case) -> list[Ref] | None:
@@ -108,8 +107,5 @@ def matches(case: Case, passing: list[Ref] | None, filters: Filters) -> None:
         for ref, n, ruled in zip(refs, nodes, rulings, strict=True)
     ]
     frame = pd.DataFrame(rows, columns=["Question", "Answer", "Rulings", "Agent", "Decided", "Id", "Graph"])
-    frame = frame.dropna(axis="columns", how="all")
-    table("exact", frame, lambda row: st.session_state.update({"exact-open": refs[row]}), rows=12)
-    # A callback cannot change the page.
-    if opened := st.session_state.pop("exact-open", None):
-        visit.go("explore", graph=opened.graph, node=opened.node)
+    if (row := row_opened("exact", frame.dropna(axis="columns", how="all"), 12)) is not None:
+        visit.go("explore", graph=refs[row].graph, node=refs[row].node)

@@ -15,7 +15,7 @@ from explorer.phrases import clip, count
 from explorer.traces.graph import traces_among
 from explorer.ui import visit
 from explorer.ui.widgets import charts, fields, markup, run_table, tag
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import row_chosen, table
 
 _CHARTED = 8
 
@@ -43,10 +43,6 @@ def options(case: Case) -> None:
         fields.choice("Success is by", "success", offered, None, width=220, **look)
 
 
-def _open(graph: str) -> None:
-    visit.go("explore", graph=graph, node=None)
-
-
 def _with(trait: Trait) -> None:
     visit.update(view="runs", trait=f"{trait.kind}:{trait.name or ''}")
 
@@ -62,7 +58,8 @@ def all_runs(runs: RunTable) -> None:
         fields.fault(
             f"The link asks for runs with “{clip(name or kind, 60)}”, and none has it. These are all."
         )
-    run_table.show("runs", runs, _open, having or None)
+    if graph := run_table.show("runs", runs, having or None):
+        visit.go("explore", graph=graph, node=None)
 
 
 def compare_button(runs: RunTable, graph: str, key: str = "compare") -> None:
@@ -91,12 +88,7 @@ def trials(runs: RunTable) -> None:
             "pass^k is the chance that k trials of a task all succeed, with its 95% interval over tasks. ",
             "; ".join(runs.passes[5:]),
         )
-    at = fields.row_picked("task", len(listed))
-    at = (
-        next((n for n, each in enumerate(listed) if len({run.success for run in each}) > 1), 0)
-        if at is None
-        else at
-    )
+    first_mixed = next((n for n, own in enumerate(listed) if len({run.success for run in own}) > 1), 0)
     left, right = st.columns([5, 4])
     with left:
         signs = {True: "✓", False: "✕", None: "?"}
@@ -109,13 +101,8 @@ def trials(runs: RunTable) -> None:
             )
             for each in listed
         ]
-        table(
-            "tasks",
-            pd.DataFrame(rows, columns=["Task", "Its trials, in order", "Succeeded", "Of"]),
-            lambda row: visit.update(task=str(row)),
-            at,
-            rows=11,
-        )
+        frame = pd.DataFrame(rows, columns=["Task", "Its trials, in order", "Succeeded", "Of"])
+        at = row_chosen("tasks", "task", frame, first_mixed, rows=11)
     with right, st.container(border=True):
         _task(runs, listed[at])
 
@@ -130,7 +117,7 @@ def _task(runs: RunTable, own: Sequence[AgentRun]) -> None:
                 f" {run_table.SUCCESS[run.success] or ''}, {count(run.calls, 'call')}",
             )
             if st.button("Open", key=f"open-{number}", type="tertiary"):
-                _open(run.graph)
+                visit.go("explore", graph=run.graph, node=None)
             if not run.success:
                 compare_button(runs, run.graph, f"compare-{number}")
     if own[_CHARTED:]:
@@ -163,7 +150,6 @@ def expected(runs: RunTable) -> None:
         pd.DataFrame(rows, columns=["Kind", "Tool", "Runs", "Calls"]),
         lambda row: _with(Trait(runs.mismatches[row].kind, runs.mismatches[row].tool)),
     )
-    return None
 
 
 def failure(runs: RunTable) -> None:

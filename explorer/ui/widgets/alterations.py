@@ -19,7 +19,8 @@ def show(assessment: Assessment, ref: Ref) -> None:
     for entry in assessment.review.entries:
         if entry.ref == ref and entry.places[0].fate == "changed" and (fields := entry.seen[0].fields):
             was = f"As reviewed, in {entry.written_on or 'these files'}", json.loads(fields)
-    if was is None and (earlier := assessment.earlier_case):
+    if was is None and assessment.earlier_opened:
+        earlier = assessment.earlier_opened.case
         matcher, outline = matcher_of(earlier), assessment.source.matcher.outlines.values()
         now = assessment.source.matcher.now(ref)
         within = matcher.likenesses(outline).get(now.key, Likeness("none")).recordings

@@ -14,8 +14,8 @@ from explorer.integrity.checkpoint import Checkpoint, parse_checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, Finding, Locator, Ref, Standing, per_case
-from explorer.review.entries import Entry, LinkAct, Review, Ruling, TombstoneAct
+from explorer.model import Case, Finding, Locator, Ref, per_case
+from explorer.review.entries import LinkAct, Review, Ruling, TombstoneAct
 from explorer.review.news import News, inventory_of, news_since
 from explorer.review.overlay import standing, verdicts, with_review
 from explorer.rules.audit import Audit
@@ -29,10 +29,8 @@ from explorer.uses.audit import audit
 from explorer.workspace.reviews import SourceReview
 from explorer.workspace.sources import Version, outlines_of
 
-
-@per_case
-def _examined(case: Case, held: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
-    return examine(case, held)
+_examined = per_case(examine)
+_with_review = per_case(with_review)
 
 
 @per_case
@@ -46,9 +44,6 @@ def _news(case: Case, rules: str | None, source: SourceReview, earlier: str) -> 
 @per_case
 def _checkpoint(case: Case, data: bytes) -> Checkpoint:
     return parse_checkpoint("The copy in the workspace", data)
-
-
-_with_review = per_case(with_review)
 
 
 @per_case
@@ -68,12 +63,12 @@ def _runs(case: Case, rules: str | None, options: RunOptions, is_due: bool) -> R
 
 
 @per_case
-def _broken_rules(case: Case, rules: str) -> dict[Ref, list[Finding]]:
-    broken: dict[Ref, list[Finding]] = {}
+def _found_on_nodes(case: Case, rules: str | None) -> dict[Ref, list[Finding]]:
+    found: dict[Ref, list[Finding]] = {}
     for finding in _audit(case, rules).findings:
-        if finding.ref and (finding.rule or finding.rules):
-            broken.setdefault(finding.ref, []).append(finding)
-    return broken
+        if finding.ref:
+            found.setdefault(finding.ref, []).append(finding)
+    return found
 
 
 def run_options() -> RunOptions:
@@ -126,15 +121,11 @@ class Assessment:
         )
 
     @cached_property
-    def _earlier_opened(self) -> OpenCase | None:
+    def earlier_opened(self) -> OpenCase | None:
         """The last version, where the workspace or the server still holds its bytes."""
         with suppress(ExplorerError):
             return self._library.open_version(self.earlier.digest) if self.earlier else None
         return None
-
-    @property
-    def earlier_case(self) -> Case | None:
-        return self._earlier_opened.case if self._earlier_opened else None
 
     def remember(self) -> None:
         """Keep what the next version will be compared with."""
@@ -150,8 +141,8 @@ class Assessment:
     def news(self) -> News | None:
         if self.earlier is None:
             return None
-        if not self.source.has_inventory(self.earlier.digest) and self._earlier_opened:
-            self._remember(visit.source_review(self._earlier_opened))
+        if not self.source.has_inventory(self.earlier.digest) and self.earlier_opened:
+            self._remember(visit.source_review(self.earlier_opened))
         return _news(self.case, self.rules, self.source, self.earlier.digest)
 
     @cached_property
@@ -175,9 +166,7 @@ class Assessment:
     @cached_property
     def reviewed(self) -> Case:
         """The case with the reviewers' links and tombstones."""
-        drawn: list[Entry] = [
-            e for e in standing(self.review.entries) if isinstance(e.act, LinkAct | TombstoneAct)
-        ]
+        drawn = [e for e in standing(self.review.entries) if isinstance(e.act, LinkAct | TombstoneAct)]
         return _with_review(self.case, tuple(drawn))
 
     @property
@@ -208,9 +197,12 @@ class Assessment:
     def audit(self) -> Audit:
         return _audit(self.reviewed, self.rules)
 
-    @cached_property
-    def broken_rules(self) -> dict[Ref, list[Finding]]:
-        return _broken_rules(self.reviewed, self.rules) if self.rules and self.is_due else {}
+    def found_on(self, ref: Ref) -> list[Finding]:
+        return _found_on_nodes(self.reviewed, self.rules).get(ref, [])
+
+    def broken_rules(self, ref: Ref) -> list[Finding]:
+        found = self.found_on(ref) if self.rules and self.is_due else []
+        return [finding for finding in found if finding.rule or finding.rules]
 
     @property
     def runs(self) -> RunTable:

@@ -76,11 +76,9 @@ def graph_picker(
 def run_button(key: str, opened: OpenCase, on_pick: Callable[[str], None]) -> None:
     @st.dialog("Pick a run", width="large")
     def choose() -> None:
-        def picked(graph: str) -> None:
+        if graph := run_table.show("pick-run", Assessment(opened).runs):
             on_pick(graph)
             st.rerun()
-
-        run_table.show("pick-run", Assessment(opened).runs, picked)
 
     if st.button("Pick a run", icon=":material/table_rows:", key=f"runs-{key}"):
         choose()

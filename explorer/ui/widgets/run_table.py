@@ -1,75 +1,54 @@
 """The table of runs, from which a run is picked anywhere in the app."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 
 import pandas as pd
-import streamlit as st
 
-from explorer.evaluation.runs import RunTable
+from explorer.evaluation.runs import AgentRun, RunTable
 from explorer.phrases import clip, count
 from explorer.search.terms import Searchable
 from explorer.traces.arguments import readable
 from . import fields, markup
-from .tables import table
+from .tables import kept_for_tab, row_opened
 
 SUCCESS = {True: "✓ succeeded", False: "✕ failed", None: None}
 
 
-def _frame(runs: RunTable) -> pd.DataFrame:
-    rows = [
-        (
-            *(
-                run.task,
-                run.trial,
-                clip(readable(run.request or "(no request recorded)"), 90),
-                SUCCESS[run.success],
-            ),
-            *(run.calls, run.failures, run.findings),
-            *(each if each is None else len(each) for each in (run.missing, run.other_arguments, run.extra)),
-            *(run.tokens, run.started, run.seconds and round(run.seconds, 1), run.graph),
-        )
-        for run in runs.runs
-    ]
-    names = [
-        "Task",
-        "Trial",
-        "Request",
-        "Success",
-        "Calls",
-        "Failures",
-        "Findings",
-        "Missing",
-        "Other arguments",
-        "Extra",
-    ]
-    frame = pd.DataFrame(rows, columns=[*names, "Tokens", "Started", "Seconds", "Run"]).dropna(
-        axis="columns", how="all"
+def _row(run: AgentRun) -> dict[str, object]:
+    return {
+        "Task": run.task,
+        "Trial": run.trial,
+        "Request": clip(readable(run.request or "(no request recorded)"), 90),
+        "Success": SUCCESS[run.success],
+        "Calls": run.calls,
+        "Failures": run.failures,
+        "Findings": run.findings,
+        "Missing": None if run.missing is None else len(run.missing),
+        "Other arguments": None if run.other_arguments is None else len(run.other_arguments),
+        "Extra": None if run.extra is None else len(run.extra),
+        "Tokens": run.tokens,
+        "Started": run.started,
+        "Seconds": run.seconds and round(run.seconds, 1),
+        "Run": run.graph,
+    }
+
+
+def _prepared(runs: RunTable) -> tuple[pd.DataFrame, Searchable]:
+    frame = pd.DataFrame(map(_row, runs.runs))
+    frame = frame.astype(dict.fromkeys(("Missing", "Other arguments", "Extra", "Tokens"), "Int64"))
+    for name in ("Task", "Trial"):
+        names = frame[name].astype("string").str.removesuffix(".0")
+        frame[name] = names.astype("Int64") if names.str.fullmatch(r"0|[1-9]\d{0,8}").all() else names
+    texts = (
+        "\n".join([r.graph, r.task or "", readable(r.request or ""), *(t.name or "" for t in r.traits)])
+        for r in runs.runs
     )
-    for name in {"Task", "Trial"}.intersection(frame.columns):
-        texts = frame[name].astype("string").str.removesuffix(".0")
-        frame[name] = texts.astype("Int64") if texts.str.fullmatch(r"0|[1-9]\d{0,8}").all() else texts
-    return frame.astype({name: "Int64" for name in (*names[7:], "Tokens") if name in frame})
+    return frame.dropna(axis="columns", how="all"), Searchable(texts, [run.started for run in runs.runs])
 
 
-def show(
-    key: str,
-    runs: RunTable,
-    on_pick: Callable[[str], None],
-    only: Container[str] | None = None,
-    rows: int = 12,
-) -> None:
-    held = st.session_state.get("run-frame")
-    if held is None or held[0] is not runs:
-        texts = (
-            "\n".join([r.graph, r.task or "", readable(r.request or ""), *(t.name or "" for t in r.traits)])
-            for r in runs.runs
-        )
-        held = st.session_state["run-frame"] = (
-            runs,
-            _frame(runs),
-            Searchable(texts, [r.started for r in runs.runs]),
-        )
-    _, frame, searched = held
+def show(key: str, runs: RunTable, only: Container[str] | None = None, rows: int = 12) -> str | None:
+    """Returns the graph of the run that was just clicked."""
+    frame, searched = kept_for_tab("run-frame", _prepared, runs)
     with markup.row():
         hint = "Words of its request, a tool, a task or a date"
         frame = frame[searched.matching(fields.search("Find a run", f"{key}-find", hint, [f"{key}-page"]))]
@@ -81,6 +60,5 @@ def show(
         markup.line(
             f"{len(frame):,} of {count(len(runs.runs), 'run')}. Click one to open it, or a heading to sort."
         )
-    table(key, frame, lambda row: st.session_state.update({f"{key}-picked": runs.runs[row].graph}), rows=rows)
-    if graph := st.session_state.pop(f"{key}-picked", None):
-        on_pick(graph)
+    row = row_opened(key, frame, rows)
+    return None if row is None else runs.runs[row].graph

@@ -1,7 +1,7 @@
 """Tables that page, sort and select. Their cells are plain text."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
@@ -12,6 +12,8 @@ from explorer.phrases import clip, count
 from explorer.ui import visit
 from . import fields, markup
 
+Source = TypeVar("Source")
+Prepared = TypeVar("Prepared")
 _ROW_PIXELS = 33
 _CELL_CHARACTERS = 300
 
@@ -62,6 +64,21 @@ def table(
     )
 
 
+def row_chosen(key: str, name: str, frame: pd.DataFrame, usual: int = 0, rows: int = 10) -> int:
+    """A table of which one row is always chosen. Its number stands in the URL as `name`."""
+    linked = fields.row_picked(name, len(frame))
+    chosen = usual if linked is None else linked
+    table(key, frame, lambda row: visit.update(**{name: str(row)}), chosen, rows)
+    return chosen
+
+
+def row_opened(key: str, frame: pd.DataFrame, rows: int) -> int | None:
+    """A table whose rows lead to another page, which its callback cannot. Returns the row just clicked."""
+    table(key, frame, lambda row: st.session_state.update({f"{key}-opened": row}), rows=rows)
+    opened: int | None = st.session_state.pop(f"{key}-opened", None)
+    return opened
+
+
 def node_table(
     key: str,
     frame: pd.DataFrame,
@@ -95,6 +112,14 @@ def table_about(
     picked = picked if picked is not None and refs[picked] == selected else None
     table(key, frame, pick, picked, rows)
     return picked
+
+
+def kept_for_tab(key: str, prepare: Callable[[Source], Prepared], source: Source) -> Prepared:
+    """The rows of a table, which are made again only for another source."""
+    held: tuple[Source, Prepared] | None = st.session_state.get(key)
+    if held is None or held[0] is not source:
+        held = st.session_state[key] = source, prepare(source)
+    return held[1]
 
 
 def _page(key: str, frame: pd.DataFrame) -> pd.DataFrame:
