@@ -20,7 +20,7 @@ from explorer.ui.widgets import badge, charts, fields, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import ablate
 from .bench import Bench, frame_of
-from .run_setup import Setup, seeds_field, show_caveats, show_not_run
+from .run_setup import Setup, seeds_field, with_caveats
 
 _CHARTED = 10
 
@@ -86,10 +86,9 @@ def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
         estimate = estimate_ablation(setup.plan, seeds)
         result: Ablation | None = setup.result("ablate", ablate, estimate, pressed, seeds=seeds)
         if result:
-            show_not_run(result)
             about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
-            markup.info(tag("b", ablation_summary(result)), about, badge(result.basis))
-            show_caveats(result)
+            with with_caveats(result):
+                markup.info(tag("b", ablation_summary(result)), about, badge(result.basis))
     return setup.plan.calls.planned[0].call if node else None, result
 
 

@@ -22,7 +22,7 @@ from explorer.ui.widgets import badge, charts, markup, tag, value
 from explorer.uses.drift import replay
 from explorer.workspace.results import ResultKind
 from .bench import Bench
-from .run_setup import Setup, scope_field, show_caveats, show_not_run
+from .run_setup import Setup, scope_field, with_caveats
 
 _ARGUMENTS_SHOWN = 30
 _OF_RECORDS = "This is the graph as recorded. Nothing has been asked again yet."
@@ -69,7 +69,8 @@ def run_and_show(
         rows = {row.ref: row for row in result or ()}
         changed = [row for row in rows.values() if row.changed]
         if result:
-            _figures(result, len(changed))
+            with with_caveats(result):
+                _figures(result, len(changed))
     with bench.left:
         bench.draw(
             f"{kind}-canvas",
@@ -111,7 +112,6 @@ def _caption(row: Outcome) -> str:
 
 
 def _figures(result: Replay, changed: int) -> None:
-    show_not_run(result)
     total = len(result.nodes) + result.remaining
     figures: list[tuple[object, str]] = [(f"{result.asked:,} of {total:,}", "re-executed")]
     if (agreement := result.decision_agreement) is not None:
@@ -121,7 +121,6 @@ def _figures(result: Replay, changed: int) -> None:
         figures.append((f"{changed:,}", "answer changed" if changed == 1 else "answers changed"))
     seeds = (f"{result.seed_offset:+}", "seed offset") if result.seed_offset else ("stored", "seeds")
     markup.figures(*figures, seeds, (badge(result.basis), ""))
-    show_caveats(result)
 
 
 def _side_by_side(bench: Bench, row: Outcome) -> None:

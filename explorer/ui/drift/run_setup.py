@@ -1,6 +1,7 @@
 """What the views that run something share: which decisions, who answers, what it takes, and the job."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal
 
@@ -141,14 +142,13 @@ class Setup:
         return ", ".join(words)
 
 
-def show_not_run(result: Result) -> None:
-    """It comes before the figures."""
+@contextmanager
+def with_caveats(result: Result) -> Iterator[None]:
+    """What was not run comes before the figures, and any other warning after them."""
     if result.not_run:
         markup.warning(tag("b", result.not_run[0]), " ", " ".join(result.not_run[1:_SENTENCES_SHOWN]))
         _fold(result.not_run[_SENTENCES_SHOWN:], "more reason")
-
-
-def show_caveats(result: Result) -> None:
+    yield
     if sentences := caveats(result):
         markup.warning("\n".join(sentences[:_SENTENCES_SHOWN]))
         _fold(sentences[_SENTENCES_SHOWN:], "more warning")

@@ -18,7 +18,7 @@ from explorer.ui.widgets import badge, charts, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import sweep
 from .bench import Bench, percent
-from .run_setup import Setup, scope_field, seeds_field, show_caveats, show_not_run
+from .run_setup import Setup, scope_field, seeds_field, with_caveats
 
 _CHARTED = 20
 _OF_RECORDS = (
@@ -69,7 +69,8 @@ def _run(bench: Bench) -> Sweep | None:
         estimate = estimate_sweep(setup.plan, seeds, outcome)
         result: Sweep | None = setup.result("sweep", sweep, estimate, pressed, seeds=seeds, outcome=outcome)
         if result:
-            _verdict(result, bench.graph.id)
+            with with_caveats(result):
+                _verdict(result, bench.graph.id)
     return result
 
 
@@ -108,7 +109,6 @@ def _caption(row: NodeSweep) -> str:
 
 
 def _verdict(result: Sweep, graph: str) -> None:
-    show_not_run(result)
     if summary := next((ranked.summary for ranked in result.graphs if ranked.graph == graph), None):
         about = f" {result.extent(graph)}, {count(result.provider_calls, 'provider call')}. "
         markup.info(tag("b", f"{summary}."), about, badge(result.basis))
@@ -116,7 +116,6 @@ def _verdict(result: Sweep, graph: str) -> None:
         markup.info("This graph was not part of the last sweep.")
     if result.stopped:
         markup.warning(f"Stopped early. The figures rest on {result.extent()}.")
-    show_caveats(result)
 
 
 def _spread(bench: Bench, row: NodeSweep, result: Sweep) -> None:
