@@ -38,7 +38,7 @@ def show(page: str) -> None:
         label = "Resume" if page != step.page else "Open your own file" if last else "Next"
         if st.button(label, type="primary", key="tour-next"):
             if page == step.page and last:
-                visit.update(**dict.fromkeys(st.query_params))
+                visit.switch_case(None)
                 visit.go("open")
             _go(number + (page == step.page))
         st.button("End the tour", type="tertiary", on_click=lambda: visit.update(tour=None))

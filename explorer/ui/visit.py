@@ -96,8 +96,8 @@ def restore() -> None:
     update(**({} if get("case") else carried | st.query_params.to_dict()) | {HEADING: None})
 
 
-def switch_case(case_id: str, **values: str) -> None:
-    update(**dict.fromkeys(st.query_params) | {"case": case_id, **values})
+def switch_case(case_id: str | None) -> None:
+    update(**dict.fromkeys(st.query_params) | {"case": case_id})
 
 
 def go(page: str, **values: str | None) -> None:

@@ -52,9 +52,6 @@ def form(assessment: Assessment, ref: Ref) -> None:
             return LinkAcross(*ref, source, st.session_state[f"{key}-type"], text(), source_graph=there)
         return LinkAct(*ref, source, st.session_state[f"{key}-type"], text())
 
-    def ask() -> None:
-        st.session_state[f"{key}-withdrawing"] = True
-
     markup.section("Your review", basis="supplied")
     with st.form(key, border=False, enter_to_submit=False):
         st.text_area(
@@ -97,17 +94,15 @@ def form(assessment: Assessment, ref: Ref) -> None:
             st.selectbox("Type of link", LINK_TYPES, key=f"{key}-type")
             with markup.buttons():
                 st.form_submit_button("Add link", on_click=writer(assessment, key, link))
-                st.form_submit_button(
+                is_withdrawing = st.form_submit_button(
                     "Tombstone this decision",
-                    on_click=ask,
                     help="Says that it no longer holds, with the note as the reason. It asks first.",
                 )
-            if st.session_state.pop(f"{key}-withdrawing", False):
+            if is_withdrawing:
                 markup.warning(
                     tag("b", "Withdraw this decision? "),
                     "It is then marked as no longer holding, with your note as the reason, and whatever "
-                    "relies "
-                    "on it gets a finding.",
+                    "relies on it gets a finding.",
                 )
                 with markup.buttons():
                     write = writer(assessment, key, lambda: TombstoneAct(*ref, text()))

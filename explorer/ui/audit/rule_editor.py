@@ -21,6 +21,7 @@ from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 
 _KEYS = ("id", "when", "require", "message", "valid_from", "valid_until", "severity", "scope")
+_FURTHER_FIELDS = ("type", "question", "agent", "outcome", "time", "result", "last_user_message")
 _EXAMPLES, _NAMES = 4, 200
 
 
@@ -34,28 +35,22 @@ def _names(case: Case) -> list[tuple[str, str]]:
     """How each field is written in a rule, and some of its values."""
     fields, rows = fields_of(case), []
     holder = "arguments" if any(each and each[0].arguments for each in fields.facts) else "inputs"
-    own = [
-        ("field", name)
-        for name in ("choice", "type", "question", "agent", "outcome", "time", "result", "last_user_message")
-    ]
-    for kind, name in [*own[:1], *((holder, name) for name in fields.input_names[:_NAMES]), *own[1:]]:
+    inputs = [(holder, name) for name in fields.input_names[:_NAMES]]
+    for kind, name in [("field", "choice"), *inputs, *(("field", name) for name in _FURTHER_FIELDS)]:
         values = [value for value in fields.column(kind, name).values[:50] if value is not None]
         written = name if kind == "field" else written_name(kind, name)
         if values:
-            rows.append(
-                (written, ", ".join(map(_literal, values[:_EXAMPLES])) + ", …" * bool(values[_EXAMPLES:]))
-            )
+            more = ", …" if len(values) > _EXAMPLES else ""
+            rows.append((written, ", ".join(map(_literal, values[:_EXAMPLES])) + more))
     return rows
 
 
 def _literal(value: Any) -> str:
     if isinstance(value, datetime):
         return f'timestamp("{text_of(value)}")'
-    return (
-        json.dumps(clip(value, 30), ensure_ascii=False)
-        if type(value) is str
-        else clip(text_of(value) or "", 30)
-    )
+    if type(value) is str:
+        return json.dumps(clip(value, 30), ensure_ascii=False)
+    return clip(text_of(value) or "", 30)
 
 
 def show(assessment: Assessment) -> None:
@@ -122,30 +117,26 @@ def _tally(applied: int, broken: int, unchecked: int) -> object:
 
 
 def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
-    def box(label: str, key: str, example: str, place: Any = st) -> str:
-        return str(
-            place.text_input(label, key=f"rule-{key}", placeholder=example, persist_state="session")
-        ).strip()
+    entry: dict[str, str] = {}
+
+    def box(label: str, key: str, example: str, place: Any = st) -> None:
+        typed = place.text_input(label, key=f"rule-{key}", placeholder=example, persist_state="session")
+        entry[key] = typed.strip()
 
     markup.section("Write a rule")
-    entry = {
-        "when": box("When", "when", 'choice == "approve" && inputs.amount > 5000   (empty: always)'),
-        "require": box("Require", "require", 'inputs.level == "senior"'),
-    }
+    box("When", "when", 'choice == "approve" && inputs.amount > 5000   (empty: always)')
+    box("Require", "require", 'inputs.level == "senior"')
     name, message = st.columns([1, 2])
     taken = {each["id"] for each in entries}
     unused = next(f"rule-{n}" for n in range(1, len(taken) + 2) if f"rule-{n}" not in taken)
-    entry |= {
-        "id": box("Name", "id", unused, name) or unused,
-        "message": box("In words", "message", "An approval over 5,000 needs a senior.", message),
-    }
+    box("Name", "id", unused, name)
+    entry["id"] = entry["id"] or unused
+    box("In words", "message", "An approval over 5,000 needs a senior.", message)
     with st.expander("Dates, severity and scope"):
         start, end, severity = st.columns(3)
-        entry |= {
-            "valid_from": box("Valid from", "valid_from", "2026-03-01", start),
-            "valid_until": box("Until, and not on", "valid_until", "2026-04-01", end),
-        }
-        entry["severity"] = box("Severity", "severity", "high", severity)
+        box("Valid from", "valid_from", "2026-03-01", start)
+        box("Until, and not on", "valid_until", "2026-04-01", end)
+        box("Severity", "severity", "high", severity)
         about_runs = st.toggle(
             "About a whole run",
             key="rule-scope",

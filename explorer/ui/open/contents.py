@@ -92,22 +92,18 @@ def _verdict(case: Case, name: str, answer: Coverage) -> Html:
             return tag(
                 "span", "◐ Needs a provider", style="dx-partly", title=f"Not registered: {listing(missing)}"
             )
-    return (
-        tag("span", "◐ Partly", style="dx-partly")
-        if answer.record_next_time
-        else tag("span", "✓ Yes", style="dx-yes")
-    )
+    if answer.record_next_time:
+        return tag("span", "◐ Partly", style="dx-partly")
+    return tag("span", "✓ Yes", style="dx-yes")
 
 
 def _warnings(summary: Summary) -> None:
     if not summary.warnings:
         return
     markup.warning(f"{count(summary.warning_count, 'warning')}. Everything else was opened.")
+    headings = ["File", "Line", "What is wrong"]
     rows = [(warning.file, warning.line, warning.message) for warning in summary.warnings]
     if len(rows) <= 12:
-        markup.show(markup.grid(("File", "Line", "What is wrong"), rows))
+        markup.show(markup.grid(headings, rows))
     else:
-        table(
-            "warnings",
-            pd.DataFrame(rows, columns=["File", "Line", "What is wrong"]).astype({"Line": "Int64"}),
-        )
+        table("warnings", pd.DataFrame(rows, columns=headings).astype({"Line": "Int64"}))

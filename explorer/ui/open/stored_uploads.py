@@ -111,4 +111,4 @@ def _delete(deletion: removal.Deletion) -> None:
     forget_views(served_paths())
     still_there = [*library.common_ids(), *(upload.id for upload in uploads.listed(library.workspace))]
     if visit.get("case") not in still_there:
-        visit.update(**dict.fromkeys(st.query_params))
+        visit.switch_case(None)
