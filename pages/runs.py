@@ -25,6 +25,5 @@ markup.line(
     " ".join([runs.statement, *runs.warnings]),
     "" if assessment.is_due else " Findings are counted once the Audit page has run.",
 )
-{"runs": views.all_runs, "trials": views.trials, "expected": views.expected, "failure": views.failure}[view](
-    runs
-)
+shown = {"runs": views.all_runs, "trials": views.trials, "expected": views.expected, "failure": views.failure}
+shown[view](runs)

@@ -104,7 +104,8 @@ def _panel(assessment: Assessment, ref: Ref | None) -> None:
         return
     with st.container():
         integrity_marks.show(assessment, ref)
-        found = assessment.found_on(ref) + [f for f in assessment.verification.findings if f.ref == ref]
+        own = [f for f in assessment.verification.findings if f.node == ref.node and f.graph == ref.graph]
+        found = assessment.found_on(ref) + own
         said = assessment.standings.of(ref).reason
         by_message = {f.message: f for f in found if f.kind != "tombstone" and f.message not in said}
         finding_list.describe(sorted(by_message.values(), key=lambda finding: not finding.breaks))

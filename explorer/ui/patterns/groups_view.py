@@ -24,7 +24,6 @@ from explorer.ui.widgets.tables import row_chosen, row_opened, table
 
 _CHARTED, _FEW = 16, 12
 _rates, _alike = per_case(rates), per_case(alike)
-_NARROW: dict[str, Any] = {"placeholder": "None", "width": 200}
 
 
 def _filter() -> str | None:
@@ -65,27 +64,29 @@ def show_rates(assessment: Assessment) -> None:
         markup.stop("No decision has an answer, so there are no rates.")
     band = period = None
     with markup.row("bottom"):
-        choice = fields.choice("How often", "choice", answers, answers[0], **_NARROW)
+        choice = fields.choice("How often", "choice", answers, answers[0], width=200)
         first = _first_field(case, tuple(names))
-        by = fields.choice("By", "by", names, first, ["reference", "band", "period"], **_NARROW)
+        by = fields.choice("By", "by", names, first, ["reference", "band", "period"], width=200)
         values = [each for each in known.resolve(by, as_written=False)[1].values if each is not None]
         numbers = [each for each in values if type(each) in (int, float)]
         if any(isinstance(each, datetime) for each in values):
-            period = fields.choice("Period", "period", list(PERIODS), "month", ["reference"], **_NARROW)
+            period = fields.choice("Period", "period", list(PERIODS), "month", ["reference"], width=200)
         elif len(numbers) > _FEW and (span := max(numbers) - min(numbers)) < math.inf:
             step = 10 ** math.floor(math.log10(span / 4))
             widths = [f"{step * times:.12g}" for times in (0.5, 1, 2, 5, 10)]
             usual = next(each for each in widths if span / float(each) <= _FEW)
-            band = float(fields.choice("In bands of", "band", widths, usual, ["reference"], **_NARROW))
+            band = float(fields.choice("In bands of", "band", widths, usual, ["reference"], width=200))
         others = [name for name in names if name != by]
-        within = fields.choice("Holding fixed", "within", others, None, **_NARROW)
+        within = fields.choice("Holding fixed", "within", others, None, placeholder="None", width=200)
         where = _filter()
     options: dict[str, Any] = {"where": where, "within": within, "band": band, "period": period}
     result = _rates(case, by, choice, **options)
     left, right = st.columns([4, 5])
     with right:
         large = [group.value for group in result.groups if group.value and not group.small]
-        reference = fields.choice("Ratios to", "reference", large, result.reference, **_NARROW)
+        reference = fields.choice(
+            "Ratios to", "reference", large, result.reference, placeholder="None", width=200
+        )
         result = _rates(case, by, choice, reference=reference, **options)
         headings, rows = rate_rows(result)
         table("rates", pd.DataFrame(rows, columns=[f"{name}{' ' * n}" for n, name in enumerate(headings)]))
