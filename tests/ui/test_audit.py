@@ -87,3 +87,12 @@ def test_the_checkpoint_of_another_log_is_refused_and_a_damaged_copy_is_told(app
     app.visit("audit", view="report")
     app.sees("This verdict is without your checkpoint")
     assert app.widget("Make the report", "button").disabled
+
+
+def test_a_rule_file_is_taken_after_one_that_was_refused(app, served):
+    app.visit("audit", view="rules")
+    app.upload({"torn.toml": "[[rule"})
+    app.sees("torn.toml")
+    app.upload({"rules.toml": '[[rule]]\nid = "never"\nrequire = "false"\n'})
+    app.sees("never ✕ Broken by")
+    assert "torn.toml" not in app.text()
