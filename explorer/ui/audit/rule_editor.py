@@ -9,7 +9,6 @@ import streamlit as st
 
 from explorer.analysis.cel import written_name
 from explorer.analysis.fields import fields_of, text_of
-from explorer.errors import ExplorerError
 from explorer.inputs import decode
 from explorer.limits import LIMITS
 from explorer.model import Case, per_case
@@ -17,11 +16,12 @@ from explorer.phrases import clip, count
 from explorer.rules.own_rules import Checked, Rules
 from explorer.rules.rule_file import as_toml, entries_in, rule_of
 from explorer.ui import shell, visit
-from explorer.ui.widgets import markup, muted, tag
+from explorer.ui.widgets import markup, muted, tag, uploads
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 
 _KEYS = ("id", "when", "require", "message", "valid_from", "valid_until", "severity", "scope")
+_FURTHER_FIELDS = ("type", "question", "agent", "outcome", "time", "result", "last_user_message")
 _EXAMPLES, _NAMES = 4, 200
 
 
@@ -35,31 +35,28 @@ def _names(case: Case) -> list[tuple[str, str]]:
     """How each field is written in a rule, and some of its values."""
     fields, rows = fields_of(case), []
     holder = "arguments" if any(each and each[0].arguments for each in fields.facts) else "inputs"
-    own = [
-        ("field", name)
-        for name in ("choice", "type", "question", "agent", "outcome", "time", "result", "last_user_message")
-    ]
-    for kind, name in [*own[:1], *((holder, name) for name in fields.input_names[:_NAMES]), *own[1:]]:
+    inputs = [(holder, name) for name in fields.input_names[:_NAMES]]
+    for kind, name in [("field", "choice"), *inputs, *(("field", name) for name in _FURTHER_FIELDS)]:
         values = [value for value in fields.column(kind, name).values[:50] if value is not None]
         written = name if kind == "field" else written_name(kind, name)
         if values:
-            rows.append(
-                (written, ", ".join(map(_literal, values[:_EXAMPLES])) + ", …" * bool(values[_EXAMPLES:]))
-            )
+            more = ", …" if len(values) > _EXAMPLES else ""
+            rows.append((written, ", ".join(map(_literal, values[:_EXAMPLES])) + more))
     return rows
 
 
 def _literal(value: Any) -> str:
     if isinstance(value, datetime):
         return f'timestamp("{text_of(value)}")'
-    return (
-        json.dumps(clip(value, 30), ensure_ascii=False)
-        if type(value) is str
-        else clip(text_of(value) or "", 30)
-    )
+    if type(value) is str:
+        return json.dumps(clip(value, 30), ensure_ascii=False)
+    return clip(text_of(value) or "", 30)
 
 
 def show(assessment: Assessment) -> None:
+    def take(name: str, data: bytes) -> None:
+        assessment.keep("rules", Rules(decode(data), name).text.encode())
+
     entries = entries_in("The rules", assessment.rules) if assessment.rules else []
     left, right = st.columns([5, 3])
     with left:
@@ -80,7 +77,9 @@ def show(assessment: Assessment) -> None:
             if len(fields_of(assessment.case).input_names) > _NAMES
             else None,
         )
-        _file(assessment)
+        uploads.one_file("rule-file", "Or use a rule file, in place of these rules", take)
+        if assessment.rules:
+            markup.download("Download the rules", assessment.rules, "rules.toml")
 
 
 def _kept(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
@@ -90,7 +89,7 @@ def _kept(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
 
     def remove(entry: dict[str, Any]) -> None:
         edit(entry)
-        assessment.keep_rules(as_toml(each for each in entries if each is not entry))
+        assessment.keep("rules", as_toml(other for other in entries if other is not entry).encode())
 
     if not entries:
         return
@@ -118,30 +117,26 @@ def _tally(applied: int, broken: int, unchecked: int) -> object:
 
 
 def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
-    def box(label: str, key: str, example: str, place: Any = st) -> str:
-        return str(
-            place.text_input(label, key=f"rule-{key}", placeholder=example, persist_state="session")
-        ).strip()
+    entry: dict[str, str] = {}
+
+    def box(label: str, key: str, example: str, place: Any = st) -> None:
+        typed = place.text_input(label, key=f"rule-{key}", placeholder=example, persist_state="session")
+        entry[key] = typed.strip()
 
     markup.section("Write a rule")
-    entry = {
-        "when": box("When", "when", 'choice == "approve" && inputs.amount > 5000   (empty: always)'),
-        "require": box("Require", "require", 'inputs.level == "senior"'),
-    }
+    box("When", "when", 'choice == "approve" && inputs.amount > 5000   (empty: always)')
+    box("Require", "require", 'inputs.level == "senior"')
     name, message = st.columns([1, 2])
     taken = {each["id"] for each in entries}
     unused = next(f"rule-{n}" for n in range(1, len(taken) + 2) if f"rule-{n}" not in taken)
-    entry |= {
-        "id": box("Name", "id", unused, name) or unused,
-        "message": box("In words", "message", "An approval over 5,000 needs a senior.", message),
-    }
+    box("Name", "id", unused, name)
+    entry["id"] = entry["id"] or unused
+    box("In words", "message", "An approval over 5,000 needs a senior.", message)
     with st.expander("Dates, severity and scope"):
         start, end, severity = st.columns(3)
-        entry |= {
-            "valid_from": box("Valid from", "valid_from", "2026-03-01", start),
-            "valid_until": box("Until, and not on", "valid_until", "2026-04-01", end),
-        }
-        entry["severity"] = box("Severity", "severity", "high", severity)
+        box("Valid from", "valid_from", "2026-03-01", start)
+        box("Until, and not on", "valid_until", "2026-04-01", end)
+        box("Severity", "severity", "high", severity)
         about_runs = st.toggle(
             "About a whole run",
             key="rule-scope",
@@ -152,7 +147,8 @@ def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
         return markup.line("Its matches show here when you press Enter.")
 
     def save() -> None:
-        assessment.keep_rules(as_toml([*(each for each in entries if each["id"] != entry["id"]), entry]))
+        others = [other for other in entries if other["id"] != entry["id"]]
+        assessment.keep("rules", as_toml([*others, entry]).encode())
         st.session_state.update({f"rule-{key}": "" for key in _KEYS[:-1]})
 
     with shell.errors_shown():
@@ -177,19 +173,3 @@ def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
                 for each in shown
             ]
             table("matches", pd.DataFrame(rows), rows=6)
-    return None
-
-
-def _file(assessment: Assessment) -> None:
-    def take() -> None:
-        if upload := st.session_state["rule-file"]:
-            try:
-                assessment.keep_rules(Rules(decode(upload.getvalue()), upload.name).text)
-            except ExplorerError as error:
-                st.session_state["rule-file-error"] = str(error)
-
-    st.file_uploader("Or use a rule file, in place of these rules", key="rule-file", on_change=take)
-    if message := st.session_state.pop("rule-file-error", None):
-        markup.error(message)
-    if assessment.rules:
-        markup.download("Download the rules", assessment.rules, "rules.toml")

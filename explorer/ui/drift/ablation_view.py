@@ -16,11 +16,11 @@ from explorer.ui.canvas import marks
 from explorer.ui.canvas.drawings import VALUE
 from explorer.ui.explore import trace_conversation
 from explorer.ui.explore.trace_values import speaker_of, with_flow
-from explorer.ui.widgets import badge, charts, markup, tag
+from explorer.ui.widgets import badge, charts, fields, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import ablate
 from .bench import Bench, frame_of
-from .run_setup import Setup, seeds_field, show_caveats, show_not_run
+from .run_setup import Setup, seeds_field, with_caveats
 
 _CHARTED = 10
 
@@ -56,7 +56,11 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
         speakers = [speaker_of(call.conversation.messages[part.place]) for part in parts]
         names = [*speakers[:_CHARTED], "Nothing (the control)"]
         markup.section("With each part withheld, and 95% intervals", basis=result.basis)
-        charts.flip_rates("ablation-rates", names, [*parts[:_CHARTED], result.control])
+        charted = [*parts[:_CHARTED], result.control]
+        series = {"another choice": [(part.flip_rate, part.flip_interval) for part in charted]}
+        if any(part.arguments_rate for part in charted):
+            series["other arguments"] = [(part.arguments_rate, part.arguments_interval) for part in charted]
+        charts.rates("ablation-rates", names, series)
         if len(parts) > _CHARTED:
             markup.line(f"The chart shows {_CHARTED} of {len(parts):,} parts. The table has them all.")
     table("ablated", frame_of({"Part": [*speakers, None]} | ablation_table(result)))
@@ -64,18 +68,16 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
 
 def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
     """The call that is picked, and its ablation."""
-    subject = bench.subject
+    node = bench.subject.node if bench.subject else None
     with bench.fields:
-        st.session_state["ablated-call"] = subject.node if subject else None
         st.selectbox(
             "Decision",
             list(bench.labels),
             index=None,
             format_func=bench.label,
-            key="ablated-call",
             width=360,
             placeholder="Pick one, or click it on the graph",
-            on_change=lambda: bench.select(Ref(bench.graph.id, st.session_state["ablated-call"])),
+            **fields.showing("ablated-call", node, lambda new: bench.select(Ref(bench.graph.id, new))),
         )
         seeds = seeds_field(20, "set-ablation-seeds")
     setup = Setup(bench, "decision")
@@ -84,11 +86,10 @@ def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
         estimate = estimate_ablation(setup.plan, seeds)
         result: Ablation | None = setup.result("ablate", ablate, estimate, pressed, seeds=seeds)
         if result:
-            show_not_run(result)
             about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
-            markup.info(tag("b", ablation_summary(result)), about, badge(result.basis))
-            show_caveats(result)
-    return setup.plan.calls.planned[0].call if subject else None, result
+            with with_caveats(result):
+                markup.info(tag("b", ablation_summary(result)), about, badge(result.basis))
+    return setup.plan.calls.planned[0].call if node else None, result
 
 
 def _state(part: AblatedPart) -> str:
