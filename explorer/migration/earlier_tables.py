@@ -1,5 +1,6 @@
 """Tables under our own headings, whose rows the releases db52512 and d2a7bd8 read as records."""
 
+from explorer.errors import InputError
 from explorer.inputs import InputFile
 from explorer.model import Case, Ref, per_case
 from explorer.records.tables.headings import has_our_headings
@@ -16,7 +17,8 @@ def row_at_line(case: Case, named: Ref) -> Ref | None:
     if not named.node.startswith("line "):
         return None
     graphs = [case.graphs[named.graph]] if named.graph in case.graphs else case.graphs.values()
-    refs = [Ref(graph.id, _names_by_line(case, graph.recording).get(named.node, "")) for graph in graphs]
+    tables = [graph for graph in graphs if any(name.startswith("row ") for name in graph.decision_ids[:1])]
+    refs = [Ref(graph.id, _names_by_line(case, graph.recording).get(named.node, "")) for graph in tables]
     found = list(filter(case.has, refs))
     return found[0] if len(found) == 1 else None
 
@@ -25,11 +27,13 @@ def row_at_line(case: Case, named: Ref) -> Ref | None:
 def _names_by_line(case: Case, file_name: str) -> dict[str, str]:
     from explorer.inputs.grids import grids_of
 
-    if not any(file.name == file_name and file.format in ("csv", "table") for file in case.files):
+    file = InputFile(file_name, case.contents.get(file_name, b""))
+    try:
+        grids = grids_of(file, has_our_headings)
+    except InputError:
         return {}
-    file = InputFile(file_name, case.contents[file_name])
     names = {}
-    for grid in (grid for grid in grids_of(file, has_our_headings) if has_our_headings(grid.headings)):
+    for grid in (grid for grid in grids if has_our_headings(grid.headings)):
         # A workbook or a Parquet file was first written out as CSV, without its title and empty rows.
         written_at = 2 + "".join(grid.headings).count("\n")
         for row, cells in enumerate(zip(*map(grid.texts, grid.headings), strict=True)):

@@ -15,7 +15,6 @@ from explorer.errors import InputError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.model import Case
-from explorer.records.readers.tables import CSV_FORMAT
 from explorer.review.entries import Entry, SampleAct, digest_of, digest_over, refs_in
 from explorer.review.overlay import ref_in
 from explorer.review.recognition import ReviewedRecord
@@ -42,8 +41,8 @@ def take_in(workspace: Workspace, case: Case) -> None:
     if digest in readings and reading not in readings:
         _complete(workspace, case)
     awaited = set(workspace.column("SELECT digest FROM versions EXCEPT SELECT version FROM readings"))
-    if CSV_FORMAT.name in case.formats:
-        # Those releases knew its rows by other digests, so a longer table does not show them.
+    if case.columns is None and any(graph.columnar for graph in case.graphs.values()):
+        # Those releases knew rows under our own headings by other digests, which a longer table lacks.
         never_read_again = "SELECT version FROM readings GROUP BY 1 HAVING min(id = version)"
         awaited.update(workspace.column(never_read_again))
     found = []
