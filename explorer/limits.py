@@ -35,6 +35,8 @@ class Limits:
     """Cells of a table. Past it: only `summary`, `rates`, `alike` and `sample` take it."""
     groups: int = 1_000_000
     """Groups of one table of rates. Past it: it is refused."""
+    rule_steps: int = 10_000
+    """Items that a rule goes through for one decision, but for `before.exists`. Past it: it is unchecked."""
     answers_tried: int = 200
     """Answers to one question. Past it: rules are not searched for conflicts there, and that is said."""
 

@@ -10,6 +10,7 @@ The wording is in `wording/*.toml`, by code. It is written as for `str.format`, 
     {number:noun line}              line, lines
     {names:list}                    a, b, c, d, e, f and 4 more
     {names:list 3}                  a, b, c and 7 more
+    {names:and}                     a and b
     {sentences:join}                each of a list, with a space between
 """
 
@@ -94,6 +95,8 @@ def _formatted(value: Any, form: str) -> str:
         return count(value, *detail.split("|")).partition(" ")[2]
     if name == "list":
         return listing(value, int(detail or 6))
+    if name == "and":
+        return " and ".join(value)
     if name == "join":
         return " ".join(value)
     return format(value, form)

@@ -66,6 +66,11 @@ class Fields:
         return list(dict.fromkeys(name for part in self.parts for name in part.input_names))
 
     @cached_property
+    def argument_names(self) -> list[str]:
+        decisions = chain.from_iterable(filter(None, self.facts))
+        return list(dict.fromkeys(name for decision in decisions for name in decision.arguments))
+
+    @cached_property
     def names(self) -> list[str]:
         """Of every column that a table or an input has."""
         return list(

@@ -8,14 +8,16 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding, Locator, count_problems, per_case
+from explorer.model import Case, Finding, Locator, per_case
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.kind import TRACE_EVIDENCE
 from explorer.traces.sourced_values import UNSOURCED
 from . import choices, evidence
 from .own_rules import Checked, RuleCount, Rules
+from .unread import UNREAD
 
 RULES = (
+    UNREAD,
     choices.OUTSIDE_SET,
     evidence.CYCLES,
     evidence.RELIANCE,
@@ -72,6 +74,4 @@ def _built_in(case: Case, kinds: frozenset[str]) -> Audit:
     findings += (finding for rule in rules for finding in rule.across_graphs(case))
     unchecked = [] if case.decision_count else [stated("no_decisions_to_check")]
     unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
-    if unread := count_problems(problem for problem in case.problems if not problem.harmless):
-        unchecked.append(stated("unread_not_checked", number=unread))
     return Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])

@@ -1,28 +1,32 @@
 """A reviewer's own rules, run over a case or over one decision before it is acted on."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
-from explorer.analysis.cel import Expression, Fault, for_cel, written_name
-from explorer.analysis.conditions import FALSE, TRUE, UNKNOWN, Condition, entry_of
+from explorer.analysis.cel.names import written_name
+from explorer.analysis.conditions import Condition
 from explorer.analysis.fields import Fields, distinct, fields_of, text_of
+from explorer.analysis.unknown_names import unknown_names
 from explorer.inputs import decode
 from explorer.inputs.files import read_file
-from explorer.limits import LIMITS
 from explorer.model import Case, Finding, state_of
 from explorer.model.columns import Facts
 from explorer.phrases import as_text, clip
 from explorer.records.record import GraphRecord
 from explorer.statements import NotDone, Statement, joined, stated
 from explorer.times import parse_time
+from .conflicts import conflicts_among
+from .judging import Judged, judge_decisions, judge_runs
 from .rule_file import OwnRule, parse_rules
+
+_NAMED = 5
 
 
 class RuleCount(Struct, frozen=True):
@@ -36,15 +40,6 @@ class Checked(NamedTuple):
     findings: list[Finding]
     counts: list[RuleCount]
     not_checked: NotDone
-
-
-class _Judged(NamedTuple):
-    """The rows of each kind."""
-
-    applied: np.ndarray
-    broken: np.ndarray
-    unchecked: np.ndarray
-    reason: Statement | None
 
 
 class Rules:
@@ -71,50 +66,41 @@ class Rules:
         facts = [_facts(each, earlier) for each in (*before, record)]
         graph = record.get("graph_id") if isinstance(record, Mapping) else record.graph_id
         fields, rows = Fields([(graph or "", facts)]), np.array([len(facts) - 1])
-        judged = {
-            rule: _judge(rule, fields, rows) for rule in self._rules if isinstance(rule.require, Condition)
-        }
-        findings = [each for rule, found in judged.items() for each in _broken(rule, fields, found.broken)]
+        judged = {rule: judge_decisions(rule, fields, rows) for rule in self._rules if not rule.is_about_runs}
+        findings: list[Finding] = []
+        for rule, found in judged.items():
+            findings += _broken(rule, fields, found.broken)
+        name = facts[-1].id
         for rule, found in judged.items():
             if len(found.unchecked):
                 message = stated("rule_unevaluated", rule=rule.id, reason=found.reason)
-                findings.append(
-                    Finding(
-                        "rule_unchecked",
-                        facts[-1].id,
-                        message,
-                        "",
-                        None,
-                        graph,
-                        facts[-1].id,
-                        decision=facts[-1].id,
-                        rule=rule.id,
-                    )
-                )
-        return findings + _conflicts(judged, fields, [])
+                findings.append(_finding("rule_unchecked", rule, message, "", None, graph, name))
+        return findings + conflicts_among(judged, fields, [])
 
     def run(self, case: Case) -> Checked:
-        fields, result = fields_of(case), Checked([], [], [])
-        judged: dict[OwnRule, _Judged] = {}
-        if not self._rules:
-            result.not_checked.append(stated("no_rules"))
+        """A rule that could not be evaluated everywhere comes first among the findings."""
+        fields = fields_of(case)
+        unchecked: list[Finding] = []
+        broken: list[Finding] = []
+        counts = []
+        not_checked = [] if self._rules else [stated("no_rules")]
+        of_decisions = {}
         for rule in self._rules:
-            if isinstance(rule.require, Condition):
-                found = judged[rule] = _judge(rule, fields, np.arange(fields.size))
-                result.findings.extend(_broken(rule, fields, found.broken))
+            if rule.is_about_runs:
+                found = judge_runs(rule, case, fields)
+                broken += (_broken_run(rule, case, fields.graphs[number]) for number in found.broken)
             else:
-                found = _judge_runs(rule, case, fields)
-                result.findings.extend(_broken_run(rule, case, fields.graphs[n]) for n in found.broken)
-            result.counts.append(RuleCount(rule.id, *map(len, found[:3])))
+                found = of_decisions[rule] = judge_decisions(rule, fields, np.arange(fields.size))
+                broken += _broken(rule, fields, found.broken)
+            counts.append(RuleCount(rule.id, len(found.applied), len(found.broken), len(found.unchecked)))
             if len(found.unchecked):
-                code = "rule_unevaluated_on_decisions" if rule in judged else "rule_unevaluated_on_runs"
-                result.not_checked.append(
-                    stated(code, rule=rule.id, number=len(found.unchecked), reason=found.reason)
-                )
-            elif not len(found.applied):
-                result.not_checked.append(stated("rule_applied_to_nothing", rule=rule.id))
-        result.findings.extend(_conflicts(judged, fields, result.not_checked))
-        return result
+                unchecked.append(_unchecked(rule, found, case, fields))
+                continue
+            not_checked += _names_not_there(rule, fields)
+            if not len(found.applied):
+                not_checked.append(stated("rule_applied_to_nothing", rule=rule.id))
+        conflicts = conflicts_among(of_decisions, fields, not_checked)
+        return Checked([*unchecked, *broken, *conflicts], counts, not_checked)
 
 
 GivenRules = Rules | str | os.PathLike[str] | None
@@ -147,32 +133,43 @@ def _facts(record: GraphRecord | Mapping[str, Any], earlier: dict[str, str]) -> 
     )
 
 
-def _validity(rule: OwnRule, time: datetime | None) -> int:
-    if not (rule.valid_from or rule.valid_until):
-        return TRUE
-    if time is None:
-        return UNKNOWN
-    return int(
-        not (rule.valid_from and time < rule.valid_from)
-        and not (rule.valid_until and time >= rule.valid_until)
+def _finding(
+    kind: str,
+    rule: OwnRule,
+    message: Statement,
+    file: str,
+    line: int | None,
+    graph: str | None,
+    node: str | None,
+) -> Finding:
+    subject = node or graph or rule.id
+    severity = rule.severity or UNSET
+    return Finding(
+        kind, subject, message, file, line, graph, node, decision=node, rule=rule.id, severity=severity
     )
 
 
-_NO_TIME = stated("no_time_for_rule")
+def _names_not_there(rule: OwnRule, fields: Fields) -> list[Statement]:
+    unknown = unknown_names(rule.when, fields).all | unknown_names(rule.require, fields).all
+    return [stated("rule_names_unknown", rule=rule.id, reason=reason) for reason in unknown.values()]
 
 
-def _judge(rule: OwnRule, fields: Fields, rows: np.ndarray, choice: str | None = None) -> _Judged:
-    assert isinstance(rule.when, Condition) and isinstance(rule.require, Condition)
-    undated = np.zeros(len(rows), bool)
-    if rule.valid_from or rule.valid_until:
-        codes, times = fields.column("field", "time")
-        valid = np.array([_validity(rule, time) for time in times], np.int8)[codes[rows]]
-        rows, undated = rows[valid != FALSE], valid[valid != FALSE] == UNKNOWN
-    when, reason = rule.when.truths(fields, rows, choice)
-    applied, undated = rows[(when == TRUE) & ~undated], undated & (when == TRUE)
-    required, later = rule.require.truths(fields, applied, choice)
-    unchecked = np.concatenate([rows[(when == UNKNOWN) | undated], applied[required == UNKNOWN]])
-    return _Judged(applied, applied[required == FALSE], unchecked, reason or later or _NO_TIME)
+def _unchecked(rule: OwnRule, found: Judged, case: Case, fields: Fields) -> Finding:
+    """It is about no one decision, and names the first few."""
+    first = found.unchecked[:_NAMED]
+    if rule.is_about_runs:
+        names = [fields.graphs[number] for number in first]
+        file, line = case.graphs[names[0]].recording, None
+    else:
+        places = list(fields.places(first))
+        names = [ref.node for ref, _, _ in places]
+        _, file, line = places[0]
+    code = "rule_unevaluated_on_runs" if rule.is_about_runs else "rule_unevaluated_on_decisions"
+    extent = stated(code, rule=rule.id, number=len(found.unchecked), names=list(map(repr, names)))
+    unknown = _names_not_there(rule, fields)
+    is_said = any(statement.values["reason"] == found.reason for statement in unknown)
+    why = None if is_said else stated("rule_first_fault", name=names[0], reason=found.reason)
+    return _finding("rule_unchecked", rule, joined(*unknown, extent, why), file, line, None, None)
 
 
 def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding]:
@@ -181,7 +178,7 @@ def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding
     names = [name if holder == "field" else written_name(holder, name) for holder, name in paths]
     columns = [fields.column(*path) for path in paths]
     first, numbers = distinct(columns, fields.size, rows)
-    opening = stated("rule_broken", rule=rule.id, demand=_demand(rule, rule.require.expression))
+    opening = stated("rule_broken", rule=rule.id, demand=_demand(rule))
     plain: list[dict[int, tuple[Any, Statement]]] = [{} for _ in columns]
     worded = []
     for codes in zip(*(column.codes[first].tolist() for column in columns), strict=True) if columns else [()]:
@@ -194,134 +191,24 @@ def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding
         worded.append((values, joined(opening, here)))
     for (ref, file, line), number in zip(fields.places(rows), numbers.tolist(), strict=True):
         values, message = worded[number]
-        yield Finding(
-            "rule_broken",
-            ref.node,
-            message,
-            file,
-            line,
-            *ref,
-            decision=ref.node,
-            rule=rule.id,
-            severity=rule.severity or UNSET,
-            values=values,
-        )
+        yield replace(_finding("rule_broken", rule, message, file, line, *ref), values=values)
 
 
-def _demand(rule: OwnRule, required: Expression) -> str:
-    return rule.message or stated("rule_requires", expression=required.source)
+def _demand(rule: OwnRule) -> str:
+    return rule.message or stated("rule_requires", expression=rule.require.source)
 
 
 def _shown(name: str, value: Any) -> tuple[Any, Statement]:
     if value is None:
         return None, stated("value_absent", name=name)
+    if type(value) is Decimal:
+        return str(value), stated("value_is", name=name, value=str(value))
     if type(value) in (int, float, bool):
         return value, stated("value_is", name=name, value=as_text(value))
     text = clip(text_of(value) or "", 200)
     return text, stated("value_is", name=name, value=repr(text))
 
 
-def _judge_runs(rule: OwnRule, case: Case, fields: Fields) -> _Judged:
-    applied, broken, unchecked, reasons = [], [], [], []
-    for number, (name, facts) in enumerate(zip(fields.graphs, fields.facts, strict=True)):
-        if facts is None:
-            continue
-
-        def holds(
-            expression: Condition | Expression, name: str = name, facts: Sequence[Facts] = facts
-        ) -> bool | Fault:
-            assert isinstance(expression, Expression)
-            data: dict[str, Any] = {"graph": name, "request": None, "success": None, "messages": None}
-            if any(map(expression.names, ("request", "success", "messages"))):
-                data |= run.run_facts() if (run := case.graphs[name].run) else {}
-            data = {key: for_cel(value) for key, value in data.items() if expression.names(key)}
-            return expression.holds(
-                data | {"decisions": [entry_of(each, name, expression) for each in facts]}
-            )
-
-        valid = _validity(rule, next((each.time for each in facts if each.time), None))
-        when = valid != FALSE and holds(rule.when)
-        when = Fault(_NO_TIME) if when is True and valid == UNKNOWN else when
-        required = holds(rule.require) if when is True else None
-        applied += [number] * (when is True)
-        broken += [number] * (required is False)
-        if fault := next((each for each in (when, required) if isinstance(each, Fault)), None):
-            unchecked.append(number)
-            reasons.append(fault.reason)
-    return _Judged(
-        np.array(applied, int), np.array(broken, int), np.array(unchecked, int), next(iter(reasons), None)
-    )
-
-
 def _broken_run(rule: OwnRule, case: Case, name: str) -> Finding:
-    assert isinstance(rule.require, Expression)
-    message = stated("rule_broken_by_run", run=name, rule=rule.id, demand=_demand(rule, rule.require))
-    return Finding(
-        "rule_broken",
-        name,
-        message,
-        case.graphs[name].recording,
-        None,
-        name,
-        decision=None,
-        rule=rule.id,
-        severity=rule.severity or UNSET,
-    )
-
-
-def _conflicts(judged: Mapping[OwnRule, _Judged], fields: Fields, not_checked: NotDone) -> list[Finding]:
-    """Where two rules conflict, the recorded answer breaks one. Only rules that name the choice can."""
-    choosy = [
-        rule
-        for rule in judged
-        if any(isinstance(c, Condition) and c.expression.names("choice") for c in (rule.when, rule.require))
-    ]
-    findings, skipped = [], set()
-    for one, other in combinations(choosy, 2):
-        both = np.intersect1d(judged[one].applied, judged[other].applied, assume_unique=True)
-        rows = both[np.isin(both, judged[one].broken) | np.isin(both, judged[other].broken)]
-        for answers, own in _by_answers(fields, rows).items():
-            if len(answers) > LIMITS.answers_tried:
-                skipped.update(own.tolist())
-                continue
-            allowed, refused = np.zeros((2, len(own)), bool), np.ones(len(own), bool)
-            for answer in answers:
-                tried = [_judge(rule, fields, own, answer) for rule in (one, other)]
-                broken = np.array([np.isin(own, each.broken) for each in tried])
-                allowed |= ~broken & ~np.array([np.isin(own, each.unchecked) for each in tried])
-                refused &= broken.any(axis=0)
-            message = stated("rules_conflict", one=one.id, other=other.id, answers=list(map(repr, answers)))
-            for ref, file, line in fields.places(own[refused & allowed.all(axis=0)]):
-                findings.append(
-                    Finding(
-                        "rules_conflict",
-                        ref.node,
-                        message,
-                        file,
-                        line,
-                        *ref,
-                        decision=ref.node,
-                        rules=[one.id, other.id],
-                    )
-                )
-    if skipped:
-        not_checked.append(stated("conflicts_not_sought", number=len(skipped), most=LIMITS.answers_tried))
-    return findings
-
-
-def _by_answers(fields: Fields, rows: np.ndarray) -> dict[tuple[str, ...], np.ndarray]:
-    """By each decision's answer set, or else by the answers that the case gives to its question."""
-    if not len(rows):
-        return {}
-    questions, choices, sets = (fields.column("field", name) for name in ("question", "choice", "answers"))
-    given: dict[int, list[str]] = {}
-    for row in np.sort(distinct([questions, choices], fields.size)[0]).tolist():
-        given.setdefault(int(questions.codes[row]), []).extend(
-            filter(None, [choices.values[choices.codes[row]]])
-        )
-    first, numbers = distinct([questions, sets], fields.size, rows)
-    groups: dict[tuple[str, ...], list[int]] = {}
-    answers = [tuple(sets.values[sets.codes[row]] or given[int(questions.codes[row])]) for row in first]
-    for row, number in zip(rows.tolist(), numbers.tolist(), strict=True):
-        groups.setdefault(answers[number], []).append(row)
-    return {each: np.array(own) for each, own in groups.items()}
+    message = stated("rule_broken_by_run", run=name, rule=rule.id, demand=_demand(rule))
+    return _finding("rule_broken", rule, message, case.graphs[name].recording, None, name, None)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from explorer.analysis.cel import RUN, Expression
+from explorer.analysis.cel.expression import Expression
+from explorer.analysis.cel.names import RUN
 from explorer.analysis.conditions import Condition
 from explorer.errors import ArgumentError, InputError, check_version
 from explorer.phrases import listing
@@ -20,13 +21,17 @@ _KEYS = ("id", "scope", "when", "require", "message", "severity", "valid_from", 
 @dataclass(frozen=True, eq=False)
 class OwnRule:
     id: str
-    when: Condition | Expression
-    require: Condition | Expression
+    when: Expression
+    require: Expression
     """Conditions for a rule about a decision, and expressions for one about a run."""
     message: str | None
     severity: str | None
     valid_from: datetime | None
     valid_until: datetime | None
+
+    @property
+    def is_about_runs(self) -> bool:
+        return not isinstance(self.require, Condition)
 
 
 def entries_in(name: str, text: str) -> list[dict[str, Any]]:
@@ -69,7 +74,7 @@ def rule_of(entry: Mapping[str, Any], place: str) -> OwnRule:
     if (scope := entry.get("scope", "decision")) not in ("decision", "run"):
         raise ArgumentError(f'{place}: `scope` is {scope!r}. Write "decision" or "run".')
 
-    def compiled(key: str) -> Condition | Expression:
+    def compiled(key: str) -> Expression:
         source, at = entry.get(key, "").strip() or "true", f"{place}, `{key}`"
         return Expression(source, RUN, at) if scope == "run" else Condition(source, at)
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explorer.analysis.cel import written_name
+from explorer.analysis.cel.names import written_name
 from explorer.analysis.fields import fields_of, text_of
 from explorer.errors import ExplorerError
 from explorer.inputs import decode
@@ -72,7 +72,7 @@ def show(assessment: Assessment) -> None:
             "What a rule can name",
             muted(
                 "Compare with == != < > and in [...]. Join with && (and), || (or) and ! (not). "
-                "has(inputs.x) tests for a value. ",
+                'has(inputs.x) tests for a value, and so does "A heading" in inputs. ',
                 "before.exists(d, d.choice == …) looks at the earlier decisions of a run.",
             ),
             markup.grid(("Name", "Such as"), rows),
@@ -169,9 +169,10 @@ def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
                 markup.show(_tally(tally.applied, tally.broken, tally.unchecked))
             else:
                 markup.line(f"It applies to {tally.applied:,}. Now say what it requires of them.")
-        for sentence in found.not_checked:
+        unchecked = [finding.message for finding in found.findings if finding.kind == "rule_unchecked"]
+        for sentence in (*unchecked, *found.not_checked):
             markup.warning(sentence)
-        if shown := found.findings[: LIMITS.rows_shown]:
+        if shown := found.findings[len(unchecked) :][: LIMITS.rows_shown]:
             rows = [
                 {"Decision": each.subject} | {k: text_of(v) for k, v in (each.values or {}).items()}
                 for each in shown
