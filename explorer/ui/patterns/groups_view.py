@@ -20,18 +20,10 @@ from explorer.ui import visit
 from explorer.ui.audit import review_writer
 from explorer.ui.widgets import charts, fields, markup, value
 from explorer.ui.widgets.assessment import Assessment
-from explorer.ui.widgets.tables import table
+from explorer.ui.widgets.tables import row_chosen, row_opened, table
 
 _CHARTED, _FEW = 16, 12
 _rates, _alike = per_case(rates), per_case(alike)
-
-
-def _one_of(
-    label: str, name: str, options: list[str], default: str | None = None, *cleared: str
-) -> str | None:
-    if default is None:
-        return fields.choice(label, name, options, None, cleared, placeholder="None", width=200)
-    return fields.choice(label, name, options, default, cleared, width=200)
 
 
 def _filter() -> str | None:
@@ -56,14 +48,10 @@ def _pin(assessment: Assessment, act: Act) -> None:
 def _first_field(case: Case, names: tuple[str, ...]) -> str:
     """One with a few groups, to start from."""
     known = fields_of(case)
-    return next(
-        (
-            name
-            for name in names[:40]
-            if 2 <= len(known.resolve(name)[1].values) <= _FEW and name in (*known.input_names, "agent")
-        ),
-        names[0],
-    )
+    for name in names[:40]:
+        if name in (*known.input_names, "agent") and 2 <= len(known.resolve(name)[1].values) <= _FEW:
+            return name
+    return names[0]
 
 
 def show_rates(assessment: Assessment) -> None:
@@ -76,28 +64,29 @@ def show_rates(assessment: Assessment) -> None:
         markup.stop("No decision has an answer, so there are no rates.")
     band = period = None
     with markup.row("bottom"):
-        choice = _one_of("How often", "choice", answers, answers[0]) or answers[0]
-        by = (
-            _one_of("By", "by", names, _first_field(case, tuple(names)), "reference", "band", "period")
-            or names[0]
-        )
+        choice = fields.choice("How often", "choice", answers, answers[0], width=200)
+        first = _first_field(case, tuple(names))
+        by = fields.choice("By", "by", names, first, ["reference", "band", "period"], width=200)
         values = [each for each in known.resolve(by, as_written=False)[1].values if each is not None]
         numbers = [each for each in values if type(each) in (int, float)]
         if any(isinstance(each, datetime) for each in values):
-            period = _one_of("Period", "period", list(PERIODS), "month", "reference")
+            period = fields.choice("Period", "period", list(PERIODS), "month", ["reference"], width=200)
         elif len(numbers) > _FEW and (span := max(numbers) - min(numbers)) < math.inf:
             step = 10 ** math.floor(math.log10(span / 4))
             widths = [f"{step * times:.12g}" for times in (0.5, 1, 2, 5, 10)]
             usual = next(each for each in widths if span / float(each) <= _FEW)
-            band = float(_one_of("In bands of", "band", widths, usual, "reference") or usual)
-        within = _one_of("Holding fixed", "within", [name for name in names if name != by])
+            band = float(fields.choice("In bands of", "band", widths, usual, ["reference"], width=200))
+        others = [name for name in names if name != by]
+        within = fields.choice("Holding fixed", "within", others, None, placeholder="None", width=200)
         where = _filter()
     options: dict[str, Any] = {"where": where, "within": within, "band": band, "period": period}
     result = _rates(case, by, choice, **options)
     left, right = st.columns([4, 5])
     with right:
         large = [group.value for group in result.groups if group.value and not group.small]
-        reference = _one_of("Ratios to", "reference", large, result.reference)
+        reference = fields.choice(
+            "Ratios to", "reference", large, result.reference, placeholder="None", width=200
+        )
         result = _rates(case, by, choice, reference=reference, **options)
         headings, rows = rate_rows(result)
         table("rates", pd.DataFrame(rows, columns=[f"{name}{' ' * n}" for n, name in enumerate(headings)]))
@@ -144,7 +133,6 @@ def show_alike(assessment: Assessment) -> None:
             "No two cases are the same in all these fields and decided differently. Pick fewer fields to "
             "widen the groups."
         )
-    at = fields.row_picked("group", len(found.groups)) or 0
     left, right = st.columns([5, 4])
     with left:
         rows = [
@@ -155,16 +143,11 @@ def show_alike(assessment: Assessment) -> None:
             )
             for group in found.groups
         ]
-        table(
-            "alike",
-            pd.DataFrame(rows, columns=["Cases", "Choices", "Values"]),
-            lambda row: visit.update(group=str(row)),
-            at,
-        )
+        frame = pd.DataFrame(rows, columns=["Cases", "Choices", "Values"])
+        group = found.groups[row_chosen("alike", "group", frame)]
         markup.info(NO_PROOF)
         _pin(assessment, PinnedGroups(chosen, where))
     with right, st.container(border=True):
-        group = found.groups[at]
         refs = [Ref(*each) for each in zip(group.graphs, group.decisions, strict=True)][: LIMITS.rows_shown]
         markup.section(
             f"{len(group.decisions):,} equal cases",
@@ -176,13 +159,6 @@ def show_alike(assessment: Assessment) -> None:
             [(ref.node, case.node(ref).choice, case.node(ref).agent, ref.graph) for ref in refs],
             columns=["Decision", "Answer", "By", "Graph"],
         )
-        table(
-            "members",
-            frame.dropna(axis="columns", how="all"),
-            lambda row: st.session_state.update(drill=refs[row]),
-            rows=6,
-        )
-        markup.show(markup.facts((name, value(each, "empty")) for name, each in group.values.items()))
-    if ref := st.session_state.pop("drill", None):
-        visit.go("explore", graph=ref.graph, node=ref.node)
-    return None
+        if (row := row_opened("members", frame.dropna(axis="columns", how="all"), 6)) is not None:
+            visit.go("explore", graph=refs[row].graph, node=refs[row].node)
+        markup.show(markup.facts((name, value(cell, "empty")) for name, cell in group.values.items()))
