@@ -66,9 +66,8 @@ class Condition(Expression):
             scopes = self._scopes(evaluated, columns)
         unknown = unknown_names(self, fields, any_column=any_column).impossible
         results = [self.holds(scope, unknown) for scope in scopes]
-        states = np.array([result if type(result) is bool else UNKNOWN for result in results], np.int8)[
-            numbers
-        ]
+        states = np.array([result if type(result) is bool else UNKNOWN for result in results], np.int8)
+        states = states[numbers]
         at_fault = (results[number] for number in numbers[states == UNKNOWN][:1])
         return Truths(states, next((fault.reason for fault in at_fault if isinstance(fault, Fault)), None))
 

@@ -17,9 +17,10 @@ _MISTYPED = 80
 class UnknownNames(NamedTuple):
     all: dict[Path, Statement]
     impossible: dict[Path, Statement]
-    """Those whose absence shows nothing. A log may well lack an argument, such as `force`, that a rule forbids.
+    """Those whose absence shows nothing.
 
-    But a table has its columns and a message its fields, and a name that is nearly a known one is a slip.
+    A log may well lack an argument, such as `force`, that a rule forbids. But a table has its columns and a
+    message its fields, and a name that is nearly a known one is a slip.
     """
 
 

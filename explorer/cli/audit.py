@@ -75,5 +75,6 @@ def _audit(arguments: Namespace) -> int:
             ],
         )
         list_sentences("Notes", result.notes)
+        list_sentences("Warnings from reading", list(map(str, result.warnings)))
         list_sentences("Not checked", result.not_checked)
     return int(bool(result.findings))

@@ -111,6 +111,7 @@ class ProblemLine(Line, frozen=True, kw_only=True, tag="problem"):
     message: str
     harmless: bool
     stands_for: Annotated[int, Meta(ge=1)] = 1
+    is_only_form: bool = False
 
 
 class ReviewLine(Line, frozen=True, kw_only=True, tag="review entry"):
@@ -255,7 +256,7 @@ class _Export(SourceFile):
                     converted(finding, Finding, file=inside(finding.file), message=message)
                 )
             case ProblemLine():
-                message = stated("quoted", text=line.message)
+                message = stated("exported_remark" if line.is_only_form else "quoted", text=line.message)
                 reading.problems.append(converted(line, Problem, file=inside(line.file), message=message))
             case _:
                 self._add_to_graph(line)

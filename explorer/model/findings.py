@@ -10,6 +10,8 @@ from explorer.statements import Statement
 from .graph import Graph
 from .nodes import Node, Ref
 
+_ONLY_FORM = ("record_remark", "table_rows_short", "table_ids_renamed", "exported_remark")
+
 
 class Problem(Struct, frozen=True):
     """Something in a file that could not be read, or was read with a stated assumption."""
@@ -21,6 +23,11 @@ class Problem(Struct, frozen=True):
     """The file keeps to its format, so strict reading accepts it."""
     stands_for: int = 1
     """More where it is listed in place of many that are alike."""
+
+    @property
+    def is_only_form(self) -> bool:
+        """Whether the file breaks its format here, and yet nothing is lost."""
+        return self.message.code in _ONLY_FORM
 
     def __str__(self) -> str:
         return f"{place(self.file, self.line)}: {self.message}"

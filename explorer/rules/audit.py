@@ -8,7 +8,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding, Locator, per_case
+from explorer.model import Case, Finding, Locator, Problem, per_case
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.kind import TRACE_EVIDENCE
 from explorer.traces.sourced_values import UNSOURCED
@@ -40,6 +40,8 @@ class Audit(Struct, frozen=True):
     rules: list[RuleCount] = []
     """Of the reviewer's own."""
     basis: str = "inferred"
+    warnings: list[Problem] = []
+    """From reading the files. A report lists them with its inputs instead."""
 
 
 def titles() -> dict[str, str]:

@@ -27,6 +27,8 @@ from .judging import Judged, judge_decisions, judge_runs
 from .rule_file import OwnRule, parse_rules
 
 _NAMED = 5
+_Subject = tuple[str | None, str | None]
+"""A graph, and a decision in it."""
 
 
 class RuleCount(Struct, frozen=True):
@@ -74,7 +76,7 @@ class Rules:
         for rule, found in judged.items():
             if len(found.unchecked):
                 message = stated("rule_unevaluated", rule=rule.id, reason=found.reason)
-                findings.append(_finding("rule_unchecked", rule, message, "", None, graph, name))
+                findings.append(_finding("rule_unchecked", rule, message, "", None, (graph, name)))
         return findings + conflicts_among(judged, fields, [])
 
     def run(self, case: Case) -> Checked:
@@ -134,19 +136,11 @@ def _facts(record: GraphRecord | Mapping[str, Any], earlier: dict[str, str]) -> 
 
 
 def _finding(
-    kind: str,
-    rule: OwnRule,
-    message: Statement,
-    file: str,
-    line: int | None,
-    graph: str | None,
-    node: str | None,
+    kind: str, rule: OwnRule, message: Statement, file: str, line: int | None, subject: _Subject
 ) -> Finding:
-    subject = node or graph or rule.id
-    severity = rule.severity or UNSET
-    return Finding(
-        kind, subject, message, file, line, graph, node, decision=node, rule=rule.id, severity=severity
-    )
+    graph, node = subject
+    found = Finding(kind, node or graph or rule.id, message, file, line, graph, node)
+    return replace(found, decision=node, rule=rule.id, severity=rule.severity or UNSET)
 
 
 def _names_not_there(rule: OwnRule, fields: Fields) -> list[Statement]:
@@ -169,7 +163,7 @@ def _unchecked(rule: OwnRule, found: Judged, case: Case, fields: Fields) -> Find
     unknown = _names_not_there(rule, fields)
     is_said = any(statement.values["reason"] == found.reason for statement in unknown)
     why = None if is_said else stated("rule_first_fault", name=names[0], reason=found.reason)
-    return _finding("rule_unchecked", rule, joined(*unknown, extent, why), file, line, None, None)
+    return _finding("rule_unchecked", rule, joined(*unknown, extent, why), file, line, (None, None))
 
 
 def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding]:
@@ -191,7 +185,7 @@ def _broken(rule: OwnRule, fields: Fields, rows: np.ndarray) -> Iterator[Finding
         worded.append((values, joined(opening, here)))
     for (ref, file, line), number in zip(fields.places(rows), numbers.tolist(), strict=True):
         values, message = worded[number]
-        yield replace(_finding("rule_broken", rule, message, file, line, *ref), values=values)
+        yield replace(_finding("rule_broken", rule, message, file, line, ref), values=values)
 
 
 def _demand(rule: OwnRule) -> str:
@@ -211,4 +205,4 @@ def _shown(name: str, value: Any) -> tuple[Any, Statement]:
 
 def _broken_run(rule: OwnRule, case: Case, name: str) -> Finding:
     message = stated("rule_broken_by_run", run=name, rule=rule.id, demand=_demand(rule))
-    return _finding("rule_broken", rule, message, case.graphs[name].recording, None, name, None)
+    return _finding("rule_broken", rule, message, case.graphs[name].recording, None, (name, None))

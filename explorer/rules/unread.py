@@ -9,7 +9,7 @@ from explorer.statements import stated
 def _unread(case: Case) -> Iterator[Finding]:
     by_file: dict[str, list[Problem]] = {}
     for problem in case.problems:
-        if not problem.harmless:
+        if not (problem.harmless or problem.is_only_form):
             by_file.setdefault(problem.file, []).append(problem)
     for file, problems in by_file.items():
         message = stated("unread_not_checked", number=count_problems(problems), first=problems[0].message)

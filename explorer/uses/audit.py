@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import verify_chain
@@ -15,7 +16,7 @@ from .outputs import Output, write
 
 def audit(case: Case, rules: GivenRules = None) -> Audit:
     """What looks wrong in the decisions, by the built-in checks and by `rules`: a `Rules`, or a rule file."""
-    return audit_case(case, own=as_rules(rules))
+    return replace(audit_case(case, own=as_rules(rules)), warnings=list(case.problems))
 
 
 class WrittenCheckpoint(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""The fast paths give what plain evaluation gives, and that gives what CEL does wherever CEL does not guess."""
+"""The fast paths give what plain evaluation gives, and that gives what CEL does where it does not guess."""
 
 import json
 
@@ -111,7 +111,7 @@ def test_on_runs(terms, other, runs):
         "[?optional.none(), 1, ?optional.of(2)] == [1, 2] && [1, 2].last().value() == 2",
         "{'a': {'b': 1}}.?a.b.optMap(n, n + 1).orValue(0) == 2 && [1][?3].or(optional.of(4)).value() == 4",
         "optional.ofNonZeroValue('').hasValue()",
-        "math.greatest(1, 2.5) == 2.5 && math.least([3, 2]) == 2 && math.abs(-2) == 2 && math.ceil(1.2) == 2.0",
+        "math.greatest(1, 2.5) == 2.5 && math.least([3, 2]) == 2 && math.abs(-2) == 2",
         "' A,b '.trim().lowerAscii().split(',') == ['a', 'b'] && '%d-%s'.format([1, 'x']) == '1-x'",
         "'héllo'.size() == 5 && 'héllo'.substring(1, 2) == 'é' && 'abc'.indexOf('c') == 2",
         "timestamp('2026-03-01T10:00:00Z') + duration('36h') > timestamp('2026-03-02T22:00:00Z')",

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from explorer import audit
+from explorer.export.exports import as_jsonl
 from tests.builders.conversations import calls, says, user
 from tests.builders.records import jsonl, open_files, record
 from tests.builders.tables import table
@@ -124,3 +125,9 @@ def test_a_skipped_row_fails_the_gate_and_every_warning_is_given(run, tmp_path):
 def test_a_harmless_warning_is_no_finding():
     result = audit(open_files({"t.csv": "id,decision\n1,approve\n2,Approve\n"}))
     assert result.findings == [] and "Approve" in json.dumps([str(warning) for warning in result.warnings])
+
+
+def test_records_with_only_the_essential_keys_are_read_whole_and_so_is_their_export():
+    case = open_files({"log.jsonl": jsonl({"node_id": "a", "question": "Pay?", "decision": "yes"})})
+    for opened in (case, open_files({"case.jsonl": as_jsonl(case)})):
+        assert (audit(opened).findings, len(audit(opened).warnings)) == ([], 1)

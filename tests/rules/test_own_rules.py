@@ -32,7 +32,7 @@ def test_the_gate(run, tmp_path):
     (tmp_path / "t").write_bytes(csv())
     (tmp_path / "rules").write_text(RULES)
     result = run("audit", tmp_path / "t", *FLAGS, "--rules", tmp_path / "rules", "--json")
-    finding = result.json["findings"][0]
+    unchecked, finding = result.json["findings"][:2]
     assert (result.status, result.json["rules"]) == (
         1,
         [{"id": "large", "applied": 2, "broken": 1, "unchecked": 1}],
@@ -45,7 +45,8 @@ def test_the_gate(run, tmp_path):
         3,
     ]
     assert finding["values"] == {"inputs.Level": "junior", "choice": "approve", "inputs.Amount": 6000}
-    assert "Level is not there" in result.json["not_checked"][0]
+    assert (unchecked["kind"], unchecked["rule"], unchecked["decision"]) == ("rule_unchecked", "large", None)
+    assert "Level is not there" in unchecked["message"]
 
 
 @pytest.mark.parametrize(
@@ -74,10 +75,9 @@ def test_no_time_and_no_match_are_said():
     found = rules({"require": "true", "valid_from": "2026-01-01"}, {"when": "false", "require": "true"}).run(
         case
     )
-    assert (
-        "could not be evaluated on 4 decisions" in found.not_checked[0]
-        and "applied to nothing" in found.not_checked[1]
-    )
+    assert "could not be evaluated on 4 decisions" in found.findings[0].message
+    assert "no time" in found.findings[0].message
+    assert "applied to nothing" in found.not_checked[0]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,9 @@ def test_no_time_and_no_match_are_said():
             "rule 'a', `require`, column 1: undeclared reference to 'amount'",
         ),
         ('[[rule]]\nid = "a"\nwhen = "choice = 1"\nrequire = "true"', "rule 'a', `when`, column 8"),
+        ('[[rule]]\nid = "a"\nrequire = "choice.lower() == id"', "column 13: there is no function 'lower'"),
+        ('[[rule]]\nid = "a"\nrequire = \'has(inputs["A b"])\'', '"A heading" in inputs'),
+        ('[[rule]]\nid = "a"\nrequire = "size(id)"', "not true or false"),
         ('[[rule]]\nid = "a"\nrequires = "true"', "requires is no key"),
         ('[[rule]]\nid = "a"\nrequire = "1 + 2"', "not true or false"),
         ('[[rule]]\nid = "a"\nscope = "run"\nrequire = "choice == 1"', "undeclared"),

@@ -36,10 +36,9 @@ class Expression:
 
     def holds(self, data: Mapping[str, Any], unknown: Mapping[Path, Statement]) -> bool | Fault:
         """`unknown` are the keys that cannot be there, each with the reason."""
+        scope = {**data, UNKNOWN_NAMES: unknown, STEPS: iter(range(LIMITS.rule_steps))}
         try:
-            return truth(
-                self._program({**data, UNKNOWN_NAMES: unknown, STEPS: iter(range(LIMITS.rule_steps))})
-            )
+            return truth(self._program(scope))
         except Fault as fault:
             return fault.with_traceback(None)
 

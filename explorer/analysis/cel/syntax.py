@@ -5,7 +5,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from explorer.phrases import clip
 from .library import environment
@@ -98,7 +98,9 @@ def _constant(fields: dict[int, list[Any]]) -> Any:
         return struct.unpack("q", struct.pack("Q", value))[0]
     if number == 5:
         return struct.unpack("d", struct.pack("Q", value))[0]
-    return {1: lambda _: None, 2: bool, 4: int, 6: bytes.decode, 7: bytes}[number](value)
+    if number == 6:
+        return value.decode()
+    return {1: None, 2: bool(value)}.get(number, value)
 
 
 class _Reader:
@@ -153,13 +155,12 @@ class _Reader:
         if not isinstance(step, Call):
             return Macro("bind", parts[3][0].decode(), start, always, result)
         if step.function in ("_||_", "_&&_"):
-            return Macro(
-                "exists" if step.function == "_||_" else "all", variable, items, step.arguments[1], always
-            )
+            test = step.arguments[1]
+            return Macro("exists" if step.function == "_||_" else "all", variable, items, test, always)
         if isinstance(start, Constant):
             return Macro("exists_one", variable, items, step.arguments[0], always)
         test, adding = step.arguments[:2] if step.function == "_?_:_" else (always, step)
-        assert isinstance(adding, Call) and isinstance(added := adding.arguments[1], Call)
+        added = cast(Call, cast(Call, adding).arguments[1])
         return Macro("map", variable, items, test, added.arguments[0])
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.model import Ref
+from explorer.phrases import count
 from explorer.review.overlay import gravest
 from explorer.rules.audit import titles
 from explorer.ui import canvas, visit
@@ -57,6 +58,9 @@ def checks(assessment: Assessment) -> None:
             markup.line(note)
         if audit.not_checked:
             markup.section("What could not be checked", integrity_panels.sentences(audit.not_checked))
+        if audit.warnings:
+            with st.expander(f"{count(len(audit.warnings), 'warning')} from reading"):
+                markup.show(integrity_panels.sentences(map(str, audit.warnings)))
         markup.section("What is looked for", integrity_panels.sentences(titles().values()), basis="inferred")
 
 
