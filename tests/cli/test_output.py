@@ -73,7 +73,7 @@ def test_problems_are_counted_whether_listed_or_not(run, tmp_path):
     assert "\n300 warnings\n" in run("summary", log).out
     assert run("summary", log, "--json").json["warning_count"] == 300
     assert "295 more warnings" in run("decisions", log).err
-    assert "Reading met 300 problems" in run("audit", log).out
+    assert "Reading it met 300 problems" in run("audit", log).out
     assert "300 findings to look at" in run("verify", log).out
     assert "and 290 more" in run("summary", log, "--strict").err
     run("report", log, "-o", report := tmp_path / "report.html")
