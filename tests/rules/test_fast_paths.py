@@ -119,6 +119,7 @@ def test_on_runs(terms, other, runs):
         "timestamp('2026-03-01T23:00:00Z').getDayOfWeek('Asia/Tokyo') == 1",
         "int('12') + int(2.9) == 14 && double('1.5') == 1.5 && string(2) + string(true) == '2true'",
         "type(1) == int && type(1.0) == double && type([]) == list && type('') != bytes && dyn(1) == 1",
+        "type(timestamp('2026-03-01T10:00:00Z')) == google.protobuf.Timestamp",
         "1 / 0 > 0 && false",
     ],
 )

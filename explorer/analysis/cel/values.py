@@ -56,8 +56,9 @@ _TYPES: dict[type, str] = {
     dict: "map",
     Mapping: "map",
 }
-TYPE_NAMES = {name: TypeName(name) for name in _TYPES.values() if name not in (TIME, SPAN)}
+TYPE_NAMES: dict[str, Any] = {name: TypeName(name) for name in _TYPES.values() if name not in (TIME, SPAN)}
 TYPE_NAMES["uint"] = TypeName("int")
+TYPE_NAMES["google"] = {"protobuf": {"Timestamp": TypeName(TIME), "Duration": TypeName(SPAN)}}
 _KINDS = {python: "number" if name in ("int", "double") else name for python, name in _TYPES.items()}
 
 
@@ -79,14 +80,14 @@ def kind_of(value: Any) -> str:
 def frozen(value: Any) -> Hashable:
     """Equal values, and only those, give equal results."""
     kind = kind_of(value)
-    if kind == "NaN":
-        raise misfit("==", value)
     if kind == "list":
         return kind, tuple(map(frozen, value))
     if kind == "map":
         return kind, frozenset((frozen(key), frozen(item)) for key, item in value.items() if item is not None)
     if kind == "optional_type":
         return kind, frozen(value.value)
+    if kind == "NaN" or not isinstance(value, Hashable):
+        raise misfit("==", value)
     # A decimal number means what it is written as, and not the nearest binary fraction.
     return kind, Decimal(repr(value)) if type(value) is float else value
 
