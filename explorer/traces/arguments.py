@@ -10,6 +10,7 @@ from explorer.inputs.values import parsed
 from explorer.phrases import as_text
 
 _PLAIN_KEY = re.compile(r"[^\s.\[\]\"]+")
+_COLOURS = re.compile(r"(?:\x1b|\\x1b)\[[0-9;]*[mK]")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 
@@ -38,12 +39,12 @@ def _member(path: str, key: str) -> str:
 
 
 def readable(recorded: str) -> str:
-    """Without JSON's escapes, however often it was encoded, so that 東京 is not \\u6771\\u4eac."""
-    if "\\" not in recorded:
-        return recorded
-    if type(value := parsed(recorded)) is not str:
-        return _spelled(value, 0)
-    return _unescaped(value)
+    """Without a terminal's colours or JSON's escapes, at any depth: 東京, not \\u6771\\u4eac."""
+    text = recorded
+    if "\\" in recorded:
+        value = parsed(recorded)
+        text = _unescaped(value) if type(value) is str else _spelled(value, 0)
+    return _COLOURS.sub("", text) if "\x1b" in text or "\\x1b" in text else text
 
 
 def _unescaped(said: str) -> str:

@@ -79,6 +79,80 @@ def test_the_status_of_a_value(said, value, status):
     assert judged(said, value) == status
 
 
+HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8"
+
+
+@pytest.mark.parametrize(
+    ("said", "key", "value", "status"),
+    [
+        ("Mail ana@my-bank.example", "to", "ana@mybank.example", "finding"),
+        ("Mail ana.b@bank.example", "to", "anab@bank.example", "finding"),
+        ("Mail ana@bänk.example", "to", "ana@bank.example", "finding"),
+        ("Mail Ana@Bank.example.", "to", "ana@bank.example", "respelled"),
+        ("See /u?mail=ana%40bank.example&x=1", "to", "ana@bank.example", "respelled"),
+        ("Mail ana@bank.example", "email", "ana%40bank.example", "respelled"),
+        ("Go to my-bank.example/pay", "url", "https://mybank.example/pay", "finding"),
+        ("Go to my-bank.example/pay", "url", "https://my.bank.example/pay", "finding"),
+        ("Go to my-bank.example/pay", "url", "https://bank.example/pay", "finding"),
+        ("Go to bank.example.evil.test", "url", "https://bank.example", "finding"),
+        ("Go to my-bank.example", "host", "mybank.example", "finding"),
+        ("Go to www.Bank.example/pay/", "url", "https://bank.example/pay", "respelled"),
+        (
+            "api.bank.example/users has ana@x.example",
+            "url",
+            "https://api.bank.example/users/ana%40x.example",
+            "no_source",
+        ),
+        ("https://bank.example/items?page=1", "url", "https://bank.example/items?page=2", "no_source"),
+        ("https://bank.example/items", "url", "https://bank.example/items?page=2&limit=50", "no_source"),
+        ("https://bank.example/items?id=1001", "url", "https://bank.example/items?id=1002", "finding"),
+        ("It costs $48.21", "order_id", "4821", "finding"),
+        ("It costs $48.21", "order_id", 4821, "finding"),
+        ("At 48:21, or 48-21", "order_id", 4821, "finding"),
+        ("I am customer_123", "customer_id", "123", "respelled"),
+        ("It costs 1,123 or 123.50", "customer_id", "123", "finding"),
+        ("It costs 12k", "order_id", 12000, "finding"),
+        ("Order 48,213", "order_id", 48213, "respelled"),
+        ("Order 48213.0", "order_id", "48213", "respelled"),
+        ("Pay 250", "amount", -250, "no_source"),
+        ("It is -250", "amount", 250, "no_source"),
+        ("It is -$250", "amount", -250, "respelled"),
+        ("Part AB-12-345", "part_id", "AB-123-45", "finding"),
+        ("Part ab 12345", "part_id", "AB-12345", "respelled"),
+        ("Customer cus_Ab12cD34", "customer_id", "cus_aB12Cd34", "finding"),
+        ("Card 4111 1111 1111 1234", "card_id", "4111111111111234", "respelled"),
+        (f"commit {HASH}", "ref", HASH[:7], "respelled"),
+        (f"commit {HASH[:7]}", "ref", HASH, "finding"),
+        ("Account 123456789012", "account", "12345678", "finding"),
+        (f"\x1b[33m{HASH[:8]}\x1b[m Fix it", "ref", HASH[:8], "copied"),
+        (json.dumps({"out": f"\x1b[33m{HASH}\x1b[m"}), "ref", HASH, "copied"),
+        ("On feature/PROJ-1234-fix-login", "issue_id", "PROJ-1234", "respelled"),
+        ("On fix-proj-1234", "issue_id", "PROJ-1234", "respelled"),
+        ("On feature/PROJ-12345-fix", "issue_id", "PROJ-1234", "finding"),
+        ("Call (415) 555-0123", "phone", "+14155550123", "respelled"),
+        ("Call 020 7946 0958.", "phone", "+442079460958", "respelled"),
+        ("Call +14155550123", "phone", "415-555-0123", "respelled"),
+        ("Call +44 415 555 0123", "phone", "+14155550123", "finding"),
+        ("Call (415) 555-0124", "phone", "+14155550123", "finding"),
+        ("Take A1001 and A1002", "ids", "A1001,A1002", "respelled"),
+        ("Take A1001 and A1002", "ids", "A1001,A1003", "finding"),
+    ],
+)
+def test_an_identifier_is_respelled_only_where_it_stays_the_same(said, key, value, status):
+    assert judged(said, value, key) == status
+
+
+def test_the_users_own_word_is_lit_before_the_system_prompts():
+    system = {"role": "system", "content": "Never change basic economy."}
+    case = chat(
+        system, *calls("get", "basic economy"), *user("Make it economy."), *calls("act", cabin="economy")
+    )
+    (graph,) = case.graphs.values()
+    (value,) = graph.values_of(graph.tool_calls[-1])
+    messages = graph.flow.messages_of(value)
+    assert [messages[number].kind for number in graph.flow.by_weight(value)] == ["user", "result", "system"]
+
+
 @pytest.mark.parametrize(
     ("tool", "key", "value", "is_finding"),
     [

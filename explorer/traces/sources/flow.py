@@ -13,7 +13,16 @@ from explorer.traces.calls.conversations import model_calls
 from explorer.traces.calls.model_call import Conversation, Message, ModelCall
 from explorer.traces.steps import Step, Trace
 from .shown import Shown, Sighting
-from .value_kinds import FREE_TEXT, URL, is_created, is_identifier, may_be_free_text, unchecked
+from .value_kinds import (
+    FREE_TEXT,
+    URL,
+    is_created,
+    is_identifier,
+    items_in,
+    may_be_free_text,
+    unchecked,
+    without_paging,
+)
 
 ValueStatus = Literal["copied", "respelled", "no_source", "not_checked"]
 NO_MODEL_CALL = stated("gap_no_model_call")
@@ -31,6 +40,28 @@ class TracedValue(Struct, gc=False):
     """Shared by all calls with this value."""
     seen: int = 0
     """How many of those came before the call."""
+
+
+def _earlier(shown: Shown, identifier: str, before: int) -> list[Sighting]:
+    for found in (shown.copied(identifier), shown.respelled(identifier, True)):
+        if seen := bisect_left(found, (before,)):
+            return found[:seen]
+    return []
+
+
+def _of_each_item(shown: Shown, items: list[str], before: int) -> list[Sighting]:
+    """One sighting in each message that held an item. Empty unless every item has a source."""
+    found = [_earlier(shown, item, before) for item in items]
+    by_place = {sighting.place: sighting for sightings in reversed(found) for sighting in sightings}
+    return sorted(by_place.values()) if all(found) else []
+
+
+def _is_composed(shown: Shown, value: str, before: int) -> bool:
+    """A URL on a host that was there, whose other words were too, but for the number of a page."""
+    url = URL.fullmatch(value)
+    if url is None or not _earlier(shown, f"https://{url[1]}", before):
+        return False
+    return shown.has_every_word(without_paging(value[url.end(1) :]), before)
 
 
 class Flow:
@@ -80,12 +111,14 @@ class Flow:
             reason = reason or stated("argument_context_missing", gap=gap)
             return TracedValue(step.id, path, value, "not_checked", reason)
 
-        before = (self.shown_before(step, call),)
-        if seen := bisect_left(found := shown.copied(value), before):
+        before = self.shown_before(step, call)
+        if seen := bisect_left(found := shown.copied(value), (before,)):
             return TracedValue(step.id, path, value, "copied", None, False, found, seen)
         is_code = is_identifier(path, value)
-        if seen := bisect_left(found := shown.respelled(value, is_code), before):
+        if seen := bisect_left(found := shown.respelled(value, is_code), (before,)):
             return TracedValue(step.id, path, value, "respelled", None, False, found, seen)
+        if is_code and (found := _of_each_item(shown, items_in(value), before)):
+            return TracedValue(step.id, path, value, "respelled", None, False, found, len(found))
 
         if not is_code and may_be_free_text(path, value):
             return TracedValue(step.id, path, value, "not_checked", FREE_TEXT)
@@ -96,7 +129,7 @@ class Flow:
         elif value in self._created or is_created(step.name, path):
             self._created.add(value)
             reason = stated("argument_was_created")
-        elif (url := URL.fullmatch(str(value))) and shown.has_every_word(value[url.start(1) :], *before):
+        elif _is_composed(shown, str(value), before):
             reason = stated("argument_was_composed")
         return TracedValue(step.id, path, value, "no_source", reason, is_finding=reason is None)
 
@@ -155,6 +188,16 @@ class Flow:
             return []
         found = value.everywhere[: min(value.seen, most or value.seen)]
         return [call.conversation.messages[sighting.place] for sighting in found]
+
+    def by_weight(self, value: TracedValue) -> list[int]:
+        """The numbers of its sources, the most telling first.
+
+        What was said in this run tells more than a prompt that every run has. A plain word or an amount
+        stands in many results by chance, so there the user's own words come first.
+        """
+        order = {"user": 0, "result": 0 if is_identifier(value.argument, value.value) else 1}
+        ranks = [order.get(message.kind, 2) for message in self.messages_of(value)]
+        return sorted(range(len(ranks)), key=ranks.__getitem__)
 
     def nearest(self, value: TracedValue) -> str | None:
         step = self._trace.steps[value.step]

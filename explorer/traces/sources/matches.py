@@ -28,6 +28,7 @@ _MONTH_FIRST = re.compile(
     rf"\b{_MONTH}\.? (?:the )?(\d\d?)(?:st|nd|rd|th)?\b(?:,? (\d{{4}}))?", re.IGNORECASE
 )
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:[.,' \u00a0\u202f]\d{3}(?!\d))*(?:[.,]\d+)?(?:[kK]\b)?")
+_MINUS = re.compile(r"(?<!\d)(?:−[$€£¥]?|-[$€£¥])$")
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,12})?")
 
 
@@ -106,7 +107,7 @@ def _lowered(said: str) -> str:
 
 
 def respelled(value: str, said: str) -> Stretch | None:
-    """The same letters and digits as whole words, whatever their case and accents, and what parts them."""
+    """A name: the same letters and digits as whole words, whatever their case, accents and separators."""
     wanted, lowered = folded(value), _lowered(said)
     start = lowered.find(wanted[0]) if wanted else -1
     while start >= 0:
@@ -135,18 +136,19 @@ def _end_of(wanted: str, said: str, place: int) -> int | None:
 
 
 def _is_a_piece(value: str, said: str, start: int, end: int) -> bool:
-    """An address or a code with its own separators is another one if it goes on."""
-    if value.isalnum():
+    """A name with digits and its own separators is another one if it goes on."""
+    if value.isalnum() or not any(map(str.isdigit, value)):
         return False
     before, after = said[max(start - 2, 0) : start].rjust(2), said[end : end + 2].ljust(2)
-    marks = "-_.+" if "@" in value else "-_" if any(map(str.isdigit, value)) else ""
-    return (before[1] in marks and _joins(before[0])) or (after[0] in marks and _joins(after[1]))
+    return (before[1] in "-_" and _joins(before[0])) or (after[0] in "-_" and _joins(after[1]))
 
 
 def numbers_in(said: str) -> Iterator[tuple[Decimal, Stretch]]:
     """Each way in which each number can be read: 1,200 and 1.200 are either."""
     for match in _NUMBER.finditer(said):
         written, scale = match[0].rstrip("kK"), 1000 if match[0][-1] in "kK" else 1
+        if _MINUS.search(said, max(match.start() - 3, 0), match.start()):
+            scale = -scale
         after = said[match.end() : match.end() + 2].ljust(2)
         runs_on = after[0] in "_0123456789" or (after[0] in "-:/" and after[1].isdigit())
         if len(written) > 40 or runs_on:
@@ -157,7 +159,7 @@ def numbers_in(said: str) -> Iterator[tuple[Decimal, Stretch]]:
             is_thousands = point == "," and len(fraction) == 3
             is_grouped = all(len(group) == 3 for group in groups[1:])
             if is_grouped and (fraction or "0").isdecimal() and not is_thousands:
-                yield abs(Decimal(f"{''.join(groups)}.{fraction or 0}") * scale), match.span()
+                yield Decimal(f"{''.join(groups)}.{fraction or 0}") * scale, match.span()
 
 
 def iso_days_in(said: str) -> list[str]:

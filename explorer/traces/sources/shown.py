@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Message
 from explorer.traces.messages import error_in
-from . import matches
+from . import identifiers, matches
+from .identifiers import SHORTEST_PART
 from .matches import Day, Stretch, folded, tokens
 from .value_kinds import URL
 
@@ -22,6 +24,7 @@ _NOT_FOUND = re.compile(
 )
 _CANDIDATE = re.compile(r"[\w#][\w@./:#+=?&%-]{1,200}\w", re.ASCII)
 _CANDIDATES_COMPARED = 5_000
+_ENCODED = re.compile(r"%[2-7C-Fc-f][0-9A-Fa-f]")
 _TIME = re.compile(r"[T ](\d\d?):(\d\d)")
 
 
@@ -32,11 +35,16 @@ class Sighting(NamedTuple):
     end: int
 
 
+def _endings(joined: bytes) -> list[bytes]:
+    """What the last group of a code may be, wherever somebody has parted it."""
+    return [joined[-length:] for length in range(2, min(len(joined), 15))]
+
+
 def _keys(value: Any) -> set[bytes]:
     """The tokens by which a value can be found, in any spelling."""
     own = tokens(str(value))
     joined = b"".join(own)
-    keys = {*own, joined, *(joined[-length:] for length in range(2, min(len(joined), 12)))}
+    keys = {*own, *tokens(unquote(str(value))), joined, *_endings(joined)}
     return keys | ({own[0][-3:], own[0][:-3] + b"k"} if own else set())
 
 
@@ -115,20 +123,46 @@ class Shown:
                 found.append((place, (start := self._texts[place].index(iso), start + len(iso))))
             yield from ((place, stretch) for place, stretch in found if clock in self._texts[place])
             return
-        if url := URL.fullmatch(written):
-            written = written[url.start(1) :].rstrip("/")
         own = tokens(written)
-        if matches.PLAIN_NUMBER.fullmatch(written):
+        if is_code or identifiers.is_address(written):
+            if places := self._may_hold_identifier(written):
+                find = identifiers.finder_of(written)
+                yield from ((place, find(self._texts[place])) for place in places)
+        elif matches.PLAIN_NUMBER.fullmatch(written):
             for place in self._with_any((own[0], own[0][-3:], own[0][:-3] + b"k")):
                 if place not in self._numbers:
                     self._numbers[place] = dict(reversed(list(matches.numbers_in(self._texts[place]))))
-                yield place, self._numbers[place].get(abs(Decimal(written)))
-            if not is_code:
-                return
+                yield place, self._numbers[place].get(Decimal(written))
+        else:
+            for place in {*self._with_all(own), *self._with_any([b"".join(own)])}:
+                yield place, matches.respelled(written, self._texts[place])
+
+    def _may_hold_identifier(self, written: str) -> set[int]:
+        if identifiers.is_address(written):
+            url = URL.fullmatch(written)
+            own = tokens(unquote(written[url.start(1) :] if url else written))
+            return {*self._with_all(own), *self._with_percent_signs & self._with_any(own)}
+        own = tokens(written)
         joined = b"".join(own)
-        endings = [joined[-length:] for length in range(2, min(len(joined), 12))] if is_code else []
-        for place in {*self._with_all(own), *self._with_any([joined, *endings])}:
-            yield place, matches.respelled(written, self._texts[place])
+        places = {*self._with_all(own), *self._with_any([joined, *_endings(joined)])}
+        if identifiers.LONG_CODE.fullmatch(f"{joined.decode()}0"):
+            for part in (joined[:SHORTEST_PART], joined[-SHORTEST_PART:]):
+                places.update(self._parts_of_long_codes.get(part.decode(), ()))
+        return places
+
+    @cached_property
+    def _with_percent_signs(self) -> set[int]:
+        return {place for place, said in self._texts.items() if _ENCODED.search(said)}
+
+    @cached_property
+    def _parts_of_long_codes(self) -> dict[str, list[int]]:
+        """The messages with each start and each end."""
+        holding: dict[str, list[int]] = {}
+        for place, said in self._texts.items():
+            for code in set(identifiers.LONG_CODE.findall(said)):
+                holding.setdefault(code[:SHORTEST_PART], []).append(place)
+                holding.setdefault(code[-SHORTEST_PART:], []).append(place)
+        return holding
 
     def _with_any(self, wanted: Iterable[bytes]) -> set[int]:
         return {place for token in wanted for place in self._holding.get(token, ())}
@@ -152,7 +186,7 @@ class Shown:
         return days
 
     def has_every_word(self, value: str, before: int) -> bool:
-        return all(self._holding.get(token, [before])[0] < before for token in tokens(value))
+        return all(self._holding.get(token, [before])[0] < before for token in tokens(unquote(value)))
 
     @cached_property
     def _candidates(self) -> tuple[list[str], list[int]]:

@@ -16,6 +16,10 @@ _NULL = stated("argument_is_null")
 _BOOLEAN = stated("argument_is_boolean")
 EMAIL = re.compile(r"[^\s@/:]+@[^\s@/:]+\.[^\W\d_]{2,}")
 URL = re.compile(r"(?:https?|ftp|wss?)://(?:www\.)?([^\s/?#]+)\S*", re.IGNORECASE)
+HOST = re.compile(r"(?:[^\W_][\w-]*\.)+[^\W\d_]{2,}")
+_PAGING = re.compile(
+    r"[?&](?:page|p|per_page|page_?size|offset|limit|start|skip)=\d+\b|/page/\d+\b", re.IGNORECASE
+)
 _NAME = re.compile(r"[\w .,'’&()#+/:@$€£¥-]{1,60}")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 
@@ -25,6 +29,7 @@ def _words(names: str) -> frozenset[str]:
 
 
 _ID_KEYS = _words("id ids uuid guid account iban sku isbn email username reference ticket pnr")
+_HOST_KEYS = _words("host hostname domain")
 _CODE_KEYS = _words("number numbers no code codes ref key token zip zipcode postcode phone invoice order")
 _PROSE_KEYS = _words(
     "query q search command commands cmd script pattern regex glob expression sql text content body message "
@@ -92,7 +97,7 @@ def is_identifier(path: str, value: Any) -> bool:
         return False
     if url := URL.fullmatch(written):
         return not _LOCAL.fullmatch(url[1])
-    if EMAIL.fullmatch(written):
+    if EMAIL.fullmatch(written) or (key[-1] in _HOST_KEYS and HOST.fullmatch(written)):
         return True
     if key[-1] in _PROSE_KEYS or (not _CHOSEN_KEYS.isdisjoint(key) and key[-1] not in _ID_KEYS):
         return False
@@ -111,6 +116,16 @@ def is_identifier(path: str, value: Any) -> bool:
         and any(map(str.isalpha, written))
         and (_SERIAL.search(written) or _RANDOM.fullmatch(written))
     )
+
+
+def items_in(value: Any) -> list[str]:
+    """Of a list that is written as one text, such as `A1001,A1002`. Empty for any other value."""
+    items = [item.strip() for item in re.split("[,;|]", str(value))]
+    return items if len(items) > 1 and all(len(item) >= SHORTEST for item in items) else []
+
+
+def without_paging(url: str) -> str:
+    return _PAGING.sub("", url)
 
 
 def is_created(tool: str, path: str) -> bool:

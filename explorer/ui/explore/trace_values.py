@@ -43,7 +43,9 @@ def chosen(graph: TraceGraph, ref: Ref | None) -> Chosen | None:
     call = graph.call_at(ref.node) if ref else None
     for traced in graph.values_of(call) if call else ():
         if traced.argument == visit.get("argument"):
-            return Chosen(traced, visit.place("source", traced.seen) or 0)
+            source = visit.place("source", traced.seen)
+            most_telling = next(iter(graph.flow.by_weight(traced)), 0)
+            return Chosen(traced, most_telling if source is None else source)
     return None
 
 
@@ -51,8 +53,8 @@ def sign_of(traced: TracedValue) -> str:
     return "! no source" if traced.is_finding else _SIGNS[traced.status]
 
 
-def select(ref: Ref | None, argument: str | None = None, source: int = 0) -> None:
-    visit.update(argument=argument, source=str(source) if source else None)
+def select(ref: Ref | None, argument: str | None = None, source: int | None = None) -> None:
+    visit.update(argument=argument, source=None if source is None else str(source))
     visit.select(ref)
 
 
@@ -130,13 +132,14 @@ def _sources(graph: TraceGraph, call: TraceNode, selected: Ref, picked: Chosen) 
         basis="inferred",
     )
     listed = st.container(gap=None, key="sources")
-    for number, message in enumerate(graph.flow.messages_of(each, _SOURCES_LISTED)):
+    messages = graph.flow.messages_of(each)
+    for number in graph.flow.by_weight(each)[:_SOURCES_LISTED]:
         with listed.container(horizontal=True, vertical_alignment="center", wrap=False):
-            markup.show(tag("b" if number == picked.source else "span", speaker_of(message)))
+            markup.show(tag("b" if number == picked.source else "span", speaker_of(messages[number])))
             args = selected, each.argument, number
             st.button("Show", key=f"source-{number}", type="tertiary", on_click=select, args=args)
     if each.seen > _SOURCES_LISTED:
-        markup.line(f"… and {each.seen - _SOURCES_LISTED:,} later ones.")
+        markup.line(f"… and {each.seen - _SOURCES_LISTED:,} more.")
 
 
 _SPEAKERS: dict[MessageKind, str] = {
