@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from explorer.errors import ArgumentError, InputError
-from explorer.inputs import InputFile, Reading
+from explorer.inputs import Format, InputFile, Reading
 from explorer.inputs.archives import unpack
 from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import read_paths, within_memory
@@ -29,6 +29,7 @@ from explorer.statements import Statement, joined, stated
 from explorer.times import DateOrder, When, parse_time
 from . import unknown
 from .bulk import pause_collector
+from .installed import installed_formats
 from .registry import FORMATS
 
 _LARGE = 2 * MB
@@ -162,7 +163,7 @@ def _read(
     """What the files hold, and the format of each that has one."""
     reading.dates.update((name, FileDates(order)) for name, order in orders.items())
     formats: dict[str, str] = {}
-    for file_format in FORMATS:
+    for file_format in _formats():
         claimed = file_format.take(files, reading) if file_format.take else file_format.claim(files)
         formats.update((file.name, file_format.name) for file in claimed)
         files = [file for file in files if file.name not in formats] if claimed else files
@@ -196,10 +197,15 @@ def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Pro
     return sorted(problems, key=lambda problem: (place.get(problem.file, -1), problem.line or 0))
 
 
+def _formats() -> tuple[Format, ...]:
+    return (*installed_formats(frozenset(known.name for known in FORMATS)), *FORMATS)
+
+
 def _supported() -> str:
+    descriptions = "; ".join(known.description for known in _formats() if known.description)
     return (
-        f"Supported: {'; '.join(f.description for f in FORMATS)}. Any of them may be in a zip or a tar, or "
-        "compressed."
+        f"Supported: {descriptions}. Any of them may be in a zip or a tar, or compressed. "
+        "A plug-in can add another format: see docs/plugins.md."
     )
 
 

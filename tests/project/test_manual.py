@@ -77,7 +77,7 @@ def test_the_reference_names_every_command_and_every_public_name(run):
     reference = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     commands = re.findall(r"^    ([a-z-]+)", run("--help").out, re.MULTILINE)
     assert len(commands) > 20
-    assert [name for name in (*commands, *explorer.__all__) if f"`{name}`" not in reference] == []
+    assert [name for name in (*commands, *explorer.__all__) if not re.search(f"`{name}[`(]", reference)] == []
 
 
 def test_the_example_format_and_check_need_one_line_each(monkeypatch):
