@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 
@@ -28,6 +29,8 @@ def clip(text: str, length: int) -> str:
 
 def as_text(value: object) -> str:
     """A string as it is, and any other JSON value as JSON."""
+    if isinstance(value, Decimal):
+        return str(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from explorer.statements import Statement, stated
 from .conditions import rows_where
 from .fields import Fields, fields_of
 from .intervals import Interval, pooled_ratio, wilson
+from .spellings import reading_warnings, spelled_alike, spelling_among
 
 SMALL = 30
 NO_PROOF = (
@@ -79,7 +81,11 @@ def rates(
     rows = rows_where(fields, where, warnings)
     by, groups = _grouped(fields, by, band, period)
     within, layers = fields.resolve(within) if within else (None, None)
-    answers = fields.column("field", "choice")
+    warnings += reading_warnings(case, (by, within))
+    groups = spelled_alike(by, groups, warnings)
+    layers = spelled_alike(within, layers, warnings) if within and layers else None
+    answers = spelled_alike("choice", fields.column("field", "choice"), warnings)
+    choice = spelling_among(choice, answers.values)
     if choice not in answers.values:
         known = listing((repr(value) for value in answers.values if value is not None), 30)
         raise ArgumentError(f"No decision has the choice {choice!r}. The choices are: {known}.")
@@ -133,6 +139,7 @@ def _grouped(fields: Fields, by: str, band: float | None, period: str | None) ->
 
     def place(value: Any) -> tuple[int, Any, str | None]:
         """What it is sorted by, and its label."""
+        value = float(value) if type(value) is Decimal else value
         if band and type(value) in (int, float) and math.isfinite(value / band):
             low = math.floor(round(value / band, 9)) * band
             return 0, low, f"{low:,.12g} to under {low + band:,.12g}"
@@ -155,6 +162,7 @@ def _reference(
     groups: Coded, sizes: list[int], order: list[int], given: str | None, warnings: list[Statement]
 ) -> int | None:
     named = {groups.values[code]: code for code in order if groups.values[code] is not None}
+    given = given and spelling_among(given, named)
     if given is not None and given not in named:
         raise ArgumentError(f"There is no group {given!r}. The groups are: {listing(map(repr, named), 30)}.")
     code = named[given] if given is not None else max(named.values(), key=sizes.__getitem__, default=None)

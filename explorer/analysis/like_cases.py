@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from explorer.model import Case, Ref, per_case
 from explorer.statements import Statement, stated
 from .conditions import rows_where
 from .fields import distinct, fields_of, text_of
+from .spellings import reading_warnings, spelled_alike
 
 
 class LikeCases(Struct, frozen=True):
@@ -38,7 +40,10 @@ def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None 
         raise ArgumentError("These decisions record no inputs, so name the fields to compare with --field.")
     rows = rows_where(held, where, warnings)
     rows = np.arange(held.size) if rows is None else rows
-    choices, questions = held.column("field", "choice"), held.column("field", "question")
+    warnings += reading_warnings(case, columns)
+    columns = {name: spelled_alike(name, column, warnings) for name, column in columns.items()}
+    choices = spelled_alike("choice", held.column("field", "choice"), warnings)
+    questions = held.column("field", "question")
     telling = np.zeros(len(rows), bool)
     for codes, values in columns.values():
         telling |= np.array([value is not None for value in values], bool)[codes[rows]]
@@ -69,7 +74,7 @@ def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None 
 
 
 def _as_shown(value: Any) -> Any:
-    return text_of(value) if isinstance(value, datetime) else value
+    return text_of(value) if isinstance(value, datetime | Decimal) else value
 
 
 class Neighbour(Struct, frozen=True):
@@ -84,7 +89,7 @@ class Neighbour(Struct, frozen=True):
 def _amount(value: Any) -> float:
     if isinstance(value, datetime):
         return value.timestamp()
-    return value if type(value) in (int, float) and abs(value) < 1e300 else np.nan
+    return float(value) if type(value) in (int, float, Decimal) and abs(value) < 1e300 else np.nan
 
 
 @per_case

@@ -1,93 +1,89 @@
-"""What the text of a table's cells stands for: a number, a date, a truth value, JSON, or itself.
-
-A column is typed as a whole, and a cell that does not fit stays text, so "n/a" is never a number.
-"""
+"""What the text of a table's cells stands for: a number, a date, a truth value, JSON, or itself."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any, Literal
 
-from explorer.times import DateOrder, date_orders, time_or_none
+from explorer.phrases import as_text
+from explorer.times import DateOrder, date_orders
 from .json_stream import Item, scan
 from .values import parsed
 
 DecimalMark = Literal[".", ","]
-_SIGN, _MONEY = r"[-+\u2212]?", r"[$€£¥]"
-_NUMBERS = {
+_SIGN, _MONEY = "[-+\u2212]?", "[$€£¥]"
+NUMBERS = {
     mark: re.compile(
-        rf"({_SIGN})(?:{_MONEY}\s?)?({_SIGN})([1-9]\d{{0,2}}(?:[{other}'’ ]\d{{3}})+|\d{{0,18}})"
-        rf"((?:\{mark}\d+)?(?:[eE][-+]?\d{{1,2}})?)(?:\s?{_MONEY})?",
+        rf"({_SIGN})(?:{_MONEY}\s?)?({_SIGN})"
+        rf"((?:[1-9]\d{{0,2}}(?:[{other}'’ ]\d{{3}})+|\d+)(?:\{mark}\d+)?|\{mark}\d+)"
+        rf"([eE][-+]?\d{{1,2}})?(?:\s?{_MONEY})?",
         re.ASCII,
     )
     for mark, other in ((".", ","), (",", "."))
 }
-_CODE = re.compile(r"0\d+|\d{19,}|\d+[eE]\d+")
-_DATE = re.compile(
-    r"\d{4}[-/]\d\d?[-/]\d\d?\b|\d{4}-\d\d-\d\dT|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{4}\b"
+"""By the decimal mark. Arrow matches these patterns too, and the next two."""
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula that has no stored value."""
+ERROR = re.compile(
+    r"#(?:N/A|NV|NAME\?|GETTING_DATA|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN"
+    r"|PYTHON|ERROR|WERT|BEZUG|ZAHL|VALEUR|UNCALCULATED)!)|Err:\d{3}"
 )
-_TRUTHS = {"true": True, "false": False}
+NOTE = re.compile(
+    r"[*†‡©]|[\[(]\d\d?[\])] |(?i:(?:foot)?notes?|sources?|n\.?b\.?|quelle|hinweis|anmerkung)(?: \d+)? ?:"
+    r"|(?i:generated|exported|printed|prepared|last updated)(?::| on| by| at)"
+)
+"""How a footnote starts."""
+LONGEST_NUMBER = 200
 NULL_WORDS = {"null", "none", "nan", "nat", "n/a", "#n/a", "na", "-", "\\n"}
 """How databases and data frames write a missing time or number, in lower case."""
 
 
-def number_in(cell: str, mark: DecimalMark) -> int | float | None:
-    if cell.isascii() and cell.isdecimal() and len(cell) < 19:
+def cell_text(cell: Any) -> str:
+    """The same for a cell of a workbook or of Parquet as for that cell saved as CSV."""
+    if type(cell) is str:
+        return cell.strip()
+    if cell is None or cell != cell:
+        return ""
+    if type(cell) is float:
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
+    if isinstance(cell, datetime):
+        return cell.date().isoformat() if cell.time() == time() and not cell.utcoffset() else cell.isoformat()
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return as_text(cell) if type(cell) in (bool, list, dict) else str(cell)
+
+
+def number_in(cell: str, mark: DecimalMark) -> int | float | Decimal | None:
+    if cell.isascii() and cell.isdecimal() and len(cell) <= LONGEST_NUMBER:
         return int(cell)
-    match = _NUMBERS[mark].fullmatch(unicodedata.normalize("NFKC", cell)) if len(cell) < 40 else None
-    if not match or not (match[3] or match[4][:1] == mark):
+    match = (
+        NUMBERS[mark].fullmatch(unicodedata.normalize("NFKC", cell)) if len(cell) <= LONGEST_NUMBER else None
+    )
+    if not match:
         return None
-    sign = -1 if {match[1], match[2]} & {"-", "\u2212"} else 1
-    whole = re.sub(r"\D", "", match[3]) or "0"
-    return sign * (float(whole + match[4].replace(",", ".")) if match[4] or len(whole) > 18 else int(whole))
+    sign = "-" if {match[1], match[2]} & {"-", "\u2212"} else ""
+    digits = re.sub(rf"[^\d{mark}]", "", match[3]).replace(",", ".")
+    written = sign + digits + (match[4] or "")
+    if digits.isdecimal() and not match[4]:
+        return int(written)
+    return float(written) if len(digits) < 16 else narrowed(Decimal(written))
 
 
-def decimal_marks(cells: Iterable[str]) -> tuple[set[DecimalMark], str | None]:
-    """The marks that some cell can only be read with, and a cell that reads otherwise with each."""
-    shown: set[DecimalMark] = set()
-    doubtful = None
-    for cell in cells:
-        if ("." in cell or "," in cell) and (point := number_in(cell, ".")) != (
-            comma := number_in(cell, ",")
-        ):
-            if point is None or comma is None:
-                shown.add("," if point is None else ".")
-            else:
-                doubtful = doubtful or cell
-    return shown, doubtful
+def narrowed(number: Decimal) -> int | float | Decimal:
+    """A Decimal only where a float would lose digits."""
+    if Decimal(repr(float(number))) == number and abs(number) < 2**53:
+        return float(number)
+    if number == int(number):
+        return int(number)
+    return Decimal(format(number, "f").rstrip("0"))
 
 
 def order_of_dates(cells: Iterable[str]) -> tuple[DateOrder, str] | None:
     """The order on which all dates that have only one agree, and such a date."""
     shown = {orders[0]: cell for cell in cells if len(orders := date_orders(cell)) == 1}
     return next(iter(shown.items())) if len(shown) == 1 else None
-
-
-def typed(
-    cells: Sequence[str | None], counts: Sequence[int], mark: DecimalMark, order: DateOrder | None
-) -> Sequence[Any]:
-    """Each distinct cell of a column, with how many rows have it. `mark` and `order` are the file's."""
-    filled = [cell for cell in cells if cell]
-    if all(cell.lower() in _TRUTHS for cell in filled):
-        return [cell and _TRUTHS[cell.lower()] for cell in cells]
-    if all(cell.startswith(("[", "{")) for cell in filled):
-        return [cell and structure(cell) for cell in cells]
-    if any(map(_CODE.fullmatch, filled)):
-        return cells
-    values: list[Any]
-    if any(map(_DATE.match, filled[:50])):
-        order = own[0] if (own := order_of_dates(filled)) else order
-        if order is None and any(len(date_orders(cell)) == 2 for cell in filled):
-            return cells
-        values = [time_or_none(cell, order) if cell and _DATE.match(cell) else None for cell in cells]
-    else:
-        shown, _ = decimal_marks(filled)
-        mark = shown.pop() if len(shown) == 1 else mark
-        values = [number_in(cell, mark) if cell else None for cell in cells]
-    fitting = sum(rows for rows, value in zip(counts, values, strict=True) if value is not None)
-    if 2 * fitting < sum(rows for rows, cell in zip(counts, cells, strict=True) if cell):
-        return cells
-    return [cell if value is None else value for cell, value in zip(cells, values, strict=True)]
 
 
 def structure(text: str) -> Any:
@@ -108,4 +104,4 @@ def json_in(text: str) -> Any:
 
 def plain_spelling(cell: str) -> str:
     """The same for cells that differ only by a slip in typing."""
-    return unicodedata.normalize("NFKC", cell).casefold().strip().rstrip(".")
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".") or cell

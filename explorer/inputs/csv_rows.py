@@ -2,13 +2,14 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.limits import LIMITS, MB
 from explorer.statements import stated
 from .files import InputFile
 from .json_stream import BadItem, too_long
+from .stray_quotes import cells_in
 from .text import decode
 
 # The setting is the whole process's, so it is only ever raised.
@@ -37,9 +38,19 @@ HeaderTest = Callable[[Sequence[str]], bool]
 
 
 def rows(
-    lines: Sequence[str], delimiter: str, start: int = 0, *, padded: bool = True
+    lines: Sequence[str],
+    delimiter: str,
+    start: int = 0,
+    *,
+    padded: bool = True,
+    unquoted: Collection[int] = (),
 ) -> Iterator[CsvRow | BadItem]:
-    """The rows from the index `start` on. `padded` allows spaces before a cell's opening quote."""
+    """The rows from the index `start` on. `padded` allows spaces before a cell's opening quote.
+
+    On the `unquoted` lines, a quote is a sign like any other.
+    """
+    if unquoted:
+        lines = [_requoted(text, delimiter) if n in unquoted else text for n, text in enumerate(lines, 1)]
     # An open quote reads on through the lines after it. Bounding how often keeps many of them linear.
     spare = 10 * len(lines)
     while start < len(lines):
@@ -60,6 +71,11 @@ def rows(
             start += 1
             is_too_long = len(lines[start - 1]) > LIMITS.line_length
             yield too_long(start) if is_too_long else BadItem(start, stated("table_quote_open"))
+
+
+def _requoted(line: str, delimiter: str) -> str:
+    cells = (cell.replace('"', '""') for cell in cells_in(line, delimiter))
+    return delimiter.join(f'"{cell}"' for cell in cells) + "\n"
 
 
 def lines_of_table(data: bytes) -> list[str]:

@@ -1,12 +1,10 @@
 """A table out of CSV, a workbook or Parquet: its headings, and its cells a column at a time."""
 
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
-from itertools import islice, zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,27 +13,20 @@ import pyarrow.compute as pc
 from explorer.errors import InputError
 from explorer.limits import LIMITS, MB
 from explorer.model import Problem
-from explorer.phrases import as_text, clip
+from explorer.phrases import clip
 from explorer.statements import Statement, stated
-from .csv_rows import (
-    SEP_LINE,
-    CsvRow,
-    Header,
-    HeaderTest,
-    find_header,
-    first_lines,
-    is_wanted,
-    lines_of_table,
-    possible_headers,
-    rows,
-)
+from .arrow_cells import as_dictionary, flags, highest_byte, is_readable, readable
+from .cell_types import cell_text
+from .csv_body import CsvBody, any_rows, even_rows
+from .csv_rows import SEP_LINE, Header, HeaderTest, find_header, first_lines, is_wanted, possible_headers
 from .files import InputFile, unpacked_size
 from .signatures import PARQUET, WORKBOOK
-from .text import decode
+from .workbooks import DamagedWorkbookError, Sheet, sheets_of
 
 _TOTAL = re.compile(
-    r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average)\b[^?\n]{0,30}"
+    r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe)?|totaal|totale|average)\b.{0,30}"
 )
+"""A checkpoint of version 2 has no row that starts so and has no other word, so this cannot change."""
 _LOOKED_AT = 30
 _TEXTS = (pa.string(), pa.large_string())
 
@@ -64,7 +55,26 @@ class Grid:
     """By its line, how many cells each row has that ends before the last heading."""
     is_verbatim: bool = False
     """Whether the spaces and line breaks in its cells are all meant."""
+    is_handmade: bool = True
+    """Whether it may hold totals, notes and a spreadsheet's errors. All its columns are then text."""
     problems: list[Problem] = field(default_factory=list)
+    places: Sequence[int] = ()
+    """Of each column in its file or sheet."""
+    stored: dict[int, Any] = field(default_factory=dict)
+    """The values in those columns of a sheet that read otherwise, as merged cells and errors do."""
+    covered: dict[int, set[int]] = field(default_factory=dict)
+    """By column, the rows that have the value of a merged cell."""
+    code_columns: set[int] = field(default_factory=set)
+    """Those that a sheet shows with leading zeros."""
+    fraction_columns: set[int] = field(default_factory=set)
+    """Those in which a sheet stores a fraction, which is written with a point."""
+    unlisted: set[int] = field(default_factory=set)
+    """The rows that store no value or plainly look like totals. Checkpoints of version 2 lack them."""
+    unquoted_lines: frozenset[int] = frozenset()
+    """Those with a stray quote, which is read as any other sign."""
+    with_all_quotes: "Grid | None" = None
+    """Where there are such lines, the table as checkpoints of version 2 have it."""
+    _distinct: dict[int, Any] = field(default_factory=dict)
 
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])
@@ -80,26 +90,33 @@ class Grid:
         """How many cells of a column of times are empty, if the file says so."""
         return None
 
+    def distinct(self, place: int) -> Any:
+        """A column as an Arrow dictionary."""
+        if place not in self._distinct:
+            self._distinct[place] = as_dictionary(self.cells(place))
+        return self._distinct[place]
+
+    def type_of(self, place: int) -> Any:
+        return self.columns[place].type
+
     def texts(self, heading: str) -> Iterator[str]:
         return map(cell_text, self.cells(self.headings.index(heading)).to_pylist())
 
+    def is_read_as_stored(self, place: int) -> bool:
+        return place not in self.stored
+
+    def stored_cells(self, place: int) -> Any:
+        return self.stored.get(place, self.columns[place])
+
+    def earlier_rows(self) -> Iterator[tuple[int, tuple[str, ...]]]:
+        """The line and the cells of each row, as the releases db52512 and d2a7bd8 read and hashed them."""
+        columns = (map(cell_text, self.stored_cells(n).to_pylist()) for n in range(len(self.headings)))
+        for row, cells in enumerate(zip(*columns, strict=True)):
+            if row not in self.unlisted:
+                yield self.line(row), cells
+
     def note(self, line: int | None, message: Statement, *, harmless: bool = True) -> None:
         self.problems.append(Problem(self.file, line, message, harmless))
-
-
-def cell_text(cell: Any) -> str:
-    """The same for a cell of a workbook or of Parquet as for that cell saved as CSV."""
-    if type(cell) is str:
-        return cell.strip()
-    if cell is None or cell != cell:
-        return ""
-    if type(cell) is float:
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{cell:.15g}"
-    if isinstance(cell, datetime):
-        return cell.date().isoformat() if cell.time() == time() and not cell.utcoffset() else cell.isoformat()
-    if isinstance(cell, date | time):
-        return cell.isoformat()
-    return as_text(cell) if type(cell) in (bool, list, dict) else str(cell)
 
 
 def grids_of(file: InputFile, is_header: HeaderTest | None = None) -> list[Grid]:
@@ -111,7 +128,7 @@ def grids_of(file: InputFile, is_header: HeaderTest | None = None) -> list[Grid]
             return [_ParquetGrid(file)]
         if file.foreign == WORKBOOK:
             return _workbook(file, is_header)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, DamagedWorkbookError) as error:
         raise _damaged(file, error) from None
     top = first_lines(file)
     if is_header and (header := find_header(top, is_header)):
@@ -141,7 +158,7 @@ class _ParquetGrid(Grid):
         self._groups = [self._about.row_group(n) for n in range(self._about.num_row_groups)]
         self._fields = [field for field in plain.schema_arrow if not field.name.startswith("__index_level_")]
         self._names = [field.name for field in self._fields]
-        super().__init__(file.name, [], self._about.num_rows)
+        super().__init__(file.name, [], self._about.num_rows, is_handmade=False)
         self.headings = _distinct(self, self._names, None)
 
     def _read(self, place: int, groups: Sequence[int], *, coded: bool) -> Any:
@@ -162,6 +179,16 @@ class _ParquetGrid(Grid):
             raise _damaged(self._input, error) from None
 
     def cells(self, place: int) -> Any:
+        return readable(self.stored_cells(place))
+
+    def type_of(self, place: int) -> Any:
+        kind = self._fields[place].type
+        return kind if is_readable(kind) else readable(pa.nulls(0, kind)).type
+
+    def is_read_as_stored(self, place: int) -> bool:
+        return is_readable(self._fields[place].type)
+
+    def stored_cells(self, place: int) -> Any:
         return self._read(place, range(len(self._groups)), coded=self._fields[place].type in _TEXTS)
 
     def cells_at(self, place: int, rows: np.ndarray) -> Any:
@@ -170,7 +197,10 @@ class _ParquetGrid(Grid):
         groups = np.unique(holders)
         offsets = np.cumsum([0, *np.diff(starts)[groups]])
         cells = self._read(place, groups.tolist(), coded=False)
-        return cells.take(rows - starts[holders] + offsets[np.searchsorted(groups, holders)])
+        wanted = rows - starts[holders] + offsets[np.searchsorted(groups, holders)]
+        return (
+            readable(cells).take(wanted) if cells.type == pa.string_view() else readable(cells.take(wanted))
+        )
 
     def undated_rows(self, place: int) -> int | None:
         kind = self._fields[place].type
@@ -182,37 +212,105 @@ class _ParquetGrid(Grid):
         return sum(count.null_count for count in counts) if is_stated else None
 
 
-def _workbook(file: InputFile, is_header: HeaderTest | None) -> list[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def parquet_columns(file: InputFile) -> tuple[list[str], list[Any]]:
+    """The names and the stored cells of all, with the index of a data frame."""
+    import pyarrow.parquet as pq
 
-    grids = []
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
-    except CalamineError as error:
+        table = pq.ParquetFile(pa.BufferReader(file.data), pre_buffer=False).read(use_threads=False)
+    except (pa.ArrowException, OSError) as error:
         raise _damaged(file, error) from None
-    for name, listed in sheets.items():
+    return table.column_names, table.columns
+
+
+def _workbook(file: InputFile, is_header: HeaderTest | None) -> list[Grid]:
+    grids = []
+    sheets = sheets_of(file.data)
+    for sheet in sheets:
+        listed = sheet.rows
         top = [[*map(cell_text, row)] for row in listed[:_LOOKED_AT]]
         wanted = (n for n, cells in enumerate(top) if is_header and is_wanted(cells, is_header))
         header = next(wanted, _first_full(top))
-        if header is None or header + 1 == len(listed):
+        if header is None:
             continue
-        columns = list(zip(*listed[header + 1 :], strict=True))
+        columns = list(zip(*listed[header + 1 :], strict=True)) or [()] * len(top[header])
         texts = [pa.array([*map(cell_text, column)], pa.string()) for column in columns]
-        grid = _tidied(
-            file.name, top[header], texts, np.arange(header + 2, len(listed) + 1), top[:header], header + 1
-        )
-        grid.sheet = name
-        grid.sheets = list(sheets)
+        lines = np.arange(header + 2, len(listed) + 1)
+        in_error = {row + 1 for row, _ in sheet.marks.errors}
+        grid = _tidied(file.name, top[header], texts, lines, top[:header], header + 1, in_error)
+        grid.sheet = sheet.name
+        grid.sheets = [other.name for other in sheets]
+        for place, column in enumerate(grid.places):
+            if any(type(cell) is float and not cell.is_integer() for cell in columns[column]):
+                grid.fraction_columns.add(place)
+        _read_as_shown(grid, sheet, header)
+        _report_hidden(grid, sheet)
         grids.append(grid)
     return grids
 
 
+def _read_as_shown(grid: Grid, sheet: Sheet, header: int) -> None:
+    """Puts in the errors, the leading zeros, and the value of a merged cell for each row that it spans."""
+    covered = sheet.covered(header + 1)
+    if not (covered or sheet.shown):
+        return
+    row_at = {grid.line(row) - 1: row for row in range(grid.size)}
+    place_at = {column: place for place, column in enumerate(grid.places)}
+    shown: dict[int, dict[int, str]] = {}
+    padded: Counter[int] = Counter()
+    for cell, text in (sheet.shown | covered).items():
+        row, place = row_at.get(cell[0]), place_at.get(cell[1])
+        if row is not None and place is not None:
+            shown.setdefault(place, {})[row] = text
+            padded[place] += cell in sheet.marks.padded
+            if cell in covered:
+                grid.covered.setdefault(place, set()).add(row)
+    grid.columns = columns = list(grid.columns)
+    for place, texts in sorted(shown.items()):
+        grid.stored[place] = columns[place]
+        cells = [texts.get(row, cell) for row, cell in enumerate(columns[place].to_pylist())]
+        columns[place] = pa.array(cells, pa.string())
+        if 2 * padded[place] > sum(map(bool, cells)) and any(re.match(r"0\d", cell) for cell in cells):
+            grid.code_columns.add(place)
+        if merged := grid.covered.get(place):
+            message = stated("table_cells_merged", heading=grid.headings[place], number=len(merged))
+            grid.note(grid.line(min(merged)), message)
+
+
+def _report_hidden(grid: Grid, sheet: Sheet) -> None:
+    if not sheet.has_marks:
+        has_gaps = any(pc.any(pc.equal(column, "")).as_py() for column in grid.columns)
+        grid.note(None, stated("table_marks_unseen"), harmless=not has_gaps)
+    is_hidden = np.zeros(len(sheet.rows) + 1, bool)
+    for hidden in sheet.marks.hidden:
+        is_hidden[hidden.start + 1 : hidden.stop + 1] = True
+    if grid.lines is not None and len(lines := grid.lines[is_hidden[grid.lines]]):
+        grid.note(int(lines[0]), stated("table_rows_hidden", number=len(lines), lines=first_of(lines)))
+
+
+def first_of(lines: np.ndarray) -> list[str]:
+    """Some line numbers, for a statement."""
+    shown = list(map(str, lines[:6].tolist()))
+    return [*shown, "…"] if len(lines) > len(shown) else shown
+
+
 def csv_grid(file: InputFile, header: Header, *, is_verbatim: bool = False) -> Grid:
-    body = None if is_verbatim else _even_rows(file, header)
-    body = body or _any_rows(file, header, is_verbatim)
+    body = None if is_verbatim else even_rows(file, header)
+    body = body or any_rows(file, header, is_verbatim)
+    grid = _csv_grid(file, header, body, is_verbatim)
+    if not body.stray_quotes:
+        return grid
+    unquoted = frozenset(line for lines in body.stray_quotes for line in lines)
+    mended = _csv_grid(file, header, any_rows(file, header, is_verbatim, unquoted), is_verbatim)
+    mended.unquoted_lines = unquoted
+    mended.with_all_quotes = grid
+    for lines in body.stray_quotes:
+        code = "table_quotes_stray" if len(lines) > 1 else "table_quote_stray"
+        mended.note(lines[0], stated(code, first=lines[0], last=lines[-1]), harmless=False)
+    return mended
+
+
+def _csv_grid(file: InputFile, header: Header, body: CsvBody, is_verbatim: bool) -> Grid:
     above = [
         [cell.strip('" \r\n') for cell in line.split(header.delimiter)]
         for line in first_lines(file)[: header.line - 1]
@@ -221,6 +319,7 @@ def csv_grid(file: InputFile, header: Header, *, is_verbatim: bool = False) -> G
     grid = _tidied(file.name, header.cells, body.columns, body.lines, above, header.line)
     grid.delimiter = header.delimiter
     grid.is_verbatim = is_verbatim
+    grid.is_handmade = not is_verbatim
     if is_verbatim and len(set(map(str.strip, header.cells))) == len(grid.headings) == len(header.cells):
         grid.headings = header.cells
     if body.short_rows:
@@ -230,78 +329,6 @@ def csv_grid(file: InputFile, header: Header, *, is_verbatim: bool = False) -> G
     return grid
 
 
-class _CsvBody(NamedTuple):
-    columns: list[Any]
-    lines: np.ndarray
-    short_rows: dict[int, int]
-    problems: list[Problem]
-
-
-def _even_rows(file: InputFile, header: Header) -> _CsvBody | None:
-    """Arrow's reader, for a file whose rows are all as long as its header and whose quotes all close."""
-    from pyarrow import csv
-
-    delimiter = header.delimiter
-    start = header.line + sum(cell.count("\n") for cell in header.cells)
-    *_, body = decode(file.data).split("\n", start)
-    names = [str(place) for place in range(len(header.cells))]
-    is_quoted = '"' in body
-    if is_quoted and (body.count('"') % 2 or f'{delimiter} "' in body):
-        return None
-    # In Arrow's own memory, which its threads can free while Python exits.
-    copy = pa.BufferOutputStream()
-    copy.write(body.encode())
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(copy.getvalue()),
-            csv.ReadOptions(column_names=names),
-            csv.ParseOptions(delimiter=delimiter, newlines_in_values=is_quoted, ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    lines = np.arange(start + 1, start + 1 + len(table))
-    if is_quoted and body.count("\n") + (not body.endswith("\n")) != len(table):
-        # Arrow would take the rows between two stray quotes for one cell.
-        border = re.escape(f"{delimiter}\n")
-        if not re.fullmatch(rf'(?:[^"]*+(?<![^{border}])"(?:[^"]++|"")*+"(?![^{border}]))*+[^"]*+', body):
-            return None
-        inside = sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
-        lines += np.cumsum(inside) - inside
-    return _CsvBody(table.columns, lines, {}, [])
-
-
-def _any_rows(file: InputFile, header: Header, is_verbatim: bool) -> _CsvBody:
-    lines = lines_of_table(file.data)
-    width = len(header.cells)
-    needed = max(place for place, cell in enumerate(header.cells, 1) if cell.strip())
-    unfinished_line = None if lines[-1].endswith(("\n", "\r")) else len(lines)
-    kept, problems = [], []
-    for row in islice(rows(lines, header.delimiter, header.line - 1, padded=not is_verbatim), 1, None):
-        if not isinstance(row, CsvRow):
-            problems.append(Problem(file.name, row.line, row.message))
-        elif not "".join(row.cells).strip("\x1a \t"):
-            continue
-        elif "".join(row.cells[width:]).strip():
-            message = stated(
-                "table_row_too_long", cells=len(row.cells), headings=width, delimiter=header.delimiter
-            )
-            problems.append(Problem(file.name, row.line, message))
-        elif row.line == unfinished_line and len(row.cells) < needed:
-            problems.append(
-                Problem(file.name, row.line, stated("table_cut_off", cells=len(row.cells), headings=width))
-            )
-        else:
-            kept.append(row)
-    columns = islice(zip_longest([""] * width, *(row.cells for row in kept), fillvalue=""), width)
-    return _CsvBody(
-        [pa.array(column[1:], pa.string()) for column in columns],
-        np.array([row.line for row in kept], int),
-        {row.line: len(row.cells) for row in kept if len(row.cells) < needed},
-        problems,
-    )
-
-
 def _tidied(
     name: str,
     headings: Sequence[str],
@@ -309,8 +336,9 @@ def _tidied(
     lines: np.ndarray,
     above: Sequence[Sequence[str]],
     at: int,
+    in_error: Container[int] = (),
 ) -> Grid:
-    """Without empty rows and columns, a repeated header and totals."""
+    """Without empty rows and columns, and a repeated header. A line with an error is not empty."""
 
     def has_text(cells: Any) -> bool:
         return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).as_py())
@@ -323,23 +351,25 @@ def _tidied(
     grid.headings = _distinct(grid, [headings[n].strip() for n in places], at)
     # Any of those rows gives itself away in the first column.
     first = pc.utf8_trim_whitespace(columns[places[0]])
-    odd = pc.or_(
-        pc.is_in(first, pa.array(["", grid.headings[0], f"\ufeff{grid.headings[0]}"])),
-        pc.match_substring_regex(first, f"^{_TOTAL.pattern}$"),
-    )
-    suspects = np.flatnonzero(odd.to_numpy(zero_copy_only=False))
+    odd = flags(pc.is_in(first, pa.array(["", grid.headings[0], f"\ufeff{grid.headings[0]}"])))
+    if highest_byte(first) >= ord("A"):
+        odd = odd | flags(pc.match_substring_regex(first, f"^{_TOTAL.pattern}$"))
+    suspects = np.flatnonzero(odd)
+    unlisted = np.zeros(len(lines), bool)
     keep = np.ones(len(lines), bool)
     cells = zip(*(map(cell_text, columns[n].take(suspects).to_pylist()) for n in places), strict=True)
     for row, values in zip(suspects, cells, strict=True):
         filled = [value for value in values if value]
         if not filled:
-            keep[row] = False
+            keep[row] = lines[row] in in_error
+            unlisted[row] = True
         elif [values[0].lstrip("\ufeff"), *values[1:]] == [headings[n].strip() for n in places]:
             keep[row] = False
             grid.note(int(lines[row]), stated("table_header_repeated"))
         elif _TOTAL.fullmatch(filled[0]) and not any(re.search(r"[^\W\d]{2}", value) for value in filled[1:]):
-            keep[row] = False
-            grid.note(int(lines[row]), stated("table_totals", label=clip(filled[0], 40)))
+            unlisted[row] = True
+    grid.places = places
+    grid.unlisted = set(np.flatnonzero(unlisted[keep]).tolist())
     grid.columns = [columns[n] if keep.all() else columns[n].filter(keep) for n in places]
     grid.lines, grid.size = lines[keep], int(keep.sum())
     return grid

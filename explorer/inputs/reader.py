@@ -233,6 +233,8 @@ class Format:
     """In place of `claim` and `read`, where only reading a file shows whether it fits."""
     parts: Callable[[Case, CaseFile], list[Part]] | None = None
     """What a checkpoint names in a file, where that is not its JSON values and lines."""
+    earlier_parts: Callable[[Case, CaseFile], list[Part]] | None = None
+    """What a checkpoint before version 3 names in it, where that is less."""
     name_matters: bool = False
     """Whether a file's name is part of its meaning, so that a rename since a checkpoint is a break."""
     grows: bool = True

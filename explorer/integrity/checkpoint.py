@@ -18,7 +18,7 @@ from explorer.inputs.parts import Part, part_of, split
 from explorer.model import Case, CaseFile
 from explorer.model.columns import Columns
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3
 _FORMAT = "decision-explorer.checkpoint"
 _REMEDY = "Use the file that `decision-explorer checkpoint` or the Audit page wrote."
 
@@ -87,7 +87,15 @@ def files_of(case: Case) -> list[CaseFile]:
     ]
 
 
-def parts_of(case: Case, file: CaseFile) -> list[Part]:
+def covers_less(version: int, file: CaseFile | FileDigest) -> bool:
+    """Whether a checkpoint of this version leaves out some of the file, as it did of tables."""
+    return version < 3 and format_named(file.format).earlier_parts is not None
+
+
+def parts_of(case: Case, file: CaseFile, version: int = CHECKPOINT_VERSION) -> list[Part]:
+    """As a checkpoint of this version cuts the file."""
+    if covers_less(version, file) and (earlier := format_named(file.format).earlier_parts):
+        return earlier(case, file)
     if own := format_named(file.format).parts:
         return own(case, file)
     if (tables := format_named(file.format).tables(case, file)) is None:

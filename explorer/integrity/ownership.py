@@ -38,7 +38,7 @@ def is_foreign(case: Case, checkpoint: Checkpoint) -> bool:
     ids = set(map(identity_of, telling)) - {None}
     for file in (file for file in files_of(case) if file.format):
         links = format_named(file.format).links
-        for part in parts_of(case, file):
+        for part in parts_of(case, file, checkpoint.schema_version):
             bare = part.without(links)
             if part.digest in contents or (bare and bare.digest in contents):
                 return False

@@ -6,6 +6,7 @@
   Other files may be renamed, and the whole case may be moved or zipped.
 - A part of which only the chaining hashes changed is counted with the change that explains it.
 - Other spacing, key order or encoding is no break. Nor is a change to a file that is not read.
+- Of a table, a checkpoint before version 3 has only the header and the rows. A finding says so.
 """
 
 import hashlib
@@ -18,14 +19,27 @@ from typing import NamedTuple
 
 import msgspec
 
+from explorer.errors import ExplorerError
+from explorer.formats.loader import read_case
 from explorer.formats.registry import format_named
+from explorer.inputs import InputFile
 from explorer.inputs.parts import Part
 from explorer.model import CaseFile, Inspection, Ref, Standing, match_in_order
 from explorer.phrases import clip
 from explorer.records.hashes.agenthood_checksum import TOMBSTONE_KEYS
 from explorer.statements import Statement, joined, stated
 from explorer.times import format_time
-from .checkpoint import Checkpoint, FileDigest, PartDigest, digests_of, files_of, is_database, parts_of
+from .checkpoint import (
+    Checkpoint,
+    FileDigest,
+    PartDigest,
+    covers_less,
+    digests_of,
+    files_of,
+    is_database,
+    parts_of,
+    take_checkpoint,
+)
 from .file_pairs import pair_by_overlap, pair_files
 from .ownership import identity_of, is_foreign
 
@@ -82,7 +96,8 @@ class _Comparison:
         self.grown: set[Ref] = set()
         self.rehashed: list[tuple[str, Part]] = []
         self.untold: list[tuple[str, Part]] = []
-        self.parts = cache(partial(parts_of, inspection.case))
+        self.version = checkpoint.schema_version
+        self.parts = cache(partial(parts_of, inspection.case, version=self.version))
 
     def _report(
         self,
@@ -212,8 +227,11 @@ class _Comparison:
 
     def _compare_parts(self, old: FileDigest, new: CaseFile) -> None:
         file, parts, findings = new.name, self.parts(new), len(self.inspection.findings)
-        before = old.parts
         appended = hashlib.sha256(new.data[: old.size]).hexdigest() == old.sha256
+        is_partly_covered = covers_less(self.version, old)
+        if appended and is_partly_covered and (whole := self._as_it_was(old, new)):
+            old, parts, is_partly_covered = whole, parts_of(self.inspection.case, new), False
+        before = old.parts
         if appended and before and before[-1].noun == "text":
             # The checkpoint was taken in the middle of a write, which has since been finished.
             before = before[:-1]
@@ -221,11 +239,24 @@ class _Comparison:
         gaps = self._gaps(file, before, parts, pairing)
         self._report_changes(file, before, parts, pairing)
         self._additions(old, file, parts, set(pairing.partners.values()))
+        if is_partly_covered:
+            self._report("partly_compared", file, stated("table_partly_compared"), file, breaks=False)
         if gaps:
             self.inspection.withdraw(lambda f: f.kind in _OF_A_CHAIN and f.file == file and f.line in gaps)
         elif len(self.inspection.findings) == findings and not pairing.rehashed and old.sha256 != new.sha256:
-            code = "database_differs" if is_database(self.inspection.case, new) else "file_reformatted"
+            code = "table_cells_same" if format_named(new.format).parts else "file_reformatted"
+            code = "database_differs" if is_database(self.inspection.case, new) else code
             self._report("reformatted", file, stated(code), file, breaks=False)
+
+    def _as_it_was(self, old: FileDigest, new: CaseFile) -> FileDigest | None:
+        """A file that still starts with its bytes of then gives all the parts that it had."""
+        try:
+            case = read_case(
+                [InputFile(new.name, new.data[: old.size])], columns=self.inspection.case.columns
+            )
+        except ExplorerError:
+            return None
+        return take_checkpoint(case).files[0]
 
     def _gaps(
         self, file: str, before: Sequence[PartDigest], parts: Sequence[Part], pairing: "_Pairing"

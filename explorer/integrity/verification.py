@@ -188,6 +188,8 @@ def _limits_of_checkpoint(inspection: Inspection) -> NotDone:
     limits = [stated("earlier_change_not_covered"), stated("checkpoint_not_covered")]
     if changed := sum(finding.kind == "unread_file_changed" for finding in inspection.findings):
         limits.append(stated("unread_changes_not_covered", number=changed))
+    if tables := [finding.file for finding in inspection.findings if finding.kind == "partly_compared"]:
+        limits.append(stated("rest_of_tables_not_covered", files=tables))
     if grown := sum(finding.kind == "growth" for finding in inspection.findings):
         limits += [stated("growth_not_covered", number=grown), *inspection.not_covered]
     return limits

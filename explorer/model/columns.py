@@ -135,5 +135,8 @@ class Tabular(Columnar, Protocol):
     def sheets(self) -> Sequence[str]:
         """All those of its workbook."""
 
-    def rows_as_json(self) -> Iterator[str]:
-        """The cells of each decision by their headings, as `canonical` would write them."""
+    def rows_as_json(self, *, as_stored: bool = False) -> Iterator[str]:
+        """The cells of each decision by their headings, as `canonical` would write them.
+
+        `as_stored` is without what merging, errors and formats add, as earlier releases read them.
+        """

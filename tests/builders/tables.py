@@ -3,6 +3,7 @@
 import io
 from datetime import date
 
+import openpyxl
 import pandas as pd
 
 from explorer.formats.loader import read_case
@@ -33,6 +34,27 @@ def workbook(engine="openpyxl", startrow=0, **sheets):
     with pd.ExcelWriter(written := io.BytesIO(), engine=engine) as book:
         for name, frame in (sheets or {"Claims": FRAME}).items():
             frame.to_excel(book, sheet_name=name, index=False, startrow=startrow)
+    return written.getvalue()
+
+
+def sheet_of(rows, merged=(), hidden=(), formats=None, **other_sheets):
+    """An .xlsx file. Text such as #REF! is an error, and a formula has no stored value."""
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in rows:
+        sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
+    for line in hidden:
+        sheet.row_dimensions[line].hidden = True
+    for column, number_format in (formats or {}).items():
+        for cell in sheet[column]:
+            cell.number_format = number_format
+    for name, listed in other_sheets.items():
+        other = book.create_sheet(name)
+        for row in listed:
+            other.append(row)
+    book.save(written := io.BytesIO())
     return written.getvalue()
 
 

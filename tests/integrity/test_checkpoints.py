@@ -238,7 +238,7 @@ def test_a_checkpoint_keeps_to_its_schema_and_holds_no_content():
     [
         (lambda text: text[:50], "cut off"),
         (lambda text: "[]", "not a checkpoint"),
-        (lambda text: text.replace('"schema_version":2', '"schema_version":3'), "Upgrade"),
+        (lambda text: text.replace('"schema_version":3', '"schema_version":4'), "Upgrade"),
         (lambda text: text.replace('"size":', '"size":-'), "$.files[0].size"),
         (lambda text: text.replace("intake", "outtake"), "has changed since it was taken"),
     ],

@@ -145,8 +145,8 @@ def test_a_bad_row_loses_no_good_one(bad, cause):
 
 def test_two_stray_quotes_do_not_swallow_the_rows_between_them():
     case = opened('id,question,decision\n1,"Open,a\n2,Why?,a\n3,"Late,b\n')
-    assert [node.id for _, node in case.decisions()] == ["2"]
-    assert [problem.line for problem in case.problems] == [2, 4]
+    assert [node.id for _, node in case.decisions()] == ["1", "2", "3"]
+    assert [(problem.line, problem.harmless) for problem in case.problems] == [(2, False), (4, False)]
 
 
 def test_rows_without_ids_are_numbered():

@@ -5,6 +5,7 @@ A cell that cannot be read as its column's type stays text, and the record reade
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from explorer.inputs.cell_types import NULL_WORDS, json_in, number_in, structure
@@ -61,7 +62,8 @@ def _list(text: str) -> Any:
 def _number(text: str) -> int | float | None:
     """None unless it reads the same with either decimal mark, or with only one."""
     readings = {number_in(text, "."), number_in(text, ",")} - {None}
-    return readings.pop() if len(readings) == 1 else None
+    number = readings.pop() if len(readings) == 1 else None
+    return float(number) if isinstance(number, Decimal) else number
 
 
 def _whole_number(text: str) -> int | str:

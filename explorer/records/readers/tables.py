@@ -15,7 +15,7 @@ from explorer.inputs.parts import Part
 from explorer.inputs.signatures import PARQUET, WORKBOOK
 from explorer.model import Case, CaseFile
 from explorer.model.columns import Columns
-from explorer.phrases import listing
+from explorer.phrases import clip, listing
 from explorer.records.tables.headings import has_our_headings, heading_for
 from explorer.records.tables.record_rows import RecordRows
 from explorer.statements import Statement, stated
@@ -28,9 +28,13 @@ if TYPE_CHECKING:
 _EXPORT_STARTS = ["schema_version", "graph_id", "node_id"]
 
 
-def _grids(file: InputFile, is_header: HeaderTest | None = None) -> "list[Grid]":
+def _may_be_table(file: InputFile) -> bool:
     is_json = file.data[:200].lstrip().startswith((b"{", b"[{"))
-    if is_json or file.binary or file.foreign not in (None, PARQUET, WORKBOOK):
+    return not (is_json or file.binary) and file.foreign in (None, PARQUET, WORKBOOK)
+
+
+def _grids(file: InputFile, is_header: HeaderTest | None = None) -> "list[Grid]":
+    if not _may_be_table(file):
         return []
     from explorer.inputs.grids import grids_of
 
@@ -60,13 +64,19 @@ def describe_table(file: InputFile) -> Statement | None:
         from explorer.records.tables.proposal import describe_previews
 
         return describe_previews(previews)
-    if file.foreign in (PARQUET, WORKBOOK):
-        from explorer.inputs.grids import UnreadableTableError, grids_of
+    if not _may_be_table(file):
+        return None
+    from explorer.inputs.grids import UnreadableTableError, grids_of
 
-        try:
-            grids_of(file)
-        except UnreadableTableError as error:
-            return error.fault
+    try:
+        grids = grids_of(file)
+    except UnreadableTableError as error:
+        return error.fault if file.foreign else None
+    for grid in grids:
+        is_prose = not file.foreign and f"{grid.delimiter} " in file.text and len(grid.headings) < 4
+        is_sound = all(problem.harmless for problem in grid.problems)
+        if len(grid.headings) > 1 and not grid.size and is_sound and not is_prose:
+            return stated("table_only_header", headings=[clip(heading, 60) for heading in grid.headings])
     return None
 
 
@@ -161,19 +171,32 @@ class _Csv(SourceFile):
         _add_ours(self.input, csv_grid(self.input, header, is_verbatim=is_verbatim), self.reading)
 
 
-def _parts(case: Case, file: CaseFile) -> list[Part]:
-    """Each row as it is written, whether or not it is a decision. Under our headings, of every sheet."""
+def _table_in(case: Case, file: CaseFile) -> "Table | None":
+    """None where its rows were read as records, or none is a decision."""
     from explorer.records.tables.graph import TableGraph
 
     tables = (graph.table for graph in case.graphs.values() if isinstance(graph, TableGraph))
-    table = next((table for table in tables if table.grid.file == file.name and not table.is_preset), None)
-    names = dict(zip(map(table.line, range(table.size)), table.ids, strict=True)) if table else {}
-    parts = []
-    for grid in [table.grid] if table else _grids(InputFile(file.name, file.data)):
-        parts.append(Part("header", None, None, None, [grid.title, grid.headings], "header"))
-        for row, cells in enumerate(zip(*map(grid.texts, grid.headings), strict=True)):
-            parts.append(Part("row", names.get(grid.line(row)), None, grid.line(row), cells, siblings=1))
-    return parts
+    return next((table for table in tables if table.grid.file == file.name), None)
+
+
+def _parts(case: Case, file: CaseFile) -> list[Part]:
+    from explorer.records.tables.parts import table_parts
+    from explorer.records.tables.table import Table
+
+    given, table = InputFile(file.name, file.data), _table_in(case, file)
+    if table is None and case.columns and (grid := _named_sheet(given, case.columns)):
+        table = Table(grid, case.columns)
+    return table_parts(given, table)
+
+
+def _earlier_parts(case: Case, file: CaseFile) -> list[Part]:
+    """Of the sheet that was read. Under our headings, of every sheet."""
+    from explorer.records.tables.parts import earlier_table_parts
+
+    table = _table_in(case, file)
+    if table and not table.is_preset:
+        return earlier_table_parts([table.grid], table)
+    return earlier_table_parts(_grids(InputFile(file.name, file.data)), None)
 
 
 FORMAT = Format(
@@ -181,5 +204,6 @@ FORMAT = Format(
     "any table (CSV, Excel, ODS or Parquet)",
     take=_take,
     parts=_parts,
+    earlier_parts=_earlier_parts,
 )
 CSV_FORMAT = file_format("csv", "decision tables (CSV)", _our_header, _Csv)

@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from explorer.inputs.grids import Grid, cell_text
+from explorer.inputs.arrow_cells import encoded
+from explorer.inputs.cell_types import cell_text
+from explorer.inputs.grids import Grid
 from explorer.model import Finding
 from explorer.model.columns import Columns
 from explorer.records.readers.table_cells import GUARDED, unguarded, without_inner_guards
 from explorer.statements import stated
+from .cell_checks import report_twins
 from .headings import INPUT, our_headings
-from .table import Table, encoded
+from .table import Table
 
 _ROLES = {
     "decision": "choice",
@@ -56,7 +60,7 @@ class OurTable(Table):
         if "kind" in self.headings:
             self.roles["type"] = self.headings["kind"]
         if "graph_id" in self.headings:
-            self.report_twins(self.headings["graph_id"])
+            report_twins(self, self.headings["graph_id"])
         if "node_id" not in self.headings:
             grid.note(grid.header_line, stated("table_without_ids"))
         if "question" not in self.headings:
@@ -68,6 +72,12 @@ class OurTable(Table):
         if not text:
             return None
         return unguarded(without_inner_guards(text) if self._has_inner_guards else text)
+
+    def texts_of(self, cells: Any) -> Any:
+        texts = super().texts_of(cells)
+        if self.grid.is_verbatim or pc.any(pc.starts_with(texts, "'")).as_py():
+            return pa.array([self.text_of(cell) or "" for cell in cells.to_pylist()], pa.string())
+        return texts
 
     def undecided_rows(self) -> np.ndarray:
         headings = (self.headings[key] for key in ("decision", *_OF_A_CALL) if key in self.headings)

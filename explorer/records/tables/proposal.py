@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.inputs.grids import Grid, cell_text
+from explorer.inputs.cell_types import cell_text
+from explorer.inputs.grids import Grid
 from explorer.model.columns import Columns
 from explorer.phrases import clip
 from explorer.statements import Statement, stated
@@ -37,12 +38,17 @@ class Preview(NamedTuple):
 
 def preview_of(grid: Grid) -> Preview:
     first = np.arange(min(grid.size, _LOOKED_AT))
+    size = grid.size - len(grid.unlisted)
+    if len(listed := np.setdiff1d(first, list(grid.unlisted))):
+        first = listed
     cells = {
         name: [*map(cell_text, grid.cells_at(place, first).to_pylist())]
         for place, name in enumerate(grid.headings)
     }
     rows = [list(row) for row in zip(*(column[:6] for column in cells.values()), strict=True)]
-    return Preview(grid.file, grid.sheet, grid.headings, rows, grid.size, _proposed(cells, grid.sheet))
+    return Preview(
+        grid.file, grid.sheet, grid.headings, rows, size or grid.size, _proposed(cells, grid.sheet)
+    )
 
 
 def _proposed(cells: dict[str, list[str]], sheet: str | None) -> Columns:

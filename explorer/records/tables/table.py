@@ -1,10 +1,12 @@
 """A grid with a meaning given to its columns. Only rows with a choice are decisions."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,24 +14,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from explorer.errors import ArgumentError
-from explorer.inputs.cell_types import (
-    NULL_WORDS,
-    DecimalMark,
-    decimal_marks,
-    order_of_dates,
-    plain_spelling,
-    typed,
-)
-from explorer.inputs.grids import Grid, cell_text
+from explorer.inputs.arrow_cells import encoded, is_text, plain
+from explorer.inputs.cell_types import NULL_WORDS, DecimalMark, cell_text, narrowed, order_of_dates
+from explorer.inputs.column_types import TextColumn, Votes, has_only_plain_numbers, votes_over
+from explorer.inputs.grids import Grid
 from explorer.inputs.parts import canonical
 from explorer.limits import LIMITS
 from explorer.model.columns import Coded, Columns, coded
 from explorer.phrases import clip, listing
 from explorer.statements import stated
 from explorer.times import DateOrder, date_orders, parse_time
+from .cell_checks import mark_for, report_column, report_errors, report_twins, usual_mark
 from .headings import heading_for
-
-_SAMPLED = 300
+from .other_rows import OtherRows
 
 
 class Table:
@@ -49,13 +46,18 @@ class Table:
         """Those of the grid that are decisions, unless all are."""
         self.renamed: dict[int, str] = {}
         """The id cell of each row in which it is empty or a repeat."""
-        self._leave_out(self.undecided_rows())
+        self.lines_aside: set[int] = set()
+        """Those of totals and notes."""
+        self._text_columns: dict[str, tuple[np.ndarray, TextColumn]] = {}
+        self._unnumbered: list[int] = []
+        self._leave_out(self._other_rows(), self.undecided_rows())
         self.size = grid.size if self.rows is None else len(self.rows)
         if not self.size:
             grid.note(grid.header_line, stated("table_without_decisions"), harmless=False)
-        self.report_twins(self.roles["choice"])
-        self.mark = self._decimal_mark()
+        report_twins(self, self.roles["choice"])
         self.dated = self._count_dated()
+        if self.size and not grid.is_verbatim:
+            self._report_cells()
         if "id" in self.roles and self.size <= LIMITS.rows_compared:
             self._report_ids()
         elif "id" in self.roles:
@@ -74,14 +76,41 @@ class Table:
         codes, values = self.named(heading, as_written=True)
         return np.flatnonzero(codes == values.index(None)) if None in values else np.zeros(0, int)
 
-    def _leave_out(self, undecided: np.ndarray) -> None:
-        """Keeps only the other rows, and reports these and the short ones."""
+    def _other_rows(self) -> list[int]:
+        """Reports and gives the rows that are no decision, whatever stands in the choice's column."""
         grid = self.grid
-        if len(undecided):
-            self.rows = np.delete(np.arange(grid.size), undecided)
-            self._built = {
-                key: Coded(codes[self.rows], values) for key, (codes, values) in self._built.items()
-            }
+        if not grid.is_handmade or grid.lines is None:
+            return []
+        place = grid.headings.index(self.roles["choice"])
+        found = OtherRows(grid, place)
+        for code, labels in (("table_totals", found.totals), ("table_note", found.notes)):
+            for row, label in labels.items():
+                grid.note(grid.line(row), stated(code, label=clip(label, 40)))
+                grid.short_rows.pop(grid.line(row), None)
+                self.lines_aside.add(grid.line(row))
+        aside = [*found.totals, *found.notes]
+        rows = np.delete(np.arange(grid.size), aside)
+        choices = grid.cells(place).take(rows) if aside else grid.cells(place)
+        unreadable = rows[report_errors(self, self.roles["choice"], choices, grid.lines[rows])]
+        return [*aside, *unreadable.tolist(), *self._continuing_rows(place)]
+
+    def _continuing_rows(self, choice: int) -> list[int]:
+        """Where both the id and the choice are merged cells, their rows are one decision."""
+        grid = self.grid
+        ids = grid.covered.get(grid.headings.index(self.roles["id"]), set()) if "id" in self.roles else set()
+        if rows := sorted(ids & grid.covered.get(choice, set())):
+            grid.note(grid.line(rows[0]), stated("table_rows_continued", number=len(rows)), harmless=False)
+        return rows
+
+    def _leave_out(self, others: list[int], undecided: np.ndarray) -> None:
+        """Keeps only the remaining rows, and reports the undecided and the short ones."""
+        grid = self.grid
+        left_out = np.union1d(undecided, np.array(others, int))
+        undecided = np.setdiff1d(undecided, others)
+        if len(left_out):
+            self.rows = np.delete(np.arange(grid.size), left_out)
+            self._unnumbered = sorted(grid.unlisted.intersection(left_out.tolist()))
+            self._built = {key: _of_rows(column, self.rows) for key, column in self._built.items()}
         lines = undecided + 1 if grid.lines is None else grid.lines[undecided]
         place = grid.headings.index(self.roles["choice"])
         ending_early = {line for line, cells in grid.short_rows.items() if cells <= place}
@@ -111,38 +140,59 @@ class Table:
         """As text, and without building the column."""
         place, wanted = self.grid.headings.index(heading), np.asarray(rows, int)
         wanted = wanted if self.rows is None else self.rows[wanted]
-        return [self.text_of(cell) or "" for cell in _plain(self.grid.cells_at(place, wanted))]
+        return [self.text_of(cell) or "" for cell in plain(self.grid.cells_at(place, wanted))]
 
-    def report_twins(self, heading: str) -> None:
-        """A slip in typing splits one answer or graph in two, and a rule about one would miss the other."""
-        codes, cells = self.named(heading, as_written=True)
-        spellings: dict[str, list[int]] = {}
-        for code, cell in enumerate(cells):
-            if cell:
-                spellings.setdefault(plain_spelling(cell), []).append(code)
-        groups = [twins for twins in spellings.values() if len(twins) > 1]
-        first_row = dict(zip(*np.unique(codes, return_index=True), strict=True)) if groups else {}
-        for twins in groups:
-            names = [repr(clip(cells[code], 40)) for code in twins]
-            line = self.line(first_row[twins[1]]) if twins[1] in first_row else None
-            self.grid.note(line, stated("table_near_twins", heading=heading, cells=names))
+    def _has_text(self, heading: str) -> bool:
+        return is_text(self.grid.type_of(self.grid.headings.index(heading)))
 
-    def _decimal_mark(self) -> DecimalMark:
-        if self.grid.delimiter is None:
+    def _report_cells(self) -> None:
+        grid = self.grid
+        if grid.is_handmade and grid.lines is not None:
+            lines = grid.lines if self.rows is None else grid.lines[self.rows]
+            for heading in dict.fromkeys([*self.roles.values(), *self.input_names]):
+                report_errors(self, heading, self.cells(heading), lines)
+        texts = list(filter(self._has_text, self.input_names))
+        if texts and not grid.is_handmade and self.size > LIMITS.rows_compared:
+            grid.note(None, stated("table_cells_not_compared", number=LIMITS.rows_compared))
+            return
+        for heading in texts:
+            if not (grid.is_handmade and has_only_plain_numbers(self.cells(heading))):
+                report_column(self, heading)
+        if "agent" in self.roles:
+            report_twins(self, self.roles["agent"])
+
+    def text_column(self, heading: str) -> tuple[np.ndarray, TextColumn]:
+        """With the place of each row's cell in it."""
+        if heading not in self._text_columns:
+            place = self.grid.headings.index(heading)
+            whole = self.grid.distinct(place)
+            texts, indices = whole.dictionary.cast(pa.string()), whole.indices
+            if indices.null_count:
+                indices = indices.cast(pa.int32()).fill_null(len(texts))
+                texts = pa.concat_arrays([texts, pa.array([""])])
+            codes = indices.to_numpy() if self.rows is None else indices.to_numpy()[self.rows]
+            counts = np.bincount(codes, minlength=len(texts))
+            column = TextColumn(self.texts_of(texts), counts, is_code=place in self.grid.code_columns)
+            self._text_columns[heading] = codes, column
+        return self._text_columns[heading]
+
+    def texts_of(self, cells: Any) -> Any:
+        """As `text_of`, for an array of text. An empty cell is ""."""
+        return pc.utf8_trim_whitespace(cells)
+
+    @cached_property
+    def _votes(self) -> Votes:
+        """A CSV file has one decimal mark, so its other columns tell too."""
+        inputs = self.input_names if self.grid.delimiter else []
+        return votes_over(self.text_column(heading)[1] for heading in inputs)
+
+    def mark_of(self, heading: str) -> DecimalMark | None:
+        _, column = self.text_column(heading)
+        if column.kind != "number" or self.grid.headings.index(heading) in self.grid.fraction_columns:
             return "."
-        first = range(min(self.size, _SAMPLED))
-        marks = {name: decimal_marks(set(self.cells_at(name, first))) for name in self.input_names}
-        shown = {mark for found, _ in marks.values() for mark in found}
-        mark: DecimalMark = shown.pop() if len(shown) == 1 else "," if self.grid.delimiter == ";" else "."
-        for name, (found, doubtful) in marks.items():
-            if (
-                doubtful
-                and len(found) != 1
-                and not (mark == "." and "," not in doubtful and self.grid.delimiter == ",")
-            ):
-                code = "table_read_as_decimal" if mark in doubtful else "table_read_as_thousands"
-                self.grid.note(None, stated(code, heading=name, cell=doubtful))
-        return mark
+        if not column.votes.doubtful:
+            return column.votes.leading or usual_mark(self.grid.delimiter)
+        return mark_for(column, self._votes, self.grid.delimiter)
 
     def _count_dated(self) -> int:
         if (heading := self.roles.get("time")) is None:
@@ -193,12 +243,11 @@ class Table:
     def _report_ids(self) -> None:
         cells = self.cells(self.roles["id"])
         cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
-        is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-        cells = pc.utf8_trim_whitespace(cells) if is_text else cells
+        cells = pc.utf8_trim_whitespace(cells) if is_text(cells.type) else cells
         if (
             len(pc.unique(cells)) == self.size
             and not cells.null_count
-            and not (is_text and pc.any(pc.equal(cells, "")).as_py())
+            and not (is_text(cells.type) and pc.any(pc.equal(cells, "")).as_py())
         ):
             return
         written = self.cells_at(self.roles["id"], range(self.size))
@@ -215,14 +264,15 @@ class Table:
         return self.grid.line(row if self.rows is None else int(self.rows[row]))
 
     def _numbered(self, row: int) -> str:
-        return f"row {(row if self.rows is None else int(self.rows[row])) + 1}"
+        place = row if self.rows is None else int(self.rows[row])
+        return f"row {place + 1 - bisect(self._unnumbered, place)}"
 
     @cached_property
     def ids(self) -> list[str]:
         if "id" not in self.roles:
             return list(map(self._numbered, range(self.size)))
         names: dict[str, None] = {}
-        for row, name in enumerate(map(self.text_of, _plain(self.cells(self.roles["id"])))):
+        for row, name in enumerate(map(self.text_of, plain(self.cells(self.roles["id"])))):
             given = name or self._numbered(row)
             while given in names:
                 given = f"{given} ({self._numbered(row)})"
@@ -245,20 +295,27 @@ class Table:
             names = list(map(self.ids.__getitem__, rows))
         return [(name, self.grid.file, self.line(row)) for name, row in zip(names, rows, strict=True)]
 
-    def rows_as_json(self) -> Iterator[str]:
+    def rows_as_json(self, *, as_stored: bool = False) -> Iterator[str]:
         columns = []
         for heading in sorted(self.grid.headings):
-            codes, cells = self.named(heading, as_written=True)
+            codes, cells = self._stored(heading) if as_stored else self.named(heading, as_written=True)
             key = canonical(heading)
             members = [f"{key}:{canonical(cell)}" for cell in cells]
             columns.append(map(members.__getitem__, codes.tolist()))
         return (f"{{{','.join(row)}}}" for row in zip(*columns, strict=True))
 
+    def _stored(self, heading: str) -> Coded:
+        place = self.grid.headings.index(heading)
+        if self.grid.is_read_as_stored(place):
+            return self.named(heading, as_written=True)
+        column = coded(map(self.text_of, plain(self.grid.stored_cells(place))))
+        return column if self.rows is None else _of_rows(column, self.rows)
+
     def values(self, heading: str, rows: Sequence[int], *, as_written: bool = False) -> list[Any]:
-        """The cells of these rows as JSON has them, so a date is text."""
+        """The cells of these rows as JSON has them, so a date is text, and so is a Decimal."""
         codes, values = self.named(heading, as_written=as_written)
         picked = map(values.__getitem__, codes[rows].tolist())
-        return [cell_text(value) if type(value) is datetime else value for value in picked]
+        return [cell_text(value) if type(value) in (datetime, Decimal) else value for value in picked]
 
     def field(self, name: str) -> Coded:
         if name == "id":
@@ -274,18 +331,18 @@ class Table:
         if name not in self.grid.headings:
             return Coded(np.zeros(self.size, np.int8), [None])
         if (name, as_written) not in self._built:
-            codes, cells = encoded(self.cells(name))
-            if as_written or all(cell is None or type(cell) is str for cell in cells):
-                values: Sequence[Any] = list(map(self.text_of, cells))
-                if not as_written:
-                    values = typed(
-                        values, np.bincount(codes, minlength=len(values)).tolist(), self.mark, self.order
-                    )
+            values: Sequence[Any]
+            if self._has_text(name) and not as_written and self.size:
+                codes, column = self.text_column(name)
+                codes, values = _of_rows(Coded(codes, column.values(self.mark_of(name), self.order)))
             else:
-                values = list(map(_native, cells))
+                is_kept = self.grid.is_handmade and self.rows is None and self.grid.size
+                place = self.grid.headings.index(name)
+                codes, cells = encoded(self.grid.distinct(place) if is_kept else self.cells(name))
+                values = list(map(self.text_of if as_written else _native, cells))
             if any(type(value) is float for value in values):
                 # One type for the column, as CEL does no arithmetic across the two.
-                values = [float(value) if type(value) is int else value for value in values]
+                values = [float(n) if type(n) is int and abs(n) < 2**53 else n for n in values]
             # " a" and "a" are one value, and so are 1.5 and 1.50.
             merged = coded(values)
             self._built[name, as_written] = (
@@ -296,31 +353,20 @@ class Table:
         return self._built[name, as_written]
 
 
-def _plain(cells: Any) -> list[Any]:
-    if pa.types.is_timestamp(cells.type):
-        cells = cells.cast(pa.timestamp("us", cells.type.tz), safe=False)
-    try:
-        return list(cells.to_pylist())
-    except (OverflowError, ValueError):
-        return list(cells.cast(pa.string()).to_pylist())
-
-
-def encoded(cells: Any) -> tuple[np.ndarray, list[Any]]:
-    if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type) or not len(cells):
-        codes, values = coded(_plain(cells))
-        return codes, list(values)
-    chunks = pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
-    whole = pc.dictionary_encode(chunks).unify_dictionaries().combine_chunks()
-    values, indices = _plain(whole.dictionary), whole.indices
-    if indices.null_count:
-        indices, values = indices.cast(pa.int32()).fill_null(len(values)), [*values, None]
-    return indices.to_numpy(), values
+def _of_rows(column: Coded, rows: np.ndarray | None = None) -> Coded:
+    """Without the values that none of these rows has."""
+    codes = column.codes if rows is None else column.codes[rows]
+    occurs = np.zeros(len(column.values), bool)
+    occurs[codes] = True
+    if occurs.all():
+        return Coded(codes, column.values)
+    return Coded((np.cumsum(occurs, dtype=np.int32) - 1)[codes], list(compress(column.values, occurs)))
 
 
 def _native(cell: Any) -> Any:
     if isinstance(cell, date):
         return parse_time(cell)
-    if isinstance(cell, Decimal | float):
-        cell = float(cell)
+    cell = narrowed(cell) if isinstance(cell, Decimal) else cell
+    if isinstance(cell, float):
         return None if cell != cell else int(cell) if abs(cell) < 1e15 and cell == int(cell) else float(cell)
-    return cell if cell is None or type(cell) in (bool, int, list, dict) else cell_text(cell)
+    return cell if cell is None or type(cell) in (bool, int, Decimal, list, dict) else cell_text(cell)
