@@ -12,8 +12,11 @@ def was_a_row(was: ReviewedRecord, case: Case) -> bool:
 
 
 def row_at_line(case: Case, named: Ref) -> Ref | None:
-    """Without an id, a row was named after its line. Its graph may have been renamed with its file."""
-    if not named.node.startswith("line "):
+    """Without an id, a row was named after its line. An id lacked the zeros of its cell's format.
+
+    Its graph may have been renamed with its file.
+    """
+    if not (named.node.startswith("line ") or named.node.isdecimal()):
         return None
     graphs = [case.graphs[named.graph]] if named.graph in case.graphs else case.graphs.values()
     refs = [Ref(graph.id, _names_by_line(case, graph.recording).get(named.node, "")) for graph in graphs]
@@ -24,6 +27,7 @@ def row_at_line(case: Case, named: Ref) -> Ref | None:
 @per_case
 def _names_by_line(case: Case, file_name: str) -> dict[str, str]:
     from explorer.inputs.grids import grids_of
+    from explorer.records.tables.our_table import OurTable
 
     if not any(file.name == file_name and file.format in ("csv", "table") for file in case.files):
         return {}
@@ -32,7 +36,11 @@ def _names_by_line(case: Case, file_name: str) -> dict[str, str]:
     for grid in (grid for grid in grids_of(file, has_our_headings) if has_our_headings(grid.headings)):
         # A workbook or a Parquet file was first written out as CSV, without its title and empty rows.
         written_at = 2 + "".join(grid.headings).count("\n")
-        for row, cells in enumerate(zip(*map(grid.texts, grid.headings), strict=True)):
-            names[f"line {written_at if file.foreign else grid.line(row)}"] = f"row {row + 1}"
+        table = OurTable(grid)
+        ids = dict(zip(map(table.line, range(table.size)), table.ids, strict=True))
+        for line, cells in grid.earlier_rows():
+            names[f"line {written_at if file.foreign else line}"] = ids.get(line, "")
+            if "id" in table.roles:
+                names.setdefault(cells[grid.headings.index(table.roles["id"])], ids.get(line, ""))
             written_at += 1 + "".join(cells).count("\n")
     return names

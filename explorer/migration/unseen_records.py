@@ -67,8 +67,9 @@ def _with_seen(row: Row, case: Case) -> Row:
     if entry is None or row.version != digest_of(case) or any(was.recording for was in entry.seen):
         return row
     seen = seen_in(case, entry)
+    find = sources.matcher_of(case).find
     is_of_other_sheet = any(
-        now.columns and now.digest != was.digest and was_a_row(was, case)
+        now.columns and now.digest != was.digest and was_a_row(was, case) and find(was) != ("same", now.ref)
         for was, now in zip(entry.seen, seen, strict=False)
     )
     return row._replace(seen=msgspec.json.encode(seen)) if seen and not is_of_other_sheet else row

@@ -130,7 +130,7 @@ class Finder:
     def __init__(self, case: Case) -> None:
         self.case = case
         self._seen: dict[Ref, ReviewedRecord] = {}
-        self._rows: dict[str, dict[str, list[str]]] = {}
+        self._rows: dict[tuple[str, bool], dict[str, list[str]]] = {}
 
     @cached_property
     def _by_lasting_id(self) -> dict[str, list[Graph]]:
@@ -161,12 +161,14 @@ class Finder:
             return []
         if was.columns and was.columns.choice not in (*table.other_names, *table.input_names):
             return []
-        if graph.id not in self._rows:
+        # Earlier releases noted no columns, and knew a row by the values that its cells store.
+        key = graph.id, was.columns is None
+        if key not in self._rows:
             rows: dict[str, list[str]] = {}
-            for row, cells in zip(graph.decision_ids, table.rows_as_json(), strict=True):
+            for row, cells in zip(graph.decision_ids, table.rows_as_json(as_stored=key[1]), strict=True):
                 rows.setdefault(digest_of_text(f'{{"cells":{cells}}}'), []).append(row)
-            self._rows[graph.id] = rows
-        return self._rows[graph.id].get(was.digest, [])
+            self._rows[key] = rows
+        return self._rows[key].get(was.digest, [])
 
     def _graphs_for(self, was: ReviewedRecord, within: Collection[str]) -> list[Graph]:
         graphs = self._by_lasting_id.get(was.lasting_graph, [])
@@ -200,7 +202,7 @@ class Finder:
             # Of equal rows, one is told from the others only while all are there and it has not moved.
             if was.twins and not (same and len(rows) > was.twins):
                 return GONE
-            same = same or rows
+            same = same or [now.ref for now in namesakes if now.ref in rows] or rows
         if was.ref in same:
             return Place("same", was.ref)
         if same:
