@@ -236,6 +236,12 @@ def open_case(
     return case
 
 
+def not_yet_said(case: Case, warnings: Iterable[str]) -> list[str]:
+    """Without those that `open_case` has printed."""
+    said = set(map(str, case.problems[:_WARNINGS_SHOWN]))
+    return [warning for warning in warnings if warning not in said]
+
+
 def warn_of(case: Case) -> None:
     remarks = [*case.problems, *case.findings]
     warn(*remarks[:_WARNINGS_SHOWN])

@@ -6,7 +6,7 @@ from explorer.analysis.choice_rates import NO_PROOF, PERIODS, rate_rows, rates
 from explorer.analysis.like_cases import LikeCases, alike
 from explorer.analysis.samples import sample
 from explorer.phrases import as_text, count, listing
-from .arguments import Commands, command, open_case
+from .arguments import Commands, command, not_yet_said, open_case
 from .output import print_json, print_table, say, warn
 
 
@@ -35,8 +35,9 @@ def add_commands(commands: Commands) -> None:
 def _rates(arguments: Namespace) -> None:
     """Give the rate of one choice in each group, with intervals and ratios."""
     options = {name: getattr(arguments, name) for name in ("where", "within", "reference", "band", "period")}
-    result = rates(open_case(arguments), arguments.by, arguments.choice, **options)
-    warn(*result.warnings)
+    case = open_case(arguments)
+    result = rates(case, arguments.by, arguments.choice, **options)
+    warn(*not_yet_said(case, result.warnings))
     if arguments.json:
         return print_json(result)
     print_table(*rate_rows(result))
@@ -45,8 +46,9 @@ def _rates(arguments: Namespace) -> None:
 
 def _alike(arguments: Namespace) -> None:
     """List the groups of equal cases that were not decided alike."""
-    result = alike(open_case(arguments), arguments.field, where=arguments.where)
-    warn(*result.warnings)
+    case = open_case(arguments)
+    result = alike(case, arguments.field, where=arguments.where)
+    warn(*not_yet_said(case, result.warnings))
     if arguments.json:
         return print_json(result)
     say(f"{count(len(result.groups), 'group')} equal in {listing(result.fields)}, and not decided alike.")

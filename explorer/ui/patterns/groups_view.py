@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -82,10 +83,10 @@ def show_rates(assessment: Assessment) -> None:
             or names[0]
         )
         values = [each for each in known.resolve(by, as_written=False)[1].values if each is not None]
-        numbers = [each for each in values if type(each) in (int, float)]
+        numbers = [float(number) for number in values if type(number) in (int, float, Decimal)]
         if any(isinstance(each, datetime) for each in values):
             period = _one_of("Period", "period", list(PERIODS), "month", "reference")
-        elif len(numbers) > _FEW and (span := max(numbers) - min(numbers)) < math.inf:
+        elif len(numbers) > _FEW and 0 < (span := max(numbers) - min(numbers)) < math.inf:
             step = 10 ** math.floor(math.log10(span / 4))
             widths = [f"{step * times:.12g}" for times in (0.5, 1, 2, 5, 10)]
             usual = next(each for each in widths if span / float(each) <= _FEW)
