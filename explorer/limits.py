@@ -30,7 +30,7 @@ class Limits:
     """Problems of one kind in one file. Past it: the others are counted, with their first and last line."""
 
     rows_compared: int = 1_000_000
-    """Rows of a table. Past it: its ids are not searched for repeats on opening, and a warning says so."""
+    """Rows of a table. Past it: repeated ids and Parquet's odd cells are not sought. A warning says so."""
     cells_built: int = 30_000_000
     """Cells of a table. Past it: only `summary`, `rates`, `alike` and `sample` take it."""
     groups: int = 1_000_000

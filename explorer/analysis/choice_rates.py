@@ -81,7 +81,6 @@ def rates(
     rows = rows_where(fields, where, warnings)
     by, groups = _grouped(fields, by, band, period)
     within, layers = fields.resolve(within) if within else (None, None)
-    warnings += reading_warnings(case, (by, within))
     groups = spelled_alike(by, groups, warnings)
     layers = spelled_alike(within, layers, warnings) if within and layers else None
     answers = spelled_alike("choice", fields.column("field", "choice"), warnings)
@@ -121,6 +120,7 @@ def rates(
                 warnings.append(
                     stated("gap_reverses", within=within, group=group.value, ratio=group.ratio, pooled=pooled)
                 )
+    warnings += reading_warnings(case, (by, within))
     return Rates(by, choice, within, None if base is None else groups.values[base], overall, strata, warnings)
 
 

@@ -40,7 +40,6 @@ def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None 
         raise ArgumentError("These decisions record no inputs, so name the fields to compare with --field.")
     rows = rows_where(held, where, warnings)
     rows = np.arange(held.size) if rows is None else rows
-    warnings += reading_warnings(case, columns)
     columns = {name: spelled_alike(name, column, warnings) for name, column in columns.items()}
     choices = spelled_alike("choice", held.column("field", "choice"), warnings)
     questions = held.column("field", "question")
@@ -70,6 +69,7 @@ def alike(case: Case, fields: Sequence[str] | None = None, *, where: str | None 
         graphs = [ref.graph for _, ref in group]
         question = questions.values[questions.codes[row]]
         groups.append(LikeCases(shared, dict(made.most_common()), nodes, graphs, question))
+    warnings += reading_warnings(case, columns)
     return Alike(list(columns), groups, warnings)
 
 

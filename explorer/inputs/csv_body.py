@@ -28,7 +28,7 @@ class CsvBody(NamedTuple):
     """The lines that each such quote, or pair of them, has spoilt."""
 
 
-def even_rows(file: InputFile, header: Header) -> CsvBody | None:
+def even_rows(file: InputFile, header: Header, *, trusts_quotes: bool = False) -> CsvBody | None:
     """Arrow's reader, for a file whose rows are all as long as its header and whose quotes all close."""
     from pyarrow import csv
 
@@ -53,18 +53,21 @@ def even_rows(file: InputFile, header: Header) -> CsvBody | None:
         return None
     lines = np.arange(start + 1, start + 1 + len(table))
     if is_quoted and body.count("\n") + (not body.endswith("\n")) != len(table):
-        # Arrow would take the rows between two stray quotes for one cell.
-        border = re.escape(f"{delimiter}\n")
-        if not re.fullmatch(rf'(?:[^"]*+(?<![^{border}])"(?:[^"]++|"")*+"(?![^{border}]))*+[^"]*+', body):
-            return None
         inside = np.sum([pc.count_substring(column, "\n").to_numpy() for column in table.columns], axis=0)
         lines += np.cumsum(inside) - inside
-        written = body.split("\n")
-        for row in np.flatnonzero(inside).tolist():
-            first = lines[row] - start - 1
-            if may_be_rows(written[first : first + inside[row] + 1], delimiter, len(names)):
-                return None
+        if not trusts_quotes and _may_hide_rows(body, header, lines - start - 1, inside):
+            return None
     return CsvBody(table.columns, lines, {}, [])
+
+
+def _may_hide_rows(body: str, header: Header, starts: np.ndarray, line_breaks: np.ndarray) -> bool:
+    """Arrow takes the rows between two stray quotes for one cell."""
+    border = re.escape(f"{header.delimiter}\n")
+    if not re.fullmatch(rf'(?:[^"]*+(?<![^{border}])"(?:[^"]++|"")*+"(?![^{border}]))*+[^"]*+', body):
+        return True
+    lines = body.split("\n")
+    spans = (lines[starts[row] : starts[row] + line_breaks[row] + 1] for row in np.flatnonzero(line_breaks))
+    return any(may_be_rows(span, header.delimiter, len(header.cells)) for span in spans)
 
 
 def any_rows(

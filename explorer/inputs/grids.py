@@ -297,13 +297,13 @@ def first_of(lines: np.ndarray) -> list[str]:
 def csv_grid(file: InputFile, header: Header, *, is_verbatim: bool = False) -> Grid:
     body = None if is_verbatim else even_rows(file, header)
     body = body or any_rows(file, header, is_verbatim)
-    grid = _csv_grid(file, header, body, is_verbatim)
     if not body.stray_quotes:
-        return grid
+        return _csv_grid(file, header, body, is_verbatim)
     unquoted = frozenset(line for lines in body.stray_quotes for line in lines)
     mended = _csv_grid(file, header, any_rows(file, header, is_verbatim, unquoted), is_verbatim)
     mended.unquoted_lines = unquoted
-    mended.with_all_quotes = grid
+    trusted = even_rows(file, header, trusts_quotes=True) or body
+    mended.with_all_quotes = _csv_grid(file, header, trusted, is_verbatim)
     for lines in body.stray_quotes:
         code = "table_quotes_stray" if len(lines) > 1 else "table_quote_stray"
         mended.note(lines[0], stated(code, first=lines[0], last=lines[-1]), harmless=False)

@@ -182,6 +182,7 @@ def test_a_banner_across_the_table_is_no_decision():
         "Grand Total,,45,2 granted",
         "East Ergebnis,,30,",
         ",,45,3",
+        "All,,45,3",
         ",,45,Total",
         "* Appeals are left out",
         "Source: the registry, March, second run, unchecked",
@@ -212,6 +213,8 @@ def test_a_footnote_under_the_choices_is_no_decision():
         "Case,Verdict\n1,Good\n2,Average\n3,Poor\n",
         "Test,Value,Verdict\nGlucose,5,Normal\nPlatelet count,,High\n",
         "Case,Note,Verdict\n1,,Grant\n,,Refer\n3,Note: late,Hold\n",
+        "Firm,Amount,Verdict\nAcme,5,1\nTotal Energies,,0\nBolt,9,0\n",
+        "Case,Amount,Verdict\n1,5,Grant\n,,Refer\n",
         "Name,Amount,Verdict\nAnn,5,Grant\n*Bob,7,Refuse\n",
     ],
 )
@@ -220,7 +223,9 @@ def test_a_word_alone_makes_no_total(text):
 
 
 def test_totals_among_choices_that_are_numbers():
-    case = opened("Ward,Amount,Verdict\nEast,10,1\nEast,20,0\nEast Total,30,1\nWest,5,1\nTotal,35,2\n")
+    case = opened(
+        "Ward,Amount,Verdict\nEast,10,1\nEast,20,0\nEast Total,30,1\nWest,5,1\nSubtotal,5,1\nTotal,35,2\n"
+    )
     assert counts(case, "Ward", "1") == {"East": (1, 2), "West": (1, 1)}
 
 

@@ -15,6 +15,12 @@ from explorer.statements import stated
 if TYPE_CHECKING:
     from .table import Table
 
+_MISFITS = {
+    "number": "table_no_number",
+    "truth": "table_no_truth",
+    "date": "table_no_date",
+    "structure": "table_no_structure",
+}
 _NAMED = 6
 _CATEGORIES = 200
 """A column with more values holds free text, in which two spellings are no slip."""
@@ -91,7 +97,7 @@ def report_column(table: "Table", heading: str) -> None:
             )
             for row in rows[:_NAMED].tolist()
         ]
-        message = stated(f"table_no_{column.kind}", heading=heading, number=len(rows), cells=named)
+        message = stated(_MISFITS[column.kind], heading=heading, number=len(rows), cells=named)
         table.grid.note(table.line(int(rows[0])), message)
 
 

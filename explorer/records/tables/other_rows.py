@@ -16,10 +16,11 @@ from explorer.inputs.grids import Grid
 
 _TOTAL = (
     r"(?:grand |sub[- ]?|sous-)?(?:totals?|sum|(?:zwischen)?summe|gesamt(?:summe|ergebnis)?|ergebnis|totaal"
-    r"|totale|average|count)"
+    r"|totale|average|mean|count|all|overall)"
 )
 _LABEL = re.compile(rf"(?i){_TOTAL}\b\W*(?:for |of )?([^?\n]{{0,60}})|([^?\n]{{1,60}}?)\W+{_TOTAL}\W*")
 _ANY_SIGN = rf"(?i)^\s*(?:{_TOTAL}\b|{NOTE.pattern})|\b{_TOTAL}\W*$"
+_ONLY_A_TOTAL = re.compile("(?i)grand|sub|sous|zwischen|gesamt")
 _WORD = re.compile(r"[^\W\d]{2}")
 _DIGIT = re.compile(r"\d")
 _FEW_CHOICES = 12
@@ -85,6 +86,10 @@ class OtherRows:
         return 2 * sum(bool(_DIGIT.search(choice)) for choice in self._choices) < len(self._choices)
 
     @cached_property
+    def _choices_are_short(self) -> bool:
+        return len(self._choices) <= _FEW_CHOICES or not any(map(_is_sentence, self._choices))
+
+    @cached_property
     def _always_filled(self) -> list[int]:
         if self._suspects.all():
             return []
@@ -99,25 +104,33 @@ class OtherRows:
 
     def _is_total(self, row: int, cells: list[str]) -> bool:
         choice = cells[self.choice]
+        is_word = bool(_WORD.search(choice))
         is_figure = bool(_DIGIT.search(choice)) and choice not in self._choices
+        is_figure_among_words = is_figure and self._choices_are_words
+        has_gaps = self._gaps(cells) > 0
         labels = ((place, _LABEL.fullmatch(cell)) for place, cell in enumerate(cells))
         place, label = next(((place, label) for place, label in labels if label), (0, None))
         if label is None:
-            has_words = any(map(_WORD.search, cells))
-            return is_figure and self._choices_are_words and not has_words and self._gaps(cells) > 0
-        is_word = bool(_WORD.search(choice))
-        if is_figure and self._choices_are_words and (not is_word or self._gaps(cells)):
+            return is_figure_among_words and has_gaps and not any(map(_WORD.search, cells))
+        if is_figure_among_words and (has_gaps or not is_word):
             return True
-        if any(_WORD.search(cell) for cell in cells[place + 1 :] if cell != label[0]):
+
+        is_an_answer = (choice in self._choices and self._choices_are_words) or (
+            is_word and choice != label[0]
+        )
+        if is_an_answer or any(_WORD.search(cell) for cell in cells[place + 1 :] if cell != label[0]):
             return False
-        if (choice in self._choices and self._choices_are_words) or (is_word and choice != label[0]):
-            return False
-        if not choice or self._gaps(cells):
-            return True
+        # What is left has only numbers after its label, as a decision whose choice is a number has too.
+        is_unheard_of = is_figure and place == 0 and 0 < len(self._choices) <= _FEW_CHOICES
         if group := label[1] or label[2]:
-            is_unheard_of = is_figure and 0 < len(self._choices) <= _FEW_CHOICES
-            return self._is_group(place, group) or (is_unheard_of and place == 0)
-        return place == 0 and row > self._last_ordinary and self._labels[label[0]] == 1
+            is_unlike = (is_figure or not choice) and (has_gaps or not choice) and row in self.grid.unlisted
+            return self._is_group(place, group) or is_unheard_of or is_unlike
+        is_alone = self._labels[label[0]] == 1
+        is_at_the_foot = place == 0 and row > self._last_ordinary and is_alone
+        is_unlike = has_gaps and (is_alone or choice not in self._choices or "total" in label[0].lower())
+        return (
+            not choice or is_unheard_of or is_at_the_foot or is_unlike or bool(_ONLY_A_TOTAL.match(label[0]))
+        )
 
     def _is_group(self, place: int, name: str) -> bool:
         if place not in self._groups:
@@ -130,14 +143,21 @@ class OtherRows:
             return False
         first = _first(cells)
         is_below = row > self._last_ordinary
-        if NOTE.match(first) and (self._gaps(cells) or (is_below and first == cells[0] and " " in first)):
+        is_marked = NOTE.match(first) and (" " in first or first.endswith(":"))
+        if is_marked and (self._gaps(cells) or (is_below and first == cells[0] and " " in first)):
             return True
         if set(cells) - {"", first}:
             return False
-        is_sentence = len(first.split()) > 2
-        if choice:
-            return self._gaps(cells) > (0 if is_sentence else 1)
-        return is_sentence and is_below
+        if _is_sentence(first):
+            return (is_below and not choice) or (
+                bool(choice) and self._choices_are_short and self._gaps(cells) > 0
+            )
+        # The heading of a section stands in the first column.
+        return bool(choice) and self.choice == 0 and self._gaps(cells) > 1
+
+
+def _is_sentence(cell: str) -> bool:
+    return len(cell.split()) > 2
 
 
 def _first(cells: list[str]) -> str:

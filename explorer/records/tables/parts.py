@@ -95,8 +95,8 @@ def earlier_table_parts(grids: Iterable[Grid], table: Table | None) -> list[Part
     """As a checkpoint of version 1 or 2 has them: the header, and the stored values of the rows below it."""
     names = _names(table)
     parts = []
-    for grid in (grid.with_all_quotes or grid for grid in grids):
+    for number, grid in enumerate((grid.with_all_quotes or grid for grid in grids), 1):
         parts.append(Part("header", None, None, None, [grid.title, grid.headings], "header"))
         for line, cells in grid.earlier_rows():
-            parts.append(Part("row", names.get(line), None, line, cells, siblings=1))
+            parts.append(Part("row", names.get(line), None, line, cells, siblings=number))
     return parts

@@ -149,7 +149,8 @@ class Table:
         grid = self.grid
         if grid.is_handmade and grid.lines is not None:
             lines = grid.lines if self.rows is None else grid.lines[self.rows]
-            for heading in dict.fromkeys([*self.roles.values(), *self.input_names]):
+            read = grid.headings if self.is_preset else [*self.roles.values(), *self.input_names]
+            for heading in dict.fromkeys(read):
                 report_errors(self, heading, self.cells(heading), lines)
         texts = list(filter(self._has_text, self.input_names))
         if texts and not grid.is_handmade and self.size > LIMITS.rows_compared:
