@@ -11,17 +11,20 @@ from typing import Literal
 
 Reading = Literal["rows", "cell", "unknown"]
 _NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/ T-]*")
+_QUOTED = re.compile(r'"[^"]+"|""')
 _COMPARED = 1_000
 
 
 def cells_in(line: str, delimiter: str) -> list[str]:
-    return line.rstrip("\r\n").split(delimiter)
+    """Cut at every delimiter. Only the quotes around a whole cell are taken off."""
+    cells = line.rstrip("\r\n").split(delimiter)
+    return [cell[1:-1] if _QUOTED.fullmatch(cell) else cell for cell in cells]
 
 
 def may_be_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
-    """Whether the first, the last and most of these lines have as many cells as the header."""
+    """Whether most of these lines have as many cells as the header."""
     fits = [line.count(delimiter) + 1 == width for line in lines if line.strip()]
-    return width > 1 and bool(fits) and fits[0] and fits[-1] and 2 * sum(fits) > len(fits)
+    return width > 1 and 2 * sum(fits) > len(fits)
 
 
 class QuoteJudge:
@@ -43,19 +46,21 @@ class QuoteJudge:
         if not may_be_rows(lines, self.delimiter, self.width):
             return "cell"
         rows = [cells_in(line, self.delimiter) for line in lines]
-        cells = [(place, cell) for row in rows if len(row) == self.width for place, cell in enumerate(row)]
+        cells = [(place, cell) for row in rows for place, cell in enumerate(row[: self.width])]
         quoted = [number for number, (_, cell) in enumerate(cells) if '"' in cell]
         bare = [(place, cell.strip()) for place, cell in cells if '"' not in cell]
         fits = [bool(_NUMBER.fullmatch(cell)) for place, cell in bare if self._numeric[place]]
         if not quoted or 5 * fits.count(False) > len(fits):
             return "cell"
+        # Rows of other lengths leave a doubt.
+        as_rows: Reading = "rows" if len(rows[0]) == len(rows[-1]) == self.width else "unknown"
         if self.delimiter == "\t" or len(lines) == len(quoted) == 1:
-            return "rows"
+            return as_rows
         inside = cells[quoted[0] + 1 : quoted[-1]]
         if len(lines) == 1 or any('""' in cell for _, cell in cells):
             return "cell"
         if any(self._is_familiar(place, cell.strip()) for place, cell in inside):
-            return "rows"
+            return as_rows
         is_prose = any(cell.startswith(" ") for _, cell in cells[quoted[0] + 1 : quoted[-1] + 1])
         return "cell" if is_prose else "unknown"
 

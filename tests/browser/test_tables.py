@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.builders.tables import workbook
+from tests.builders.tables import sheet_of, workbook
 from tests.builders.traces import written
 from tests.builders.trials import TWO_BOOKINGS
 
@@ -40,6 +40,22 @@ def test_a_workbook_gets_to_a_report_with_a_broken_rule_and_a_reviewed_sample(ap
     app.go("Open")
     app.upload(tmp_path / "claims.xlsx")
     app.sees("These columns were chosen before")
+
+
+def test_the_rates_say_how_a_sheet_was_read(app, tmp_path):
+    rows = [["Office", "Share", "Verdict"]]
+    rows += [["Quay" if n < 9 else "Moor", f"0.{n:02}345678901234567890123", "Grant"] for n in range(14)]
+    rows += [["moor", None, "Refuse"], ["Moor Total", None, 6]]
+    (tmp_path / "wards.xlsx").write_bytes(sheet_of(rows, merged=["A2:A10"], hidden=[4]))
+    app.visit()
+    app.upload(tmp_path / "wards.xlsx")
+    app.press("Open the table")
+    app.go("Patterns")
+    app.sees("1 hidden row is counted")
+    app.sees("'Moor', 'moor' differ only in spelling")
+    app.sees("'Moor Total' was taken for totals")
+    app.choose("By", "Share")
+    app.sees("In bands of")
 
 
 def test_two_trials_are_told_apart_by_the_booking_that_they_cancel(app, tmp_path):

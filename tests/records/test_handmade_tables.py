@@ -255,6 +255,16 @@ def test_quotes_that_may_hide_rows_are_reported():
     assert said(case) == [(2, "table_quotes_doubtful", False)]
 
 
+def test_stray_quotes_beside_proper_ones():
+    case = opened('Case,Item,Verdict\n1,"beam,Refuse\n2,pipe 12","Grant"\n3,"bolt","Grant"\n')
+    assert [node.choice for _, node in case.decisions()] == ["Refuse", "Grant", "Grant"]
+
+
+def test_stray_quotes_in_a_short_row_are_reported():
+    case = opened('Case,Verdict,Item,Note\n1,Grant,"beam\n2,Grant,post,a\n3,Grant,pipe",b\n4,Grant,bolt,c\n')
+    assert said(case) == [(2, "table_quotes_doubtful", False)]
+
+
 def test_spellings_count_as_one():
     case = opened("Sex,Verdict\nFemale,Grant\nfemale,grant\nFemale,Refuse\nMale,Grant\n")
     result = explorer.rates(case, "Sex", "grant")
