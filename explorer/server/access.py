@@ -1,6 +1,7 @@
 """Who may use a server. The rules:
 
 - A server with an access token or OpenID Connect asks everybody to sign in, on loopback too.
+- A provider at which anybody can open an account needs a list of reviewers.
 - A demo lets anybody in, because it holds nothing that is not theirs.
 - Any other server is for this machine alone. It listens on loopback, and answers only requests that name
   a loopback host and came through no proxy.
@@ -26,6 +27,16 @@ _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-
 _VOUCHERS = ("email_verified", "xms_edov")
 """The second is Microsoft's: whether the owner of the address's domain is verified."""
 _CLIENT_KEYS = ("client_id", "client_secret", "server_metadata_url")
+_PUBLIC_PROVIDERS = (
+    *("accounts.google.com/", "appleid.apple.com/", "account.apple.com/", "login.live.com/"),
+    *("login.microsoftonline.com/common/", "login.microsoftonline.com/organizations/"),
+    "login.microsoftonline.com/consumers/",
+    # The tenant of all personal Microsoft accounts.
+    "login.microsoftonline.com/9188040d-6c67-4c5b-b112-36a304b66dad/",
+    *("gitlab.com/", "codeberg.org/", "huggingface.co/", "orcid.org/", "slack.com/", "discord.com/"),
+    *("facebook.com/", "linkedin.com/", "api.login.yahoo.com/", "id.twitch.tv/", "login.salesforce.com/"),
+)
+"""How the addresses of their metadata begin."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +124,20 @@ def configured_access(environment: Mapping[str, str], auth: Mapping[str, Any], d
         raise ArgumentError(f"EXPLORER_REVIEWERS: write {listing(unclear)} as name@domain or @domain.")
     if (trust := environment.get("EXPLORER_TRUST_ADDRESSES") or "0") not in ("0", "1"):
         raise ArgumentError("Set EXPLORER_TRUST_ADDRESSES to 1 or 0.")
-    return Access(token and token.strip(), _identity_providers(auth), reviewers, demo, trust == "1")
+    providers = _identity_providers(auth)
+    if not (reviewers or demo) and (public := _public_providers(auth)):
+        raise ArgumentError(
+            f"Anybody can open an account at {listing(public)}, and could then read every case here. "
+            'Name who may sign in, as in EXPLORER_REVIEWERS="@example.org, auditor@example.com".'
+        )
+    return Access(token and token.strip(), providers, reviewers, demo, trust == "1")
+
+
+def _public_providers(auth: Mapping[str, Any]) -> list[str]:
+    tables = [table for table in (auth, *auth.values()) if isinstance(table, Mapping)]
+    urls = [str(table.get("server_metadata_url", "")).lower() for table in tables]
+    addresses = [url.partition("://")[2].removeprefix("www.") for url in urls]
+    return [address.partition("/")[0] for address in addresses if address.startswith(_PUBLIC_PROVIDERS)]
 
 
 def _identity_providers(auth: Mapping[str, Any]) -> tuple[str, ...]:

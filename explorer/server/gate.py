@@ -6,7 +6,7 @@ import re
 import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from explorer.errors import AccessError
@@ -14,7 +14,7 @@ from explorer.limits import MB
 from . import token_sign_in
 from .plain_pages import refusal
 from .site import current_site
-from .streamlit_internals import DOWNLOADS, FOR_OPERATORS, HEALTH, STATIC, UPLOAD, downloads_offered
+from .streamlit_internals import DOWNLOADS, FOR_OPERATORS, HEALTH, LOG_OUT, STATIC, UPLOAD, downloads_offered
 
 _BROWSER = re.compile(r"[0-9a-f]{48}")
 _HEADERS = {"X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "same-origin"}
@@ -38,23 +38,38 @@ class Gate:
         path = scope["path"].removeprefix(self._base).strip("/")
         try:
             answer = await self._answer(request, path, browser)
+            signs_out = self._is_sign_out(request, path)
         except AccessError as error:
             answer = refusal(str(error))
+            signs_out = False
+        if signs_out:
+            self._site.sign_out(browser)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
+                if signs_out:
+                    headers["Clear-Site-Data"] = '"storage"'
+                # A proxy may cache static files, and would hand their cookie to everybody.
+                is_newcomer = self._site.access.shared and not (browser or answer or path.startswith(STATIC))
                 if path.startswith(DOWNLOADS):
                     headers["Cache-Control"] = "no-store"
-                # A proxy may cache static files, and would hand their cookie to everybody.
-                elif self._site.access.shared and not (browser or answer or path.startswith(STATIC)):
+                # Whoever comes after a sign-out is another visitor. Open tabs stay the last one's.
+                elif is_newcomer or signs_out:
                     cookie = token_sign_in.cookie_header(self._site, request, token_sign_in.new_browser())
                     headers.append("Set-Cookie", cookie)
                     headers["Cache-Control"] = "no-store"
             await send(message)
 
         return await (answer or self._app)(scope, receive, send_with_headers)
+
+    def _is_sign_out(self, request: Request, path: str) -> bool:
+        access = self._site.access
+        if access.identity_providers:
+            return path == LOG_OUT
+        is_own_link = request.headers.get("sec-fetch-site") != "cross-site"
+        return bool(access.token) and path == token_sign_in.SIGN_OUT and is_own_link
 
     async def _answer(self, request: Request, path: str, browser: str) -> Response | None:
         """Our own answer, or None if the request goes on to Streamlit."""
@@ -64,9 +79,9 @@ class Gate:
         site.access.check_request(request.headers, request.client and request.client.host)
         if not site.access.shared:
             return None
-        signed_in = site.sign_ins.names.get(browser) is not None
+        signed_in = site.sign_ins.name_of(browser) is not None
         if site.access.token and path == token_sign_in.SIGN_OUT:
-            return token_sign_in.sign_out(site, request, browser)
+            return RedirectResponse("./", 303, {"Cache-Control": "no-store"})
         # A second tab may still show the form after the first has signed in.
         if site.access.token and (not signed_in or request.method == "POST"):
             return await token_sign_in.sign_in(site, request)
@@ -116,7 +131,7 @@ class Gate:
                 self._logged.add(str(error))
                 logging.getLogger(__name__).warning("A connection was refused. %s", error)
             return await send({"type": "websocket.close", "code": 1008})
-        if site.access.token and site.sign_ins.names.get(browser) is None:
+        if site.access.token and site.sign_ins.name_of(browser) is None:
             return await send({"type": "websocket.close", "code": 1008})
 
         async def send_noting_downloads(message: Message) -> None:

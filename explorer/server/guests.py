@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cachetools import LRUCache
 from filelock import FileLock
 
 from explorer.errors import AccessError, LimitError
@@ -29,6 +30,15 @@ from .open_case import OpenCase
 
 OWN_MACHINE = "Run Decision Explorer on your own machine, where this limit does not apply."
 _PREFIX = "decision-explorer-demo-"
+
+
+@dataclass
+class Stay:
+    """One person's time at a browser. It outlasts an empty workspace, which a reload may lose."""
+
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    name: str = ""
+    """The one that their review carries."""
 
 
 @dataclass(eq=False)
@@ -159,6 +169,7 @@ class Guests:
         """Holds the search index of the cases that everybody can open."""
         self.has_model = False
         self._guests: dict[str, Guest] = {}
+        self._stays: LRUCache[str, Stay] = LRUCache(LIMITS.browsers_remembered)
         self._lock = threading.Lock()
         self._processors = threading.Semaphore(quotas.working_at_once)
 
@@ -179,8 +190,19 @@ class Guests:
             guest.active_at = guest.connected_at = now
         return guest
 
+    def stay(self, browser: str) -> Stay:
+        with self._lock:
+            return self._stays.setdefault(browser, Stay())
+
+    def hand_to(self, browser: str, name: str) -> None:
+        """Somebody who signs in after another's sign-in has run out does not get their workspace."""
+        if self.stay(browser).name not in ("", name):
+            self.dismiss(browser)
+        self.stay(browser).name = name
+
     def dismiss(self, browser: str) -> None:
         with self._lock:
+            self._stays.pop(browser, None)
             if guest := self._guests.pop(browser, None):
                 guest.leave()
 
@@ -194,9 +216,12 @@ class Guests:
                 has_files = guest.workspace.home.exists()
                 # Somebody with nothing to lose need not keep a newcomer out.
                 patience = self.quotas.absent_seconds if has_files else 0
-                if now - guest.connected_at > patience or now - guest.active_at > self.quotas.idle_seconds:
+                is_idle = now - guest.active_at > self.quotas.idle_seconds
+                if now - guest.connected_at > patience or is_idle:
                     self._guests.pop(browser).leave()
                     stored |= has_files
+                    if has_files or is_idle:
+                        self._stays.pop(browser, None)
             # Work that was under way when its guest left may have written once more.
             homes = {guest.workspace.home for guest in self._guests.values()}
             for folder in set(self._root.glob("guests/*")) - homes:

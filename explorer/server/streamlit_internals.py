@@ -14,6 +14,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from explorer.errors import ArgumentError
 
 HEALTH, DOWNLOADS, STATIC = "_stcore/health", "media/", "static/"
+LOG_OUT = "auth/logout"
+"""Where `st.logout` sends the browser."""
 UPLOAD = re.compile(r"_stcore/upload_file/([^/]+)/([^/]+)")
 """Its groups are the session and the file."""
 FOR_OPERATORS = ("_stcore/metrics", "_stcore/agent", "_stcore/script-health-check")

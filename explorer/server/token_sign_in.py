@@ -41,16 +41,10 @@ async def sign_in(site: Site, request: Request) -> Response:
         )
     # A new identity, so that a cookie planted before the sign-in is worth nothing after it.
     browser = new_browser()
-    site.sign_ins.names.put(browser, name)
+    site.sign_ins.begin(browser, name)
     # With only a query, the browser keeps its own host and path, whatever a proxy has made of them.
     target = f"?{request.scope['query_string'].decode('latin-1')}"
     return RedirectResponse(target, 303, {"Set-Cookie": cookie_header(site, request, browser)})
-
-
-def sign_out(site: Site, request: Request, browser: str) -> Response:
-    if request.headers.get("sec-fetch-site") != "cross-site":
-        site.sign_ins.names.pop(browser)
-    return RedirectResponse("./", 303, {"Cache-Control": "no-store"})
 
 
 async def _fields(request: Request) -> dict[str, str]:

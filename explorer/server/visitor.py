@@ -1,16 +1,17 @@
 """Who is running this script."""
 
+import hashlib
+import json
 import time
 
 import streamlit as st
 
 from explorer.errors import AccessError
-from .guests import Guest
+from .guests import Guest, Stay
 from .site import current_site
 from .streamlit_internals import free_upload, session
 
-SIGNED_IN = "signed-in"
-"""Under which a tab keeps the name and the round of its sign-in with OpenID Connect."""
+ENDED = "Your sign-in has ended."
 
 
 def browser() -> str:
@@ -24,12 +25,35 @@ def signed_in_name() -> str | None:
     site = current_site()
     if not site.access.needs_sign_in:
         return None
-    name = site.sign_ins.names.get(browser())
-    # Otherwise a later sign-in, perhaps somebody else's, would let the old tabs in again.
-    is_its_own = st.session_state.get(SIGNED_IN) == (name, site.sign_ins.rounds.get(browser()))
-    if name is None or (site.access.identity_providers and not is_its_own):
-        raise AccessError("Your sign-in has ended. Reload the page to sign in again.")
+    name = site.sign_ins.name_of(browser())
+    if name is None or (site.access.identity_providers and name != _claimed_name()):
+        raise AccessError(f"{ENDED} Reload the page to sign in again.")
     return name
+
+
+def _claimed_name() -> str | None:
+    """A tab keeps the claims that it was opened with, even when somebody else has signed in since."""
+    claims = st.user.to_dict()
+    return current_site().access.reviewer_of(claims) if claims.get("is_logged_in") else None
+
+
+def owner() -> str:
+    """Whose the unsaved work in this tab is: another word for each person at a browser.
+
+    It is empty on a server for this machine alone. With OpenID Connect it stays when a sign-in runs out and
+    the same person signs in again.
+    """
+    if not current_site().access.shared:
+        return ""
+    held = stay()
+    parts = [browser(), signed_in_name(), held.id if held else None]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def stay() -> Stay | None:
+    """None unless this is a demo."""
+    guests = current_site().guests
+    return guests.stay(browser()) if guests else None
 
 
 def guest() -> Guest | None:

@@ -1,7 +1,7 @@
 """Letting a visitor in, and the line above each page that says who they are."""
 
-import secrets
 import time
+from typing import NoReturn
 
 import streamlit as st
 
@@ -15,7 +15,9 @@ from explorer.server.site import Site, current_site
 from explorer.server.streamlit_internals import is_connected, session
 from explorer.server.token_sign_in import SIGN_OUT
 from . import tour, visit
-from .widgets import Html, markup, muted, tag
+from .widgets import Html, drafts, markup, muted, tag
+
+_OWNER = "owner"
 
 
 def admit(page: str) -> None:
@@ -34,6 +36,7 @@ def admit(page: str) -> None:
             st.button("Sign out", on_click=_sign_out)
         st.stop()
     site.tabs.note(session(), visitor.browser(), time.monotonic())
+    _forget_the_last_person()
 
 
 def _check_tabs(site: Site, quotas: Quotas) -> None:
@@ -44,30 +47,47 @@ def _check_tabs(site: Site, quotas: Quotas) -> None:
         )
 
 
+def _forget_the_last_person() -> None:
+    """What a tab holds, on the server and in the browser, is not left to whoever uses it next."""
+    owner = visitor.owner()
+    if st.session_state.setdefault(_OWNER, owner) != owner:
+        st.session_state.clear()
+        st.rerun()
+    if owner:
+        drafts.discard_others(owner)
+
+
 def _open_id_connect(site: Site, page: str) -> None:
     browser = visitor.browser()
-    if not st.user.get("is_logged_in"):
-        markup.heading("Decision Explorer")
-        markup.show("Sign in to see this server's cases. Your notes and verdicts will carry your name.")
-        for provider in site.access.identity_providers:
-            if st.button("Sign in" if provider == "default" else f"Sign in with {provider}", type="primary"):
-                # The identity provider sends everybody back to the front page.
-                site.sign_ins.links.put(browser, (page, st.query_params.to_dict()))
-                st.login(None if provider == "default" else provider)
-        st.stop()
-    # Once for each tab, so that signing out in one tab holds for the others.
-    if visitor.SIGNED_IN not in st.session_state:
-        name, rounds = site.access.reviewer_of(st.user.to_dict()), site.sign_ins.rounds
-        site.sign_ins.names.put(browser, name)
-        rounds.put(browser, word := rounds.get(browser) or secrets.token_hex(8))
-        st.session_state[visitor.SIGNED_IN] = name, word
-        if link := site.sign_ins.links.pop(browser):
-            visit.jump(*link)
+    claims = st.user.to_dict()
+    if not claims.get("is_logged_in"):
+        drafts.discard_others("nobody")
+        _offer_sign_in(site, page, None)
+    name = site.access.reviewer_of(claims)
+    has_begun = site.sign_ins.begin_with_answer(browser, name, claims)
+    if site.sign_ins.name_of(browser) != name:
+        _offer_sign_in(site, page, visitor.ENDED)
+    if site.guests:
+        site.guests.hand_to(browser, name)
+    if has_begun and (link := site.sign_ins.links.pop(browser)):
+        visit.jump(*link)
+
+
+def _offer_sign_in(site: Site, page: str, reason: str | None) -> NoReturn:
+    markup.heading("Decision Explorer")
+    if reason:
+        markup.warning(reason)
+    markup.show("Sign in to see this server's cases. Your notes and verdicts will carry your name.")
+    for provider in site.access.identity_providers:
+        if st.button("Sign in" if provider == "default" else f"Sign in with {provider}", type="primary"):
+            # The identity provider sends everybody back to the front page.
+            site.sign_ins.links.put(visitor.browser(), (page, st.query_params.to_dict()))
+            st.login(None if provider == "default" else provider)
+    st.stop()
 
 
 def _sign_out() -> None:
-    current_site().sign_ins.names.pop(visitor.browser())
-    current_site().sign_ins.rounds.pop(visitor.browser())
+    current_site().sign_out(visitor.browser())
     st.logout()
 
 

@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from explorer.limits import MB, Quotas
+from tests.browser.drafts import NO_DRAFT, has_no_draft, leave_a_draft, note_box
+from tests.browser.driver import App
 from tests.builders.records import jsonl, record, write_files
 from tests.conftest import DEMOS
 from tests.server.process import serving
@@ -81,6 +83,31 @@ def test_an_upload_outlives_a_reload_opens_for_nobody_else_and_goes_with_the_vis
     assert not kept(demo, "private") and app.parameters == {}
     app.visit("explore", **link)
     app.sees("not in this workspace")
+
+
+def test_the_name_and_an_unsaved_note_go_with_the_visit_in_every_tab(visitor, demo):
+    link = {"case": "demo-refunds", "graph": "order-1061", "node": "refund", "view": "review"}
+    first = visitor(demo)
+    second = App(first.page.context.new_page(), demo)
+    first.visit("audit", **link)
+    first.type("Your name", "Ada")
+    second.visit("audit", **link)
+    for app in (first, second):
+        leave_a_draft(app)
+        expect(app.page.get_by_role("textbox", name="Your name")).to_have_value("Ada")
+    first.button("Limits and leaving").click()
+    first.press("End my visit")
+    first.page.wait_for_function(NO_DRAFT)
+    second.press("Add note")
+    first.visit("audit", **link)
+    for app in (first, second):
+        has_no_draft(app)
+        app.sees("Nobody has reviewed")
+        expect(app.page.get_by_role("textbox", name="Your name")).to_have_value("")
+    second.type("Your name", "Bo")
+    note_box(second).fill("Mine")
+    second.press("Add note")
+    second.sees("by Bo")
 
 
 def test_ingested_traces_and_uploads_belong_to_one_visitor(demo):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import httpx
 import pytest
@@ -12,6 +13,7 @@ from websockets.sync.client import connect
 
 from explorer.limits import LIMITS
 from explorer.ui.shell import PAGES
+from tests.browser.drafts import NO_DRAFT, has_no_draft, leave_a_draft, note_box
 from tests.browser.driver import App
 from tests.browser.identity_provider import identity_provider
 from tests.builders.records import write_files
@@ -22,6 +24,8 @@ from tests.server.wire import Tab
 
 TOKEN = "correct-horse-battery-staple"
 LINK = {"case": "demo-refunds", "graph": "order-1061", "node": "refund", "view": "review"}
+ADA = {"sub": "1", "email": "ada@audit.example", "email_verified": True}
+BO = {"sub": "2", "email": "bo@audit.example", "email_verified": True}
 DEEP_LINK = f"audit?{httpx.QueryParams(LINK)}"
 
 
@@ -52,7 +56,7 @@ def socket_is_refused(server, **options):
 
 
 def add_note(app, text):
-    app.page.get_by_role("textbox", name="Note").fill(text)
+    note_box(app).fill(text)
     app.press("Add note")
 
 
@@ -153,90 +157,148 @@ def test_behind_a_proxy_the_cookie_is_secure_and_guessing_is_slowed(team):
     signed_in(team, "Bo")
 
 
+def open_id_server(home, provider, *words, port=None):
+    """It knows the provider twice: as the default, and as `corp`."""
+    port = port or free_port()
+    client = f"""client_id = "explorer"
+        client_secret = "secret"
+        server_metadata_url = "{provider.url}/.well-known/openid-configuration"
+    """
+    secrets = f"""[auth]
+        redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
+        cookie_secret = "{"s" * 40}"
+        {client}
+        [auth.corp]
+        {client}
+    """
+    write_files(home, {".streamlit/secrets.toml": secrets})
+    variables = {"EXPLORER_REVIEWERS": "@audit.example", "NO_PROXY": "127.0.0.1", "TMPDIR": str(home)}
+    return serving(home, *words, port=port, environment=variables)
+
+
+def sign_in(app, provider, claims, outcome="Signed in as", button="Sign in"):
+    provider.claims = claims
+    with app.running(), app.page.expect_event("load"):
+        app.page.get_by_role("button", name=button, exact=True).click()
+    app.sees(outcome)
+    app.rendered()
+
+
+def sign_out(app):
+    # The page shows the sign-in before the browser has fetched the reply that ends its cookie.
+    with app.page.expect_event("load"):
+        app.page.get_by_role("button", name="Sign out").click()
+    app.sees("Sign in to see")
+
+
 def test_open_id_connect_guards_every_page_and_names_the_reviewer(visitor, home):
-    port = free_port()
-    with identity_provider() as provider:
-        secrets = f"""[auth]
-            redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
-            cookie_secret = "{"s" * 40}"
-            client_id = "explorer"
-            client_secret = "secret"
-            server_metadata_url = "{provider.url}/.well-known/openid-configuration"
-        """
-        write_files(home, {".streamlit/secrets.toml": secrets})
-        variables = {"EXPLORER_REVIEWERS": "@audit.example", "NO_PROXY": "127.0.0.1"}
-        with serving(home, "--host", "0.0.0.0", port=port, environment=variables) as server:
-            with Tab(server.url) as stranger:
-                for page in PAGES:
-                    text = stranger.visit(page, **LINK)
-                    assert "Sign in to see" in text and "Refund desk" not in text
-                assert stranger.put("a", b"x").status_code == 403
-                assert stranger.http.get("/media/a.jsonl").status_code == 403
-            app = visitor(server)
-            for address, outcome in (
-                ("eve@else.example", "not a verified"),
-                ("ada@audit.example", "Signed in"),
-            ):
-                provider.claims = {"name": "Ada", "email": address, "email_verified": True}
-                app.visit("audit", **LINK)
-                app.button("Sign in").click()
-                app.sees(outcome)
-                app.rendered()
-                if address.startswith("ada"):
-                    add_note(app, "Looks right")
-                    app.sees("by Ada (ada@audit.example)")
-                    assert app.parameters == LINK
-                    app.go("Open")
-                    app.upload(DEMOS / "loan" / "monday.jsonl")
-                    app.sees("7decisions")
-                # The page shows the sign-in before the browser has fetched the reply that ends its cookie.
-                with app.page.expect_event("load"):
-                    app.page.get_by_role("button", name="Sign out").click()
-                app.sees("Sign in to see")
+    with identity_provider() as provider, open_id_server(home, provider, "--host", "0.0.0.0") as server:
+        with Tab(server.url) as stranger:
+            for page in PAGES:
+                text = stranger.visit(page, **LINK)
+                assert "Sign in to see" in text and "Refund desk" not in text
+            assert stranger.put("a", b"x").status_code == 403
+            assert stranger.http.get("/media/a.jsonl").status_code == 403
+        app = visitor(server)
+        app.visit("audit", **LINK)
+        sign_in(app, provider, ADA | {"email": "eve@else.example"}, "not a verified")
+        sign_out(app)
+        app.visit("audit", **LINK)
+        sign_in(app, provider, ADA | {"name": "Ada"})
+        add_note(app, "Looks right")
+        app.sees("by Ada (ada@audit.example)")
+        assert app.parameters == LINK
+        app.go("Open")
+        app.upload(DEMOS / "loan" / "monday.jsonl")
+        app.sees("7decisions")
+        sign_out(app)
 
 
 def test_signing_out_ends_every_tab_even_after_somebody_else_signs_in(visitor, home):
-    port = free_port()
+    with identity_provider() as provider, open_id_server(home, provider) as server:
+        first = visitor(server)
+        second = App(first.page.context.new_page(), server)
+        first.visit("audit", **LINK)
+        sign_in(first, provider, {"email": "ada@audit.example"}, "does not say that it has verified")
+        sign_out(first)
+        for app in (first, second):
+            app.visit("audit", **LINK)
+        for app, button in ((first, "Sign in"), (second, "Sign in with corp")):
+            sign_in(app, provider, ADA, button=button)
+            app.visit("audit", **LINK)
+        sign_out(first)
+        sign_in(first, provider, BO, "Signed in as bo")
+        add_note(second, "Too late")
+        second.sees("sign-in has ended")
+        second.visit("audit", **LINK)
+        second.sees("Nobody has reviewed")
+        has_no_draft(second)
+
+
+def test_streamlits_cookie_lets_nobody_in_past_the_hours_a_sign_out_or_a_restart(visitor, home):
+    port, now = free_port(), int(time.time())
+    past_the_hours = {"iat": now - LIMITS.sign_in_hours * 3600 - 60}
+    # Authlib lets a token pass for two minutes after this.
+    expired = {"exp": now - 1}
+
+    def is_shut_out(app):
+        app.visit("audit", **LINK)
+        app.sees("Your sign-in has ended")
+        expect(note_box(app)).to_have_count(0)
+        assert app.page.request.get(f"{app.server.url}/media/a.jsonl").status == 403
+
     with identity_provider() as provider:
-        client = f"""client_id = "explorer"
-            client_secret = "secret"
-            server_metadata_url = "{provider.url}/.well-known/openid-configuration"
-        """
-        secrets = f"""[auth]
-            redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
-            cookie_secret = "{"s" * 40}"
-            {client}
-            [auth.corp]
-            {client}
-        """
-        write_files(home, {".streamlit/secrets.toml": secrets})
-        variables = {"EXPLORER_REVIEWERS": "@audit.example", "NO_PROXY": "127.0.0.1"}
-        with serving(home, port=port, environment=variables) as server:
-            first = visitor(server)
-            second = App(first.page.context.new_page(), server)
+        with open_id_server(home, provider, port=port) as server:
+            app = visitor(server)
+            app.visit("audit", **LINK)
+            for times in (expired, past_the_hours):
+                sign_in(app, provider, ADA | times, "Your sign-in has ended")
+                is_shut_out(app)
+            sign_in(app, provider, ADA | {"iat": now - (LIMITS.sign_in_hours - 1) * 3600})
+            assert app.parameters == LINK
+            cookies = app.page.context.cookies()
+            sign_out(app)
+            app.page.context.add_cookies(cookies)
+            is_shut_out(app)
+            sign_in(app, provider, ADA)
+            note_box(app).fill("Half written")
+        with open_id_server(home, provider, port=port):
+            is_shut_out(app)
+            sign_in(app, provider, ADA)
+            expect(note_box(app)).to_have_value("Half written")
+        with open_id_server(home, provider, port=port):
+            is_shut_out(app)
+            sign_in(app, provider, BO)
+            has_no_draft(app)
 
-            def sign_in(app, button, outcome, **claims):
-                provider.claims = claims
-                app.page.get_by_role("button", name=button, exact=True).click()
-                app.sees(outcome)
-                app.rendered()
 
-            def sign_out(app):
-                with app.page.expect_event("load"):
-                    app.page.get_by_role("button", name="Sign out").click()
-                app.sees("Sign in to see")
+def test_an_unsaved_note_outlasts_a_reload_and_not_a_sign_out(visitor, home):
+    with identity_provider() as provider, open_id_server(home, provider) as server:
+        app = visitor(server)
+        app.visit("audit", **LINK)
+        sign_in(app, provider, ADA)
+        leave_a_draft(app)
+        sign_out(app)
+        app.page.wait_for_function(NO_DRAFT)
+        app.visit("audit", **LINK)
+        sign_in(app, provider, BO)
+        has_no_draft(app)
 
-            first.visit("audit", **LINK)
-            sign_in(first, "Sign in", "does not say that it has verified", email="ada@audit.example")
-            sign_out(first)
-            for app in (first, second):
-                app.visit("audit", **LINK)
-            for app, button in ((first, "Sign in"), (second, "Sign in with corp")):
-                sign_in(app, button, "Signed in as", email="ada@audit.example", email_verified=True)
-                app.visit("audit", **LINK)
-            sign_out(first)
-            sign_in(first, "Sign in", "Signed in as bo", email="bo@audit.example", email_verified=True)
-            add_note(second, "Too late")
-            second.sees("sign-in has ended")
-            first.visit("audit", **LINK)
-            first.sees("Nobody has reviewed")
+
+def test_an_unsaved_note_goes_on_signing_out_of_a_server_with_a_token(visitor, team):
+    app, link = visitor(team), LINK | {"node": "cover"}
+
+    def enter(name):
+        app.page.goto(f"{team.url}/audit?{httpx.QueryParams(link)}")
+        app.page.get_by_label("Your name").fill(name)
+        with app.running():
+            app.page.get_by_label("Access token").fill(TOKEN)
+            app.page.keyboard.press("Enter")
+
+    enter("Ada")
+    leave_a_draft(app)
+    app.page.get_by_role("link", name="Sign out").click()
+    expect(app.page.get_by_label("Access token")).to_be_visible()
+    assert app.page.evaluate(NO_DRAFT)
+    enter("Bo")
+    has_no_draft(app)

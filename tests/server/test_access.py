@@ -3,9 +3,7 @@
 import pytest
 
 from explorer.errors import AccessError, ArgumentError
-from explorer.limits import LIMITS
 from explorer.server.access import Access, configured_access
-from explorer.server.site import SignIns
 
 TOKEN = "0123456789abcdef"
 CLIENT = {"client_id": "a", "client_secret": "b", "server_metadata_url": "c"}
@@ -98,15 +96,23 @@ def test_an_unverified_address_does_not_go_on_a_note():
     assert Access().reviewer_of(claims) == "Ada (77)"
 
 
-def test_a_sign_in_expires_and_their_number_is_bounded():
-    clock = [0.0]
-    names = SignIns(lambda: clock[0]).names
-    for number in range(LIMITS.browsers_remembered + 1):
-        names.put(str(number), "Ada")
-    clock[0] = LIMITS.sign_in_hours * 3600 - 1
-    assert (names.get("0"), names.get("1")) == (None, "Ada")
-    clock[0] += 1
-    assert names.get("1") is None
+@pytest.mark.parametrize(
+    "address",
+    ["accounts.google.com", "login.microsoftonline.com/common/v2.0", "www.LinkedIn.com/oauth", "gitlab.com"],
+)
+def test_a_provider_that_knows_everybody_needs_a_list_of_reviewers(address):
+    client = CLIENT | {"server_metadata_url": f"https://{address}/.well-known/openid-configuration"}
+    for auth in (AUTH | client, AUTH | CLIENT | {"other": client}):
+        with pytest.raises(ArgumentError, match=r"Anybody can open an account.*EXPLORER_REVIEWERS"):
+            configured_access({}, auth, demo=False)
+        assert configured_access({"EXPLORER_REVIEWERS": "@a.example"}, auth, demo=False).needs_sign_in
+        assert configured_access({}, auth, demo=True).needs_sign_in
+
+
+@pytest.mark.parametrize("address", ["login.microsoftonline.com/a.example/v2.0", "gitlab.com.a.example"])
+def test_a_provider_of_ones_own_needs_no_list(address):
+    client = CLIENT | {"server_metadata_url": f"https://{address}/.well-known/openid-configuration"}
+    assert configured_access({}, AUTH | client, demo=False).needs_sign_in
 
 
 @pytest.mark.parametrize(

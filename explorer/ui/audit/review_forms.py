@@ -24,20 +24,22 @@ from explorer.review.entries import (
     TombstoneAct,
 )
 from explorer.review.overlay import standing
+from explorer.server import visitor
 from explorer.times import describe_time, format_time
 from explorer.ui import visit
-from explorer.ui.widgets import markup, muted, tag
+from explorer.ui.widgets import drafts, markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
 from .review_entries import history
-from .review_writer import keep_in_browser, outcome, writer
+from .review_writer import outcome, writer
 
 _RULINGS: dict[Ruling, str] = {"accept": "check", "flag": "flag", "reject": "close"}
 
 
 def form(assessment: Assessment, ref: Ref) -> None:
     """Judge, annotate, link or tombstone one node."""
-    # A draft belongs to its node, so that it cannot be saved onto the next one by mistake.
-    key = f"review-{hashlib.sha256(ascii((assessment.log, ref)).encode()).hexdigest()[:16]}"
+    # A draft belongs to its writer and its node, so that it is saved under no other name and onto no other.
+    subject = hashlib.sha256(ascii((assessment.log, ref)).encode()).hexdigest()[:16]
+    key = drafts.form_key(visitor.owner(), subject)
 
     def text() -> str:
         return str(st.session_state[f"{key}-text"]).strip()
@@ -66,7 +68,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
                 write = writer(assessment, key, partial(judgement, ruling))
                 st.form_submit_button(ruling.capitalize(), icon=f":material/{icon}:", on_click=write)
             st.form_submit_button("Add note", on_click=writer(assessment, key, lambda: Note(*ref, text())))
-        keep_in_browser(f"{key}-text", saved=outcome(key))
+        drafts.keep_text(f"{key}-text", outcome(key))
         with st.expander("Link or tombstone"):
             graph = assessment.case.graphs[ref.graph]
             if len(graphs := assessment.case.graphs) > 1:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from importlib.resources import files
 from urllib.parse import unquote
 
 import streamlit as st
@@ -12,33 +11,32 @@ from explorer.errors import ExplorerError
 from explorer.limits import LIMITS
 from explorer.review.entries import Act
 from explorer.server import visitor
-from explorer.ui.widgets import markup
+from explorer.ui.widgets import drafts, markup
 from explorer.ui.widgets.assessment import Assessment
 
 _NAME_COOKIE = "decision-explorer-reviewer"
 _DOUBLE_CLICK_SECONDS = 2
-_SCRIPT = files(__package__).joinpath("drafts.js").read_text(encoding="utf-8")
 
 
-def keep_in_browser(key: str, **data: object) -> None:
-    with st.container(key=f"unseen-{key}"):
-        st.components.v2.component("explorer_drafts", js=_SCRIPT)(
-            data={"key": key, **data}, key=f"draft-{key}"
-        )
+def _name_key() -> str:
+    return f"reviewer{visitor.owner()}"
 
 
 def reviewer() -> str:
-    return visitor.signed_in_name() or str(st.session_state.get("reviewer", "")).strip()
+    return visitor.signed_in_name() or str(st.session_state.get(_name_key(), "")).strip()
 
 
 def name_box() -> None:
+    """A demo keeps the name for the visit. On one's own machine a cookie keeps it."""
     if visitor.signed_in_name():
         return
-    if "reviewer" not in st.session_state and isinstance(kept := st.context.cookies.get(_NAME_COOKIE), str):
-        st.session_state["reviewer"] = unquote(kept)[: LIMITS.name_characters]
+    key = _name_key()
+    stay = visitor.stay()
+    if key not in st.session_state:
+        st.session_state[key] = stay.name if stay else _name_in_cookie()
     st.text_input(
         "Your name",
-        key="reviewer",
+        key=key,
         placeholder="Your name, for the review",
         icon=":material/person:",
         label_visibility="collapsed",
@@ -46,7 +44,15 @@ def name_box() -> None:
         max_chars=LIMITS.name_characters,
         width=260,
     )
-    keep_in_browser("name", cookie=_NAME_COOKIE, name=reviewer())
+    if stay:
+        stay.name = reviewer() or stay.name
+    else:
+        drafts.keep_name(_NAME_COOKIE, reviewer())
+
+
+def _name_in_cookie() -> str:
+    kept = st.context.cookies.get(_NAME_COOKIE)
+    return unquote(kept)[: LIMITS.name_characters] if isinstance(kept, str) else ""
 
 
 def _repeats(act: Act, last: Act) -> bool:
@@ -57,10 +63,14 @@ def _repeats(act: Act, last: Act) -> bool:
 
 def writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Callable[[], None]:
     """A button's callback. The text stays in its box unless the ledger has taken it."""
+    owner = visitor.owner()
 
     def write() -> None:
         state = st.session_state
         try:
+            # The visit in which the text was typed was ended in another tab.
+            if visitor.owner() != owner:
+                return
             name, act = reviewer(), make()
             entry, at = state.get("last-entry", (None, 0))
             is_recent = entry and entry.reviewer == name and time.monotonic() - at < _DOUBLE_CLICK_SECONDS

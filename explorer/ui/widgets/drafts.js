@@ -5,6 +5,12 @@ export default function ({ data }) {
     document.cookie = `${data.cookie}=${name}; Path=/; SameSite=Lax; Max-Age=${name ? 31536000 : 0}`;
     return;
   }
+  if (data.own) {
+    for (const key of Object.keys(sessionStorage)) {
+      if (key.startsWith(data.prefix) && !key.startsWith(data.own)) sessionStorage.removeItem(key);
+    }
+    return;
+  }
   const selector = `.st-key-${data.key} textarea`;
   if (data.saved) sessionStorage.removeItem(data.key);
   const keep = ({ target }) => target.matches?.(selector) && sessionStorage.setItem(data.key, target.value);
