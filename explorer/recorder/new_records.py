@@ -14,6 +14,7 @@ from explorer.model import state_of
 from explorer.providers.functions import LEARNT_KEYS, Provider, describe_failure
 from explorer.records.record import KEYS, ROOT, GraphRecord, StateHash
 from explorer.times import When, format_time, parse_time
+from .values import as_builtins
 
 _GIVEN = {*KEYS, "extra"} - {"decision", "provider", "provider_seed", "state_hash", "schema_version", "chain"}
 
@@ -70,13 +71,22 @@ def time_or_now(when: When | None) -> datetime:
     return datetime.now(UTC) if when is None else parse_time(when)
 
 
-def answered(record: GraphRecord, provider: Provider, choices: Mapping[str, Any]) -> GraphRecord:
-    """The record with its provider's answer, or with the error that it raised."""
+def answered(
+    record: GraphRecord,
+    provider: Provider,
+    choices: Mapping[str, Any],
+    originals: Mapping[str, Any] | None = None,
+) -> GraphRecord:
+    """The record with its provider's answer, or with the error that it raised.
+
+    `originals` are the inputs for which the record has only a stand-in. The provider gets them as they are.
+    """
     # The provider sees the inputs as a file holds them, so that a replay gives it the very same state.
     fields = record.consumed_fields or ()
-    given = state_of(fields, record.inputs, {f: choices[f] for f in fields if choices.get(f) is not None})
+    inputs = {**deepcopy(record.inputs or {}), **(originals or {})}
+    given = state_of(fields, inputs, {f: choices[f] for f in fields if choices.get(f) is not None})
     answers = list(record.answer_set or ())
-    choice, error = ask_provider(provider, record.question, answers, deepcopy(given), record.provider_seed)
+    choice, error = ask_provider(provider, record.question, answers, given, record.provider_seed)
     record = replace(record, decision=choice, error=error or record.error)
     # An endpoint learns from its reply which back end answered.
     now = getattr(provider, "fingerprint", None) if isinstance(record.provider_fingerprint, dict) else None
@@ -95,7 +105,7 @@ def ask_provider(
             raise TypeError(f"the provider returned {choice!r}, not a string")
     except Exception as failure:  # noqa: BLE001 - a provider is the caller's code
         return None, describe_failure(failure)
-    return choice, None
+    return str.__str__(choice), None
 
 
 def _names(key: str, values: Iterable[str]) -> list[str]:
@@ -106,9 +116,7 @@ def _names(key: str, values: Iterable[str]) -> list[str]:
 
 def _validated(keys: dict[str, Any]) -> GraphRecord:
     try:
-        return msgspec.convert(
-            json.loads(json.dumps(msgspec.to_builtins(keys), allow_nan=False)), GraphRecord
-        )
+        return msgspec.convert(json.loads(json.dumps(as_builtins(keys), allow_nan=False)), GraphRecord)
     except (TypeError, ValueError, msgspec.ValidationError) as error:
         raise ArgumentError(
             f"{keys['node_id']!r} cannot be recorded: {error}. Use plain JSON values."

@@ -24,6 +24,7 @@ from explorer.storage import write_whole
 from explorer.times import EPOCH, When, format_time
 from .log_file import LogFile
 from .new_records import answered, ask_provider, blank_record, time_or_now
+from .values import stand_ins
 
 
 class Recorder:
@@ -57,9 +58,11 @@ class Recorder:
         """
         answers, fields = (v if isinstance(v, str) else list(v) for v in (answer_set, consumed_fields))
         record = None
+        originals: dict[str, Any] = {}
         with self._guard(f"The decision {node_id!r}"):
             asked: dict[str, Any] = {"question": question, "answer_set": answers, "consumed_fields": fields}
-            record = blank_record(provider, node_id=node_id, graph_id=graph_id, **asked, **keys)
+            held, originals = _with_stand_ins(keys)
+            record = blank_record(provider, node_id=node_id, graph_id=graph_id, **asked, **held)
         earlier = self._earlier(graph_id, list(fields))
         if record is None:
             given = state_of(
@@ -68,9 +71,11 @@ class Recorder:
             choice, error = ask_provider(provider, question, list(answers), given, keys.get("seed"))
             record = GraphRecord(node_id, question=question, decision=choice, error=error, graph_id=graph_id)
         else:
-            record = self._append(answered(record, provider, earlier))
+            record = self._append(answered(record, provider, earlier, originals))
         if record.chain is None:
             self._unwritten[graph_id, node_id] = record.decision
+        elif originals:
+            _warn(f"JSON cannot hold the inputs {list(originals)} as they are, so {self.path} has stand-ins.")
         return record
 
     def link(
@@ -164,6 +169,16 @@ class Recorder:
             yield
         except Exception as error:  # noqa: BLE001 - the host program must go on, whatever the cause
             _warn(f"{what} was not recorded in {self.path}. {describe_failure(error)}")
+
+
+def _with_stand_ins(keys: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keys as a file can hold them, and the inputs that had to be replaced for that."""
+    inputs = keys.get("inputs")
+    if not isinstance(inputs, Mapping) or not (replaced := stand_ins(inputs)):
+        return keys, {}
+    originals = {name: inputs[name] for name in replaced}
+    extra = {**(keys.get("extra") or {}), "inputs_replaced": list(replaced)}
+    return keys | {"inputs": {**inputs, **replaced}, "extra": extra}, originals
 
 
 def _warn(message: str) -> None:

@@ -3,8 +3,11 @@ import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import PurePosixPath
 
 import jsonschema
+import numpy as np
+import pandas as pd
 import pytest
 
 from explorer import (
@@ -171,6 +174,39 @@ def test_a_failure_to_record_warns_and_the_program_still_gets_its_answers(tmp_pa
             recorder.take_snapshot([{"id": "rule"}]),
         ]
     assert (results, len(warned)) == ([None, "b", False, False, None], 5)
+
+
+def test_numpys_numbers_and_answers_are_recorded_as_plain_ones(tmp_path):
+    inputs = {"score": np.float64(0.5), "count": np.int64(3), "known": [np.bool_(True)]}
+    classes = np.array(["a", "b"])
+    asked = asking("one", provider=lambda *_: classes[1]) | {"answer_set": classes}
+    with warnings.catch_warnings(action="error"):
+        assert Recorder(tmp_path / "log.jsonl").decide(**asked, inputs=inputs).chain
+    line = json.loads((tmp_path / "log.jsonl").read_text())
+    assert (line["decision"], line["inputs"]) == ("b", {"score": 0.5, "count": 3, "known": [True]})
+
+
+@pytest.mark.parametrize(
+    ("value", "held"),
+    [
+        (float("nan"), "NaN"),
+        ({"age": np.float32("inf"), "name": "Ana"}, {"age": "Infinity", "name": "Ana"}),
+        (np.array([1, 2]), [1, 2]),
+        (np.datetime64("2026-03-04T09:30:00.000000001"), "2026-03-04T09:30:00.000000001"),
+        (pd.Timestamp("2026-03-04"), "2026-03-04T00:00:00"),
+        (pd.Series({"amount": 5}), {"amount": 5}),
+        (PurePosixPath("a/b"), "a/b"),
+        ({(1, 2): 3}, "<dict>"),
+        (object(), "<object>"),
+    ],
+)
+def test_an_input_that_is_not_json_does_not_keep_its_decision_out_of_the_log(tmp_path, value, held):
+    asked = asking("one", provider=lambda question, answers, state, seed: "ab"[state["x"] is value])
+    with pytest.warns(RuntimeWarning, match="has stand-ins"):
+        Recorder(tmp_path / "log.jsonl").decide(**asked, inputs={"x": value, "y": 1}, consumed_fields=["x"])
+    line = json.loads((tmp_path / "log.jsonl").read_text())
+    assert (line["decision"], line["inputs"], line["inputs_replaced"]) == ("b", {"x": held, "y": 1}, ["x"])
+    assert verify_chain(load(tmp_path)).verdict == "self_consistent"
 
 
 def test_not_even_a_host_that_turns_warnings_into_errors_is_failed(tmp_path, caplog):
