@@ -6,7 +6,7 @@ traces are all such uploads together.
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 
@@ -83,10 +83,11 @@ def ingested_case(workspace: Workspace) -> Case:
     ingested, stored = set[str](), list[str]()
     for upload_id, keys in reversed(ingested_uploads(workspace).items()):
         # A version of which later ones hold everything need not be read.
-        if not keys <= ingested:
+        # A file without decisions may hold the end of a trace.
+        if not keys or not keys <= ingested:
             stored.insert(0, upload_id)
         ingested |= keys
-    if not stored:
+    if not ingested:
         raise WorkspaceError("Nothing has been ingested yet. Open a trace, and add it on the Patterns page.")
     files: dict[tuple[str, bytes], InputFile] = {}
     called: dict[str, str] = {}
@@ -111,12 +112,18 @@ def ingested_case(workspace: Workspace) -> Case:
                 Problem(f"upload {upload_id}", None, stated("ingested_upload_unreadable", error=error))
             )
     graphs, shown = _ingested_graphs(cases, ingested, problems)
+    joined = _joined(graphs, cases, {file.name: file for file in files.values()})
+    wholes = {graph.recorded_id: graph.renamed(graph.recorded_id) for graph in joined.graphs.values()}
+    graphs = list(dict.fromkeys(wholes.get(graph.recorded_id, graph) for graph in graphs))
+    # What a part alone lacked is no problem of the whole.
+    reread = {file.name for file in joined.files}
+    problems += [problem for case in cases for problem in case.problems if problem.file not in reread]
     if lost := len(ingested - shown):
         message = stated("ingested_decisions_lost", number=lost)
         problems.append(Problem(workspace.path.name, None, message))
     return Case(
         graphs=name_apart(graphs, called.__getitem__),
-        problems=tuple(dict.fromkeys([*problems, *(problem for case in cases for problem in case.problems)])),
+        problems=tuple(dict.fromkeys([*problems, *joined.problems])),
         findings=tuple(dict.fromkeys(finding for case in cases for finding in case.findings)),
         files=tuple(dict.fromkeys(file for case in cases for file in case.files)),
     )
@@ -143,6 +150,40 @@ def _ingested_graphs(
             message = stated("ingested_in_part", graph=graph.recorded_id, number=waiting)
             problems.append(Problem(graph.recording, None, message, harmless=True))
     return graphs, shown
+
+
+def _joined(graphs: list[Graph], cases: list[Case], files: Mapping[str, InputFile]) -> Case:
+    """The traces that go on in another upload, as in a rotated log, each read as one.
+
+    The readers say whether parts are one trace. One with decisions that wait to be ingested stays in parts.
+    """
+    shown: dict[str, list[TraceGraph]] = {}
+    for graph in traces_among(graphs):
+        shown.setdefault(graph.recorded_id, []).append(graph)
+    parts: dict[str, list[TraceGraph]] = {}
+    for graph in traces_among(graph for case in cases for graph in case.graphs.values()):
+        if not graph.decisions or any(graph.trace is copy.trace for copy in shown.get(graph.recorded_id, ())):
+            parts.setdefault(graph.recorded_id, []).append(graph)
+    split = {
+        name: own
+        for name, own in parts.items()
+        if len(own) > 1 and _decision_count(own) == _decision_count(shown.get(name, []))
+    }
+    names = {file for own in split.values() for graph in own for file in graph.trace.files}
+    if not names:
+        return Case(graphs={})
+    together = read_case(file for name, file in files.items() if name in names)
+    copies = Counter(graph.recorded_id for graph in together.graphs.values())
+    wholes = {
+        name: graph
+        for name, graph in together.graphs.items()
+        if graph.recorded_id in split and copies[graph.recorded_id] == 1
+    }
+    return replace(together, graphs=wholes) if wholes else Case(graphs={})
+
+
+def _decision_count(graphs: list[TraceGraph]) -> int:
+    return sum(len(graph.decisions) for graph in graphs)
 
 
 def _keys(graph: TraceGraph, node: TraceNode) -> Iterator[str]:

@@ -50,6 +50,18 @@ def test_a_trace_that_grew_adds_only_what_is_new(run, tmp_path, home):
     assert found(workspace_case(home)) == FAILING_RUN
 
 
+@pytest.mark.parametrize("cut", range(1, 7))
+def test_a_rotated_trace_is_one_graph_though_its_files_come_in_two_calls(run, tmp_path, home, cut):
+    root, *inner = failing_run()
+    spans = [*inner, root]
+    for part in (spans[:cut], spans[cut:]):
+        assert run("ingest", written(tmp_path / "spans.json", build.otlp(part))).status == 0
+    case = workspace_case(home)
+    assert (len(case.graphs), found(case)) == (1, FAILING_RUN)
+    assert {node.agent for _, node in case.decisions()} == {"clerk"}
+    assert case.problems == ()
+
+
 def test_the_versions_of_a_growing_file_share_their_bytes_and_each_can_go(run, tmp_path, home):
     path, sizes = tmp_path / "runs.jsonl", []
     runs = [build.otlp(calling("x" * 9_000), trace=f"{n + 1:032x}") for n in range(65)]
