@@ -12,6 +12,7 @@ from .corpus import Corpus, Filters, Match, Wording, wording
 from .embedder import Embedder
 from .index import PrecedentIndex, Scope
 from .leader import NEIGHBOURS, leader
+from .openings import Openings
 
 
 class MeaningIndex:
@@ -23,7 +24,9 @@ class MeaningIndex:
             [numbers.setdefault(wording(graph, node), len(numbers)) for graph, node in corpus.entries]
         )
         self._wordings = list(numbers)
-        self.index = PrecedentIndex(home, self._wordings, embedder, progress)
+        self._openings = Openings(text for text, _ in self._wordings)
+        as_read = [Wording(self._openings.own_words_first(text), label) for text, label in self._wordings]
+        self.index = PrecedentIndex(home, as_read, embedder, progress)
         self._clipped = int(self.index.clipped[self._number_of_row].sum())
         self._rows_by_number = np.argsort(self._number_of_row, kind="stable")
         hashes = np.array([hash(text) for text, _ in self._wordings], np.int64)
@@ -39,7 +42,8 @@ class MeaningIndex:
     @per_case
     def _embedded(self, queries: tuple[str, ...]) -> np.ndarray:
         """The vectors are kept, since a page searches for its query several times at each click."""
-        return self._embedder.embed(queries, queries=True)[0]
+        as_read = list(map(self._openings.own_words_first, queries))
+        return self._embedder.embed(as_read, queries=True)[0]
 
     def caveats(self) -> Iterator[str]:
         if self.index.rebuilt:

@@ -92,6 +92,22 @@ def test_text_that_the_model_cuts_short_is_counted(home):
     assert "only the start of 1 long decision" in search.caveats(Filters())[0]
 
 
+@pytest.mark.parametrize("as_input", [True, False])
+def test_a_long_template_does_not_hide_what_each_decision_was_about(as_input):
+    template = "You are a careful clerk. Follow each of the desk's rules, and answer briefly. " * 30
+    messages = ["My password no longer works", "The vase arrived in pieces", "I was charged twice"]
+    rows = [
+        record(f"d{n}", question=template, inputs={"message": message}, reads=["message"])
+        if as_input
+        else record(f"d{n}", question=template + message)
+        for n, message in enumerate(messages)
+    ]
+    case = case_of(*rows)
+    as_a_decision = f"{template}\nmessage: A double payment" if as_input else f"{template}A double payment"
+    queries = ["cannot log in", "broken pottery", "double payment", as_a_decision]
+    assert [search_precedents(case, query)[0].id for query in queries] == ["d0", "d1", "d2", "d2"]
+
+
 def test_keywords_match_phrases_and_then_words():
     assert [(h.graph, h.match) for h in search_precedents(CASE, "BOX WAS", keyword=True)] == [
         ("t2", "phrase")
