@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from explorer.model import Case, Graph, Node, ValueRead, reached
 from explorer.model.walks import depth_first
+from explorer.statements import Statement, stated
 
 NOT_DECIDED = "(not decided yet then)"
 
@@ -23,6 +24,10 @@ class Explanation(Struct, frozen=True):
     """Decisions in `why` whose answers the file dates after this one relied on them."""
     used_by: list[str] | None = None
     """In a trace, the later calls with a value from its result. Like `where` there, it is inferred."""
+    relied_on_by: list[str] = []
+    """Decisions outside `impact` that read its answer, or have a recorded link from it."""
+    later_without_causes: int = 0
+    """How many later decisions do not record their causes, and so may be missing from `impact`."""
 
 
 def not_known_then(graph: Graph, node: Node, why: Iterable[str]) -> list[str]:
@@ -41,16 +46,27 @@ def explain(case: Case, node: str, graph: str | None = None) -> Explanation:
     values = holder.where(found)
     fields = None if values is None else [read.field for read in values]
     why = holder.why(found.id) if found.has_causes else None
+    impact = holder.impact(found.id)
+    in_impact = set(impact)
     return Explanation(
         graph=holder.id,
         node=found.id,
         why=why,
         where=holder.run.suppliers(found) if holder.run else fields,
-        impact=holder.impact(found.id) if any(n.has_causes for n in holder.nodes.values()) else None,
+        impact=impact if impact or holder.records_impact(found.id) else None,
         values=values,
         used_by=holder.run.users(found) if holder.run else None,
         not_known_then=not_known_then(holder, found, why or ()) if holder.shows_cause else [],
+        relied_on_by=[name for name in holder.relying_on([found.id]) if name not in in_impact],
+        later_without_causes=holder.later_without_causes(found.id),
     )
+
+
+def gap_in_impact(explanation: Explanation) -> Statement | None:
+    """Why a list of what rests on the node may not be whole."""
+    if explanation.impact and explanation.later_without_causes:
+        return stated("impact_may_be_more", number=explanation.later_without_causes)
+    return None
 
 
 def trace_decision_chain(case: Case, node: str, graph: str | None = None) -> list[str]:

@@ -3,13 +3,13 @@
 - why, of a decision: its inputs, policies, exceptions, approvers and cited precedents, in log order.
 - why, of an action: those that its decision had recorded by the action's last event.
 - where: the inputs that those policies read, with the values that this decision had observed.
-- impact: every decision and action whose why contains the node.
+- impact: every decision and action whose why contains the node, and of a decision its own actions too.
 
 A cited decision is a cause, and its own causes are not: a walk along the edges would pass through shared
 inputs, policies and people into decisions that had nothing to do with this one.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from explorer.phrases import as_text
@@ -25,16 +25,20 @@ def why(log: EventLog, node: LogNode) -> list[str]:
     return [cause for cause in dict.fromkeys(causes) if cause and cause != node.id]
 
 
-def impact(log: EventLog, node: LogNode) -> list[str]:
+def impact(log: EventLog, node_ids: Container[str]) -> list[str]:
+    """Of several nodes together, in one pass. Nothing rests on itself."""
     reached: set[str] = set()
     effects: dict[str | None, None] = {}
     for event in log.by_id.values():
-        if event.type in GROUNDS and subject_node(event) == node.id:
-            reached.add(event.decision_id)
-            effects[decision_node(event)] = None
-        elif event.type in ACTIONS and event.decision_id in reached:
+        if event.type in GROUNDS:
+            cause, decision = subject_node(event), decision_node(event)
+            if cause in node_ids:
+                reached.add(event.decision_id)
+                if cause != decision:
+                    effects[decision] = None
+        elif event.type in ACTIONS and (event.decision_id in reached or decision_node(event) in node_ids):
             effects[subject_node(event)] = None
-    return [effect for effect in effects if effect and effect != node.id]
+    return [effect for effect in effects if effect]
 
 
 def reads(events: Iterable[Event]) -> tuple[tuple[str, ...], dict[str, Any]]:

@@ -42,10 +42,14 @@ class LogGraph(Graph):
         return ancestry.why(self.log, self.nodes[node_id])
 
     def impact(self, node_id: str) -> list[str]:
-        return ancestry.impact(self.log, self.nodes[node_id])
+        return ancestry.impact(self.log, {node_id})
 
     def resting_on(self, node_ids: Iterable[str]) -> set[str]:
-        return {effect for node in node_ids for effect in self.impact(node)}
+        return set(ancestry.impact(self.log, set(node_ids)))
+
+    def records_impact(self, node_id: str) -> bool:
+        """No event says whether a decision rests on an entity, or on whoever started it."""
+        return self.nodes[node_id].type not in ("entity", "actor")
 
     def where(self, node: Node) -> list[ValueRead] | None:
         if node.type == "action":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from explorer.model import Case, Integrity, Ref, Standing, tombstoned
-from explorer.statements import Statement, stated
+from explorer.statements import Statement, joined, stated
 
 _UNPROTECTED = Standing("unprotected", stated("unprotected"))
 _STATES: tuple[Integrity, ...] = ("altered", "tombstoned", "unprotected", "partly_protected", "protected")
@@ -42,6 +42,9 @@ class Standings:
             )
             for place, state in enumerate(filter(states.get, _STATES))
         ]
+        if not self._case.graphs[ref.graph].shows_cause:
+            before = stated("comes_after", parts=parts) if parts else None
+            return joined(stated("rests_on_unknown"), before)
         if not parts:
             return stated("rests_on_nothing")
         return stated("rests_on_several" if len(parts) > 1 else "rests_on", first=parts[:-1], last=parts[-1])

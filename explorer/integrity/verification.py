@@ -120,15 +120,41 @@ def _tally(case: Case, findings: Sequence[Finding], affected: Sequence[Affected]
     if breaks and findings[0].kind != "foreign_checkpoint":
         yield stated("tally_of_breaks", number=breaks, first=_located(findings[0].subject, findings[0].graph))
     if affected:
-        resting = [_located(record.node, record.graph) for record in affected if not record.altered]
-        altered = len(affected) - len(resting)
-        code = "tally_of_affected" if resting else "tally_of_altered"
-        yield stated(code, altered=altered, number=len(resting), resting=resting)
+        yield from _tally_of_affected(case, affected)
     if grown := kinds.pop("growth", 0):
         yield stated("tally_of_growth", number=grown)
     unlisted = sum(problem.stands_for - 1 for problem in case.problems if not problem.harmless)
     if others := kinds.total() + unlisted:
         yield stated("tally_of_others" if breaks or grown else "tally_of_findings", number=others)
+
+
+def _tally_of_affected(case: Case, affected: Sequence[Affected]) -> Iterator[Statement]:
+    """That no other decision rests on an altered record is said only where the files would show one."""
+    altered: dict[str, list[str]] = {}
+    for record in affected:
+        if record.altered:
+            altered.setdefault(record.graph, []).append(record.node)
+    listed = {(record.graph, record.node) for record in affected}
+    further: list[str] = []
+    is_known = True
+    for name, nodes in altered.items():
+        graph = case.graphs[name]
+        unlisted = {*graph.resting_on(nodes), *graph.relying_on(nodes)}
+        in_order = graph.contents.recorded(sorted(unlisted, key=graph.position.__getitem__))
+        further += [_located(node, name) for node in in_order if (name, node) not in listed]
+        is_known = is_known and graph.shows_cause and all(map(graph.records_impact, nodes))
+    resting = [_located(record.node, record.graph) for record in affected if not record.altered]
+    if not resting:
+        code = "tally_of_altered" if is_known and not further else "tally_of_altered_alone"
+    elif all(case.graphs[name].shows_cause for name in altered):
+        code = "tally_of_affected"
+    else:
+        code = "tally_of_following"
+    yield stated(code, altered=len(affected) - len(resting), number=len(resting), resting=resting)
+    if further:
+        yield stated("tally_of_also_resting", resting=further)
+    if not is_known:
+        yield stated("tally_without_causes")
 
 
 def _located(node: str, graph: str | None) -> str:

@@ -9,6 +9,7 @@ As it stands here, the core answers from the edges:
 """
 
 import json
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -88,6 +89,21 @@ class Contents:
     @cached_property
     def decisions(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes.values() if node.is_decision)
+
+    @cached_property
+    def without_causes(self) -> list[int]:
+        """The positions of the decisions that do not record their causes."""
+        return [self.position[node.id] for node in self.decisions if not node.has_causes]
+
+    @cached_property
+    def readers(self) -> Mapping[str, list[str]]:
+        """By node, the decisions that consumed a field of its name."""
+        readers: dict[str, list[str]] = {}
+        for node in self.decisions:
+            for name in node.consumed or ():
+                if name in self.nodes:
+                    readers.setdefault(name, []).append(node.id)
+        return readers
 
     def recorded(self, node_ids: Iterable[str]) -> list[str]:
         """Without those that are only named."""
@@ -182,6 +198,24 @@ class Graph:
         """The impact of several nodes together."""
         direct = [effect for node in node_ids for effect in self._towards_effects(node) if effect != node]
         return {*direct, *reached(direct, self._towards_effects)}
+
+    def records_impact(self, node_id: str) -> bool:
+        """Whether anything that rests on the node would say so. If not, an empty impact is no "none"."""
+        records_any = len(self.contents.without_causes) < len(self.decisions) or not self.decisions
+        return records_any and not self.later_without_causes(node_id)
+
+    def later_without_causes(self, node_id: str) -> int:
+        """How many decisions after the node do not record their causes. Any of them may rest on it."""
+        positions = self.contents.without_causes
+        return len(positions) - bisect_right(positions, self.position[node_id])
+
+    def relying_on(self, node_ids: Iterable[str]) -> list[str]:
+        """The decisions that directly rely on any of these, if only by a link or by reading its answer."""
+        given = set(node_ids)
+        near = {edge.target for node in given for edge in self.outgoing[node]}
+        near.update(reader for node in given for reader in self.contents.readers.get(node, ()))
+        nodes = (self.nodes[name] for name in sorted(near - given, key=self.position.__getitem__))
+        return [node.id for node in nodes if node.is_decision and not given.isdisjoint(self.relied_on(node))]
 
     def _towards_causes(self, node_id: str) -> list[str]:
         return [edge.source for edge in self.incoming[node_id] if edge.explains]

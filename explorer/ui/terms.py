@@ -9,7 +9,7 @@ _TERMS = {
     "Graph": "The decisions of one run, such as one ticket, joined by what rested on what.",
     "Why": "Every earlier decision that this one rested on, directly or through others.",
     "Where": "The values that it actually read, and where each came from.",
-    "Impact": "Every later decision that rests on it.",
+    "Impact": "Every later decision or action that the files record as resting on it.",
     "Provider": "The model or rule that gave the answer.",
     "Seed": "The number that fixes a provider's random draw. A decision that uses one is sampled.",
     "Replay": "Asking the providers the recorded questions again. Any difference is drift.",

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import networkx as nx
 import pytest
@@ -8,7 +9,16 @@ from explorer import explain
 from explorer.analysis.layout import NODE_HEIGHT, NODE_WIDTH, layered
 from explorer.errors import ArgumentError
 from explorer.model import causes_first
-from tests.builders.records import DIAMOND, case_of, edge_lists, record, records_of
+from tests.builders.records import (
+    DIAMOND,
+    case_of,
+    edge_lists,
+    jsonl,
+    open_files,
+    record,
+    records_of,
+    write_files,
+)
 
 
 def test_in_a_diamond_why_has_both_branches_and_where_only_what_was_read():
@@ -74,3 +84,23 @@ def test_laid_out_nodes_never_overlap(shape):
 def test_causes_are_laid_out_above_their_effects(shape):
     points = layered(*shape)
     assert all(points[a][1] < points[b][1] for a, b in shape[1])
+
+
+def without_evidence(row):
+    return {key: value for key, value in row.items() if key != "evidence"}
+
+
+def test_an_empty_impact_needs_every_later_decision_to_record_its_causes(run, tmp_path):
+    rows = [record("a"), record("b", evidence=["a"]), without_evidence(record("c")), record("d")]
+    case = case_of(*rows)
+    assert [explain(case, node).impact for node in "abcd"] == [["b"], None, [], []]
+    log = write_files(tmp_path, {"log.jsonl": jsonl(*rows)}) / "log.jsonl"
+    assert "the causes of 1 later decision are not recorded" in run("explain", log, "--node", "a").out
+    assert "Impact: not recorded" in run("explain", log, "--node", "b").out
+
+
+def test_a_decision_that_reads_or_links_another_without_naming_it_as_evidence_is_listed():
+    rows = [record("a"), record("b", reads=["a"]), record("c", evidence=["a"]), record("d")]
+    link = {"amendment": "link", "source": "a", "target": "d", "type": "CAUSED"}
+    explanation = explain(open_files({"log.jsonl": jsonl(*rows) + json.dumps(link)}), "a")
+    assert (explanation.impact, explanation.relied_on_by) == (["c"], ["b", "d"])

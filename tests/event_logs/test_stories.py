@@ -91,12 +91,30 @@ def test_traces_that_share_an_input_each_keep_their_own_value():
 
 
 @given(logs())
-def test_impact_is_the_reverse_of_why(events):
+def test_impact_is_the_reverse_of_why_and_a_decisions_own_actions(events):
     case = log_case(events)
     found = {node: explain(case, node) for node in case.graphs["log"].nodes}
-    assert {(cause, node) for node in found for cause in found[node].why or ()} == {
-        (node, effect) for node in found for effect in found[node].impact
-    }
+    graph = case.graphs["log"]
+    causes = {(cause, node) for node in found for cause in found[node].why or ()}
+    acting = ("trace_proposed_action", "trace_committed_action")
+    actions = {(edge.source, edge.target) for edge in graph.edges if edge.type in acting}
+    assert {(node, effect) for node in found for effect in found[node].impact or ()} == causes | actions
+    some = list(found)[::2]
+    assert graph.resting_on(some) == {effect for node in some for effect in graph.impact(node)}
+
+
+def test_an_action_rests_on_the_decision_that_took_it():
+    case = log_case(
+        traces(t=[started(), observed(), committed("a1")], u=[started(), cited("t"), proposed("a2")])
+    )
+    assert explain(case, "trace:t").impact == ["action:a1", "trace:u", "action:a2"]
+    assert explain(case, "action:a1").why == ["input:arr"]
+
+
+def test_what_rests_on_an_entity_or_on_who_started_a_decision_is_not_recorded():
+    case = log_case(desk())
+    entity = next(node for node in case.graphs["log"].nodes if node.startswith("entity:"))
+    assert [explain(case, node).impact for node in (entity, "actor:agent:bot")] == [None, None]
 
 
 def test_an_id_that_two_kinds_of_node_use_needs_its_type():

@@ -40,6 +40,7 @@ def workspace(home, tmp_path, monkeypatch):
 
 LATER_COMMANDS = ("sources", "ablate", "runs", "rates", "alike", "sample", "review", "uploads")
 CORRECTED = {
+    "explain case --node trace:t": ("impact",),
     "explain case/otlp.json --node 00000000000000a5": ("where",),
     "state-at case --at 2026-03-03 --since 2026-03-01 --review": ("snapshot", "changes"),
     "audit case": ("findings", "not_checked"),
@@ -49,8 +50,9 @@ CORRECTED = {
     "report case -o new.html": ("audit_findings",),
     "verify export.jsonl": ("checked", "not_covered"),
 }
-"""Keys whose values were wrong: a reviewer's snapshot as the file's, a finding that seeds explain, and an
-export without its own hash. Statements of coverage have grown, and a trace now has a `where`."""
+"""Keys whose values were wrong: a reviewer's snapshot as the file's, a finding that seeds explain, an
+export without its own hash, and a decision without the action that it committed. Statements of coverage have
+grown, and a trace now has a `where`."""
 
 
 def with_typed_rows(released):

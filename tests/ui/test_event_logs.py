@@ -48,6 +48,13 @@ def test_an_exception_is_followed_from_its_decision_to_its_approver_and_on_to_a_
     app.sees("trace:new in log", "inspector")
 
 
+def test_a_decision_shows_the_action_that_it_committed_as_resting_on_it(app):
+    app.open({"log.json": lines(traces(t=[started(), committed("a1"), finished()]))}, "explore", node="t")
+    app.sees("Impact: what rests on it a1 → commit: success", "inspector")
+    app.sees("No reading is recorded.", "inspector")
+    assert app.names(app.view["lit"]["impact"]) == ["action"]
+
+
 def test_a_busy_node_is_truncated_openly_and_its_edges_come_in_pages(app):
     steps = {
         f"t{n}": [started(f"Deal {n}"), observed(note="*x* <b>"), evaluated(), finished()] for n in range(23)

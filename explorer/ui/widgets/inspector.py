@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 
 import streamlit as st
 
-from explorer.analysis.ancestry import as_later, explain
+from explorer.analysis.ancestry import Explanation, as_later, explain, gap_in_impact
 from explorer.event_logs.queries import as_context
 from explorer.inputs import printable
 from explorer.limits import LIMITS
@@ -32,11 +32,23 @@ def ancestry(case: Case, graph: Graph, node: Node) -> None:
         _nodes(graph, explanation.why, "Nothing: it has no recorded causes.", explanation.not_known_then),
         _links(graph, node),
         markup.title("Impact: what rests on it"),
-        _nodes(graph, explanation.impact, "Nothing rests on it."),
+        _impact(graph, explanation),
         markup.title("How it was decided") if node.is_decision else None,
         _facts(node),
     )
     _edges(case, graph, node)
+
+
+def _impact(graph: Graph, explanation: Explanation) -> Html:
+    parts = []
+    if explanation.impact or not explanation.relied_on_by:
+        parts.append(_nodes(graph, explanation.impact, "No record in these files names it as a cause."))
+    if explanation.relied_on_by:
+        parts.append(tag("p", muted("Not named as evidence, but read or linked by:")))
+        parts.append(_nodes(graph, explanation.relied_on_by, ""))
+    if gap := gap_in_impact(explanation):
+        parts.append(tag("p", muted(gap)))
+    return tag("div", *parts)
 
 
 def _edges(case: Case, graph: Graph, node: Node) -> None:
@@ -179,7 +191,8 @@ def _links(graph: Graph, node: Node) -> Html | None:
 
 def _values(graph: Graph, values: Sequence[ValueRead] | None) -> Html:
     if not values:
-        return muted("Not recorded." if values is None else "It read nothing.")
+        none = "It read nothing." if graph.where_is_complete else "No reading is recorded."
+        return muted("Not recorded." if values is None else none)
     rows = [
         (
             links.to(Ref(graph.id, read.field), clip(read.field, 80))
