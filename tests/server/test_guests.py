@@ -144,3 +144,20 @@ def test_work_is_stopped_when_its_time_is_up_or_its_guest_leaves(leaves):
         if leaves:
             pool.submit(guests.dismiss, "a")
         assert stop.wait(60) and overdue.is_set() != leaves
+
+
+def test_a_stay_outlasts_an_empty_workspace_and_ends_with_a_full_one_or_another_person():
+    guests = Guests(Quotas())
+    guests.admit("a", 0)
+    guests.hand_to("a", "Ada")
+    first = guests.stay("a")
+    guests.sweep(set(), 1)
+    library = library_of(guests)
+    library.add(log())
+    guests.hand_to("a", "Ada")
+    assert guests.stay("a") is first and library.workspace.home.exists()
+    guests.hand_to("a", "Bo")
+    assert guests.stay("a").id != first.id and not library.workspace.home.exists()
+    library_of(guests).add(log())
+    guests.sweep(set(), guests.quotas.absent_seconds + 1)
+    assert guests.stay("a").name == ""
