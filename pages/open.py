@@ -31,7 +31,7 @@ with st.container(), shell.errors_shown():
             whats_new.ask_if_in_doubt(assessment)
             whats_new.show(assessment)
         with st.container(border=True):
-            contents.show(opened)
+            contents.show(assessment)
         overview.show(assessment)
         assessment.remember()
 stored_uploads.show()

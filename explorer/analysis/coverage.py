@@ -6,14 +6,15 @@ from explorer.model import Case, Census, Coverage
 from explorer.model.coverage import share_recording, share_with_causes, share_with_reads
 from explorer.statements import joined, stated
 
-QUESTIONS = {
-    "why": "Why was this decided?",
-    "where": "What did it read?",
-    "replay": "Would it be decided the same again?",
-    "time_travel": "What was known then?",
-    "precedents": "How were similar cases decided?",
-    "integrity": "Has the record been altered?",
+TOPICS = {
+    "why": "Why a decision was made",
+    "where": "What a decision read",
+    "replay": "Whether it would be decided the same again",
+    "time_travel": "What was known at a date",
+    "precedents": "How similar cases were decided",
+    "integrity": "Whether the record was altered",
 }
+"""None is put as a question, since whatever stood beside one would be taken for its answer."""
 
 
 def coverage(case: Case) -> dict[str, Coverage]:

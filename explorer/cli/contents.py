@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from datetime import timedelta
 
-from explorer.analysis.ancestry import as_later, explain
-from explorer.analysis.coverage import QUESTIONS
+from explorer.analysis.ancestry import as_later, explain, gap_in_impact
+from explorer.analysis.coverage import TOPICS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
 from explorer.model import Ref
@@ -44,9 +44,9 @@ def _summary(arguments: Namespace) -> None:
         count(summary.edges, "edge"),
         count(summary.snapshots, "snapshot"),
     )
-    say(f"Recognised: {', '.join(summary.formats)}", ", ".join(sizes), "")
+    say(f"Recognised: {', '.join(summary.formats)}", ", ".join(sizes), "", "What these files can answer")
     for name, answer in summary.coverage.items():
-        say(f"{'yes' if answer.available else 'no ':3}  {QUESTIONS[name]}", f"     {answer.reason}")
+        say(f"  {TOPICS[name]}: {answer.extent.lower()}", f"     {answer.reason}")
         if answer.record_next_time:
             say(f"     Next time: {answer.record_next_time}")
     for name, digests in (summary.digests_by_graph or {}).items():
@@ -101,6 +101,12 @@ def _explain(arguments: Namespace) -> None:
     if explanation.used_by is not None:
         nodes_section("Used by (inferred): later calls with a value from its result", explanation.used_by)
     nodes_section("Impact", explanation.impact)
+    if gap := gap_in_impact(explanation):
+        say(gap)
+    if explanation.relied_on_by:
+        nodes_section("Not named as evidence, but read or linked by", explanation.relied_on_by)
+    if not case.graphs[explanation.graph].shows_cause:
+        say("", "A trace records no causes: why is what came before, and impact is what followed.")
     history = case.graphs[explanation.graph].history
     if history and (story := history.story(node)):
         say("", "Story:", *story)
@@ -111,7 +117,7 @@ def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[object]
         say("", f"{title}:")
         print_table(headers, rows)
     else:
-        say("", f"{title}: {'not recorded' if rows is None else 'none'}")
+        say("", f"{title}: {'not recorded' if rows is None else 'the files name none'}")
 
 
 def _state_at(arguments: Namespace) -> None:

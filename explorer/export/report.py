@@ -11,6 +11,7 @@ from explorer.analysis.coverage import coverage
 from explorer.drift.results import Ablation, Replay, Result
 from explorer.evaluation.runs import RunOptions, RunTable
 from explorer.integrity.checkpoint import Checkpoint
+from explorer.integrity.coverage import under_checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
@@ -143,7 +144,7 @@ def results_of(case: Case, premises: Premises, rules: Rules | None) -> Results:
             "edge": case.census.edges,
             "snapshot": len(case.snapshots),
         },
-        coverage=coverage(case),
+        coverage=under_checkpoint(coverage(case), case, premises.checkpoint),
         problems=list(case.problems),
         verification=verification,
         audit=audit,

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import jinja2
 import msgspec
 
-from explorer.analysis.coverage import QUESTIONS
+from explorer.analysis.coverage import TOPICS
 from explorer.errors import InputError, check_version
 from explorer.inputs import printable
 from explorer.limits import LIMITS
@@ -40,7 +40,7 @@ def _template() -> jinja2.Template:
     environment.filters["title_of_kind"] = title_of_kind
     functions = clip, count, describe_time, picture_of, place, title_of_kind
     environment.globals |= {function.__name__: function for function in functions}
-    environment.globals |= {"QUESTIONS": QUESTIONS, "ROWS": LIMITS.rows_shown}
+    environment.globals |= {"TOPICS": TOPICS, "ROWS": LIMITS.rows_shown}
     return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 
 

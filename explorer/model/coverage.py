@@ -12,6 +12,13 @@ class Coverage(Struct, frozen=True):
     record_next_time: Statement | None = None
     """Set whenever the answer is missing or partial."""
 
+    @property
+    def extent(self) -> Statement:
+        """How far the question can be answered. Never "yes" or "no", which would read as the answer."""
+        if not self.available:
+            return stated("cannot_be_answered")
+        return stated("can_be_answered_in_part" if self.record_next_time else "can_be_answered")
+
 
 def share_recording(
     having: int, census: Census, what: Statement, advice: Statement, *remarks: Statement

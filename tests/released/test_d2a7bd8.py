@@ -3,6 +3,7 @@
 That commit wrote everything in `d2a7bd8/`, from invented content. Nothing there may ever be made again.
 """
 
+import re
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,14 @@ def test_a_report_rechecks_but_for_its_words(run, report, path):
     result = run("recheck", RELEASED / report, path, "--json")
     assert (result.status, result.json["differences"]) == (3, [])
     assert "Version 0.1.0 stored them as sentences" in result.json["not_rechecked"][-1]
+
+
+def test_a_report_whose_coverage_overlooked_its_checkpoint_differs_in_that(run):
+    result = run("recheck", RELEASED / "checkpointed.html", RELEASED / "tables" / "with_ids.csv", "--json")
+    messages = {difference["subject"]: difference["message"] for difference in result.json["differences"]}
+    # That release also took a plain table's further columns for no inputs.
+    assert (result.status, set(messages)) == (1, {"coverage.integrity.available", "coverage.where.available"})
+    assert re.search("has false.*gives true", messages["coverage.integrity.available"])
 
 
 @pytest.mark.parametrize(

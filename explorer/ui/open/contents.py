@@ -3,21 +3,23 @@
 import pandas as pd
 import streamlit as st
 
-from explorer.analysis.coverage import QUESTIONS
+from explorer.analysis.coverage import TOPICS
 from explorer.analysis.summary import Summary, summarise
 from explorer.drift.calls.planned_calls import model_names
+from explorer.integrity.coverage import under_checkpoint
 from explorer.model import Case, Coverage, per_case
 from explorer.phrases import count, listing
-from explorer.server.open_case import OpenCase
 from explorer.ui import visit
 from explorer.ui.widgets import Html, markup, muted, tag
+from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 from . import column_form
 
 _summary = per_case(summarise)
 
 
-def show(opened: OpenCase) -> None:
+def show(assessment: Assessment) -> None:
+    opened = assessment.opened
     case = opened.case
     summary = _summary(case)
     read = sum(file.format is not None for file in case.files)
@@ -55,24 +57,29 @@ def show(opened: OpenCase) -> None:
         markup.info("Several files use the same graph ids. They are kept apart, and you can compare them.")
     column_form.statement(opened)
     _warnings(summary)
-    markup.section(
-        "What these files can answer",
-        markup.grid(
-            ("Question", "Answer", "Because", "To record next time"),
-            (
-                (
-                    QUESTIONS[name],
-                    _verdict(case, name, answer),
-                    _keyed(answer.reason),
-                    muted(_keyed(answer.record_next_time)),
-                )
-                for name, answer in summary.coverage.items()
-            ),
-        ),
-    )
+    _coverage(assessment, summary)
     with st.expander("Files and their SHA-256"):
         rows = [(file.name, file.format or "not read", file.size, file.sha256) for file in case.files]
         table("files", pd.DataFrame(rows, columns=["File", "Read as", "Bytes", "SHA-256"]))
+
+
+def _coverage(assessment: Assessment, summary: Summary) -> None:
+    case = assessment.case
+    answers = under_checkpoint(summary.coverage, case, assessment.held)
+    rows = (
+        (
+            TOPICS[name],
+            _extent(case, name, answer),
+            _keyed(answer.reason),
+            muted(_keyed(answer.record_next_time)),
+        )
+        for name, answer in answers.items()
+    )
+    markup.section(
+        "What these files can answer",
+        muted("This says which questions the evidence is enough for. The other pages give the answers."),
+        markup.grid(("To find out", "From this evidence", "Because", "To record next time"), rows),
+    )
 
 
 def _keyed(sentence: str | None) -> Html:
@@ -81,20 +88,18 @@ def _keyed(sentence: str | None) -> Html:
     return tag("span", *(tag("code", part) if n % 2 else part for n, part in enumerate(parts)))
 
 
-def _verdict(case: Case, name: str, answer: Coverage) -> Html:
-    if not answer.available:
-        return tag("span", "✕ No", style="dx-no")
-    if name == "replay":
+def _extent(case: Case, name: str, answer: Coverage) -> Html:
+    """Without a tick, a cross or a verdict's colour."""
+    if name == "replay" and answer.available:
         missing = [p for p in case.census.providers if p not in visit.providers()]
         models = model_names(case.select(None)).values()
         missing += {names[0] for names in models if visit.providers().keys().isdisjoint(names)}
         if missing:
-            return tag(
-                "span", "◐ Needs a provider", style="dx-partly", title=f"Not registered: {listing(missing)}"
-            )
-    if answer.record_next_time:
-        return tag("span", "◐ Partly", style="dx-partly")
-    return tag("span", "✓ Yes", style="dx-yes")
+            hint = f"Not registered: {listing(missing)}"
+            return tag("span", "◐ Needs a provider", style="dx-extent", title=hint)
+    if not answer.available:
+        return tag("span", "○ ", answer.extent, style="dx-extent")
+    return tag("span", "◐ " if answer.record_next_time else "● ", answer.extent, style="dx-extent")
 
 
 def _warnings(summary: Summary) -> None:
