@@ -17,6 +17,7 @@ from cachetools import cached
 from explorer.errors import ProviderError
 from explorer.inputs.values import number
 from explorer.statements import stated
+from .in_flight import current_call
 
 if TYPE_CHECKING:
     import httpx
@@ -54,7 +55,10 @@ class Connection:
             pause = min(0.5 * 2**attempt, patience / 2)
             try:
                 with self._slots:
-                    response = self._client.post(url, content=content, headers=headers, timeout=timeout)
+                    hooks = current_call().http_extensions()
+                    response = self._client.post(
+                        url, content=content, headers=headers, timeout=timeout, extensions=hooks
+                    )
             except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 if attempt == retries:
                     if isinstance(error, httpx.TimeoutException):
@@ -66,7 +70,7 @@ class Connection:
                     break
                 if (pause := _asked_to_wait(response, pause)) > patience:
                     raise ProviderError(stated("endpoint_asks_long_wait", status=status, seconds=pause))
-            time.sleep(pause)
+            current_call().sleep(pause)
             patience -= pause
         try:
             return Answered(response.status_code, response.json())
