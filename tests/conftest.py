@@ -29,7 +29,7 @@ SLOW = (
     *("providers/", "search/test_precedents", "search/test_quality", "ui/test_precedents"),
     "search/test_embedder",
     *("cli/test_commands.py::test_queries_come_from_a_file", "drift/test_sweep.py::test_a_cluster"),
-    "drift/test_model_calls.py::test_a_cluster",
+    *("drift/test_model_calls.py::test_a_cluster", "drift/test_stopping.py::test_a_cluster"),
 )
 """How the ids begin of the tests that `make quick` leaves out."""
 

@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -16,10 +16,11 @@ from typing import Any, NamedTuple, Protocol
 from explorer.errors import ProviderError
 from explorer.model import Progress, unwatched
 from explorer.phrases import count
-from explorer.providers.caller import Caller, Stopped
+from explorer.providers.caller import Caller
 from explorer.providers.chat import ChatReply, Json, provider_identity, reply_in
+from explorer.providers.in_flight import Signal, Stopped
 from explorer.statements import Statement, stated
-from .executors import executor_for, result_of
+from .executors import result_of, workers_for
 
 WORKERS = 4
 
@@ -106,6 +107,10 @@ class Dispatch:
         if self.announce:
             self.announce(estimate)
 
+    @property
+    def is_stopped(self) -> bool:
+        return self._stop.is_set()
+
     def advance(self, steps: int = 1) -> None:
         with self._lock:
             self._done += steps
@@ -126,31 +131,33 @@ class Dispatch:
         self.calls += caller.calls
 
     def side_by_side(self, tasks: Iterable[Task], width: int, hangs: Counter[int] | None = None) -> None:
-        """After a stop, or Ctrl-C, no further task begins. They may share a count of `hangs`."""
-        waiting = takewhile(lambda _: not self._stop.is_set(), tasks)
+        """After a stop, or Ctrl-C, those under way end at once. They may share a count of `hangs`."""
+        waiting = takewhile(lambda _: not self.is_stopped, tasks)
         under_way: dict[Future[Any], Task] = {}
         # A few are ready beyond those in flight, so that no worker waits for this thread.
         ahead = width * (16 if self.scheduler else 2)
-        local: dict[str, Any] = {} if self.scheduler else {"stop": self._stop, "hangs": hangs}
-        with executor_for(self.scheduler, width) as executor:
+        with workers_for(self.scheduler, width, self._stop) as (executor, stop):
+            perform = partial(_perform, self.timeout, stop, None if self.scheduler else hangs)
             try:
-                # A cluster cannot be told of a stop, so it is not waited for.
-                while not (self.scheduler and self._stop.is_set()):
-                    with self._until_stopped():
+                while True:
+                    # A cluster may have lost its workers, so Ctrl-C after a stop leaves without them.
+                    with nullcontext() if self.is_stopped else self._until_stopped():
+                        if self.is_stopped:
+                            stop.set()
                         for task in islice(waiting, ahead - len(under_way)):
-                            under_way[executor.submit(_perform, task.work, self.timeout, **local)] = task
+                            under_way[executor.submit(perform, task.work)] = task
                         if not under_way:
                             return
                         for future in wait(under_way, 0.2, FIRST_COMPLETED).done:
                             self._finish(under_way.pop(future), future)
             finally:
-                for future in under_way:
-                    future.cancel()
+                if under_way:
+                    stop.set()
 
     def _finish(self, task: Task, future: Future[Any]) -> None:
-        if performed := result_of(future, self.scheduler):
-            result, calls = performed
-            self.calls += calls
+        result, calls = result_of(future, self.scheduler)
+        self.calls += calls
+        if result is not None:
             task.take(result)
 
     def ask_models(self, prompts: Iterable[Prompt], width: int) -> dict[int, Received]:
@@ -183,15 +190,13 @@ class Dispatch:
 
 
 def _perform(
-    work: Callable[[Caller], Any],
-    timeout: float | None,
-    stop: threading.Event | None = None,
-    hangs: Counter[int] | None = None,
-) -> tuple[Any, int] | None:
-    """The result and the calls that it took, or None if it was stopped."""
+    timeout: float | None, stop: Signal, hangs: Counter[int] | None, work: Callable[[Caller], Any]
+) -> tuple[Any, int]:
+    """The result, or None if it was stopped, and the calls that it took."""
+    result = None
     with Caller(timeout, stop, hangs) as caller, suppress(Stopped):
-        return work(caller), caller.calls
-    return None
+        result = work(caller)
+    return result, caller.calls
 
 
 def _ask(prompt: Prompt, caller: Caller) -> Received:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from explorer.errors import ProviderError
@@ -14,14 +15,9 @@ from explorer.limits import LIMITS
 from explorer.model import ProviderCall
 from explorer.phrases import clip
 from explorer.statements import stated
+from .endpoint import Endpoint
 from .functions import Provider, describe_failure
-
-_GLANCE = 0.1
-"""Seconds between looks at the stop signal while a provider is busy."""
-
-
-class Stopped(Exception):
-    """The reviewer stopped the run. What is finished is kept."""
+from .in_flight import GLANCE, CallInFlight, Signal, Stopped
 
 
 class Caller:
@@ -34,11 +30,12 @@ class Caller:
     def __init__(
         self,
         timeout: float | None = None,
-        stop: threading.Event | None = None,
+        stop: Signal | None = None,
         hangs: Counter[int] | None = None,
     ) -> None:
         """Callers that run side by side share their count of `hangs`."""
         self.calls = 0
+        """With those that failed or were stopped, and with each retry of an endpoint."""
         self._timeout = timeout
         self._stop = stop or threading.Event()
         self._hangs = Counter[int]() if hangs is None else hangs
@@ -68,14 +65,20 @@ class Caller:
         try:
             if prepare := getattr(provider, "prepare", None):
                 prepare()
-            self.calls += 1
-            answer = self._run(provider, work)
+            answer = self._counted(provider, work)
         except (ProviderError, Stopped):
             raise
         except (Exception, SystemExit) as error:  # a provider is the operator's code
             raise ProviderError(stated("provider_raised", failure=describe_failure(error))) from error
         self._hangs[id(provider)] = 0
         return answer
+
+    def _counted(self, provider: object, work: Callable[[], Any]) -> Any:
+        call = CallInFlight(self._stop, to_endpoint=isinstance(provider, Endpoint))
+        try:
+            return self._run(provider, partial(call.run, work))
+        finally:
+            self.calls += call.end()
 
     def _run(self, provider: object, call: Callable[[], Any]) -> Any:
         timeout = self._timeout and getattr(provider, "timeout", self._timeout)
@@ -87,7 +90,7 @@ class Caller:
         future: Future[Any] = Future()
         self._jobs.put((call, future))
         deadline = time.monotonic() + timeout
-        while not wait([future], _GLANCE).done:
+        while not wait([future], GLANCE).done:
             if self._stop.is_set():
                 raise Stopped
             if time.monotonic() > deadline:

@@ -4,9 +4,11 @@ import asyncio
 import ctypes
 import gc
 import sys
+import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from weakref import WeakSet
 
 import streamlit as st
 
@@ -23,6 +25,8 @@ from .site import Site, current_site
 from .streamlit_internals import close_session, is_connected
 
 _SWEEP_SECONDS = 5
+STOPS = WeakSet[threading.Event]()
+"""Of the work under way. They are set as the server ends, which would otherwise wait for its calls."""
 
 
 def check_or_exit() -> None:
@@ -44,6 +48,8 @@ async def lifespan(app: object) -> AsyncIterator[None]:
         yield
     finally:
         upkeep.cancel()
+        for stop in list(STOPS):
+            stop.set()
         if site.guests:
             site.guests.close()
 

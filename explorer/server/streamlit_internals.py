@@ -1,15 +1,18 @@
 """Every use of what Streamlit does not promise to keep. After an upgrade, this is the file to check."""
 
 import re
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
 from streamlit import runtime
 from streamlit.errors import StreamlitSecretNotFoundError
+from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.scriptrunner import StopException, get_script_run_ctx
 
 from explorer.errors import ArgumentError
 
@@ -32,6 +35,40 @@ def is_connected(session: str) -> bool:
 
 def close_session(session: str) -> None:
     runtime.get_instance().close_session(session)
+
+
+@contextmanager
+def on_toolbar_stop(action: Callable[[], None]) -> Iterator[None]:
+    """If the toolbar's Stop ends the script in this block, `action` is called and the page runs again.
+
+    A click elsewhere and a closed tab end it in the same way. But after a click the session has another
+    runner, and a closed tab has no session. Only the server's own thread can tell without a race.
+    """
+    try:
+        yield
+    except StopException:
+        context = get_script_run_ctx()
+        if context and runtime.exists():
+            page = ClientState(
+                query_string=context.query_string,
+                page_script_hash=context.page_script_hash,
+                context_info=context.context_info,
+            )
+            loop = runtime.get_instance()._get_async_objs().eventloop
+            if not loop.is_closed():
+                script = threading.current_thread()
+                loop.call_soon_threadsafe(_after_stop, context.session_id, script, page, action)
+        raise
+
+
+def _after_stop(
+    session: str, script: threading.Thread, page: ClientState, action: Callable[[], None]
+) -> None:
+    if active := runtime.get_instance()._session_mgr.get_active_session_info(session):
+        runner = active.session._scriptrunner
+        if runner and runner._script_thread is script:
+            action()
+            active.session.request_rerun(page)
 
 
 def free_upload(file_id: str) -> None:

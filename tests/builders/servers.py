@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+HANG = object()
+"""A step of a script: no reply ever. The server's `hung_up` is released when the client leaves."""
+
 
 class Sent(NamedTuple):
     headers: object
@@ -24,6 +27,11 @@ class _Handler(BaseHTTPRequestHandler):
             step = server.script.pop(0) if len(server.script) > 1 else server.script[0]
             server.busy += 1
             server.busiest = max(server.busiest, server.busy)
+        if step is HANG:
+            self.close_connection = True
+            self.rfile.read(1)
+            server.hung_up.release()
+            return
         status, body, delay = step(asked) if callable(step) else step
         time.sleep(delay)
         with server.lock:
@@ -51,6 +59,7 @@ def model_server(*script):
     """Plays its `script` of (status, body, delay), or of functions that give one, and repeats the last."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.lock, server.requests, server.busy, server.busiest = threading.Lock(), [], 0, 0
+        server.hung_up = threading.Semaphore(0)
         server.script, server.url = list(script), f"http://127.0.0.1:{server.server_port}/v1"
         server.headers = {"Content-Type": "application/json", "Retry-After-Ms": "1", "Location": "/elsewhere"}
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

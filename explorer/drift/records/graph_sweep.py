@@ -21,7 +21,8 @@ from explorer.drift.results import NodeSweep
 from explorer.errors import ProviderError
 from explorer.model import state_of
 from explorer.model.lines import converted
-from explorer.providers.caller import Caller, Stopped
+from explorer.providers.caller import Caller
+from explorer.providers.in_flight import Stopped
 from explorer.statements import Statement, stated
 from .graph_replay import PlannedRecord
 

@@ -15,11 +15,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from explorer.errors import ExplorerError
 from explorer.limits import LIMITS
 from explorer.server import visitor
 from explorer.server.guests import OWN_MACHINE, Guest
+from explorer.server.lifetime import STOPS
+from explorer.server.streamlit_internals import on_toolbar_stop
 from explorer.ui import visit
 from explorer.workspace.results import About, KeptResults
 from . import markup
@@ -75,20 +78,24 @@ class Job:
         """Its result. Until there is one, a progress bar and a Stop button."""
         slot = st.empty()
         if not wait([self.future], 0.3).done:
-            with slot.container(horizontal=True, vertical_alignment="center"):
-                bar = st.empty()
-                st.button("Stop and keep what is done", on_click=self.stop.set, icon=":material/stop:")
-            while not wait([self.future], 0.2).done:
-                self.watched = time.monotonic()
-                doing = self.doing if self.overdue else "Waiting for other work on this demo server"
-                bar.progress(self.share, f"{'Stopping' if self.stop.is_set() else doing}: {self.share:.0%}")
-            slot.empty()
+            with on_toolbar_stop(self.stop.set):
+                self._watch(slot)
         if self.overdue and self.overdue.is_set():
             with slot:
                 markup.warning(f"This reached the demo's time limit for one run. {OWN_MACHINE}")
         if self.not_kept:
             markup.warning(f"This result goes when you close the tab. {self.not_kept}")
         return self.future.result()
+
+    def _watch(self, slot: DeltaGenerator) -> None:
+        with slot.container(horizontal=True, vertical_alignment="center"):
+            bar = st.empty()
+            st.button("Stop and keep what is done", on_click=self.stop.set, icon=":material/stop:")
+        while not wait([self.future], 0.2).done:
+            self.watched = time.monotonic()
+            doing = self.doing if self.overdue else "Waiting for other work on this demo server"
+            bar.progress(self.share, f"{'Stopping' if self.stop.is_set() else doing}: {self.share:.0%}")
+        slot.empty()
 
 
 @dataclass
@@ -129,6 +136,7 @@ def start(
         earlier.job.stop.set()
     if job is None:
         job = Job(key, settings, doing, about)
+        STOPS.add(job.stop)
         _under_way[job] = visit.library().workspace.home
         job.future.add_done_callback(lambda _: _under_way.pop(job))
         threading.Thread(target=job.run, args=(work, visitor.guest(), kept), daemon=True).start()
