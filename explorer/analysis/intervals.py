@@ -3,10 +3,15 @@
 import math
 from collections.abc import Iterable
 from statistics import NormalDist
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 Interval = tuple[float, float]
 
 _Z = NormalDist().inv_cdf(0.975)
+_RISK_ON_THE_WAY = 0.01
+_RISK_AT_THE_END = 0.04
 
 
 def wilson(hits: float, trials: float) -> Interval:
@@ -14,6 +19,34 @@ def wilson(hits: float, trials: float) -> Interval:
     centre = (hits + _Z**2 / 2) / (trials + _Z**2)
     half = _Z * math.sqrt(hits * (trials - hits) / trials + _Z**2 / 4) / (trials + _Z**2)
     return (0.0 if hits == 0 else centre - half), (1.0 if hits == trials else centre + half)
+
+
+@cached(LRUCache(4096), lock=Lock())
+def anytime(hits: int, trials: int, most: int) -> Interval:
+    """A confidence sequence: with 95% confidence, the share is in it after every one of up to `most` trials.
+
+    Before the last trial it is Robbins' mixture, with Jeffreys' prior. At the last it is Clopper and
+    Pearson's interval. Their risks add up to 5%, and most is kept for the end, where it is then little
+    wider than Wilson's.
+    """
+    return _anytime_floor(hits, trials, most), 1 - _anytime_floor(trials - hits, trials, most)
+
+
+def _anytime_floor(hits: int, trials: int, most: int) -> float:
+    from scipy.optimize import brentq
+    from scipy.special import betaincinv, betaln, xlog1py, xlogy
+
+    misses = trials - hits
+    if not hits:
+        return 0.0
+    if trials == most:
+        return float(betaincinv(hits, misses + 1, _RISK_AT_THE_END / 2))
+    least_likelihood = betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5) + math.log(_RISK_ON_THE_WAY)
+
+    def margin(share: float) -> float:
+        return float(xlogy(hits, share) + xlog1py(misses, -share) - least_likelihood)
+
+    return float(brentq(margin, 1e-15, hits / trials))
 
 
 def difference(before: float, of_before: float, after: float, of_after: float) -> Interval:

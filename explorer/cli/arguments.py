@@ -69,7 +69,16 @@ class Command(ArgumentParser):
             "--node", metavar="ID", required=one_node, help="in a trace, only this decision's call"
         )
         self.add_tools()
-        self.add_argument("--fresh", action="store_true", help="ask anew, though a reply is kept from before")
+        self.add_fresh()
+
+    def add_fresh(self) -> None:
+        self.add_argument("--fresh", action="store_true", help="start over, rather than resume a stopped run")
+
+    def add_seeds(self, meaning: str) -> None:
+        self.add_argument("--seeds", type=int, required=True, metavar="K", help=meaning)
+        self.add_argument(
+            "--stop-early", action="store_true", help="spend fewer calls: end once the ranking is settled"
+        )
 
     def add_tools(self) -> None:
         meaning = "for a trace that lost its tool definitions: a JSON list of them, or `inferred`"

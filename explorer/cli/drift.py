@@ -73,6 +73,7 @@ def _replay(arguments: Namespace) -> int:
 def _conclusions(result: Replay) -> Iterator[str]:
     yield display.describe_categories(result)
     yield f"{display.replay_summary(result)} Basis: {result.basis}."
+    yield f"It took {display.describe_calls(result)}."
     asked = [row for row in result.nodes if row.decision_agreed is not None]
     if lost := Counter(what for row in asked for what in row.not_recorded):
         counted = (f"{what} ({rows:,})" for what, rows in lost.items())

@@ -22,16 +22,14 @@ _PUBLISHED = StudyResult("published (its own fakes)", 250, 1.0, 0.79, 0.684, 0.6
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "sweep", _sweep)
-    parser.add_argument(
-        "--seeds", type=int, required=True, metavar="K", help="replay with seed offsets 1 to K"
-    )
+    parser.add_seeds("replay with seed offsets 1 to K")
     parser.add_argument("--outcome", metavar="NODE", help="the node whose changes are blamed on the others")
     parser.add_number("--workers", WORKERS, "graphs at once")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="sweep on this Dask cluster")
     parser.add_replay_options()
 
     parser = command(commands, "ablate", _ablate)
-    parser.add_argument("--seeds", type=int, required=True, metavar="K", help="ask K times for each part")
+    parser.add_seeds("ask K times for each part")
     parser.add_replay_options(one_node=True)
 
     parser = command(commands, "shifts", _shifts, paths=False)
@@ -59,13 +57,14 @@ def _sweep(arguments: Namespace) -> int:
             case,
             seeds=arguments.seeds,
             outcome=arguments.outcome,
+            stop_early=arguments.stop_early,
             workers=arguments.workers,
             scheduler=arguments.scheduler,
             **options,
         )
     if result.stopped:
         tell(f"Stopped early. The figures cover {result.extent()}.")
-    extent = f"{result.basis}, {result.extent()}, {count(result.provider_calls, 'provider call')}"
+    extent = f"{result.basis}, {display.describe_effort(result)}"
     ranking = [f"Most fragile first ({extent}):", *(f"  {g.graph}: {g.summary}" for g in result.graphs)]
     print_result(arguments, result, display.sweep_table(result.nodes), ranking)
     return STOPPED if result.stopped else 0
@@ -75,10 +74,12 @@ def _ablate(arguments: Namespace) -> int:
     """Find what a decision in a trace depended on, by withholding one part of its context at a time."""
     case = open_case(arguments)
     with replay_options(arguments, "Ablating") as options:
-        result = ablate(case, seeds=arguments.seeds, **options)
-    summary = f"{display.ablation_summary(result)} ({result.basis})"
+        result = ablate(case, seeds=arguments.seeds, stop_early=arguments.stop_early, **options)
+    summary = f"{display.ablation_summary(result)} ({result.basis}, {display.describe_effort(result)})"
     print_result(arguments, result, display.ablation_table(result), [summary])
-    return STOPPED if result.stopped else 0 if result.control.runs else 2
+    if result.stopped:
+        return STOPPED
+    return 0 if result.tested else 2
 
 
 def _shifts(arguments: Namespace) -> None:

@@ -1,16 +1,24 @@
 """Commands that write a case out: report, recheck and export."""
 
 from argparse import Namespace
+from threading import Event
 
+from explorer.drift.answerers import Providers, destination_of
+from explorer.drift.calls.planned_calls import model_names
+from explorer.drift.plan import graphs_of
+from explorer.drift.records.evaluator import provider_names
+from explorer.errors import ProviderError
 from explorer.export.exports import EXPORTS
 from explorer.integrity.checkpoint import read_checkpoint
+from explorer.model import Case
 from explorer.phrases import count
+from explorer.statements import stated
 from explorer.uses.export import export_case
 from explorer.uses.recheck import read_report, recheck
 from explorer.uses.report import report
 from .arguments import Commands, announce_prompts, command, open_case, providers_of, reviewed_source, rules_of
 from .audit import list_sentences
-from .output import check_output, print_json, progress, say, warn
+from .output import check_output, print_json, progress, say, tell, warn
 
 PARTLY_RECHECKED = 3
 
@@ -23,6 +31,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--no-replay", action="store_true", help="ask no provider")
     parser.add_argument("--checkpoint", metavar="FILE", help="verify against this checkpoint")
     parser.add_tools()
+    parser.add_fresh()
     parser.add_review()
     parser.add_rules()
     parser.add_run_options()
@@ -46,30 +55,38 @@ def _report(arguments: Namespace) -> None:
         [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config, arguments.rules])],
     )
     columns = read_checkpoint(arguments.checkpoint).columns if arguments.checkpoint else None
-    providers, rules = providers_of(arguments), rules_of(arguments)
+    registered = providers_of(arguments)
+    rules = rules_of(arguments)
     case = open_case(arguments, columns=columns)
-    # Prompts go only where this very command line sends them.
-    named = [spec.partition("=")[0] for spec in arguments.provider]
-    models = providers if arguments.config else {name: providers[name] for name in named}
     review = reviewed_source(arguments, case)
+    stop = Event()
+    providers, models = _asked_for(arguments, case, registered)
     with progress("Replaying", "steps") as advance:
-        written = report(
-            case,
-            arguments.output,
-            checkpoint=arguments.checkpoint,
-            rules=rules,
-            review=review,
-            replay=not arguments.no_replay,
-            providers=providers,
-            models=models,
-            seed_offset=arguments.seed_offset,
-            tools=arguments.tools,
-            ignore_tools=arguments.ignore_tool,
-            success=arguments.success,
-            timeout=arguments.timeout,
-            progress=advance,
-            announce=announce_prompts,
-        )
+        try:
+            written = report(
+                case,
+                arguments.output,
+                checkpoint=arguments.checkpoint,
+                rules=rules,
+                review=review,
+                replay=not arguments.no_replay,
+                providers=providers,
+                models=models,
+                seed_offset=arguments.seed_offset,
+                tools=arguments.tools,
+                fresh=arguments.fresh,
+                ignore_tools=arguments.ignore_tool,
+                success=arguments.success,
+                timeout=arguments.timeout,
+                progress=advance,
+                stop=stop,
+                announce=announce_prompts,
+            )
+        except ProviderError as error:
+            if not stop.is_set():
+                raise
+            tell(str(error))
+            raise KeyboardInterrupt from None
     warn(*written.warnings)
     if arguments.json:
         return print_json(written)
@@ -77,12 +94,32 @@ def _report(arguments: Namespace) -> None:
     say(f"Wrote {written.output}. Integrity: {written.verdict}. {findings}.")
 
 
+def _asked_for(arguments: Namespace, case: Case, providers: Providers) -> tuple[Providers, Providers]:
+    """Who answers records, and who model calls. No endpoint does, unless this very command line names it."""
+    if arguments.config or arguments.no_replay:
+        return providers, providers
+    named = {name: providers[name] for name in (spec.partition("=")[0] for spec in arguments.provider)}
+    answering = dict(providers)
+    for name in dict.fromkeys([*provider_names(graphs_of(case, "record")), *model_names(case.select(None))]):
+        if name not in named and (destination := destination_of(providers.get(name))):
+            warn(stated("report_endpoint_not_named", name=name, destination=destination))
+            del answering[name]
+    return answering, named
+
+
 def _recheck(arguments: Namespace) -> int:
     """Compute a report again from the originals, and name every difference."""
     providers = providers_of(arguments)
     case = open_case(arguments, columns=read_report(arguments.report).premises.columns)
     with progress("Replaying", "steps") as advance:
-        result = recheck(case, arguments.report, providers, timeout=arguments.timeout, progress=advance)
+        result = recheck(
+            case,
+            arguments.report,
+            providers,
+            timeout=arguments.timeout,
+            progress=advance,
+            announce=announce_prompts,
+        )
     if arguments.json:
         print_json(result)
     else:

@@ -24,6 +24,16 @@ class Answerer:
     stand_in: str | None
     """What it is called, if it is not the one that the file names. Its answers are then simulated."""
 
+    @property
+    def destination(self) -> str | None:
+        return destination_of(self.provider)
+
+
+def destination_of(provider: object) -> str | None:
+    """The model and the address of an endpoint. None for a function or a local model."""
+    destination = getattr(provider, "destination", None)
+    return str(destination) if destination else None
+
 
 class PlannedRow(Row, frozen=True, kw_only=True):
     """A decision has either an answerer, or an obstacle that says why it cannot be asked again."""

@@ -26,11 +26,13 @@ WORKERS = 4
 
 
 class Replies(Protocol):
-    """Answers cost money, so each is kept as it arrives, under the key of its prompt."""
+    """Answers cost money, so each is kept until its job is finished. Its key starts with the job's name."""
 
     def reply_to(self, request: str) -> tuple[Any, datetime] | None: ...
 
     def keep_reply(self, request: str, response: Any) -> None: ...
+
+    def forget_replies(self, job: str) -> None: ...
 
 
 class Estimate(NamedTuple):
@@ -41,7 +43,7 @@ class Estimate(NamedTuple):
     most: int
     """Calls."""
     prompts: str | None
-    """Where the recorded prompts go, if any are sent."""
+    """What goes where, if anything is asked."""
     usual: int | None = None
 
     @property
@@ -78,7 +80,7 @@ class Received(NamedTuple):
     reply: ChatReply | None = None
     error: Statement | None = None
     kept_at: datetime | None = None
-    """When it was given, if it is from the store of replies."""
+    """When it was given, if that was before this job was stopped and begun again."""
     response: Any = None
     """What is to be kept. A reply that is no answer may be a passing fault, and is asked for again."""
 
@@ -96,16 +98,36 @@ class Dispatch:
 
     def __post_init__(self) -> None:
         self.calls = 0
+        self.kept_replies = 0
         self.steps = 0
+        self._job: str | None = None
+        self._asked = Counter[str]()
         self._done = 0
         self._lock = threading.Lock()
         self._stop = self.stop or threading.Event()
         self._hangs = Counter[int]()
 
-    def begin(self, estimate: Estimate) -> None:
+    def begin(self, estimate: Estimate, job: str | None) -> None:
+        """Replies are kept under the name of the `job`. One that asks no model has none."""
         self.steps = estimate.steps
+        self._job = job
+        if self.scheduler and estimate.prompts:
+            estimate = estimate._replace(
+                prompts=f"{estimate.prompts} All are sent from the Dask cluster at {self.scheduler}."
+            )
         if self.announce:
             self.announce(estimate)
+        if self.fresh:
+            self._forget()
+
+    def end(self, stopped: bool) -> None:
+        """A job that is finished, even with failed calls, asks everything again when it is next run."""
+        if not stopped:
+            self._forget()
+
+    def _forget(self) -> None:
+        if self.replies and self._job:
+            self.replies.forget_replies(self._job)
 
     @property
     def is_stopped(self) -> bool:
@@ -117,7 +139,8 @@ class Dispatch:
             self.progress(self._done, self.steps)
 
     @contextmanager
-    def _until_stopped(self) -> Iterator[None]:
+    def until_stopped(self) -> Iterator[None]:
+        """A stop, or Ctrl-C, leaves the block."""
         try:
             yield
         except (Stopped, KeyboardInterrupt):
@@ -125,8 +148,8 @@ class Dispatch:
 
     @contextmanager
     def in_turn(self) -> Iterator[Caller]:
-        """For calls that follow one another. A stop, or Ctrl-C, leaves the block."""
-        with Caller(self.timeout, self._stop, self._hangs) as caller, self._until_stopped():
+        """For calls that follow one another, until a stop."""
+        with Caller(self.timeout, self._stop, self._hangs) as caller, self.until_stopped():
             yield caller
         self.calls += caller.calls
 
@@ -141,7 +164,7 @@ class Dispatch:
             try:
                 while True:
                     # A cluster may have lost its workers, so Ctrl-C after a stop leaves without them.
-                    with nullcontext() if self.is_stopped else self._until_stopped():
+                    with nullcontext() if self.is_stopped else self.until_stopped():
                         if self.is_stopped:
                             stop.set()
                         for task in islice(waiting, ahead - len(under_way)):
@@ -171,9 +194,10 @@ class Dispatch:
             self.advance()
 
         def tasks() -> Iterator[Task]:
-            for number, prompt in enumerate(takewhile(lambda _: not self._stop.is_set(), prompts)):
-                key = prompt.key()
+            for number, prompt in enumerate(takewhile(lambda _: not self.is_stopped, prompts)):
+                key = self._key_of(prompt)
                 if kept := self._kept_reply(key):
+                    self.kept_replies += 1
                     take(number, key, kept)
                 else:
                     yield Task(partial(_ask, prompt), partial(take, number, key))
@@ -181,8 +205,14 @@ class Dispatch:
         self.side_by_side(tasks(), width, self._hangs)
         return answers
 
+    def _key_of(self, prompt: Prompt) -> str:
+        """A prompt that comes twice in a job is asked twice."""
+        key = prompt.key()
+        self._asked[key] += 1
+        return f"{self._job}:{key}:{self._asked[key]}"
+
     def _kept_reply(self, key: str) -> Received | None:
-        if self.replies and not self.fresh and (kept := self.replies.reply_to(key)):
+        if self.replies and (kept := self.replies.reply_to(key)):
             response, kept_at = kept
             with suppress(ProviderError):
                 return Received(reply_in(response), kept_at=kept_at)

@@ -10,10 +10,17 @@ from explorer.times import describe_time
 from explorer.traces.arguments import readable
 from explorer.traces.sourced_values import SOURCE_WORDS
 from .calls.verdicts import describe_choice
-from .results import NOT_RUN, AblatedPart, Ablation, NodeSweep, Outcome, Replay, Result
+from .results import NOT_RUN, AblatedPart, Ablation, NodeSweep, Outcome, Replay, Result, Sweep
 
 Table = dict[str, list[Any]]
 """Cells by heading. A column that would be empty is left out."""
+_VERDICTS = {
+    "cause": "yes",
+    "arguments": "of the arguments",
+    "cleared": "no",
+    "outranked": "not the top one",
+    "not_tested": "not tested",
+}
 
 
 class Rate(NamedTuple):
@@ -33,10 +40,32 @@ def caveats(result: Result) -> list[Statement]:
     return stand_ins + [warning for warning in result.warnings if warning not in result.not_run]
 
 
+def describe_calls(result: Result) -> str:
+    calls = count(result.provider_calls, "provider call")
+    if result.kept_replies:
+        return f"{calls}, and {count(result.kept_replies, 'kept reply', 'kept replies')}"
+    return calls
+
+
+def describe_effort(result: Sweep | Ablation, graph: str | None = None) -> str:
+    """The seeds and the calls, and which intervals go with them."""
+    if isinstance(result, Sweep):
+        seeds = result.extent(graph)
+        if any(row.left_early for row in result.nodes if graph in (None, row.graph)):
+            seeds += " (enough for the ranking)"
+    else:
+        seeds = f"{'up to ' if result.stop_early else ''}{count(result.seeds, 'seed')}"
+    intervals = ", anytime-valid intervals" if result.stop_early else ""
+    return f"{seeds}, {describe_calls(result)}{intervals}"
+
+
 def replay_summary(result: Replay) -> str:
     if result.decision_agreement is None:
         return "Nothing was re-executed, so this says nothing about drift."
-    summary = f"{result.decision_agreement:.1%} agreement in {count(result.asked, 'decision')} asked again."
+    when = " asked again"
+    if result.kept:
+        when = f": {result.asked - result.kept:,} asked now, and {result.kept:,} kept from an earlier run"
+    summary = f"{result.decision_agreement:.1%} agreement in {count(result.asked, 'decision')}{when}."
     return f"{summary} {result.hash_changed:.1%} of hashes changed." if result.has_hashes else summary
 
 
@@ -49,11 +78,15 @@ def ablation_summary(result: Ablation) -> str:
         return f"{SOURCE_WORDS[part.role]} (“{clip(readable(part.text), 50)}”)"
 
     subject = result.recorded or "the reply"
+    if not result.tested:
+        return f"No part was tested, so this says nothing about what {subject} depended on."
+    among = "" if result.tested == len(result.parts) else f" of the {result.tested:,} tested"
     if causes := [named(part) for part in result.parts if part.cause]:
         return f"{result.recorded or 'The reply'} depended on {listing(causes, 3)}."
     if moved := [named(part) for part in result.parts if part.changes_arguments]:
-        return f"No one part changes the choice. The arguments of {subject} depended on {listing(moved, 3)}."
-    return f"No one part is shown to be a cause of {subject}."
+        arguments = f"The arguments of {subject} depended on {listing(moved, 3)}."
+        return f"No one part{among} is shown to change the choice. {arguments}"
+    return f"No one part{among} is shown to be a cause of {subject}."
 
 
 def replay_table(rows: Sequence[Outcome], without: str) -> Table:
@@ -90,12 +123,14 @@ def sweep_table(rows: Sequence[NodeSweep]) -> Table:
 def ablation_table(result: Ablation) -> Table:
     """Its last row is the control."""
     rows = [*result.parts, result.control]
+    is_uneven = any(row.runs < result.seeds for row in rows)
     withheld = [f"{part.role}: {clip(readable(part.text), 200)}" for part in result.parts]
     table: Table = {
         "Withheld": [*withheld, "nothing (the control)"],
         "Flip rate": [_rate(row.flip_rate, row.flip_interval) for row in rows],
         "Other arguments": [_rate(row.arguments_rate, row.arguments_interval) for row in rows],
-        "Cause": [*map(_is_cause, result.parts), None],
+        "Cause": [*(_VERDICTS[part.state] for part in result.parts), None],
+        "Runs": [f"{row.runs:,}" if is_uneven else None for row in rows],
         "Instead": [_shares(row.others) for row in rows],
     }
     return _filled(table)
@@ -127,14 +162,6 @@ def _seeds(row: Outcome) -> str | None:
     if row.seed is None or row.decision_agreed is None:
         return None
     return str(row.seed) if row.recorded_seed in (None, row.seed) else f"{row.recorded_seed} → {row.seed}"
-
-
-def _is_cause(part: AblatedPart) -> str:
-    if part.cause:
-        return "yes"
-    if part.changes_arguments:
-        return "of the arguments"
-    return "no" if part.runs else "not tested"
 
 
 def _rate(share: float | None, interval: Interval | None) -> Rate | None:

@@ -1,5 +1,7 @@
 """What can be asked again, who answers, and why not the rest. Nothing here calls a provider."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,7 +11,7 @@ from explorer.phrases import listing
 from explorer.providers.registry import BUILT_IN_PROVIDERS
 from explorer.statements import NotDone, Statement, stated
 from .answerers import Answerers, PlannedRow, ProviderFor, Providers
-from .calls.evaluator import CallEvaluator
+from .calls.evaluator import Attempt, CallEvaluator
 from .calls.planned_calls import graph_holding, model_names, with_model_calls
 from .calls.tool_lists import Tools, tool_list
 from .records.evaluator import RecordEvaluator, provider_names
@@ -44,6 +46,16 @@ class Plan:
     @property
     def providers(self) -> list[str]:
         return sorted({row.answerer.name for row in self.rows if row.answerer})
+
+    def announcement(self, times: int = 1, controls: int = 0) -> str | None:
+        """What goes where, if each model call is sent so many `times`."""
+        sentences = self.records.announcement(), self.calls.announcement(times, controls)
+        return " ".join(filter(None, sentences)) or None
+
+    def job_name(self, *settings: object) -> str | None:
+        """The same for two runs only if they put the same prompts to the same models, with these settings."""
+        prompts = [Attempt(call, 0).prompt().key() for call in self.calls.sent]
+        return hashlib.sha256(json.dumps([settings, prompts]).encode()).hexdigest() if prompts else None
 
     def warnings(self) -> list[Statement]:
         """What a reviewer should know of those who answered."""

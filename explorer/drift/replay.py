@@ -19,18 +19,19 @@ def estimate_replay(plan: Plan, seed_offset: int) -> Estimate:
     return Estimate(
         steps=len(plan.records.rows) + len(sent),
         most=once + 2 * len(asked) - claims + controls,
-        prompts=plan.calls.announcement(1, controls),
+        prompts=plan.announcement(1, controls),
         usual=once + claims,
     )
 
 
 def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
-    dispatch.begin(estimate_replay(plan, seed_offset))
+    dispatch.begin(estimate_replay(plan, seed_offset), plan.job_name("replay", seed_offset))
     # A row that a stop kept from being asked has no outcome.
     outcomes = plan.records.replay(seed_offset, dispatch) + plan.calls.replay(seed_offset, dispatch)
     stand_ins = plan.records.try_stand_ins(dispatch)
     reached = {outcome.ref for outcome in outcomes}
     remaining = sum(row.ref not in reached for row in plan.rows)
+    dispatch.end(stopped=remaining > 0)
     agreed = [outcome.decision_agreed for outcome in outcomes if outcome.decision_agreed is not None]
     is_simulated = any(outcome.basis == "simulated" for outcome in outcomes)
     return Replay(
@@ -43,6 +44,7 @@ def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
         stand_ins=stand_ins,
         warnings=[*plan.warnings(), *_warnings(plan, outcomes)],
         provider_calls=dispatch.calls,
+        kept_replies=dispatch.kept_replies,
         remaining=remaining,
         not_run=list(_not_run(plan, outcomes, remaining)),
         providers=plan.providers,

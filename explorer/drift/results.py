@@ -25,6 +25,9 @@ Category = Literal[
     "hash_only",
     "no_change",
 ]
+SweepState = Literal[
+    "not_swept", "blamed", "flips", "arguments", "held", "incomplete", "left_early", "steady"
+]
 DRIFT = ("not_reproduced", "seed_flip", "resample_flip", "input_flip", "arguments_changed", "error")
 """The categories that fail a check."""
 NOT_RUN = ("not_replayable", "error")
@@ -92,7 +95,7 @@ class Outcome(Row, frozen=True, kw_only=True):
     not_recorded: list[Statement] = []
     """What a model call's request lacked, because the trace does."""
     kept_at: datetime | None = None
-    """When the reply was given, if it was kept from before."""
+    """When the reply was given, if it was kept from a run that was stopped."""
     after_drift: list[str] = []
     """Drifted decisions whose results a model call used, directly or not."""
     error: Statement | None = None
@@ -129,6 +132,8 @@ class Replay(Struct, frozen=True, tag="replay", tag_field="kind"):
     not_run: NotDone
     providers: list[str] = []
     """The names under which those that answered are registered."""
+    kept_replies: int = 0
+    """Those that a stopped run of the same job had got. They are not among the `provider_calls`."""
 
     def __iter__(self) -> Iterator[Outcome]:
         return iter(self.nodes)
@@ -143,6 +148,11 @@ class Replay(Struct, frozen=True, tag="replay", tag_field="kind"):
     def asked(self) -> int:
         """The decisions that `decision_agreement` is about."""
         return sum(outcome.decision_agreed is not None for outcome in self.nodes)
+
+    @property
+    def kept(self) -> int:
+        """Those of them that were not asked in this run, since their reply was kept."""
+        return sum(outcome.decision_agreed is not None and bool(outcome.kept_at) for outcome in self.nodes)
 
     @property
     def has_hashes(self) -> bool:
@@ -180,29 +190,42 @@ class NodeSweep(Row, frozen=True, kw_only=True):
     """The other things that the model did, with their shares."""
     obstacle: Statement | None = None
     """Why it cannot be asked again."""
+    left_early: bool = False
+    """Whether it got fewer seeds, since more would hardly have changed which is the most fragile."""
 
     @property
     def runs(self) -> int:
         return len(self.answers) - self.answers.count(None)
 
     @property
+    def is_left_behind(self) -> bool:
+        """A graph's records all get the same seeds, but a model call may get fewer than its neighbours."""
+        return self.left_early and self.is_model_call
+
+    @property
     def spread(self) -> Counter[str]:
         return Counter(answer for answer in self.answers if answer is not None)
 
     @property
-    def state(self) -> Literal["not_swept", "blamed", "flips", "arguments", "held", "incomplete", "steady"]:
+    def state(self) -> SweepState:
         if self.flip_rate is None:
             return "not_swept"
         if self.blame or self.flip_rate:
             return "blamed" if self.blame else "flips"
         if self.arguments_rate:
             return "arguments"
-        return "held" if self.held_fixed else "incomplete" if self.left_out else "steady"
+        if self.held_fixed:
+            return "held"
+        if self.left_out:
+            return "incomplete"
+        return "left_early" if self.is_left_behind else "steady"
 
     @property
     def note(self) -> Statement | None:
         """What its rates do not cover."""
         held = stated("drift_held", node=self.held_fixed) if self.held_fixed else None
+        if self.is_left_behind:
+            held = joined(held, stated("sweep_left_early", seeds=len(self.answers)))
         if not self.left_out:
             return self.obstacle or held
         cause = self.error or stated("sweep_earlier_call_failed")
@@ -226,11 +249,14 @@ class Sweep(Struct, frozen=True, tag="sweep", tag_field="kind"):
     outcome: str | None
     basis: Basis
     stopped: bool
-    """Whether it ended early. Each node's `answers` show how far it got."""
+    """Whether the reviewer stopped it. Each node's `answers` show how far it got."""
     stand_ins: list[StandIn]
     warnings: list[Statement]
     not_run: NotDone
     providers: list[str] = []
+    kept_replies: int = 0
+    stop_early: bool = False
+    """Whether it was to end once its ranking was settled. Its intervals are then valid at any time."""
 
     def extent(self, graph: str | None = None) -> str:
         """Such as "3 of 50 seeds", for one graph or for all."""
@@ -259,11 +285,24 @@ class AblatedPart(Flips, frozen=True, kw_only=True):
     decision: str | None
     """For a tool's result, the call that returned it."""
     text: str
-    cause: bool
-    changes_arguments: bool
+    cause: bool | None
+    """None if it has no verdict."""
+    changes_arguments: bool | None
     """The same test, for keeping the tool and changing its arguments."""
     place: int
     """In the conversation."""
+    outranked: bool = False
+    """Whether it got fewer seeds, since another part surely flips more."""
+
+    @property
+    def state(self) -> Literal["cause", "arguments", "cleared", "outranked", "not_tested"]:
+        if self.cause:
+            return "cause"
+        if self.changes_arguments:
+            return "arguments"
+        if self.cause is None:
+            return "outranked" if self.outranked else "not_tested"
+        return "cleared"
 
 
 class Ablation(Struct, frozen=True, tag="ablation", tag_field="kind"):
@@ -282,6 +321,12 @@ class Ablation(Struct, frozen=True, tag="ablation", tag_field="kind"):
     provider: str | None = None
     recorded_seed: int | None = None
     providers: list[str] = []
+    kept_replies: int = 0
+    stop_early: bool = False
+
+    @property
+    def tested(self) -> int:
+        return sum(part.state != "not_tested" for part in self.parts)
 
 
 Result = Replay | Sweep | Ablation

@@ -8,7 +8,9 @@ from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.phrases import listing
 from explorer.statements import Statement, stated
+from .call_sweep import sweep_calls
 from .dispatch import Dispatch, Estimate
+from .early_stopping import Budget
 from .plan import Plan, describe_obstacles
 from .records.graph_sweep import most_calls
 from .results import Fragility, NodeSweep, Sweep
@@ -18,10 +20,11 @@ def estimate_sweep(plan: Plan, seeds: int, outcome: str | None) -> Estimate:
     for_records = sum(most_calls(records, seeds, outcome) for records in plan.records.graphs.values())
     most = for_records + plan.records.stand_in_trials + seeds * len(plan.calls.sent)
     steps = seeds * (len(plan.records.graphs) + len(plan.calls.sent))
-    return Estimate(steps, most, plan.calls.announcement(seeds))
+    return Estimate(steps, most, plan.announcement(seeds))
 
 
-def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -> Sweep:
+def run_sweep(plan: Plan, budget: Budget, outcome: str | None, dispatch: Dispatch) -> Sweep:
+    seeds = budget.seeds
     if not 1 <= seeds <= LIMITS.seeds or dispatch.workers < 1:
         raise ArgumentError(f"A sweep takes 1 to {LIMITS.seeds:,} seeds, and at least 1 worker.")
     known = dict.fromkeys(node.id for graph in plan.graphs for node in graph.decisions)
@@ -29,8 +32,10 @@ def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -
         raise ArgumentError(
             f"There is no decision {outcome!r} to take as the outcome. The nodes are: {listing(known)}."
         )
-    dispatch.begin(estimate_sweep(plan, seeds, outcome))
-    rows = plan.records.sweep(seeds, outcome, dispatch) + plan.calls.sweep(seeds, dispatch)
+    dispatch.begin(estimate_sweep(plan, seeds, outcome), plan.job_name("sweep", budget))
+    rows = plan.records.sweep(budget, outcome, dispatch) + sweep_calls(plan.calls, budget, dispatch)
+    stopped = any(len(row.answers) < seeds and not (row.obstacle or row.left_early) for row in rows)
+    dispatch.end(stopped)
     stand_ins = plan.records.try_stand_ins(dispatch)
     graphs = [_fragility(list(own), outcome) for _, own in groupby(rows, lambda row: row.graph)]
     is_simulated = stand_ins or any(call.basis == "simulated" for call in plan.calls.sent)
@@ -39,10 +44,12 @@ def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -
         nodes=rows,
         graphs=sorted(graphs, key=lambda graph: 1 if graph.fragility is None else -graph.fragility),
         provider_calls=dispatch.calls,
+        kept_replies=dispatch.kept_replies,
         seeds=seeds,
         outcome=outcome,
         basis="simulated" if is_simulated else "re-executed" if was_asked else "recorded",
-        stopped=any(len(row.answers) < seeds and not row.obstacle for row in rows),
+        stopped=stopped,
+        stop_early=budget.stop_early,
         stand_ins=stand_ins,
         warnings=[*plan.warnings(), *([] if stand_ins else _not_reproduced(rows)), *_failures(rows)],
         not_run=list(_not_run(rows)),

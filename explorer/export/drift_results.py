@@ -27,12 +27,14 @@ class Section(Struct, frozen=True):
 def drift_result(title: str, result: Result) -> Section:
     """Its table leaves out the decisions that held."""
     if isinstance(result, Ablation):
-        summary = f"{display.ablation_summary(result)} ({result.node} in {result.graph})"
+        effort = display.describe_effort(result)
+        summary = f"{display.ablation_summary(result)} ({result.node} in {result.graph}; {effort})"
         table = display.ablation_table(result)
     elif isinstance(result, Sweep):
         moving = [row for row in result.nodes if row.state != "steady"]
         steady = len(result.nodes) - len(moving)
-        summary = f"Steady over {result.extent()}: {steady:,} of {count(len(result.nodes), 'decision')}."
+        effort = display.describe_effort(result)
+        summary = f"Steady: {steady:,} of {count(len(result.nodes), 'decision')} ({effort})."
         table = display.sweep_table(sorted(moving, key=lambda row: -(row.flip_rate or 0)))
     else:
         listed = [row for row in result.nodes if row.category not in _NOT_LISTED]

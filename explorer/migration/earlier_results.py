@@ -14,7 +14,11 @@ def current_result(about_text: str, result_text: str) -> tuple[str, str]:
         result["kind"] = _KINDS[about["kind"]]
         for row in result.get("nodes", ()):
             _convert_row(row)
+        for part in result.get("parts", ()):
+            if not (part["runs"] and result["control"]["runs"]):
+                part["cause"] = part["changes_arguments"] = None
         about["form"] = dict(_current_field(key, value) for key, value in about["form"].items())
+        about["form"]["set-stop-early"] = False
     except (ValueError, TypeError, KeyError, AttributeError):
         return about_text, result_text
     return json.dumps(about), json.dumps(result)

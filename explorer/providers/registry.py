@@ -115,6 +115,12 @@ class _Installed:
             return getattr(_imported(self.target), "chat", None)
         return None
 
+    @property
+    def destination(self) -> Any:
+        with suppress(ProviderError):
+            return getattr(_imported(self.target), "destination", None)
+        return None
+
     def __call__(self, *arguments: Any) -> str:
         return _imported(self.target)(*arguments)
 

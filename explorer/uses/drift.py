@@ -6,11 +6,12 @@ node        in a trace, only this decision's model call
 only        only the graphs of records ("record"), or only the traces with model calls ("call")
 stand_ins   for a name in the files, the provider that answers in its place
 tools       for a trace that lost its tool definitions: a file of them, or "inferred"
-fresh       ask a model anew, though its reply is kept
-home        the workspace that keeps the replies, if not the usual one; or `replies`, the store itself
+fresh       start over, though a stopped run of the same job has left replies
+home        the workspace that keeps those replies, if not the usual one; or `replies`, the store itself
 timeout     seconds for one call of a function
 stop        when it is set, or on Ctrl-C, the result is what is finished
-announce    is told how many calls it takes, and where prompts go, before the first call
+announce    is told how many calls it takes, and what goes where, before the first call
+stop_early  of a sweep or an ablation: end once the ranking is settled, with intervals that allow for it
 """
 
 import os
@@ -24,6 +25,7 @@ from explorer.drift.ablation import run_ablation
 from explorer.drift.answerers import ProviderFor, Providers
 from explorer.drift.calls.tool_lists import Tools
 from explorer.drift.dispatch import WORKERS, Announce, Dispatch, Replies
+from explorer.drift.early_stopping import Budget
 from explorer.drift.plan import Plan
 from explorer.drift.replay import run_replay
 from explorer.drift.results import Ablation, Replay, RowKind, Sweep
@@ -82,6 +84,7 @@ def sweep(
     seeds: int = 20,
     *,
     outcome: str | None = None,
+    stop_early: bool = False,
     workers: int = WORKERS,
     scheduler: str | None = None,
     graph: str | None = None,
@@ -101,7 +104,7 @@ def sweep(
     plan = Plan(case, providers, graph, node, stand_ins, tools, only)
     replies = replies or _RepliesAt(home, case)
     dispatch = Dispatch(timeout, stop, progress, announce, replies, fresh, workers, scheduler)
-    return run_sweep(plan, seeds, outcome, dispatch)
+    return run_sweep(plan, Budget(seeds, stop_early), outcome, dispatch)
 
 
 def ablate(
@@ -110,6 +113,7 @@ def ablate(
     providers: Providers | None = None,
     seeds: int = 20,
     *,
+    stop_early: bool = False,
     graph: str | None = None,
     stand_ins: Mapping[str, str] | None = None,
     tools: Tools = None,
@@ -124,7 +128,7 @@ def ablate(
     """Rank the parts of one model call's context by how often withholding each changes the decision."""
     plan = Plan(case, providers, graph, node, stand_ins, tools)
     dispatch = Dispatch(timeout, stop, progress, announce, replies or _RepliesAt(home, case), fresh)
-    return run_ablation(plan, node, seeds, dispatch)
+    return run_ablation(plan, node, Budget(seeds, stop_early), dispatch)
 
 
 class _RepliesAt:
@@ -143,3 +147,6 @@ class _RepliesAt:
 
     def keep_reply(self, request: str, response: Any) -> None:
         self._kept.keep_reply(request, response)
+
+    def forget_replies(self, job: str) -> None:
+        self._kept.forget_replies(job)

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from explorer.drift.answerers import Providers
+from explorer.drift.dispatch import Announce
 from explorer.drift.plan import graphs_of
 from explorer.export.differences import changes_between
 from explorer.export.earlier_reports import EarlierResults, RowFacts
@@ -64,6 +65,7 @@ class _StoredReplay(Struct):
     seed_offset: int
     providers: list[str]
     nodes: list[RowFacts]
+    provider_calls: int = 0
 
 
 def read_report(path: str | os.PathLike[str]) -> ReportFile:
@@ -77,6 +79,7 @@ def recheck(
     *,
     timeout: float | None = LIMITS.provider_seconds,
     progress: Progress = unwatched,
+    announce: Announce | None = None,
 ) -> Recheck:
     """Compute the report at that path again from the case, and name every difference."""
     file = read_report(report)
@@ -85,7 +88,7 @@ def recheck(
     _check_checkpoint(file.premises, result)
     premises = structs.replace(file.premises, review=_checked_review(file.premises, case, result))
     _compare_results(file, premises, case, result)
-    _compare_drift(file, case, providers or {}, result, progress, timeout)
+    _compare_drift(file, case, providers or {}, result, progress, timeout, announce)
     _check_page(file, result)
     return result
 
@@ -196,6 +199,7 @@ def _compare_drift(
     result: Recheck,
     progress: Progress,
     timeout: float | None,
+    announce: Announce | None,
 ) -> None:
     stored = file.read(file.data, _StoredDrift)
     if stored.drift_results:
@@ -219,9 +223,11 @@ def _compare_drift(
         providers={name: providers[name] for name in reported.providers if name in providers},
         timeout=timeout,
         progress=progress,
+        announce=announce,
     )
     was: object = stored.drift
-    now: object = as_reported(replayed)
+    # How often an endpoint had to be tried is no fact about the files.
+    now: object = structs.replace(as_reported(replayed), provider_calls=reported.provider_calls)
     if missing or file.stores_words:
         was = {"nodes": [row for row in reported.nodes if row.graph not in skipped]}
         now = {"nodes": [converted(row, RowFacts) for row in replayed.nodes]}

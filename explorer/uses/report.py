@@ -10,6 +10,7 @@ from explorer.drift.answerers import Providers
 from explorer.drift.calls.planned_calls import model_names
 from explorer.drift.calls.tool_lists import Tools
 from explorer.drift.dispatch import Announce
+from explorer.drift.display import describe_calls
 from explorer.drift.plan import graphs_of
 from explorer.drift.records.evaluator import provider_names
 from explorer.drift.results import Replay, RowKind
@@ -62,6 +63,7 @@ def report(
     models: Providers | None = None,
     seed_offset: int = 0,
     tools: Tools = None,
+    fresh: bool = False,
     ignore_tools: Sequence[str] = (),
     success: str | None = None,
     title: str | None = None,
@@ -109,6 +111,7 @@ def report(
             providers=answering,
             only=kind,
             tools=tools,
+            fresh=fresh,
             timeout=timeout,
             stop=stop,
             progress=progress,
@@ -116,7 +119,8 @@ def report(
         )
         if result.remaining:
             raise ProviderError(
-                "The replay was stopped, and part of one is not reported. Start again, or leave it out."
+                f"The replay was stopped after {describe_calls(result)}, and part of one is not reported. "
+                "Start again, or leave it out."
             )
         warnings.extend([*result.not_run, *result.warnings])
         return as_reported(result)

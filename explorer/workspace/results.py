@@ -79,6 +79,9 @@ class KeptResults:
         text, now = json.dumps(response, default=str), datetime.now(UTC).replace(microsecond=0).isoformat()
         self._workspace.run("REPLACE INTO replies VALUES (?, ?, ?, ?)", request, self._version(), text, now)
 
+    def forget_replies(self, job: str) -> None:
+        self._workspace.run("DELETE FROM replies WHERE request GLOB ?", f"{job}:*")
+
     def _decoded(self, text: str, shape: Any) -> Any:
         try:
             return msgspec.convert(json.loads(text), shape, dec_hook=from_fact)

@@ -76,7 +76,9 @@ def test_a_damaged_earlier_result_says_so_and_spoils_no_other(earlier):
     assert read(earlier, SHOWN["replay of one graph"]["link"]).categories["seed_flip"] == 1
 
 
-def test_every_reply_that_was_paid_for_is_found(earlier):
+def test_earlier_replies_stay_and_never_pass_for_a_new_run(earlier):
+    with closing(sqlite3.connect(earlier / "replies.sqlite")) as database:
+        replies = database.execute("SELECT * FROM replies").fetchall()
     case = load(DEMOS / "rail")
     link = SHOWN["ablation"]["link"]
     again = [
@@ -84,7 +86,15 @@ def test_every_reply_that_was_paid_for_is_found(earlier):
         sweep(case, seeds=3, graph=link["graph"]),
         ablate(case, link["node"], seeds=2),
     ]
-    assert [result.provider_calls for result in again] == [0, 0, 0]
+    assert [(result.provider_calls > 0, result.kept_replies) for result in again] == [(True, 0)] * 3
+    assert Desk(earlier).workspace.value("SELECT count(*) FROM replies") == len(replies) > 0
+
+
+def test_an_earlier_ablation_has_no_verdict_on_a_part_that_it_did_not_test(earlier):
+    link = SHOWN["ablation"]["link"]
+    change = "UPDATE results SET result = json_set(result, '$.control.runs', 0) WHERE id = ?"
+    in_earlier_store(earlier, change, link["result"])
+    assert {part.cause for part in read(earlier, link).parts} == {None}
 
 
 def down(*call):
@@ -108,7 +118,6 @@ def test_a_result_is_stored_as_facts_and_comes_back_the_same():
         "The provider raised",
         "could not be",
         "No provider",
-        "kept from",
         "the temperature",
         "of runs",
     ):

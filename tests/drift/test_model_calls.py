@@ -114,13 +114,6 @@ def test_lost_tool_definitions_come_from_a_file_or_a_draft(ask, server, tmp_path
     assert (refused.status, "bad.json: entry 1" in refused.err) == (2, True)
 
 
-def test_replies_are_kept_and_marked_but_a_check_asks_anew(ask, server):
-    assert refund_in(ask("replay"))["kept_at"] is None
-    assert (bool(refund_in(ask("replay"))["kept_at"]), len(server.requests)) == (True, 3)
-    ask("replay", "--fresh"), ask("replay", "--check")
-    assert len(server.requests) == 9
-
-
 def test_a_stopped_sweep_resumes_without_asking_again(server, tmp_path):
     case = load(written(tmp_path / "run.json", {"messages": RUN, "tools": talk.TOOLS, **talk.SETTINGS}))
     server.script, stop = [as_recorded(RUN)], threading.Event()

@@ -81,9 +81,9 @@ def test_rules_checkpoints_columns_results_replies_and_doubts_come_along(earlier
     ]
 
 
-def test_replies_that_were_paid_for_are_not_asked_for_again(run, earlier):
+def test_earlier_replies_do_not_answer_a_new_run(run, earlier):
     result = run("replay", ROOT / "data" / "demos" / "rail", "--graph", IDS["rail_graph"], "--json").json
-    assert result["provider_calls"] == 0 and result["categories"]["no_change"]
+    assert (result["provider_calls"], result["kept_replies"]) == (7, 0)
 
 
 def test_an_entry_stays_on_the_sheet_that_it_was_made_on(earlier):

@@ -173,3 +173,69 @@ def test_a_typed_key_goes_to_its_own_server_and_into_no_file(app, home, server):
         app.press("Test the connection")
         app.sees("answers. Nothing from the file was sent")
         assert "Authorization" not in other.requests[0].headers
+
+
+def test_an_endpoint_and_its_key_belong_to_the_case_that_they_were_typed_for(app, server):
+    messages = conversations.refund_run()
+    server.script = [as_recorded(messages)]
+    app.open({"run.json": {"messages": messages, "model": "shop-1", "tools": conversations.TOOLS}}, "drift")
+    typed_for = app.parameters["case"]
+    app.type("Endpoint", server.url)
+    app.type("Key", "s3cret")
+
+    def switch_to(case):
+        app.app.query_params.clear()
+        app.app.query_params["case"] = case
+        app.go("Drift")
+
+    switch_to("demo-loan")
+    assert app.widget("Endpoint", "text_input").value == ""
+    app.sees("on this machine")
+    app.press("Replay with the stored seeds")
+    app.sees("100.0%agreement")
+    assert server.requests == []
+    app.type("Endpoint", server.url)
+    app.sees(f"go to {app.widget('Model', 'text_input').value} at {server.url}")
+    app.press("Test the connection")
+    assert "Authorization" not in server.requests.pop().headers
+
+    switch_to(typed_for)
+    app.press("Replay with the stored seeds")
+    assert {sent.headers["Authorization"] for sent in server.requests} == {"Bearer s3cret"}
+    app.visit("drift", **app.parameters)
+    assert app.widget("Endpoint", "text_input").value == server.url
+
+
+def test_an_endpoint_typed_for_a_missing_provider_never_takes_a_registered_ones_place(app, server):
+    rows = sampled("a", graph_id="lost"), sampled("a", graph_id="known", provider="explorer.sampled")
+    app.open({"log.jsonl": jsonl(*rows)}, "drift", view="sweep", graph="lost")
+    app.type("Endpoint", server.url)
+    app.sees(f"1 record go to judge at {server.url}")
+    app.app.query_params["graph"] = "known"
+    app.go("Drift")
+    app.sees("go to explorer.sampled on this machine")
+
+
+def test_the_audit_pages_report_asks_an_endpoint_only_when_told_to(app, home, server):
+    server.script = [reply('{"answer": "a"}')]
+    config = f'[providers.judge]\nkind = "endpoint"\nmodel = "m"\nbase_url = "{server.url}"\n'
+    (home / "config.toml").write_text(config)
+    app.open({"log.jsonl": jsonl(sampled("a"))}, "audit", view="report")
+    app.sees(f"go to m at {server.url}")
+    app.press("Make the report")
+    assert server.requests == []
+    app.widget("Include a replay", "toggle").set_value(True)
+    app.press("Make the report")
+    assert len(server.requests) == 1
+
+
+def test_the_page_stops_early_unless_told_not_to(app):
+    app.visit("drift", case="demo-rail")
+    app.press("Replay with moved seeds")
+    app.press("What did it depend on?")
+    app.press("Find what it depended on")
+    app.sees("Up to 20 seeds")
+    app.sees("anytime-valid intervals")
+    app.widget("Stop once settled", "toggle").set_value(False)
+    app.press("Find what it depended on")
+    app.sees(" 20 seeds, 100 provider calls. ")

@@ -8,7 +8,7 @@ import msgspec
 
 from explorer.drift.answerers import Answerers
 from explorer.drift.dispatch import Dispatch, Prompt, Received
-from explorer.drift.results import NOT_RUN, Category, NodeSweep, Outcome
+from explorer.drift.results import NOT_RUN, Category, Outcome
 from explorer.errors import ArgumentError
 from explorer.model.lines import converted
 from explorer.phrases import clip, count, listing
@@ -19,7 +19,7 @@ from explorer.traces.graph import TraceGraph
 from .planned_calls import PlannedCall, RecordedChoice, plan_calls
 from .requests import not_sent_as_recorded, request_for
 from .tool_lists import ToolList
-from .verdicts import judged, matched, rates_of
+from .verdicts import judged, matched
 
 
 class Attempt(NamedTuple):
@@ -116,17 +116,6 @@ class CallEvaluator:
                 note = joined(outcome.note, stated("call_after_drift", tools=tools))
                 outcome = msgspec.structs.replace(outcome, after_drift=causes, note=note)
             yield outcome
-
-    def sweep(self, seeds: int, dispatch: Dispatch) -> list[NodeSweep]:
-        """No answer reaches another call, so there is no blame."""
-        answers: dict[PlannedCall, list[Received]] = {call: [] for call in self.planned}
-        # A seed at a time, so that a stopped sweep has as much of every call.
-        attempts = [Attempt(call, offset) for offset in range(1, seeds + 1) for call in self.sent]
-        for attempt, received in self.send(attempts, dispatch):
-            answers[attempt.planned].append(received)
-        return [
-            rates_of(call, number, answers[call]) for call in answers for number in range(len(call.chosen))
-        ]
 
 
 def _tokens(planned: PlannedCall) -> int:

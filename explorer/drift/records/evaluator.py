@@ -7,10 +7,11 @@ from typing import Any
 
 from explorer.drift.answerers import Answerers
 from explorer.drift.dispatch import Dispatch, Task
+from explorer.drift.early_stopping import Budget
 from explorer.drift.results import NodeSweep, Outcome, StandIn
 from explorer.errors import ProviderError
 from explorer.model import Graph, Node, values_read
-from explorer.phrases import describe_difference
+from explorer.phrases import count, describe_difference, listing
 from explorer.providers.caller import Caller
 from explorer.providers.functions import BUILT_IN, LEARNT_KEYS
 from explorer.statements import Statement, stated
@@ -43,6 +44,18 @@ class RecordEvaluator:
         self.stand_in_trials = sum(bool(record.stand_in) for record in self.rows)
         self._forced = forced
 
+    def announcement(self) -> str | None:
+        """Where the records go. Every endpoint is named, however many there are."""
+        places = Counter[str | None]()
+        local = []
+        for answerer, records in Counter(record.answerer for record in self.rows).items():
+            if answerer:
+                places[answerer.destination] += records
+                local += [] if answerer.destination else [answerer.name]
+        here = f"{listing(dict.fromkeys(local), 3)} on this machine"
+        sent = [f"of {count(records, 'record')} go to {place or here}" for place, records in places.items()]
+        return f"The question and inputs {'; those '.join(sent)}." if sent else None
+
     def replay(self, seed_offset: int, dispatch: Dispatch) -> list[Outcome]:
         outcomes = []
         with dispatch.in_turn() as caller:
@@ -53,22 +66,26 @@ class RecordEvaluator:
                     dispatch.advance()
         return outcomes
 
-    def sweep(self, seeds: int, outcome: str | None, dispatch: Dispatch) -> list[NodeSweep]:
+    def sweep(self, budget: Budget, outcome: str | None, dispatch: Dispatch) -> list[NodeSweep]:
         draws = {graph: Draws() for graph in self.graphs}
         # A cluster tells of its progress only by whole graphs.
         on_seed = None if dispatch.scheduler else dispatch.advance
 
         def take(graph: Graph, drawn: Draws) -> None:
             draws[graph] = drawn
-            dispatch.advance(0 if on_seed else seeds)
+            dispatch.advance(0 if on_seed else budget.seeds)
 
         tasks = [
-            Task(partial(draw_graph, records, seeds, outcome, on_seed), partial(take, graph))
+            Task(partial(draw_graph, records, budget, outcome, on_seed), partial(take, graph))
             for graph, records in self.graphs.items()
         ]
         if tasks:
             dispatch.side_by_side(tasks, dispatch.workers)
-        return [row for graph, drawn in draws.items() for row in rates_of(self.graphs[graph], outcome, drawn)]
+        return [
+            row
+            for graph, drawn in draws.items()
+            for row in rates_of(self.graphs[graph], outcome, drawn, budget)
+        ]
 
     def try_stand_ins(self, dispatch: Dispatch) -> list[StandIn]:
         """Count the records that each stand-in reproduces from their own seed and state."""

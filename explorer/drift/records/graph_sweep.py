@@ -16,7 +16,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from explorer.analysis.intervals import Interval, wilson
+from explorer.analysis.intervals import Interval
+from explorer.drift.early_stopping import Budget, Share
 from explorer.drift.results import NodeSweep
 from explorer.errors import ProviderError
 from explorer.model import state_of
@@ -38,6 +39,8 @@ class Draws(Struct):
     outcomes: list[Answers] = []
     """The outcome's answer when only that node's seed is moved."""
     errors: dict[str, Statement] = {}
+    is_settled: bool = False
+    """Whether it ended before the last seed, since its ranking was settled."""
 
 
 def leading_to(records: Sequence[PlannedRecord], outcome: str | None) -> list[PlannedRecord]:
@@ -69,7 +72,7 @@ def most_calls(records: Sequence[PlannedRecord], seeds: int, outcome: str | None
 
 def draw_graph(
     records: Sequence[PlannedRecord],
-    seeds: int,
+    budget: Budget,
     outcome: str | None,
     on_seed: Callable[[], None] | None,
     caller: Caller,
@@ -78,9 +81,10 @@ def draw_graph(
     everyone = {record.node for record in records}
     replayer = _Replayer(caller)
     draws = Draws(errors=replayer.errors)
+    looks = {offsets[-1] for offsets in budget.rounds()} - {budget.seeds}
     with suppress(Stopped):
         draws.controls = replayer.replay(records, (), 0, carry=False)
-        for offset in range(1, seeds + 1):
+        for offset in range(1, budget.seeds + 1):
             replay = replayer.replay(records, everyone, offset)
             outcomes: Answers = {}
             for node in (record.node for record in path if record.sampled):
@@ -90,7 +94,19 @@ def draw_graph(
             draws.outcomes.append(outcomes)
             if on_seed:
                 on_seed()
+            if offset in looks and budget.is_settled(_ranked(records, path, draws)):
+                draws.is_settled = True
+                break
     return draws
+
+
+def _ranked(records: Sequence[PlannedRecord], path: Sequence[PlannedRecord], draws: Draws) -> list[Share]:
+    """The blames if there is an outcome, or else the flip rates."""
+    if path:
+        blamed = (record.node for record in path if record.sampled)
+        return [_share([alone[node] for alone in draws.outcomes], path[-1].recorded) for node in blamed]
+    asked = (record for record in records if record.answerer)
+    return [_share([replay[record.node] for replay in draws.replays], record.recorded) for record in asked]
 
 
 class _Replayer:
@@ -137,7 +153,9 @@ class _Replayer:
         return answer
 
 
-def rates_of(records: Sequence[PlannedRecord], outcome: str | None, draws: Draws) -> Iterator[NodeSweep]:
+def rates_of(
+    records: Sequence[PlannedRecord], outcome: str | None, draws: Draws, budget: Budget
+) -> Iterator[NodeSweep]:
     path = leading_to(records, outcome)
     on_path = {record.node for record in path}
     recorded_outcome = path[-1].recorded if path else None
@@ -145,10 +163,11 @@ def rates_of(records: Sequence[PlannedRecord], outcome: str | None, draws: Draws
     held_by: dict[str, str] = {}
     for record in records:
         answers = [replay[record.node] for replay in draws.replays]
-        flip_rate, flip_interval = _share(answers, record.recorded)
-        blame, blame_interval = _share([alone.get(record.node) for alone in draws.outcomes], recorded_outcome)
+        flip_rate, flip_interval = _rate(_share(answers, record.recorded), budget)
+        outcomes = [alone.get(record.node) for alone in draws.outcomes]
+        blame, blame_interval = _rate(_share(outcomes, recorded_outcome), budget)
         if can_blame and record.sampled and record.node not in on_path and flip_rate is not None:
-            blame, blame_interval = 0.0, wilson(0, len(answers))
+            blame, blame_interval = _rate(Share(0, len(answers)), budget)
         held = next((held_by[field] for field in record.reads if field in held_by), None)
         if record.obstacle:
             held_by[record.node] = record.node
@@ -167,10 +186,14 @@ def rates_of(records: Sequence[PlannedRecord], outcome: str | None, draws: Draws
             error=draws.errors.get(record.node),
             left_out=0 if record.obstacle else answers.count(None),
             held_fixed=None if record.obstacle else held,
+            left_early=draws.is_settled and not record.obstacle,
         )
 
 
-def _share(answers: Sequence[str | None], recorded: str | None) -> tuple[float | None, Interval | None]:
+def _share(answers: Sequence[str | None], recorded: str | None) -> Share:
     given = [answer for answer in answers if answer is not None]
-    differing = sum(answer != recorded for answer in given)
-    return (differing / len(given), wilson(differing, len(given))) if given else (None, None)
+    return Share(sum(answer != recorded for answer in given), len(given))
+
+
+def _rate(share: Share, budget: Budget) -> tuple[float | None, Interval | None]:
+    return share.hits / share.runs if share.runs else None, budget.interval(share)

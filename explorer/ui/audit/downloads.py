@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 import streamlit as st
 
+from explorer.drift.answerers import destination_of
 from explorer.drift.plan import graphs_of
 from explorer.drift.records.evaluator import provider_names
 from explorer.export.exports import EXPORTS
 from explorer.export.tables import table_as_csv
 from explorer.model import Finding
-from explorer.phrases import count, listing
+from explorer.phrases import count, listing, short_digest
 from explorer.review.entries import NamedSnapshot, OnNode
 from explorer.review.overlay import gravest, standing, with_states
 from explorer.rules.own_rules import Rules
@@ -84,9 +85,19 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
             cause = f"these providers are not registered: {listing(names)}"
         markup.line(f"It makes no replay of its own, because {cause}.")
         return False, 0
+    # An endpoint is sent the records only if somebody asks for that, in this case.
+    endpoints = [place for name in names if (place := destination_of(visit.providers().get(name)))]
     with markup.row("bottom"):
-        replay = st.toggle("Include a replay", True, help="Asks the providers every question again.")
-        return replay, st.number_input("Seed offset", value=0, step=1, width=150, disabled=not replay)
+        replay = st.toggle(
+            "Include a replay",
+            not endpoints,
+            key=f"report-replay-{assessment.opened.id}-{short_digest(endpoints)}",
+            help="Asks the providers every question again.",
+        )
+        offset = st.number_input("Seed offset", value=0, step=1, width=150, disabled=not replay)
+    places = listing(dict.fromkeys(endpoints), len(endpoints)) if endpoints else "providers on this machine"
+    markup.line(f"With a replay, the records' questions and inputs go to {places}.")
+    return replay, offset
 
 
 def exports(assessment: Assessment) -> None:

@@ -51,6 +51,7 @@ SWEEP = {
     "arguments": _ARGUMENTS,
     "held": _HELD,
     "incomplete": Mark("!", "incomplete", PURPLE, "no change seen, but failed calls left replays out"),
+    "left_early": Mark("…", "no change so far", GREY, "it was left early, as another is more fragile"),
     "not_swept": Mark("?", "not re-executed", GREY, "its call, or one that it depends on, did not run"),
 }
 ABLATION = {
@@ -59,7 +60,8 @@ ABLATION = {
     "cleared": Mark(
         "○", "not shown to matter", GREY, "without its result, no more flips than in the control"
     ),
-    "not_run": Mark("!", "not tested", PURPLE, "its calls failed, or were stopped"),
+    "outranked": Mark("…", "not the top cause", GREY, "it was left once another part surely flipped more"),
+    "not_tested": Mark("!", "not tested", PURPLE, "its calls failed, or were stopped"),
 }
 COMPARISON = {
     "origin": Mark("◆", "origin", RED, "changed, with nothing different before it", True),

@@ -4,10 +4,9 @@ import streamlit as st
 
 from explorer.analysis.intervals import in_percent
 from explorer.drift.ablation import estimate_ablation
-from explorer.drift.display import ablation_summary, ablation_table
+from explorer.drift.display import ablation_summary, ablation_table, describe_effort
 from explorer.drift.results import AblatedPart, Ablation
 from explorer.model import Case, Edge, Graph, Ref, per_case
-from explorer.phrases import count
 from explorer.server.open_case import OpenCase
 from explorer.traces.calls.model_call import ModelCall
 from explorer.traces.graph import TraceGraph
@@ -20,7 +19,7 @@ from explorer.ui.widgets import badge, charts, fields, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import ablate
 from .bench import Bench, frame_of
-from .run_setup import Setup, seeds_field, with_caveats
+from .run_setup import Setup, seeds_field, stop_early_field, with_caveats
 
 _CHARTED = 10
 
@@ -36,14 +35,14 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
     with left:
         bench.draw(
             "ablation-canvas",
-            {ref: marks.ABLATION[_state(part)] for ref, part in returned.items()},
+            {ref: marks.ABLATION[part.state] for ref, part in returned.items()},
             {ref: f"without it: flips {part.flip_rate:.0%}" for ref, part in returned.items() if part.runs},
             drawn=_with_causes(bench.case, trace, causes, result.node if result else "", label),
         )
     if call is None:
         return
     with middle:
-        remarks = {part.place: (_remark(part), part.cause or part.changes_arguments) for part in parts}
+        remarks = {part.place: (_remark(part), bool(part.cause or part.changes_arguments)) for part in parts}
         trace_conversation.show(trace, visit.selected(bench.case), None, call, remarks)
     with bench.answer:
         if result is None:
@@ -80,28 +79,23 @@ def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
             **fields.showing("ablated-call", node, lambda new: bench.select(Ref(bench.graph.id, new))),
         )
         seeds = seeds_field(20, "set-ablation-seeds")
+        stop_early = stop_early_field()
     setup = Setup(bench, "decision")
     pressed = bench.fields.button("Find what it depended on", type="primary", disabled=not setup.is_ready)
     with bench.said:
         estimate = estimate_ablation(setup.plan, seeds)
-        result: Ablation | None = setup.result("ablate", ablate, estimate, pressed, seeds=seeds)
+        result: Ablation | None = setup.result(
+            "ablate", ablate, estimate, pressed, seeds=seeds, stop_early=stop_early
+        )
         if result:
-            about = f" {count(result.seeds, 'seed')}, {count(result.provider_calls, 'provider call')}. "
+            about = f" {describe_effort(result).capitalize()}. "
             with with_caveats(result):
                 markup.info(tag("b", ablation_summary(result)), about, badge(result.basis))
     return setup.plan.calls.planned[0].call if node else None, result
 
 
-def _state(part: AblatedPart) -> str:
-    if part.cause:
-        return "cause"
-    if part.changes_arguments:
-        return "arguments"
-    return "cleared" if part.runs else "not_run"
-
-
 def _remark(part: AblatedPart) -> str:
-    mark = marks.ABLATION[_state(part)]
+    mark = marks.ABLATION[part.state]
     verdict = f"{mark.sign} {mark.word.capitalize()}."
     if part.flip_interval is None:
         return verdict

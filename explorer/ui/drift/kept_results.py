@@ -16,6 +16,7 @@ from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, muted, tag
 from explorer.ui.widgets.tables import page_of
 from explorer.workspace.results import About, KeptResults, ResultKind
+from . import endpoint_form
 
 _A_PAGE = 10
 
@@ -28,9 +29,10 @@ def _form() -> dict[str, object]:
     return {key: value for key, value in st.session_state.to_dict().items() if key.startswith("set-")}
 
 
-def about_new(kind: ResultKind, settings: str, link: dict[str, str | None]) -> About:
+def about_new(opened: OpenCase, kind: ResultKind, settings: str, link: dict[str, str | None]) -> About:
     now = datetime.now(UTC).replace(microsecond=0)
-    return About(secrets.token_hex(8), kind, now, settings, msgspec.to_builtins(_form()), link)
+    form = _form() | endpoint_form.as_kept(opened)
+    return About(secrets.token_hex(8), kind, now, settings, msgspec.to_builtins(form), link)
 
 
 def _is_held(result_id: str) -> bool:
@@ -54,7 +56,7 @@ def reopen(opened: OpenCase) -> None:
     jobs.held()[job.key] = jobs.HeldJob(job)
     for key in _form():
         del st.session_state[key]
-    st.session_state.update(msgspec.to_builtins(job.about.form))
+    st.session_state.update(endpoint_form.as_fields(opened, msgspec.to_builtins(job.about.form)))
     if job.about.link.get("graph") not in (None, visit.get("graph")):
         visit.update(node=None)
     visit.update(view=job.key, **job.about.link)

@@ -1,6 +1,6 @@
 """The providers and models that a case names, who answers for them, and with which tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -30,8 +30,9 @@ def pick(opened: OpenCase, graphs: Sequence[Graph], title: str) -> tuple[dict[st
     providers, stand_ins = dict(visit.providers()), dict[str, str]()
     missing = [name for name, names in named.items() if providers.keys().isdisjoint(names)]
     with st.expander(title, expanded=bool(missing)):
-        likely = next((name for name in (*missing, *named) if name != UNNAMED), "")
-        typed = endpoint_form.show(likely) if endpoint_form.is_offered() else None
+        typed = None
+        if endpoint_form.is_offered():
+            typed = endpoint_form.show(opened, _first_name(missing), _first_name(named))
         providers |= {typed.model: typed} if typed else {}
         offered = [
             name for name, each in providers.items() if (can_chat(each) if models else name != DEMO_AGENT)
@@ -66,6 +67,10 @@ def pick(opened: OpenCase, graphs: Sequence[Graph], title: str) -> tuple[dict[st
                 f"{len(named) - _OFFERED:,} more providers can be bound on the command line, with --stand-in."
             )
     return providers, stand_ins
+
+
+def _first_name(names: Iterable[str]) -> str | None:
+    return next((name for name in names if name != UNNAMED), None)
 
 
 def _how_to_register(name: str, is_model: bool) -> str:

@@ -113,13 +113,19 @@ def _caption(row: Outcome) -> str:
 
 def _figures(result: Replay, changed: int) -> None:
     total = len(result.nodes) + result.remaining
-    figures: list[tuple[object, str]] = [(f"{result.asked:,} of {total:,}", "re-executed")]
+    figures: list[tuple[object, str]] = [(f"{result.asked - result.kept:,} of {total:,}", "re-executed")]
+    if result.kept:
+        figures.append((f"{result.kept:,}", "kept from an earlier run"))
     if (agreement := result.decision_agreement) is not None:
         figures.append((f"{agreement:.1%}", "agreement among those" if result.not_run else "agreement"))
         if result.has_hashes:
             figures.append((f"{result.hash_changed:.1%}", "of hashes changed"))
         figures.append((f"{changed:,}", "answer changed" if changed == 1 else "answers changed"))
     seeds = (f"{result.seed_offset:+}", "seed offset") if result.seed_offset else ("stored", "seeds")
+    if result.remaining:
+        figures.append(
+            (f"{result.provider_calls:,}", "call made" if result.provider_calls == 1 else "calls made")
+        )
     markup.figures(*figures, seeds, (badge(result.basis), ""))
 
 

@@ -52,6 +52,16 @@ def seeds_field(default: int, key: str) -> int:
     )
 
 
+def stop_early_field() -> bool:
+    return st.toggle(
+        "Stop once settled",
+        value=True,
+        key="set-stop-early",
+        persist_state="session",
+        help="Spends fewer calls, by ending once the top of the ranking is clear.",
+    )
+
+
 class Setup:
     """Shows the fields for who answers, and makes a plan of them."""
 
@@ -69,7 +79,7 @@ class Setup:
         with bench.setup:
             providers, stand_ins = provider_choice.pick(bench.opened, graphs, title)
             if bench.trace:
-                meaning = "Otherwise a reply that is kept from before is used again, at no cost."
+                meaning = "Otherwise a run that was stopped goes on from the replies that it had got."
                 self._fresh = st.toggle("Ask anew", help=meaning)
                 lacking = sum(call.lacks_tools for call in Plan(bench.case, **self.options).calls.planned)
                 self.options["tools"] = provider_choice.tools(bench.opened, lacking) if lacking else None
@@ -89,16 +99,16 @@ class Setup:
             visit.update(result=None)
             markup.line("Click a tool call on the graph, or a row of the table.")
             return None
-        takes = f"{estimate.calls.capitalize()}." if estimate.most else "No provider to call."
-        with self._bench.said if estimate.prompts else self._bench.fields:
-            markup.line(estimate.prompts or takes)
+        with self._bench.said:
+            takes = "" if self._bench.trace else f" {estimate.calls.capitalize()}."
+            markup.line(f"{estimate.prompts}{takes}" if estimate.prompts else "No provider to call.")
         settings = jobs.JobSettings(opened.version, self.options | more)
         if pressed:
             kept = kept_results.kept_for(opened)
             work = partial(
                 use, opened.case, fresh=self._fresh, timeout=current_settings().timeout, replies=kept
             )
-            about = kept_results.about_new(kind, self._in_words(more), self._link())
+            about = kept_results.about_new(opened, kind, self._in_words(more), self._link())
             jobs.start(kind, settings, f"Asking again, with {estimate.calls}", work, about, kept)
         with st.container():
             job = jobs.current(kind, settings)
@@ -129,6 +139,8 @@ class Setup:
         words.append(
             count(more["seeds"], "seed") if "seeds" in more else describe_offset(more["seed_offset"])
         )
+        if more.get("stop_early"):
+            words[-1] = f"up to {words[-1]}"
         if outcome := more.get("outcome"):
             words.append(f"outcome {clip(outcome, 60)}")
         if forced := more.get("force"):

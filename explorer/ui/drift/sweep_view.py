@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from explorer.drift.display import sweep_table
+from explorer.drift.display import describe_effort, sweep_table
 from explorer.drift.results import NodeSweep, Sweep
 from explorer.drift.sweep import estimate_sweep
 from explorer.limits import LIMITS
@@ -18,7 +18,7 @@ from explorer.ui.widgets import badge, charts, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import sweep
 from .bench import Bench, percent
-from .run_setup import Setup, scope_field, seeds_field, with_caveats
+from .run_setup import Setup, scope_field, seeds_field, stop_early_field, with_caveats
 
 _CHARTED = 20
 _OF_RECORDS = (
@@ -59,6 +59,7 @@ def _run(bench: Bench) -> Sweep | None:
     with bench.fields:
         scope = scope_field(bench, "sweep")
         seeds = seeds_field(20, "set-call-seeds") if bench.trace else seeds_field(50, "set-seeds")
+        stop_early = stop_early_field()
     setup = Setup(bench, scope)
     with bench.fields:
         outcome = None if bench.trace else _outcome_field(bench.opened, setup.plan.graphs)
@@ -67,7 +68,9 @@ def _run(bench: Bench) -> Sweep | None:
         )
     with bench.said:
         estimate = estimate_sweep(setup.plan, seeds, outcome)
-        result: Sweep | None = setup.result("sweep", sweep, estimate, pressed, seeds=seeds, outcome=outcome)
+        result: Sweep | None = setup.result(
+            "sweep", sweep, estimate, pressed, seeds=seeds, outcome=outcome, stop_early=stop_early
+        )
         if result:
             with with_caveats(result):
                 _verdict(result, bench.graph.id)
@@ -110,7 +113,7 @@ def _caption(row: NodeSweep) -> str:
 
 def _verdict(result: Sweep, graph: str) -> None:
     if summary := next((ranked.summary for ranked in result.graphs if ranked.graph == graph), None):
-        about = f" {result.extent(graph)}, {count(result.provider_calls, 'provider call')}. "
+        about = f" {describe_effort(result, graph)}. "
         markup.info(tag("b", f"{summary}."), about, badge(result.basis))
     else:
         markup.info("This graph was not part of the last sweep.")

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from explorer.errors import ExplorerError
 from explorer.limits import LIMITS
@@ -78,8 +77,9 @@ class Job:
         """Its result. Until there is one, a progress bar and a Stop button."""
         slot = st.empty()
         if not wait([self.future], 0.3).done:
-            with on_toolbar_stop(self.stop.set):
-                self._watch(slot)
+            with on_toolbar_stop(self.stop.set), slot.container(horizontal=True, vertical_alignment="center"):
+                self._show_progress()
+            slot.empty()
         if self.overdue and self.overdue.is_set():
             with slot:
                 markup.warning(f"This reached the demo's time limit for one run. {OWN_MACHINE}")
@@ -87,15 +87,13 @@ class Job:
             markup.warning(f"This result goes when you close the tab. {self.not_kept}")
         return self.future.result()
 
-    def _watch(self, slot: DeltaGenerator) -> None:
-        with slot.container(horizontal=True, vertical_alignment="center"):
-            bar = st.empty()
-            st.button("Stop and keep what is done", on_click=self.stop.set, icon=":material/stop:")
+    def _show_progress(self) -> None:
+        bar = st.empty()
+        st.button("Stop and keep what is done", on_click=self.stop.set, icon=":material/stop:")
         while not wait([self.future], 0.2).done:
             self.watched = time.monotonic()
             doing = self.doing if self.overdue else "Waiting for other work on this demo server"
             bar.progress(self.share, f"{'Stopping' if self.stop.is_set() else doing}: {self.share:.0%}")
-        slot.empty()
 
 
 @dataclass
