@@ -61,13 +61,13 @@ class Budget(NamedTuple):
         return sum(self.clears(leader, share) for share in shares) == len(shares) - 1
 
     def contenders(self, shares: Mapping[Key, Share]) -> list[Key]:
-        """Those that may still be the highest, until that is settled."""
+        """Those whose interval still reaches the highest rate, until the ranking is settled."""
         if not self.stop_early or not shares:
             return list(shares)
         if self.is_settled(list(shares.values())):
             return []
-        floor = max(_ordinary(share)[0] for share in shares.values())
-        return [key for key, share in shares.items() if _ordinary(share)[1] >= floor]
+        highest = max(share.hits / max(share.runs, 1) for share in shares.values())
+        return [key for key, share in shares.items() if _ordinary(share)[1] >= highest]
 
     def could_clear(self, share: Share, control: Share) -> bool:
         """Whether all the seeds would show it, at the top of its interval and the foot of the control's."""

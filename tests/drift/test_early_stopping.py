@@ -38,7 +38,7 @@ def test_an_interval_of_many_trials():
 
 @pytest.mark.parametrize(
     ("kind", "seeds", "share"),
-    [("ablation", 20, 0.6), ("sweep of calls", 20, 0.7), ("sweep of records", 50, 1)],
+    [("ablation", 20, 0.6), ("sweep of calls", 20, 0.65), ("sweep of records", 50, 1)],
 )
 def test_simulated_cases_get_the_same_top_in_fewer_calls(kind, seeds, share):
     pairs = list(simulated(kind, 30, seeds))

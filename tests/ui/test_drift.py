@@ -1,4 +1,6 @@
+from explorer import Endpoint
 from explorer.providers.functions import deterministic_fake
+from explorer.ui import visit
 from tests.builders import conversations
 from tests.builders.records import DIAMOND, jsonl, record, sampled
 from tests.builders.servers import as_recorded, model_server, reply
@@ -216,10 +218,9 @@ def test_an_endpoint_typed_for_a_missing_provider_never_takes_a_registered_ones_
     app.sees("go to explorer.sampled on this machine")
 
 
-def test_the_audit_pages_report_asks_an_endpoint_only_when_told_to(app, home, server):
+def test_the_audit_pages_report_asks_an_endpoint_only_when_told_to(app, monkeypatch, server):
     server.script = [reply('{"answer": "a"}')]
-    config = f'[providers.judge]\nkind = "endpoint"\nmodel = "m"\nbase_url = "{server.url}"\n'
-    (home / "config.toml").write_text(config)
+    monkeypatch.setattr(visit, "providers", lambda: {"judge": Endpoint("m", server.url)})
     app.open({"log.jsonl": jsonl(sampled("a"))}, "audit", view="report")
     app.sees(f"go to m at {server.url}")
     app.press("Make the report")
