@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from explorer.statements import Statement, stated
+from .calls.controls import most_controls
 from .dispatch import Dispatch, Estimate
 from .plan import Plan, describe_obstacles
 from .results import NOT_RUN, Outcome, Replay, categorise
@@ -14,11 +15,12 @@ def estimate_replay(plan: Plan, seed_offset: int) -> Estimate:
     asked = [record for record in plan.records.rows if record.answerer]
     claims = sum(not record.sampled for record in asked)
     sent = plan.calls.sent
-    controls = sum(call.sends_its_seed for call in sent) if seed_offset else 0
+    controls = sum(most_controls(call) for call in sent) if seed_offset else 0
+    repeats = sum(record.seed_repeats for record in asked) * 2 if seed_offset else 0
     once = len(asked) + len(sent) + plan.records.stand_in_trials
     return Estimate(
         steps=len(plan.records.rows) + len(sent),
-        most=once + 2 * len(asked) - claims + controls,
+        most=once + 2 * len(asked) - claims + controls + repeats,
         prompts=plan.calls.announcement(1, controls),
         usual=once + claims,
     )

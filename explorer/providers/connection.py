@@ -1,6 +1,6 @@
 """Posting JSON to an endpoint: a bounded number at once, with retries that end in time.
 
-This is not OpenAI's client, which adds an organisation, a project and headers from the environment to every
+This is not OpenAI's or Anthropic's client. Those add credentials and headers from the environment to every
 request, whatever its address.
 """
 
@@ -17,32 +17,39 @@ from cachetools import cached
 from explorer.errors import ProviderError
 from explorer.inputs.values import number
 from explorer.statements import stated
+from .addresses import server_of
 
 if TYPE_CHECKING:
     import httpx
 
-_WORTH_RETRYING = (408, 409, 429)
+WORTH_RETRYING = (408, 409, 429)
 
 
 class Answered(NamedTuple):
     status: int
     body: Any
     """JSON, or else text."""
+    header_names: tuple[str, ...]
 
 
 @cached({}, condition=threading.Condition())
-def connection_to(url: str, concurrency: int) -> "Connection":
+def connection_to(url: str, concurrency: int, proxy: str | None) -> "Connection":
     """One for each endpoint, in each process."""
-    return Connection(concurrency)
+    return Connection(concurrency, proxy)
 
 
 class Connection:
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self, concurrency: int, proxy: str | None) -> None:
         import httpx
 
         # Prompts go to the address that the operator gave, and nowhere that it redirects to.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=concurrency)
-        self._client = httpx.Client(follow_redirects=False, limits=limits)
+        try:
+            # A client that is given its transport takes no proxy from the environment.
+            transport = httpx.HTTPTransport(limits=limits, proxy=proxy)
+        except (ValueError, ImportError, httpx.InvalidURL):
+            raise ProviderError(stated("endpoint_proxy_unusable", proxy=server_of(proxy or ""))) from None
+        self._client = httpx.Client(follow_redirects=False, transport=transport)
         self._slots = threading.Semaphore(concurrency)
 
     def post(self, url: str, headers: Mapping[str, str], body: Any, timeout: float, retries: int) -> Answered:
@@ -62,16 +69,16 @@ class Connection:
                     raise ProviderError(stated("endpoint_not_connected", error=error)) from None
             else:
                 status = response.status_code
-                if attempt == retries or (status < 500 and status not in _WORTH_RETRYING):
+                if attempt == retries or (status < 500 and status not in WORTH_RETRYING):
                     break
                 if (pause := _asked_to_wait(response, pause)) > patience:
                     raise ProviderError(stated("endpoint_asks_long_wait", status=status, seconds=pause))
             time.sleep(pause)
             patience -= pause
         try:
-            return Answered(response.status_code, response.json())
+            return Answered(response.status_code, response.json(), tuple(response.headers))
         except (ValueError, RecursionError):
-            return Answered(response.status_code, response.text)
+            return Answered(response.status_code, response.text, tuple(response.headers))
 
 
 def _asked_to_wait(response: "httpx.Response", otherwise: float) -> float:

@@ -19,6 +19,8 @@ _Step = str | tuple[str, Json]
 
 @dataclass(frozen=True)
 class DemoAgent:
+    may_ignore_seed = False
+
     def __call__(self, *question: Any) -> str:
         raise ProviderError(stated("provider_only_for_calls"))
 

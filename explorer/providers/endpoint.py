@@ -1,33 +1,57 @@
-"""A provider that asks an OpenAI-compatible endpoint: llama.cpp, vLLM, Ollama, Azure or a hosted service."""
+"""A provider that asks a server: llama.cpp, vLLM, Ollama, Azure, OpenAI, Anthropic or another service."""
 
+import hashlib
 import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import ModuleType
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from explorer.errors import ProviderError
-from explorer.inputs.values import mapping
-from explorer.phrases import as_text, clip
+from explorer.inputs.values import first, mapping, objects
+from explorer.phrases import clip
 from explorer.statements import Statement, stated
-from .chat import ON_RESPONSES, Json, reply_in, with_remarks
-from .connection import Answered, connection_to
+from . import chat_api, messages_api, prompt_size, responses_api
+from .addresses import options_of, proxy_for, server_of, shown_address, without_secrets
+from .chat import API, Json, reply_in, settings_in, with_remarks
+from .connection import WORTH_RETRYING, Answered, connection_to
 from .functions import DEFAULT_PROMPT, fill_prompt
-from .responses_api import as_chat_response, as_responses_request
+from .model_names import same_model
+from .server_errors import message_in, refused_in
 
-_ROUTE = re.compile(r"/*(?:/chat/completions|/responses)?/*$")
-_DISPENSABLE = ("max_tokens", "temperature", "top_p", "frequency_penalty", "presence_penalty", "stop")
-"""Reasoning models refuse these. The first they take under another name."""
-_UNSUPPORTED = re.compile("unsupported|not support", re.IGNORECASE)
+_APIS = {"chat": chat_api, "responses": responses_api, "messages": messages_api}
+_ROUTE = re.compile(r"/*(?:/(chat)/completions|/(responses)|/(messages))?/*$")
+_NO_SUCH_ROUTE = (404, 405, 501)
+_OLLAMA_PORT = 11434
 
 
 @dataclass
 class _Learnt:
-    refused: set[str] = field(default_factory=set)
+    refused: set[tuple[str, str, str]] = field(default_factory=set)
+    """Each as a route, a setting and its value."""
+    lacks: set[str] = field(default_factory=set)
+    has: set[str] = field(default_factory=set)
+    """These two are of APIs."""
+    read_whole: set[str] = field(default_factory=set)
+    """Digests of the prompts that it was seen to read to their beginning."""
     back_end: str | None = None
+    other_model: str | None = None
+    unsent: set[str] = field(default_factory=set)
+    lacking: set[str] = field(default_factory=set)
+    """These four are of its answers to records."""
+
+
+class _Rejected(ProviderError):
+    """The server turned the request down, and not for being busy."""
+
+
+class _NoSuchRoute(_Rejected):
+    pass
 
 
 @dataclass(frozen=True)
@@ -50,9 +74,11 @@ class Endpoint:
     request_timeout: float = field(default=60.0, repr=False)
     retries: int = field(default=2, repr=False)
     concurrency: int = field(default=8, repr=False)
-    api: Literal["chat", "responses"] = "chat"
-    """Where a call goes that was recorded on the Responses API."""
+    api: Literal["recorded", "chat", "responses", "messages"] = "recorded"
+    """By default a call goes to the API on which it was recorded, or to Chat Completions if there is none."""
     headers: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+
+    may_ignore_seed = True
 
     def __post_init__(self) -> None:
         try:
@@ -78,16 +104,37 @@ class Endpoint:
 
     @property
     def destination(self) -> str:
-        address = urlsplit(self.base_url)
-        return f"{self.model} at {address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        proxy = proxy_for(self.base_url)
+        through = f" through the proxy {server_of(proxy)}" if proxy else ""
+        return f"{self.model} at {shown_address(self.base_url)}{through}"
+
+    @property
+    def identity(self) -> str:
+        """All that chooses who answers and in which form, and no credential."""
+        options = options_of(self.base_url, self.headers)
+        return json.dumps([self.model, self.revision, shown_address(self.base_url), self._api, options])
 
     @property
     def fingerprint(self) -> dict[str, Any]:
         keys = ("model", "revision", "temperature", "prompt", "structured", "max_tokens")
-        learnt = {"system_fingerprint": self._learnt.back_end, "refused": sorted(self._learnt.refused)}
+        refused = sorted({name for _, name, _ in list(self._learnt.refused)})
+        learnt = {"system_fingerprint": self._learnt.back_end, "refused": refused}
         return {"kind": "endpoint", **{key: getattr(self, key) for key in keys}} | {
             key: value for key, value in learnt.items() if value
         }
+
+    @property
+    def lacking(self) -> list[str]:
+        """The settings without which it answered records, if they bear on an answer."""
+        return sorted(self._learnt.lacking)
+
+    @property
+    def remarks(self) -> list[Statement]:
+        """How its answers to records came about otherwise than they were asked for."""
+        remarks = [stated("endpoint_left_out_setting", name=name) for name in sorted(self._learnt.unsent)]
+        if other := self._learnt.other_model:
+            remarks.append(stated("reply_from_other_model", asked=self.model, answered=clip(other, 80)))
+        return remarks
 
     def __call__(
         self, question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None
@@ -112,64 +159,153 @@ class Endpoint:
             request["max_tokens"] = self.max_tokens
         reply = reply_in(self.chat(request | {"messages": [{"role": "user", "content": prompt}]}))
         self._learnt.back_end = reply.back_end
+        self._learnt.other_model = None if same_model(reply.model or self.model, self.model) else reply.model
+        self._learnt.unsent.update(reply.unsent)
+        if "temperature" in reply.unsent and request["temperature"] != 1:
+            self._learnt.lacking.add("temperature")
         return _answer_in((reply.text or "").strip(), answer_set)
 
-    def uses_responses(self) -> bool:
-        return self.api == "responses" or urlsplit(self.base_url).path.rstrip("/").endswith("/responses")
+    @property
+    def _api(self) -> str:
+        """An address that ends in an API's route chooses that API."""
+        route = _ROUTE.search(urlsplit(self.base_url).path)
+        return route[route.lastindex] if route and route.lastindex and self.api == "recorded" else self.api
+
+    def api_for(self, recorded_on: str) -> str:
+        if self._api == "recorded":
+            return "chat" if recorded_on in self._learnt.lacks else recorded_on
+        return self._api if self._api in ("messages", recorded_on) else "chat"
 
     def chat(self, request: Json) -> Json:
         request = request | {"model": self.model}
-        to_responses = request.pop(ON_RESPONSES, False) and self.uses_responses()
+        response, unsent = self._ask(request)
+        limit = first(request, "max_completion_tokens", "max_tokens")
+        if limit and mapping(response.get("usage")).get("completion_tokens") == limit:
+            # vLLM gives `tool_calls` as the reason whenever it could parse a call.
+            for choice in objects(response.get("choices")):
+                choice["finish_reason"] = "length"
+        return with_remarks(response, self._check_prompt(request, response), unsent)
+
+    def _ask(self, request: Json) -> tuple[Json, set[str]]:
+        """Servers turn down an API that they lack in many ways. Chat Completions is the one that all have."""
+        api = self.api_for(request.get(API, "chat"))
+        try:
+            answered = self._exchange(_APIS[api], request)
+        except _Rejected as rejection:
+            if api == "chat" or self._api != "recorded" or api in self._learnt.has:
+                raise
+            if isinstance(rejection, _NoSuchRoute):
+                answered = self._exchange(chat_api, request)
+                # Only now is it known that the route was lacking, and not the model.
+                self._learnt.lacks.add(api)
+                return answered
+            with suppress(ProviderError):
+                return self._exchange(chat_api, request)
+            raise
+        self._learnt.has.add(api)
+        return answered
+
+    def _exchange(self, api: ModuleType, request: Json) -> tuple[Json, set[str]]:
+        """The response, and the settings that did not reach the model. What it refuses is left out."""
+        signed: set[str] = set()
         while True:
-            refused = self._learnt.refused & request.keys()
-            body = {key: value for key, value in request.items() if key not in refused}
-            if "max_tokens" in refused:
-                body["max_completion_tokens"] = request["max_tokens"]
-            if to_responses:
-                status, answer = self._post("responses", as_responses_request(body))
-            else:
-                status, answer = self._post("chat/completions", body)
-            if status != 400 or not (name := _refused_in(answer, body)):
+            sent, unsent = self._taken_by(api, request)
+            answer = self._post(api, api.as_request(sent))
+            if answer.status not in (400, 422):
                 break
-            self._learnt.refused.add(name)
-        if status != 200:
-            error = mapping(answer).get("error") or answer
-            said = as_text(mapping(error).get("message") or error or "")
-            raise self._failure(stated("quoted", text=f"HTTP {status} {said}"))
-        remarks = [stated("endpoint_refused_setting", name=name) for name in sorted(refused - {"max_tokens"})]
-        return with_remarks(as_chat_response(answer) if to_responses else mapping(answer), remarks)
+            if refused := refused_in(answer.body, api.fields_for(sent)):
+                self._learnt.refused.update(_refusal(api, name, sent) for name in refused)
+            elif chat_api.THOUGHT_SIGNATURE in message_in(answer.body) and not signed:
+                request = request | {"messages": chat_api.with_placeholder_signatures(request["messages"])}
+                signed.add(chat_api.THOUGHT_SIGNATURE)
+            else:
+                break
+        body = mapping(answer.body)
+        if answer.status != 200 or body.get("error") or (api is not chat_api and "choices" in body):
+            cause = stated("quoted", text=f"HTTP {answer.status} {message_in(answer.body)}")
+            raise self._failure(cause, _kind_of_failure(answer))
+        if api is chat_api and self._is_anthropic(answer):
+            unsent |= chat_api.IGNORED_BY_ANTHROPIC & sent.keys()
+        return api.as_chat_response(body), unsent | signed
+
+    def _taken_by(self, api: ModuleType, request: Json) -> tuple[Json, set[str]]:
+        """The request without the settings that the API lacks or the server has refused, and their names."""
+        sent = dict(request)
+        if (
+            api is chat_api
+            and "max_tokens" in sent
+            and _refusal(api, "max_tokens", sent) in self._learnt.refused
+        ):
+            # OpenAI's reasoning models take it under another name.
+            sent["max_completion_tokens"] = sent.pop("max_tokens")
+        fields = api.fields_for(sent)
+        unsent = {
+            name
+            for name in settings_in(sent)
+            if name not in fields or _refusal(api, name, sent) in self._learnt.refused
+        }
+        return {key: value for key, value in sent.items() if key not in unsent}, unsent
+
+    def _is_anthropic(self, answer: Answered) -> bool:
+        has_its_headers = any(name.startswith("anthropic-") for name in answer.header_names)
+        return has_its_headers or urlsplit(self.base_url).hostname == "api.anthropic.com"
+
+    def _check_prompt(self, request: Json, response: Json) -> list[Statement]:
+        """Raises if the server cut the prompt, and remarks on a long one of which that cannot be told."""
+        fewest = prompt_size.fewest_tokens(request["messages"])
+        counted = prompt_size.counted_tokens(response)
+        if counted is None:
+            return [stated("prompt_not_counted")] if fewest > prompt_size.USUAL_CONTEXT else []
+        if fewest - counted > prompt_size.TOO_SHORT_TO_CUT:
+            raise ProviderError(stated("prompt_cut", counted=counted))
+        is_ollama = response.get("system_fingerprint") == "fp_ollama"
+        is_ollama = is_ollama or urlsplit(self.base_url).port == _OLLAMA_PORT
+        if not is_ollama or max(fewest, counted) < prompt_size.TOO_SHORT_TO_CUT:
+            return []
+        digest = hashlib.sha256(json.dumps([request["messages"], request.get("tools"), counted]).encode())
+        if digest.hexdigest() not in self._learnt.read_whole:
+            longer = {key: value for key, value in request.items() if key != "max_completion_tokens"}
+            longer |= {"messages": prompt_size.lengthened(request["messages"]), "max_tokens": 1}
+            again, _ = self._exchange(_APIS[response.get(API, "chat")], longer)
+            if (prompt_size.counted_tokens(again) or 0) <= counted:
+                raise ProviderError(stated("prompt_cut", counted=counted))
+            self._learnt.read_whole.add(digest.hexdigest())
+        return []
 
     def key(self) -> str:
         if self.api_key_env and not os.environ.get(self.api_key_env):
             raise ProviderError(stated("endpoint_key_not_set", variable=self.api_key_env))
         return os.environ[self.api_key_env].strip() if self.api_key_env else ""
 
-    def _post(self, route: str, body: Json) -> Answered:
-        address, headers = urlsplit(self.base_url), {"Content-Type": "application/json"}
+    def _post(self, api: ModuleType, body: Json) -> Answered:
+        address = urlsplit(self.base_url)
+        headers = {"Content-Type": "application/json"}
         if key := self.key():
             # Azure's addresses name a version, and take the key in a header of their own.
             headers |= (
                 {"api-key": key} if "api-version=" in address.query else {"Authorization": f"Bearer {key}"}
             )
-        url = address._replace(path=f"{_ROUTE.sub('', address.path)}/{route}").geturl()
+        if api is messages_api:
+            # Anthropic reads the key here. Other servers of its API read only the header above.
+            headers |= {"anthropic-version": messages_api.VERSION} | ({"x-api-key": key} if key else {})
+        url = address._replace(path=f"{_ROUTE.sub('', address.path)}/{api.ROUTE}").geturl()
         try:
-            return connection_to(self.base_url, self.concurrency).post(
-                url, headers | self.headers, body, self.request_timeout, self.retries
-            )
+            connection = connection_to(self.base_url, self.concurrency, proxy_for(self.base_url))
+            return connection.post(url, headers | self.headers, body, self.request_timeout, self.retries)
         except ProviderError as error:
-            raise self._failure(error.args[0]) from None
+            cause = error.args[0]
+            kind = _Rejected if cause.code == "endpoint_not_connected" else ProviderError
+            raise self._failure(cause, kind) from None
 
-    def _failure(self, cause: Statement) -> ProviderError:
+    def _failure(self, cause: Statement, kind: type[ProviderError]) -> ProviderError:
         values = {name: self._without_key(value) for name, value in cause.values.items()}
         host = urlsplit(self.base_url).hostname
-        return ProviderError(stated("endpoint_failed", host=host, cause=stated(cause.code, **values)))
+        return kind(stated("endpoint_failed", host=host, cause=stated(cause.code, **values)))
 
     def _without_key(self, said: object) -> object:
         if not isinstance(said, str):
             return said
-        for secret in filter(None, (self.key(), *self.headers.values())):
-            said = said.replace(secret, "(the key)")
-        return clip(said, 300).rstrip(".")
+        return clip(without_secrets(said, self.base_url, self.headers, self.key()), 300).rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -182,11 +318,22 @@ class TypedEndpoint(Endpoint):
         return self.typed_key.strip()
 
 
-def _refused_in(answer: Any, sent: Json) -> str | None:
-    error = mapping(mapping(answer).get("error"))
-    said = f"{error.get('code')} {error.get('message')}"
-    named = (name for name in _DISPENSABLE if error.get("param") == name or f"'{name}'" in said)
-    return next((name for name in named if name in sent), None) if _UNSUPPORTED.search(said) else None
+def _refusal(api: ModuleType, name: str, request: Json) -> tuple[str, str, str]:
+    """A server that refuses one temperature may take another. Seeds and limits are refused as such."""
+    is_any_value = name in ("seed", "max_tokens", "max_completion_tokens")
+    return api.ROUTE, name, "" if is_any_value else json.dumps(request[name], sort_keys=True)
+
+
+def _kind_of_failure(answer: Answered) -> type[ProviderError]:
+    if answer.status == 200:
+        # LM Studio has no other status for an unknown route, and some servers have one route for all.
+        is_unknown = "choices" in mapping(answer.body) or message_in(answer.body).startswith(
+            "Unexpected endpoint"
+        )
+        return _NoSuchRoute if is_unknown else ProviderError
+    if answer.status in _NO_SUCH_ROUTE:
+        return _NoSuchRoute
+    return ProviderError if answer.status in WORTH_RETRYING or answer.status > 501 else _Rejected
 
 
 def _answer_in(text: str, answers: Sequence[str]) -> str:

@@ -40,6 +40,8 @@ def sampled_fake(question: str, answer_set: Sequence[str], state: dict[str, Any]
 
 LEARNT_KEYS = ("system_fingerprint", "refused")
 """Of a fingerprint: known only once the provider has answered, so their absence is no difference."""
+SEED_TRIALS = 4
+"""How often each of two seeds must give its own answer. Chance does that at most once in 4**4 = 256."""
 BUILT_IN = "explorer."
 """How the names of built-in providers start."""
 FAKES: dict[str, Provider] = {"explorer.deterministic": deterministic_fake, "explorer.sampled": sampled_fake}

@@ -9,7 +9,8 @@ from explorer.errors import ProviderError
 from explorer.inputs.values import as_list, first, objects, parsed
 from explorer.phrases import as_text
 from explorer.statements import Statement, stated
-from .chat import Json, response_of, with_remarks
+from .chat import Json, response_of, settings_in, with_remarks
+from .chat_api import refuse_custom_tools
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _TOOLS_IN_WORDS = (
@@ -19,6 +20,7 @@ _TOOLS_IN_WORDS = (
 _CALL_START = re.compile(
     r"^\s*(?:```(?:json)?\s*)?(?=[\[{])|(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*"
 )
+_APPLIED = ("seed", "temperature", "top_p", "tool_choice", "max_tokens", "max_completion_tokens")
 _TOKENS = 512
 """Of a reply, where the trace records no limit."""
 
@@ -28,6 +30,7 @@ def respond(model: Any, tokenizer: Any, request: Json) -> Json:
 
     if not tokenizer.chat_template:
         raise ProviderError(stated("local_model_without_template"))
+    refuse_custom_tools(request)
     choice = request.get("tool_choice")
     tools = None if choice == "none" else request.get("tools")
     prompt, remarks = _prompt(tokenizer, request["messages"], tools)
@@ -72,13 +75,11 @@ def respond(model: Any, tokenizer: Any, request: Json) -> Json:
     if forced and not calls and len(tokens) < limit:
         raise ProviderError(stated("local_call_unfinished"))
     said = None if calls else tokenizer.decode(tokens, skip_special_tokens=True)
-    unused = [
-        key for key in ("stop", "frequency_penalty", "presence_penalty", "response_format") if key in request
-    ]
-    if unused:
-        remarks.append(stated("local_settings_unused", names=unused))
+    # A call that is required ends the reply, so there is never a second.
+    applied = (*_APPLIED, "parallel_tool_calls") if forced else _APPLIED
+    unused = [name for name in settings_in(request) if name not in applied]
     is_cut = len(tokens) == limit and not (forced and calls)
-    return with_remarks(response_of(said, calls, "length" if is_cut else "stop"), remarks)
+    return with_remarks(response_of(said, calls, "length" if is_cut else "stop"), remarks, unused)
 
 
 def _prompt(tokenizer: Any, messages: list[Json], tools: list[Json] | None) -> tuple[str, list[Statement]]:

@@ -37,6 +37,8 @@ class LocalModel:
     prompt: str = DEFAULT_PROMPT
     timeout: float = 300.0
 
+    may_ignore_seed = False
+
     def prepare(self) -> "_Scorer":
         """Load the model, once for the process. A failure is remembered too."""
         if isinstance(scorer := _load(self.model, self.revision), str):

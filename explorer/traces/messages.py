@@ -7,12 +7,6 @@ from typing import Any, NamedTuple
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.statements import stated
 
-SETTINGS = (
-    *("model", "seed", "temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "stop"),
-    *("max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort", "response_format"),
-    *("tool_choice", "parallel_tool_calls"),
-)
-"""Those of a model call, under the names of OpenAI's API."""
 _HOSTED = frozenset(
     f"{name}_call"
     for name in (

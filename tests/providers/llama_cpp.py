@@ -81,6 +81,8 @@ def llama_server(name, folder):
         weights,
         "--port",
         str(port),
+        "--alias",
+        "small",
         "--jinja",
         "-np",
         "1",

@@ -16,21 +16,33 @@ from explorer.statements import Statement, joined, stated
 from explorer.times import describe_time
 from explorer.traces.calls.model_call import Message
 from explorer.traces.graph import TraceGraph
+from .controls import Controls
+from .matching import matched
 from .planned_calls import PlannedCall, RecordedChoice, plan_calls
-from .requests import not_sent_as_recorded, request_for
+from .requests import free_text, not_sent_as_recorded, request_for
 from .tool_lists import ToolList
-from .verdicts import judged, matched, rates_of
+from .verdicts import judged, rates_of
+from .written_calls import holds_a_call
+
+_DRAWS_APART = 2**64
+"""No offset is so large, so a repeat is never taken for a reply that is kept."""
 
 
 class Attempt(NamedTuple):
     planned: PlannedCall
     offset: int
     withheld: Message | None = None
+    repeat: int = 0
+    """How often the same was asked before in this run."""
 
     def prompt(self) -> Prompt:
         assert self.planned.call is not None
-        request = request_for(self.planned.call, self.planned.tools, self.offset, self.withheld)
-        return Prompt(self.planned.provider, request, self.offset)
+        assert self.planned.answerer is not None
+        sealed = not self.planned.answerer.stand_in
+        request = request_for(
+            self.planned.call, self.planned.tools, self.offset, self.withheld, sealed=sealed
+        )
+        return Prompt(self.planned.provider, request, self.offset + self.repeat * _DRAWS_APART)
 
 
 class CallEvaluator:
@@ -70,10 +82,15 @@ class CallEvaluator:
         providers = {id(call.provider): call.provider for call in self.sent}
         width = sum(getattr(provider, "concurrency", 1) for provider in providers.values())
         answers = dispatch.ask_models(map(Attempt.prompt, attempts), width)
-        answered = [(attempts[number], answers[number]) for number in sorted(answers)]
+        answered = [
+            (attempts[number], _vetted(attempts[number].planned, answers[number]))
+            for number in sorted(answers)
+        ]
         self._kept_at += [received.kept_at for _, received in answered if received.kept_at]
         for attempt, received in answered:
             self._remarks += _remarks_on(attempt.planned, received)
+            if received.reply:
+                attempt.planned.learn_from(received.reply)
         return answered
 
     def warnings(self) -> list[Statement]:
@@ -84,21 +101,37 @@ class CallEvaluator:
         return list(dict.fromkeys(warnings))
 
     def replay(self, seed_offset: int, dispatch: Dispatch) -> list[Outcome]:
-        def ask(calls: list[PlannedCall], offset: int) -> dict[PlannedCall, Received]:
-            answered = self.send([Attempt(call, offset) for call in calls], dispatch)
-            return {attempt.planned: received for attempt, received in answered}
-
-        answers = ask(self.sent, seed_offset)
-        doubtful = [call for call in answers if seed_offset and _needs_control(call, answers[call])]
-        dispatch.steps += len(doubtful)
-        controls = ask(doubtful, 0)
-        for call in set(doubtful) - controls.keys():
-            del answers[call]
+        answered = self.send([Attempt(call, seed_offset) for call in self.sent], dispatch)
+        answers = {attempt.planned: received for attempt, received in answered}
+        controls = {
+            call: Controls(call, received)
+            for call, received in answers.items()
+            if seed_offset and _needs_control(call, received)
+        }
+        self._ask_controls(list(controls.values()), seed_offset, dispatch)
+        unsteady = {id(call.provider) for call in controls if controls[call].varies}
         outcomes: list[Outcome] = []
         for call in self.planned:
-            if call.obstacle or call in answers:
-                outcomes += _outcomes(call, seed_offset, answers.get(call, Received()), controls.get(call))
+            is_settled = call in answers and (call not in controls or controls[call].is_settled)
+            if call.obstacle or is_settled:
+                received = answers.get(call, Received())
+                ignores_seed = id(call.provider) in unsteady
+                outcomes += _outcomes(call, seed_offset, received, controls.get(call), ignores_seed)
         return list(self._with_consequences(outcomes))
+
+    def _ask_controls(self, controls: list[Controls], seed_offset: int, dispatch: Dispatch) -> None:
+        """One round after another, until each is settled or the run is stopped."""
+        while unsettled := {control.planned: control for control in controls if not control.is_settled}:
+            attempts = [
+                Attempt(call, seed_offset if control.is_new_seed_next else 0, repeat=len(control.next_side))
+                for call, control in unsettled.items()
+            ]
+            dispatch.steps += len(attempts)
+            answered = self.send(attempts, dispatch)
+            for attempt, received in answered:
+                unsettled[attempt.planned].next_side.append(received)
+            if len(answered) < len(attempts):
+                return
 
     def _with_consequences(self, outcomes: list[Outcome]) -> Iterator[Outcome]:
         """Marks each later decision that used a drifted one's result, without inventing what it would be."""
@@ -138,6 +171,23 @@ def _tokens(planned: PlannedCall) -> int:
     return read + said
 
 
+def _vetted(planned: PlannedCall, received: Received) -> Received:
+    """What can be told of a reply only beside the tools that were offered."""
+    reply = received.reply
+    if reply is None:
+        return received
+    if holds_a_call(reply.text or "", planned.tools):
+        return received._replace(reply=None, error=stated("reply_call_as_text"))
+    custom = {tool.name for tool in planned.tools if tool.kind == "custom"}
+    calls = [(tool, free_text(given) if tool in custom else given) for tool, given in reply.calls]
+    return received._replace(reply=msgspec.structs.replace(reply, calls=calls))
+
+
+def _was_not_offered(error: Statement) -> bool:
+    cause = error.values.get("text", error)
+    return isinstance(cause, Statement) and cause.code == "custom_tools_not_offered"
+
+
 def _remarks_on(planned: PlannedCall, received: Received) -> Iterator[Statement]:
     if received.reply and planned.call:
         yield from received.reply.remarks
@@ -154,10 +204,12 @@ def _needs_control(planned: PlannedCall, received: Received) -> bool:
 
 
 def _outcomes(
-    planned: PlannedCall, offset: int, received: Received, control: Received | None
+    planned: PlannedCall, offset: int, received: Received, controls: Controls | None, ignores_seed: bool
 ) -> Iterator[Outcome]:
     call = planned.call
     reply = received.reply
+    remarks = list(planned.remarks())
+    basis = planned.basis
     for number, pair in enumerate(matched(planned.chosen, reply.calls if reply else ())):
         further = number - len(planned.chosen) + 1
         choice = pair.chosen or RecordedChoice(f"{call.step if call else ''}+{further}", None, None)
@@ -166,24 +218,25 @@ def _outcomes(
         if planned.obstacle:
             category, note = "not_replayable", planned.obstacle
         elif received.error:
-            category, note = "error", stated("call_failed", error=received.error)
+            category = "not_replayable" if _was_not_offered(received.error) else "error"
+            note = stated("call_failed", error=received.error)
         else:
-            category, note = judged(planned, pair, number, control)
+            category, note = judged(planned, pair, number, controls, ignores_seed)
         ran = category not in NOT_RUN
-        has_seed = planned.answerer and not planned.goes_to_responses
+        has_seed = planned.answerer and planned.takes_a_seed
         yield converted(
             row,
             Outcome,
             replayed=pair.tool if ran else None,
             category=category,
-            basis=planned.basis if ran else "recorded",
+            basis=basis if ran else "recorded",
             decision_agreed=category == "no_change" if ran else None,
             seed=(row.recorded_seed or 0) + offset if has_seed else None,
-            note=joined(note, *planned.remarks()) if ran else note,
+            note=joined(note, *remarks) if ran else note,
             recorded_arguments=choice.arguments,
             replayed_arguments=pair.arguments if ran else None,
             replayed_text=reply.text if reply else None,
-            not_recorded=list(not_sent_as_recorded(call)) if call else [],
+            not_recorded=list(not_sent_as_recorded(call, planned.left_out)) if call else [],
             kept_at=received.kept_at,
-            error=(control or received).error if category == "error" else None,
+            error=None if ran else received.error or (controls and controls.error),
         )

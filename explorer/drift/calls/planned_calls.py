@@ -1,23 +1,28 @@
 """Which model calls can be sent again, to whom, and why not the others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from explorer.drift.answerers import Answerer, Answerers, PlannedRow
 from explorer.errors import ArgumentError
 from explorer.inputs.values import parsed, word
 from explorer.model import Basis, Case, Graph
-from explorer.phrases import listing
-from explorer.providers.chat import can_chat
+from explorer.phrases import clip, listing
+from explorer.providers.chat import ChatReply, can_chat
+from explorer.providers.chat_api import THOUGHT_SIGNATURE
+from explorer.providers.model_names import same_model
 from explorer.statements import Statement, stated
 from explorer.traces.calls.model_call import ModelCall, ToolDefinition
 from explorer.traces.graph import TraceGraph, traces_among
-from .requests import recorded_seed
+from .requests import bears_on_choice, free_text, recorded_seed, settings_left_out
 from .tool_lists import ToolList
+from .written_calls import holds_a_call
 
 UNNAMED = "*"
 """Stands for the model of calls that name none."""
+_API_NAMES = {"chat": "Chat Completions", "responses": "Responses", "messages": "Messages"}
 
 
 class RecordedChoice(NamedTuple):
@@ -39,6 +44,16 @@ class PlannedCall:
     lacks_tools: bool = False
     supplied: ToolList | None = None
     """Where its tools come from, if not from the trace."""
+    unsent: set[str] = field(default_factory=set)
+    apis: set[str] = field(default_factory=set)
+    models: set[str] = field(default_factory=set)
+    """These three are learnt from its replies: what did not reach the model, and where and who that was."""
+
+    def learn_from(self, reply: ChatReply) -> None:
+        self.unsent.update(reply.unsent)
+        self.apis.add(reply.api)
+        if reply.model:
+            self.models.add(reply.model)
 
     @property
     def provider(self) -> Any:
@@ -49,29 +64,88 @@ class PlannedCall:
         if self.answerer is None:
             return "recorded"
         is_drafted = self.supplied and self.supplied.inferred
-        return "simulated" if self.answerer.stand_in or is_drafted else "re-executed"
+        is_another = self.answerer.stand_in or self._strangers()
+        return "simulated" if is_another or is_drafted or self._lacking() else "re-executed"
+
+    @property
+    def api(self) -> str:
+        """The one that it goes to, as far as is known."""
+        api_for = getattr(self.provider, "api_for", None)
+        return str(api_for(self.call.api)) if api_for and self.call else "chat"
+
+    @property
+    def takes_a_seed(self) -> bool:
+        return "seed" not in self.unsent and (self.apis or {self.api}) == {"chat"}
 
     @property
     def sends_its_seed(self) -> bool:
         """Whether the recorded seed reaches the model, so that a control means something."""
-        return self.call is not None and recorded_seed(self.call) is not None and not self.goes_to_responses
+        return self.call is not None and recorded_seed(self.call) is not None and self.takes_a_seed
 
     @property
-    def goes_to_responses(self) -> bool:
-        uses_responses = getattr(self.provider, "uses_responses", lambda: False)
-        return bool(self.call and self.call.on_responses and uses_responses())
+    def left_out(self) -> list[str]:
+        """The names of the recorded settings that do not reach the model."""
+        return settings_left_out(self.call, self.tools, self.unsent) if self.call else []
+
+    def _lacking(self) -> list[str | Statement]:
+        """What the model had when it was recorded, and has not now, if that can bear on its choice."""
+        call = self.call
+        assert call is not None
+        lacking: list[str | Statement] = [
+            clip(name, 60) for name in self.left_out if bears_on_choice(call, name, self.tools)
+        ]
+        built_in = (tool.name for tool in call.tools or () if tool.kind == "built_in")
+        lacking += (stated("request_built_in_tool", name=clip(name, 60)) for name in built_in)
+        if THOUGHT_SIGNATURE in self.unsent or self._loses_thoughts(call):
+            lacking.append(stated("request_thoughts"))
+        return lacking
+
+    def _loses_thoughts(self, call: ModelCall) -> bool:
+        """Of those since the user last spoke. Servers drop earlier ones themselves."""
+        turn = list(takewhile(lambda part: part.kind != "user", reversed(call.context)))
+        thoughts = [part for part in turn if part.kind == "reasoning"]
+        if call.api == "chat":
+            return bool(thoughts) and not any(part.sealed for part in turn)
+        is_translated = (self.apis or {self.api}) != {call.api}
+        return any(is_translated or not part.sealed for part in thoughts)
+
+    def _strangers(self) -> list[str]:
+        """The models that answered, and are neither the one asked for nor the one recorded."""
+        names = [*names_of(self.call), getattr(self.provider, "model", "")] if self.call else []
+        known = [name for name in names if type(name) is str]
+        return sorted(model for model in self.models if not any(same_model(model, name) for name in known))
 
     def remarks(self) -> Iterator[Statement]:
-        """How what is sent differs from what was recorded."""
+        """How what is sent, or who answers, differs from what was recorded."""
         if self.call is None or self.answerer is None:
             return
+        model = model_of(self.call) or stated("call_unnamed_model")
         if self.answerer.stand_in:
-            model = model_of(self.call) or stated("call_unnamed_model")
             yield stated("call_stand_in", stand_in=self.answerer.stand_in, model=model)
+        strangers = self._strangers()
+        for other in sorted(self.models):
+            if other in strangers:
+                yield stated("call_unknown_model", answered=clip(other, 80), model=model)
+            elif not self.answerer.stand_in and self._is_news(self.call, other):
+                yield stated(
+                    "reply_from_other_model", answered=clip(other, 80), asked=self.call.model or model
+                )
         if self.supplied:
             yield stated("call_tools_drafted" if self.supplied.inferred else "call_tools_supplied")
-        if self.call.on_responses and not self.goes_to_responses:
-            yield stated("call_translated")
+        for api in sorted((self.apis or {self.api}) - {self.call.api}):
+            yield stated("call_other_api", recorded=_API_NAMES[self.call.api], sent=_API_NAMES[api])
+        if lacking := self._lacking():
+            yield stated("call_lacks", names=lacking)
+        if "seed" in self.unsent and recorded_seed(self.call) is not None:
+            yield stated("endpoint_left_out_setting", name="seed")
+
+    @staticmethod
+    def _is_news(call: ModelCall, answered: str) -> bool:
+        """Where the trace has only the name that was asked for, a version of that model is none."""
+        names = names_of(call)
+        if answered in names:
+            return False
+        return len(names) > 1 or not (same_model(answered, names[0]) and len(answered) > len(names[0]))
 
     def number_of(self, node: str) -> int | None:
         """Which of its choices a decision's or a step's id names. Its own step names the first."""
@@ -127,6 +201,11 @@ def plan_calls(graph: TraceGraph, answerers: Answerers, supplied: ToolList | Non
         planned = PlannedCall(graph, call, _chosen_in(graph, call, ran_in.get(call.step, [])))
         asked.update(choice.node for choice in planned.chosen)
         _find_tools(planned, call, records_tools, supplied)
+        custom = {tool.name for tool in planned.tools if tool.kind == "custom"}
+        planned.chosen = [
+            choice._replace(arguments=free_text(choice.arguments)) if choice.tool in custom else choice
+            for choice in planned.chosen
+        ]
         answerer = answerers.named(*names_of(call))
         planned.obstacle = _obstacle(planned, call, answerer)
         planned.answerer = None if planned.obstacle else answerer
@@ -138,15 +217,17 @@ def plan_calls(graph: TraceGraph, answerers: Answerers, supplied: ToolList | Non
 def _find_tools(
     planned: PlannedCall, call: ModelCall, records_tools: bool, supplied: ToolList | None
 ) -> None:
-    recorded = call.tools or ()
-    if any(tool.parameters is not None for tool in recorded):
+    recorded = [tool for tool in call.tools or () if tool.kind != "built_in"]
+    has_only_built_in = call.tools and not recorded
+    if has_only_built_in or any(tool.parameters is not None or tool.kind == "custom" for tool in recorded):
         planned.tools = recorded
         return
     had_none = records_tools and not recorded and planned.chosen[0].tool is None
     planned.lacks_tools = not (had_none or call.gap)
     if planned.lacks_tools and supplied:
         named = {tool.name for tool in recorded}
-        planned.tools = [tool for tool in supplied.tools if tool.name in named or not named]
+        usable = (tool for tool in supplied.tools if tool.kind != "built_in")
+        planned.tools = [tool for tool in usable if tool.name in named or not named]
         planned.supplied = supplied
 
 
@@ -155,6 +236,8 @@ def _obstacle(planned: PlannedCall, call: ModelCall, answerer: Answerer | None) 
         return stated("call_context_cut", gap=call.gap)
     if not call.reply and planned.chosen[0].tool is None:
         return stated("call_without_reply")
+    if unfinished := _unfinished(planned, call):
+        return stated("call_recorded_unfinished", reason=unfinished)
     if answerer is None and model_of(call) is None:
         return stated("call_names_no_model")
     if answerer is None:
@@ -167,6 +250,24 @@ def _obstacle(planned: PlannedCall, call: ModelCall, answerer: Answerer | None) 
     absent = [choice.tool for choice in planned.chosen if choice.tool and choice.tool not in offered]
     if planned.supplied and absent:
         return stated("call_tools_incomplete", names=list(dict.fromkeys(absent)))
+    if absent:
+        return stated("call_tools_not_offered", names=[clip(name, 60) for name in dict.fromkeys(absent)])
+    return None
+
+
+def _unfinished(planned: PlannedCall, call: ModelCall) -> str | Statement | None:
+    """Why its recorded reply is no choice."""
+    if call.unfinished:
+        return call.unfinished
+    custom = {tool.name for tool in planned.tools if tool.kind == "custom"}
+    for choice in planned.chosen:
+        is_cut = type(choice.arguments) is str and choice.arguments.lstrip().startswith("{")
+        if is_cut and choice.tool not in custom:
+            return stated("recorded_arguments_cut")
+    reply = (call.conversation.messages[place] for place in call.reply)
+    said = "\n".join(part.text for part in reply if part.kind == "assistant")
+    if planned.chosen[0].tool is None and holds_a_call(said, planned.tools):
+        return stated("recorded_call_as_text")
     return None
 
 

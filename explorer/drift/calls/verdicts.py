@@ -1,8 +1,8 @@
-"""How a new reply differs from the recorded one. Order, key order and wording are no difference."""
+"""The category of a model call that was asked again, and its rates over seeds."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from explorer.analysis.intervals import wilson
 from explorer.drift.dispatch import Received
@@ -10,70 +10,45 @@ from explorer.drift.results import REPLY, Category, NodeSweep
 from explorer.model.lines import converted
 from explorer.phrases import as_text, clip
 from explorer.statements import Statement, stated
-from explorer.traces.arguments import leaves
-from .planned_calls import PlannedCall, RecordedChoice
-
-
-class Matched(NamedTuple):
-    chosen: RecordedChoice | None
-    """None for a call that only the new reply has."""
-    tool: str | None
-    arguments: Any
-
-    @property
-    def change(self) -> Literal["none", "arguments", "choice"]:
-        if self.chosen is None or self.chosen.tool != self.tool:
-            return "choice"
-        return "none" if _same(self.chosen.arguments, self.arguments) else "arguments"
-
-
-def _same(a: Any, b: Any) -> bool:
-    # To Python, true is 1.
-    return bool(a == b) and {p for p, v in leaves(a) if type(v) is bool} == {
-        p for p, v in leaves(b) if type(v) is bool
-    }
-
-
-def matched(recorded: Sequence[RecordedChoice], calls: Sequence[tuple[str, Any]]) -> list[Matched]:
-    """Each recorded choice with what became of it, and then the calls that are new."""
-    left, partners = list(calls), dict[int, tuple[str | None, Any]]()
-    for rank in range(3):
-        for number, each in enumerate(recorded):
-            fits = (
-                place
-                for place, (tool, given) in enumerate(left)
-                if rank == 2 or (tool == each.tool and (rank or _same(given, each.arguments)))
-            )
-            if number not in partners and (place := next(fits, None)) is not None:
-                partners[number] = left.pop(place)
-    pairs = [Matched(each, *partners.get(number, (None, None))) for number, each in enumerate(recorded)]
-    return pairs + [Matched(None, *call) for call in left]
+from .controls import Controls
+from .matching import Matched, matched
+from .planned_calls import PlannedCall
 
 
 def describe_choice(tool: str | None, arguments: Any) -> str:
     return REPLY if tool is None else f"{tool} {clip(as_text(arguments), 120)}"
 
 
+def _change_in(planned: PlannedCall, number: int, received: Received) -> str | None:
+    """Of one of the recorded choices, or of a further call. None if there was no reply."""
+    if received.reply is None:
+        return None
+    pairs = matched(planned.chosen, received.reply.calls)
+    return pairs[number].change if number < len(pairs) else "none"
+
+
 def judged(
-    planned: PlannedCall, pair: Matched, number: int, control: Received | None
+    planned: PlannedCall, pair: Matched, number: int, controls: Controls | None, ignores_seed: bool
 ) -> tuple[Category, Statement]:
-    """The category of one of a reply's pairs, and why. The `control` was sent with the recorded seed."""
+    """The category of one of a reply's pairs, and why. A provider may have shown that it `ignores_seed`."""
     if pair.change == "none":
         return "no_change", stated("call_same_tool" if pair.tool else "call_again_a_reply")
-    in_control = None
-    if control and control.reply:
-        again = matched(planned.chosen, control.reply.calls)
-        in_control = again[number].change if number < len(again) else "none"
+    asked = controls.recorded_seed if controls else []
+    changes = [_change_in(planned, number, received) for received in asked]
     if pair.change == "arguments":
-        by_seed = in_control == "none"
+        by_seed = set(changes) == {"none"} and not ignores_seed
         return "arguments_changed", stated("call_arguments_by_seed" if by_seed else "call_other_arguments")
     if not planned.sends_its_seed:
         return "resample_flip", stated("call_resample_flip")
-    if control and control.error:
-        return "error", stated("call_control_failed", error=control.error)
-    if in_control in ("none", "arguments"):
-        return "seed_flip", stated("call_seed_flip")
-    return "not_reproduced", stated("call_not_reproduced")
+    if controls and (error := controls.error):
+        return "error", stated("call_control_failed", error=error)
+    if not changes or changes[0] == "choice":
+        return "not_reproduced", stated("call_not_reproduced")
+    if "choice" in changes:
+        return "not_reproduced", stated("call_seed_not_honoured")
+    if ignores_seed:
+        return "resample_flip", stated("call_seed_not_honoured")
+    return "seed_flip", stated("call_seed_flip")
 
 
 def rates_of(planned: PlannedCall, number: int, answers: Sequence[Received]) -> NodeSweep:

@@ -12,6 +12,7 @@ from explorer.errors import ProviderError
 from explorer.model import Graph, Node, values_read
 from explorer.phrases import describe_difference
 from explorer.providers.caller import Caller
+from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import BUILT_IN, LEARNT_KEYS
 from explorer.statements import Statement, stated
 from .graph_replay import GraphReplay, PlannedRecord, shared_note
@@ -89,9 +90,15 @@ class RecordEvaluator:
         for record in self.rows:
             if record.answerer and (remark := _on_fingerprint(record, current(record.answerer))):
                 remarks[record.provider, remark] += 1
+        providers = {id(row.answerer.provider): row.answerer.provider for row in self.rows if row.answerer}
         return [
             stated("provider_fingerprint", name=name, uses=uses, remark=remark)
             for (name, remark), uses in remarks.items()
+        ] + [
+            remark
+            for provider in providers.values()
+            if isinstance(provider, Endpoint)
+            for remark in provider.remarks
         ]
 
 

@@ -7,6 +7,7 @@ Each decision gets the first category that fits:
 - error: the provider raised or left the answer set. The record is carried on.
 - not_reproduced: the answer differs, and so does a control with the recorded seed and state.
 - seed_flip: the answer differs, and the new seed with the recorded state is enough to change it.
+  An endpoint must give the same with each seed several times, or else it is not_reproduced.
 - input_flip: the answer differs, and it took a changed input.
 - hash_only: the same answer, with a different state hash.
 - no_change: the same answer and state hash.
@@ -21,9 +22,11 @@ from typing import Any, NamedTuple
 from explorer.drift.answerers import PlannedRow
 from explorer.drift.results import NOT_RUN, Category, Outcome
 from explorer.errors import ProviderError
+from explorer.inputs.values import as_list, mapping
 from explorer.model import Basis, Graph, ProviderCall, state_of, values_read
 from explorer.model.lines import converted
 from explorer.providers.caller import Caller
+from explorer.providers.functions import SEED_TRIALS
 from explorer.records.record import StateHash
 from explorer.statements import Statement, joined, stated
 
@@ -41,6 +44,19 @@ class PlannedRecord(PlannedRow, frozen=True, kw_only=True):
     def sampled(self) -> bool:
         """One without a seed to move is drawn afresh in each replay."""
         return bool(self.answerer and not self.call.deterministic)
+
+    @property
+    def seed_repeats(self) -> int:
+        """How often more each seed is tried before a flip is put down to it. A server may ignore seeds."""
+        provider = self.answerer and self.answerer.provider
+        return SEED_TRIALS - 1 if self.sampled and getattr(provider, "may_ignore_seed", False) else 0
+
+    @property
+    def lacks_a_setting(self) -> bool:
+        """Whether its provider answered without one that was not refused when it was recorded."""
+        lacking = getattr(self.answerer and self.answerer.provider, "lacking", ())
+        refused_then = as_list(mapping(self.call.fingerprint).get("refused"))
+        return any(name not in refused_then for name in lacking)
 
     def seed(self, offset: int) -> int | None:
         if self.call.seed is None or self.call.deterministic:
@@ -136,6 +152,12 @@ class GraphReplay:
         if not reproduced:
             return Verdict(answer, "not_reproduced", shared_note("replay_not_reproduced"), claim_held)
         if has_new_seed and (not moved or record.ask(self._caller, original, seed) != record.recorded):
+            for _ in range(record.seed_repeats):
+                is_steady = record.ask(self._caller, original, record.recorded_seed) == record.recorded
+                if not is_steady or record.ask(self._caller, original, seed) == record.recorded:
+                    return Verdict(
+                        answer, "not_reproduced", shared_note("call_seed_not_honoured"), claim_held
+                    )
             note = stated("replay_seed_flip", seed=seed, recorded_seed=record.recorded_seed)
             return Verdict(answer, "seed_flip", note, claim_held)
         return Verdict(answer, "input_flip", stated("replay_input_flip", fields=moved), claim_held)
@@ -145,7 +167,7 @@ class GraphReplay:
             return self._graph.nodes[record.node].basis
         if category == "forced" or record.stand_in or not self._simulated.isdisjoint(record.reads):
             return "simulated"
-        return "re-executed"
+        return "simulated" if record.lacks_a_setting else "re-executed"
 
     def _descends(self, record: PlannedRecord) -> bool:
         evidence = (edge.source for edge in self._graph.incoming[record.node] if edge.explains)

@@ -9,22 +9,25 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from explorer.inputs.values import first, mapping, parsed
+from explorer.inputs.values import first, mapping, objects, parsed
 from explorer.statements import Statement, stated
+from explorer.traces.call_settings import settings_among
+from explorer.traces.endings import unfinished_in
 from explorer.traces.readers.reopened import reopened
 from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace, missing_in, squeezed
 from .dialects import definition_message, messages_of, parts_of_message, tools_of
 from .model_call import Conversation, Message, ModelCall, ModelCalls
-from .recorded import Recorded, recorded_in, settings_among, tokens_in
+from .recorded import Recorded, recorded_in, tokens_in
 
 _WITHHELD = re.compile(
     r"(?:__REDACTED__|\[REDACTED\]|<redacted>|[<\[(][^<>\[\]()]{0,60}truncated[^<>\[\]()]{0,60}[>\])])\W{0,9}$",
     re.IGNORECASE,
 )
+_OUR_OWN = (MISSING, SKIPPED_LINES)
 
 
 def model_calls(trace: Trace) -> ModelCalls:
@@ -104,6 +107,8 @@ class _Thread:
                 places.append(self.append(message))
             elif is_call:
                 self.messages[places[repeat]].text = message.text or self.messages[places[repeat]].text
+            if message.sealed:
+                self.messages[places[repeat]].sealed = message.sealed
             found.append(places[repeat])
         return found
 
@@ -148,7 +153,9 @@ class _Transcript:
         self, trace: Trace, thread: _Thread, record: dict[str, Any], calls: dict[str, ModelCall]
     ) -> None:
         self.steps, self.thread, self.calls = trace.steps, thread, calls
-        self.tools, self.settings = tools_of(first(record, "tools", "functions")), settings_among(record)
+        self.tools = tools_of(first(record, "tools", "functions"))
+        self.settings = settings_among({key: record[key] for key in record if key not in _OUR_OWN})
+        self.is_anthropic = any("input_schema" in tool for tool in objects(record.get("tools")))
         system = first(record, "system", "instructions", "system_prompt")
         self.opening = messages_of({"role": "system", "content": system}) if system else []
         self.opening += map(definition_message, self.tools or ())
@@ -192,9 +199,22 @@ class _Transcript:
                 model=step.model,
             )
         begun.reply = [*begun.reply, *range(shown, len(thread.messages))]
-        begun.on_responses = begun.on_responses or not step.name.startswith("assistant")
+        self._note_reply(begun, step, message)
+
+    def _note_reply(self, call: ModelCall, step: Step, message: dict[str, Any]) -> None:
+        blocks = objects(message.get("content"))
+        self.is_anthropic = self.is_anthropic or any(block.get("type") == "tool_use" for block in blocks)
+        if not step.name.startswith("assistant"):
+            call.api = "responses"
+        elif self.is_anthropic:
+            call.api = "messages"
+        call.unfinished = call.unfinished or unfinished_in(message)
         if usage := message.get("usage"):
-            begun.input_tokens, begun.output_tokens = tokens_in(mapping(usage))
+            call.input_tokens, call.output_tokens = tokens_in(mapping(usage))
+
+
+def _call_key(call: Message, scope: str | None) -> Hashable:
+    return scope, call.call_id, call.name, squeezed(call.text)
 
 
 class _Spans:
@@ -206,6 +226,8 @@ class _Spans:
         self.step_of_call: dict[str | None, str] = {}
         self.asked_in: dict[str | None, list[Step]] = {}
         self.advice: Statement | None = None
+        self.said_with: dict[Hashable, list[list[str]]] = {}
+        """By the first call of a reply, the texts that came with it each time."""
 
     def read(self) -> ModelCalls:
         steps = self.trace.steps
@@ -231,7 +253,9 @@ class _Spans:
         return ModelCalls(self.calls, [thread.conversation for thread in self.threads], self.advice)
 
     def _add(self, step: Step, scope: str | None, recorded: Recorded) -> None:
-        prompt, gap = recorded.prompt, recorded.gap
+        prompt = list(self._with_texts(recorded, scope))
+        gap = recorded.gap
+        self._note_texts(recorded.reply, scope)
         system = tuple(part.text for part in prompt if part.kind == "system")
         rest = [part for part in prompt if part.kind not in ("system", "definition")]
         held = {part.call_id for part in rest if part.kind == "call"}
@@ -285,7 +309,8 @@ class _Spans:
             tools=recorded.tools,
             settings=recorded.settings,
             model=step.model,
-            on_responses=recorded.on_responses,
+            api=recorded.api,
+            unfinished=recorded.unfinished,
             back_end=recorded.back_end,
             input_tokens=recorded.tokens[0],
             output_tokens=recorded.tokens[1],
@@ -295,6 +320,24 @@ class _Spans:
             self.known_by["response", name] = thread
         for call_id in (part.call_id for part in recorded.reply if part.call_id):
             self.known_by["call", call_id] = self.known_by["of agent", scope, system, call_id] = thread
+
+    def _note_texts(self, reply: list[Message], scope: str | None) -> None:
+        if first_call := next((part for part in reply if part.kind == "call"), None):
+            texts = [part.text for part in reply if part.kind == "assistant"]
+            self.said_with.setdefault(_call_key(first_call, scope), []).append(texts)
+
+    def _with_texts(self, recorded: Recorded, scope: str | None) -> Iterator[Message]:
+        """OpenTelemetry's OpenAI instrumentation leaves out of a prompt the text that came with a call."""
+        seen = Counter[Hashable]()
+        for part in recorded.prompt:
+            if recorded.is_from_events and part.kind == "call" and not part.joined:
+                key = _call_key(part, scope)
+                replies = self.said_with.get(key, [])
+                for said in replies[seen[key]] if seen[key] < len(replies) else ():
+                    yield Message("assistant", said, joined=part.joined)
+                    part.joined = True
+                seen[key] += 1
+            yield part
 
     def _reply(
         self, step: Step, thread: _Thread, reply: Sequence[Message], seen: Counter[Hashable]

@@ -23,6 +23,13 @@ _SUMMARY = re.compile(
     r"(?:summary|(?:was |were )?compacted))",
     re.IGNORECASE,
 )
+_SEALED = (
+    ("thinking", "signature", ("thinking",)),
+    ("redacted_thinking", "data", ()),
+    ("reasoning", "encrypted_content", ("id", "summary")),
+)
+_FUNCTION = re.compile("function|tool$", re.IGNORECASE)
+_GEMINI_TOOL = re.compile("google_?(?:search|maps)|code_?execution|url_?context|retrieval", re.IGNORECASE)
 UNRECORDED = ""
 """The text of a part that is there without its content."""
 
@@ -57,6 +64,7 @@ def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[M
         parts += _results(message | {"role": role, "content": content})
     if role not in ("system", "user", "tool") and not any(part.kind == "call" for part in parts):
         parts += calls_in(message)
+    _add_signatures(parts, message)
     if not parts and role in ("system", "user"):
         parts = [Message("system" if role == "system" else "user", UNRECORDED)] if content is None else []
     elif not parts and role not in ("assistant", ""):
@@ -65,6 +73,27 @@ def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[M
     for part in parts[1:]:
         part.joined = True
     return parts
+
+
+def _add_signatures(parts: list[Message], message: dict[str, Any]) -> None:
+    """Gemini signs a turn's first call, and wants that back."""
+    call = next((part for part in parts if part.kind == "call"), None)
+    if call is None:
+        return
+    for holder in objects(first(message, "tool_calls", "parts")):
+        signature = word(first(holder, "thought_signature", "thoughtSignature"))
+        sealed = {"google": {"thought_signature": signature}} if signature else holder.get("extra_content")
+        if type(sealed) is dict:
+            call.sealed = sealed
+            return
+
+
+def _sealed(block: dict[str, Any]) -> dict[str, Any] | None:
+    """A thought as Anthropic's or the Responses API takes it back."""
+    for kind, seal, others in _SEALED:
+        if block.get("type") == kind and word(block.get(seal)):
+            return {key: block[key] for key in ("type", seal, *others) if block.get(key) is not None}
+    return None
 
 
 def calls_in(value: Any) -> Iterator[Message]:
@@ -98,7 +127,8 @@ def _blocks(content: Any, role: str) -> Iterator[Message]:
         sort = word(block.get("type")) or next(iter(block), "text")
         said = first(block, "text", "content", "refusal")
         if _THOUGHT.search(sort) or block.get("thought") is True:
-            yield Message("reasoning", text(said or first(block, "thinking", "summary")) or "")
+            thought = text(said or first(block, "thinking", "summary")) or ""
+            yield Message("reasoning", thought, sealed=_sealed(block))
         elif sort.endswith("text") or "text" in block:
             yield _said(text(said) or UNRECORDED, role)
         elif found := [*calls_in([block]), *_results({"content": [block]})]:
@@ -126,14 +156,33 @@ def _said(said: str, role: str) -> Message:
 
 
 def tools_of(definitions: Any, *, schemas_only: bool = False) -> tuple[ToolDefinition, ...] | None:
-    tools = []
-    for tool in tool_entries(definitions):
-        schema = first(tool, "parameters", "input_schema", "inputSchema", "parameters_json_schema")
-        schema = parsed(mapping(schema).get("json") or schema)
-        if (name := word(tool.get("name"))) and (type(schema) is dict or not schemas_only):
-            strict = tool.get("strict") if type(tool.get("strict")) is bool else None
-            tools.append(ToolDefinition(name, word(tool.get("description")), schema, strict))
-    return tuple(tools) or None
+    tools = filter(None, map(_definition, tool_entries(definitions)))
+    return tuple(tool for tool in tools if type(tool.parameters) is dict or not schemas_only) or None
+
+
+def _definition(tool: dict[str, Any]) -> ToolDefinition | None:
+    kind = word(tool.get("type"))
+    tool = mapping(tool.get("custom")) or tool
+    schema = first(tool, "parameters", "input_schema", "inputSchema", "parameters_json_schema")
+    schema = parsed(mapping(schema).get("json") or schema)
+    name = word(tool.get("name"))
+    description = word(tool.get("description"))
+    # Anthropic calls a function `custom`, and gives it a schema.
+    if name and kind == "custom" and schema is None:
+        return ToolDefinition(name, description, kind="custom", format=_grammar(tool.get("format")))
+    if name and (schema is not None or kind is None or _FUNCTION.search(kind)):
+        strict = tool.get("strict") if type(tool.get("strict")) is bool else None
+        return ToolDefinition(name, description, schema, strict)
+    kind = kind or next((key for key in tool if _GEMINI_TOOL.match(key) and tool[key] is not None), None)
+    if kind in (None, "function", "custom"):
+        return None
+    return ToolDefinition(name or kind or "", description, kind="built_in")
+
+
+def _grammar(given: Any) -> Any:
+    if "definition" not in mapping(given):
+        return given
+    return {"type": "grammar", "grammar": {key: given.get(key) for key in ("syntax", "definition")}}
 
 
 def definition_message(tool: ToolDefinition) -> Message:

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from explorer.statements import Statement
 
+Api = Literal["chat", "responses", "messages"]
+"""OpenAI's two and Anthropic's. A call on any other counts as one on Chat Completions."""
 MessageKind = Literal[
     "system",
     "definition",
@@ -41,6 +43,8 @@ class Message(Struct, gc=False):
     """The tool step of a call or a result, and the model step of any other reply."""
     answers: "Message | None" = None
     """The call of a result."""
+    sealed: Any = None
+    """What its server wants back untouched: a signed or encrypted thought, or a call's `extra_content`."""
 
 
 class ToolDefinition(Struct, frozen=True):
@@ -48,6 +52,10 @@ class ToolDefinition(Struct, frozen=True):
     description: str | None = None
     parameters: Any = None
     strict: bool | None = None
+    kind: Literal["function", "custom", "built_in"] = "function"
+    """A custom tool takes free text. A built-in one is defined by the model's host, who may also run it."""
+    format: Any = None
+    """The grammar of a custom tool, as Chat Completions has it."""
 
 
 class ModelCall(Struct, kw_only=True):
@@ -67,8 +75,9 @@ class ModelCall(Struct, kw_only=True):
     """As requested, under the names of OpenAI's API."""
     model: str | None
     """The name in the reply, or else in the request."""
-    on_responses: bool = False
-    """It was made on OpenAI's Responses API."""
+    api: Api = "chat"
+    unfinished: str | None = None
+    """The reason that its reply gives for not being whole."""
     back_end: str | None = None
     """The reply's `system_fingerprint`."""
     input_tokens: int | None = None

@@ -1,5 +1,6 @@
 """What the spans of one model call recorded of its request and its reply, and what they lost."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,18 +8,19 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from explorer.inputs import Keys
 from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
 from explorer.statements import Statement, stated
-from explorer.traces.messages import SETTINGS
+from explorer.traces.call_settings import known_settings, settings_among
+from explorer.traces.endings import unfinished_in
 from explorer.traces.spans.losses import ATTRIBUTE_LIMIT
 from explorer.traces.spans.span import Span
 from explorer.traces.spans.vocabularies import conventions
 from .dialects import calls_in, messages_of, tools_of
-from .model_call import Message, ToolDefinition
+from .model_call import Api, Message, ToolDefinition
 
-_SETTINGS = Keys([*SETTINGS, "stop_sequences"])
 _PREFIXES = ("gen_ai.request.", "gen_ai.openai.request.", "ai.settings.")
+_MIXED_PREFIXES = ("llm.", "llm.request.", "llm.chat.", "ai.prompt.")
+"""Traceloop and Vercel have a few settings here, among other things."""
 _INPUT_TOKENS = (
     "input_tokens",
     "prompt_tokens",
@@ -45,6 +47,8 @@ _BACK_END = (
     "gen_ai.openai.response.system_fingerprint",
     "gen_ai.openai.system_fingerprint",
 )
+_HOSTS = ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system", "ai.model.provider")
+_ANTHROPIC = re.compile(r"anthropic(?:$|/|-chat|\.messages)", re.IGNORECASE)
 _USUAL_LENGTH_LIMITS = frozenset(
     [*(2**n for n in range(7, 21)), *(n * 10**e for n in (1, 2, 4, 5, 8) for e in (3, 4))]
 )
@@ -70,14 +74,11 @@ class Recorded(Struct):
     response_id: str | None
     follows: str | None
     """The id of a response or a conversation whose turns the server added to the prompt."""
-    on_responses: bool
+    api: Api
     back_end: str | None
-
-
-def settings_among(given: Mapping[str, Any]) -> dict[str, Any]:
-    named = _SETTINGS.respell(dict(given))
-    named.setdefault("stop", named.get("stop_sequences"))
-    return {key: parsed(named[key]) for key in SETTINGS if named.get(key) not in (None, "", [])}
+    unfinished: str | None
+    is_from_events: bool
+    """Its prompt is OpenTelemetry's events, one for each message."""
 
 
 def recorded_in(spans: Sequence[Span]) -> Recorded:
@@ -86,9 +87,11 @@ def recorded_in(spans: Sequence[Span]) -> Recorded:
     for other in outer:
         if other.prompt and (not call.prompt or (call.gap and not other.gap)):
             call.prompt, call.gap, call.advice = other.prompt, other.gap, other.advice
+            call.is_from_events = other.is_from_events
         call.reply, call.tools = call.reply or other.reply, call.tools or other.tools
         call.settings, call.back_end = other.settings | call.settings, call.back_end or other.back_end
         call.tokens = call.tokens if any(call.tokens) else other.tokens
+        call.unfinished = call.unfinished or other.unfinished
     return call
 
 
@@ -107,37 +110,62 @@ def _recorded(span: Span) -> Recorded:
         content = listed if objects(listed) else mapping(listed).get("parts") or instructions
         prompt = messages_of({"role": "system", "content": content}) + prompt
 
-    prefixed = {
-        key.removeprefix(p): value for key, value in keys.items() for p in _PREFIXES if key.startswith(p)
-    }
-    settings: dict[str, Any] = {}
-    for source in (request, config, span.settings, parameters, prefixed):
-        settings |= settings_among(source)
-    for key, value in settings.items():
-        # OTLP writes whole numbers as text.
-        if type(value) is str and key not in ("model", "stop") and (amount := number(value)) is not None:
-            settings[key] = int(value) if value.lstrip("-").isdecimal() else amount
-
     tools = (
         conventions.tools(span) or parameters.get("tools") or request.get("tools") or response.get("tools")
     )
     lost = gap is not None and gap != _NOT_RECORDED and bool(keys)
     switch = next((advice for key, advice in _SWITCHES.items() if key in keys), span.switch)
     follows = first(parameters | response | request, "previous_response_id", "conversation")
+    reply = conventions.reply(span)
+    events = [event.attributes for event in span.events if event.name == "gen_ai.choice"]
     return Recorded(
         prompt,
-        _reply(conventions.reply(span)),
+        _reply(reply),
         _with_strictness(tools_of(tools), keys),
-        settings,
+        _settings(span, request, config, parameters),
         _tokens(span, response),
         gap,
         stated("raise_otel_limits") if lost else switch,
         word(response.get("id") or keys.get("gen_ai.response.id")),
         word(mapping(follows).get("id") or follows or keys.get("gen_ai.request.previous_response.id")),
-        response.get("object") == "response"
-        or (word(keys.get("gen_ai.response.id")) or "").startswith("resp_"),
+        _api(keys, response, parameters | dict(span.settings)),
         word(first({**response, **mapping(response.get("llm_output")), **keys}, *_BACK_END)),
+        unfinished_in([dict(keys), span.output, reply, *map(dict, events[:1])]),
+        any(event.name == "gen_ai.assistant.message" for event in span.events),
     )
+
+
+def _settings(
+    span: Span, request: dict[str, Any], config: dict[str, Any], parameters: dict[str, Any]
+) -> dict[str, Any]:
+    prefixed = known_settings(_under(_MIXED_PREFIXES, span.attributes)) | _under(_PREFIXES, span.attributes)
+    # A span's input may be a function's own arguments.
+    is_request = "model" in request and not request.keys().isdisjoint(("messages", "input", "contents"))
+    settings = settings_among(request if is_request else known_settings(request))
+    for source in (config, span.settings, parameters, prefixed):
+        # Some libraries record the reply's echo of the settings, among all else that a reply has.
+        settings |= settings_among(known_settings(source) if "created_at" in source else source)
+    return settings
+
+
+def _under(prefixes: Sequence[str], keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key.removeprefix(prefix): value
+        for key, value in keys.items()
+        for prefix in prefixes
+        if key.startswith(prefix)
+    }
+
+
+def _api(keys: Mapping[str, Any], response: dict[str, Any], settings: dict[str, Any]) -> Api:
+    reply_id = word(keys.get("gen_ai.response.id")) or ""
+    if response.get("object") == "response" or reply_id.startswith("resp_"):
+        return "responses"
+    if response.get("object") == "chat.completion" or reply_id.startswith("chatcmpl"):
+        return "chat"
+    host = word(first(keys, *_HOSTS) or settings.get("_type") or settings.get("model")) or ""
+    is_message = response.get("type") == "message" and "stop_reason" in response
+    return "messages" if is_message or _ANTHROPIC.match(host) else "chat"
 
 
 def _with_strictness(
@@ -162,7 +190,8 @@ def _prompt(span: Span, given: Any) -> tuple[list[Message], Statement | None]:
     copy = parsed(span.input)
     whole = read(copy) if type(copy) in (dict, list) and copy != given else []
     told, in_whole = (sum(part.kind in ("user", "result") for part in each) for each in (prompt, whole))
-    if in_whole > told or (gap and in_whole == told > 0):
+    is_richer = gap or any(part.sealed for part in whole)
+    if in_whole > told or (is_richer and in_whole == told > 0):
         has_system = any(part.kind == "system" for part in whole)
         prompt, gap = [part for part in prompt if part.kind == "system" and not has_system] + whole, None
     return prompt, gap if prompt or gap else _NOT_RECORDED

@@ -7,7 +7,8 @@ from typing import Any
 from explorer.inputs import Keys
 from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
-from explorer.traces.messages import SETTINGS, is_item, role_of, undressed
+from explorer.traces.call_settings import known_settings
+from explorer.traces.messages import is_item, role_of, undressed
 from explorer.traces.steps import SKIPPED_LINES, Trace
 from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance
@@ -16,7 +17,7 @@ from .trace_format import TraceFormat, whole
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
-_PREAMBLE = ("system", "instructions", "system_prompt", "tools", "functions", SKIPPED_LINES, *SETTINGS)
+_PREAMBLE = ("system", "instructions", "system_prompt", "tools", "functions", SKIPPED_LINES)
 _CALL = Keys("name arguments")
 _INNER = {"tool_calls": Keys("id type name args arguments", function=_CALL), "function_call": _CALL}
 MESSAGE = Keys("role type name content parts status tool_call_id call_id arguments output", **_INNER)
@@ -107,7 +108,7 @@ def _trace(source: TraceFile, record: dict[str, Any], entries: list[Utterance]) 
     name = word(first(record, "id", "conversation_id", "session_id"))
     if task and trial:
         name = f"task-{task}-trial-{trial}"
-    preamble = {key: record[key] for key in _PREAMBLE if key in record}
+    preamble = {key: record[key] for key in _PREAMBLE if key in record} | known_settings(record)
     about = mapping(mapping(record.get("info")).get("task"))
     reward = record.get("reward")
     line = entries[0].line if entries else None

@@ -8,7 +8,9 @@ from typing import Any
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import first, mapping, number, objects, text, word
 from explorer.statements import stated
-from explorer.traces.messages import SETTINGS, exit_code_in, requested_calls, role_of, said_in
+from explorer.traces.call_settings import known_settings, settings_among
+from explorer.traces.endings import unfinished_in
+from explorer.traces.messages import exit_code_in, requested_calls, role_of, said_in
 from explorer.traces.steps import MISSING, Trace
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.talk import Talk, Utterance
@@ -85,9 +87,8 @@ def _add(
 ) -> None:
     call = item.value
     given, response = mapping(call.get("kwargs")) | call, mapping(call.get("response"))
-    talk.preamble |= {
-        key: given[key] for key in ("tools", "instructions", *SETTINGS) if given.get(key) is not None
-    }
+    talk.preamble |= {key: given[key] for key in ("tools", "instructions") if given.get(key) is not None}
+    talk.preamble |= settings_among(mapping(call.get("kwargs")) | known_settings(call))
     talk.preamble.setdefault("model", word(response.get("model")))
     for message in new:
         talk.entries.append(entry := entry_of(source, item.line, message))
@@ -97,6 +98,8 @@ def _add(
     reply_id = str(len(talk.entries))
     for message in reply:
         told = message | {"usage": response.get("usage")}
+        if reason := unfinished_in(response):
+            told["finish_reason"] = reason
         talk.entries.append(Utterance(item.line, told, text(message), time, reply_id, source=source))
 
 

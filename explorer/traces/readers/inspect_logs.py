@@ -228,7 +228,7 @@ class _Events:
             "output": output,
             "tools": self.resolved(event.get("tools")),
             "settings": mapping(event.get("config"))
-            | {"model": event.get("model"), "tool_choice": _TOOL_CHOICES.get(word(choice))},
+            | {"model": event.get("model"), "tool_choice": None if choice == "auto" else choice},
         }
         step.error = text(self.resolved(event.get("error")))
         step.failed = bool(step.error)
@@ -271,9 +271,6 @@ class _Events:
             elif step.kind == "tool":
                 step.approval = self.approvals.get(span.call_id)
             conventions.describe(span)
-
-
-_TOOL_CHOICES: dict[str | None, str] = {"any": "required", "none": "none"}
 
 
 def model_span(trace: str, step: Step) -> Span:
