@@ -258,8 +258,7 @@ class Endpoint:
             return [stated("prompt_not_counted")] if fewest > prompt_size.USUAL_CONTEXT else []
         if fewest - counted > prompt_size.TOO_SHORT_TO_CUT:
             raise ProviderError(stated("prompt_cut", counted=counted))
-        is_ollama = response.get("system_fingerprint") == "fp_ollama"
-        is_ollama = is_ollama or urlsplit(self.base_url).port == _OLLAMA_PORT
+        is_ollama = prompt_size.is_from_ollama(response) or urlsplit(self.base_url).port == _OLLAMA_PORT
         if not is_ollama or max(fewest, counted) < prompt_size.TOO_SHORT_TO_CUT:
             return []
         digest = hashlib.sha256(json.dumps([request["messages"], request.get("tools"), counted]).encode())

@@ -122,4 +122,4 @@ def as_chat_response(body: Any) -> Json:
         "prompt_tokens": usage.get("input_tokens"),
         "completion_tokens": usage.get("output_tokens"),
     }
-    return response | {API: "messages", "model": body.get("model"), "usage": counts}
+    return response | {API: "messages", "id": body.get("id"), "model": body.get("model"), "usage": counts}

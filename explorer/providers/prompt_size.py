@@ -17,6 +17,8 @@ USUAL_CONTEXT = 2048
 _PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|[^\w\s]?[^\W\d]{1,16}|\d{1,3}|[^\w\s]+")
 """Tokenizers split text about so before they look for tokens, and hardly any token spans two pieces."""
 _THOUGHT = re.compile(r".*</think>", re.DOTALL)
+_OLLAMA_ID = re.compile(r"msg_[0-9a-f]{24}|resp_\d{4,6}")
+"""On Messages and Responses, where it has no fingerprint."""
 _SAFE_SHARE = 0.8
 _PADDING = " one two three four five six seven eight"
 
@@ -50,6 +52,11 @@ def counted_tokens(response: Json) -> int | None:
     # OpenAI's count includes them, and so does its total. Some servers count them apart.
     adds_up = amount(usage.get("total_tokens")) == counted + amount(usage.get("completion_tokens"))
     return (counted if adds_up and cached <= counted else counted + cached) or None
+
+
+def is_from_ollama(response: Json) -> bool:
+    has_its_id = _OLLAMA_ID.fullmatch(text(response.get("id")) or "")
+    return response.get("system_fingerprint") == "fp_ollama" or bool(has_its_id)
 
 
 def lengthened(messages: list[Json]) -> list[Json]:

@@ -89,7 +89,7 @@ def as_chat_response(body: Any) -> Json:
         "completion_tokens": usage.get("output_tokens"),
         "total_tokens": usage.get("total_tokens"),
     }
-    return response | {API: "responses", "model": body.get("model"), "usage": counts}
+    return response | {API: "responses", "id": body.get("id"), "model": body.get("model"), "usage": counts}
 
 
 def _finish_reason(body: Json) -> str:

@@ -66,6 +66,11 @@ def test_a_cut_prompt_is_an_error_with_its_remedy(again, first, later, fingerpri
     assert "OLLAMA_CONTEXT_LENGTH" in row.note
 
 
+def test_ollama_is_known_by_its_ids_on_messages(again):
+    answer = apis.message(apis.TOOL_USE, id="msg_" + "0f" * 12, usage={"input_tokens": 4070})
+    assert "OLLAMA_CONTEXT_LENGTH" in again(on_messages(messages=long_talk(60, 4050)), answer).note
+
+
 def test_a_prompt_that_fits_ollama_is_checked_once_for_all_seeds(server, providers, opened):
     server.script = [apis.ollama(4096, needs_the_order)]
     (row,) = sweep(opened(on_chat(messages=long_talk(60, 3900))), providers, 5).nodes

@@ -3,6 +3,8 @@
 import pytest
 
 from explorer import Endpoint, LocalModel, ablate, load, replay, run_and_record
+from explorer.errors import ProviderError
+from explorer.providers.prompt_size import counted_tokens, fewest_tokens
 from tests.builders.traces import written
 from tests.providers.llama_cpp import LLAMA_SERVER, NOTES, SMALL_MODEL, llama_server, recorded_run
 
@@ -40,3 +42,12 @@ def test_a_real_server_holds_a_record_to_its_answer_set(served):
     first, second = (run_and_record(node_id="n", provider_name="small", state={}, **asked) for _ in range(2))
     assert first.decision == second.decision in ("yes", "no")
     assert first.provider_fingerprint["system_fingerprint"]
+
+
+def test_a_real_server_counts_no_fewer_tokens_than_we_expect_and_refuses_what_does_not_fit(served):
+    def asked(times):
+        return {"messages": [{"role": "user", "content": "The parcel was late. " * times}], "max_tokens": 1}
+
+    assert counted_tokens(served.chat(asked(80))) >= fewest_tokens(asked(80)["messages"]) > 200
+    with pytest.raises(ProviderError, match="context"):
+        served.chat(asked(800))
