@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -16,20 +16,23 @@ from typing import Any, NamedTuple, Protocol
 from explorer.errors import ProviderError
 from explorer.model import Progress, unwatched
 from explorer.phrases import count
-from explorer.providers.caller import Caller, Stopped
+from explorer.providers.caller import Caller
 from explorer.providers.chat import ChatReply, Json, provider_identity, reply_in
+from explorer.providers.in_flight import Signal, Stopped
 from explorer.statements import Statement, stated
-from .executors import executor_for, result_of
+from .executors import result_of, workers_for
 
 WORKERS = 4
 
 
 class Replies(Protocol):
-    """Answers cost money, so each is kept as it arrives, under the key of its prompt."""
+    """Answers cost money, so each is kept until its job is finished. Its key starts with the job's name."""
 
     def reply_to(self, request: str) -> tuple[Any, datetime] | None: ...
 
     def keep_reply(self, request: str, response: Any) -> None: ...
+
+    def forget_replies(self, job: str) -> None: ...
 
 
 class Estimate(NamedTuple):
@@ -40,7 +43,7 @@ class Estimate(NamedTuple):
     most: int
     """Calls."""
     prompts: str | None
-    """Where the recorded prompts go, if any are sent."""
+    """What goes where, if anything is asked."""
     usual: int | None = None
 
     @property
@@ -77,7 +80,7 @@ class Received(NamedTuple):
     reply: ChatReply | None = None
     error: Statement | None = None
     kept_at: datetime | None = None
-    """When it was given, if it is from the store of replies."""
+    """When it was given, if that was before this job was stopped and begun again."""
     response: Any = None
     """What is to be kept. A reply that is no answer may be a passing fault, and is asked for again."""
 
@@ -95,16 +98,40 @@ class Dispatch:
 
     def __post_init__(self) -> None:
         self.calls = 0
+        self.kept_replies = 0
         self.steps = 0
+        self._job: str | None = None
+        self._asked = Counter[str]()
         self._done = 0
         self._lock = threading.Lock()
         self._stop = self.stop or threading.Event()
         self._hangs = Counter[int]()
 
-    def begin(self, estimate: Estimate) -> None:
+    def begin(self, estimate: Estimate, job: str | None) -> None:
+        """Replies are kept under the name of the `job`. One that asks no model has none."""
         self.steps = estimate.steps
+        self._job = job
+        if self.scheduler and estimate.prompts:
+            estimate = estimate._replace(
+                prompts=f"{estimate.prompts} All are sent from the Dask cluster at {self.scheduler}."
+            )
         if self.announce:
             self.announce(estimate)
+        if self.fresh:
+            self._forget()
+
+    def end(self, stopped: bool) -> None:
+        """A job that is finished, even with failed calls, asks everything again when it is next run."""
+        if not stopped:
+            self._forget()
+
+    def _forget(self) -> None:
+        if self.replies and self._job:
+            self.replies.forget_replies(self._job)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._stop.is_set()
 
     def advance(self, steps: int = 1) -> None:
         with self._lock:
@@ -112,7 +139,8 @@ class Dispatch:
             self.progress(self._done, self.steps)
 
     @contextmanager
-    def _until_stopped(self) -> Iterator[None]:
+    def until_stopped(self) -> Iterator[None]:
+        """A stop, or Ctrl-C, leaves the block."""
         try:
             yield
         except (Stopped, KeyboardInterrupt):
@@ -120,37 +148,39 @@ class Dispatch:
 
     @contextmanager
     def in_turn(self) -> Iterator[Caller]:
-        """For calls that follow one another. A stop, or Ctrl-C, leaves the block."""
-        with Caller(self.timeout, self._stop, self._hangs) as caller, self._until_stopped():
+        """For calls that follow one another, until a stop."""
+        with Caller(self.timeout, self._stop, self._hangs) as caller, self.until_stopped():
             yield caller
         self.calls += caller.calls
 
     def side_by_side(self, tasks: Iterable[Task], width: int, hangs: Counter[int] | None = None) -> None:
-        """After a stop, or Ctrl-C, no further task begins. They may share a count of `hangs`."""
-        waiting = takewhile(lambda _: not self._stop.is_set(), tasks)
+        """After a stop, or Ctrl-C, those under way end at once. They may share a count of `hangs`."""
+        waiting = takewhile(lambda _: not self.is_stopped, tasks)
         under_way: dict[Future[Any], Task] = {}
         # A few are ready beyond those in flight, so that no worker waits for this thread.
         ahead = width * (16 if self.scheduler else 2)
-        local: dict[str, Any] = {} if self.scheduler else {"stop": self._stop, "hangs": hangs}
-        with executor_for(self.scheduler, width) as executor:
+        with workers_for(self.scheduler, width, self._stop) as (executor, stop):
+            perform = partial(_perform, self.timeout, stop, None if self.scheduler else hangs)
             try:
-                # A cluster cannot be told of a stop, so it is not waited for.
-                while not (self.scheduler and self._stop.is_set()):
-                    with self._until_stopped():
+                while True:
+                    # A cluster may have lost its workers, so Ctrl-C after a stop leaves without them.
+                    with nullcontext() if self.is_stopped else self.until_stopped():
+                        if self.is_stopped:
+                            stop.set()
                         for task in islice(waiting, ahead - len(under_way)):
-                            under_way[executor.submit(_perform, task.work, self.timeout, **local)] = task
+                            under_way[executor.submit(perform, task.work)] = task
                         if not under_way:
                             return
                         for future in wait(under_way, 0.2, FIRST_COMPLETED).done:
                             self._finish(under_way.pop(future), future)
             finally:
-                for future in under_way:
-                    future.cancel()
+                if under_way:
+                    stop.set()
 
     def _finish(self, task: Task, future: Future[Any]) -> None:
-        if performed := result_of(future, self.scheduler):
-            result, calls = performed
-            self.calls += calls
+        result, calls = result_of(future, self.scheduler)
+        self.calls += calls
+        if result is not None:
             task.take(result)
 
     def ask_models(self, prompts: Iterable[Prompt], width: int) -> dict[int, Received]:
@@ -164,9 +194,10 @@ class Dispatch:
             self.advance()
 
         def tasks() -> Iterator[Task]:
-            for number, prompt in enumerate(takewhile(lambda _: not self._stop.is_set(), prompts)):
-                key = prompt.key()
+            for number, prompt in enumerate(takewhile(lambda _: not self.is_stopped, prompts)):
+                key = self._key_of(prompt)
                 if kept := self._kept_reply(key):
+                    self.kept_replies += 1
                     take(number, key, kept)
                 else:
                     yield Task(partial(_ask, prompt), partial(take, number, key))
@@ -174,8 +205,14 @@ class Dispatch:
         self.side_by_side(tasks(), width, self._hangs)
         return answers
 
+    def _key_of(self, prompt: Prompt) -> str:
+        """A prompt that comes twice in a job is asked twice."""
+        key = prompt.key()
+        self._asked[key] += 1
+        return f"{self._job}:{key}:{self._asked[key]}"
+
     def _kept_reply(self, key: str) -> Received | None:
-        if self.replies and not self.fresh and (kept := self.replies.reply_to(key)):
+        if self.replies and (kept := self.replies.reply_to(key)):
             response, kept_at = kept
             with suppress(ProviderError):
                 return Received(reply_in(response), kept_at=kept_at)
@@ -183,15 +220,13 @@ class Dispatch:
 
 
 def _perform(
-    work: Callable[[Caller], Any],
-    timeout: float | None,
-    stop: threading.Event | None = None,
-    hangs: Counter[int] | None = None,
-) -> tuple[Any, int] | None:
-    """The result and the calls that it took, or None if it was stopped."""
+    timeout: float | None, stop: Signal, hangs: Counter[int] | None, work: Callable[[Caller], Any]
+) -> tuple[Any, int]:
+    """The result, or None if it was stopped, and the calls that it took."""
+    result = None
     with Caller(timeout, stop, hangs) as caller, suppress(Stopped):
-        return work(caller), caller.calls
-    return None
+        result = work(caller)
+    return result, caller.calls
 
 
 def _ask(prompt: Prompt, caller: Caller) -> Received:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from explorer.statements import Statement, stated
+from .calls.controls import most_controls
 from .dispatch import Dispatch, Estimate
 from .plan import Plan, describe_obstacles
 from .results import NOT_RUN, Outcome, Replay, categorise
@@ -14,23 +15,25 @@ def estimate_replay(plan: Plan, seed_offset: int) -> Estimate:
     asked = [record for record in plan.records.rows if record.answerer]
     claims = sum(not record.sampled for record in asked)
     sent = plan.calls.sent
-    controls = sum(call.sends_its_seed for call in sent) if seed_offset else 0
+    controls = sum(most_controls(call) for call in sent) if seed_offset else 0
+    repeats = sum(record.seed_repeats for record in asked) * 2 if seed_offset else 0
     once = len(asked) + len(sent) + plan.records.stand_in_trials
     return Estimate(
         steps=len(plan.records.rows) + len(sent),
-        most=once + 2 * len(asked) - claims + controls,
-        prompts=plan.calls.announcement(1, controls),
+        most=once + 2 * len(asked) - claims + controls + repeats,
+        prompts=plan.announcement(1, controls),
         usual=once + claims,
     )
 
 
 def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
-    dispatch.begin(estimate_replay(plan, seed_offset))
+    dispatch.begin(estimate_replay(plan, seed_offset), plan.job_name("replay", seed_offset))
     # A row that a stop kept from being asked has no outcome.
     outcomes = plan.records.replay(seed_offset, dispatch) + plan.calls.replay(seed_offset, dispatch)
     stand_ins = plan.records.try_stand_ins(dispatch)
     reached = {outcome.ref for outcome in outcomes}
     remaining = sum(row.ref not in reached for row in plan.rows)
+    dispatch.end(stopped=remaining > 0)
     agreed = [outcome.decision_agreed for outcome in outcomes if outcome.decision_agreed is not None]
     is_simulated = any(outcome.basis == "simulated" for outcome in outcomes)
     return Replay(
@@ -43,6 +46,7 @@ def run_replay(plan: Plan, seed_offset: int, dispatch: Dispatch) -> Replay:
         stand_ins=stand_ins,
         warnings=[*plan.warnings(), *_warnings(plan, outcomes)],
         provider_calls=dispatch.calls,
+        kept_replies=dispatch.kept_replies,
         remaining=remaining,
         not_run=list(_not_run(plan, outcomes, remaining)),
         providers=plan.providers,
