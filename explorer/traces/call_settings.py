@@ -35,8 +35,9 @@ _GROUPS = ("reasoning", "text", "output_config")
 """Objects whose members are settings, which are named after both."""
 _WRAPPERS = ("extra_body", "extra_args", "model_kwargs", "generation_config", "inference_config", "options")
 """Objects whose members are settings as they are."""
-_OBJECTS = (*_GROUPS, *_WRAPPERS, "thinking", "thinking_config")
+_OBJECTS = (*_GROUPS, *_WRAPPERS, "thinking", "thinking_config", "output_format")
 """Other things have these names too, but are not objects."""
+_ALSO_LABELS = ("n", "effort")
 _KNOWN = Keys([*_NUMBERS, *_OTHERS, *_OTHER_NAMES, *_OBJECTS])
 _NO_SETTING = re.compile(
     # The prompt and the tools, which are read elsewhere
@@ -54,7 +55,13 @@ _CHOICES = {"any": "required", "required": "required", "auto": "auto", "none": "
 def is_setting(key: str, value: Any) -> bool:
     """Whether it is a known one. This tells settings from whatever else an object holds."""
     name = _KNOWN.spelling(key)
-    return name in _KNOWN.names and (name not in _OBJECTS or type(parsed(value)) is dict)
+    if name not in _OBJECTS:
+        return name in _KNOWN.names and name not in _ALSO_LABELS
+    members = mapping(parsed(value))
+    if name in ("options", *_GROUPS):
+        prefix = f"{name}." if name in _GROUPS else ""
+        return any(_KNOWN.spelling(prefix + member) in _KNOWN.names for member in members)
+    return bool(members)
 
 
 def known_settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,6 +75,8 @@ def settings_among(given: Mapping[str, Any]) -> dict[str, Any]:
         if name in _NUMBERS and type(value) is str and (amount := number(value)) is not None:
             # OTLP writes whole numbers as text.
             value = int(value) if value.removeprefix("-").isdecimal() else amount
+        if name == "seed" and type(value) is float and value.is_integer():
+            value = int(value)
         if name == "tool_choice":
             settings |= _tool_choice(value)
         elif name in ("response_format", "response_schema"):

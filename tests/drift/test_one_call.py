@@ -340,6 +340,14 @@ def test_what_a_file_may_not_pass_is_named(again, server, settings, named, basis
     assert server.requests[0].body.keys() == {"model", "seed", "messages", "tools"}
 
 
+def test_the_labels_of_a_transcript_are_no_settings(again, server):
+    labels = {"options": {"A": "Refund"}, "reasoning": "It broke.", "effort": "high", "output_format": "json"}
+    run = {"model": "m", "seed": 7.0, "tools": talk.TOOLS, "messages": ASKED + talk.says("No.")}
+    row = again(run | labels | {"text": {"verbosity": "low"}}, reply("No."))
+    assert (not_sent(row), row.basis, row.seed) == ([], "re-executed", 7)
+    assert server.requests[0].body.keys() == {"model", "seed", "messages", "tools", "verbosity"}
+
+
 # Anthropic's Messages API
 
 THOUGHT = {"type": "thinking", "thinking": "Look first.", "signature": "c2ln"}

@@ -204,7 +204,7 @@ class _Transcript:
     def _note_reply(self, call: ModelCall, step: Step, message: dict[str, Any]) -> None:
         blocks = objects(message.get("content"))
         self.is_anthropic = self.is_anthropic or any(block.get("type") == "tool_use" for block in blocks)
-        if not step.name.startswith("assistant"):
+        if step.name.endswith("_call message"):
             call.api = "responses"
         elif self.is_anthropic:
             call.api = "messages"
