@@ -32,7 +32,7 @@ def show(likely_model: str) -> TypedEndpoint | None:
             placeholder="http://localhost:8080/v1",
             key="set-endpoint",
             persist_state="session",
-            help="Any OpenAI-compatible server. End it in /responses for calls recorded on that API.",
+            help="A server with the API of OpenAI or Anthropic. A call goes to the one that it was made on.",
         ).strip()
         model = st.text_input(
             "Model",
