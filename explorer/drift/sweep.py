@@ -34,6 +34,7 @@ def run_sweep(plan: Plan, seeds: int, outcome: str | None, dispatch: Dispatch) -
     stand_ins = plan.records.try_stand_ins(dispatch)
     graphs = [_fragility(list(own), outcome) for _, own in groupby(rows, lambda row: row.graph)]
     is_simulated = stand_ins or any(call.basis == "simulated" for call in plan.calls.sent)
+    is_simulated = is_simulated or any(record.lacks_a_setting for record in plan.records.rows)
     was_asked = any(row.flip_rate is not None for row in rows)
     return Sweep(
         nodes=rows,

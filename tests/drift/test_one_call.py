@@ -322,7 +322,7 @@ def test_a_refused_setting_is_named_and_the_call_is_simulated(again, server, pro
 def test_a_record_is_simulated_without_a_temperature_that_it_had(server, providers, refused, basis):
     server.script = [refuses_temperature(reply("a"))]
     case = case_of(record("x", provider="m", provider_fingerprint={"refused": refused}))
-    assert replay(case, providers=providers).basis == basis
+    assert replay(case, providers=providers).basis == sweep(case, providers, 2).basis == basis
 
 
 @pytest.mark.parametrize(
