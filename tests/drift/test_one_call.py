@@ -322,7 +322,7 @@ def test_a_refused_setting_is_named_and_the_call_is_simulated(again, server, pro
 def test_a_record_is_simulated_without_a_temperature_that_it_had(server, providers, refused, basis):
     server.script = [refuses_temperature(reply("a"))]
     case = case_of(record("x", provider="m", provider_fingerprint={"refused": refused}))
-    assert replay(case, providers=providers).basis == basis
+    assert replay(case, providers=providers).basis == sweep(case, providers, 2).basis == basis
 
 
 @pytest.mark.parametrize(
@@ -338,6 +338,14 @@ def test_what_a_file_may_not_pass_is_named(again, server, settings, named, basis
     row = again(on_chat(**settings), refund())
     assert (not_sent(row), row.basis) == (named, basis)
     assert server.requests[0].body.keys() == {"model", "seed", "messages", "tools"}
+
+
+def test_the_labels_of_a_transcript_are_no_settings(again, server):
+    labels = {"options": {"A": "Refund"}, "reasoning": "It broke.", "effort": "high", "output_format": "json"}
+    run = {"model": "m", "seed": 7.0, "tools": talk.TOOLS, "messages": ASKED + talk.says("No.")}
+    row = again(run | labels | {"text": {"verbosity": "low"}}, reply("No."))
+    assert (not_sent(row), row.basis, row.seed) == ([], "re-executed", 7)
+    assert server.requests[0].body.keys() == {"model", "seed", "messages", "tools", "verbosity"}
 
 
 # Anthropic's Messages API

@@ -65,7 +65,7 @@ def show(opened: OpenCase, missing: str | None, registered: str | None) -> Typed
             key=_field(opened, "endpoint"),
             on_change=suggest_model,
             persist_state="session",
-            help="Any OpenAI-compatible server. End it in /responses for calls recorded on that API.",
+            help="A server with the API of OpenAI or Anthropic. A call goes to the one that it was made on.",
         ).strip()
         model = st.text_input(
             "Model",
