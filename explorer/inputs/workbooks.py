@@ -1,6 +1,7 @@
 """The sheets of a workbook: the value that each cell stores, and what a reader of the sheet sees in it."""
 
 import io
+import struct
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -11,7 +12,11 @@ from xml.etree.ElementTree import ParseError
 
 from explorer.limits import LIMITS
 from .cell_types import cell_text
-from .sheet_marks import Marks, Place, marks_of
+from .sheet_marks.marks import Marks, Place
+from .sheet_marks.ods import of_ods
+from .sheet_marks.xls import of_xls
+from .sheet_marks.xlsb import of_xlsb
+from .sheet_marks.xlsx import of_xlsx
 
 
 class DamagedWorkbookError(Exception):
@@ -58,7 +63,7 @@ def sheets_of(data: bytes) -> list[Sheet]:
     sheets = []
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        marked = marks_of(data)
+        marked = _marks_of(data)
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name)
             marks = (marked or {}).get(name) or Marks()
@@ -69,6 +74,7 @@ def sheets_of(data: bytes) -> list[Sheet]:
         CalamineError,
         ParseError,
         zipfile.BadZipFile,
+        struct.error,
         zlib.error,
         EOFError,
         LookupError,
@@ -76,6 +82,18 @@ def sheets_of(data: bytes) -> list[Sheet]:
     ) as error:
         raise DamagedWorkbookError(error) from None
     return sheets
+
+
+def _marks_of(data: bytes) -> dict[str, Marks] | None:
+    """By the name of the sheet. None for a file in which they cannot be seen."""
+    if not data.startswith(b"PK"):
+        return of_xls(data)
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if "content.xml" in archive.namelist():
+        return of_ods(archive)
+    if "xl/workbook.bin" in archive.namelist():
+        return of_xlsb(archive)
+    return of_xlsx(archive) if "xl/workbook.xml" in archive.namelist() else None
 
 
 def _reaching(rows: list[list[Any]], places: list[Place]) -> list[list[Any]]:

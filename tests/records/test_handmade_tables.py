@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import explorer
 from explorer import ExplorerError
+from tests.builders import xlsb
 from tests.builders.records import open_files
 from tests.builders.tables import sheet_of, table, workbook
 
@@ -72,6 +73,16 @@ def as_xls():
     return written.getvalue()
 
 
+def as_xlsb():
+    rows = [
+        ["Office", "Zip", "Amount", "Verdict"],
+        ["Quay", 2134, 5, "Grant"],
+        [None, 90210, xlsb.DIVISION_BY_ZERO, "Refuse"],
+        ["Moor", 10001.0, 7, "Grant"],
+    ]
+    return xlsb.workbook(rows, merged=(1, 2, 0, 0), hidden_row=3, padded_column=1)
+
+
 def as_ods():
     def cell(text, more=""):
         kind = f'"float" office:value="{int(text)}"' if text.isdecimal() else '"string"'
@@ -94,7 +105,7 @@ def as_ods():
     )
 
 
-@pytest.mark.parametrize("write", [as_xlsx, as_xls, as_ods])
+@pytest.mark.parametrize("write", [as_xlsx, as_xls, as_xlsb, as_ods])
 def test_a_sheet_is_read_as_it_is_shown(write):
     case = opened(write())
     assert counts(case, "Office", "Grant") == {"Quay": (1, 2), "Moor": (1, 1)}
