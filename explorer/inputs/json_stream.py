@@ -6,6 +6,7 @@ A value that does not parse becomes a `BadItem`, and reading goes on with the ne
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -129,23 +130,27 @@ def _after(text: str, position: int) -> int:
     return position if text[position : position + 1] in ",]" else _line_end(text, position)
 
 
+# The bad lines of a file mostly fail alike, and a statement for each would take 100 times the file's size.
+_shared = lru_cache(maxsize=256)(stated)
+
+
 def _syntax_error(text: str, position: int, line: int, error: json.JSONDecodeError) -> tuple[BadItem, int]:
     resume = _resume(text, position)
     spans_lines = resume > _line_end(text, position)
     if position + error.pos >= resume or error.msg.startswith(("Unterminated", "Invalid control")):
-        cause = stated("json_cut_off")
+        cause = _shared("json_cut_off")
     else:
         indent = position - text.rfind("\n", 0, position) - 1 if error.lineno == 1 else 0
         said = error.msg[0].lower() + error.msg[1:]
-        cause = stated("json_error_at", error=said, column=error.colno + indent)
+        cause = _shared("json_error_at", error=said, column=error.colno + indent)
     if spans_lines:
         part = stated("json_value_from", line=line)
     elif text[text.rfind("\n", 0, position) + 1 : position].strip():
-        part = stated("json_rest_of_line")
+        part = _shared("json_rest_of_line")
     else:
-        part = stated("json_whole_line")
+        part = _shared("json_whole_line")
     at = line + text.count("\n", position, min(position + error.pos, resume))
-    return BadItem(at, stated("json_invalid", cause=cause, part=part)), resume
+    return BadItem(at, _shared("json_invalid", cause=cause, part=part)), resume
 
 
 def _resume(text: str, position: int) -> int:

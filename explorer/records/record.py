@@ -81,7 +81,10 @@ NULLABLE_KEYS = ("decision", "provider_seed", "calibration")
 
 def other_version(version: object, known: int) -> Statement:
     """Why a line of ours with this `schema_version` is not read."""
-    return stated("record_other_version", version=clip(as_text(version), 20), known=known)
+    text = as_text(version)
+    if not text.replace(".", "").isdecimal():
+        return stated("record_not_a_version", version=clip(text, 20), known=known)
+    return stated("record_other_version", version=clip(text, 20), known=known)
 
 
 class StateHash:

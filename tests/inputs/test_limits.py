@@ -110,9 +110,12 @@ def test_many_bad_lines_make_a_short_list(name):
     text = TEXTS[name] + '{"cut": \n' * 400
     case = open_files({"log": text})
     assert case.decision_count == open_files({"log": TEXTS[name]}).decision_count
-    assert len(case.problems) == LIMITS.problems_listed + 1
+    # A table also says once that the rows are short.
+    others = 1 if name == "csv" else 0
+    assert len(case.problems) == LIMITS.problems_listed + 1 + others
+    assert "Upgrade" not in case.problems[-1].message
     assert f"299 more, up to line {len(text.splitlines())}" in case.problems[-1].message
-    with pytest.raises(InputError, match="400 problems"):
+    with pytest.raises(InputError, match=f"{400 + others} problems"):
         open_files({"log": text}, strict=True)
 
 
