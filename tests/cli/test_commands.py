@@ -38,7 +38,11 @@ COMMANDS = [
 @pytest.mark.parametrize(("words", "keys", "shown"), COMMANDS, ids=[words[0] for words, *_ in COMMANDS])
 def test_each_command_prints_a_table_or_one_json_object_and_keeps_no_state(run, home, words, keys, shown):
     plain, as_json = run(*words), run(*words, "--json")
-    assert (plain.status, as_json.status, plain.err) == (0, 0, "")
+    assert (plain.status, as_json.status) == (0, 0)
+    if words[0] in ("replay", "sweep"):
+        assert plain.err.endswith(" on this machine.\n")
+    else:
+        assert plain.err == ""
     assert shown in plain.out
     assert keys <= as_json.json.keys()
     assert list(home.iterdir()) == []

@@ -155,7 +155,7 @@ def test_any_value_in_any_cell():
             "4",
             "b",
             "And?",
-            *({"node_id": "4", "choice": "b"}.get(name.strip('"'), "") for name in rows[0][3:]),
+            *({"node_id": "4", "decision": "b"}.get(name.strip('"'), "") for name in rows[0][3:]),
         ]
         text = "\n".join(map(";".join, [*rows, last]))
         survives({"log": text.encode(errors="replace")}, intact={"log": "id;choice;question\n4;b;And?"})
