@@ -6,7 +6,7 @@ A value that does not parse becomes a `BadItem`, and reading goes on with the ne
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache  # noqa: TID251
 from typing import Any, NamedTuple
 
 import msgspec
@@ -130,7 +130,8 @@ def _after(text: str, position: int) -> int:
     return position if text[position : position + 1] in ",]" else _line_end(text, position)
 
 
-# The bad lines of a file mostly fail alike, and a statement for each would take 100 times the file's size.
+# The bad lines of a file mostly fail alike, and a statement for each would take many times the file's size.
+# These hold nothing of the file, so keeping them keeps no case alive.
 _shared = lru_cache(maxsize=256)(stated)
 
 

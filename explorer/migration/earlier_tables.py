@@ -1,8 +1,8 @@
 """Tables under our own headings, whose rows the releases db52512 and d2a7bd8 read as records."""
 
-from explorer.errors import InputError
 from explorer.inputs import InputFile
 from explorer.model import Case, Ref, per_case
+from explorer.records.readers.tables import filled_grids
 from explorer.records.tables.headings import has_our_headings
 from explorer.review.recognition import ReviewedRecord
 
@@ -20,22 +20,17 @@ def row_at_line(case: Case, named: Ref) -> Ref | None:
     if not (named.node.startswith("line ") or named.node.isdecimal()):
         return None
     graphs = [case.graphs[named.graph]] if named.graph in case.graphs else case.graphs.values()
-    tables = [graph for graph in graphs if any(name.startswith("row ") for name in graph.decision_ids[:1])]
-    refs = [Ref(graph.id, _names_by_line(case, graph.recording).get(named.node, "")) for graph in tables]
+    refs = [Ref(graph.id, _names_by_line(case, graph.recording).get(named.node, "")) for graph in graphs]
     found = list(filter(case.has, refs))
     return found[0] if len(found) == 1 else None
 
 
 @per_case
 def _names_by_line(case: Case, file_name: str) -> dict[str, str]:
-    from explorer.inputs.grids import grids_of
     from explorer.records.tables.our_table import OurTable
 
     file = InputFile(file_name, case.contents.get(file_name, b""))
-    try:
-        grids = grids_of(file, has_our_headings)
-    except InputError:
-        return {}
+    grids = filled_grids(file, has_our_headings)
     names = {}
     for grid in (grid for grid in grids if has_our_headings(grid.headings)):
         # A workbook or a Parquet file was first written out as CSV, without its title and empty rows.

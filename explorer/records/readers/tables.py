@@ -33,7 +33,8 @@ def _may_be_table(file: InputFile) -> bool:
     return not (is_json or file.binary) and file.foreign in (None, PARQUET, WORKBOOK)
 
 
-def _grids(file: InputFile, is_header: HeaderTest | None = None) -> "list[Grid]":
+def filled_grids(file: InputFile, is_header: HeaderTest | None = None) -> "list[Grid]":
+    """The sheets that have rows. Empty for a file that is no table."""
     if not _may_be_table(file):
         return []
     from explorer.inputs.grids import grids_of
@@ -45,7 +46,7 @@ def _grids(file: InputFile, is_header: HeaderTest | None = None) -> "list[Grid]"
 
 def previews_of(file: InputFile) -> "list[Preview]":
     """Of each sheet that looks like a table."""
-    if not (grids := [grid for grid in _grids(file) if file.foreign or _is_regular(grid)]):
+    if not (grids := [grid for grid in filled_grids(file) if file.foreign or _is_regular(grid)]):
         return []
     from explorer.records.tables.proposal import preview_of
 
@@ -84,7 +85,7 @@ def _named_sheet(file: InputFile, columns: Columns) -> "Grid | None":
     def has_choice(headings: Sequence[str]) -> bool:
         return heading_for(headings, columns.choice) is not None
 
-    grids = _grids(file, has_choice)
+    grids = filled_grids(file, has_choice)
     names = listing(repr(grid.sheet) for grid in grids)
     if columns.sheet and grids and grids[0].sheet:
         found = [grid for grid in grids if (grid.sheet or "").casefold() == columns.sheet.casefold()]
@@ -130,7 +131,11 @@ def _take_one(file: InputFile, reading: Reading) -> bool:
         _add(file, Table(grid, reading.columns), reading)
         return True
     # Text is left for `CSV_FORMAT`, which is asked after the formats of JSON.
-    grid = _only_sheet(_grids(file, has_our_headings), has_our_headings, "decision") if file.foreign else None
+    grid = (
+        _only_sheet(filled_grids(file, has_our_headings), has_our_headings, "decision")
+        if file.foreign
+        else None
+    )
     if grid:
         _add_ours(file, grid, reading)
     return grid is not None
@@ -196,7 +201,7 @@ def _earlier_parts(case: Case, file: CaseFile) -> list[Part]:
     table = _table_in(case, file)
     if table and not table.is_preset:
         return earlier_table_parts([table.grid], table)
-    return earlier_table_parts(_grids(InputFile(file.name, file.data)), None)
+    return earlier_table_parts(filled_grids(InputFile(file.name, file.data)), None)
 
 
 FORMAT = Format(
