@@ -101,6 +101,6 @@ def test_an_empty_impact_needs_every_later_decision_to_record_its_causes(run, tm
 
 def test_a_decision_that_reads_or_links_another_without_naming_it_as_evidence_is_listed():
     rows = [record("a"), record("b", reads=["a"]), record("c", evidence=["a"]), record("d")]
-    link = {"amendment": "link", "source": "a", "target": "d", "type": "CAUSED"}
+    link = {"amendment": "link", "source": "a", "target": "d", "type": "CAUSED", "timestamp": "2026-03-02"}
     explanation = explain(open_files({"log.jsonl": jsonl(*rows) + json.dumps(link)}), "a")
     assert (explanation.impact, explanation.relied_on_by) == (["c"], ["b", "d"])

@@ -131,11 +131,8 @@ def _take_one(file: InputFile, reading: Reading) -> bool:
         _add(file, Table(grid, reading.columns), reading)
         return True
     # Text is left for `CSV_FORMAT`, which is asked after the formats of JSON.
-    grid = (
-        _only_sheet(filled_grids(file, has_our_headings), has_our_headings, "decision")
-        if file.foreign
-        else None
-    )
+    grids = filled_grids(file, has_our_headings) if file.foreign else []
+    grid = _only_sheet(grids, has_our_headings, "decision")
     if grid:
         _add_ours(file, grid, reading)
     return grid is not None
