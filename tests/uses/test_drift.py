@@ -71,8 +71,8 @@ def same_for_records(run, folder, shape, names, view, number, stands_in):
         "what-if": (replay, {"force": {last: "c"}}, ["--force", f"{last}=c"], {"Force the selected": "c"}),
         "sweep": (
             sweep,
-            {"seeds": number, "outcome": last},
-            ["--seeds", number, "--outcome", last],
+            {"seeds": number, "outcome": last, "stop_early": True},
+            ["--seeds", number, "--outcome", last, "--stop-early"],
             {"Seeds": number, "Outcome": last},
         ),
     }[view]
@@ -100,6 +100,10 @@ def same_for_model_calls(run, folder, place, view, number, one_call):
     if one_call or view == "ablate":
         options["node"] = row.node
     flags = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+    if view != "replay":
+        # As the page does by default.
+        options["stop_early"] = True
+        flags.append("--stop-early")
     with own_workspace(folder):
         app = Visitor()
         selection = {"node" if row.recorded else "reply": row.node}
