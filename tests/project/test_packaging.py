@@ -15,8 +15,9 @@ def test_the_api_loads_neither_streamlit_nor_torch():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_no_module_shares_a_name_with_a_public_function():
-    modules = {path.stem for path in (ROOT / "explorer").rglob("*")}
+def test_no_module_can_hide_a_public_function():
+    """Importing `explorer.report` would put that module in the place of the function."""
+    modules = {path.stem for path in (ROOT / "explorer").iterdir()}
     assert not modules & set(explorer.__all__)
 
 
