@@ -3,29 +3,30 @@
 import argparse
 import os
 import platform
-import subprocess
-import sys
+from functools import partial
 from importlib import import_module
 
+from benchmarks.measuring import apart
+
 PARTS = "reading growth scaling browser waits search sources calls sessions tables".split()  # noqa: SIM905
+
+
+def print_rows(part: str, quick: bool) -> None:
+    for *cells, met in import_module(f"benchmarks.{part}").rows(quick):
+        print(f"| {' | '.join(cells)} | {'yes' if met else 'no'} |", flush=True)
+
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
 parser.add_argument("--quick", action="store_true", help="tiny inputs, only to see that it runs")
-parser.add_argument("--rows-of", choices=PARTS, help=argparse.SUPPRESS)
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(unknown)}")
 
-if arguments.rows_of:
-    for *cells, met in import_module(f"benchmarks.{arguments.rows_of}").rows(arguments.quick):
-        print(f"| {' | '.join(cells)} | {'yes' if met else 'no'} |", flush=True)
-    sys.exit()
-
 print(
     f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n"
 )
-print("| Work | Baseline | Ours | Target | Met |\n|---|---|---|---|---|", flush=True)
+print("| Work | Baseline | Ours | Target | Met |\n|---|---|---|---|---|")
 for part in arguments.parts or PARTS:
-    # In a process of its own, or the memory that one part took would be counted in the next.
-    subprocess.run([sys.executable, "-m", "benchmarks", "--rows-of", part, *sys.argv[1:]], check=True)
+    # Or the memory that one part took would be counted in the next.
+    apart(partial(print_rows, part, arguments.quick))
