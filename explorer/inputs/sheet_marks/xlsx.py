@@ -36,8 +36,11 @@ def of_xlsx(archive: zipfile.ZipFile) -> dict[str, Marks]:
         target = targets.get(link, "")
         path = target if target.startswith(("/", "xl/")) else f"xl/{target}"
         path = posixpath.normpath(path).lstrip("/")
-        if path.lower() in members and (patterns or _MARKED.search(read(path))):
-            sheets[sheet.get("name", "")] = _of_worksheet(read(path), patterns, awaits_calculation)
+        if path.lower() not in members:
+            continue
+        xml = read(path)
+        if patterns or _MARKED.search(xml):
+            sheets[sheet.get("name", "")] = _of_worksheet(xml, patterns, awaits_calculation)
     return sheets
 
 
