@@ -22,7 +22,7 @@ from .arguments import leaves, main_arguments, readable
 from .calls.model_call import Conversation, said_by_step
 from .shape import CONTAINS
 from .sources.flow import Flow, TracedValue
-from .steps import INTERRUPTED, Step, Trace
+from .steps import INTERRUPTED, Step, Trace, is_aside
 
 ROOT = "start"
 """The id of the node that every path begins at. It is no decision."""
@@ -98,16 +98,34 @@ class TraceGraph(Graph):
         has_ended = step.output is not None or step.failed or step.status == "completed"
         # An agent's span ends after those inside it, and until then they seem to be another agent's.
         knows_agent = self.trace.is_transcript or self._is_enclosed(step)
+        # A call inside a script is known by the script, which is what the file holds.
+        script = step.script or {}
+        call = script.get("name", node.choice), script.get("arguments", step.arguments)
         stages = [
-            (node.type, node.choice, step.arguments, node.rationale),
+            (node.type, *call, node.rationale),
             None if is_pending else node.timestamp,
             node.agent if knows_agent else None,
             (node.outcome, step.output, step.error) if has_ended and not is_pending else None,
         ]
         if self.trace.is_transcript:
-            return [*stages, (node.question,), *((text,) for text in self._said_around.get(step.id, ()))]
+            question = self._asked_in_turn.get(step.id, node.question)
+            return [*stages, (question,), *((text,) for text in self._said_around.get(step.id, ()))]
         # Spans arrive in any order, so only the prompt of the model call that asked for it is settled.
         return [*stages, (self._last_said(self.nodes[node.id]),) if self.flow.has_context(step) else None]
+
+    @cached_property
+    def _asked_in_turn(self) -> dict[str, str | None]:
+        """Of each step whose question was typed mid-turn, the one that began the turn."""
+        asked: dict[str, str | None] = {}
+        began: dict[str | None, str | None] = {}
+        latest = None
+        for step in self.trace.steps.values():
+            if is_aside(step.id) and step.request != latest:
+                began[step.request] = began.get(latest, latest)
+            latest = step.request
+            if latest in began:
+                asked[step.id] = began[latest]
+        return asked
 
     def _is_enclosed(self, step: Step) -> bool:
         """Whether every span has arrived from the step up to its agent's, or to the top."""
@@ -272,8 +290,10 @@ class TraceGraph(Graph):
     @property
     def final_answer(self) -> str | None:
         """The model's last words in its last call, or what it gave to a tool that ends a run."""
-        calls = self.flow.calls.calls
-        if last := next(reversed([*calls.values()]), None):
+        calls = [*self.flow.calls.calls.values()]
+        if self.trace.is_transcript:
+            calls = [call for call in calls if call.conversation.scope is None]
+        if last := next(reversed(calls), None):
             reply = [last.conversation.messages[place] for place in last.reply]
             ending = [each.text for each in reply if each.kind == "call" and each.name in _ENDS_A_RUN]
             if said := ending or [each.text for each in reply if each.kind == "assistant"]:

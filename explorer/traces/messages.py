@@ -1,7 +1,7 @@
 """What is in a model's messages, in the shapes of OpenAI, Anthropic, Gemini, Bedrock and LangChain."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
@@ -64,6 +64,8 @@ class ToolCall(NamedTuple):
     arguments: Any
     by_server: bool = False
     """The model's host ran it, so no span of the agent's will show it."""
+    is_computed: bool = False
+    """A script worked out its arguments, and the model did not write them."""
 
 
 class ToolResult(NamedTuple):
@@ -72,6 +74,8 @@ class ToolResult(NamedTuple):
     content: Any
     flagged: bool
     """The message itself says that the call failed."""
+    outcome: str | None = None
+    """Where there is more to say than that it completed or failed."""
 
 
 Act = ToolCall | ToolResult | str
@@ -201,6 +205,8 @@ def tool_entries(definitions: Any) -> Iterator[dict[str, Any]]:
         tool = {"name": entry} if type(entry) is str else mapping(entry)
         tool = mapping(parsed(mapping(tool.get("tool")).get("json_schema"))) or tool
         declared = first(tool, "function_declarations", "functionDeclarations")
+        if tool.get("type") == "namespace":
+            declared = tool.get("tools")
         yield from objects(
             declared if type(declared) is list else [first(tool, "function", "toolSpec") or tool]
         )
@@ -227,6 +233,12 @@ def messages_in(prompt: Any) -> Iterator[dict[str, Any]]:
                 pending.append(inner)
             else:
                 yield undressed(value)
+
+
+def names_stored_prompt(request: Mapping[str, Any]) -> bool:
+    """Whether a request to the Responses API has the server put a prompt of its own first."""
+    prompt = mapping(request.get("prompt"))
+    return type(prompt.get("id")) is str and prompt.keys() <= {"id", "version", "variables"}
 
 
 def replies_in(output: Any) -> Iterator[dict[str, Any]]:

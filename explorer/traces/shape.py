@@ -3,7 +3,8 @@
 - A failed tool, agent or step is a failure. A failed model call or wrapper is one only where the error
   began, and not inside a tool, which answers for its own workings. A transport error never is.
 - Where a format has no retry edge, a retry is a call of the same tool by the same agent after that
-  tool failed, in a later model turn. Without model turns, it must start after the failure ended.
+  tool failed, in a later model turn. Without model turns, it must start after the failure ended. With a
+  shell tool, the first program of one of the two commands must be among those of the other.
 - A step follows the one before it inside the same tool call or sub-agent, and the first follows that call
   or sub-agent. Steps of one model turn, and steps that overlap in time, follow the same step.
 
@@ -11,11 +12,12 @@ Each function takes one pass, in the trace's order.
 """
 
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Container, Hashable, Iterator
 
 from msgspec.structs import replace
 
-from .steps import RETRIED, Step, StepLink, Trace, agent_key
+from .shell import is_shell, programs_of
+from .steps import CANCELLED, RETRIED, Step, StepLink, Trace, agent_key
 
 FOLLOWED, CONTAINS = "followed by", "contains"
 START = ""
@@ -38,30 +40,59 @@ def failures(trace: Trace) -> set[str]:
 
 def inferred_retries(trace: Trace) -> list[StepLink]:
     """A link from each failed call to the call that tried again, with how the last try ended."""
-    failed: dict[tuple[str | None, str], deque[tuple[Step, int]]] = {}
-    latest_retry: dict[tuple[str | None, str], Step] = {}
+    failed: dict[Hashable, _Failures] = {}
+    tries: dict[str, int] = {}
+    retried: set[str] = set()
     links = []
     for step in trace.steps.values():
-        if step.kind != "tool" or not (failed or step.failed):
+        if step.kind != "tool" or step.status == CANCELLED or not (failed or step.failed):
             continue
-        # A transcript's sub-agents may share a name, and each has its own start of ids.
-        run = step.id.rpartition("/")[0] if trace.is_transcript else None
-        key = run or (step.agent and agent_key(step.agent)), step.name
-        waiting, tries = failed.setdefault(key, deque()), 1
-        retry = latest_retry.get(key)
-        # Once the agent has tried again and moved on, the other failures of that turn were given up.
-        while waiting and retry and _is_later(retry, step) and _is_later(waiting[0][0], retry):
-            waiting.popleft()
-        if waiting and _is_later(waiting[0][0], step):
-            earlier, tries = waiting.popleft()
-            tries, latest_retry[key] = tries + 1, step
-            links.append(StepLink(earlier.id, step.id, RETRIED, tries=tries))
-        if step.failed:
-            waiting.append((step, tries))
+        own, repeated = _likenesses(trace, step)
+        found = (failed[key].retried_by(step, retried) for key in repeated if key in failed)
+        if earlier := next(filter(None, found), None):
+            retried.add(earlier.id)
+            tries[step.id] = tries.get(earlier.id, 1) + 1
+            links.append(StepLink(earlier.id, step.id, RETRIED, tries=tries[step.id]))
+        for key in own if step.failed else ():
+            failed.setdefault(key, _Failures()).waiting.append(step)
     ending: dict[str, str | None] = {}
     for link in reversed(links):
         ending[link.source] = ending.setdefault(link.target, trace.steps[link.target].status)
     return [replace(link, outcome=ending[link.target]) for link in links]
+
+
+def _likenesses(trace: Trace, call: Step) -> tuple[list[Hashable], list[Hashable]]:
+    """The keys under which a call waits if it fails, and those of the failures that it may try again."""
+    # A transcript's sub-agents may share a name, and each has its own start of ids.
+    run = call.id.rpartition("/")[0] if trace.is_transcript else None
+    tool = run or (call.agent and agent_key(call.agent)), call.name
+    programs = programs_of(call.arguments) if is_shell(call.name) else None
+    if not programs:
+        return [tool], [tool]
+    own: list[Hashable] = [(tool, "first", programs[0]), *((tool, "any", name) for name in programs)]
+    repeated: list[Hashable] = [(tool, "any", programs[0]), *((tool, "first", name) for name in programs[1:])]
+    return own, repeated
+
+
+class _Failures:
+    """Of calls that are alike, and wait for a retry."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Step] = deque()
+        self._latest_retry: Step | None = None
+
+    def retried_by(self, step: Step, retried: Container[str]) -> Step | None:
+        while self.waiting and (self.waiting[0].id in retried or self._was_given_up(self.waiting[0], step)):
+            self.waiting.popleft()
+        if not self.waiting or not _is_later(self.waiting[0], step):
+            return None
+        self._latest_retry = step
+        return self.waiting.popleft()
+
+    def _was_given_up(self, failure: Step, step: Step) -> bool:
+        """Once the agent has tried again and moved on, the other failures of that turn were."""
+        retry = self._latest_retry
+        return retry is not None and _is_later(retry, step) and _is_later(failure, retry)
 
 
 def _is_later(earlier: Step, step: Step) -> bool:

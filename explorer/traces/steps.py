@@ -6,14 +6,14 @@ None means "not recorded". Times are nanoseconds since 1970, UTC.
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from msgspec import Struct
 
-from explorer.inputs.values import word
+from explorer.inputs.values import mapping, word
 from explorer.statements import Statement, stated
 from explorer.times import EPOCH
 
@@ -25,9 +25,26 @@ SKIPPED_LINES = "skipped_lines"
 """In a preamble, how many lines among the messages could not be read."""
 MISSING = "missing"
 """In a preamble, why no context of the transcript is whole."""
+NOTES = "decision_explorer"
+"""In a step's message, what its file says around it: the fields of `Notes`."""
+ASIDE = "-n"
+"""In the id of a message that takes no number of its own, such as `m7-n1`."""
+BARRED = "refused by a rule"
+CANCELLED = "cancelled"
+RUNNING = "still running"
 APPROVED, REFUSED = "approved by a person", "refused by a person"
 WAITING, INTERRUPTED, RESUMED = "waiting for approval", "interrupted", "interrupted, then resumed"
+_ASIDE = re.compile(rf"(?:^|/)m\d+{ASIDE}\d+$")
 _BETWEEN_WORDS = re.compile(r"[\s_-]+")
+
+
+class Notes(TypedDict, total=False):
+    after: str
+    """The step that it follows, where later turns were undone. Empty for the start."""
+    by_code: bool
+    """No model made its calls."""
+    request: dict[str, Any]
+    """As a preamble, from here on."""
 
 
 class Step(Struct, kw_only=True, gc=False):
@@ -71,13 +88,22 @@ class Step(Struct, kw_only=True, gc=False):
     logs: str | None = None
     """The JSON of the log records that hold a model call's messages."""
     message: dict[str, Any] | None = None
-    """Where `raw` is in a dress of its own: the message, a model's request, or a sub-agent's preamble."""
+    """Where `raw` is in a dress of its own: the message, a model's request, or a sub-agent's preamble.
+    For a call inside a script, the `name` and `arguments` of the script, and whether it `is_computed`."""
     approval: str | None = None
     """How a call that waited for a person went on."""
 
     @property
     def arguments(self) -> str | None:
         return self.input if self.asked is None else self.asked
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        return mapping(self.message.get(NOTES)) if self.message else {}
+
+    @property
+    def script(self) -> dict[str, Any] | None:
+        return self.message if self.kind == "tool" else None
 
     def derived(self, **own: Any) -> "Step":
         """A further step that this one's text records. It serves the same request."""
@@ -187,6 +213,30 @@ def missing_in(preamble: Mapping[str, Any]) -> Statement | None:
     if isinstance(missing, Statement):
         return missing
     return stated("quoted", text=word(missing)) if word(missing) else None
+
+
+def ended_in(trace: Trace, error: str | None) -> Trace:
+    """With a last step that failed, if its file says that the run as a whole ended in an error."""
+    if not error or not trace.steps:
+        return trace
+    last = [*trace.steps.values()][-1]
+    step = Step(
+        id="end",
+        name="run",
+        kind="step",
+        status="ended in an error",
+        failed=True,
+        error=error,
+        agent=trace.agent,
+        request=trace.request,
+        file=last.file,
+        line=last.line,
+    )
+    return replace(trace, steps={**trace.steps, step.id: step})
+
+
+def is_aside(step: str | None) -> bool:
+    return bool(step and _ASIDE.search(step))
 
 
 def moment(nanoseconds: int | None) -> datetime | None:

@@ -45,6 +45,4 @@ def test_an_export_keeps_the_words_of_what_a_transcript_lacks():
     (graph,) = case.graphs.values()
     (again,) = open_files({"case.jsonl": as_jsonl(case)}).graphs.values()
     assert (graph.trace.lacks.code, again.trace.lacks.code) == ("gap_no_prompt_or_tools", "quoted")
-    assert (
-        again.trace.lacks == graph.trace.lacks == "Claude Code does not save its system prompt or its tools"
-    )
+    assert again.trace.lacks == graph.trace.lacks == "Claude Code did not save its system prompt or its tools"

@@ -210,8 +210,13 @@ def plan_calls(graph: TraceGraph, answerers: Answerers, supplied: ToolList | Non
         planned.obstacle = _obstacle(planned, call, answerer)
         planned.answerer = None if planned.obstacle else answerer
         yield planned
-    if others := [choice for ran in ran_in.values() for choice in ran if choice.node not in asked]:
-        yield PlannedCall(graph, None, others, stated("call_not_in_trace"))
+    in_scripts = {node for node, step in graph.call_steps() if step.script}
+    others: dict[str, list[RecordedChoice]] = {}
+    for choice in (choice for ran in ran_in.values() for choice in ran if choice.node not in asked):
+        reason = "call_inside_script" if choice.node in in_scripts else "call_not_in_trace"
+        others.setdefault(reason, []).append(choice)
+    for reason, choices in others.items():
+        yield PlannedCall(graph, None, choices, stated(reason))
 
 
 def _find_tools(

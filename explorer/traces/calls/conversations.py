@@ -10,16 +10,17 @@
 import re
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import takewhile
-from typing import Any
+from itertools import count, takewhile
+from typing import Any, NamedTuple
 
-from explorer.inputs.values import first, mapping, objects, parsed
+from explorer.inputs.values import first, mapping, objects, parsed, word
 from explorer.statements import Statement, stated
 from explorer.traces.call_settings import settings_among
 from explorer.traces.endings import unfinished_in
 from explorer.traces.readers.reopened import reopened
-from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace, missing_in, squeezed
-from .dialects import definition_message, messages_of, parts_of_message, tools_of
+from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace, is_aside, missing_in, squeezed
+from .branches import Branch, Sent
+from .dialects import ENCRYPTED, STORED, definition_message, messages_of, parts_of_message, tools_of
 from .model_call import Conversation, Message, ModelCall, ModelCalls
 from .recorded import Recorded, recorded_in, tokens_in
 
@@ -28,10 +29,23 @@ _WITHHELD = re.compile(
     re.IGNORECASE,
 )
 _OUR_OWN = (MISSING, SKIPPED_LINES)
+_UNKNOWN_GAPS: dict[str | None, str] = {STORED: "gap_stored_prompt", ENCRYPTED: "gap_encrypted"}
+_MASK = re.compile(
+    r"[\[<{(*_](?:(?<=[\[<])(?i:redacted|masked|scrubbed|fully masked)[^\n\[\]<>]{0,60}[\]>]"
+    r"|(?:REDACTED|MASKED)[})*_]"
+    r"|[A-Z_ ]{1,30}(?:REDACTED|MASKED)[\]>]|(?i:filtered)\]"
+    r"|(?:EMAIL_ADDRESS|PHONE_NUMBER|CREDIT_CARD|IBAN_CODE|US_SSN|IP_ADDRESS|PERSON)(?:_\d+)?[\]>])"
+)
+"""What Langfuse's examples, Logfire, Sentry and Presidio put in place of a value."""
 
 
 def model_calls(trace: Trace) -> ModelCalls:
     return _transcribed(trace) if trace.is_transcript else _Spans(trace).read()
+
+
+def _is_withheld(said: str) -> bool:
+    """A mask may stand anywhere. A cut in the middle is a tool's own, and the model saw no more either."""
+    return bool(_WITHHELD.search(said[-140:]) or _MASK.search(said))
 
 
 def _gap_of(message: Message) -> Statement | None:
@@ -39,12 +53,12 @@ def _gap_of(message: Message) -> Statement | None:
     if message.kind == "attachment":
         return stated("gap_attachment")
     if message.kind == "unknown":
-        return stated("gap_unknown_role")
+        return stated(_UNKNOWN_GAPS.get(message.name, "gap_unknown_role"))
     if message.kind == "summary":
         return stated("gap_compacted")
     if message.kind in ("system", "user") and not message.text:
         return stated("gap_no_content")
-    if message.kind in ("system", "user", "result") and _WITHHELD.search(message.text[-140:]):
+    if message.kind in ("system", "user", "result") and _is_withheld(message.text):
         return stated("gap_redacted")
     if message.kind == "result" and message.call_id and message.answers is None:
         return stated("gap_result_alone")
@@ -134,16 +148,29 @@ def _transcribed(trace: Trace) -> ModelCalls:
     preamble = mapping(parsed(trace.preamble)) | {MISSING: trace.missing}
     main = _Transcript(trace, _Thread(trace.agent, None), preamble, {})
     talks = {"": main}
+    returned_to = {word(step.notes.get("after")) for step in trace.steps.values() if step.message}
     for step in trace.steps.values():
         if step.kind == "agent":
             talks[step.id] = _Transcript(trace, _Thread(step.name, step.id), step.message or {}, main.calls)
         elif step.kind in ("model", "plumbing"):
-            talks.get(step.id.rpartition("/")[0], main).add(step)
+            talk = talks.get(step.id.rpartition("/")[0], main)
+            talk.add(step)
+            if step.id in returned_to:
+                talk.mark(step.id)
     conversations = [
         talk.thread.conversation for talk in talks.values() if talk is main or talk.thread.messages
     ]
     advice = None if main.missing else stated("save_whole_transcript")
     return ModelCalls(main.calls, conversations, advice)
+
+
+class _Mark(NamedTuple):
+    """How a transcript stood after a step that a later one goes back to."""
+
+    branch: Branch
+    end: int
+    gap: Statement | None
+    awaited: int
 
 
 class _Transcript:
@@ -156,41 +183,110 @@ class _Transcript:
         self.tools = tools_of(first(record, "tools", "functions"))
         self.settings = settings_among({key: record[key] for key in record if key not in _OUR_OWN})
         self.is_anthropic = any("input_schema" in tool for tool in objects(record.get("tools")))
+        self.is_responses = False
         system = first(record, "system", "instructions", "system_prompt")
         self.opening = messages_of({"role": "system", "content": system}) if system else []
         self.opening += map(definition_message, self.tools or ())
         self.began, self.awaited, self.missing = bool(system), 0, missing_in(record)
         thread.gap = stated("gap_unread_lines") if record.get(SKIPPED_LINES) else self.missing
+        self.branch = Branch()
+        self.marks: dict[str | None, _Mark] = {}
+        """By step. The start is under None."""
 
-    def add(self, step: Step) -> None:
-        thread, message = self.thread, step.message or mapping(parsed(step.raw))
-        parts = parts_of_message(message)
-        if self.opening and not (parts and parts[0].kind == "system"):
-            for part in self.opening:
-                thread.append(part)
+    def mark(self, step: str | None) -> None:
+        self.marks[step] = _Mark(self.branch, len(self.thread.messages), self.thread.gap, self.awaited)
+
+    def _open(self, step: Step, parts: list[Message]) -> None:
+        """A system message that a transcript begins with goes before the preamble."""
+        if self.opening and (is_aside(step.id) or not parts or parts[0].kind != "system"):
+            if self.thread.messages:
+                for part in self.opening:
+                    self.thread.append(part)
+            else:
+                self._set_head(self.opening)
             self.opening = []
-        begun = self.calls.get(step.turn or self.steps.get(f"{step.id}.1", step).turn or "")
-        opens_turn = step.kind == "model" and not begun
-        if opens_turn and self.awaited > 0 and thread.messages[-1].kind in ("user", "result"):
-            thread.gap = thread.gap or stated("gap_result_missing")
-        shown, gap, number = len(thread.messages), thread.gap, 1
+        if not self.marks:
+            self.mark(None)
+
+    def _set_head(self, parts: list[Message]) -> None:
+        start = len(self.thread.messages)
+        for part in parts:
+            self.thread.append(part)
+        self.branch = self.branch.with_head(range(start, len(self.thread.messages)))
+
+    def _keep_head(self, parts: list[Message]) -> None:
+        """Makes them the system prompt and the tools, unless they are."""
+        if [part.text for part in parts] != [part.text for part in self._head()]:
+            self._set_head(parts)
+
+    def _head(self) -> list[Message]:
+        return [self.thread.messages[place] for place in self.branch.head]
+
+    def _go_back(self, mark: _Mark) -> None:
+        """The system prompt and the tools stay, whatever is undone."""
+        head = self._head()
+        self.branch = mark.branch.resumed(mark.end, len(self.thread.messages))
+        self.thread.gap, self.awaited = mark.gap, mark.awaited
+        self._keep_head(head)
+
+    def _follow(self, notes: dict[str, Any], message: dict[str, Any]) -> None:
+        """What changes with a message, apart from its own words."""
+        if "after" in notes and (mark := self.marks.get(word(notes["after"]))):
+            self._go_back(mark)
+        if request := mapping(notes.get("request")):
+            self.tools = tools_of(request.get("tools"))
+            self.settings = settings_among(request)
+            system = messages_of({"role": "system", "content": request.get("system") or []})
+            self._keep_head([*system, *map(definition_message, self.tools or ())])
+        if message.get("type") == "additional_tools":
+            self.is_responses = True
+            tools = (*(self.tools or ()), *(tools_of(message.get("tools")) or ()))
+            self.tools = tuple({tool.name: tool for tool in tools}.values()) or None
+
+    def _append(self, step: Step, parts: list[Message]) -> None:
+        thread, number = self.thread, 1
         for part in parts:
             self.began = self.began or part.kind in ("system", "user")
             self.awaited += (part.kind == "call") - (part.kind == "result")
             called = self.steps.get(f"{step.id}.{number}") if part.kind == "call" else None
-            if called and called.name == part.name:
-                part.step, number = called.id, number + 1
-                thread.conversation.places[called.id] = len(thread.messages)
+            if called and (called.script or called.name == part.name):
+                part.step = called.id
+                for name in self._steps_in_script(step) if called.script else [called.id]:
+                    thread.conversation.places[name] = len(thread.messages)
+                number += 1
             elif part.kind not in ("call", "result"):
                 part.step = step.id
             thread.append(part)
-        if step.kind != "model":
+            if part.answers and self._is_one_of_several(part.step):
+                part.step = None
+
+    def _steps_in_script(self, step: Step) -> Iterator[str]:
+        return takewhile(self.steps.__contains__, (f"{step.id}.{number}" for number in count(1)))
+
+    def _is_one_of_several(self, call: str | None) -> bool:
+        """What a script printed cannot be laid to one of its calls."""
+        step = self.steps.get(call or "")
+        return step is not None and step.script is not None and f"{step.parent}.2" in self.steps
+
+    def add(self, step: Step) -> None:
+        thread, message = self.thread, step.message or mapping(parsed(step.raw))
+        parts = parts_of_message(message)
+        self._open(step, parts)
+        self._follow(step.notes, message)
+        begun = self.calls.get(step.turn or self.steps.get(f"{step.id}.1", step).turn or "")
+        opens_turn = step.kind == "model" and not begun
+        if opens_turn and self.awaited > 0 and thread.messages[-1].kind in ("user", "result"):
+            thread.gap = thread.gap or stated("gap_result_missing")
+        shown, gap = len(thread.messages), thread.gap
+        self._append(step, parts)
+        if step.kind != "model" or step.notes.get("by_code"):
             return
         if begun is None:
             begun = self.calls[step.id] = ModelCall(
                 step=step.id,
                 conversation=thread.conversation,
-                sent=range(shown),
+                sent=Sent(self.branch, shown),
+                undone=self.branch.undone,
                 shown=shown,
                 gap=gap or (None if self.began else stated("gap_no_opening")),
                 reply=[],
@@ -204,7 +300,7 @@ class _Transcript:
     def _note_reply(self, call: ModelCall, step: Step, message: dict[str, Any]) -> None:
         blocks = objects(message.get("content"))
         self.is_anthropic = self.is_anthropic or any(block.get("type") == "tool_use" for block in blocks)
-        if step.name.endswith("_call message"):
+        if self.is_responses or step.name.endswith("_call message"):
             call.api = "responses"
         elif self.is_anthropic:
             call.api = "messages"

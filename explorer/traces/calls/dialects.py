@@ -32,6 +32,9 @@ _FUNCTION = re.compile("function|tool$", re.IGNORECASE)
 _GEMINI_TOOL = re.compile("google_?(?:search|maps)|code_?execution|url_?context|retrieval", re.IGNORECASE)
 UNRECORDED = ""
 """The text of a part that is there without its content."""
+STORED = "item_reference"
+"""The type of an item that only names a message on the model's server."""
+ENCRYPTED = "encrypted_content"
 
 
 def messages_of(prompt: Any, role: str | None = None) -> list[Message]:
@@ -47,6 +50,10 @@ def parts_of_message(message: dict[str, Any], role: str | None = None) -> list[M
         said = parsed(message[speaker]) if speaker in ("ai", "assistant") else message[speaker]
         calls = requested_calls(said) if speaker in ("ai", "assistant") else None
         message = {"role": speaker, "tool_calls": said} if calls else {"role": speaker, "content": said}
+    if message.get("type") == "additional_tools":
+        return list(map(definition_message, tools_of(message.get("tools")) or ()))
+    if message.get("type") == STORED:
+        return [Message("unknown", text(message) or "", name=STORED)]
     role = role_of(message) or role or ""
     role = _ROLES.get(role, role)
     content = first(message, "content", "parts", "contents")
@@ -138,11 +145,17 @@ def _blocks(content: Any, role: str) -> Iterator[Message]:
         elif _RETURNED.search(sort):
             returned = {key: value for key, value in block.items() if key not in ("arguments", "action")}
             yield Message("result", text(returned) or "", word(first(block, "tool_use_id", "call_id")))
-        elif _MEDIA.search(sort):
-            yield Message("attachment", sort)
         else:
-            whole = text(block) or ""
-            yield Message("summary", whole) if "compact" in sort else _said(whole, role)
+            yield _other_block(block, sort, role)
+
+
+def _other_block(block: dict[str, Any], sort: str, role: str) -> Message:
+    if _MEDIA.search(sort):
+        return Message("attachment", sort)
+    whole = text(block) or ""
+    if sort == ENCRYPTED:
+        return Message("unknown", whole, name=ENCRYPTED)
+    return Message("summary", whole) if "compact" in sort else _said(whole, role)
 
 
 def _said(said: str, role: str) -> Message:

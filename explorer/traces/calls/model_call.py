@@ -1,6 +1,6 @@
 """Model calls, and the conversations that hold each of their messages once."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from explorer.statements import Statement
+from explorer.traces.steps import is_aside
 
 Api = Literal["chat", "responses", "messages"]
 """OpenAI's two and Anthropic's. A call on any other counts as one on Chat Completions."""
@@ -61,12 +62,14 @@ class ToolDefinition(Struct, frozen=True):
 class ModelCall(Struct, kw_only=True):
     step: str
     conversation: "Conversation"
-    sent: Sequence[int]
+    sent: Iterable[int]
     """The places in the conversation of its prompt, in that order."""
     continues: "ModelCall | None" = None
     """The call whose context the server put before that."""
     shown: int
     """How many messages of the conversation its agent had been shown by then, in this call or before."""
+    undone: tuple[range, ...] = ()
+    """The places among those of turns that were rolled back or rewound. They are no sources."""
     gap: Statement | None
     """Why its context is not whole, if it is not."""
     reply: Sequence[int]
@@ -132,7 +135,7 @@ def said_by_step(
     for conversation in calls.conversations:
         waiting, latest = list[str](), None
         for message in conversation.messages:
-            if message.kind in ("user", "assistant", "summary"):
+            if message.kind in ("user", "assistant", "summary") and not is_aside(message.step):
                 waiting.append(message.text)
             elif message.kind == "call" and message.step and message.step in steps:
                 if also_under_the_last and latest:

@@ -12,6 +12,7 @@ from explorer.inputs.values import as_list, first, mapping, number, objects, par
 from explorer.statements import Statement, stated
 from explorer.traces.call_settings import known_settings, settings_among
 from explorer.traces.endings import unfinished_in
+from explorer.traces.messages import names_stored_prompt
 from explorer.traces.spans.losses import ATTRIBUTE_LIMIT
 from explorer.traces.spans.span import Span
 from explorer.traces.spans.vocabularies import conventions
@@ -114,6 +115,7 @@ def _recorded(span: Span) -> Recorded:
         conventions.tools(span) or parameters.get("tools") or request.get("tools") or response.get("tools")
     )
     lost = gap is not None and gap != _NOT_RECORDED and bool(keys)
+    gap = gap or _kept_by_server(keys, parameters | dict(span.settings) | response | request)
     switch = next((advice for key, advice in _SWITCHES.items() if key in keys), span.switch)
     follows = first(parameters | response | request, "previous_response_id", "conversation")
     reply = conventions.reply(span)
@@ -195,6 +197,16 @@ def _prompt(span: Span, given: Any) -> tuple[list[Message], Statement | None]:
         has_system = any(part.kind == "system" for part in whole)
         prompt, gap = [part for part in prompt if part.kind == "system" and not has_system] + whole, None
     return prompt, gap if prompt or gap else _NOT_RECORDED
+
+
+def _kept_by_server(keys: Mapping[str, Any], request: Mapping[str, Any]) -> Statement | None:
+    """Libraries leave these out of the messages that they list."""
+    kinds = {word(item.get("type")) for item in objects(request.get("input"))}
+    if word(keys.get("gen_ai.conversation.compacted")) in ("true", "True") or "compaction" in kinds:
+        return stated("gap_compacted")
+    if "item_reference" in kinds or names_stored_prompt(request):
+        return stated("gap_stored_prompt")
+    return None
 
 
 def _lost(span: Span) -> Statement | None:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -25,6 +25,7 @@ from .value_kinds import (
 )
 
 ValueStatus = Literal["copied", "respelled", "no_source", "not_checked"]
+_SOURCED: tuple[ValueStatus, ...] = ("copied", "respelled")
 NO_MODEL_CALL = stated("gap_no_model_call")
 
 
@@ -42,26 +43,41 @@ class TracedValue(Struct, gc=False):
     """How many of those came before the call."""
 
 
-def _earlier(shown: Shown, identifier: str, before: int) -> list[Sighting]:
-    for found in (shown.copied(identifier), shown.respelled(identifier, True)):
-        if seen := bisect_left(found, (before,)):
-            return found[:seen]
-    return []
+class _Before(NamedTuple):
+    """What one call could draw on."""
+
+    shown: Shown
+    end: int
+    undone: tuple[range, ...]
+
+    def sightings(self, value: Any, status: ValueStatus, is_code: bool) -> tuple[list[Sighting], int]:
+        """Those on its branch of the conversation, and how many of them came before it."""
+        found = self.shown.copied(value) if status == "copied" else self.shown.respelled(value, is_code)
+        if self.undone:
+            found = self.shown.without(found, self.undone)
+        return found, bisect_left(found, (self.end,))
+
+    def of_identifier(self, identifier: str) -> list[Sighting]:
+        for status in _SOURCED:
+            found, seen = self.sightings(identifier, status, True)
+            if seen:
+                return found[:seen]
+        return []
 
 
-def _of_each_item(shown: Shown, items: list[str], before: int) -> list[Sighting]:
+def _of_each_item(before: _Before, items: list[str]) -> list[Sighting]:
     """One sighting in each message that held an item. Empty unless every item has a source."""
-    found = [_earlier(shown, item, before) for item in items]
+    found = [before.of_identifier(item) for item in items]
     by_place = {sighting.place: sighting for sightings in reversed(found) for sighting in sightings}
     return sorted(by_place.values()) if all(found) else []
 
 
-def _is_composed(shown: Shown, value: str, before: int) -> bool:
+def _is_composed(before: _Before, value: str) -> bool:
     """A URL on a host that was there, whose other words were too, but for the number of a page."""
     url = URL.fullmatch(value)
-    if url is None or not _earlier(shown, f"https://{url[1]}", before):
+    if url is None or not before.of_identifier(f"https://{url[1]}"):
         return False
-    return shown.has_every_word(without_paging(value[url.end(1) :]), before)
+    return before.shown.has_every_word(without_paging(value[url.end(1) :]), before.end)
 
 
 class Flow:
@@ -111,13 +127,13 @@ class Flow:
             reason = reason or stated("argument_context_missing", gap=gap)
             return TracedValue(step.id, path, value, "not_checked", reason)
 
-        before = self.shown_before(step, call)
-        if seen := bisect_left(found := shown.copied(value), (before,)):
-            return TracedValue(step.id, path, value, "copied", None, False, found, seen)
+        before = _Before(shown, self.shown_before(step, call), call.undone)
         is_code = is_identifier(path, value)
-        if seen := bisect_left(found := shown.respelled(value, is_code), (before,)):
-            return TracedValue(step.id, path, value, "respelled", None, False, found, seen)
-        if is_code and (found := _of_each_item(shown, items_in(value), before)):
+        for status in _SOURCED:
+            found, seen = before.sightings(value, status, is_code)
+            if seen:
+                return TracedValue(step.id, path, value, status, None, False, found, seen)
+        if is_code and (found := _of_each_item(before, items_in(value))):
             return TracedValue(step.id, path, value, "respelled", None, False, found, len(found))
 
         if not is_code and may_be_free_text(path, value):
@@ -129,7 +145,7 @@ class Flow:
         elif value in self._created or is_created(step.name, path):
             self._created.add(value)
             reason = stated("argument_was_created")
-        elif _is_composed(shown, str(value), before):
+        elif _is_composed(before, str(value)):
             reason = stated("argument_was_composed")
         return TracedValue(step.id, path, value, "no_source", reason, is_finding=reason is None)
 
@@ -140,6 +156,8 @@ class Flow:
         is_plain_word = type(value) is str and value.islower() and value.isidentifier()
         if call.tools is None and is_plain_word and not is_code:
             return stated("argument_may_be_offered")
+        if step.script and step.script.get("is_computed"):
+            return stated("argument_from_code")
         messages = call.conversation.messages
         if (
             call.reply

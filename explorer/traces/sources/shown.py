@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from explorer.traces.arguments import readable
+from explorer.traces.calls.branches import is_among
 from explorer.traces.calls.model_call import Message
 from explorer.traces.messages import error_in
 from . import identifiers, matches
@@ -73,6 +74,13 @@ class Shown:
     def respelled(self, value: Any, is_code: bool) -> list[Sighting]:
         if (key := (False, is_code, type(value), value)) not in self._found:
             self._found[key] = self._sightings(value, self._respellings(value, is_code))
+        return self._found[key]
+
+    def without(self, found: list[Sighting], undone: tuple[range, ...]) -> list[Sighting]:
+        """`found` is from `copied` or `respelled`. Calls of one branch share their `undone`."""
+        key = id(found), id(undone)
+        if key not in self._found:
+            self._found[key] = [sighting for sighting in found if not is_among(sighting.place, undone)]
         return self._found[key]
 
     def _sightings(self, value: Any, found: Iterable[tuple[int, Stretch | None]]) -> list[Sighting]:

@@ -23,7 +23,7 @@ from explorer.traces.messages import messages_in, replies_in
 from explorer.traces.steps import Declaration, Step, Trace, agent_key
 from explorer.traces.trace_file import TraceFile
 from . import langgraph
-from .calls import Request, Requests, judge_result, record_results
+from .calls import Request, Requests, judge_exit_code, judge_result, record_results
 from .losses import report_losses
 from .repeats import fold_nested, fold_siblings
 from .span import Span
@@ -72,6 +72,8 @@ class _Assembly:
         self.top = _Scope()
         self.scopes: dict[str | None, _Scope] = {}
         self.handed_to: str | None = None
+        self.open_handoff: Step | None = None
+        """One that names no agent, as Traceloop's. The next agent to start is the delegation instead."""
         self.transfer: tuple[str, str | None] | None = None
         """The agent that the latest transferring call named, and the agent that called."""
 
@@ -137,6 +139,7 @@ class _Assembly:
             self._run_tool(span, scope, self.requests.answer(span.call_id, step.name, scope.id, span.input))
         elif step.kind == "handoff":
             step.delegated, self.handed_to = True, agent_key(step.name)
+            self.open_handoff = step if span.unnamed else None
             step.turn = scope.turn.id if scope.turn else None
             step.offered = scope.span.handoffs if scope.span else None
         elif step.kind != "router":
@@ -176,7 +179,11 @@ class _Assembly:
             step.name = word(mapping(parsed(caller.input)).get("subagent_type")) or step.name
         key = agent_key(step.name)
         step.agent = step.name
-        if self.handed_to == key:
+        if self.open_handoff and not self._is_inside_tool(span):
+            step.delegated, step.agent = True, self.open_handoff.agent
+            self.open_handoff.delegated = False
+            self.open_handoff = None
+        elif self.handed_to == key:
             self.handed_to = None
         elif outer.span:
             step.delegated, step.agent = True, outer.agent
@@ -204,7 +211,9 @@ class _Assembly:
         step.output, step.call_id = text(span.output), span.call_id
         if request and span.input is not None:
             step.asked = text(request.call.arguments)
-        if not span.states_failure:
+        if span.states_failure:
+            judge_exit_code(step)
+        else:
             judge_result(step)
         self._note_transfer(step.name, span.input, step.agent)
 

@@ -1,5 +1,6 @@
 """Pairs the calls that a model asked for with the spans that ran them, so that each counts once."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -17,10 +18,14 @@ from explorer.traces.messages import (
     results_in,
     role_of,
 )
-from explorer.traces.steps import Step
+from explorer.traces.shell import exit_code_of, is_shell
+from explorer.traces.steps import CANCELLED, Step
 from .span import Span
 
 _PARALLEL = 64
+_FOR_A_SIBLING = re.compile(
+    r"(?:Error: )?(?:<tool_use_error>)?(?:Cancelled: parallel tool call|Sibling tool call errored)"
+)
 
 
 class Request(Struct, gc=False):
@@ -91,7 +96,9 @@ def _overlap(earlier: Step, later: Step) -> bool:
 def record_result(step: Step, result: ToolResult, failed: bool | None = None) -> None:
     """Give a call the result that a later message reports. `failed` is what else its file says of it."""
     step.output, step.status = result_text(result.content), "completed"
-    if result.flagged or failed:
+    if _FOR_A_SIBLING.match(step.output or ""):
+        step.status = CANCELLED
+    elif result.flagged or failed:
         step.failed, step.status, step.error = True, "failed", step.output
     elif failed is None:
         judge_result(step)
@@ -124,5 +131,15 @@ def record_results(
 
 def judge_result(step: Step) -> None:
     """A tool that returns an error has failed, whatever its status says."""
-    if step.output and not step.failed and (error := error_in(step.output)):
+    if _FOR_A_SIBLING.match(step.output or step.error or ""):
+        step.failed, step.status, step.error = False, CANCELLED, None
+    elif step.output and not (step.failed or judge_exit_code(step)) and (error := error_in(step.output)):
         step.failed, step.failed_by_result, step.status, step.error = True, True, "failed", error
+
+
+def judge_exit_code(step: Step) -> bool:
+    """Gives whether it is a command whose result states one."""
+    code = exit_code_of(step.output) if step.output and is_shell(step.name) else None
+    if code and not step.failed:
+        step.failed, step.status, step.error = True, "failed", step.output
+    return code is not None

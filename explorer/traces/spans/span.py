@@ -32,7 +32,7 @@ class Span(Struct, gc=False):
     handoffs: tuple[str, ...] | None = None
     """The agents that an agent may hand over to."""
     unnamed: bool = False
-    """Typed as an agent, without an agent's name. It may be only a wrapper."""
+    """Typed as an agent, without an agent's name. It may be only a wrapper. Or a hand-off to no name."""
     graph_node: str | None = None
     """The LangGraph node that it ran in."""
     settings: Mapping[str, Any] = {}

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from explorer.traces.messages import ToolCall
+from explorer.traces.messages import Act, ToolCall
+from explorer.traces.steps import Notes
 from explorer.traces.trace_file import TraceFile
 
 
@@ -33,6 +34,13 @@ class Utterance(Struct, gc=False):
     """Of a model call that gave no reply."""
     source: TraceFile | None = None
     """Where the talk goes on in another file than it began in."""
+    is_aside: bool = False
+    """It is context that takes no number, so that the ids of the messages around it do not depend on it."""
+    undoes: int = 0
+    """So many entries just before it were rolled back or rewound. It follows the one before those."""
+    notes: Notes | None = None
+    acts: list[Act] | None = None
+    """The calls inside a script, or their results, in place of the message's own."""
 
 
 @dataclass(eq=False)
@@ -44,10 +52,17 @@ class Talk:
     """Its system prompt, tools and settings, under the names of OpenAI's API, and what is `MISSING`."""
     children: dict[str | None, list["Talk"]] = field(default_factory=dict)
     """The sub-agents that each call started, by its id. Those under None were started by no call."""
+    is_delegated: bool = True
+    """As a sub-agent. One that the program or the person started is no decision of the agent's."""
 
 
 def said(role: str, content: Any) -> dict[str, Any]:
     return {"role": role, "content": content}
+
+
+def compaction(summary: Any = None) -> dict[str, Any]:
+    """From here on, the model had less than all that came before."""
+    return {"type": "compaction", "summary": summary}
 
 
 def asking(content: Any, *calls: ToolCall) -> dict[str, Any]:

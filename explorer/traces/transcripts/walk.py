@@ -1,9 +1,11 @@
 """The one walk over messages: from a talk and its sub-agents to the steps of a trace.
 
 A message is the step `m7`, its calls are `m7.1` and on, a sub-agent of that call is `m7.1-a1`, and the
-sub-agent's messages are `m7.1-a1/m1` and on. So ids stay as they are when a log grows.
+sub-agent's messages are `m7.1-a1/m1` and on. So ids stay as they are when a log grows. What a program
+added after `m7` is `m7-n1` and on.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,10 +13,12 @@ from explorer.inputs.values import first, text, word
 from explorer.limits import LIMITS
 from explorer.traces.messages import Act, ToolCall, ToolResult, acts_in, offered_tools, role_of, said_in
 from explorer.traces.spans.calls import record_result
-from explorer.traces.steps import MISSING, Step, Trace, missing_in
+from explorer.traces.steps import ASIDE, MISSING, NOTES, Notes, Step, Trace, missing_in
 from .talk import Talk, Utterance
 
 _NOT_THE_MODEL = ("user", "system", "developer", "tool")
+_LOOK_AHEAD = 32
+"""How many entries before its call a result may stand."""
 
 
 def trace_of(talk: Talk, name: str, **known: Any) -> Trace:
@@ -51,9 +55,36 @@ def recalled_trace(talk: Talk, name: str) -> Trace:
     inputs = []
     for each in talks:
         started = [(call, len(children)) for call, children in each.children.items()]
-        inputs.append((each.source.name, each.agent, each.preamble, each.entries, started))
+        inputs.append((each.source.name, each.agent, each.is_delegated, each.preamble, each.entries, started))
         talks += (child for children in each.children.values() for child in children)
     return reading.recall(("talk", talk.source.name, name), inputs, lambda: trace_of(talk, name))
+
+
+def _acts_of(entry: Utterance) -> list[Act]:
+    return acts_in(entry.message, role_of(entry.message)) if entry.acts is None else entry.acts
+
+
+def _ids(prefix: str, entries: list[Utterance]) -> Iterator[str]:
+    position = asides = 0
+    for entry in entries:
+        if entry.is_aside:
+            asides += 1
+            yield f"{prefix}m{position}{ASIDE}{asides}"
+        else:
+            position += 1
+            asides = 0
+            yield f"{prefix}m{position}"
+
+
+def _began(talk: Talk) -> int:
+    return next((entry.time for entry in talk.entries if entry.time and not entry.copied), 0)
+
+
+def _place_in_script(step: Step, call: ToolCall, script: dict[str, Any]) -> None:
+    """Which tools a script could call is not recorded."""
+    step.offered = None
+    step.message = {"name": script.get("name"), "arguments": script.get("input")}
+    step.message["is_computed"] = call.is_computed
 
 
 class _Walk:
@@ -71,19 +102,48 @@ class _Walk:
         self.latest: list[Step] = []
         """The calls of the latest turn."""
         self.copied: set[str | None] = set()
+        self.ids = list(_ids(self.prefix, talk.entries))
 
     def run(self) -> Iterator[tuple[Talk, Step]]:
         """Adds its steps, and pauses at each sub-agent so that its steps come next."""
         talk = self.talk
         self.files[talk.source.name] = None
+        unasked = talk.children.pop(None, [])
+        beside = deque(sorted((child for child in unasked if not child.is_delegated), key=_began))
         step = None
-        for position, entry in enumerate(talk.entries, 1):
-            step, called = self._add(f"{self.prefix}m{position}", entry)
+        for index, acts in self._in_order():
+            entry = talk.entries[index]
+            while step and beside and entry.time and _began(beside[0]) < entry.time:
+                yield from self._started(step, [beside.popleft()], self.parent)
+            added, called = self._add(index, acts)
+            step = step if step and entry.is_aside else added
             for call in called if talk.children else ():
                 yield from self._started(call, talk.children.pop(call.call_id or "", []), call.id)
         if step:
-            for children in talk.children.values():
+            delegated = [child for child in unasked if child.is_delegated]
+            for children in (*talk.children.values(), delegated, list(beside)):
                 yield from self._started(step, children, self.parent)
+
+    def _in_order(self) -> Iterator[tuple[int, list[Act]]]:
+        """The index and the acts of each entry. A result that was written before its call comes after it."""
+        early: dict[int, list[tuple[int, list[Act]]]] = {}
+        for index, entry in enumerate(self.talk.entries):
+            acts = _acts_of(entry)
+            if acts and (later := self._place_of_call(acts[0], index)):
+                early.setdefault(later, []).append((index, acts))
+            else:
+                yield index, acts
+            yield from early.pop(index, ())
+
+    def _place_of_call(self, result: Act, index: int) -> int | None:
+        if type(result) is not ToolResult or not result.call_id:
+            return None
+        if result.call_id in self.waiting or result.call_id in self.copied:
+            return None
+        for later, entry in enumerate(self.talk.entries[index + 1 : index + _LOOK_AHEAD], index + 1):
+            if any(type(act) is ToolCall and act.id == result.call_id for act in _acts_of(entry)):
+                return later
+        return None
 
     def _started(self, at: Step, children: list[Talk], parent: str | None) -> Iterator[tuple[Talk, Step]]:
         number = 0
@@ -99,12 +159,13 @@ class _Walk:
                 start=times[0] if times else at.start,
                 end=times[-1] if times else None,
                 agent=at.agent or self.talk.agent,
-                delegated=True,
+                delegated=child.is_delegated,
                 message=child.preamble,
             )
             yield child, head
 
-    def _add(self, step_id: str, entry: Utterance) -> tuple[Step, list[Step]]:
+    def _add(self, index: int, acts: list[Act]) -> tuple[Step, list[Step]]:
+        step_id, entry = self.ids[index], self.talk.entries[index]
         message, source = entry.message, entry.source or self.talk.source
         role, words = role_of(message), said_in(message)
         if role == "user" and words and not (entry.injected or entry.copied):
@@ -123,9 +184,9 @@ class _Walk:
         )
         if entry.source:
             self.files[source.name] = None
+        self._note(step, index)
         speaks = role == "assistant" or role.endswith("_call")
         speaks = speaks or (role not in _NOT_THE_MODEL and bool(message.get("tool_calls")))
-        acts = acts_in(message, role)
         if entry.copied:
             self.copied.update(act.id for act in acts if type(act) is ToolCall)
             return step, []
@@ -140,6 +201,20 @@ class _Walk:
             self._hand_over(step, entry)
         return step, called
 
+    def _note(self, step: Step, index: int) -> None:
+        entry = self.talk.entries[index]
+        if entry.message.get("type") == "additional_tools":
+            added = offered_tools(entry.message.get("tools")) or ()
+            self.offered = tuple(dict.fromkeys([*(self.offered or ()), *added])) or None
+        if not (entry.notes or entry.undoes):
+            return
+        notes: Notes = {**(entry.notes or {})}
+        if entry.undoes:
+            notes["after"] = self.ids[index - entry.undoes - 1] if index > entry.undoes else ""
+        if "request" in notes:
+            self.offered = offered_tools(notes["request"].get("tools"))
+        step.message = entry.message | {NOTES: notes}
+
     def _act(self, step: Step, entry: Utterance, acts: list[Act], speaks: bool) -> list[Step]:
         """Records a message's results, and gives the steps of its calls."""
         called: list[Step] = []
@@ -152,6 +227,8 @@ class _Walk:
             elif speaks:
                 called.append(self._call(step, act, len(called) + 1, after_result=was_answered))
                 was_answered = False
+                if entry.acts is not None:
+                    _place_in_script(called[-1], act, entry.message)
         if was_answered:
             self.turn = None
         return called
@@ -198,7 +275,8 @@ class _Walk:
                 (entry.source or self.talk.source).remark(entry.line, "result_without_call")
             return False
         record_result(call, result, entry.failed)
-        call.status, call.end = entry.outcome or call.status, entry.time
+        call.status = result.outcome or entry.outcome or call.status
+        call.end = entry.time
         call.set_duration()
         if step.kind != "model":
             step.parent = call.id

@@ -17,8 +17,9 @@ _OPERATIONS: dict[str | None, StepKind] = {
     "call_llm": "model",
     "retrieval": "step",
     "agent_handoff": "handoff",
+    "handoff": "handoff",
 }
-_TRACELOOP_KINDS: dict[str | None, StepKind] = {"tool": "tool", "agent": "agent"}
+_TRACELOOP_KINDS: dict[str | None, StepKind] = {"tool": "tool", "agent": "agent", "handoff": "handoff"}
 _SPEAKERS: dict[str | None, str] = {
     f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
 }
@@ -45,8 +46,10 @@ def describe(span: Span) -> None:
     if step.kind == "plumbing" and kind:
         step.kind = kind
     agent = word(keys.get("gen_ai.agent.name"))
-    if step.kind == "handoff" and (target := word(keys.get("gen_ai.handoff.to_agent"))):
-        step.name, agent = target, word(keys.get("gen_ai.handoff.from_agent"))
+    if step.kind == "handoff":
+        target = word(keys.get("gen_ai.handoff.to_agent"))
+        step.name, span.unnamed = target or step.name, kind == "handoff" and target is None
+        agent = word(keys.get("gen_ai.handoff.from_agent")) or agent
     if step.kind == "agent":
         has_name = agent is not None or step.name.startswith("invoke_agent ")
         span.unnamed = span.unnamed or (kind == "agent" and operation is not None and not has_name)
