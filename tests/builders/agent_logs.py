@@ -270,3 +270,21 @@ LOGS = {
     "openhands 1": {f"s/events/event-{n:05}-x.json": json.dumps(each) for n, each in enumerate(openhands_1())}
     | {"s/base_state.json": "{}"},
 }
+
+
+def codex_event(kind, **told):
+    return {"type": "event_msg", "payload": {"type": kind, **told}}
+
+
+def codex_ran(command, code, output="", **more):
+    item = {"type": "CommandExecution", "id": f"exec-{command}", "command": ["/bin/bash", "-lc", command]}
+    return codex_event("item_completed", item=item | {"exit_code": code, "aggregated_output": output} | more)
+
+
+def codex_script(call_id, source, *printed, events=(), state="completed"):
+    """The lines of a script, of what ran meanwhile, and of its output."""
+    texts = [f"Script {state}\nWall time 0.1 seconds\nOutput:\n", *printed]
+    call = {"type": "custom_tool_call", "name": "exec", "call_id": call_id, "input": source}
+    output = {"type": "custom_tool_call_output", "call_id": call_id}
+    output["output"] = [{"type": "input_text", "text": text} for text in texts]
+    return [{"type": "response_item", "payload": call}, *events, {"type": "response_item", "payload": output}]
