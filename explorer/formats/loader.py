@@ -163,6 +163,7 @@ def _read(
     """What the files hold, and the format of each that has one."""
     reading.dates.update((name, FileDates(order)) for name, order in orders.items())
     formats: dict[str, str] = {}
+    files = _without_repeats(files, reading)
     for file_format in _formats():
         claimed = file_format.take(files, reading) if file_format.take else file_format.claim(files)
         formats.update((file.name, file_format.name) for file in claimed)
@@ -187,6 +188,15 @@ def _read(
         if assumption := dates.assumption():
             reading.problems.append(Problem(name, *assumption, harmless=True))
     return reading, formats
+
+
+def _without_repeats(files: Sequence[InputFile], reading: Reading) -> Sequence[InputFile]:
+    for file_format in _formats():
+        if file_format.repeats and (aside := dict.fromkeys(f.name for f in file_format.repeats(files))):
+            files = [file for file in files if file.name not in aside]
+            message = stated("input_repeats_logs", number=len(aside), logs=file_format.description)
+            reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
+    return files
 
 
 def _encoding_note(file: InputFile) -> Problem | None:

@@ -229,6 +229,8 @@ class Format:
     read: Callable[[Sequence[InputFile], Reading], None] = lambda files, reading: None
     beside: Callable[[Sequence[InputFile], Sequence[InputFile]], list[InputFile]] | None = None
     """Given its files and the others, those that its tool keeps beside its logs. No format reads them."""
+    repeats: Callable[[Sequence[InputFile]], list[InputFile]] | None = None
+    """Of all files, those that hold its logs again. It is asked before any format claims them."""
     take: Callable[[Sequence[InputFile], Reading], list[InputFile]] | None = None
     """In place of `claim` and `read`, where only reading a file shows whether it fits."""
     parts: Callable[[Case, CaseFile], list[Part]] | None = None

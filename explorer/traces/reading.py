@@ -7,6 +7,7 @@ from explorer.inputs import Format, InputFile, Reading
 from explorer.limits import MB
 from explorer.model import Problem, Progress
 from explorer.statements import Statement, joined, stated
+from .copies import counted_once, ties_of
 from .decisions import decision_graph
 from .graph import TraceGraph
 from .readers.trace_format import TraceFormat
@@ -23,6 +24,7 @@ def as_format(trace_format: TraceFormat) -> Format:
         partial(_claim, trace_format),
         read,
         beside=trace_format.beside,
+        repeats=trace_format.repeats,
     )
 
 
@@ -41,9 +43,10 @@ def _claim(trace_format: TraceFormat, files: Sequence[InputFile]) -> list[InputF
 def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Reading) -> None:
     sources = [TraceFile(file, reading, trace_format.keys, trace_format.name) for file in files]
     problems = len(reading.problems)
+    named = {source.name: source for source in sources}
+    traces = list(trace_format.traces(_watched(sources, reading.progress), reading))
     graphs = [
-        reading.recall(trace, None, partial(decision_graph, trace))
-        for trace in trace_format.traces(_watched(sources, reading.progress), reading)
+        reading.recall(trace, None, partial(decision_graph, trace)) for trace in counted_once(traces, named)
     ]
     reading.graphs += graphs
     report_remarks(reading)
@@ -55,6 +58,9 @@ def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Readin
             reading.selection.ties.setdefault(source.name, {trace_format.name})
         if source.name not in heard_from and not source.is_used:
             source.problem(None, stated("trace_file_empty"))
+    for trace in traces if reading.selection else ():
+        source = named[trace.files[0]]
+        source.tie(ties_of(trace, source))
     _explain_silence(graphs, reading)
 
 

@@ -27,7 +27,8 @@ def workspace_case(home):
 def test_a_second_ingest_creates_nothing_under_any_name(run, tmp_path, home):
     first, second = (written(tmp_path / name, build.invoice()) for name in ("a.json", "b.json"))
     assert counts(run("ingest", first, "--json")) == (7, 0, 0)
-    assert counts(run("ingest", first, second, "--json")) == (0, 14, 0)
+    assert counts(run("ingest", second, "--json")) == (0, 7, 0)
+    assert counts(run("ingest", first, second, "--json")) == (0, 7, 0)
     first.unlink()
     assert workspace_case(home).decision_count == 7
 

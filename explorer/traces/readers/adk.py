@@ -8,7 +8,7 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.statements import stated
 from explorer.traces.steps import MISSING, Trace
 from explorer.traces.trace_file import TraceFile, with_lines
-from explorer.traces.transcripts.talk import Talk, Utterance
+from explorer.traces.transcripts.talk import Talk, Utterance, compaction
 from explorer.traces.transcripts.walk import trace_of
 from .trace_format import TraceFormat, whole
 
@@ -54,6 +54,8 @@ def _entry(source: TraceFile, line: int, written: dict[str, Any]) -> Utterance |
     parts = [{key: v for key, v in part.items() if v is not None} for part in objects(content.get("parts"))]
     target = word(mapping(event.get("actions")).get("transfer_to_agent"))
     error = None if parts else text(first(event, "error_message", "error_code"))
+    if compacted := mapping(event.get("actions")).get("compaction"):
+        return Utterance(line, compaction(compacted), text(written), is_aside=True)
     if event.get("partial") or not (parts or target or error):
         return None
     is_result = any("function_response" in part for part in parts)

@@ -10,7 +10,7 @@ from explorer.inputs.values import first, mapping, number, objects, text, word
 from explorer.statements import stated
 from explorer.traces.call_settings import known_settings, settings_among
 from explorer.traces.endings import unfinished_in
-from explorer.traces.messages import exit_code_in, requested_calls, role_of, said_in
+from explorer.traces.messages import exit_code_in, names_stored_prompt, requested_calls, role_of, said_in
 from explorer.traces.steps import MISSING, Trace
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.talk import Talk, Utterance
@@ -53,8 +53,21 @@ def _mark(opening: str | None, message: dict[str, Any]) -> Hashable:
     return opening, calls or said_in(message)
 
 
+def _calls(sources: Iterator[TraceFile]) -> Iterator[tuple[TraceFile, Item]]:
+    """One that an earlier file has, with the same time or id, is a copy."""
+    first_in: dict[str, TraceFile] = {}
+    for source in sources:
+        for item in source.items(fits, "messages", "response"):
+            is_told_apart = item.value.get("timestamp") or mapping(item.value.get("response")).get("id")
+            other = first_in.setdefault(item.text, source) if is_told_apart else source
+            if other is source:
+                yield source, item
+            else:
+                source.remark(item.line, "model_call_copied", harmless=True, other=other.name)
+
+
 def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
-    calls = [(source, item) for source in sources for item in source.items(fits, "messages", "response")]
+    calls = list(_calls(sources))
     calls.sort(key=lambda each: (number(each[1].value.get("timestamp")) or 0, len(_prompt(each[1].value))))
     runs: list[_Run] = []
     by_reply: dict[Hashable, _Run] = {}
@@ -90,6 +103,8 @@ def _add(
     talk.preamble |= {key: given[key] for key in ("tools", "instructions") if given.get(key) is not None}
     talk.preamble |= settings_among(mapping(call.get("kwargs")) | known_settings(call))
     talk.preamble.setdefault("model", word(response.get("model")))
+    if names_stored_prompt(given):
+        talk.preamble[MISSING] = stated("gap_stored_prompt")
     for message in new:
         talk.entries.append(entry := entry_of(source, item.line, message))
         code = exit_code_in((said_in(message) or "")[-200:]) if role_of(message) == "tool" else None

@@ -4,7 +4,7 @@ Its events are read as spans, since only they hold sub-agents and what each mode
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from explorer.traces.messages import looks_like_a_call, offered_tools, result_te
 from explorer.traces.spans.assembly import assemble
 from explorer.traces.spans.span import Span
 from explorer.traces.spans.vocabularies import conventions
-from explorer.traces.steps import APPROVED, REFUSED, Step, Trace
+from explorer.traces.steps import APPROVED, REFUSED, Step, Trace, ended_in
 from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk
 from explorer.traces.transcripts.walk import trace_of
@@ -28,9 +28,11 @@ _EVENT = Keys(
     error=Keys("message"),
 )
 _SAMPLE = Keys(
-    "id epoch input messages scores attachments error", events=_EVENT, events_data=Keys("", messages=MESSAGE)
+    "id uuid epoch input messages scores attachments error",
+    events=_EVENT,
+    events_data=Keys("", messages=MESSAGE),
 )
-KEYS = Keys([*_SAMPLE.names, "status"], eval=Keys("task model"), samples=_SAMPLE, **_SAMPLE.inner)
+KEYS = Keys([*_SAMPLE.names, "status"], eval=Keys("task task_id model"), samples=_SAMPLE, **_SAMPLE.inner)
 _MEMBER = re.compile(r"/(?:_journal/.+|samples/.+|(?:header|summaries|reductions|results)\.json)$")
 _ATTACHMENT = "attachment://"
 _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -82,6 +84,22 @@ class _Logs:
                 source.remark(line, "inspect_logged_twice", harmless=True)
             self.samples[key] = source, line, sample
 
+    def drop_copies(self) -> None:
+        """The log of a retry repeats the samples that had finished, and one scored anew repeats them all."""
+        if len({log for log, *_ in self.samples}) < 2:
+            return
+        latest: dict[Hashable, tuple[str, TraceFile]] = {}
+        for key, (source, line, sample) in reversed(list(self.samples.items())):
+            log, name, epoch, _ = key
+            task = mapping(self.heads[log][1].get("eval")).get("task_id") if log in self.heads else None
+            if identity := word(sample.get("uuid") or task):
+                events = [text(event.get("timestamp")) for event in objects(sample.get("events"))[:1]]
+                mark = identity, name, epoch, *events, hash(text(sample.get("messages")))
+                kept_in, other = latest.setdefault(mark, (log, source))
+                if kept_in != log:
+                    del self.samples[key]
+                    source.remark(line, "run_copied", harmless=True, other=other.name)
+
     def report_incomplete(self) -> None:
         filled = {log for log, *_ in self.samples}
         for log, (source, head) in self.heads.items():
@@ -99,12 +117,13 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
             for item in source.items(fits, "eval", "samples"):
                 logs.add(source, item)
     logs.report_incomplete()
+    logs.drop_copies()
     for (log, name, epoch, _), (source, line, sample) in logs.samples.items():
         about = mapping(logs.heads[log][1].get("eval")) if log in logs.heads else {}
         run_id = f"{word(about.get('task')) or 'sample'}-{name}-epoch-{epoch}"
         if trace := _run(source, line, sample, run_id, about):
             asked = user_request(sample.get("input"))
-            yield replace(
+            trace = replace(
                 trace,
                 task=name,
                 trial=epoch,
@@ -113,6 +132,8 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
                 request=trace.request or asked,
                 reward=_score(source, line, sample),
             )
+            error = sample.get("error")
+            yield ended_in(trace, text(mapping(error).get("message") or error))
 
 
 def _score(source: TraceFile, line: int, sample: dict[str, Any]) -> float | None:

@@ -9,9 +9,9 @@ from explorer.inputs import InputFile, Keys, Reading
 from explorer.inputs.values import as_list, first, mapping, number, objects, scalars, text, word
 from explorer.statements import stated
 from explorer.traces.messages import ToolCall, looks_like_a_call, requested_calls, text_in
-from explorer.traces.steps import MISSING, REFUSED, Trace
+from explorer.traces.steps import MISSING, REFUSED, RUNNING, Trace, ended_in
 from explorer.traces.trace_file import TraceFile, raw_of, with_lines
-from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
+from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, compaction, said
 from explorer.traces.transcripts.walk import trace_of
 from .trace_format import TraceFormat
 
@@ -117,13 +117,14 @@ def _trace(events: list[_Event], name: str, record: dict[str, Any]) -> Trace:
             talks.append(Talk(event.source, [], word(mapping(value.get("args")).get("agent")), dict(lacks)))
             talk.children[calls.get(word(value.get("id")))] = [talks[-1]]
     task, resolved = word(record.get("instance_id")), mapping(record.get("report")).get("resolved")
-    return trace_of(
+    trace = trace_of(
         talks[0],
         task or name,
         task=task,
         labels=scalars({key: record.get(key) for key in ("report", "test_result")}),
         reward=float(resolved) if type(resolved) is bool else None,
     )
+    return ended_in(trace, text(record.get("error")))
 
 
 def _set_up(talk: Talk, entry: Utterance, prompt: Any, tools: Any) -> None:
@@ -150,7 +151,7 @@ def _action(talk: Talk, entry: Utterance, event: dict[str, Any], calls: dict[str
     elif action == "message":
         entry.message = said("assistant" if by_agent else "user", given.get("content"))
     elif action == "condensation":
-        entry.message = {"type": "compaction", "summary": given.get("summary")}
+        entry.message = compaction(given.get("summary"))
 
 
 def _observation(
@@ -168,7 +169,7 @@ def _observation(
         if kind in ("error", "user_rejected") or extras.get("error") is True:
             entry.failed, entry.outcome = True, REFUSED if kind == "user_rejected" else None
         elif type(code) is int:
-            entry.failed, entry.outcome = code not in (0, -1), "still running" if code == -1 else None
+            entry.failed, entry.outcome = code not in (0, -1), RUNNING if code == -1 else None
     elif kind not in ("agent_state_changed", "null"):
         entry.message, entry.injected = said("user", text(extras) if kind == "recall" else content), True
         if kind == "error":
@@ -207,7 +208,7 @@ def _later_event(talk: Talk, entry: Utterance, event: dict[str, Any]) -> None:
             REFUSED if kind == "UserRejectObservation" and event.get("rejection_source") != "hook" else None
         )
     elif kind == "Condensation":
-        entry.message = {"type": "compaction", "summary": event.get("summary")}
+        entry.message = compaction(event.get("summary"))
     elif looks_like_a_call(kind) and entry.source:
         entry.source.not_understood(entry.line, kind)
 

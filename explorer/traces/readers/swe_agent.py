@@ -7,7 +7,7 @@ from typing import Any
 from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, parsed, text, word
 from explorer.traces.messages import ToolCall, is_item, requested_calls, role_of, said_in
-from explorer.traces.steps import Trace
+from explorer.traces.steps import Trace, ended_in
 from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
 from explorer.traces.transcripts.walk import trace_of
@@ -25,6 +25,7 @@ _FENCED = re.compile(
     r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```|<mswea_bash_command>(.*?)</mswea_bash_command>",
     re.DOTALL,
 )
+_ERROR_STATUS = re.compile("error|exception|exit_api|exit_format", re.IGNORECASE)
 _RETURN_CODE = re.compile(r"<returncode>(-?\d{1,9})</returncode>")
 
 
@@ -43,7 +44,14 @@ def _full(source: TraceFile) -> Iterator[Trace]:
         entries = [*_history(source, item)]
         if entries:
             name = source.path.stem
-            yield trace_of(Talk(source, entries, "SWE-agent", settings), name, task=name)
+            trace = trace_of(Talk(source, entries, "SWE-agent", settings), name, task=name)
+            yield ended_in(trace, _error_of(item.value))
+
+
+def _error_of(record: dict[str, Any]) -> str | None:
+    """A run that reached a limit was stopped, and had no error."""
+    status = word(mapping(record.get("info")).get("exit_status")) or ""
+    return status if _ERROR_STATUS.search(status) else None
 
 
 def _history(source: TraceFile, item: Item) -> Iterator[Utterance]:
@@ -115,9 +123,10 @@ def _mini_trace(source: TraceFile, record: dict[str, Any], listed: list[tuple[in
     model = mapping(mapping(mapping(record.get("info")).get("config")).get("model"))
     settings = {**mapping(model.get("model_kwargs")), "model": model.get("model_name")}
     entries, task = [*_mini_entries(source, listed)], word(record.get("instance_id"))
-    return trace_of(
+    trace = trace_of(
         Talk(source, entries, "mini-swe-agent", settings), task or source.path.name.split(".")[0], task=task
     )
+    return ended_in(trace, _error_of(record))
 
 
 def _mini_entries(source: TraceFile, listed: list[tuple[int, dict[str, Any]]]) -> Iterator[Utterance]:

@@ -6,7 +6,7 @@ from typing import Any
 from explorer.inputs import Item, Keys, Reading
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
 from explorer.statements import stated
-from explorer.traces.steps import MISSING, Trace
+from explorer.traces.steps import MISSING, Trace, ended_in
 from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Talk, Utterance
 from explorer.traces.transcripts.walk import trace_of
@@ -100,7 +100,8 @@ def _trace(talk: Talk, info: dict[str, Any], task: dict[str, Any], simulation: d
     name, trial = word(simulation.get("task_id")), word(simulation.get("trial"))
     wish = mapping(task.get("user_scenario")).get("instructions")
     reward = mapping(simulation.get("reward_info")).get("reward")
-    return trace_of(
+    ending = word(simulation.get("termination_reason")) or ""
+    trace = trace_of(
         talk,
         f"task-{name}-trial-{trial}" if trial else word(simulation.get("id")) or f"task-{name}",
         task=name,
@@ -110,6 +111,7 @@ def _trace(talk: Talk, info: dict[str, Any], task: dict[str, Any], simulation: d
         task_text=word(first(mapping(wish), "reason_for_call") or wish),
         reward=talk.source.number(talk.entries[0].line, "reward", reward),
     )
+    return ended_in(trace, ending if "error" in ending else None)
 
 
 FORMAT = TraceFormat("tau2", "tau2 results", KEYS, fits, _traces)

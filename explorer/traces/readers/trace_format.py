@@ -25,6 +25,8 @@ class TraceFormat:
     traces: _Read
     beside: _Pick | None = None
     """Given its files and the others, those that its tool keeps with its logs."""
+    repeats: Callable[[Sequence[InputFile]], list[InputFile]] | None = None
+    """Of all files, those that hold its runs again in another format."""
     members: _Pick | None = None
     """Given the same, the further parts of its logs."""
     printed: Callable[[InputFile], bool] = lambda file: False
