@@ -47,12 +47,20 @@ llama: install
 	|| echo 'Neither llama-server nor micromamba is at hand, so the test on llama.cpp is skipped.'
 
 # The packages that write real logs for the tests. Their pins clash with ours, so they are kept apart.
-makers: .venv/makers/installed
+makers: .venv/makers/installed .venv/makers/agents/installed
 
 .venv/makers/installed: tests/makers/requirements.txt | install
 	$(PYTHON) -m venv .venv/makers
 	.venv/makers/bin/python -m pip install --quiet --requirement $< && touch $@ \
 	|| echo 'These packages cannot be installed here, so the tests on their logs are skipped.'
+
+# Codex and Claude Code come from npm, and npm from conda-forge where the machine has none.
+.venv/makers/agents/installed: tests/makers/package.json | install
+	mkdir -p $(@D) && cp $< $(@D)
+	@command -v npm || test -x .venv/node/bin/npm \
+	|| { command -v micromamba && micromamba create -q -y -p '$(CURDIR)/.venv/node' -c conda-forge nodejs; } || true
+	PATH="$$PATH:$(CURDIR)/.venv/node/bin" npm install --prefix $(@D) --silent --no-audit --no-fund && touch $@ \
+	|| echo 'Codex and Claude Code cannot be installed here, so the tests that run them are skipped.'
 
 benchmark: browser llama
 	$(BIN)/python -m benchmarks $(ARGS)
