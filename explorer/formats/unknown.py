@@ -7,6 +7,7 @@ from explorer.model import Problem
 from explorer.phrases import clip
 from explorer.records.readers.tables import describe_table
 from explorer.statements import Statement, stated
+from explorer.traces.readers import chat
 
 _NEAR_MISSES = {
     "seen_otlp_metrics": {"resourceMetrics"},
@@ -14,7 +15,6 @@ _NEAR_MISSES = {
     "seen_claude_history": {"display", "project", "timestamp"},
     "seen_codex_history": {"session_id", "ts", "text"},
     "seen_codex_output": {"thread_id", "type"},
-    "seen_gemini_session": {"sessionId", "projectHash"},
     "seen_chatgpt_export": {"mapping", "current_node"},
     "seen_claude_export": {"uuid", "chat_messages"},
     "seen_predictions": {"instance_id", "model_patch"},
@@ -56,5 +56,7 @@ def _seen_in_json(objects: list[dict[str, Any]]) -> Statement:
     for code, keys in _NEAR_MISSES.items():
         if any(value.keys() >= keys for value in objects[:3]):
             return stated(code)
+    if no_chat := chat.objection(objects):
+        return no_chat
     names = [clip(key, 30) for key in objects[0]]
     return stated("seen_unknown_json", keys=names) if names else stated("seen_empty")

@@ -65,6 +65,8 @@ class InputFile:
     data: bytes
     _begun: Iterator[Item | BadItem] | None = field(default=None, compare=False, repr=False)
     bookmark: Bookmark = field(default_factory=Bookmark, compare=False, repr=False)
+    is_unwrapped: bool = False
+    """It holds only what each row of the real file has under one key."""
 
     @property
     def sha256(self) -> str:

@@ -31,7 +31,9 @@ def as_format(trace_format: TraceFormat) -> Format:
 def _claim(trace_format: TraceFormat, files: Sequence[InputFile]) -> list[InputFile]:
     def is_own(file: InputFile) -> bool:
         respelled = map(trace_format.keys.respell, file.objects)
-        return any(map(trace_format.fits, respelled)) or trace_format.printed(file)
+        if any(map(trace_format.fits, respelled)):
+            return not trace_format.rules_out(file.objects)
+        return trace_format.printed(file)
 
     logs = [file for file in files if file.fits(trace_format.name, is_own)]
     if logs and trace_format.members:

@@ -9,6 +9,7 @@ from explorer.export.tables import decisions_as_csv
 from explorer.formats.registry import FORMATS
 from tests.builders import agent_logs, events, traces
 from tests.builders.records import DIAMOND, case_of, hashed, snapshot
+from tests.builders.sessions import SESSIONS
 
 _RUN = traces.failing_run()
 _RUN[2].result = "Café"
@@ -73,6 +74,7 @@ VALUES = {
         agent_logs.opa_event(1, result=True),
         agent_logs.opa_event(2, result={"allow": False, "why": "Café"}),
     ],
+    **SESSIONS,
     "exported-case": [json.loads(line) for line in as_jsonl(case_of(*DIAMOND)).splitlines()],
 }
 

@@ -180,7 +180,10 @@ def test_transfers_and_delegates():
 @pytest.mark.parametrize(
     "messages",
     [
-        [{"role": "assistant", "content": [{"type": "quantum_tool_use", "id": "q", "name": "x"}]}],
+        [
+            {"role": "user", "content": "Hi"},
+            {"role": "assistant", "content": [{"type": "quantum_tool_use", "id": "q", "name": "x"}]},
+        ],
         [{"role": "user", "content": "Hi"}, {"type": "quantum_call", "id": "q"}],
         claude_lines([("assistant", [{"type": "quantum_tool_use", "id": "q", "name": "x"}])]),
         codex_lines([{"type": "quantum_call", "call_id": "q"}]),

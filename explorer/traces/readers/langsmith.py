@@ -1,4 +1,4 @@
-"""LangSmith runs: flat, nested under `child_runs`, or as the post and patch lines of an ingestion log."""
+"""LangSmith runs: flat, nested under `child_runs`, or as posts and patches, in lines or in a batch."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -21,11 +21,14 @@ _RUN = Keys(
     "inputs outputs child_runs parent_run_ids metadata",
     extra=Keys("metadata invocation_params tool_call_id"),
 )
-KEYS = Keys([*_RUN.names, "runs"])
+_LISTS = ("runs", "post", "patch")
+KEYS = Keys([*_RUN.names, *_LISTS])
 
 
 def fits(value: dict[str, Any]) -> bool:
-    return _is_run(value) or any(_is_run(_RUN.respell(run)) for run in objects(value.get("runs"))[:20])
+    listed = (_RUN.respell(run) for key in _LISTS for run in objects(value.get(key))[:20])
+    patches = (_RUN.respell(run) | {"operation": "patch"} for run in objects(value.get("patch"))[:20])
+    return _is_run(value) or any(map(_is_run, listed)) or any(map(_is_patch, patches))
 
 
 def _is_run(value: dict[str, Any]) -> bool:
@@ -65,12 +68,16 @@ def _merge(run: dict[str, Any], later: dict[str, Any]) -> None:
 def _runs(source: TraceFile) -> dict[str, tuple[int, dict[str, Any]]]:
     runs: dict[str, tuple[int, dict[str, Any]]] = {}
     for item in source.items(fits, "run_type", "name"):
-        top = [item.value] if _is_run(item.value) else source.objects(item.line, "runs", item.value["runs"])
+        top = [item.value]
+        if not _is_run(item.value):
+            top = [run for key in _LISTS for run in source.objects(item.line, key, item.value.get(key))]
         pending: list[tuple[dict[str, Any], str | None]] = [(run, None) for run in reversed(top)]
         while pending:
             written, parent = pending.pop()
             run = _RUN.respell(written)
-            run_id = word(first(run, "id", "run_id"))
+            # A run's place in its trace ends with its id, which a patch may not repeat.
+            order = word(run.get("dotted_order")) or ""
+            run_id = word(first(run, "id", "run_id") or order[-_UUID_LENGTH:])
             children = source.objects(item.line, "child_runs", run.get("child_runs"))
             pending += [(child, run_id) for child in reversed(children)]
             if run_id is None:

@@ -33,6 +33,8 @@ class TraceFormat:
     """Knows a file that is not JSON."""
     reopen: Callable[[TraceFile, dict[str, Any]], Span | None] = lambda source, value: None
     """For a format of spans, the span again from a step's JSON. None for another format's."""
+    rules_out: Callable[[list[dict[str, Any]]], object] = lambda values: False
+    """Given a file's first objects, whether it is in another format although some of them fit."""
 
 
 def whole(traces: Callable[[TraceFile], Iterable[Trace]]) -> _Read:
