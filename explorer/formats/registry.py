@@ -6,8 +6,9 @@ from explorer.records.readers import agenthood, opa, record_log, semantica, snap
 from explorer.traces.readers.registry import SESSIONS, TRACES
 from explorer.traces.reading import as_format
 from . import exported_case
+from .wrapped import wrapped_in
 
-FORMATS = (
+_BARE = (
     tables.FORMAT,
     *map(as_format, SESSIONS),
     exported_case.FORMAT,
@@ -20,6 +21,7 @@ FORMATS = (
     snapshots.FORMAT,
     tables.CSV_FORMAT,
 )
+FORMATS = (*_BARE, wrapped_in(_BARE))
 _BY_NAME: dict[str | None, Format] = {each.name: each for each in FORMATS}
 _UNREAD = Format("", "")
 

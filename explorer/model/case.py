@@ -101,6 +101,10 @@ class Exported(Struct, frozen=True):
     file: str
 
 
+class Unwrapped(CaseFile, frozen=True):
+    """Among the extras of a case, the records that a file has under one key of each row, on their lines."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:
     """Everything that was opened together. It never changes."""

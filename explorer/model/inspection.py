@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from explorer.statements import NotDone, Statement
-from .case import Case
+from .case import Case, Unwrapped
 from .findings import Finding
 from .locator import Locator
 from .nodes import Ref
@@ -55,7 +55,8 @@ class Inspection:
         self.findings[:] = [finding for finding in self.findings if not follows(finding)]
 
     def files(self, file_format: str) -> dict[str, bytes]:
-        return {file.name: file.data for file in self.case.files if file.format == file_format}
+        unwrapped = (extra for extra in self.case.extras if isinstance(extra, Unwrapped))
+        return {file.name: file.data for file in (*self.case.files, *unwrapped) if file.format == file_format}
 
     def note_breaks(self, *kinds: str) -> list[Finding]:
         """Take what the readers found, of these kinds, for breaks."""

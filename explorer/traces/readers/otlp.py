@@ -37,7 +37,14 @@ def fits(value: dict[str, Any]) -> bool:
         "resourceSpans" in request
         or any(map(_is_message, _log_records(value)))
         or any(_scopes(batch) is not None for batch in batches)
+        or _is_span(value)
     )
+
+
+def _is_span(written: dict[str, Any]) -> bool:
+    """One without its request, as stores keep them."""
+    value = _SPAN.respell(written)
+    return {"traceId", "spanId", "startTimeUnixNano"} <= value.keys() and not mapping(value.get("attributes"))
 
 
 def _request(value: dict[str, Any]) -> dict[str, Any]:
@@ -85,6 +92,10 @@ def spans(source: TraceFile) -> Iterator[Span | SpanLog]:
 
     for item in source.items(is_otlp, "resourceSpans"):
         resources = first(_request(item.value), "resourceSpans", "batches")
+        if resources is None and _is_span(item.value):
+            if span := span_of(source, item.line, item.value):
+                yield span
+            continue
         if resources is None or "resourceLogs" in item.value:
             yield from _logs(source, item)
         found = [
@@ -185,6 +196,9 @@ def _value(value: Any) -> Any:
     if type(value) is not dict:
         return value
     for kind, content in _VALUE.respell(value).items():
+        if content is None:
+            # Phoenix writes every kind, and null for all but one.
+            continue
         if kind == "arrayValue":
             return list(map(_value, _listed(content)))
         if kind == "kvlistValue":
