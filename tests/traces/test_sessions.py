@@ -483,3 +483,17 @@ def test_cursors_sub_agents_are_inside_their_session():
     files = {"t/s1/s1.jsonl": build.cursor(), "t/s1/subagents/s2.jsonl": build.cursor()[:2]}
     case = open_files({name: as_lines(values) for name, values in files.items()})
     assert (list(case.graphs), kinds(case).count("delegation"), len(calls(case))) == (["s1"], 1, 3)
+
+
+@pytest.mark.parametrize("place", [[7], ["requests", 9, "result"], []])
+def test_a_change_to_no_part_of_a_copilot_chat_is_reported(place):
+    case = opened([*DRESSES["copilot-chat as changes"], {"kind": 1, "k": place, "v": {}}])
+    assert (kinds(case), codes(case)) == (RECOVERY, ["chat_change_not_applied"])
+
+
+def test_no_call_under_an_unknown_role_kind_or_status_is_lost_in_silence():
+    cursor = [*build.cursor(), build.cursor()[1] | {"role": "helper"}]
+    shown = [*build.cline_ui(), {"ts": 1, "type": "say", "say": "cloud_tool", "text": "{}"}]
+    assert codes(opened(cursor)) == ["trace_item_of_other_format"]
+    assert codes(opened(shown)) == ["call_not_understood"]
+    assert codes(opened(_opencode_ending(status="postponed"))) == ["trace_value_not_known"]

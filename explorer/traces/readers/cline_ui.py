@@ -6,7 +6,7 @@ from typing import Any
 
 from explorer.inputs import Keys
 from explorer.inputs.values import first, mapping, parsed, word
-from explorer.traces.messages import ToolCall
+from explorer.traces.messages import ToolCall, looks_like_a_call
 from explorer.traces.trace_file import TraceFile
 from .cline import ASKS_THE_PERSON, RESULT, outcome_of, task_name
 from .sessions import Place, Session, joined
@@ -28,7 +28,8 @@ def _sessions(source: TraceFile) -> Iterator[Session]:
     reply = "first"
     for item in source.items(fits, "ts", "say"):
         value = item.value
-        kind, words = value[value["type"]], word(value.get("text")) or ""
+        kind = word(value[value["type"]]) or ""
+        words = word(value.get("text")) or ""
         place = Place(item.line, item.text, source.time(item.line, "ts", value["ts"]))
         if kind in ("task", "user_feedback") or (kind == "text" and not session.talk.entries):
             session.typed(place, words)
@@ -41,20 +42,22 @@ def _sessions(source: TraceFile) -> Iterator[Session]:
             session.compacted(place, mapping(value.get("contextCondense")).get("summary"))
         elif kind == "api_req_failed":
             session.broke(place, words)
-        elif (call := _call(kind, words)) and not value.get("partial"):
-            calls = session.calls(place, [call], "id", "tool", "given")
+        elif call := _call(kind, words):
+            calls = [] if value.get("partial") else session.calls(place, [call], "id", "tool", "given")
             session.replied(place, None, calls).reply = reply
             waiting += calls
+        elif looks_like_a_call(kind) and not kind.startswith("mcp_"):
+            source.not_understood(item.line, kind)
     yield session
 
 
-def _call(kind: object, words: str) -> dict[str, Any] | None:
+def _call(kind: str, words: str) -> dict[str, Any] | None:
     given = mapping(parsed(words))
     if kind == "command":
         return {"tool": "execute_command", "given": {"command": words.removesuffix("REQ_APP")}}
     if kind == "browser_action_launch":
         return {"tool": "browser_action", "given": {"action": "launch", "url": words}}
-    if kind == "browser_action":
+    if kind in ("browser_action", "use_subagents"):
         return {"tool": kind, "given": given}
     if kind in ("tool", "use_mcp_server"):
         name = first(given, "tool", "type")

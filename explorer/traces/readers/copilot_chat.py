@@ -102,6 +102,8 @@ def _change(source: TraceFile, item: Item, chat: dict[str, Any]) -> bool:
         *path, last = change["k"]
         for key in path:
             holder = holder[key]
+        if type(holder) is dict and type(last) is not str:
+            return False
         if change["kind"] != _PUSH:
             holder[last] = change.get("v")
             return True

@@ -8,6 +8,7 @@ from explorer.inputs.values import mapping
 from explorer.traces.messages import results_in, text_in
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.talk import said
+from .chat_doubts import ROLES
 from .sessions import Place, Session, between, joined
 from .trace_format import TraceFormat
 
@@ -20,9 +21,8 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def _is_line(value: dict[str, Any]) -> bool:
-    return value.get("type") == "turn_ended" or (
-        "role" in value and "content" in mapping(value.get("message"))
-    )
+    is_message = value.get("role") in ROLES and "content" in mapping(value.get("message"))
+    return is_message or value.get("type") == "turn_ended"
 
 
 def _sessions(source: TraceFile) -> Iterator[Session]:

@@ -32,6 +32,7 @@ _INFO = Keys(
 _STATE = Keys("status input output error", metadata=Keys("exit sessionId interrupted"), time=Keys("end"))
 _PART = Keys("type text synthetic ignored prompt tool callID", state=_STATE)
 KEYS = Keys("", info=_INFO, parts=_PART, messages=Keys("", info=_INFO, parts=_PART))
+_STATUSES = ("pending", "running", "completed", "error")
 _ERRORS = {
     "The user rejected permission": DENIED,
     "The user dismissed this question": DENIED,
@@ -132,20 +133,20 @@ def _reply(session: Session, place: Place, info: dict[str, Any], parts: list[dic
         if child := word(mapping(state.get("metadata")).get("sessionId")):
             agent = word(mapping(state.get("input")).get("subagent_type"))
             session.started[word(part.get("callID"))] = child, agent
-        if state.get("status") in ("completed", "error", "running"):
+        status = session.source.one_of(place.line, "status", state.get("status"), _STATUSES)
+        if status in ("completed", "error", "running"):
             ended = session.source.time(place.line, "end", mapping(state.get("time")).get("end"))
             told = first(state, "output", "error")
-            outcome = _outcome(part.get("tool"), state, word(told) or "")
+            outcome = _outcome(part.get("tool"), status, mapping(state.get("metadata")), word(told) or "")
             session.answered(Place(place.line, text(part), ended), part.get("callID"), told, outcome)
 
 
-def _outcome(tool: object, state: dict[str, Any], told: str) -> Outcome:
-    metadata = mapping(state.get("metadata"))
-    if state["status"] == "running":
+def _outcome(tool: object, status: str, metadata: dict[str, Any], told: str) -> Outcome:
+    if status == "running":
         return RUNNING
     if metadata.get("interrupted"):
         return STOPPED
-    if state["status"] == "error":
+    if status == "error":
         return outcome_by_opening(told.removeprefix("Error: "), _ERRORS) or FAILED
     ending = told[-_ENDING:].partition("_metadata>")[2] if tool == "bash" else ""
     if "User aborted the command" in ending:
