@@ -52,7 +52,7 @@ _ERROR = re.compile(
     r"\s*(?:"
     r"(?i:error)\b(?![ _-](?:rate|count|log|budget|bar|margin)s?\b)"
     r"|(?!No )(?:[A-Z]\w* ){0,2}[\w.]*(?:Error|ERROR|Exception)(?: \d+)?:(?!\s*-?\d*\.\d)"
-    r"|Traceback \(most recent call last\)|An error occurred\b"
+    r"|Traceback \(most recent call last\)|An error occurred\b|<tool_(?:use_)?error>"
     r"|Your proposed edit has introduced new syntax error"
     r")"
 )

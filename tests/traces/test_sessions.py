@@ -82,7 +82,7 @@ def test_cursors_calls_have_no_outcome():
 def test_the_samples_agree_with_their_expected_counts(corpus):
     folder = corpus / "more-agents"
     files = json.loads((folder / "expected.json").read_text())["files"]
-    for name in (name for name in files if not name.startswith(("codex/", "claude-code/"))):
+    for name in files:
         case = load(folder / name, strict=True)
         found = {
             "runs": len(case.graphs),
@@ -91,6 +91,7 @@ def test_the_samples_agree_with_their_expected_counts(corpus):
             "failed_tool_calls": kinds(case).count("failure"),
         }
         assert case.formats == [name.partition("/")[0]]
+        files[name].pop("changed", None)
         assert {key: found[key] for key in files[name]} == files[name], name
 
 
@@ -100,7 +101,7 @@ def test_the_samples_agree_with_their_expected_counts(corpus):
 def test_an_earlier_copy_of_a_session_adds_nothing(name):
     values = SESSIONS[name]
     case = opened(values[:-2] or values, values)
-    assert (len(case.graphs), kinds(case), codes(case)) == (1, RECOVERY, ["session_is_a_copy"])
+    assert (len(case.graphs), kinds(case), codes(case)) == (1, RECOVERY, ["run_copied"])
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -182,11 +183,36 @@ def _rewound_copilot(undone):
 
 @pytest.mark.parametrize("undone", [False, True])
 @pytest.mark.parametrize("log", [_rewound_gemini, _rewound_pi, _rewound_copilot])
-def test_a_rewound_turn_happened_and_is_reported(log, undone):
+def test_a_rewound_turn_happened_and_is_no_source(log, undone):
     case = opened(log(undone))
     (value,) = (value for value in find_sources(case) if value.value == "BK-48213")
-    assert (len(case.graphs), len(calls(case)), bool(value.sources)) == (1, 2, True)
-    assert codes(case) == ["session_rewound"] * undone
+    assert (len(case.graphs), len(calls(case)), bool(value.sources)) == (1, 2, not undone)
+    assert codes(case) == []
+    assert find_sources(open_files({"export": as_jsonl(case)})) == find_sources(case)
+
+
+def test_pi_goes_back_to_a_branch_that_it_had_left():
+    lines = _rewound_pi(undone=True)
+    more = build.pi_lines(*[{"role": "user", "content": "Now."}] * 7, *build.pi_call("c3", "Done.", **_BOOK))
+    more[7]["id"], more[7]["parentId"], more[8]["parentId"] = "back", "e4", "back"
+    case = opened([*lines, *more[7:]])
+    assert [bool(value.sources) for value in find_sources(case) if value.value == "BK-48213"] == [False, True]
+
+
+def test_what_opencode_printed_counts_once_beside_its_export():
+    (export,) = build.opencode()
+    printed = [
+        {"type": "tool_use", "timestamp": build.AT * 1000 + number, "sessionID": export["info"]["id"]}
+        | {"part": part | {"messageID": f"m{number}"}}
+        for number, part in enumerate(build.OPENCODE_TOOLS)
+    ]
+    assert kinds(opened(printed)) == RECOVERY
+    both = opened(printed, [export])
+    assert (kinds(both), codes(both), {call.request for call in calls(both)}) == (
+        RECOVERY,
+        ["run_copied"],
+        {ASK},
+    )
 
 
 def _gemini_ending(told, status):

@@ -13,8 +13,8 @@ from .sessions import (
     COMPLETED,
     DENIED,
     FAILED,
-    RUNNING,
     STOPPED,
+    UNDER_WAY,
     UNSTATED,
     Outcome,
     Place,
@@ -51,8 +51,8 @@ _NOT_RUN = re.compile(
 _EXIT_CODE = re.compile(r"(?:Command (?:failed|completed) with exit code|Exit code:) (-?\d{1,10})\b")
 _OPENINGS = {
     "The user denied this": DENIED,
-    "Command is still running": RUNNING,
-    "Command timed out after": RUNNING,
+    "Command is still running": UNDER_WAY,
+    "Command timed out after": UNDER_WAY,
     **dict.fromkeys(("Task was interrupted before", "Tool execution was interrupted"), STOPPED),
     **dict.fromkeys(
         ("The tool execution failed", "Error executing", "Error:\n", "Error reading file"), FAILED

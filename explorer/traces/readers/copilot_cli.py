@@ -99,10 +99,10 @@ class _Log:
             case "session.compaction_complete" if data.get("success"):
                 session.compacted(place, data.get("summaryContent"))
             case "session.snapshot_rewind" if word(data.get("upToEventId")) in self.places:
-                self.main.rewind(self.places[word(data.get("upToEventId"))])
+                self.main.rewind(place, self.places[word(data.get("upToEventId"))])
                 self.prompts.pop(self.main, None)
             case "session.context_cleared":
-                session.rewind(0)
+                session.rewind(place, 0)
                 session.injected(place, data.get("initialMessage"))
                 self.prompts.pop(session, None)
             case "session.usage_record":

@@ -62,7 +62,7 @@ def _sessions(source: TraceFile) -> Iterator[Session]:
             yield log.session
             log = _Log(source, value, item.line)
         if "$rewindTo" in value:
-            log.session.rewind(log.places.get(word(value["$rewindTo"]), 0))
+            log.session.rewind(Place(item.line, item.text), log.places.get(word(value["$rewindTo"]), 0))
         elif "$set" in value or _is_header(value):
             listed = source.objects(item.line, "messages", mapping(value.get("$set", value)).get("messages"))
             # Once the model has spoken, a rewritten history is a summary, and old turns under new ids.

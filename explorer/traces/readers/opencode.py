@@ -1,9 +1,10 @@
-"""What `opencode export` writes, or the bare list of its messages."""
+"""What `opencode export` writes, the bare list of its messages, or what `run --format json` prints."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
-from explorer.inputs import Keys
+from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.messages import looks_like_a_call, said_in
 from explorer.traces.trace_file import TraceFile, with_lines
@@ -11,8 +12,8 @@ from .sessions import (
     BLOCKED,
     DENIED,
     FAILED,
-    RUNNING,
     STOPPED,
+    UNDER_WAY,
     Outcome,
     Place,
     Session,
@@ -30,8 +31,14 @@ _INFO = Keys(
     error=Keys("name", data=Keys("message")),
 )
 _STATE = Keys("status input output error", metadata=Keys("exit sessionId interrupted"), time=Keys("end"))
-_PART = Keys("type text synthetic ignored prompt tool callID", state=_STATE)
-KEYS = Keys("", info=_INFO, parts=_PART, messages=Keys("", info=_INFO, parts=_PART))
+_PART = Keys("messageID type text synthetic ignored prompt tool callID", state=_STATE)
+KEYS = Keys(
+    "type timestamp sessionID error",
+    part=_PART,
+    info=_INFO,
+    parts=_PART,
+    messages=Keys("", info=_INFO, parts=_PART),
+)
 _STATUSES = ("pending", "running", "completed", "error")
 _ERRORS = {
     "The user rejected permission": DENIED,
@@ -45,7 +52,7 @@ _ENDING = 400
 
 
 def fits(value: dict[str, Any]) -> bool:
-    if _is_message(value) or any(map(_is_message, objects(value.get("messages")))):
+    if _is_event(value) or _is_message(value) or any(map(_is_message, objects(value.get("messages")))):
         return True
     return value.get("messages") == [] and str(mapping(value.get("info")).get("id")).startswith("ses_")
 
@@ -54,9 +61,17 @@ def _is_message(value: dict[str, Any]) -> bool:
     return "parts" in value and "role" in mapping(value.get("info"))
 
 
+def _is_event(value: dict[str, Any]) -> bool:
+    return "sessionID" in value and "timestamp" in value and ("part" in value or "error" in value)
+
+
 def _sessions(source: TraceFile) -> Iterator[Session]:
     loose = Session(source, None, "OpenCode")
+    events: dict[str | None, list[Item]] = {}
     for item in source.items(fits, "info", "messages"):
+        if _is_event(item.value):
+            events.setdefault(word(item.value["sessionID"]), []).append(item)
+            continue
         if _is_message(item.value):
             _message(loose, item.line, item.value)
             continue
@@ -71,6 +86,20 @@ def _sessions(source: TraceFile) -> Iterator[Session]:
             _message(session, line, message)
         yield session
     yield loose
+    yield from (_printed(source, name, items) for name, items in events.items())
+
+
+def _printed(source: TraceFile, name: str | None, events: list[Item]) -> Session:
+    """Each event has one part of a reply. The person's words are not printed."""
+    session = Session(source, name, "OpenCode", "gap_only_shown")
+    session.was_printed = True
+    for _, of_reply in groupby(events, lambda event: mapping(event.value.get("part")).get("messageID")):
+        items = list(of_reply)
+        values = [event.value for event in items]
+        info = {"role": "assistant", "time": {"created": values[0]["timestamp"]}}
+        parts = [value["part"] for value in values if "part" in value]
+        _message(session, items[0].line, {"info": info | {"error": values[-1].get("error")}, "parts": parts})
+    return session
 
 
 def _message(session: Session, line: int, message: dict[str, Any]) -> None:
@@ -143,7 +172,7 @@ def _reply(session: Session, place: Place, info: dict[str, Any], parts: list[dic
 
 def _outcome(tool: object, status: str, metadata: dict[str, Any], told: str) -> Outcome:
     if status == "running":
-        return RUNNING
+        return UNDER_WAY
     if metadata.get("interrupted"):
         return STOPPED
     if status == "error":
@@ -157,4 +186,4 @@ def _outcome(tool: object, status: str, metadata: dict[str, Any], told: str) -> 
     return exited(metadata.get("exit"))
 
 
-FORMAT = TraceFormat("opencode", "OpenCode exports", KEYS, fits, joined(_sessions))
+FORMAT = TraceFormat("opencode", "OpenCode sessions", KEYS, fits, joined(_sessions))

@@ -52,7 +52,7 @@ def _sessions(source: TraceFile) -> Iterator[Session]:
             continue
         parent = word(value.get("parentId"))
         if "parentId" in value and parent != latest and parent in places:
-            session.rewind(places[parent])
+            session.rewind(place, places[parent])
         if kind == "message":
             _message(session, place, mapping(value.get("message")))
         elif kind == "compaction":

@@ -8,7 +8,7 @@ from explorer.inputs import Reading
 from explorer.inputs.values import number, text, word
 from explorer.statements import stated
 from explorer.traces.messages import ToolCall, role_of
-from explorer.traces.steps import MISSING, REFUSED, Trace
+from explorer.traces.steps import BARRED, CANCELLED, MISSING, REFUSED, RUNNING, Trace
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
 from explorer.traces.transcripts.walk import recalled_trace
@@ -24,9 +24,9 @@ UNSTATED = Outcome(failed=None)
 COMPLETED = Outcome(failed=False)
 FAILED = Outcome(failed=True)
 DENIED = Outcome(failed=True, words=REFUSED)
-BLOCKED = Outcome(failed=True, words="refused by a rule")
-STOPPED = Outcome(failed=False, words="cancelled")
-RUNNING = Outcome(failed=False, words="still running")
+BLOCKED = Outcome(failed=True, words=BARRED)
+STOPPED = Outcome(failed=False, words=CANCELLED)
+UNDER_WAY = Outcome(failed=False, words=RUNNING)
 
 
 class Place(NamedTuple):
@@ -46,6 +46,8 @@ class Session:
         self.talk = Talk(source, [], tool, {MISSING: stated(lacks or "gap_no_prompt_or_tools", tool=tool)})
         self.began: int | None = None
         """A fork began later than its origin, whatever the times of its messages."""
+        self.was_printed = False
+        """It is what the tool printed as it ran, which is less than it saves."""
         self.is_sub_agent = False
         self.parent: str | None = None
         """The session that this sub-agent belongs to, even if no call there names it."""
@@ -109,9 +111,11 @@ class Session:
         """A model call gave no reply."""
         self.add(place, said("assistant", None)).error = text(error) or "The model's API gave an error."
 
-    def rewind(self, kept: int) -> None:
+    def rewind(self, place: Place, kept: int) -> None:
         """From here on, the model has only what it had after so many entries."""
-        self.source.remark(None, "session_rewound")
+        if undone := len(self.talk.entries) - kept:
+            entry = self.add(place, said("system", []))
+            entry.is_aside, entry.undoes = True, undone
 
 
 def exited(code: object) -> Outcome:
@@ -167,42 +171,59 @@ def _marks(session: Session) -> Iterator[Hashable]:
         yield time or (session.name, position), hash(text(entry.message))
 
 
-def _precedence(session: Session) -> tuple[int, int, int]:
+def _precedence(session: Session) -> tuple[bool, int, int, int]:
     """An origin comes before its forks, and the fullest copy before the others."""
     entries = session.talk.entries
-    return session.began or 0, -len(entries), -len(entries[-1].raw or "") if entries else 0
+    return (
+        session.was_printed,
+        session.began or 0,
+        -len(entries),
+        -len(entries[-1].raw or "") if entries else 0,
+    )
 
 
 def _counted_once(sessions: list[Session]) -> list[Session]:
-    seen: set[Hashable] = set()
-    fullest: dict[str, list[Utterance]] = {}
+    seen: dict[Hashable, Session] = {}
+    fullest: dict[str, Session] = {}
     copies = set()
     for session in sorted(sessions, key=_precedence):
         entries = session.talk.entries
         marks = list(_marks(session))
         shared = entries[: len(list(takewhile(seen.__contains__, marks)))]
-        if len(shared) == len(entries) - 1 and _has_grown(entries, fullest.get(session.name, [])):
+        namesake = fullest.setdefault(session.name, session)
+        if len(shared) == len(entries) - 1 and _has_grown(session, namesake):
             shared = entries
         # Two runs may be asked the same at the same time. Only a reply shows a copy.
         has_reply = any(role_of(entry.message) == "assistant" for entry in shared)
-        if len(shared) == len(entries) and (has_reply or session.name in fullest):
+        is_whole_copy = len(shared) == len(entries) and (has_reply or namesake is not session)
+        if is_whole_copy or _is_excerpt(session, namesake):
             copies.add(session)
-            session.source.remark(None, "session_is_a_copy", harmless=True)
+            original = seen.get(marks[-1], namesake) if marks else namesake
+            session.source.remark(None, "run_copied", harmless=True, other=original.source.name)
         elif has_reply and any(entry.time for entry in shared):
             while role_of(shared[-1].message) == "user":
                 shared.pop()
             for entry in shared:
                 entry.copied = True
             session.source.remark(None, "session_resumed", harmless=True, shared=len(shared))
-        seen.update(marks)
-        fullest.setdefault(session.name, entries)
+        for mark in marks:
+            seen.setdefault(mark, session)
     return [session for session in sessions if session not in copies]
 
 
-def _has_grown(copy: list[Utterance], later: list[Utterance]) -> bool:
+def _has_grown(copy: Session, later: Session) -> bool:
     """Whether the copy was made while its last message was being written."""
-    last = len(copy) - 1
-    return 0 < last < len(later) and copy[last].time is not None and later[last].time == copy[last].time
+    own, other = copy.talk.entries, later.talk.entries
+    last = len(own) - 1
+    if later is copy or not 0 < last < len(other):
+        return False
+    return own[last].time is not None and other[last].time == own[last].time
+
+
+def _is_excerpt(printed: Session, saved: Session) -> bool:
+    return (
+        printed.was_printed and not saved.was_printed and set(_own_calls(printed)) <= set(_own_calls(saved))
+    )
 
 
 def _adopt(sessions: list[Session]) -> list[Session]:
@@ -214,7 +235,7 @@ def _adopt(sessions: list[Session]) -> list[Session]:
         belonging.setdefault(session.parent, []).append(session.name)
     parents = [session for session in sessions if not session.is_sub_agent]
     for parent in parents:
-        for call_id in _starting_calls(parent):
+        for call_id in filter(parent.started.__contains__, _own_calls(parent)):
             name, agent = parent.started[call_id]
             if child := waiting.pop(name, None):
                 parents.append(child)
@@ -236,8 +257,6 @@ def _adopt(sessions: list[Session]) -> list[Session]:
     return runs
 
 
-def _starting_calls(session: Session) -> list[str | None]:
-    """The ids of its own calls that started a sub-agent."""
+def _own_calls(session: Session) -> list[str | None]:
     own = (entry.message for entry in session.talk.entries if not entry.copied)
-    calls = (call["id"] for message in own for call in message.get("tool_calls", ()))
-    return [call_id for call_id in calls if call_id in session.started]
+    return [call["id"] for message in own for call in message.get("tool_calls", ())]
