@@ -68,6 +68,7 @@ benchmark: browser llama
 demos: install
 	$(BIN)/python data/make_demos.py
 	$(BIN)/python data/make_table_demo.py
+	$(BIN)/python data/make_coding_demo.py
 
 schemas: install
 	$(BIN)/python schemas/generate.py

@@ -31,6 +31,8 @@ from explorer.recorder.recorder import Recorder
 from explorer.records.record import GraphRecord
 from explorer.rules.own_rules import Rules
 from explorer.search.precedents import search_precedents
+from explorer.traces.conduct.changes import changes
+from explorer.traces.conduct.effect_list import effects
 from explorer.traces.extracted import extract_decisions
 from explorer.traces.patterns import synthesize_decisions
 from explorer.uses.audit import audit, checkpoint
@@ -57,11 +59,13 @@ __all__ = [
     "assess_exposure",
     "audit",
     "categorise",
+    "changes",
     "changes_between",
     "checkpoint",
     "compare",
     "decisions_frame",
     "deterministic_fake",
+    "effects",
     "explain",
     "export_case",
     "extract_decisions",

@@ -35,6 +35,10 @@ class Limits:
     """Cells of a table. Past it: only `summary`, `rates`, `alike` and `sample` take it."""
     groups: int = 1_000_000
     """Groups of one table of rates. Past it: it is refused."""
+    command_characters: int = 200_000
+    """One command of an agent. Past it: the rest is not parsed, and its effects are called unknown."""
+    shells_nested: int = 10
+    """Shells inside shells in one command. Past it: the same."""
     rule_steps: int = 10_000
     """Items that a rule goes through for one decision, but for `before.exists`. Past it: it is unchecked."""
     answers_tried: int = 200

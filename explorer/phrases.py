@@ -27,6 +27,12 @@ def clip(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
+def end_of_path(path: str) -> str:
+    """Its name, and its folder's if both are short. The start of a path is the same for most files."""
+    *folders, name = path.replace("\\", "/").rstrip("/").split("/")
+    return f"{folders[-1]}/{name}" if folders and len(folders[-1] + name) < 24 else name or path
+
+
 def as_text(value: object) -> str:
     """A string as it is, and any other JSON value as JSON."""
     if isinstance(value, Decimal):

@@ -2,7 +2,7 @@
 
 from explorer.traces.graph import traces_among
 from explorer.ui import shell
-from explorer.ui.runs import views
+from explorer.ui.runs import changes_view, cost_view, tools_view, views
 from explorer.ui.widgets import controls, markup
 from explorer.ui.widgets.assessment import Assessment
 
@@ -11,6 +11,9 @@ VIEWS = {
     "trials": "Trials",
     "expected": "Expected calls",
     "failure": "What goes with failure",
+    "changes": "Changed files",
+    "cost": "Cost",
+    "tools": "Tools",
 }
 
 opened = shell.enter_with_case("Why do runs fail?")
@@ -25,5 +28,18 @@ markup.line(
     " ".join([runs.statement, *runs.warnings]),
     "" if assessment.is_due else " Findings are counted once the Audit page has run.",
 )
-shown = {"runs": views.all_runs, "trials": views.trials, "expected": views.expected, "failure": views.failure}
-shown[view](runs)
+match view:
+    case "changes":
+        changes_view.show(opened.case)
+    case "tools":
+        tools_view.show(assessment)
+    case "cost":
+        cost_view.show(runs)
+    case "trials":
+        views.trials(runs)
+    case "expected":
+        views.expected(runs)
+    case "failure":
+        views.failure(runs)
+    case _:
+        views.all_runs(runs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.errors import ArgumentError
 from explorer.inputs.values import parsed
-from explorer.model.columns import Coded, Facts
+from explorer.model.columns import DETAILS, Coded, Facts
 from explorer.phrases import listing
 from explorer.statements import Statement, stated
 from .cel.earlier import Earlier
@@ -29,7 +29,8 @@ class Truths(NamedTuple):
 
 def entry_of(facts: Facts, graph: str, expression: Expression) -> dict[str, Any]:
     """A decision as the expression sees it."""
-    entry = {name: graph if name == "graph" else getattr(facts, name) for name in DECISION}
+    named = (name for name in DECISION if name not in DETAILS or ("decision", name) in expression.names.keys)
+    entry = {name: graph if name == "graph" else facts.field(name) for name in named}
     if expression.names.wants_json:
         entry["result"] = parsed(entry["result"])
     return entry

@@ -34,7 +34,7 @@ class Listed:
         return list(dict.fromkeys(name for each in self.facts for name in each.inputs))
 
     def field(self, name: str) -> Coded:
-        return coded([getattr(each, name) for each in self.facts])
+        return coded([each.field(name) for each in self.facts])
 
     def named(self, name: str, *, as_written: bool = False) -> Coded:
         cells = [each.inputs.get(name) for each in self.facts]
@@ -173,4 +173,5 @@ def distinct(
 
 @per_case
 def fields_of(case: Case) -> Fields:
-    return Fields((g.id, list(g.facts()) if g.columnar is None else g.columnar) for g in case.graphs.values())
+    graphs = case.graphs.values()
+    return Fields((g.id, list(g.facts(case.actions)) if g.columnar is None else g.columnar) for g in graphs)

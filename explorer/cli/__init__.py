@@ -8,11 +8,37 @@ from importlib.metadata import version
 
 from explorer.errors import ExplorerError
 from explorer.providers.functions import describe_failure
-from . import audit, contents, drift, fragility, groups, queries, report, review, search, serve, traces
+from . import (
+    audit,
+    conduct,
+    contents,
+    drift,
+    fragility,
+    groups,
+    queries,
+    report,
+    review,
+    search,
+    serve,
+    traces,
+)
 from .arguments import Command
 from .output import STOPPED, tell
 
-_SUBJECTS = (serve, contents, drift, fragility, search, queries, traces, groups, audit, review, report)
+_SUBJECTS = (
+    serve,
+    contents,
+    drift,
+    fragility,
+    search,
+    queries,
+    traces,
+    conduct,
+    groups,
+    audit,
+    review,
+    report,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

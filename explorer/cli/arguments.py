@@ -107,6 +107,9 @@ class Command(ArgumentParser):
     def add_rules(self) -> None:
         self.add_argument("--rules", metavar="FILE", help="a TOML file of your own rules")
 
+    def add_prices(self) -> None:
+        self.add_argument("--prices", metavar="FILE", help="a TOML file of your own prices for models")
+
     def add_output(self, metavar: str = "FILE") -> None:
         self.add_argument("-o", "--output", required=True, metavar=metavar, help="the file to write")
 

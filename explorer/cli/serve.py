@@ -4,6 +4,7 @@ import socket
 from argparse import Namespace
 
 from explorer.errors import ArgumentError
+from explorer.evaluation.prices import Prices
 from explorer.limits import Quotas
 from explorer.migration import open_workspace
 from explorer.providers.registry import registered_providers
@@ -35,6 +36,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_providers()
     parser.add_columns()
     parser.add_rules()
+    parser.add_prices()
 
 
 def _serve(arguments: Namespace) -> None:
@@ -47,6 +49,7 @@ def _serve(arguments: Namespace) -> None:
         timeout=arguments.timeout,
         columns=columns_of(arguments),
         rules=rules.text if (rules := rules_of(arguments)) else None,
+        prices=Prices.load(arguments.prices).own,
         demo=Quotas() if arguments.demo else None,
     )
     # Whatever is wrong with these is reported here, rather than to the first visitor.

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import groupby
 
 from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
+from explorer.evaluation.costs import in_dollars, spending_rows
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import list_runs
 from explorer.ingestion.intake import Intake
@@ -24,6 +25,7 @@ def add_commands(commands: Commands) -> None:
     parser = command(commands, "runs", _runs)
     parser.add_run_options()
     parser.add_rules()
+    parser.add_prices()
 
     parser = command(commands, "sources", _sources)
     parser.add_argument("--node", metavar="ID", help="only this call")
@@ -43,7 +45,9 @@ def _warn_of_other_graphs(case: Case, reason: str) -> None:
 def _runs(arguments: Namespace) -> None:
     """List an agent's runs, with pass^k, the expected calls they missed, and what goes with failure."""
     rules, case = rules_of(arguments), open_case(arguments)
-    table = list_runs(case, arguments.ignore_tool, success=arguments.success, rules=rules)
+    table = list_runs(
+        case, arguments.ignore_tool, success=arguments.success, rules=rules, prices=arguments.prices
+    )
     warn(*table.warnings)
     if arguments.json:
         return print_json(table, basis="inferred")
@@ -54,12 +58,15 @@ def _runs(arguments: Namespace) -> None:
             r.calls,
             r.failures,
             *(m if m is None else len(m) for m in (r.missing, r.other_arguments, r.extra)),
+            in_dollars(r.cost),
             r.request,
         )
         for r in table.runs
     )
     print_table(
-        ("run", "success", "calls", "failures", "missing", "other arguments", "extra", "request"), rows, 40
+        ("run", "success", "calls", "failures", "missing", "other arguments", "extra", "cost", "request"),
+        rows,
+        40,
     )
     say("", table.statement, *table.passes)
     if table.mismatches:
@@ -71,6 +78,10 @@ def _runs(arguments: Namespace) -> None:
     if table.associations:
         say("", statement_on(table.associations), NO_CAUSE, "")
         print_table(*association_rows(table.associations))
+    for title, spent in (("Model", table.by_model), ("Day", table.by_day)):
+        if any(part.name for part in spent):
+            say("")
+            print_table(*spending_rows(title, spent))
 
 
 def _sources(arguments: Namespace) -> None:

@@ -1,9 +1,11 @@
 """One row for each run of an agent, and what follows from all of them."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -11,17 +13,19 @@ from msgspec.structs import replace
 
 from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ArgumentError
-from explorer.inputs.values import mapping, parsed, scalars, word
+from explorer.inputs.values import scalars, word
 from explorer.model import Case, Finding
 from explorer.phrases import count, listing
 from explorer.rules.audit import audit_case, title_of_kind
 from explorer.rules.own_rules import Rules
 from explorer.statements import Statement, stated
-from explorer.traces.calls.recorded import tokens_in
+from explorer.traces.calls.usage import Usage, total_of
 from explorer.traces.graph import ROOT, TraceGraph, traces_among
 from explorer.traces.readers.reopened import reopened
 from .associations import Association, Judged, Trait, associations_in, tally_of
+from .costs import Charge, Spending, charges_of, cost_of, spending_by
 from .expected import KINDS, Mismatch, mismatches_of
+from .prices import Prices
 
 _VERDICTS: dict[str, bool] = {
     **dict.fromkeys(
@@ -50,6 +54,9 @@ class AgentRun(Struct, frozen=True):
     group: int
     """The same for the trials of one task."""
     traits: list[Trait]
+    usage: Usage | None = None
+    cost: float | None = None
+    """In US dollars, at list prices. None for a model without one."""
 
     def without_text(self) -> "AgentRun":
         """Without its request, and without the arguments of its mismatches."""
@@ -83,6 +90,8 @@ class RunTable(Struct, frozen=True):
     mismatches: list[MismatchCount]
     associations: list[Association]
     warnings: list[Statement]
+    by_model: list[Spending] = []
+    by_day: list[Spending] = []
 
     @property
     def statement(self) -> str:
@@ -100,11 +109,17 @@ class RunTable(Struct, frozen=True):
 
 
 def list_runs(
-    case: Case, ignore_tools: Iterable[str] = (), *, success: str | None = None, rules: Rules | None = None
+    case: Case,
+    ignore_tools: Iterable[str] = (),
+    *,
+    success: str | None = None,
+    rules: Rules | None = None,
+    prices: str | os.PathLike[str] | None = None,
 ) -> RunTable:
     """The runs of a case's traces. `success` names a recorded field to go by, in place of the reward."""
     traces = case.only(traces_among(case.graphs.values()))
-    return run_table(case, audit_case(traces, own=rules).findings, frozenset(ignore_tools), success)
+    listed = Prices.load(prices)
+    return run_table(case, audit_case(traces, own=rules).findings, frozenset(ignore_tools), success, listed)
 
 
 def labels_of(graph: TraceGraph) -> dict[str, Any]:
@@ -162,24 +177,13 @@ def _groups(graphs: Sequence[TraceGraph]) -> Iterator[int]:
         yield numbers.setdefault(key, len(numbers))
 
 
-def _tokens(graph: TraceGraph) -> int | None:
-    """A transcript has them beside its messages, which spares putting its conversations together."""
-    if graph.trace.is_transcript:
-        replies = {}
-        for step in graph.trace.steps.values():
-            if step.kind == "model" and (step.message or '"usage"' in (step.raw or "")):
-                message = step.message or mapping(parsed(step.raw))
-                if usage := message.get("usage"):
-                    replies[step.turn or step.id] = mapping(usage)
-        pairs = list(map(tokens_in, replies.values()))
-    else:
-        pairs = [(call.input_tokens, call.output_tokens) for call in graph.flow.calls.calls.values()]
-    counts = [number for pair in pairs for number in pair if number is not None]
-    return sum(counts) if counts else None
-
-
 def _run(
-    graph: TraceGraph, group: int, success: bool | None, findings: Sequence[Finding], ignored: frozenset[str]
+    graph: TraceGraph,
+    group: int,
+    success: bool | None,
+    findings: Sequence[Finding],
+    ignored: frozenset[str],
+    charges: Sequence[Charge],
 ) -> AgentRun:
     trace, calls, found = graph.trace, graph.tool_calls, mismatches_of(graph, ignored)
     failures = [node for node in graph.decisions if node.type == "failure"]
@@ -192,6 +196,7 @@ def _run(
         traits += (Trait(kind, name) for each in listed for name in (each.tool, None))
     times = [time for step in trace.steps.values() for time in (step.start, step.end) if time]
     trial = trace.trial
+    usage = total_of(charge.usage for charge in charges) if charges else None
     return AgentRun(
         graph.id,
         trace.task,
@@ -202,7 +207,7 @@ def _run(
         len(calls),
         len(failures),
         len(findings),
-        _tokens(graph),
+        usage.total if usage else None,
         graph.nodes[ROOT].timestamp,
         (max(times) - min(times)) / 1e9 if times[1:] else None,
         found and found.missing,
@@ -210,12 +215,19 @@ def _run(
         found and found.extra,
         group,
         [trait for trait in dict.fromkeys(traits) if trait.name not in ignored],
+        usage,
+        cost_of(charges),
     )
 
 
 def run_table(
-    case: Case, findings: Iterable[Finding], ignored: frozenset[str], success: str | None
+    case: Case,
+    findings: Iterable[Finding],
+    ignored: frozenset[str],
+    success: str | None,
+    prices: Prices | None,
 ) -> RunTable:
+    """Without `prices` it has tokens, and no money."""
     graphs, warnings = traces_among(case.graphs.values()), list[Statement]()
     if others := len(case.graphs) - len(graphs):
         warnings.append(stated("left_out_no_runs", number=others))
@@ -225,7 +237,17 @@ def run_table(
     for finding in findings:
         found.setdefault(finding.graph, []).append(finding)
     each = zip(graphs, _groups(graphs), _successes(graphs, success, warnings), strict=True)
-    runs = [_run(graph, group, verdict, found.get(graph.id, ()), ignored) for graph, group, verdict in each]
+    charges = {graph.id: charges_of(graph, prices) for graph in graphs}
+    runs = [
+        _run(graph, group, verdict, found.get(graph.id, ()), ignored, charges[graph.id])
+        for graph, group, verdict in each
+    ]
+    spent = [charge for own in charges.values() for charge in own]
+    unpriced = dict.fromkeys(
+        charge.model or stated("unnamed_model") for charge in spent if charge.cost is None
+    )
+    if prices and unpriced:
+        warnings.append(stated("costs_unknown", models=list(unpriced)))
 
     judged = [Judged(run.group, run.success, run.traits) for run in runs if run.success is not None]
     trials, wins = tally_of(judged)
@@ -247,6 +269,8 @@ def run_table(
         [MismatchCount(*key, calls[key], number) for key, number in in_runs.most_common()],
         associations_in(judged) if 0 < wins.total() < len(judged) else [],
         warnings,
+        spending_by(attrgetter("model"), spent),
+        spending_by(attrgetter("day"), spent),
     )
 
 

@@ -47,10 +47,10 @@ def pinned_analyses(case: Case, review: Sequence[Entry]) -> list[PinnedAnalysis]
 
 
 def runs_of(case: Case, findings: Sequence[Finding], options: RunOptions) -> RunTable | None:
-    """Without the requests and arguments, which a report does not show."""
+    """Without the requests and arguments, which a report does not show, or money, since prices change."""
     if not traces_among(case.graphs.values()):
         return None
-    table = run_table(case, findings, frozenset(options.ignore_tools), options.success)
+    table = run_table(case, findings, frozenset(options.ignore_tools), options.success, None)
     return structs.replace(table, runs=[run.without_text() for run in table.runs])
 
 

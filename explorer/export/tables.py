@@ -57,7 +57,7 @@ def with_success(case: Case, table: RunTable | None) -> Iterator[tuple[Graph, No
     known = {run.graph: run.success for run in table.runs} if table else {}
     for graph in case.graphs.values():
         success = known.get(graph.id, graph.run.success if graph.run else None)
-        for node, facts in zip(graph.decisions, graph.facts(), strict=True):
+        for node, facts in zip(graph.decisions, graph.facts(case.actions), strict=True):
             yield graph, node, facts, success
 
 

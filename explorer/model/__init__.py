@@ -3,7 +3,7 @@
 from .cache import Cache, per_case
 from .case import Case, CaseFile, ChainEntry, Snapshot, Tombstone
 from .coverage import Coverage
-from .findings import Finding, Problem, count_problems, finding_about
+from .findings import Finding, Problem, Severity, count_problems, finding_about, gravity
 from .graph import Census, Contents, FilePart, Graph, arguments_of, title_of_run, values_read
 from .inspection import Inspection, Integrity, Standing
 from .kind import Kind, Rule, lacking

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -121,6 +121,8 @@ class Case:
 
     columns: Columns | None = None
     """What a reviewer said that the columns of its tables mean."""
+    actions: Mapping[str, bool] = field(default_factory=dict)
+    """By tool, whether a reviewer said that it acts, or only looks up."""
 
     def __repr__(self) -> str:
         return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"

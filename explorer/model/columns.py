@@ -1,6 +1,6 @@
 """Decisions as columns, and what a reviewer says that a table's own columns mean."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
@@ -11,6 +11,7 @@ from msgspec import Struct
 from explorer.errors import ArgumentError
 from explorer.phrases import listing
 
+DETAILS = ("effects", "sources", "is_action", "permission_mode")
 ROLES = ("choice", "id", "time", "question", "agent", "rationale", "outcome")
 
 
@@ -72,6 +73,13 @@ class Facts(Struct, gc=False):
     arguments: Mapping[str, Any] = {}
     result: str | None = None
     last_user_message: str | None = None
+    detail: Callable[[str], Any] | None = None
+    """Works out one of the `DETAILS` of a trace's decision, which take too long to have at hand."""
+
+    def field(self, name: str) -> Any:
+        if name in DETAILS:
+            return self.detail(name) if self.detail else None
+        return getattr(self, name)
 
 
 class Coded(NamedTuple):

@@ -1,7 +1,7 @@
 """What could not be read, and what was read and looks wrong."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal, get_args
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -10,7 +10,14 @@ from explorer.statements import Statement
 from .graph import Graph
 from .nodes import Node, Ref
 
+Severity = Literal["low", "medium", "high"]
+
 _ONLY_FORM = ("record_remark", "table_rows_short", "table_ids_renamed", "exported_remark")
+
+
+def gravity(severity: object) -> int:
+    """From 0 for low to 2 for high."""
+    return get_args(Severity).index(severity)
 
 
 class Problem(Struct, frozen=True):
@@ -58,6 +65,12 @@ class Finding(Struct, frozen=True):
     rules: list[str] | UnsetType = UNSET
     severity: str | UnsetType = UNSET
     values: dict[str, Any] | UnsetType = UNSET
+    quote: str | UnsetType = UNSET
+    """The recorded words that it rests on, without any credential."""
+    step: str | UnsetType = UNSET
+    """Of a trace. A reply is a step, and no decision."""
+    source: str | UnsetType | None = UNSET
+    """The call whose result holds the quote."""
 
     @property
     def ref(self) -> Ref | None:

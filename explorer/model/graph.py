@@ -321,8 +321,8 @@ class Graph:
             if node.choice is not None:
                 earlier[node.id] = node.choice
 
-    def facts(self) -> Iterator[Facts]:
-        """All that a rule can know of each decision, which may take longer than `rows`."""
+    def facts(self, actions: Mapping[str, bool]) -> Iterator[Facts]:
+        """All that a rule can know of each decision. `actions` are the case's. It is slower than `rows`."""
         for node, row in zip(self.decisions, self.rows(), strict=True):
             inputs = row.inputs
             if node.consumed is None:

@@ -122,9 +122,9 @@ class StoredGraph(RecordGraph):
         census.bases["recorded"] = None
         census.providers.update(self._builder.index.found.providers)
 
-    def facts(self) -> Iterator[Facts]:
+    def facts(self, actions: Mapping[str, bool]) -> Iterator[Facts]:
         lacks_reads = any("consumed_fields" in lack for lack in self._run.lacks or ())
-        return super().facts() if lacks_reads else self.rows()
+        return super().facts(actions) if lacks_reads else self.rows()
 
     def rows(self) -> Iterator[Facts]:
         index = self._builder.index

@@ -10,6 +10,7 @@ from msgspec import Struct
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
 from explorer.model import Case, Finding, Locator, Problem, per_case
 from explorer.statements import NotDone, Statement, stated
+from explorer.traces.conduct.checks import CONDUCT
 from explorer.traces.kind import TRACE_EVIDENCE
 from explorer.traces.sourced_values import UNSOURCED
 from . import choices, evidence
@@ -18,6 +19,7 @@ from .unread import UNREAD
 
 RULES = (
     UNREAD,
+    CONDUCT,
     choices.OUTSIDE_SET,
     evidence.CYCLES,
     evidence.RELIANCE,
@@ -55,6 +57,7 @@ def title_of_kind(kind: str) -> str:
 
 def audit_case(case: Case, only: Collection[str] | None = None, own: Rules | None = None) -> Audit:
     """Run every check, or `only` those whose kinds of finding are all among these, and one's `own` rules."""
+    case = own.applied_to(case) if own else case
     built_in = _built_in(case, frozenset(titles() if only is None else only))
     found = own.run(case) if own else Checked([], [], [])
     return Audit(

@@ -1,5 +1,6 @@
 """A reviewer's own rules, run over a case or over one decision before it is acted on."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -16,7 +17,8 @@ from explorer.analysis.fields import Fields, distinct, fields_of, text_of
 from explorer.analysis.unknown_names import unknown_names
 from explorer.inputs import decode
 from explorer.inputs.files import read_file
-from explorer.model import Case, Finding, state_of
+from explorer.masking.credentials import hidden
+from explorer.model import Case, Finding, per_case, state_of
 from explorer.model.columns import Facts
 from explorer.phrases import as_text, clip
 from explorer.records.record import GraphRecord
@@ -24,7 +26,7 @@ from explorer.statements import NotDone, Statement, joined, stated
 from explorer.times import parse_time
 from .conflicts import conflicts_among
 from .judging import Judged, judge_decisions, judge_runs
-from .rule_file import OwnRule, parse_rules
+from .rule_file import OwnRule, actions_in, parse_rules
 
 _NAMED = 5
 _Subject = tuple[str | None, str | None]
@@ -49,6 +51,7 @@ class Rules:
 
     def __init__(self, text: str, name: str = "The rules") -> None:
         self.text, self._rules = text, parse_rules(name, text)
+        self.actions = actions_in(name, text)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rules) and other.text == self.text
@@ -79,13 +82,18 @@ class Rules:
                 findings.append(_finding("rule_unchecked", rule, message, "", None, (graph, name)))
         return findings + conflicts_among(judged, fields, [])
 
+    def applied_to(self, case: Case) -> Case:
+        """The case with what the file says of its tools."""
+        return _with_actions(case, self) if self.actions and self.actions != case.actions else case
+
     def run(self, case: Case) -> Checked:
         """A rule that could not be evaluated everywhere comes first among the findings."""
+        case = self.applied_to(case)
         fields = fields_of(case)
         unchecked: list[Finding] = []
         broken: list[Finding] = []
         counts = []
-        not_checked = [] if self._rules else [stated("no_rules")]
+        not_checked = [] if self._rules or self.actions else [stated("no_rules")]
         of_decisions = {}
         for rule in self._rules:
             if rule.is_about_runs:
@@ -103,6 +111,11 @@ class Rules:
                 not_checked.append(stated("rule_applied_to_nothing", rule=rule.id))
         conflicts = conflicts_among(of_decisions, fields, not_checked)
         return Checked([*unchecked, *broken, *conflicts], counts, not_checked)
+
+
+@per_case
+def _with_actions(case: Case, rules: Rules) -> Case:
+    return dataclasses.replace(case, actions=rules.actions)
 
 
 GivenRules = Rules | str | os.PathLike[str] | None
@@ -199,7 +212,7 @@ def _shown(name: str, value: Any) -> tuple[Any, Statement]:
         return str(value), stated("value_is", name=name, value=str(value))
     if type(value) in (int, float, bool):
         return value, stated("value_is", name=name, value=as_text(value))
-    text = clip(text_of(value) or "", 200)
+    text = clip(hidden(text_of(value) or ""), 200)
     return text, stated("value_is", name=name, value=repr(text))
 
 

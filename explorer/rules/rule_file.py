@@ -5,7 +5,10 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from types import MappingProxyType
 from typing import Any
+
+import msgspec
 
 from explorer.analysis.cel.expression import Expression
 from explorer.analysis.cel.names import RUN
@@ -16,6 +19,11 @@ from explorer.times import parse_time
 
 RULES_VERSION = 1
 _KEYS = ("id", "scope", "when", "require", "message", "severity", "valid_from", "valid_until")
+
+
+class _Tools(msgspec.Struct, forbid_unknown_fields=True):
+    actions: list[str] = []
+    look_ups: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +42,32 @@ class OwnRule:
         return not isinstance(self.require, Condition)
 
 
-def entries_in(name: str, text: str) -> list[dict[str, Any]]:
+def _content_of(name: str, text: str) -> dict[str, Any]:
     try:
         content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{name}: it is not TOML ({error}). Correct it.") from None
     check_version(name, content.get("format_version", RULES_VERSION), RULES_VERSION)
-    entries = content.get("rule", [] if "format_version" in content else None)
-    if (unknown := content.keys() - {"format_version", "rule"}) or type(entries) is not list:
+    return content
+
+
+def actions_in(name: str, text: str) -> dict[str, bool]:
+    """By tool, whether the reviewer says that it acts, or only looks up."""
+    try:
+        tools = msgspec.convert(_content_of(name, text).get("tools", {}), _Tools)
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f'{name}: `tools` ({error}). Write actions = ["NAME"] or look_ups = ["NAME"].'
+        ) from None
+    if both := set(tools.actions) & set(tools.look_ups):
+        raise InputError(f"{name}: {listing(sorted(both))} is both an action and a look-up. Keep one.")
+    return dict.fromkeys(tools.actions, True) | dict.fromkeys(tools.look_ups, False)
+
+
+def entries_in(name: str, text: str) -> list[dict[str, Any]]:
+    content = _content_of(name, text)
+    entries = content.get("rule", [] if content else None)
+    if (unknown := content.keys() - {"format_version", "rule", "tools"}) or type(entries) is not list:
         found = f"it has {listing(sorted(unknown))}" if unknown else "it has no rule"
         raise InputError(f"{name}: {found}. Start each rule with a line [[rule]].")
     return entries
@@ -107,10 +133,10 @@ def merged_rules(first: str, second: str) -> str:
         while any(entry["id"] == earlier["id"] for earlier in entries):
             entry["id"] += "-2"
         entries.append(entry)
-    return as_toml(entries)
+    return as_toml(entries, actions_in("The rules", second) | actions_in("The rules", first))
 
 
-def as_toml(entries: Iterable[Mapping[str, Any]]) -> str:
+def as_toml(entries: Iterable[Mapping[str, Any]], actions: Mapping[str, bool] = MappingProxyType({})) -> str:
     def quoted(value: object) -> str:
         text = str(value)
         return (
@@ -122,4 +148,10 @@ def as_toml(entries: Iterable[Mapping[str, Any]]) -> str:
     blocks = (
         "".join(f"{key} = {quoted(entry[key])}\n" for key in _KEYS if entry.get(key)) for entry in entries
     )
-    return f"format_version = {RULES_VERSION}\n" + "".join(f"\n[[rule]]\n{block}" for block in blocks)
+    tools = "".join(
+        f"{key} = [{', '.join(quoted(tool) for tool in actions if actions[tool] is acts)}]\n"
+        for key, acts in (("actions", True), ("look_ups", False))
+        if acts in actions.values()
+    )
+    head = f"format_version = {RULES_VERSION}\n" + (tools and f"\n[tools]\n{tools}")
+    return head + "".join(f"\n[[rule]]\n{block}" for block in blocks)

@@ -6,6 +6,7 @@ import sys
 
 import msgspec
 
+from explorer.evaluation.prices import OwnPrice
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.locations import APP_ROOT
 from explorer.model.columns import Columns
@@ -24,6 +25,7 @@ class Settings(msgspec.Struct, frozen=True):
     columns: Columns | None = None
     rules: str | None = None
     """The text of the file."""
+    prices: dict[str, OwnPrice] = {}
 
 
 def current_settings() -> Settings:

@@ -1,10 +1,11 @@
 """The graph of a trace's decisions. Its edges show order and nesting, not cause."""
 
 import hashlib
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any
 
@@ -15,11 +16,13 @@ from explorer.inputs.values import parsed
 from explorer.model import Alternative, Contents, FilePart, Graph, Node
 from explorer.model.columns import Facts
 from explorer.model.graph import facts_of
-from explorer.phrases import clip, count
+from explorer.phrases import clip, count, end_of_path
 from explorer.times import describe_time
 from .alignment import align_traces
 from .arguments import leaves, main_arguments, readable
 from .calls.model_call import Conversation, said_by_step
+from .effects.calls import Call
+from .effects.tool_kinds import is_action
 from .shape import CONTAINS
 from .sources.flow import Flow, TracedValue
 from .steps import INTERRUPTED, Step, Trace, is_aside
@@ -29,6 +32,7 @@ ROOT = "start"
 
 
 SAME_STEP = "same step"
+_AFTER_CD = re.compile(r"^cd \S+ && ")
 _ENDS_A_RUN = ("final_answer", "final_result", "finish", "submit")
 _REWARDS: dict[float, str] = {0: "failed", 1: "succeeded"}
 
@@ -192,6 +196,21 @@ class TraceGraph(Graph):
         """The id of each tool choice, with its step."""
         return [(node.id, step) for node in self.tool_calls if (step := self.step_of(node))]
 
+    @cached_property
+    def calls(self) -> dict[str, Call]:
+        """With their effects, by the id of each tool choice."""
+        return {name: Call(name, step) for name, step in self.call_steps()}
+
+    @cached_property
+    def _read_only(self) -> dict[str, bool]:
+        lists = {id(call.tools): call.tools for call in self.flow.calls.calls.values()}
+        tools = (tool for listed in lists.values() for tool in listed or ())
+        return {tool.name: tool.read_only for tool in tools if tool.read_only is not None}
+
+    def is_action(self, call: Call, corrected: Mapping[str, bool]) -> bool | None:
+        """False for a look-up, and None where nothing says. `corrected` is a reviewer's word."""
+        return is_action(call, self._read_only, corrected)
+
     def call_id(self, step: str | None) -> str | None:
         """The id of the tool choice at a step."""
         return name if (name := f"{self.trace.id}:{step}:tool_choice") in self.nodes else None
@@ -237,7 +256,7 @@ class TraceGraph(Graph):
     def rows(self) -> Iterator[Facts]:
         return (facts_of(node, self.arguments(node) or {}) for node in self.decisions)
 
-    def facts(self) -> Iterator[Facts]:
+    def facts(self, actions: Mapping[str, bool]) -> Iterator[Facts]:
         for node in self.decisions:
             step = self.step_of(node)
             is_call = step is not None and step.kind == "tool"
@@ -249,7 +268,19 @@ class TraceGraph(Graph):
                 arguments=given,
                 result=(step.output or step.error) if step and is_call else None,
                 last_user_message=self._last_said(node),
+                detail=partial(self._detail, node, actions),
             )
+
+    def _detail(self, node: TraceNode, actions: Mapping[str, bool], name: str) -> Any:
+        """A call's effects are its tool choice's, and not again those of its failure or its retry."""
+        if (call := self.calls.get(node.id)) is None:
+            return {"effects": [], "sources": {}, "is_action": False}.get(name)
+        if name == "sources":
+            traced = (value for value in self.values_of(node) if value.status != "not_checked")
+            return {value.argument: self.flow.roles_of(value) for value in traced}
+        if name == "is_action":
+            return self.is_action(call, actions)
+        return call.as_facts() if name == "effects" else call.step.mode
 
     @cached_property
     def _user_places(self) -> dict[Conversation, list[int]]:
@@ -270,9 +301,7 @@ class TraceGraph(Graph):
         return self.trace.success
 
     def run_facts(self) -> dict[str, Any]:
-        roles = {"system": "system", "user": "user", "assistant": "assistant", "result": "tool"}
-        said = (message for each in self.flow.calls.conversations for message in each.messages)
-        messages = [{"role": roles[m.kind], "text": m.text} for m in said if m.kind in roles]
+        messages = [message for each in self.flow.calls.conversations for message in each.as_facts()]
         return {
             "request": self.trace.request,
             "success": self.success,
@@ -285,6 +314,15 @@ class TraceGraph(Graph):
             return f"{node.choice} failed", readable(node.error or "(no error was recorded)")
         if node.type != "tool_choice":
             return super().card(node)
+        call = self.calls.get(node.id)
+        if (
+            call
+            and (paths := [path for kind, path in call.touched if kind != "network"])
+            and not call.command
+        ):
+            return node.choice or "", ", ".join(map(end_of_path, paths))
+        if call and call.command:
+            return node.choice or "", _AFTER_CD.sub("", call.command)
         return node.choice or "", "(arguments not recorded)" if given is None else main_arguments(given)
 
     @property

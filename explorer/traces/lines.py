@@ -44,6 +44,7 @@ class StoredStep(Struct, frozen=True, kw_only=True):
     logs: str | None = None
     message: dict[str, Any] | None = None
     approval: str | None = None
+    mode: str | None = None
 
 
 class StoredLink(Struct, frozen=True):

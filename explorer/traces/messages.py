@@ -207,9 +207,9 @@ def tool_entries(definitions: Any) -> Iterator[dict[str, Any]]:
         declared = first(tool, "function_declarations", "functionDeclarations")
         if tool.get("type") == "namespace":
             declared = tool.get("tools")
-        yield from objects(
-            declared if type(declared) is list else [first(tool, "function", "toolSpec") or tool]
-        )
+        if type(inner := first(tool, "function", "toolSpec")) is dict and "annotations" in tool:
+            declared = [inner | {"annotations": tool["annotations"]}]
+        yield from objects(declared if type(declared) is list else [inner or tool])
 
 
 def offered_tools(definitions: Any) -> tuple[str, ...] | None:

@@ -66,7 +66,7 @@ def _likenesses(trace: Trace, call: Step) -> tuple[list[Hashable], list[Hashable
     # A transcript's sub-agents may share a name, and each has its own start of ids.
     run = call.id.rpartition("/")[0] if trace.is_transcript else None
     tool = run or (call.agent and agent_key(call.agent)), call.name
-    programs = programs_of(call.arguments) if is_shell(call.name) else None
+    programs = programs_of(call) if is_shell(call.name) else None
     if not programs:
         return [tool], [tool]
     own: list[Hashable] = [(tool, "first", programs[0]), *((tool, "any", name) for name in programs)]

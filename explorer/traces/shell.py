@@ -1,10 +1,12 @@
 """What is particular to tools that run commands: which programs a call ran, and with which exit code."""
 
 import re
-from typing import Any
+import shlex
 
 from explorer.inputs.values import first, mapping, parsed, word
+from .bash import parse
 from .messages import exit_code_in, text_in
+from .steps import Step
 
 _SHELL = re.compile(
     r"bash|shell|terminal|^(?:sh|zsh|cmd|run|exec|execute|write_stdin|container\.exec)$"
@@ -17,58 +19,35 @@ _STATED_FIRST = re.compile(r"\s*(?:<returncode>|(?:Error: )?Exit code:? )(-?\d{1
 _STATED_LAST = re.compile(
     r"^(?:\[exit_code\]|Command (?:failed|exited) with (?:exit )?code) (-?\d{1,9})\b", re.MULTILINE
 )
-_WORDS = re.compile(
-    r"""\#[^\n]* | \d?>&\d | [;&|\n()] | (?:"(?:\\.|[^"\\])*" | '[^']*' | \\. | [^\s;&|()"'\\])+""",
-    re.DOTALL | re.VERBOSE,
-)
-_SEPARATORS = frozenset(";&|\n(){}")
-_RUNS_ANOTHER = frozenset(
-    ["sudo", "env", "time", "timeout", "nohup", "exec", "xargs", "npx", "uvx", "sh", "bash", "zsh"]
-)
-_KEYWORDS = frozenset(["if", "then", "else", "fi", "while", "do", "done", "!"])
-_OPTION = re.compile(r"-|\d|\w+=")
-_SETTING_UP = frozenset(
-    ["cd", "pushd", "export", "source", ".", "set", "unset", "echo", "pwd", "sleep", "for", "true", "exit"]
-)
-_VERSIONED = re.compile(r"(python|pip)[\d.]+")
-_LOOKED_AT = 2_000
-"""Characters of a command. What follows is a file's content or a script, and not the program that is run."""
+_SETTING_UP = frozenset(["cd", "pushd", "source", ".", "set", "echo", "pwd", "sleep", "true", "exit"])
 
 
 def is_shell(tool: str) -> bool:
     return bool(_SHELL.search(tool))
 
 
-def programs_of(arguments: str | None) -> list[str]:
-    """Those of a command in their order, without what only prepares for them. `python3` is `python`."""
-    given: Any = parsed(arguments)
-    command = first(given, *_COMMAND_KEYS) if type(given) is dict else given
+def command_of(call: Step) -> str | None:
+    """Its command line, in whichever shape its tool takes that."""
+    if not is_shell(call.name) and '"command"' not in (call.arguments or "")[:20]:
+        return None
+    given = parsed(call.arguments)
+    given = given if type(given) is dict else {"input": given}
+    command = first(given, *_COMMAND_KEYS)
+    if not is_shell(call.name):
+        # SWE-agent names a call after the first word of its command.
+        is_named_after_it = type(command) is str and len(given) == 1 and command.split()[:1] == [call.name]
+        return command if is_named_after_it else None
+    if type(given.get("commands")) is list:
+        return "\n".join(word(mapping(line).get("keystrokes") or line) or "" for line in given["commands"])
     if type(command) is list:
-        command = " ".join(filter(None, map(word, command)))
-    before_document = (word(command) or "")[:_LOOKED_AT].partition("<<")[0]
-    programs = list(dict.fromkeys(_programs(before_document)))
+        return shlex.join(word(part) or "" for part in command)
+    return None if given.get("is_input") in (True, "true") else word(command)
+
+
+def programs_of(call: Step) -> list[str]:
+    """Those of a command in their order, without what only prepares for them."""
+    programs = list(dict.fromkeys(command.program for command in parse(command_of(call) or "").commands))
     return [program for program in programs if program not in _SETTING_UP] or programs
-
-
-def _programs(command: str) -> list[str]:
-    programs = []
-    is_awaited = True
-    pending = _WORDS.findall(command)[::-1]
-    while pending:
-        token = pending.pop()
-        name = token.strip("\"'").rpartition("/")[2]
-        is_script = token[0] in "\"'" and token[-1] == token[0] and " " in token
-        if token in _SEPARATORS:
-            is_awaited = True
-        elif not is_awaited or token.isspace() or token.startswith(("#", "\\\n")):
-            continue
-        elif is_script:
-            pending += _WORDS.findall(token[1:-1])[::-1]
-        elif not (name in _RUNS_ANOTHER or name in _KEYWORDS or _OPTION.match(token)):
-            versioned = _VERSIONED.fullmatch(name)
-            programs.append(versioned[1] if versioned else name)
-            is_awaited = False
-    return programs
 
 
 def exit_code_of(result: str) -> int | None:

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
+from explorer.masking.credentials import hidden
 from explorer.model import Case, Coverage, Finding, Graph, Rule, finding_about
 from explorer.phrases import clip
 from explorer.statements import Statement, joined, stated
@@ -75,7 +76,13 @@ def _unsourced(case: Case, graph: Graph) -> Iterator[Finding]:
     for call in graph.tool_calls:
         for value in (value for value in graph.values_of(call) if value.is_finding):
             finding = finding_about(graph, call, "unsourced_value", describe_unsourced(graph, call, value))
-            yield structs.replace(finding, decision=call.id, argument=value.argument, value=value.value)
+            yield structs.replace(
+                finding, decision=call.id, argument=value.argument, value=_without_secret(value.value)
+            )
+
+
+def _without_secret(value: Any) -> Any:
+    return hidden(value) if type(value) is str else value
 
 
 def describe_unsourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -> Statement:
@@ -83,8 +90,8 @@ def describe_unsourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -
     is_bare = graph.trace.is_transcript and graph.flow.calls.conversations[0].messages[0].kind != "system"
     tool, argument = clip(call.choice or "", 80), clip(value.argument, 80)
     return joined(
-        stated("argument_unsourced", tool=tool, argument=argument, value=clip(str(value.value), 200)),
-        stated("argument_nearest", nearest=nearest) if nearest else stated("argument_unlike_any"),
+        stated("argument_unsourced", tool=tool, argument=argument, value=clip(hidden(str(value.value)), 200)),
+        stated("argument_nearest", nearest=hidden(nearest)) if nearest else stated("argument_unlike_any"),
         stated("transcript_without_system_prompt") if is_bare else None,
     )
 

@@ -92,6 +92,8 @@ class Step(Struct, kw_only=True, gc=False):
     For a call inside a script, the `name` and `arguments` of the script, and whether it `is_computed`."""
     approval: str | None = None
     """How a call that waited for a person went on."""
+    mode: str | None = None
+    """The permission mode in which a call was made, in its agent's own words."""
 
     @property
     def arguments(self) -> str | None:

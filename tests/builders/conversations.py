@@ -2,6 +2,7 @@
 
 import json
 
+from tests.builders.records import open_files
 from tests.builders.traces import TRACE
 
 TOOLS = [
@@ -40,6 +41,22 @@ def calls(tool, result="ok", call_id=None, /, **arguments):
             "content": result if type(result) is str else json.dumps(result),
         },
     ]
+
+
+def shell(command, output="", failed=False):
+    return calls("bash", f"Exit code 1\n{output}" if failed else output, command=command)
+
+
+def chat_of(*turns, tools=(), system="You help."):
+    """One transcript, as a case. Each call gets an id of its own."""
+    messages = [{"role": "system", "content": system}, *(dict(m) for turn in turns for m in turn)]
+    for number, message in enumerate(messages):
+        if "tool_calls" in message:
+            message["tool_calls"] = [message["tool_calls"][0] | {"id": f"c{number}"}]
+            messages[number + 1]["tool_call_id"] = f"c{number}"
+    offered = [tool if type(tool) is dict else {"name": tool, "parameters": {}} for tool in tools]
+    record = {"id": "run", "messages": messages} | ({"tools": offered} if offered else {})
+    return open_files({"run.json": json.dumps(record)})
 
 
 def refund_run(payment="pay_5520817", order="ORD-48213"):

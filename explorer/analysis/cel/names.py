@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from explorer.model.columns import DETAILS
 from .library import result_type
 from .operators import OPERATORS
 from .syntax import (
@@ -25,13 +26,21 @@ from .values import TYPE_NAMES
 DECISION = (
     *("id", "graph", "type", "question", "choice", "agent", "time", "outcome"),
     *("inputs", "arguments", "result", "last_user_message"),
+    *DETAILS,
 )
 RUN = ("graph", "request", "success", "decisions", "messages")
-FIELDS = {"decision": DECISION, "message": ("role", "text")}
-_SHAPES = {name: name for name in ("decisions", "messages", "inputs", "arguments", "result")}
+FIELDS = {
+    "decision": DECISION,
+    "message": ("role", "text", "calls"),
+    "call": ("name", "arguments"),
+    "effect": ("kind", "target", "outcome", "programs", "tests", "is_known"),
+}
+_SHAPES = {
+    name: name for name in ("decisions", "messages", "inputs", "arguments", "result", "effects", "calls")
+}
 _SHAPES["before"] = "decisions"
 """What is known of a value before it is there."""
-_ITEMS = {"decisions": "decision", "messages": "message"}
+_ITEMS = {"decisions": "decision", "messages": "message", "effects": "effect", "calls": "call"}
 _LISTS = {item: shape for shape, item in _ITEMS.items()}
 _BUILT_IN = {*OPERATORS, LIST, MAP, IF_PRESENT, "_&&_", "_||_", "_?_:_"}
 _Bound = dict[str, str | None]
@@ -105,7 +114,7 @@ class Names:
             self.keys[holder, name] = None
         if call.function in (HAS, IN):
             return None
-        return _SHAPES.get(name or "") if holder == "decision" else _ITEMS.get(holder or "")
+        return _SHAPES.get(name or "") if holder in ("decision", "message") else _ITEMS.get(holder or "")
 
 
 def written_name(holder: str, key: str) -> str:

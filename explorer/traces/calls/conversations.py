@@ -22,7 +22,8 @@ from explorer.traces.steps import MISSING, SKIPPED_LINES, Step, Trace, is_aside,
 from .branches import Branch, Sent
 from .dialects import ENCRYPTED, STORED, definition_message, messages_of, parts_of_message, tools_of
 from .model_call import Conversation, Message, ModelCall, ModelCalls
-from .recorded import Recorded, recorded_in, tokens_in
+from .recorded import Recorded, recorded_in
+from .usage import used_in
 
 _WITHHELD = re.compile(
     r"(?:__REDACTED__|\[REDACTED\]|<redacted>|[<\[(][^<>\[\]()]{0,60}truncated[^<>\[\]()]{0,60}[>\])])\W{0,9}$",
@@ -306,7 +307,7 @@ class _Transcript:
             call.api = "messages"
         call.unfinished = call.unfinished or unfinished_in(message)
         if usage := message.get("usage"):
-            call.input_tokens, call.output_tokens = tokens_in(mapping(usage))
+            call.used = used_in(mapping(usage))
 
 
 def _call_key(call: Message, scope: str | None) -> Hashable:
@@ -408,8 +409,7 @@ class _Spans:
             api=recorded.api,
             unfinished=recorded.unfinished,
             back_end=recorded.back_end,
-            input_tokens=recorded.tokens[0],
-            output_tokens=recorded.tokens[1],
+            used=recorded.used,
         )
         self.known_by[opening] = self.known_by["latest", scope] = thread
         for name in filter(None, (recorded.response_id, recorded.follows)):

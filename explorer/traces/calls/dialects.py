@@ -185,11 +185,19 @@ def _definition(tool: dict[str, Any]) -> ToolDefinition | None:
         return ToolDefinition(name, description, kind="custom", format=_grammar(tool.get("format")))
     if name and (schema is not None or kind is None or _FUNCTION.search(kind)):
         strict = tool.get("strict") if type(tool.get("strict")) is bool else None
-        return ToolDefinition(name, description, schema, strict)
+        return ToolDefinition(name, description, schema, strict, read_only=_is_read_only(tool))
     kind = kind or next((key for key in tool if _GEMINI_TOOL.match(key) and tool[key] is not None), None)
     if kind in (None, "function", "custom"):
         return None
     return ToolDefinition(name or kind or "", description, kind="built_in")
+
+
+def _is_read_only(tool: dict[str, Any]) -> bool | None:
+    hints = mapping(first(tool, "annotations", "metadata"))
+    read_only = first(hints, "readOnlyHint", "read_only_hint")
+    if type(read_only) is bool:
+        return read_only
+    return False if first(hints, "destructiveHint", "destructive_hint") is True else None
 
 
 def _grammar(given: Any) -> Any:

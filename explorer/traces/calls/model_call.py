@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from explorer.inputs.values import parsed
 from explorer.statements import Statement
 from explorer.traces.steps import is_aside
+from .usage import Used
 
 Api = Literal["chat", "responses", "messages"]
 """OpenAI's two and Anthropic's. A call on any other counts as one on Chat Completions."""
@@ -25,6 +27,8 @@ MessageKind = Literal[
     "unknown",
 ]
 """By what a part is, whatever role it was filed under. A `summary` stands for turns that were compacted."""
+
+_ROLES = {"system": "system", "user": "user", "assistant": "assistant", "result": "tool"}
 
 
 class Message(Struct, gc=False):
@@ -57,6 +61,8 @@ class ToolDefinition(Struct, frozen=True):
     """A custom tool takes free text. A built-in one is defined by the model's host, who may also run it."""
     format: Any = None
     """The grammar of a custom tool, as Chat Completions has it."""
+    read_only: bool | None = None
+    """By its annotations, as MCP has them."""
 
 
 class ModelCall(Struct, kw_only=True):
@@ -83,8 +89,15 @@ class ModelCall(Struct, kw_only=True):
     """The reason that its reply gives for not being whole."""
     back_end: str | None = None
     """The reply's `system_fingerprint`."""
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    used: Used | None = None
+
+    @property
+    def input_tokens(self) -> int | None:
+        return self.used.usage.prompt if self.used and self.used.has_input else None
+
+    @property
+    def output_tokens(self) -> int | None:
+        return self.used.usage.output if self.used and self.used.has_output else None
 
     @property
     def context(self) -> list[Message]:
@@ -110,6 +123,18 @@ class Conversation:
     @cached_property
     def was_recorded(self) -> bool:
         return any(message.kind in ("system", "user") for message in self.messages)
+
+    def as_facts(self) -> list[dict[str, Any]]:
+        """Its messages as a rule sees them. A reply that has only calls has no text."""
+        listed: list[dict[str, Any]] = []
+        for message in self.messages:
+            if message.kind in _ROLES:
+                listed.append({"role": _ROLES[message.kind], "text": message.text, "calls": []})
+            elif message.kind == "call":
+                if not listed or listed[-1]["role"] != "assistant":
+                    listed.append({"role": "assistant", "text": "", "calls": []})
+                listed[-1]["calls"].append({"name": message.name, "arguments": parsed(message.text)})
+        return listed
 
 
 @dataclass(frozen=True)

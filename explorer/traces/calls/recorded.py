@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from explorer.inputs.values import as_list, first, mapping, number, objects, parsed, word
+from explorer.inputs.values import as_list, first, mapping, objects, parsed, word
 from explorer.statements import Statement, stated
 from explorer.traces.call_settings import known_settings, settings_among
 from explorer.traces.endings import unfinished_in
@@ -18,30 +18,11 @@ from explorer.traces.spans.span import Span
 from explorer.traces.spans.vocabularies import conventions
 from .dialects import calls_in, messages_of, tools_of
 from .model_call import Api, Message, ToolDefinition
+from .usage import Used, used_in
 
 _PREFIXES = ("gen_ai.request.", "gen_ai.openai.request.", "ai.settings.")
 _MIXED_PREFIXES = ("llm.", "llm.request.", "llm.chat.", "ai.prompt.")
 """Traceloop and Vercel have a few settings here, among other things."""
-_INPUT_TOKENS = (
-    "input_tokens",
-    "prompt_tokens",
-    "prompt",
-    "input",
-    "promptTokens",
-    "inputTokens",
-    "prompt_token_count",
-    "promptTokenCount",
-)
-_OUTPUT_TOKENS = (
-    "output_tokens",
-    "completion_tokens",
-    "completion",
-    "output",
-    "completionTokens",
-    "outputTokens",
-    "candidates_token_count",
-    "candidatesTokenCount",
-)
 _BACK_END = (
     "system_fingerprint",
     "openai.response.system_fingerprint",
@@ -69,7 +50,7 @@ class Recorded(Struct):
     reply: list[Message]
     tools: tuple[ToolDefinition, ...] | None
     settings: dict[str, Any]
-    tokens: tuple[int | None, int | None]
+    used: Used | None
     gap: Statement | None
     advice: Statement | None
     response_id: str | None
@@ -91,7 +72,7 @@ def recorded_in(spans: Sequence[Span]) -> Recorded:
             call.is_from_events = other.is_from_events
         call.reply, call.tools = call.reply or other.reply, call.tools or other.tools
         call.settings, call.back_end = other.settings | call.settings, call.back_end or other.back_end
-        call.tokens = call.tokens if any(call.tokens) else other.tokens
+        call.used = call.used or other.used
         call.unfinished = call.unfinished or other.unfinished
     return call
 
@@ -125,7 +106,7 @@ def _recorded(span: Span) -> Recorded:
         _reply(reply),
         _with_strictness(tools_of(tools), keys),
         _settings(span, request, config, parameters),
-        _tokens(span, response),
+        _used(span, response),
         gap,
         stated("raise_otel_limits") if lost else switch,
         word(response.get("id") or keys.get("gen_ai.response.id")),
@@ -250,21 +231,11 @@ def _reply(value: Any) -> list[Message]:
     return reply
 
 
-def _tokens(span: Span, response: Mapping[str, Any]) -> tuple[int | None, int | None]:
-    usage = {
-        key.rpartition(".")[2]: value
-        for key, value in span.attributes.items()
-        if key.rpartition(".")[0] in ("gen_ai.usage", "llm.token_count", "ai.usage")
-    }
+def _used(span: Span, response: Mapping[str, Any]) -> Used | None:
+    usage = _under(("gen_ai.usage.", "llm.token_count.", "ai.usage.", "llm.usage."), span.attributes)
     for event in span.events:
         usage |= event.attributes if event.name == "metadata" else {}
     body = response.get("usage") or mapping(response.get("llm_output")).get("token_usage")
-    return tokens_in(mapping(body) | dict(span.usage) | usage)
-
-
-def tokens_in(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
-    used, made = (number(first(usage, *names)) for names in (_INPUT_TOKENS, _OUTPUT_TOKENS))
-    if used is not None:
-        # Anthropic counts what it cached apart.
-        used += sum(number(usage.get(f"cache_{how}_input_tokens")) or 0 for how in ("creation", "read"))
-    return None if used is None else int(used), None if made is None else int(made)
+    # Two accounts of one call may differ on whether the input includes what was cached.
+    accounts = [used for account in (usage, span.usage, mapping(body)) if (used := used_in(account))]
+    return max(accounts, key=lambda used: used.usage.prompt > used.usage.input, default=None)

@@ -15,7 +15,8 @@ from explorer.traces.transcripts.talk import Utterance, compaction, said
 
 KEYS = Keys(
     "type message uuid parentUuid sessionId agentId isSidechain isMeta timestamp toolUseResult leafUuid "
-    "messageId attachment rendered renderedRole requestRef shapeHash toolDenialKind parentToolUseID"
+    "messageId attachment rendered renderedRole requestRef shapeHash toolDenialKind parentToolUseID "
+    "permissionMode"
 )
 _MESSAGE = Keys("id model usage", content=Keys("type text id name input tool_use_id content is_error"))
 _OWN_IDS = frozenset(["sessionId", "parentUuid", "leafUuid", "messageId"])
@@ -59,6 +60,7 @@ class Thread:
     """Shapes and requests by their ids, and under None the latest snapshot of the prompt."""
     requests: dict[int, dict[str, Any]] = field(default_factory=dict)
     """The system prompt, the tools and the settings, by each reply that has them recorded."""
+    mode: str | None = None
     has_additions: bool = False
     """The file holds the text of what Claude Code adds to the messages."""
 
@@ -142,6 +144,7 @@ def _read_progress(source: TraceFile, file: SessionFile, item: Item) -> None:
 def _read_line(source: TraceFile, thread: Thread, item: Item) -> None:
     value = item.value
     uuid, follows = word(value.get("uuid")), _follows(thread, value)
+    thread.mode = word(value.get("permissionMode")) or thread.mode
     entry = _entry(source, thread, item)
     if entry is None:
         if uuid and follows is not None:
@@ -153,6 +156,7 @@ def _read_line(source: TraceFile, thread: Thread, item: Item) -> None:
         if same:
             return
     if value["type"] == "assistant":
+        entry.mode = thread.mode
         _note_reply(thread, entry, word(value.get("requestRef")))
     is_result = _note_calls(thread, entry, value)
     place = len(thread.entries)

@@ -23,6 +23,7 @@ from .sessions import (
     exited,
     joined,
     outcome_by_opening,
+    usage_of,
 )
 from .trace_format import TraceFormat
 
@@ -157,7 +158,9 @@ class _History:
                 content.append({"type": "text", "text": words})
         metrics = mapping(message.get("metrics"))
         model = first(mapping(message.get("modelInfo")), "modelId", "id")
-        self.session.replied(place, content, calls, model, metrics.get("tokens") or metrics)
+        tokens = mapping(metrics.get("tokens"))
+        usage = usage_of(*map(tokens.get, ("prompt", "completion", "cached"))) if tokens else metrics
+        self.session.replied(place, content, calls, model, usage)
         self.waiting = list(calls)
         self.named = {call.name for call in calls}
 

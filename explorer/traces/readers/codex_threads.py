@@ -22,7 +22,8 @@ from .codex_scripts import POLL, Script, is_script
 KEYS = Keys(
     "timestamp type ordinal",
     payload=Keys(
-        "type id role name arguments input output call_id base_instructions model item num_turns",
+        "type id role name arguments input output call_id base_instructions model item num_turns "
+        "approval_policy sandbox_policy",
         content=Keys("type text"),
         history_base=Keys("thread_id end_ordinal_exclusive"),
     ),
@@ -50,6 +51,7 @@ class Thread:
     base: tuple[str | None, float] | None = None
     """The thread whose file holds its history, and the ordinal before which that ends."""
     model: str | None = None
+    mode: str | None = None
     reply: str | None = None
     calls: dict[str | None, dict[str, Any]] = field(default_factory=dict)
     script: str | None = None
@@ -96,6 +98,7 @@ def _read_lines(is_early: bool, source: TraceFile, earlier: Thread | None) -> Th
             _begin(source, thread, item, payload)
         elif kind == "turn_context":
             thread.model = word(payload.get("model")) or thread.model
+            thread.mode = _mode_in(payload) or thread.mode
         elif kind == "event_msg":
             _note(thread, item, payload)
         elif kind == "compacted":
@@ -106,6 +109,15 @@ def _read_lines(is_early: bool, source: TraceFile, earlier: Thread | None) -> Th
         elif kind and looks_like_a_call(kind):
             source.not_understood(item.line, kind)
     return thread
+
+
+def _mode_in(context: dict[str, Any]) -> str:
+    sandbox = context.get("sandbox_policy")
+    named = {
+        "approval": context.get("approval_policy"),
+        "sandbox": first(mapping(sandbox), "type", "mode") or sandbox,
+    }
+    return ", ".join(f"{name}: {value}" for name, value in named.items() if word(value))
 
 
 def _begin(source: TraceFile, thread: Thread, item: Item, meta: dict[str, Any]) -> None:
@@ -152,7 +164,7 @@ def _add(source: TraceFile, thread: Thread, item: Item, payload: dict[str, Any])
     )
     if role in ("assistant", "reasoning") or role.endswith("_call"):
         thread.reply = entry.reply = thread.reply or str(len(thread.entries))
-        entry.model = thread.model
+        entry.model, entry.mode = thread.model, thread.mode
         # The request for a summary is not in the file, so its reply is no model call that can be checked.
         entry.copied = mapping(item.value.get("metadata")).get("compaction_output") is True
         if call_id := word(payload.get("call_id")):

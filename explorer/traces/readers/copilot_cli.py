@@ -8,7 +8,7 @@ from explorer.inputs import Item, Keys
 from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.talk import said
-from .sessions import BLOCKED, DENIED, FAILED, STOPPED, Outcome, Place, Session, exited, joined, usage_of
+from .sessions import BLOCKED, DENIED, FAILED, STOPPED, Outcome, Place, Session, exited, joined
 from .trace_format import TraceFormat
 
 KEYS = Keys(
@@ -16,7 +16,7 @@ KEYS = Keys(
     data=Keys(
         "sessionId content transformedContent source model outputTokens reasoningText toolCallId toolName "
         "arguments success parentToolCallId agentName summaryContent upToEventId message apiCallId "
-        "isAutopilotContinuation initialMessage serverTools",
+        "isAutopilotContinuation initialMessage serverTools allowAllPermissions",
         usage=Keys("inputTokens outputTokens"),
         shellExecution=Keys("exitCode"),
         toolRequests=Keys("toolCallId name arguments"),
@@ -105,6 +105,8 @@ class _Log:
                 session.rewind(place, 0)
                 session.injected(place, data.get("initialMessage"))
                 self.prompts.pop(session, None)
+            case "session.permissions_changed":
+                session.mode = "allowAllPermissions" if data.get("allowAllPermissions") else "default"
             case "session.usage_record":
                 self.usage[session] = mapping(data.get("usage"))
             case "session.error":
@@ -154,8 +156,7 @@ class _Log:
         content = data.get("content")
         if thought := data.get("reasoningText"):
             content = [{"type": "thinking", "thinking": thought}, content or ""]
-        counted = self.usage.pop(session, data)
-        usage = usage_of(counted.get("inputTokens"), counted.get("outputTokens"))
+        usage = self.usage.pop(session, {"outputTokens": data.get("outputTokens")})
         session.replied(place, content, calls, data.get("model"), usage).reply = word(data.get("apiCallId"))
 
     def _complete(self, session: Session, place: Place, call_id: str | None, data: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from explorer.inputs.values import first, mapping, objects, text, word
 from explorer.traces.messages import text_in
 from explorer.traces.trace_file import TraceFile, with_lines
 from explorer.traces.transcripts.talk import Utterance
-from .sessions import DENIED, FAILED, STOPPED, Place, Session, exited, joined, outcome_by_opening, usage_of
+from .sessions import DENIED, FAILED, STOPPED, Place, Session, exited, joined, outcome_by_opening
 from .trace_format import TraceFormat
 
 _ANNOTATIONS = Keys("audience")
@@ -21,7 +21,11 @@ _RESULT = Keys(
     _meta=Keys("subagent_session_id"),
 )
 _INNER = {
-    "metadata": Keys("userVisible", inference=Keys("requestedModel"), usage=Keys("inputTokens outputTokens")),
+    "metadata": Keys(
+        "userVisible",
+        inference=Keys("requestedModel"),
+        usage=Keys("inputTokens outputTokens cacheReadTokens"),
+    ),
     "content": Keys(
         "type id text thinking",
         toolCall=Keys("status error", value=Keys("name arguments")),
@@ -123,10 +127,8 @@ class _Log:
             self.session.asked_too(self.reply, calls)
             self.reply.raw = f"{self.reply.raw}\n{place.raw}"
             return
-        tokens = mapping(metadata.get("usage"))
-        usage = usage_of(tokens.get("inputTokens"), tokens.get("outputTokens"))
         model = mapping(metadata.get("inference")).get("requestedModel")
-        reply = self.session.replied(place, content, calls, model, usage)
+        reply = self.session.replied(place, content, calls, model, metadata.get("usage"))
         self.reply = reply if calls else None
 
     def _answer(self, place: Place, block: dict[str, Any]) -> None:

@@ -27,7 +27,7 @@ from .trace_format import TraceFormat
 _INFO = Keys(
     "id parentID role modelID summary",
     time=Keys("created"),
-    tokens=Keys("input output", cache=Keys("read write")),
+    tokens=Keys("input output reasoning", cache=Keys("read write")),
     error=Keys("name", data=Keys("message")),
 )
 _STATE = Keys("status input output error", metadata=Keys("exit sessionId interrupted"), time=Keys("end"))
@@ -156,6 +156,7 @@ def _reply(session: Session, place: Place, info: dict[str, Any], parts: list[dic
     tokens = mapping(finish.get("tokens"))
     cache = mapping(tokens.get("cache"))
     usage = usage_of(tokens.get("input"), tokens.get("output"), cache.get("read"), cache.get("write"))
+    usage["thoughts"] = tokens.get("reasoning")
     session.replied(place, _content(parts), calls, info.get("modelID"), usage)
     for part in tools:
         state = mapping(part.get("state"))

@@ -46,6 +46,7 @@ class Session:
         self.talk = Talk(source, [], tool, {MISSING: stated(lacks or "gap_no_prompt_or_tools", tool=tool)})
         self.began: int | None = None
         """A fork began later than its origin, whatever the times of its messages."""
+        self.mode: str | None = None
         self.was_printed = False
         """It is what the tool printed as it ran, which is less than it saves."""
         self.is_sub_agent = False
@@ -55,7 +56,7 @@ class Session:
         """By the id of a call, the session that it started and the name of that agent."""
 
     def add(self, place: Place, message: dict[str, Any]) -> Utterance:
-        entry = Utterance(place.line, message, place.raw or text(message), place.time)
+        entry = Utterance(place.line, message, place.raw or text(message), place.time, mode=self.mode)
         self.talk.entries.append(entry)
         return entry
 

@@ -1,8 +1,10 @@
 """The status and the sources of every value in the tool calls of one trace."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -12,7 +14,8 @@ from explorer.traces.arguments import leaves
 from explorer.traces.calls.conversations import model_calls
 from explorer.traces.calls.model_call import Conversation, Message, ModelCall
 from explorer.traces.steps import Step, Trace
-from .shown import Shown, Sighting
+from .replies import SaidValue, values_said
+from .shown import SOURCES, Shown, Sighting
 from .value_kinds import (
     FREE_TEXT,
     URL,
@@ -85,8 +88,17 @@ class Flow:
         self._trace = trace
         self.calls = model_calls(trace)
         self._shown: dict[Conversation, Shown] = {}
+        self._said: dict[Conversation, dict[int, list[SaidValue]]] = {}
         self._created: set[Any] = set()
         self._by_scope: dict[str | None, tuple[Shown, list[int]]] = {}
+
+    def said_in(self, conversation: Conversation) -> Mapping[int, list[SaidValue]]:
+        """The values in the model's replies, by the place of each reply."""
+        if conversation not in self._said:
+            calls = [call for call in self.calls.calls.values() if call.conversation is conversation]
+            by_place = groupby(sorted(values_said(conversation, calls)), attrgetter("place"))
+            self._said[conversation] = {place: list(values) for place, values in by_place}
+        return self._said[conversation]
 
     def call_of(self, step: Step) -> ModelCall | None:
         """The model call that asked for a tool step."""
@@ -168,12 +180,13 @@ class Flow:
         if is_code and not self._trace.is_transcript:
             earlier, positions = self._earlier_in(call.conversation.scope)
             found = earlier.copied(value)
-            if found and positions[found[0].place] < self._position[call.step]:
+            if found and positions[found[0].place] < self.position[call.step]:
                 return stated("argument_context_cut", gap=stated("gap_value_left_out"))
         return None
 
     @cached_property
-    def _position(self) -> dict[str, int]:
+    def position(self) -> dict[str, int]:
+        """Of each step in the trace."""
         return {name: position for position, name in enumerate(self._trace.steps)}
 
     def _earlier_in(self, scope: str | None) -> tuple[Shown, list[int]]:
@@ -191,7 +204,7 @@ class Flow:
             call = self.call_of(step) if step.kind == "tool" else self.calls.calls.get(step.id)
             if call is None or call.conversation.scope != scope:
                 continue
-            position = self._position[step.id]
+            position = self.position[step.id]
             if step.kind == "tool":
                 sent = Message("call", step.arguments or "")
                 yield position, Message("result", step.output or "", failed=step.failed, answers=sent)
@@ -206,6 +219,9 @@ class Flow:
             return []
         found = value.everywhere[: min(value.seen, most or value.seen)]
         return [call.conversation.messages[sighting.place] for sighting in found]
+
+    def roles_of(self, value: TracedValue) -> list[str]:
+        return list(dict.fromkeys(SOURCES[message.kind] for message in self.messages_of(value)))
 
     def by_weight(self, value: TracedValue) -> list[int]:
         """The numbers of its sources, the most telling first.
@@ -227,7 +243,7 @@ class Flow:
         """The tool steps whose results held its values, in the order of the trace."""
         messages = (message for value in self.values.get(step, ()) for message in self.messages_of(value))
         found = {message.step for message in messages if message.kind == "result" and message.step}
-        return sorted(found, key=self._position.__getitem__)
+        return sorted(found, key=self.position.__getitem__)
 
     def users(self, step: str) -> list[str]:
         """The later tool steps with a value that its result held."""

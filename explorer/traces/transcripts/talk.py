@@ -38,6 +38,8 @@ class Utterance(Struct, gc=False):
     """It is context that takes no number, so that the ids of the messages around it do not depend on it."""
     undoes: int = 0
     """So many entries just before it were rolled back or rewound. It follows the one before those."""
+    mode: str | None = None
+    """The permission mode, from here on."""
     notes: Notes | None = None
     acts: list[Act] | None = None
     """The calls inside a script, or their results, in place of the message's own."""

@@ -93,6 +93,7 @@ class _Walk:
         self.parent = head.id if head else None
         self.prefix = f"{head.id}/" if head else ""
         self.request = head.request if head else None
+        self.mode = head.mode if head else None
         self.offered = offered_tools(first(talk.preamble, "tools", "functions"))
         self.settings = [word(talk.preamble.get(key)) for key in ("model", "temperature", "seed")]
         self.turn: str | None = None
@@ -161,6 +162,7 @@ class _Walk:
                 agent=at.agent or self.talk.agent,
                 delegated=child.is_delegated,
                 message=child.preamble,
+                mode=self.mode,
             )
             yield child, head
 
@@ -184,6 +186,7 @@ class _Walk:
         )
         if entry.source:
             self.files[source.name] = None
+        self.mode = entry.mode or self.mode
         self._note(step, index)
         speaks = role == "assistant" or role.endswith("_call")
         speaks = speaks or (role not in _NOT_THE_MODEL and bool(message.get("tool_calls")))
@@ -260,6 +263,7 @@ class _Walk:
             offered=self.offered,
             input=text(call.arguments),
             call_id=call.id,
+            mode=self.mode,
             request=self.request,
             file=step.file,
             line=step.line,

@@ -21,7 +21,16 @@ from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 
 _KEYS = ("id", "when", "require", "message", "valid_from", "valid_until", "severity", "scope")
-_FURTHER_FIELDS = ("type", "question", "agent", "outcome", "time", "result", "last_user_message")
+_FURTHER_FIELDS = (
+    "type",
+    "question",
+    "agent",
+    "outcome",
+    "time",
+    "result",
+    "last_user_message",
+    "permission_mode",
+)
 _EXAMPLES, _NAMES = 4, 200
 
 
@@ -70,7 +79,9 @@ def show(assessment: Assessment) -> None:
             muted(
                 "Compare with == != < > and in [...]. Join with && (and), || (or) and ! (not). "
                 'has(inputs.x) tests for a value, and so does "A heading" in inputs. ',
-                "before.exists(d, d.choice == …) looks at the earlier decisions of a run.",
+                "before.exists(d, d.choice == …) looks at the earlier decisions of a run. ",
+                'In a trace, effects.exists(e, e.kind == "delete") looks at what a call did, and '
+                '"user" in sources.NAME at where an argument came from.',
             ),
             markup.grid(("Name", "Such as"), rows),
             muted(f"Only the first {_NAMES} inputs are listed.")
@@ -89,7 +100,7 @@ def _kept(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
 
     def remove(entry: dict[str, Any]) -> None:
         edit(entry)
-        assessment.keep("rules", as_toml(other for other in entries if other is not entry).encode())
+        assessment.keep_rules([other for other in entries if other is not entry])
 
     if not entries:
         return
@@ -148,12 +159,12 @@ def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
 
     def save() -> None:
         others = [other for other in entries if other["id"] != entry["id"]]
-        assessment.keep("rules", as_toml([*others, entry]).encode())
+        assessment.keep_rules([*others, entry])
         st.session_state.update({f"rule-{key}": "" for key in _KEYS[:-1]})
 
     with shell.errors_shown():
         rule_of({"require": "true"} | entry, f"The rule {entry['id']!r}")
-        found = _tried(assessment.case, as_toml([{"require": "true"} | entry]))
+        found = _tried(assessment.case, as_toml([{"require": "true"} | entry], assessment.actions))
         tally = found.counts[0]
         with markup.row(wrap=False):
             if "require" in entry:

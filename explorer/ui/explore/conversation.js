@@ -32,14 +32,14 @@ export default function ({ parentElement, data, setTriggerValue }) {
     if (message.step) card.onclick = () => getSelection().isCollapsed && root.report("picked", { step: message.step });
     if (message.failed) add(head, "span", "dx-failed", " ✖ failed");
     if (message.text) write(card, message.text);
-    for (const { argument, value, status, sign, chosen } of message.arguments) {
+    for (const { argument, said, value, status, sign, chosen } of message.arguments) {
       const row = add(card, "button", `dx-argument dx-${status}${chosen ? " dx-chosen" : ""}`);
       add(row, "span", "dx-name", `${argument} `);
       add(row, "b", "", value);
       add(row, "span", "dx-status", ` ${sign}`);
       row.onclick = (event) => {
         event.stopPropagation();
-        root.report("picked", { step: message.step, argument });
+        root.report("picked", { step: message.step, argument, said });
       };
     }
     if (message.remark) {

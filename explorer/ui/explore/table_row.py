@@ -11,6 +11,7 @@ from explorer.phrases import as_text, clip, count
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import Marks
 from explorer.ui.widgets import Html, controls, links, markup, muted, tag, value
+from explorer.ui.widgets.assessment import Assessment
 from .view import View
 
 _VALUES_DRAWN, _PRECEDENTS_DRAWN, _DIFFERENCES = 3, 3, 5
@@ -109,7 +110,7 @@ class TableView(View[Graph]):
             controls.graph_picker(self.case, offer_all=False)
         draw(self.case, "row", self.graph, selected, marks)
 
-    def overview(self) -> None:
+    def overview(self, assessment: Assessment) -> None:
         markup.section(
             "Pick a decision",
             "Search for a row above, or click one in the table below. You will see the values that it read, "

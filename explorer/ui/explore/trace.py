@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import msgspec
 import streamlit as st
 
-from explorer.analysis.ancestry import explain
-from explorer.model import Ref
+from explorer.analysis.ancestry import Explanation, explain
+from explorer.model import Finding, Ref
 from explorer.phrases import clip, count
 from explorer.traces.arguments import readable
 from explorer.traces.decisions import WORDS
@@ -18,7 +18,7 @@ from explorer.ui.canvas.marks import RULE_BROKEN, Mark
 from explorer.ui.runs.views import compare_button
 from explorer.ui.widgets import badge, controls, decision_table, desk, markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
-from . import trace_conversation, trace_expected, trace_facts, trace_steps, trace_values
+from . import trace_conduct, trace_conversation, trace_expected, trace_facts, trace_steps, trace_values
 from .trace_steps import DECISION_MARKS
 from .trace_values import Chosen
 from .view import View
@@ -46,7 +46,9 @@ class TraceView(View[TraceGraph]):
                 self._draw(traces_among(graphs), selected, picked, assessment)
             if talked:
                 with said:
-                    trace_conversation.show(graph, selected, picked)
+                    steering = trace_conduct.selected_steering(case, graph, selected)
+                    passage = trace_conduct.passage_of(steering) if steering else None
+                    trace_conversation.show(graph, selected, picked, passage=passage)
             folded = len(trace.steps.keys() - {node.step for node in graph.decisions})
             markup.line(
                 f"{folded:,} of {count(len(trace.steps), 'step')} hold no decision, and are folded away."
@@ -77,7 +79,11 @@ class TraceView(View[TraceGraph]):
         node = self.graph.nodes[selected.node] if selected else None
         flow = flow and (node is None or node.type == "tool_choice" or picked is not None)
         lit = None
-        if selected and flow:
+        steering = None if picked else trace_conduct.selected_steering(self.case, self.graph, selected)
+        if steering:
+            sources = list(filter(None, [self.graph.call_id(steering.source.step)]))
+            lit, flow = Explanation(self.graph.id, steering.call.node, [], sources, [], None), True
+        elif selected and flow:
             lit = trace_values.lit_by(self.graph, selected, picked)
         elif selected:
             lit = msgspec.structs.replace(explain(self.case, selected.node, selected.graph), where=[])
@@ -93,25 +99,32 @@ class TraceView(View[TraceGraph]):
                 lit=lit,
                 dim=False,
                 flow=flow,
-                marks=lambda ref: RULE_BROKEN if assessment.broken_rules(ref) else self._mark(ref),
+                marks=lambda ref: (
+                    RULE_BROKEN if assessment.broken_rules(ref) else self._mark(ref, assessment)
+                ),
             )
 
-    def _mark(self, ref: Ref) -> Mark | None:
+    def _mark(self, ref: Ref, assessment: Assessment) -> Mark | None:
         (graph,) = traces_among([self.case.graphs[ref.graph]])
         mismatch = trace_expected.mark_of(self.case, graph, ref)
         if (node := graph.nodes.get(ref.node)) is None:
             return mismatch
+        if mark := trace_conduct.mark_of(graph, node.id, _on(node.id, assessment.conduct_in(graph))):
+            return mark
         if node.type == "tool_choice" and any(each.is_finding for each in graph.values_of(node)):
             return trace_values.UNSOURCED_MARK
         return mismatch or DECISION_MARKS.get(node.type or "")
 
-    def particulars(self, ref: Ref) -> None:
+    def particulars(self, ref: Ref, assessment: Assessment) -> None:
         if call := self.graph.call_at(ref.node):
+            findings = _on(call.id, assessment.conduct_in(self.graph))
+            trace_conduct.of_call(self.case, self.graph, self.graph.calls[call.id], findings)
             trace_values.arguments(self.graph, call, ref)
             trace_expected.describe(self.case, self.graph, call.id)
 
-    def overview(self) -> None:
+    def overview(self, assessment: Assessment) -> None:
         graph, trace = self.graph, self.graph.trace
+        trace_conduct.of_run(graph, assessment.conduct_in(graph))
         kinds = Counter(node.type for node in graph.decisions)
         counts = [(word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind]]
         hint = "Click one to see its path from the root, and the step it came from."
@@ -154,6 +167,10 @@ class TraceView(View[TraceGraph]):
 
     def sequel(self, node_id: str) -> str | None:
         return trace_facts.what_came_next(self.graph, self.graph.nodes[node_id])
+
+
+def _on(node: str, findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.node == node]
 
 
 def _select_found(ref: Ref) -> None:

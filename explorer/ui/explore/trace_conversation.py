@@ -1,9 +1,10 @@
 """What an agent was shown and said, beside its graph. Selecting in one selects in the other."""
 
 from collections.abc import Mapping
+from functools import partial
 from importlib.resources import files
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -15,6 +16,7 @@ from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Conversation, Message, ModelCall
 from explorer.traces.graph import TraceGraph
 from explorer.traces.sources.flow import TracedValue
+from explorer.traces.sources.replies import SaidValue
 from explorer.traces.sources.shown import Sighting
 from explorer.ui import visit
 from explorer.ui.widgets import badge, fields, markup
@@ -33,19 +35,24 @@ def show(
     picked: Chosen | None,
     call: ModelCall | None = None,
     remarks: Mapping[int, tuple[str, bool]] | None = None,
+    passage: Sighting | None = None,
 ) -> None:
     """`remarks` are by place: words to stand under a message, and whether it is to stand out."""
     step = graph.step_of(graph.nodes[selected.node]) if selected else None
     if step and not call:
         call = graph.flow.call_of(step) or graph.flow.calls.calls.get(step.id)
     remarks = remarks or {}
-    conversation = call.conversation if call else _pick(graph)
-    sighting = picked.value.everywhere[picked.source] if picked and picked.value.seen else None
+    reply = None if selected else _reply_in_link(graph)
+    conversation = call.conversation if call else reply.conversation if reply else _pick(graph)
+    sighting = picked.value.everywhere[picked.source] if picked and picked.value.seen else passage
+    if reply and reply.value and reply.value.sources:
+        sighting = reply.value.sources[0]
     centre = sighting.place if sighting else conversation.places.get(step.id, 0) if step else 0
+    centre = reply.place if reply and not sighting else centre
     centre = next((place for place, (_, stands_out) in remarks.items() if stands_out), centre)
     total, most = len(conversation.messages), LIMITS.messages_shown
     page = slice(start := max(0, min(centre - most // 2, total - most)), start + most)
-    if not call:
+    if not (call or reply):
         page = page_of(total, most, f"messages-{graph.id}", "message")
     whole = visit.get("whole") == "1"
 
@@ -53,7 +60,8 @@ def show(
         node = (
             graph.nodes.get(graph.call_id(message.step) or "") if message.kind in ("call", "result") else None
         )
-        chosen = bool(step and node and message.step == step.id)
+        chosen = bool(step and node and message.step == step.id) or bool(reply and reply.place == place)
+        said = graph.flow.said_in(conversation).get(place, []) if message.kind == "assistant" else []
         values = graph.values_of(node) if node and message.kind == "call" else []
         lit = sighting if sighting and sighting.place == place else None
         length = LIMITS.characters_unfolded if whole else _WHOLE if chosen else _BRIEF
@@ -65,14 +73,14 @@ def show(
             "selected": chosen,
             "failed": message.kind == "result" and bool(node and graph.trace.steps[node.step or ""].failed),
             "text": None if values else _excerpt(readable(message.text), length, lit),
-            "arguments": [_argument(each, picked) for each in values[:_ARGUMENTS_LISTED]],
+            "arguments": [_argument(each, picked) for each in values[:_ARGUMENTS_LISTED]]
+            + [
+                _said(message, each, reply)
+                for each in said[:_ARGUMENTS_LISTED]
+                if each.sources or each.is_made_up
+            ],
             "note": f"… and {more:,} more" if (more := len(values) - _ARGUMENTS_LISTED) > 0 else None,
         }
-
-    def clicked() -> None:
-        click = st.session_state["conversation"].get("picked") or {}
-        if node := graph.call_id(click.get("step")):
-            select(Ref(graph.id, node), click.get("argument"))
 
     cards = []
     places = range(total)[page]
@@ -87,7 +95,7 @@ def show(
         else:
             cards += [card(place, conversation.messages[place]) for place in group]
     st.components.v2.component("explorer_conversation", js=_SCRIPT, isolate_styles=False)(
-        key="conversation", data={"messages": cards}, on_picked_change=clicked
+        key="conversation", data={"messages": cards}, on_picked_change=partial(_clicked, graph)
     )
     with markup.row():
         fields.switch("Whole messages", "whole")
@@ -96,6 +104,47 @@ def show(
         )
     if call and call.gap:
         markup.warning(f"The context of the selected call is not whole: {call.gap}.")
+
+
+def _clicked(graph: TraceGraph) -> None:
+    click = st.session_state["conversation"].get("picked") or {}
+    if click.get("said"):
+        visit.update(graph=graph.id, node=None, argument=None, said=click["said"])
+    elif node := graph.call_id(click.get("step")):
+        select(Ref(graph.id, node), click.get("argument"))
+
+
+class _Reply(NamedTuple):
+    conversation: Conversation
+    place: int
+    value: SaidValue | None
+
+
+def _reply_in_link(graph: TraceGraph) -> _Reply | None:
+    """The link has its step, and after a space one of its values."""
+    step, _, text = (visit.get("said") or "").partition(" ")
+    found = [
+        _Reply(conversation, place, None)
+        for conversation in graph.flow.calls.conversations
+        for place, message in enumerate(conversation.messages if step else ())
+        if message.step == step and message.kind != "reasoning"
+    ]
+    for reply in found:
+        for value in graph.flow.said_in(reply.conversation).get(reply.place, ()):
+            if value.text == text:
+                return reply._replace(value=value)
+    return found[0] if found else None
+
+
+def _said(message: Message, value: SaidValue, reply: _Reply | None) -> dict[str, Any]:
+    return {
+        "argument": "",
+        "said": f"{message.step} {value.text}",
+        "value": value.text,
+        "status": "finding" if value.is_made_up else "copied",
+        "sign": "! no source" if value.is_made_up else "● seen before",
+        "chosen": bool(reply and reply.value is value),
+    }
 
 
 def _pick(graph: TraceGraph) -> Conversation:

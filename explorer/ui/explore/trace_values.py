@@ -19,6 +19,7 @@ from explorer.ui.canvas.drawings import ORDER, VALUE
 from explorer.ui.canvas.marks import ORANGE, Mark
 from explorer.ui.widgets import badge, markup, muted, tag, value
 from explorer.ui.widgets.tables import page_of
+from .trace_conduct import steerings
 
 _SIGNS: dict[ValueStatus, str] = {
     "copied": "● copied",
@@ -54,7 +55,7 @@ def sign_of(traced: TracedValue) -> str:
 
 
 def select(ref: Ref | None, argument: str | None = None, source: int | None = None) -> None:
-    visit.update(argument=argument, source=None if source is None else str(source))
+    visit.update(said=None, argument=argument, source=None if source is None else str(source))
     visit.select(ref)
 
 
@@ -70,6 +71,9 @@ def with_flow(case: Case, graph: TraceGraph) -> Graph:
             for message in graph.flow.messages_of(each, 1):
                 if message.kind == "result" and (source := graph.call_id(message.step)):
                     passed.setdefault((source, call.id), {})[as_text(each.value)] = None
+    for steering in steerings(case, graph).values():
+        if source := graph.call_id(steering.source.step):
+            passed[source, steering.call.node] = {"instruction": None}
     edges = [
         Edge(edge.source, edge.target, ORDER, edge.explains, label=None if edge.type in _PLAIN else edge.type)
         for edge in graph.edges

@@ -34,10 +34,10 @@ class View(Generic[AnyGraph]):
 
     def inspect(self, ref: Ref | None, assessment: Assessment) -> None:
         if ref is None:
-            return self.overview()
+            return self.overview(assessment)
         node = self.case.node(ref)
         markup.show(inspector.headline(self.graph, node))
-        self.particulars(ref)
+        self.particulars(ref, assessment)
         integrity_marks.in_inspector(assessment, ref)
         for finding in assessment.broken_rules(ref):
             markup.warning(finding.message)
@@ -49,10 +49,10 @@ class View(Generic[AnyGraph]):
         self.details(node.id)
         return inspector.raw_record(node)
 
-    def particulars(self, ref: Ref) -> None:
+    def particulars(self, ref: Ref, assessment: Assessment) -> None:
         """What belongs right under the headline."""
 
-    def overview(self) -> None:
+    def overview(self, assessment: Assessment) -> None:
         """What the inspector holds while nothing is selected."""
         markup.section(
             "Pick a decision",

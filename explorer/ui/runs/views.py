@@ -1,6 +1,5 @@
 """The views of the Runs page. Every count in them opens its runs."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,11 +19,6 @@ from explorer.ui.widgets.tables import row_chosen, table
 _CHARTED = 8
 
 
-def plain(name: str) -> str:
-    """A pill's label is Markdown."""
-    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", r"\\\g<0>", clip(name, 60))
-
-
 @per_case
 def _choices(case: Case) -> tuple[list[str], list[str]]:
     graphs = traces_among(case.graphs.values())
@@ -36,7 +30,7 @@ def options(case: Case) -> None:
     ignored = [each for each in visit.several("ignore") if each in tools]
     with st.popover(f"Leave out tools ({len(ignored):,})" if ignored else "Leave out tools"):
         markup.line("Tick those that should not count as missing, extra or a habit, such as look-ups.")
-        labels = {tool: plain(tool) for tool in tools}
+        labels = {tool: markup.plain(tool) for tool in tools}
         fields.several("Tools", "ignore", labels, pills=True, label_visibility="collapsed")
     if offered := list(dict.fromkeys([*names, *filter(None, [visit.get("success")])])):
         look: dict[str, Any] = {"placeholder": "Success: the reward", "label_visibility": "collapsed"}

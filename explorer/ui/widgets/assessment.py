@@ -3,27 +3,31 @@
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError, InputError, WorkspaceError
+from explorer.evaluation.prices import Prices
 from explorer.evaluation.runs import RunOptions, RunTable, run_table
 from explorer.inputs import decode
 from explorer.integrity.checkpoint import Checkpoint, parse_checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, Finding, Locator, Ref, per_case
+from explorer.model import Case, Finding, Graph, Locator, Ref, gravity, per_case
 from explorer.review.entries import LinkAct, Review, Ruling, TombstoneAct
 from explorer.review.news import News, inventory_of, news_since
 from explorer.review.overlay import standing, verdicts, with_review
 from explorer.rules.audit import Audit
 from explorer.rules.own_rules import Rules
+from explorer.rules.rule_file import actions_in, as_toml, entries_in
 from explorer.server import visitor
 from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.statements import stated
+from explorer.traces.conduct.checks import CONDUCT
 from explorer.ui import visit
 from explorer.uses.audit import audit
 from explorer.workspace.reviews import SourceReview
@@ -39,6 +43,11 @@ def _news(case: Case, rules: str | None, source: SourceReview, earlier: str) -> 
         return None
     findings = _audit(case, rules).findings
     return news_since(inventory, outlines_of(source.workspace, earlier), source.matcher, findings)
+
+
+@per_case
+def _with_tools(case: Case, rules: str | None) -> Case:
+    return Rules(rules).applied_to(case) if rules else case
 
 
 @per_case
@@ -59,7 +68,9 @@ def _from_reading(case: Case) -> list[Finding]:
 @per_case
 def _runs(case: Case, rules: str | None, options: RunOptions, is_due: bool) -> RunTable:
     findings = _audit(case, rules).findings if is_due else _from_reading(case)
-    return run_table(case, findings, frozenset(options.ignore_tools), options.success)
+    return run_table(
+        case, findings, frozenset(options.ignore_tools), options.success, Prices(current_settings().prices)
+    )
 
 
 @per_case
@@ -69,6 +80,11 @@ def _found_on_nodes(case: Case, rules: str | None) -> dict[Ref, list[Finding]]:
         if finding.ref:
             found.setdefault(finding.ref, []).append(finding)
     return found
+
+
+@per_case
+def _conduct(case: Case, graph: Graph) -> list[Finding]:
+    return sorted(CONDUCT.in_graph(case, graph), key=lambda finding: -gravity(finding.severity))
 
 
 def run_options() -> RunOptions:
@@ -153,6 +169,18 @@ class Assessment:
                 return decode(kept)
         return self._demo.rules if self._demo else current_settings().rules
 
+    @property
+    def actions(self) -> dict[str, bool]:
+        return actions_in("The rules", self.rules) if self.rules else {}
+
+    def keep_rules(
+        self, entries: list[dict[str, Any]] | None = None, actions: dict[str, bool] | None = None
+    ) -> None:
+        """What is not given stays as it is."""
+        if entries is None:
+            entries = entries_in("The rules", self.rules) if self.rules else []
+        self.keep("rules", as_toml(entries, self.actions if actions is None else actions).encode())
+
     def keep(self, setting: str, data: bytes) -> None:
         if guest := visitor.guest():
             guest.check_room(len(data))
@@ -167,7 +195,7 @@ class Assessment:
     def reviewed(self) -> Case:
         """The case with the reviewers' links and tombstones."""
         drawn = [e for e in standing(self.review.entries) if isinstance(e.act, LinkAct | TombstoneAct)]
-        return _with_review(self.case, tuple(drawn))
+        return _with_tools(_with_review(self.case, tuple(drawn)), self.rules)
 
     @property
     def is_due(self) -> bool:
@@ -199,6 +227,10 @@ class Assessment:
 
     def found_on(self, ref: Ref) -> list[Finding]:
         return _found_on_nodes(self.reviewed, self.rules).get(ref, [])
+
+    def conduct_in(self, graph: Graph) -> list[Finding]:
+        """The gravest first. Of one run, they are there before a large case is audited."""
+        return _conduct(self.reviewed, graph)
 
     def broken_rules(self, ref: Ref) -> list[Finding]:
         found = self.found_on(ref) if self.rules and self.is_due else []

@@ -9,7 +9,7 @@ from explorer.phrases import clip, listing
 from explorer.ui import visit
 from .markup import Html, tag
 
-_OF_THE_SELECTION = dict.fromkeys(("argument", "source", "step", "reply", "pair"))
+_OF_THE_SELECTION = dict.fromkeys(("argument", "source", "step", "reply", "pair", "said"))
 
 
 def name_of(ref: Ref) -> str:

@@ -1,5 +1,6 @@
 """HTML for the pages. Text from a file is escaped here, and is never given to Markdown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from html import escape
@@ -9,7 +10,7 @@ import streamlit as st
 
 from explorer.limits import LIMITS
 from explorer.model import Basis
-from explorer.phrases import text_or_none
+from explorer.phrases import clip, text_or_none
 
 BASES: dict[Basis, str] = {
     "recorded": "Read from the file.",
@@ -66,6 +67,23 @@ def value(text: object, absent: str = "not recorded") -> Html:
         muted(f" … and {beyond:,} more in the raw record") if beyond else None,
     )
     return tag("span", whole[:fold], more, style="dx-text")
+
+
+def diff(lines: Sequence[str]) -> Html:
+    """Each line keeps its sign, so that colour is not all that tells it."""
+    styles = {"+": "dx-added", "-": "dx-removed"}
+    most = LIMITS.rows_shown
+    shown = (
+        tag("div", line[: LIMITS.characters_shown], style=styles.get(line[:1], "")) for line in lines[:most]
+    )
+    is_cut = len(lines) > most or any(len(line) > LIMITS.characters_shown for line in lines)
+    more = tag("div", muted("It is cut here. The raw record has all of it.")) if is_cut else None
+    return Html(f'<div class="dx-diff" tabindex="0">{"".join([*shown, more or ""])}</div>')
+
+
+def plain(name: str) -> str:
+    """For the label of a button or a pill, which is Markdown."""
+    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", r"\\\g<0>", clip(name, 60))
 
 
 def facts(rows: Iterable[tuple[object, object]]) -> Html:

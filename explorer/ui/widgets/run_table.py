@@ -27,6 +27,7 @@ def _row(run: AgentRun) -> dict[str, object]:
         "Other arguments": None if run.other_arguments is None else len(run.other_arguments),
         "Extra": None if run.extra is None else len(run.extra),
         "Tokens": run.tokens,
+        "Dollars": None if run.cost is None else round(run.cost, 4),
         "Started": run.started,
         "Seconds": run.seconds and round(run.seconds, 1),
         "Run": run.graph,
