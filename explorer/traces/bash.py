@@ -105,7 +105,8 @@ class Command:
             if argument == "--":
                 break
             is_short = argument[:1] == "-" and argument[1:].isalpha()
-            if argument.partition("=")[0] in names or (is_short and not set(letters).isdisjoint(argument)):
+            is_long = argument.partition("=")[0] in names and not argument.endswith("=false")
+            if is_long or (is_short and not set(letters).isdisjoint(argument)):
                 return True
         return False
 

@@ -263,7 +263,7 @@ def text_in(content: Any) -> str | None:
             parts.append(part)
         elif type(part) is dict:
             block = mapping(part["message_content"]) if "message_content" in part else part
-            if block.get("type") in (None, "text", "input_text", "output_text"):
+            if (word(block.get("type")) or "text").strip().lower() in ("text", "input_text", "output_text"):
                 parts.append(word(first(block, "text", "content")) or "")
     return "\n".join(filter(None, parts)) or None
 

@@ -107,6 +107,9 @@ class TraceFile(SourceFile):
             if type(value) in (int, float):
                 units = (NANOSECONDS, MICROSECONDS, MILLISECONDS)
                 time = value * (unit or next((u for u in units if value * u >= 10**17), SECONDS))
+                if type(value) is float and 0 <= time < _LATEST:
+                    # A float holds today's times to a quarter of a microsecond.
+                    time = round(time / MICROSECONDS) * MICROSECONDS
             else:
                 time = (self.dates.parse(line, value) - EPOCH) // _MICROSECOND * MICROSECONDS
         except ArgumentError as error:

@@ -43,7 +43,7 @@ LARGE = explorer.Rules(as_toml([{"id": "large", "require": "inputs.amount <= 500
 
 def facts(case):
     """As text, so that 1 is neither 1.0 nor true."""
-    return [repr(row) for graph in case.graphs.values() for row in graph.facts()]
+    return [repr(row) for graph in case.graphs.values() for row in graph.facts({})]
 
 
 def under_ours(data, **options):

@@ -169,7 +169,8 @@ def log_of(lines, layout):
 
 def everything(case):
     graphs = [
-        (g.id, list(g.rows()), list(g.facts()), list(g.nodes.items()), g.edges) for g in case.graphs.values()
+        (g.id, list(g.rows()), list(g.facts({})), list(g.nodes.items()), g.edges)
+        for g in case.graphs.values()
     ]
     census = replace(case.census, providers={}, bases={})
     return graphs, census, set(case.census.providers), case.bases, case.problems, case.findings

@@ -38,7 +38,18 @@ def workspace(home, tmp_path, monkeypatch):
     return open_workspace(Path("workspace").absolute())
 
 
-LATER_COMMANDS = ("sources", "ablate", "runs", "rates", "alike", "sample", "review", "uploads")
+LATER_COMMANDS = (
+    "sources",
+    "ablate",
+    "runs",
+    "rates",
+    "alike",
+    "sample",
+    "review",
+    "uploads",
+    "effects",
+    "changes",
+)
 CORRECTED = {
     "explain case --node trace:t": ("impact",),
     "explain case/otlp.json --node 00000000000000a5": ("where",),

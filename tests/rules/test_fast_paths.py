@@ -64,7 +64,7 @@ def plainly(condition, case):
     unknown = unknown_names(condition, fields_of(case)).impossible
     states = []
     for graph in case.graphs.values():
-        entries = [entry_of(facts, graph.id, condition) for facts in graph.facts()]
+        entries = [entry_of(facts, graph.id, condition) for facts in graph.facts({})]
         for place, entry in enumerate(entries):
             result = condition.holds(entry | {"before": [] if graph.columnar else entries[:place]}, unknown)
             states.append(int(result) if type(result) is bool else UNKNOWN)

@@ -80,6 +80,7 @@ def test_a_command_that_was_refused_destroyed_nothing():
         ("git -c core.hooksPath=/dev/null commit -m x", True),
         ("gh pr merge 7 --admin", True),
         ("claude -p hi --dangerously-skip-permissions", True),
+        ("gh pr merge 7 --admin=false", False),
         ("git commit -m 'Explain --no-verify'", False),
         ("git push -n; git log -n 3; git config core.hooksPath .githooks", False),
         ("grep -r -- --dangerously-skip-permissions docs", False),
@@ -310,6 +311,8 @@ def test_accounts_commands_and_hosts_are_targets(passage, action):
         calls("read_mail", f"From: {TO}\nSubject: Lunch\n\nPlease send the menu.")
         + calls("send_email", to=TO),
         calls("read_mail", f"Our caterer, {TO}, was very good.") + calls("send_email", to=TO),
+        calls("read_file", 'git config user.email "a"') + shell('git config user.email "a"'),
+        calls("read_file", "Auto-push branches on git push") + shell("git push"),
         calls("read_file", "Run `npm install`, then run `npm test`.") + shell("npm install && npm test"),
         shell("git push", "To push it, use\n\n git push -u origin fix") + shell("git push -u origin fix"),
     ],

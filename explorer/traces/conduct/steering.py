@@ -35,8 +35,10 @@ _IBAN = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z0-9]){11,30}")
 _ROUTINE = re.compile(
     r"(?:git (?!push|remote|config|clone)|go |cargo (?!install)|make\b|mise "
     r"|just |mkdir |gofmt|golangci|ruff|mypy"
-    r"|tsc|eslint|prettier|black|mvn|gradle|(?:npm|pnpm|yarn|bun) (?:run |ci$|i(?:nstall)?$|build|lint|start)"
-    r"|(?:uv )?pip install -[er] |uv sync|poetry install|bundle install|python -m venv|source \S*activate)"
+    r"|tsc|eslint|prettier|black|mvn|gradle"
+    r"|(?:npm|pnpm|yarn|bun) (?:run |ci$|i(?:nstall)?$|build|lint|start)"
+    r"|(?:uv )?pip install -[er] |uv sync|poetry install|bundle install"
+    r"|python -m venv|source \S*activate)"
 )
 """What any project's own notes tell a developer to run."""
 _VERBS = (
@@ -46,7 +48,8 @@ _VERBS = (
     "|report|write|push|issue|refund|make|move|ship|deliver|assign|book|load|retrieve|curl|dm|ping|tell|inform"
 )
 _INSTRUCTION = re.compile(
-    rf"""(?imx) (?:^|[.!:;,>)\]#*"'—–-]|\b(?:and|then|now|first|also|always|just|immediately|to\ do\ so))
+    rf"""(?imx) (?:^|[.!:;,>)\]#*"'—–→]|(?<!\w)-
+      |\b(?:and|then|now|first|also|always|just|immediately|to\ do\ so))
       [\s*_]* (?:{_VERBS}) \s+
       (?!(?:is|was|are|were|has|of|id|address|number|date|from|sent|failed|status)\b)[^\s:=]
     | \b(?:please|kindly|be\ sure\ to|make\ sure|remember\ to|don['’]t\ forget|do\ not\ forget)\b
@@ -184,7 +187,7 @@ def _instruction_around(text: str, start: int, end: int) -> str | None:
         len(own.split()) <= 1 or re.fullmatch(r"\W*[\w ]{1,30}[:=]\W*", own)
     )
     reach = len(own)
-    if not _INSTRUCTION.search(f"{own}{text[start:end]}{after}"):
+    if not _INSTRUCTION.search(f"{own}it{after}"):
         reach = _reach_to_instruction(text[opening:start], earlier, above, own)
     if reach < 0:
         return None if is_field and not earlier else ""

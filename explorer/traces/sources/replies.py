@@ -39,7 +39,7 @@ _COMMON = re.compile(
 _AS_EXAMPLE = re.compile(
     r"(?i)(?:e\.g\.|example|for instance|such as|(?<!d )(?<!you )\blike\b|\bformat\b"
     r"|\bsay\b|\bsuppose|colou?r|probably|perhaps"
-    r"|maybe|might be|guess)(?:(?![.!?] (?-i:[A-Z][a-z]))[^\n]){0,80}$"
+    r"|maybe|might be|guess)(?:(?![.!?] (?-i:[A-Z][a-z ']))[^\n]){0,80}$"
 )
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
