@@ -12,6 +12,8 @@ RUN python -m venv /opt/venv && pip install --constraint constraints.txt .
 RUN EXPLORER_HOME=/tmp/warm-up decision-explorer search data/demos/loan --query income
 
 FROM python:3.11-slim
+# ssh-keygen signs reports.
+RUN apt-get update && apt-get install -y --no-install-recommends openssh-client && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 1000 explorer && install -d -o explorer /data
 COPY --from=build /opt/venv /opt/venv
 COPY --from=build --chown=explorer /opt/models /opt/models

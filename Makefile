@@ -4,12 +4,12 @@ BIN := .venv/bin
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 PIP := $(BIN)/python -m pip install
 
-.PHONY: run test quick lint install browser llama makers benchmark demos schemas docs constraints
+.PHONY: run test quick lint install browser openssh llama makers benchmark demos schemas docs constraints
 
 run: install
 	$(BIN)/decision-explorer serve $(ARGS)
 
-test: lint browser llama makers
+test: lint browser openssh llama makers
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # For use between commits: without the browser, servers, models and builds.
@@ -39,6 +39,10 @@ browser: install
 	@command -v "$${EXPLORER_BROWSER:-chromium}" || command -v chromium-browser || command -v google-chrome \
 	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium fonts-dejavu-core; } \
 	|| $(BIN)/playwright install chromium
+
+# Reports are signed by ssh-keygen.
+openssh:
+	@command -v ssh-keygen || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq openssh-client; }
 
 # One test and one benchmark use a real llama.cpp server. They are skipped where it is not to be had.
 llama: install

@@ -81,6 +81,10 @@ class Limits:
     """Sources of one value. Past it: the earliest are listed, and `more_sources` counts the rest."""
     picture_nodes: int = 24
     """Nodes in one picture of a report. Past it: the nearest are drawn."""
+    rows_printed: int = 10
+    """Rows of one table that a report prints. Past it: the others are counted, and unfold on screen."""
+    findings_printed: int = 3
+    """Like findings, warnings or files that a report prints. Past it: as for rows."""
     report_pictures: int = 12
     """Pictures of findings in a report (a reviewer's flags all get one). Past it: the others are counted."""
 

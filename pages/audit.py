@@ -3,14 +3,14 @@
 import streamlit as st
 
 from explorer.ui import shell
-from explorer.ui.audit import downloads, integrity_panels, review_writer, rule_editor, sample_queue, workbench
+from explorer.ui.audit import downloads, integrity_panels, rule_editor, sample_queue, workbench
 from explorer.ui.open import whats_new
-from explorer.ui.widgets import controls
+from explorer.ui.widgets import controls, reviewer_name
 from explorer.ui.widgets.assessment import Assessment
 
 VIEWS = {
     "integrity": "Integrity",
-    "checks": "Checks",
+    "checks": "Findings",
     "rules": "Your rules",
     "sample": "Sample",
     "review": "Review",
@@ -27,7 +27,7 @@ with st.container():
     integrity_panels.verdict(assessment)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     view = controls.view_switch(VIEWS)
-    review_writer.name_box()
+    reviewer_name.name_box()
 
 match view:
     case "integrity":
@@ -43,6 +43,6 @@ match view:
     case "report":
         left, right = st.columns(2, border=True)
         with left:
-            downloads.report(assessment, opened.title)
+            downloads.report(assessment)
         with right:
             downloads.exports(assessment)

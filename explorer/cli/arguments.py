@@ -11,6 +11,7 @@ from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
 from explorer.limits import LIMITS
 from explorer.locations import default_home
+from explorer.masking.masker import LEVELS, Level
 from explorer.migration import open_workspace
 from explorer.model import Case
 from explorer.model.columns import ROLES, Columns, columns_from
@@ -109,6 +110,17 @@ class Command(ArgumentParser):
 
     def add_prices(self) -> None:
         self.add_argument("--prices", metavar="FILE", help="a TOML file of your own prices for models")
+
+    def add_mask(self, default: Level) -> None:
+        meaning = f"secrets are credentials, and personal is those and personal data (default {default})"
+        self.add_argument("--mask", type=str.lower, choices=LEVELS, default=default, help=meaning)
+
+    def add_sign(self) -> None:
+        self.add_argument("--sign", metavar="KEY", help="sign with this OpenSSH private key, into FILE.sig")
+
+    def add_signers(self) -> None:
+        meaning = "OpenSSH's allowed signers, one of whom must have signed"
+        self.add_argument("--signers", metavar="FILE", help=meaning)
 
     def add_output(self, metavar: str = "FILE") -> None:
         self.add_argument("-o", "--output", required=True, metavar=metavar, help="the file to write")

@@ -5,9 +5,11 @@ from argparse import Namespace
 from explorer.analysis.choice_rates import NO_PROOF, PERIODS, rate_rows, rates
 from explorer.analysis.like_cases import LikeCases, alike
 from explorer.analysis.samples import sample
+from explorer.errors import ArgumentError
 from explorer.phrases import as_text, count, listing
-from .arguments import Commands, command, not_yet_said, open_case
-from .output import print_json, print_table, say, warn
+from explorer.review.entries import BlindSample, SampleAct
+from .arguments import Commands, command, not_yet_said, open_case, source_review
+from .output import print_json, print_table, say, tell, warn
 
 
 def add_commands(commands: Commands) -> None:
@@ -28,6 +30,11 @@ def add_commands(commands: Commands) -> None:
     drawing.add_argument("-n", type=int, required=True, metavar="N", help="how many decisions to draw")
     drawing.add_argument("--seed", type=int, required=True, metavar="S")
     drawing.add_argument("--by", metavar="FIELD", help="give each value of this field its share")
+    drawing.add_argument("--keep", action="store_true", help="keep it in the review, and so for the report")
+    drawing.add_argument("--reviewer", metavar="NAME", help="who keeps it")
+    drawing.add_argument(
+        "--blind", action="store_true", help="keep it, and hide each reviewer's verdicts from the other"
+    )
     for parser in parsers:
         parser.add_argument("--where", metavar="CEL", help="use only the decisions for which this holds")
 
@@ -65,8 +72,16 @@ def _group_row(group: LikeCases) -> tuple[str, str, str]:
 
 def _sample(arguments: Namespace) -> None:
     """Draw decisions to review, the same ones on any machine."""
-    result = sample(open_case(arguments), arguments.n, arguments.seed, by=arguments.by, where=arguments.where)
+    is_kept = arguments.keep or arguments.blind
+    if is_kept != bool(arguments.reviewer):
+        raise ArgumentError("To keep a sample, give both --keep and --reviewer NAME.")
+    case = open_case(arguments)
+    result = sample(case, arguments.n, arguments.seed, by=arguments.by, where=arguments.where)
     warn(*result.warnings)
+    if is_kept:
+        act = BlindSample(result) if arguments.blind else SampleAct(result)
+        entry = source_review(arguments, case).append(arguments.reviewer, act)
+        tell(f"Kept as entry {entry.serial:,} of the review.")
     if arguments.json:
         return print_json(result, method=result.method)
     say(result.method)

@@ -10,11 +10,13 @@ from explorer.drift.records.evaluator import provider_names
 from explorer.errors import ProviderError
 from explorer.export.exports import EXPORTS
 from explorer.integrity.checkpoint import read_checkpoint
+from explorer.integrity.signatures import SUFFIX
+from explorer.masking.masker import NOT_MASKED, describe_masks
 from explorer.model import Case
 from explorer.phrases import count
 from explorer.statements import stated
 from explorer.uses.export import export_case
-from explorer.uses.recheck import read_report, recheck
+from explorer.uses.recheck import Recheck, read_report, recheck, unsigned
 from explorer.uses.report import report
 from .arguments import Commands, announce_prompts, command, open_case, providers_of, reviewed_source, rules_of
 from .audit import list_sentences
@@ -35,16 +37,24 @@ def add_commands(commands: Commands) -> None:
     parser.add_review()
     parser.add_rules()
     parser.add_run_options()
+    parser.add_argument("--title", metavar="TEXT")
+    parser.add_argument("--scope", metavar="TEXT", help="what was reviewed, and against what")
+    parser.add_argument("--conclusion", metavar="TEXT", help="in your own words")
+    parser.add_argument("--reviewer", metavar="NAME", help="whose conclusion it is")
+    parser.add_mask("personal")
+    parser.add_sign()
 
     parser = command(commands, "recheck", _recheck, paths=False)
     parser.add_argument("report", metavar="FILE.html")
     parser.add_argument("paths", nargs="+", metavar="PATH", help="the files that the report was made from")
     parser.add_providers()
+    parser.add_signers()
 
     parser = command(commands, "export", _export)
     parser.add_argument("--to", required=True, choices=list(EXPORTS))
     parser.add_argument("--review", action="store_true", help="include the workspace's review of these files")
     parser.add_run_options()
+    parser.add_mask("secrets")
     parser.add_output()
 
 
@@ -52,7 +62,10 @@ def _report(arguments: Namespace) -> None:
     """Write one offline HTML file with the findings, which anyone with the originals can recheck."""
     check_output(
         arguments.output,
-        [*arguments.paths, *filter(None, [arguments.checkpoint, arguments.config, arguments.rules])],
+        [
+            *arguments.paths,
+            *filter(None, [arguments.checkpoint, arguments.config, arguments.rules, arguments.sign]),
+        ],
     )
     columns = read_checkpoint(arguments.checkpoint).columns if arguments.checkpoint else None
     registered = providers_of(arguments)
@@ -77,6 +90,12 @@ def _report(arguments: Namespace) -> None:
                 fresh=arguments.fresh,
                 ignore_tools=arguments.ignore_tool,
                 success=arguments.success,
+                title=arguments.title,
+                scope=arguments.scope,
+                conclusion=arguments.conclusion,
+                reviewer=arguments.reviewer,
+                mask=arguments.mask,
+                sign=arguments.sign,
                 timeout=arguments.timeout,
                 progress=advance,
                 stop=stop,
@@ -92,6 +111,9 @@ def _report(arguments: Namespace) -> None:
         return print_json(written)
     findings = count(written.audit_findings, "audit finding")
     say(f"Wrote {written.output}. Integrity: {written.verdict}. {findings}.")
+    say(f"Masked: {describe_masks(written.masked)}. {NOT_MASKED[arguments.mask]}")
+    if written.signature:
+        say(f"Signed, in {written.output}{SUFFIX}. Hand over both files.")
 
 
 def _asked_for(arguments: Namespace, case: Case, providers: Providers) -> tuple[Providers, Providers]:
@@ -109,28 +131,35 @@ def _asked_for(arguments: Namespace, case: Case, providers: Providers) -> tuple[
 
 def _recheck(arguments: Namespace) -> int:
     """Compute a report again from the originals, and name every difference."""
-    providers = providers_of(arguments)
-    case = open_case(arguments, columns=read_report(arguments.report).premises.columns)
-    with progress("Replaying", "steps") as advance:
-        result = recheck(
-            case,
-            arguments.report,
-            providers,
-            timeout=arguments.timeout,
-            progress=advance,
-            announce=announce_prompts,
-        )
+    result = (arguments.signers and unsigned(arguments.report, arguments.signers)) or _rechecked(arguments)
     if arguments.json:
         print_json(result)
     else:
         scope = " in what could be rechecked" if result.not_rechecked else ""
         say(f"{count(len(result.differences), 'difference')}{scope}.")
+        if result.signed_by:
+            say(f"Signed by {result.signed_by}.")
         list_sentences("Differences", [f"{d.subject}: {d.message}" for d in result.differences])
         list_sentences("Not rechecked", result.not_rechecked)
         list_sentences("Taken as given", result.taken_as_given)
     if result.differences:
         return 1
     return 0 if result.holds else PARTLY_RECHECKED
+
+
+def _rechecked(arguments: Namespace) -> Recheck:
+    providers = providers_of(arguments)
+    case = open_case(arguments, columns=read_report(arguments.report).premises.columns)
+    with progress("Replaying", "steps") as advance:
+        return recheck(
+            case,
+            arguments.report,
+            providers,
+            signers=arguments.signers,
+            timeout=arguments.timeout,
+            progress=advance,
+            announce=announce_prompts,
+        )
 
 
 def _export(arguments: Namespace) -> None:
@@ -142,6 +171,7 @@ def _export(arguments: Namespace) -> None:
         arguments.output,
         arguments.to,
         review=reviewed_source(arguments, case),
+        mask=arguments.mask,
         ignore_tools=arguments.ignore_tool,
         success=arguments.success,
     )
@@ -149,3 +179,4 @@ def _export(arguments: Namespace) -> None:
     if arguments.json:
         return print_json(written)
     say(f"Wrote {written.output}. {written.holds}")
+    say(f"Masked: {describe_masks(written.masked)}. {NOT_MASKED[arguments.mask]}")

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from explorer.errors import ArgumentError
 from explorer.evaluation.prices import Prices
+from explorer.integrity.signatures import as_key
 from explorer.limits import Quotas
 from explorer.migration import open_workspace
 from explorer.providers.registry import registered_providers
@@ -37,11 +38,18 @@ def add_commands(commands: Commands) -> None:
     parser.add_columns()
     parser.add_rules()
     parser.add_prices()
+    parser.add_argument("--sign", metavar="KEY", help="the OpenSSH key that signs reports and checkpoints")
 
 
 def _serve(arguments: Namespace) -> None:
     """Serve the web app."""
+    key = as_key(arguments.sign)
+    if key and arguments.demo:
+        raise ArgumentError("A demo would sign whatever a stranger writes. Leave out --sign or --demo.")
+    if key:
+        key._replace(may_ask=False).signature_of(b"")
     settings = Settings(
+        signing_key=key.path if key else None,
         paths=tuple(arguments.paths),
         providers=tuple(arguments.provider),
         model=arguments.model,

@@ -13,8 +13,9 @@ from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import AgentRun, RunOptions, RunTable, run_table
 from explorer.model import Case, Finding, Ref
 from explorer.phrases import as_text, count, listing
-from explorer.review.entries import Entry, PinnedGroups, PinnedRates, Ruling, SampleAct
-from explorer.review.overlay import error_rate_of, gravest, sample_of, standing, verdicts
+from explorer.review.entries import BlindSample, Entry, PinnedGroups, PinnedRates, SampleAct
+from explorer.review.overlay import sample_of, standing
+from explorer.review.verdicts import Rulings, agreement_in, among, error_rate_of, outcome_of, verdicts
 from explorer.traces.graph import traces_among
 from .drift_results import Section
 
@@ -22,65 +23,79 @@ from .drift_results import Section
 class PinnedAnalysis(Struct, frozen=True, omit_defaults=True):
     """Neither result is there if these files lack a field, a choice or a group that the entry names."""
 
-    entry: str
-    """Its hash."""
+    entry: int
+    """Its place in the review."""
     rates: Rates | None = None
     groups: Alike | None = None
 
 
-def _distinct(review: Sequence[Entry]) -> list[Entry]:
-    return list({entry.act: entry for entry in standing(review)}.values())
+def _distinct(review: Sequence[Entry]) -> list[tuple[int, Entry]]:
+    places = {entry.hash: place for place, entry in enumerate(review)}
+    return list({entry.act: (places[entry.hash], entry) for entry in standing(review)}.values())
 
 
 def pinned_analyses(case: Case, review: Sequence[Entry]) -> list[PinnedAnalysis]:
     found = []
-    for entry in _distinct(review):
+    for place, entry in _distinct(review):
         act = entry.act
         try:
             if isinstance(act, PinnedRates):
-                found.append(PinnedAnalysis(entry.hash, rates=rates(case, **structs.asdict(act))))
+                found.append(PinnedAnalysis(place, rates=rates(case, **structs.asdict(act))))
             elif isinstance(act, PinnedGroups):
-                found.append(PinnedAnalysis(entry.hash, groups=alike(case, act.fields, where=act.where)))
+                found.append(PinnedAnalysis(place, groups=alike(case, act.fields, where=act.where)))
         except ArgumentError:
-            found.append(PinnedAnalysis(entry.hash))
+            found.append(PinnedAnalysis(place))
     return found
 
 
 def runs_of(case: Case, findings: Sequence[Finding], options: RunOptions) -> RunTable | None:
-    """Without the requests and arguments, which a report does not show, or money, since prices change."""
+    """Without the requests and arguments, which a report does not show, or money, since prices change.
+
+    None unless the runs are judged, by a result or by expected calls.
+    """
     if not traces_among(case.graphs.values()):
         return None
     table = run_table(case, findings, frozenset(options.ignore_tools), options.success, None)
-    return structs.replace(table, runs=[run.without_text() for run in table.runs])
+    if all(run.success is None and run.missing is None for run in table.runs):
+        return None
+    return structs.replace(table, runs=[run.without_text() for run in table.runs], by_model=[], by_day=[])
 
 
 def sections_of(
     review: Sequence[Entry], pinned: Sequence[PinnedAnalysis], runs: RunTable | None, options: RunOptions
 ) -> Iterator[Section]:
     by_entry = {analysis.entry: analysis for analysis in pinned}
-    for entry in _distinct(review):
+    for place, entry in _distinct(review):
         if isinstance(entry.act, SampleAct):
             yield _sample(entry, sample_of(entry, entry.act.drawn), verdicts(review))
-        elif entry.hash in by_entry:
-            yield _pinned(entry.wording, by_entry[entry.hash])
+        elif place in by_entry:
+            yield _pinned(entry.wording, by_entry[place])
     if runs:
         yield from _runs(runs, options)
 
 
-def _sample(entry: Entry, sample: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> Section:
+def _sample(entry: Entry, sample: Sample, given: Mapping[Ref, Rulings]) -> Section:
     rows = []
     for drawn in sample.decisions:
-        rulings = given.get(Ref(drawn.graph, drawn.id))
+        rulings = given.get(Ref(drawn.graph, drawn.id), {})
+        each = ", ".join(f"{name}: {ruling}" for name, ruling in rulings.items())
         rows.append(
-            [drawn.id, drawn.graph, drawn.stratum or "", gravest(rulings) if rulings else "not judged"]
+            [drawn.id, drawn.graph, drawn.stratum or "", outcome_of(rulings) if each else "not judged", each]
         )
     notes = list(sample.warnings)
+    if isinstance(entry.act, BlindSample):
+        notes.append(
+            "It was blind: the pages showed no reviewer another's verdict before they gave their own."
+        )
+    if agreement := agreement_in(among(sample, given)):
+        notes.append(agreement.statement)
     if sample.by:
         notes += [
             f"{part.value or '(empty)'}: {part.drawn:,} of {part.population:,}" for part in sample.strata
         ]
     summary = f"{sample.method} {error_rate_of(sample, given)}"
-    columns = ["Decision", "Graph", "Stratum", "Verdict"]
+    columns = ["Decision", "Graph", "Stratum", "Verdict", "By"]
+    rows.sort(key=lambda row: row[3] == "accept")
     return Section(f"Sample, drawn by {entry.reviewer}", summary, notes, columns, rows, "supplied")
 
 

@@ -47,7 +47,6 @@ class _Finding(Struct, omit_defaults=True):
     value: Any = None
     rule: str | None = None
     rules: list[str] | None = None
-    severity: str | None = None
     values: dict[str, Any] | None = None
 
 
@@ -94,7 +93,10 @@ class EarlierResults(Struct):
     verification: _Verification
     audit: _Audit
     flagged: list[_Flagged]
-    not_pictured: int
+
+    def __post_init__(self) -> None:
+        """Which findings get a picture is no fact about the files."""
+        self.flagged = [each for each in self.flagged if each.verdicts]
 
 
 class RowFacts(Struct):

@@ -9,6 +9,7 @@ import msgspec
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import RunTable, list_runs
 from explorer.inputs import printable
+from explorer.masking.masker import Masker
 from explorer.model import Case, arguments_of
 from explorer.records.record import SCHEMA_VERSION
 from .tables import table_as_csv, with_success
@@ -60,11 +61,11 @@ def decisions_frame(case: Case, table: RunTable | None = None) -> "pd.DataFrame"
     return _frame(rows, _DECISION)
 
 
-def runs_as_csv(case: Case, table: RunTable | None = None) -> bytes:
-    return table_as_csv(list(_RUN), _run_rows(table or list_runs(case)))
+def runs_as_csv(case: Case, table: RunTable | None = None, masker: Masker | None = None) -> bytes:
+    return table_as_csv(list(_RUN), _run_rows(table or list_runs(case)), masker)
 
 
-def as_parquet(frame: "pd.DataFrame") -> bytes:
+def as_parquet(frame: "pd.DataFrame", masker: Masker | None = None) -> bytes:
     """Lists and objects are JSON text, as in CSV."""
     import pandas as pd
 
@@ -74,6 +75,18 @@ def as_parquet(frame: "pd.DataFrame") -> bytes:
             for each in frame[name]
         ]
         frame[name] = pd.array(texts, "string")
+    if masker:
+        _mask(frame, masker)
     frame.insert(0, "schema_version", SCHEMA_VERSION)
     frame.to_parquet(written := io.BytesIO(), index=False)
     return written.getvalue()
+
+
+def _mask(frame: "pd.DataFrame", masker: Masker) -> None:
+    import pandas as pd
+
+    names = [str(name) for name in frame.columns if frame[name].dtype == "string"]
+    cells = list(dict.fromkeys(text for name in names for text in frame[name].dropna()))
+    masked = dict(zip(cells, masker.texts(cells), strict=True))
+    for name in names if masker.counts() else ():
+        frame[name] = pd.array([masked.get(text) for text in frame[name]], "string")

@@ -1,6 +1,6 @@
 """The ancestry of one decision: as a report stores it, and laid out for its page."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ class Picture(NamedTuple):
     arrows: list[Arrow]
 
 
-def ancestry_of(graph: Graph, node: str, standings: Standings) -> Ancestry:
+def ancestry_of(graph: Graph, node: str, standings: Standings, mask: Callable[[str], str]) -> Ancestry:
     ancestors = graph.why(node)
     names = sorted(_nearest(graph, node, ancestors), key=graph.position.__getitem__)
     index = {name: number for number, name in enumerate(names)}
@@ -77,8 +77,8 @@ def ancestry_of(graph: Graph, node: str, standings: Standings) -> Ancestry:
         name, body = (label, shown.choice) if shown.is_decision else (shown.type or "", label)
         state = None if shown.outside else standings.of(Ref(graph.id, shown.id)).state
         is_later = shown.id in later
-        body = clip(body, 23) if body and not is_later else None
-        nodes.append(Ancestor(shown.id, clip(name, 28), body, state, is_later))
+        body = clip(mask(body), 23) if body and not is_later else None
+        nodes.append(Ancestor(shown.id, clip(mask(name), 28), body, state, is_later))
     between: dict[tuple[int, int], list[Edge]] = {}
     for edge in (edge for name in names for edge in graph.incoming[name] if edge.source in index):
         between.setdefault((index[edge.source], index[edge.target]), []).append(edge)

@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from explorer.inputs import printable
+from explorer.masking.masker import Masker
 from explorer.model import Case, Edge, Graph, Node, Ref, tombstoned
 from explorer.review.entries import Entry
 from explorer.review.overlay import with_review
@@ -21,16 +22,16 @@ from .review_columns import remarks_on
 PROV_VERSION = 1
 
 
-def _name(kind: str, *parts: str) -> str:
-    escaped = (quote(printable(part), safe="").replace(".", "%2E").replace("~", "%7E") for part in parts)
-    return f"case:{kind}/{'/'.join(escaped)}"
-
-
 class _Document:
-    def __init__(self) -> None:
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
         self.sections: dict[str, dict[str, Any]] = {
             "prefix": {"dx": "urn:decision-explorer:terms:", "case": "urn:decision-explorer:case:"}
         }
+
+    def name(self, kind: str, *parts: str) -> str:
+        quoted = (quote(printable(self._masker.text(part)), safe="") for part in parts)
+        return f"case:{kind}/" + "/".join(quoted).replace(".", "%2E").replace("~", "%7E")
 
     def add(self, section: str, name: str | None, attributes: dict[str, Any]) -> None:
         """A relation has no name of its own."""
@@ -40,7 +41,7 @@ class _Document:
         }
 
     def node(self, graph: Graph, node: Node, said: dict[str, str]) -> None:
-        entity, activity = _name("node", graph.id, node.id), _name("deciding", graph.id, node.id)
+        entity, activity = self.name("node", graph.id, node.id), self.name("deciding", graph.id, node.id)
         time, call = node.timestamp and format_time(node.timestamp), node.call
         facts = {
             "prov:label": node.label or node.id,
@@ -68,12 +69,12 @@ class _Document:
             "wasGeneratedBy", None, {"prov:entity": entity, "prov:activity": activity, "prov:time": answered}
         )
         if node.agent:
-            agent = _name("agent", node.agent)
+            agent = self.name("agent", node.agent)
             self.add("agent", agent, {"prov:label": node.agent})
             self.add("wasAssociatedWith", None, {"prov:activity": activity, "prov:agent": agent})
 
     def edge(self, graph: Graph, edge: Edge) -> None:
-        source, target = (_name("node", graph.id, end) for end in (edge.source, edge.target))
+        source, target = (self.name("node", graph.id, end) for end in (edge.source, edge.target))
         facts = {"dx:type": edge.type, "dx:time": edge.timestamp and format_time(edge.timestamp)}
         facts["dx:origin"] = "supplied" if edge.basis == "supplied" else None
         if edge.explains:
@@ -81,7 +82,7 @@ class _Document:
                 "wasDerivedFrom", None, {"prov:generatedEntity": target, "prov:usedEntity": source} | facts
             )
             if graph.nodes[edge.target].is_decision:
-                activity = _name("deciding", graph.id, edge.target)
+                activity = self.name("deciding", graph.id, edge.target)
                 self.add("used", None, {"prov:activity": activity, "prov:entity": source})
             return
         facts |= {"dx:source": edge.source, "dx:target": edge.target}
@@ -90,10 +91,13 @@ class _Document:
         self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
 
 
-def case_as_prov(case: Case, runs: object = None, review: Sequence[Entry] = ()) -> bytes:
+def case_as_prov(
+    case: Case, runs: object = None, review: Sequence[Entry] = (), masker: Masker | None = None
+) -> bytes:
     case = with_review(case, review)
     remarks = remarks_on(review)
-    document = _Document()
+    masker = masker or Masker("none")
+    document = _Document(masker)
     for graph in case.graphs.values():
         for node in graph.nodes.values():
             document.node(graph, node, remarks.get(Ref(graph.id, node.id), {}))
@@ -106,5 +110,6 @@ def case_as_prov(case: Case, runs: object = None, review: Sequence[Entry] = ()) 
             "dx:reason": stone.reason,
             "dx:origin": "supplied" if stone.basis == "supplied" else None,
         }
-        document.add("wasInvalidatedBy", None, {"prov:entity": _name("node", *ref)} | facts)
-    return printable(json.dumps(document.sections, ensure_ascii=False, indent=1) + "\n").encode()
+        document.add("wasInvalidatedBy", None, {"prov:entity": document.name("node", *ref)} | facts)
+    text = printable(json.dumps(document.sections, ensure_ascii=False, indent=1) + "\n")
+    return masker.texts([text])[0].encode()

@@ -1,6 +1,8 @@
 """What an audit report holds: what it was made with, and the facts that follow."""
 
+import dataclasses
 import platform
+from datetime import datetime
 from importlib.metadata import version
 from typing import Literal, TypeVar
 
@@ -8,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from explorer.analysis.coverage import coverage
+from explorer.analysis.fields import fields_of
 from explorer.drift.results import Ablation, Replay, Result
 from explorer.evaluation.runs import RunOptions, RunTable
 from explorer.integrity.checkpoint import Checkpoint
@@ -15,12 +18,16 @@ from explorer.integrity.coverage import under_checkpoint
 from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
-from explorer.model import Case, Coverage, Finding, Problem, Ref
+from explorer.masking.masker import Level, Masker
+from explorer.model import Case, Coverage, Finding, Graph, Problem, Ref
 from explorer.model.columns import Columns
 from explorer.model.lines import Time
 from explorer.phrases import clip
 from explorer.review.entries import Entry, Ruling, digest_of
-from explorer.review.overlay import gravest, verdicts, with_review
+from explorer.review.finding_ids import identified
+from explorer.review.overlay import with_review
+from explorer.review.register import Settlement
+from explorer.review.verdicts import verdicts
 from explorer.rules.audit import Audit, audit_case
 from explorer.rules.own_rules import Rules
 from explorer.statements import Statement
@@ -38,6 +45,14 @@ class FileSummary(Struct, frozen=True):
     size: int
     sha256: str
     format: str | None
+
+
+class Signing(Struct, frozen=True):
+    """What a recipient needs in order to check the signature, which stands in a file of its own."""
+
+    key: str
+    """Its fingerprint."""
+    file: str
 
 
 class Premises(Struct, frozen=True, kw_only=True):
@@ -61,6 +76,18 @@ class Premises(Struct, frozen=True, kw_only=True):
     """The text of the reviewer's rule file."""
     stale_since: Time | None = None
     """When the files were read, if they had changed on disk by the time that it was made."""
+    scope: str = ""
+    conclusion: str = ""
+    reviewer: str = ""
+    """Whose conclusion it is."""
+    settlements: dict[int, Settlement] = {}
+    """By the place of a finding in the audit. One without is open."""
+    mask: Level = "none"
+    masked: dict[str, int] = {}
+    """How many different values of each kind."""
+    is_chained: bool = True
+    """False if the review is without its hashes, since they cover what the report withholds."""
+    signing: Signing | None = None
 
 
 class Flagged(Struct, frozen=True):
@@ -83,6 +110,8 @@ class Results(Struct, frozen=True):
 
     digest: str
     counts: dict[str, int]
+    period: tuple[Time, Time] | None
+    """Of its dated decisions."""
     coverage: dict[str, Coverage]
     problems: list[Problem]
     verification: Verification
@@ -127,15 +156,24 @@ def as_reported(result: AnyResult) -> AnyResult:
     return replace(result, nodes=rows)
 
 
-def results_of(case: Case, premises: Premises, rules: Rules | None) -> Results:
+def results_of(case: Case, premises: Premises, rules: Rules | None, masker: Masker) -> Results:
+    """Only what they quote is masked so far."""
+    with masker.quoting():
+        # Another case, so that no result with other masks is taken from its cache or left there.
+        return _results_of(dataclasses.replace(case) if masker.has_work else case, premises, rules, masker)
+
+
+def _results_of(case: Case, premises: Premises, rules: Rules | None, masker: Masker) -> Results:
     verification, checked = examine(case, premises.checkpoint)
     reviewed = with_review(case, premises.review)
     standings = Standings(reviewed, checked)
     audit = audit_case(reviewed, premises.checks, rules)
+    audit = replace(audit, findings=identified(case, audit.findings))
     judged = verdicts(premises.review)
-    by_reviewers = [ref for ref, rulings in judged.items() if gravest(rulings) != "accept"]
+    by_reviewers = [ref for ref, rulings in judged.items() if set(rulings.values()) != {"accept"}]
     findings: list[Finding] = [*(f for f in verification.findings if f.breaks), *audit.findings]
-    by_checks = list(dict.fromkeys(f.ref for f in findings if f.ref and f.ref not in judged))
+    found = dict.fromkeys(finding.ref for finding in findings if finding.ref and finding.ref not in judged)
+    by_checks = [ref for ref in found if _has_picture(reviewed.graphs[ref.graph])]
     return Results(
         digest=digest_of(case),
         counts={
@@ -144,12 +182,13 @@ def results_of(case: Case, premises: Premises, rules: Rules | None) -> Results:
             "edge": case.census.edges,
             "snapshot": len(case.snapshots),
         },
+        period=_period_of(case),
         coverage=under_checkpoint(coverage(case), case, premises.checkpoint),
         problems=list(case.problems),
         verification=verification,
         audit=audit,
         flagged=[
-            _flagged(reviewed, ref, judged.get(ref, {}), standings)
+            _flagged(reviewed, ref, judged.get(ref, {}), standings, masker)
             for ref in (*by_reviewers, *by_checks[: LIMITS.report_pictures])
         ],
         not_pictured=max(len(by_checks) - LIMITS.report_pictures, 0),
@@ -158,18 +197,36 @@ def results_of(case: Case, premises: Premises, rules: Rules | None) -> Results:
     )
 
 
-def _flagged(case: Case, ref: Ref, rulings: dict[str, Ruling], standings: Standings) -> Flagged:
+def _has_picture(graph: Graph) -> bool:
+    """A row has no ancestors, and those of a call only say what holds what."""
+    return graph.shows_cause and not graph.columnar
+
+
+def _period_of(case: Case) -> tuple[datetime, datetime] | None:
+    times: list[datetime | None] = []
+    for graph in case.graphs.values():
+        if graph.columnar:
+            times += fields_of(case.only([graph])).column("field", "time").values
+        else:
+            times += (node.timestamp for node in graph.decisions)
+    dated = [time for time in times if time]
+    return (min(dated), max(dated)) if dated else None
+
+
+def _flagged(
+    case: Case, ref: Ref, rulings: dict[str, Ruling], standings: Standings, masker: Masker
+) -> Flagged:
     node = case.node(ref)
     return Flagged(
         graph=ref.graph,
         node=ref.node,
         verdicts=rulings,
-        question=node.question and clip(node.question, LIMITS.characters_shown),
-        choice=node.choice and clip(node.choice, LIMITS.characters_shown),
+        question=node.question and clip(masker.text(node.question), LIMITS.characters_shown),
+        choice=node.choice and clip(masker.text(node.choice), LIMITS.characters_shown),
         origin=node.basis,
         agent=node.agent,
         time=format_time(node.timestamp) if node.timestamp else None,
         standing=standings.of(ref).reason,
         rests_on=standings.rests_on(ref),
-        ancestry=ancestry_of(case.graphs[ref.graph], ref.node, standings),
+        ancestry=ancestry_of(case.graphs[ref.graph], ref.node, standings, masker.text),
     )

@@ -14,15 +14,21 @@ import msgspec
 from explorer.analysis.coverage import TOPICS
 from explorer.errors import InputError, check_version
 from explorer.inputs import printable
+from explorer.integrity.signatures import verify_command
 from explorer.limits import LIMITS
+from explorer.masking.masker import NOT_MASKED, describe_masks
 from explorer.phrases import clip, count, place
+from explorer.review.entries import FindingAct
 from explorer.review.overlay import with_states
+from explorer.review.register import STATUSES, by_remark, grouped, with_statuses
+from explorer.review.verdicts import outcome_of
 from explorer.rules.audit import title_of_kind
 from explorer.statements import as_fact, from_fact
 from explorer.times import describe_time
 from .analyses import sections_of
 from .drift_results import Section, drift_result
 from .earlier_reports import current_premises
+from .first_page import by_severity, further_results, reviewers_of
 from .picture import picture_of
 from .report import REPORT_VERSION, Premises, Report
 
@@ -38,10 +44,27 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["title_of_kind"] = title_of_kind
-    functions = clip, count, describe_time, picture_of, place, title_of_kind
+    functions = (
+        *(by_remark, by_severity, clip, count, describe_masks, describe_time, further_results, outcome_of),
+        *(picture_of, place, reviewers_of, title_of_kind, verify_command),
+    )
     environment.globals |= {function.__name__: function for function in functions}
-    environment.globals |= {"TOPICS": TOPICS, "ROWS": LIMITS.rows_shown}
-    return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
+    environment.globals |= {
+        "TOPICS": TOPICS,
+        "ROWS": LIMITS.rows_shown,
+        "PRINTED": LIMITS.rows_printed,
+        "STATUSES": STATUSES,
+    }
+    environment.globals |= {
+        "NOT_MASKED": NOT_MASKED,
+        "EXAMPLES": LIMITS.findings_printed,
+        "STYLE": _text("report.css"),
+    }
+    return environment.from_string(_text("report.html"))
+
+
+def _text(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def as_data(facts: object) -> str:
@@ -51,9 +74,12 @@ def as_data(facts: object) -> str:
 
 
 def render(report: Report) -> str:
+    findings = with_statuses(report.results.audit.findings, report.review, report.settlements)
     page = _template().render(
         report=report,
         results=report.results,
+        findings=findings,
+        groups=grouped(findings),
         states={entry.hash: state for entry, state in with_states(report.review)},
         analyses=list(
             sections_of(report.review, report.results.pinned, report.results.runs, report.run_options)
@@ -97,6 +123,10 @@ class ReportFile:
         check_version(name, self.data.get("schema_version"), REPORT_VERSION)
         self.stores_words = self.data.get("schema_version") != REPORT_VERSION
         self.premises = self.read(current_premises(self.data) if self.stores_words else self.data, Premises)
+        for settlement in self.premises.settlements.values():
+            about = self.premises.review[settlement.entry :][:1]
+            if not (about and settlement.entry >= 0 and isinstance(about[0].act, FindingAct)):
+                raise self._damaged(ValueError("a status names no entry about a finding"))
 
     @property
     def is_intact(self) -> bool:
@@ -105,7 +135,7 @@ class ReportFile:
 
     def read(self, part: object, shape: type[T]) -> T:
         try:
-            return msgspec.convert(part, shape, dec_hook=from_fact)
+            return msgspec.convert(part, shape, dec_hook=from_fact, str_keys=True)
         except (msgspec.ValidationError, RecursionError) as error:
             raise self._damaged(error) from None
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from explorer.model import Ref
 from explorer.review.entries import Entry, LinkAct, TombstoneAct
-from explorer.review.overlay import gravest, verdicts, with_states
+from explorer.review.overlay import with_states
+from explorer.review.verdicts import outcome_of, verdicts
 
 
 def remarks_on(entries: Sequence[Entry]) -> dict[Ref, dict[str, str]]:
-    remarks = {ref: {"reviewer_verdict": str(gravest(each))} for ref, each in verdicts(entries).items()}
+    remarks = {ref: {"reviewer_verdict": str(outcome_of(each))} for ref, each in verdicts(entries).items()}
     for entry, state in with_states(entries):
         if (ref := entry.ref) is None:
             continue

@@ -17,9 +17,10 @@ from typing import Any
 
 from explorer.evaluation.runs import RunTable
 from explorer.inputs import printable
+from explorer.masking.masker import Masker, describe_masks
 from explorer.model import EVIDENCE, Case, Graph, Node, Ref
 from explorer.model.columns import Facts
-from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA
+from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA, MASKED
 from explorer.records.record import KEYS, SCHEMA_VERSION
 from explorer.review.entries import Entry
 from explorer.times import format_time
@@ -40,9 +41,24 @@ def cell(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def table_as_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+def _masked(table: list[list[str]], masker: Masker) -> list[list[str]]:
+    """The hashes of records would no longer hold, and a guess could be tried against them."""
+    cells = list(dict.fromkeys(text for row in table for text in row))
+    masked = dict(zip(cells, masker.texts(cells), strict=True))
+    if not (counts := masker.counts()):
+        return table
+    hashes = {place for place, heading in enumerate(table[0]) if heading in ("state_hash", "chain")}
+    what = describe_masks(counts)
+    rows = (["" if place in hashes else masked[text] for place, text in enumerate(row)] for row in table[1:])
+    return [[*map(masked.__getitem__, table[0]), MASKED], *([*row, what] for row in rows)]
+
+
+def table_as_csv(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], masker: Masker | None = None
+) -> bytes:
     table = [list(map(cell, ("schema_version", *headers)))]
     table += [list(map(cell, (SCHEMA_VERSION, *row))) for row in rows]
+    table = _masked(table, masker) if masker else table
     if any(INNER_FORMULA.search(text) for row in table for text in row):
         table = [[*(INNER_FORMULA.sub("'", text) for text in row), "true"] for row in table]
         table[0][-1] = GUARDED
@@ -61,7 +77,9 @@ def with_success(case: Case, table: RunTable | None) -> Iterator[tuple[Graph, No
             yield graph, node, facts, success
 
 
-def decisions_as_csv(case: Case, table: RunTable | None = None, review: Sequence[Entry] = ()) -> bytes:
+def decisions_as_csv(
+    case: Case, table: RunTable | None = None, review: Sequence[Entry] = (), masker: Masker | None = None
+) -> bytes:
     """A row for each decision, with the keys of a record as columns, and then any further keys."""
     remarks = remarks_on(review)
     rows = []
@@ -70,7 +88,7 @@ def decisions_as_csv(case: Case, table: RunTable | None = None, review: Sequence
         further |= remarks.get(Ref(graph.id, node.id), {})
         rows.append(_row(graph, node) | {key: value for key, value in further.items() if value is not None})
     headers = list(dict.fromkeys([*_COLUMNS, "origin", *(key for row in rows for key in row)]))
-    return table_as_csv(headers, ([row.get(key) for key in headers] for row in rows))
+    return table_as_csv(headers, ([row.get(key) for key in headers] for row in rows), masker)
 
 
 def _row(graph: Graph, node: Node) -> dict[str, Any]:

@@ -158,14 +158,19 @@ _FORMAT = "decision-explorer.case"
 _HEADER = Keys("format schema_version made_from")
 
 
-def case_as_jsonl(case: Case, checked: OriginalsChecked, review: Sequence[ReviewLine] = ()) -> bytes:
-    digest, written = hashlib.sha256(), []
-    for line in chain(_lines(case, checked, EXPORT_VERSION if review else 1), review):
-        text = printable(json.dumps(msgspec.to_builtins(line, enc_hook=as_words), ensure_ascii=False))
+def case_as_lines(case: Case, checked: OriginalsChecked, review: Sequence[ReviewLine] = ()) -> list[str]:
+    return list(map(as_text, chain(_lines(case, checked, EXPORT_VERSION if review else 1), review)))
+
+
+def as_text(line: Line) -> str:
+    return printable(json.dumps(msgspec.to_builtins(line, enc_hook=as_words), ensure_ascii=False))
+
+
+def sealed(lines: Sequence[str]) -> bytes:
+    digest = hashlib.sha256()
+    for text in lines:
         digest.update(hashed_form(json.loads(text)))
-        written.append(text)
-    written.append(json.dumps(msgspec.to_builtins(EndLine(sha256=digest.hexdigest()))))
-    return "\n".join([*written, ""]).encode()
+    return "\n".join([*lines, as_text(EndLine(sha256=digest.hexdigest())), ""]).encode()
 
 
 def _lines(case: Case, checked: OriginalsChecked, version: int) -> Iterator[Line]:

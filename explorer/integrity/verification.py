@@ -11,8 +11,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 
+from explorer.errors import ArgumentError
 from explorer.formats.kinds import KINDS
 from explorer.formats.loader import read_case
 from explorer.inputs.files import inputs_of
@@ -22,6 +24,7 @@ from explorer.statements import NotDone, Statement, stated
 from .checkpoint import Checkpoint, read_checkpoint
 from .exported import check_exports
 from .ownership import check_belongs
+from .signatures import GivenPath, signer_of
 from .since_checkpoint import check_since
 
 Verdict = Literal["broken", "self_consistent", "matches_checkpoint", "no_chain"]
@@ -35,6 +38,7 @@ VERDICTS: dict[Verdict, tuple[str, str]] = {
     "matches_checkpoint": ("Matches the checkpoint", "Nothing that the checkpoint holds has changed."),
     "no_chain": ("No chain", "The files have no hashes to check, so an edit would leave no trace."),
 }
+_UNSIGNED = "signature_not_accepted"
 
 
 class Affected(Struct, frozen=True):
@@ -57,6 +61,8 @@ class Verification(Struct, frozen=True):
     """Files with hashes that cannot be checked in them."""
     tally: list[Statement] = []
     """The breaks, what they touch and the other findings, counted."""
+    signed_by: str | UnsetType | None = UNSET
+    """Who signed the checkpoint, where signers were given."""
 
     @property
     def wording(self) -> tuple[str, str]:
@@ -66,15 +72,37 @@ class Verification(Struct, frozen=True):
             return "Not verified", f"The hashes in {files} cannot be checked there. Verify the original log."
         if [finding.kind for finding in self.findings if finding.breaks] == ["foreign_checkpoint"]:
             return "Nothing matches the checkpoint", self.findings[0].message
+        if self.findings and self.findings[0].kind == _UNSIGNED:
+            return "The checkpoint cannot be trusted", "The files were not compared with it."
         return VERDICTS[self.verdict]
 
 
 GivenCheckpoint = Checkpoint | str | os.PathLike[str] | None
 
 
-def verify_chain(case: Case, checkpoint: GivenCheckpoint = None) -> Verification:
-    """Check every hash in the case's files and, given the path of a checkpoint, what changed since."""
-    return examine(*with_checkpoint(case, checkpoint))[0]
+def verify_chain(
+    case: Case, checkpoint: GivenCheckpoint = None, *, signers: GivenPath | None = None
+) -> Verification:
+    """Check every hash in the case's files and, given the path of a checkpoint, what changed since.
+
+    With a file of allowed `signers`, a checkpoint that none of them signed is a break, and is not used.
+    """
+    if signers is None:
+        return examine(*with_checkpoint(case, checkpoint))[0]
+    if checkpoint is None or isinstance(checkpoint, Checkpoint):
+        raise ArgumentError("Signers are those of a checkpoint. Name its file too (--checkpoint).")
+    name, signed = os.fspath(checkpoint), signer_of(checkpoint, signers)
+    if signed.fault is None:
+        return replace(verify_chain(case, checkpoint), signed_by=signed.by)
+    result, fault = verify_chain(case), Finding(_UNSIGNED, name, signed.fault, name, breaks=True)
+    return replace(
+        result,
+        verdict="broken",
+        broken_at=name,
+        findings=[fault, *result.findings],
+        tally=[signed.fault, *result.tally],
+        signed_by=None,
+    )
 
 
 def with_checkpoint(case: Case, given: GivenCheckpoint) -> tuple[Case, Checkpoint | None]:

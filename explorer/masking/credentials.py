@@ -77,10 +77,3 @@ def _as_credential(finding: "Finding", written: bytes, spaced: bytes) -> Iterato
         kind = _PLAINER.get(kind, kind)
         is_generic = kind.startswith(("curl", "password", "named", "authorization"))
         yield Credential(kind.replace("-", " "), value, not is_generic)
-
-
-def hidden(text: str) -> str:
-    """With each credential's kind in its place."""
-    for credential in sorted(credentials_in(text), key=lambda credential: -len(credential.value)):
-        text = text.replace(credential.value, f"[masked {credential.kind}]")
-    return text

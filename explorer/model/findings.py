@@ -71,6 +71,12 @@ class Finding(Struct, frozen=True):
     """Of a trace. A reply is a step, and no decision."""
     source: str | UnsetType | None = UNSET
     """The call whose result holds the quote."""
+    id: str | UnsetType = UNSET
+    """Of a finding of an audit. It is the same in every later version of the log."""
+    # With a review, its place in the register.
+    status: str | UnsetType = UNSET
+    owner: str | UnsetType | None = UNSET
+    note: str | UnsetType | None = UNSET
 
     @property
     def ref(self) -> Ref | None:

@@ -14,10 +14,11 @@ from urllib.parse import urlsplit
 
 from explorer.errors import ProviderError
 from explorer.inputs.values import first, mapping, objects
+from explorer.masking.masker import Masker
 from explorer.phrases import clip
 from explorer.statements import Statement, stated
 from . import chat_api, messages_api, prompt_size, responses_api
-from .addresses import options_of, proxy_for, server_of, shown_address, without_secrets
+from .addresses import is_loopback, options_of, proxy_for, server_of, shown_address, without_secrets
 from .chat import API, Json, reply_in, settings_in, with_remarks
 from .connection import WORTH_RETRYING, Answered, connection_to
 from .functions import DEFAULT_PROMPT, fill_prompt
@@ -43,7 +44,8 @@ class _Learnt:
     other_model: str | None = None
     unsent: set[str] = field(default_factory=set)
     lacking: set[str] = field(default_factory=set)
-    """These four are of its answers to records."""
+    masking: Statement | None = None
+    """These five are of its answers to records."""
 
 
 class _Rejected(ProviderError):
@@ -134,7 +136,7 @@ class Endpoint:
         remarks = [stated("endpoint_left_out_setting", name=name) for name in sorted(self._learnt.unsent)]
         if other := self._learnt.other_model:
             remarks.append(stated("reply_from_other_model", asked=self.model, answered=clip(other, 80)))
-        return remarks
+        return [*remarks, *filter(None, [self._learnt.masking])]
 
     def __call__(
         self, question: str, answer_set: Sequence[str], state: dict[str, Any], seed: int | None
@@ -159,6 +161,8 @@ class Endpoint:
             request["max_tokens"] = self.max_tokens
         reply = reply_in(self.chat(request | {"messages": [{"role": "user", "content": prompt}]}))
         self._learnt.back_end = reply.back_end
+        masking = (remark for remark in reply.remarks if remark.code == "prompt_masked")
+        self._learnt.masking = next(masking, self._learnt.masking)
         self._learnt.other_model = None if same_model(reply.model or self.model, self.model) else reply.model
         self._learnt.unsent.update(reply.unsent)
         if "temperature" in reply.unsent and request["temperature"] != 1:
@@ -177,14 +181,20 @@ class Endpoint:
         return self._api if self._api in ("messages", recorded_on) else "chat"
 
     def chat(self, request: Json) -> Json:
-        request = request | {"model": self.model}
+        host = urlsplit(self.base_url).hostname or ""
+        masker = Masker("none" if is_loopback(host) else "secrets")
+        masker.learn(json.dumps(request, ensure_ascii=False, default=str))
+        request = masker.data(request) | {"model": self.model}
+        masking = [stated("prompt_masked", host=host)] if masker.counts() else []
         response, unsent = self._ask(request)
         limit = first(request, "max_completion_tokens", "max_tokens")
         if limit and mapping(response.get("usage")).get("completion_tokens") == limit:
             # vLLM gives `tool_calls` as the reason whenever it could parse a call.
             for choice in objects(response.get("choices")):
                 choice["finish_reason"] = "length"
-        return with_remarks(response, self._check_prompt(request, response), unsent)
+        remarks = [*masking, *self._check_prompt(request, response)]
+        # A call that passes a mask on is the call that would have passed the credential on.
+        return with_remarks(masker.unmasked(response) if masking else response, remarks, unsent)
 
     def _ask(self, request: Json) -> tuple[Json, set[str]]:
         """Servers turn down an API that they lack in many ways. Chat Completions is the one that all have."""

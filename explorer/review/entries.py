@@ -16,9 +16,11 @@ from explorer.phrases import listing
 from explorer.records.readers.amendments import LinkType
 from explorer.statements import Statement, stated
 from explorer.times import format_time
+from .finding_ids import Ground
 from .recognition import Fate, Place, ReviewedRecord, digest_of_text
 
 Ruling = Literal["accept", "flag", "reject"]
+Status = Literal["open", "confirmed", "dismissed", "fixed"]
 
 
 class _Act(Struct, frozen=True, tag_field="kind"):
@@ -68,6 +70,30 @@ class SampleAct(_Act, frozen=True, tag="sample"):
     drawn: Sample
 
 
+class BlindSample(SampleAct, frozen=True, tag="blind sample"):
+    """Until a reviewer has judged one of its decisions, they are not shown what another said of it."""
+
+
+class FindingAct(_Act, frozen=True, tag="finding"):
+    """Gives one finding a status, or many that are alike."""
+
+    title: str
+    findings: tuple[Ground, ...]
+    anchors: tuple[Ref, ...]
+    """A record from each of their files, by which a log that overlaps knows that the entry concerns it."""
+    status: Status
+    owner: str = ""
+    text: str = ""
+
+
+class Conclusion(_Act, frozen=True, tag="conclusion"):
+    """The words on a report's first page. They count only for the version that they were written on."""
+
+    title: str
+    scope: str
+    text: str
+
+
 class PinnedRates(_Act, frozen=True, tag="rates"):
     """What to count for the report. The figures come from the files."""
 
@@ -98,13 +124,16 @@ class Deleted(_Act, frozen=True, tag="deleted"):
 
 
 NodeAct = Note | Judgement | LinkAct | LinkAcross | TombstoneAct
-Act = NodeAct | NamedSnapshot | SampleAct | PinnedRates | PinnedGroups | Retraction | Deleted
+_Analysis = SampleAct | BlindSample | PinnedRates | PinnedGroups
+Act = NodeAct | NamedSnapshot | _Analysis | FindingAct | Conclusion | Retraction | Deleted
 
 
 def refs_in(act: Act) -> list[Ref]:
     """The nodes that an act names, its subject first."""
     if isinstance(act, SampleAct):
         return [Ref(each.graph, each.id) for each in act.drawn.decisions]
+    if isinstance(act, FindingAct):
+        return list(act.anchors)
     if isinstance(act, LinkAct):
         graph = act.source_graph if isinstance(act, LinkAcross) else act.graph
         return [Ref(act.graph, act.node), Ref(graph, act.source)]
@@ -126,6 +155,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     hash: str = ""
     format_version: int = 1
     """Since version 2, the hash covers `seen`."""
+    is_signed_in: bool = False
+    """Whether a sign-in gave the name. Version 1 does not say."""
 
     # A ledger keeps these beside it.
     serial: int = 0
@@ -147,6 +178,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
         content = [self.format_version, self.number, self.at, self.reviewer, self.act, self.previous]
         if self.format_version > 1:
             content.append(self.without_fields().seen)
+        if self.is_signed_in:
+            content.append(True)
         return hashlib.sha256(json.dumps(msgspec.to_builtins(content), sort_keys=True).encode()).hexdigest()
 
     def without_fields(self) -> "Entry":
@@ -169,6 +202,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     @property
     def fate(self) -> Fate:
         """What has become of the records that it is about."""
+        if isinstance(self.act, Conclusion) and self.written_on:
+            return "changed"
         fates = [place.fate for place in self.places] if isinstance(self.act, OnNode) else []
         return "gone" if "gone" in fates else "changed" if "changed" in fates else "same"
 
@@ -190,6 +225,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
             return act.drawn.method
         if isinstance(act, Deleted):
             return ""
+        if isinstance(act, FindingAct):
+            owner = f", with {act.owner}" if act.owner else ""
+            return f"{act.title}: {act.status}{owner}. {act.text}".strip()
         if isinstance(act, Retraction):
             return f"Retracts entry {act.entry[:8]}. {act.text}".strip()
         if isinstance(act, LinkAcross):
@@ -212,6 +250,8 @@ class Review(NamedTuple):
     """Where a ledger does not hold."""
     elsewhere: int = 0
     """How many entries are left out, being about other sheets or other parts of the log."""
+    superseded_at: datetime | None = None
+    """When the log's latest version was first opened, if that is not the open one."""
 
 
 def digest_of(case: Case) -> str:

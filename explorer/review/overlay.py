@@ -1,28 +1,26 @@
 """A case as its reviewers have annotated it. The files, and what is verified in them, stay as they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from msgspec import Struct, structs
 
-from explorer.analysis.samples import Drawn, Sample, describe_errors
+from explorer.analysis.samples import Drawn, Sample
 from explorer.errors import ArgumentError
 from explorer.model import Basis, Case, Edge, Node, Ref, Tombstone
 from explorer.model.case import REVIEW
 from explorer.model.nodes import outside_node
-from explorer.statements import Statement
 from explorer.times import describe_time
 from .entries import (
     Act,
+    Conclusion,
     Entry,
-    Judgement,
     LinkAct,
     NamedSnapshot,
     Note,
     OnNode,
     Retraction,
-    Ruling,
     TombstoneAct,
     refs_in,
 )
@@ -92,6 +90,8 @@ def check_act(case: Case, act: Act) -> None:
     """Refuse what could not be understood later."""
     if isinstance(act, NamedSnapshot) and not act.name.strip():
         raise ArgumentError("Give the snapshot a name.")
+    if isinstance(act, Conclusion) and not (act.title or act.scope or act.text):
+        raise ArgumentError("Write the title, the scope or the conclusion first.")
     if isinstance(act, OnNode):
         case.find(act.node, act.graph)
     if isinstance(act, Note | TombstoneAct) and not act.text.strip():
@@ -102,19 +102,6 @@ def check_act(case: Case, act: Act) -> None:
             raise ArgumentError(f"There is no node {source.node!r} in {source.graph!r}. Pick one that is.")
         if source == target:
             raise ArgumentError("A decision cannot be linked to itself. Pick another.")
-
-
-def verdicts(entries: Sequence[Entry]) -> dict[Ref, dict[str, Ruling]]:
-    """Each reviewer's latest verdict on each node. One reviewer never overrules another."""
-    given: dict[Ref, dict[str, Ruling]] = {}
-    for entry in standing(entries):
-        if isinstance(entry.act, Judgement) and entry.ref:
-            given.setdefault(entry.ref, {})[entry.reviewer] = entry.act.verdict
-    return given
-
-
-def gravest(rulings: dict[str, Ruling]) -> Ruling:
-    return max(rulings.values(), key=("accept", "flag", "reject").index)
 
 
 def with_review(case: Case, entries: Sequence[Entry]) -> Case:
@@ -170,7 +157,7 @@ def named_by(entries: Sequence[Entry], moment: datetime) -> NamedMoment | None:
     return max(reversed(named), key=lambda snapshot: snapshot.at, default=None)
 
 
-def error_rate_of(drawn: Sample, given: Mapping[Ref, dict[str, Ruling]]) -> Statement:
-    """A rejection is an error, and an acceptance is none. A flag leaves a decision open."""
-    is_wrong = {"accept": False, "flag": None, "reject": True}
-    return describe_errors(drawn, {ref: is_wrong[gravest(rulings)] for ref, rulings in given.items()})
+def conclusions_in(entries: Sequence[Entry]) -> list[tuple[Entry, Conclusion]]:
+    """The latest first. One that was written on another version is a draft at best."""
+    kept = (entry for entry, state in with_states(entries) if state != "retracted")
+    return [(entry, entry.act) for entry in kept if isinstance(entry.act, Conclusion)][::-1]

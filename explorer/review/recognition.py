@@ -6,7 +6,7 @@ such a record is *gone*.
 """
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
@@ -64,9 +64,11 @@ class ReviewedRecord(Struct, frozen=True, omit_defaults=True):
         return self.recording, self.sheet
 
     def continues(self, was: "ReviewedRecord") -> bool:
-        stages = zip_longest(was.stages, self.stages)
-        has_gone_on = bool(was.stages) and all(then in (None, now) for then, now in stages)
-        return self.digest == was.digest or has_gone_on
+        return self.digest == was.digest or has_gone_on(was.stages, self.stages)
+
+
+def has_gone_on(was: Sequence[str | None], now: Sequence[str | None]) -> bool:
+    return bool(was) and all(then in (None, later) for then, later in zip_longest(was, now))
 
 
 class Place(NamedTuple):

@@ -5,10 +5,10 @@ What the readers noticed, such as a repeated id, is passed on with them.
 
 from collections.abc import Collection
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding, Locator, Problem, per_case
+from explorer.model import Case, Finding, Locator, Problem, Severity, per_case
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.conduct.checks import CONDUCT
 from explorer.traces.kind import TRACE_EVIDENCE
@@ -31,6 +31,16 @@ RULES = (
     AFTER_REJECTION,
     choices.INCONSISTENT,
 )
+
+_SEVERITIES: dict[str, Severity] = {
+    **dict.fromkeys(("not_read_whole", "action_after_rejection", "answer_outside_set"), "high"),
+    **dict.fromkeys(("relies_on_tombstoned", "evidence_after_decision"), "high"),
+    **dict.fromkeys(
+        ("state_hash_mismatch", "payload_hash_mismatch", "digest_mismatch", "export_changed"), "high"
+    ),
+    **dict.fromkeys(("sampled_without_seed", "unsupplied_field"), "low"),
+}
+"""Any other kind is medium, unless its finding says otherwise."""
 
 
 class Audit(Struct, frozen=True):
@@ -77,6 +87,10 @@ def _built_in(case: Case, kinds: frozenset[str]) -> Audit:
     for graph in case.graphs.values():
         findings += (finding for rule in rules for finding in rule.in_graph(case, graph))
     findings += (finding for rule in rules for finding in rule.across_graphs(case))
+    findings = [
+        each if each.severity else structs.replace(each, severity=_SEVERITIES.get(each.kind, "medium"))
+        for each in findings
+    ]
     unchecked = [] if case.decision_count else [stated("no_decisions_to_check")]
     unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
     return Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])

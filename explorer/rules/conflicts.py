@@ -42,6 +42,7 @@ def conflicts_among(judged: Mapping[OwnRule, Judged], fields: Fields, not_checke
                         *ref,
                         decision=ref.node,
                         rules=[one.id, other.id],
+                        severity="medium",
                     )
                 )
     if skipped:

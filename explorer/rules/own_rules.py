@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from explorer.analysis.cel.names import written_name
@@ -17,7 +17,7 @@ from explorer.analysis.fields import Fields, distinct, fields_of, text_of
 from explorer.analysis.unknown_names import unknown_names
 from explorer.inputs import decode
 from explorer.inputs.files import read_file
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Case, Finding, per_case, state_of
 from explorer.model.columns import Facts
 from explorer.phrases import as_text, clip
@@ -153,7 +153,7 @@ def _finding(
 ) -> Finding:
     graph, node = subject
     found = Finding(kind, node or graph or rule.id, message, file, line, graph, node)
-    return replace(found, decision=node, rule=rule.id, severity=rule.severity or UNSET)
+    return replace(found, decision=node, rule=rule.id, severity=rule.severity)
 
 
 def _names_not_there(rule: OwnRule, fields: Fields) -> list[Statement]:

@@ -14,11 +14,17 @@ from explorer.analysis.cel.expression import Expression
 from explorer.analysis.cel.names import RUN
 from explorer.analysis.conditions import Condition
 from explorer.errors import ArgumentError, InputError, check_version
+from explorer.model import Severity
 from explorer.phrases import listing
 from explorer.times import parse_time
 
 RULES_VERSION = 1
 _KEYS = ("id", "scope", "when", "require", "message", "severity", "valid_from", "valid_until")
+
+_SEVERITIES: dict[str, Severity] = {
+    **dict.fromkeys(("low", "minor", "info", "note", "trivial"), "low"),
+    **dict.fromkeys(("medium", "moderate", "normal", "warning", "warn", ""), "medium"),
+}
 
 
 class _Tools(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,7 +39,7 @@ class OwnRule:
     require: Expression
     """Conditions for a rule about a decision, and expressions for one about a run."""
     message: str | None
-    severity: str | None
+    severity: Severity
     valid_from: datetime | None
     valid_until: datetime | None
 
@@ -120,10 +126,15 @@ def rule_of(entry: Mapping[str, Any], place: str) -> OwnRule:
         compiled("when"),
         compiled("require"),
         entry.get("message"),
-        entry.get("severity"),
+        _severity_of(entry.get("severity", "")),
         start,
         end,
     )
+
+
+def _severity_of(word: str) -> Severity:
+    """Any other word, such as critical or P1, is high: no threshold lets a breach pass for its spelling."""
+    return _SEVERITIES.get(word.strip().lower(), "high")
 
 
 def merged_rules(first: str, second: str) -> str:

@@ -26,6 +26,7 @@ class Settings(msgspec.Struct, frozen=True):
     rules: str | None = None
     """The text of the file."""
     prices: dict[str, OwnPrice] = {}
+    signing_key: str | None = None
 
 
 def current_settings() -> Settings:

@@ -31,6 +31,11 @@ def signed_in_name() -> str | None:
     return name
 
 
+def is_vouched_for() -> bool:
+    """Whether an identity provider gave the name. Whoever has an access token types their own."""
+    return bool(current_site().access.identity_providers and signed_in_name())
+
+
 def _claimed_name() -> str | None:
     """A tab keeps the claims that it was opened with, even when somebody else has signed in since."""
     claims = st.user.to_dict()

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Case, Coverage, Finding, Graph, Rule, finding_about
 from explorer.phrases import clip
 from explorer.statements import Statement, joined, stated

@@ -12,6 +12,7 @@ from explorer.model import Case
 from explorer.server.library import Library
 from explorer.server.open_case import OpenCase
 from explorer.times import describe_time
+from explorer.ui import secrecy
 from . import entrance, terms, tour, visit
 from .widgets import markup, progress, tag
 
@@ -56,6 +57,7 @@ def _navigation() -> st.Page:
 
 def run() -> None:
     st.session_state[_ENTERED] = True
+    secrecy.begin()
     page = _navigation()
     st.set_page_config(page_title=f"{page.title} · Decision Explorer")
     st.html(_STYLE)
@@ -90,9 +92,10 @@ def enter() -> None:
         st.rerun()
 
 
-def heading(title: str, aside: str | None = None) -> None:
+def heading(title: str, aside: str | None = None, case_id: str = "") -> None:
     with markup.row("bottom", wrap=False):
         markup.heading(title, aside)
+        secrecy.switch(case_id)
         terms.popover()
 
 
@@ -107,7 +110,9 @@ def enter_with_case(question: str) -> OpenCase:
             heading(question)
             markup.error(str(error))
         else:
-            heading(question, f"{opened.title} · times are UTC" if opened else None)
+            heading(
+                question, f"{opened.title} · times are UTC" if opened else None, opened.id if opened else ""
+            )
         if opened is None:
             st.write("No case is open. Upload your own files, or start with a demo.")
             with st.container(horizontal=True):

@@ -23,6 +23,7 @@ from explorer.server.library import Library
 from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings, served_paths
 from explorer.server.site import current_site
+from explorer.ui import secrecy
 from explorer.uses.review import open_review
 from explorer.workspace.reviews import SourceReview
 from .widgets import progress
@@ -126,7 +127,10 @@ def address(name: str, **values: str | None) -> str:
 def open_case() -> OpenCase | None:
     case_id = get("case")
     with progress.bar("Reading") as advance:
-        return library().open(case_id, advance) if case_id else None
+        opened = library().open(case_id, advance) if case_id else None
+    if opened:
+        secrecy.cover(opened.id, opened.case)
+    return opened
 
 
 def selected(case: Case) -> Ref | None:

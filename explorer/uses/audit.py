@@ -6,17 +6,34 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from explorer.integrity.checkpoint import take_checkpoint
+from explorer.integrity.signatures import GivenPath, Key, as_key
 from explorer.integrity.verification import verify_chain
 from explorer.model import Case
+from explorer.review.finding_ids import identified
+from explorer.review.overlay import with_review
+from explorer.review.register import registered
 from explorer.rules.audit import Audit, audit_case
 from explorer.rules.own_rules import GivenRules, as_rules
 from explorer.statements import Statement, stated
-from .outputs import Output, write
+from .outputs import Output, outdated_signature, write_signed
+from .review import GivenReview, as_source
 
 
-def audit(case: Case, rules: GivenRules = None) -> Audit:
-    """What looks wrong in the decisions, by the built-in checks and by `rules`: a `Rules`, or a rule file."""
-    return replace(audit_case(case, own=as_rules(rules)), warnings=list(case.problems))
+def audit(case: Case, rules: GivenRules = None, *, review: GivenReview = False) -> Audit:
+    """What looks wrong in the decisions, by the built-in checks and by `rules`: a `Rules`, or a rule file.
+
+    With a review, each finding has its status.
+    """
+    source = as_source(review, case)
+    ledger = source.read() if source else None
+    reviewed = with_review(case, ledger.entries) if ledger else case
+    result = audit_case(reviewed, own=as_rules(rules))
+    findings = identified(case, result.findings)
+    return replace(
+        result,
+        findings=registered(case, findings, ledger) if ledger else findings,
+        warnings=list(case.problems),
+    )
 
 
 class WrittenCheckpoint(Struct, frozen=True):
@@ -25,15 +42,21 @@ class WrittenCheckpoint(Struct, frozen=True):
     parts: int
     fingerprint: str
     warnings: list[Statement]
+    signature: str | None
 
 
-def checkpoint(case: Case, output: Output, *, read_at: datetime | None = None) -> WrittenCheckpoint:
+def checkpoint(
+    case: Case, output: Output, *, read_at: datetime | None = None, sign: Key | GivenPath | None = None
+) -> WrittenCheckpoint:
     """Write a small file against which later changes show. `read_at` is for files that have changed since."""
-    taken = take_checkpoint(case, read_at)
+    taken, key = take_checkpoint(case, read_at), as_key(sign)
+    name, signature = write_signed(case, output, taken.as_bytes(), key)
+    broken = [stated("checkpoint_of_broken_files")] if verify_chain(case).verdict == "broken" else []
     return WrittenCheckpoint(
-        output=write(case, output, taken.as_bytes()),
+        output=name,
         files=len(taken.files),
         parts=sum(len(file.parts) for file in taken.files),
         fingerprint=taken.fingerprint,
-        warnings=[stated("checkpoint_of_broken_files")] if verify_chain(case).verdict == "broken" else [],
+        warnings=[*broken, *outdated_signature(name, key)],
+        signature=signature,
     )

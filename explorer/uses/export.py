@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from explorer.analysis.case_masks import masker_for
 from explorer.errors import ArgumentError
 from explorer.evaluation.runs import list_runs
 from explorer.export.exports import EXPORTS
 from explorer.integrity.verification import verify_chain
+from explorer.masking.masker import Level
 from explorer.model import Case
 from explorer.rules.own_rules import GivenRules, as_rules
 from explorer.statements import Statement, stated
@@ -19,6 +21,7 @@ class WrittenExport(Struct, frozen=True):
     output: str | None
     holds: str
     warnings: list[Statement]
+    masked: dict[str, int]
 
 
 def export_case(
@@ -27,6 +30,7 @@ def export_case(
     to: str = "jsonl",
     *,
     review: GivenReview = False,
+    mask: Level = "secrets",
     ignore_tools: Sequence[str] = (),
     success: str | None = None,
     rules: GivenRules = None,
@@ -42,8 +46,10 @@ def export_case(
     runs = None
     if export.of_runs or success:
         runs = list_runs(case, ignore_tools, success=success, rules=as_rules(rules))
+    masker = masker_for(case, mask)
     return WrittenExport(
-        output=write(case, output, export.write(case, runs, entries)),
+        output=write(case, output, export.write(case, runs, entries, masker)),
         holds=export.holds,
         warnings=[stated("export_of_broken_files")] if verify_chain(case).verdict == "broken" else [],
+        masked=masker.counts(),
     )

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from explorer.errors import ArgumentError
+from explorer.integrity.signatures import SUFFIX, Key
 from explorer.model import Case
+from explorer.statements import Statement, stated
 from explorer.storage import write_whole
 
 Output = str | os.PathLike[str] | BinaryIO
@@ -34,6 +36,20 @@ def write(case: Case, output: Output, data: bytes) -> str | None:
     except OSError as error:
         raise ArgumentError(f"{name} cannot be written ({error.strerror}). Name another file.") from None
     return name
+
+
+def write_signed(case: Case, output: Output, data: bytes, key: Key | None) -> tuple[str | None, str | None]:
+    """Also gives the signature, which is written beside a path. A key that cannot sign leaves no file."""
+    signature = key.signature_of(data) if key else None
+    name = write(case, output, data)
+    if name and signature:
+        write(case, name + SUFFIX, signature.encode())
+    return name, signature
+
+
+def outdated_signature(name: str | None, key: Key | None) -> list[Statement]:
+    is_left = name is not None and key is None and Path(name + SUFFIX).exists()
+    return [stated("signature_outdated", file=f"{name}{SUFFIX}")] if is_left else []
 
 
 def written(use: Callable[[BinaryIO], object]) -> bytes:

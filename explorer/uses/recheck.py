@@ -16,20 +16,23 @@ from explorer.drift.dispatch import Announce
 from explorer.drift.plan import graphs_of
 from explorer.export.differences import changes_between
 from explorer.export.earlier_reports import EarlierResults, RowFacts
+from explorer.export.masked_reports import masker_of, without_telling_ids
 from explorer.export.report import PRODUCT, Premises, Report, as_reported, current_versions, results_of
 from explorer.export.report_page import ReportFile, render, visible_lines
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
 from explorer.integrity.file_pairs import pair_files
+from explorer.integrity.signatures import GivenPath, signer_of
 from explorer.limits import LIMITS
+from explorer.masking.masker import MASK, Masker, changed, texts_in, without_numbers
 from explorer.model import Case, Progress, unwatched
 from explorer.model.lines import converted
 from explorer.phrases import count, listing
 from explorer.providers.registry import BUILT_IN_PROVIDERS
 from explorer.review.entries import Entry, breaks_in
 from explorer.review.overlay import placed
-from explorer.review.recognition import Finder
+from explorer.review.recognition import GONE, Finder
 from explorer.rules.audit import titles
 from explorer.rules.own_rules import Rules
 from explorer.statements import NotDone, as_fact, stated
@@ -47,6 +50,7 @@ class Recheck(Struct, frozen=True):
     not_rechecked: NotDone
     taken_as_given: list[str]
     """What no recheck can establish."""
+    signed_by: str | None = None
 
     @property
     def holds(self) -> bool:
@@ -77,23 +81,44 @@ def recheck(
     report: str | os.PathLike[str],
     providers: Providers | None = None,
     *,
+    signers: GivenPath | None = None,
     timeout: float | None = LIMITS.provider_seconds,
     progress: Progress = unwatched,
     announce: Announce | None = None,
 ) -> Recheck:
     """Compute the report at that path again from the case, and name every difference."""
+    if signers and (refusal := unsigned(report, signers)):
+        return refusal
     file = read_report(report)
-    result = Recheck([], [], ["The report's title and time, and that nobody made the whole of it anew."])
-    case = _compare_inputs(file.premises, case, result)
-    _check_checkpoint(file.premises, result)
-    premises = structs.replace(file.premises, review=_checked_review(file.premises, case, result))
-    _compare_results(file, premises, case, result)
-    _compare_drift(file, case, providers or {}, result, progress, timeout, announce)
+    result = Recheck([], [], [], signer_of(report, signers).by if signers else None)
+    result.taken_as_given.append(
+        "The report's time, which is its signer's own."
+        if signers
+        else "The report's title and time, and that nobody made the whole of it anew."
+    )
+    masker = masker_of(case, file.premises)
+    premises = masker.unmasked(file.premises)
+    case = _compare_inputs(premises, case, result)
+    _check_checkpoint(premises, result)
+    premises = structs.replace(premises, review=_checked_review(premises, case, result))
+    _compare_results(file, premises, case, masker, result)
+    _compare_drift(file, case, providers or {}, masker, result, progress, timeout, announce)
     _check_page(file, result)
     return result
 
 
+def unsigned(report: GivenPath, signers: GivenPath) -> Recheck | None:
+    """A report that no allowed signer stands behind is not read at all."""
+    if (fault := signer_of(report, signers).fault) is None:
+        return None
+    return Recheck([Difference("signature", "signature", str(fault))], [stated("rest_of_unsigned")], [])
+
+
 def _differences(kind: str, premises: Premises, reported: object, now: object) -> list[Difference]:
+    if premises.masked:
+        reported, now = (
+            changed(msgspec.to_builtins(each, enc_hook=as_fact), without_numbers) for each in (reported, now)
+        )
     made_with, running = premises.versions.get(PRODUCT), current_versions()[PRODUCT]
     return [
         Difference(
@@ -143,9 +168,17 @@ def _compare_inputs(report: Premises, case: Case, result: Recheck) -> Case:
     return read_case(files, unpacking, snapshot_times=times, columns=report.columns)
 
 
+def _is_masked(premises: Premises) -> bool:
+    """Whether the checkpoint still has a mask, now that those of the files' own values are undone."""
+    held = premises.checkpoint
+    return bool(premises.masked and held and not held.is_intact() and MASK.search(texts_in(held)))
+
+
 def _check_checkpoint(premises: Premises, result: Recheck) -> None:
     if checkpoint := premises.checkpoint:
-        if not checkpoint.is_intact():
+        if _is_masked(premises):
+            result.not_rechecked.append(stated("masked_checkpoint"))
+        elif not checkpoint.is_intact():
             message = "The checkpoint in the report has changed since it was taken."
             result.differences.append(Difference("checkpoint", "checkpoint", message))
         result.taken_as_given.append(
@@ -157,6 +190,10 @@ def _checked_review(premises: Premises, case: Case, result: Recheck) -> list[Ent
     """The entries, each on the record that it is about in these files."""
     if not premises.review:
         return []
+    if premises.settlements:
+        result.taken_as_given.append("Which findings the review's statuses are about.")
+    if not premises.is_chained:
+        return _unchained_review(premises.review, case, result)
     breaks = breaks_in(premises.review)
     if len(breaks) > len(premises.review_breaks):
         result.differences.extend(Difference("review", "review", str(message)) for message in breaks)
@@ -177,7 +214,24 @@ def _checked_review(premises: Premises, case: Case, result: Recheck) -> list[Ent
     return review
 
 
-def _compare_results(file: ReportFile, premises: Premises, case: Case, result: Recheck) -> None:
+def _unchained_review(review: list[Entry], case: Case, result: Recheck) -> list[Entry]:
+    result.taken_as_given.append(
+        f"The {count(len(review), 'review entry', 'review entries')}, and which record each is about. "
+        "Their hashes are left out, since they cover what is masked."
+    )
+    lost = [entry for entry in review if any(ref and not case.has(ref) for _, ref in entry.places)]
+    for entry in lost:
+        message = f"Review entry {entry.serial} is about a record that these files lack."
+        result.differences.append(Difference("review", "review", message))
+    return [
+        structs.replace(entry, places=(GONE,) * len(entry.places)) if entry in lost else entry
+        for entry in review
+    ]
+
+
+def _compare_results(
+    file: ReportFile, premises: Premises, case: Case, masker: Masker, result: Recheck
+) -> None:
     rules = Rules(premises.rules, f"{file.name}: its rules") if premises.rules else None
     if rules:
         result.taken_as_given.append("That the rules in the report are the policy.")
@@ -186,7 +240,14 @@ def _compare_results(file: ReportFile, premises: Premises, case: Case, result: R
     if unknown := [kind for kind in premises.checks if kind not in titles()]:
         result.not_rechecked.append(stated("unknown_checks", kinds=unknown))
     reported = file.data.get("results")
-    now = msgspec.to_builtins(results_of(case, premises, rules), enc_hook=as_fact)
+    plain = results_of(case, premises, rules, masker)
+    masker.learn(texts_in(plain) if masker.level != "none" else "")
+    masked = masker.data(plain)
+    if not premises.is_chained:
+        masked = without_telling_ids(case, plain, masked, masker)
+    now = msgspec.to_builtins(masked, enc_hook=as_fact)
+    if _is_masked(premises) and isinstance(reported, dict):
+        now |= {key: reported.get(key) for key in ("verification", "flagged", "not_pictured")}
     if file.stores_words:
         reported, now = file.read(reported, EarlierResults), msgspec.convert(now, EarlierResults)
     result.differences.extend(_differences("result", premises, reported, now))
@@ -196,6 +257,7 @@ def _compare_drift(
     file: ReportFile,
     case: Case,
     providers: Providers,
+    masker: Masker,
     result: Recheck,
     progress: Progress,
     timeout: float | None,
@@ -229,9 +291,11 @@ def _compare_drift(
     # How often an endpoint had to be tried is no fact about the files.
     now: object = structs.replace(as_reported(replayed), provider_calls=reported.provider_calls)
     if missing or file.stores_words:
-        was = {"nodes": [row for row in reported.nodes if row.graph not in skipped]}
+        was = {"nodes": [row for row in reported.nodes if masker.unmasked(row.graph) not in skipped]}
         now = {"nodes": [converted(row, RowFacts) for row in replayed.nodes]}
-    result.differences.extend(_differences("replay", file.premises, {"drift": was}, {"drift": now}))
+    result.differences.extend(
+        _differences("replay", file.premises, {"drift": was}, {"drift": masker.data(now)})
+    )
 
 
 def _check_page(file: ReportFile, result: Recheck) -> None:

@@ -1,8 +1,10 @@
 """Writing an audit report."""
 
+import os
 import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -16,31 +18,41 @@ from explorer.drift.records.evaluator import provider_names
 from explorer.drift.results import Replay, RowKind
 from explorer.errors import ProviderError
 from explorer.evaluation.runs import RunOptions
+from explorer.export.masked_reports import masked_report, masker_of
 from explorer.export.report import (
     REPORT_VERSION,
     FileSummary,
     FurtherResult,
     Premises,
     Report,
+    Signing,
     as_reported,
     current_versions,
     results_of,
 )
 from explorer.export.report_page import render
-from explorer.inputs.files import title_of
+from explorer.integrity.signatures import GivenPath, Key, as_key
 from explorer.integrity.verification import GivenCheckpoint, with_checkpoint
 from explorer.limits import LIMITS
+from explorer.masking.masker import Level
 from explorer.model import Case, Progress, unwatched
 from explorer.model.lines import converted
-from explorer.review.entries import Review
+from explorer.phrases import count
+from explorer.review.entries import Conclusion, FindingAct, Review
+from explorer.review.overlay import conclusions_in, with_review
+from explorer.review.register import Settlement, settlements_in
 from explorer.rules.audit import titles
-from explorer.rules.own_rules import GivenRules, as_rules
+from explorer.rules.own_rules import GivenRules, Rules, as_rules
 from explorer.statements import Statement
 from explorer.times import format_time
 from explorer.workspace.results import KeptResults
 from . import drift
-from .outputs import Output, write
+from .audit import audit
+from .outputs import Output, outdated_signature, write_signed
 from .review import GivenReview, as_source
+
+REPORT_FILE = "audit-report.html"
+"""What a report that is written to no path calls itself."""
 
 
 class WrittenReport(Struct, frozen=True):
@@ -49,6 +61,8 @@ class WrittenReport(Struct, frozen=True):
     audit_findings: int
     warnings: list[Statement]
     """Of its replays, with what they did not run."""
+    masked: dict[str, int]
+    signature: str | None
 
 
 def report(
@@ -67,6 +81,11 @@ def report(
     ignore_tools: Sequence[str] = (),
     success: str | None = None,
     title: str | None = None,
+    scope: str | None = None,
+    conclusion: str | None = None,
+    reviewer: str | None = None,
+    mask: Level = "personal",
+    sign: Key | GivenPath | None = None,
     stale_since: datetime | None = None,
     timeout: float | None = LIMITS.provider_seconds,
     progress: Progress = unwatched,
@@ -76,15 +95,24 @@ def report(
     """Write one offline HTML file, which anyone with the originals can recheck.
 
     `providers` answer the questions of records again. The prompts of traces are sent only to `models`.
+    The title, the scope and the conclusion are those that the review has for these files, unless given.
     """
     case, held = with_checkpoint(case, checkpoint)
     own_rules = as_rules(rules)
     source = as_source(review, case)
     ledger = source.read() if source else Review()
+    key = as_key(sign)
+    author, kept_words = _conclusion_in(ledger)
     premises = Premises(
         format="decision-explorer.report",
         schema_version=REPORT_VERSION,
-        title=title or title_of(case.files),
+        title=title or kept_words.title or _usual_title(case),
+        scope=scope or kept_words.scope,
+        conclusion=conclusion or kept_words.text,
+        reviewer=(reviewer or "") if conclusion or not author else author,
+        settlements=_settlements(case, own_rules, ledger),
+        mask=mask,
+        signing=Signing(key.fingerprint, _name_of(output)) if key else None,
         made_at=datetime.now(UTC).replace(microsecond=0),
         versions=current_versions(),
         files=[converted(file, FileSummary) for file in case.files],
@@ -102,7 +130,8 @@ def report(
         rules=own_rules.text if own_rules else None,
         stale_since=stale_since,
     )
-    results = results_of(case, premises, own_rules)
+    masker = masker_of(case, premises)
+    results = results_of(case, premises, own_rules, masker)
 
     def replayed(kind: RowKind, answering: Providers | None) -> Replay:
         result = drift.replay(
@@ -136,9 +165,34 @@ def report(
         kept = KeptResults(source)
         further += [FurtherResult(str(about), as_reported(kept.read(about))) for about in kept.listed()]
     made = Report(**structs.asdict(premises), results=results, drift=of_records, drift_results=further)
+    made = masked_report(case, made, masker)
+    name, signature = write_signed(case, output, render(made).encode(), key)
     return WrittenReport(
-        output=write(case, output, render(made).encode()),
+        output=name,
         verdict=results.verification.verdict,
         audit_findings=len(results.audit.findings),
-        warnings=warnings,
+        warnings=[*warnings, *outdated_signature(name, key)],
+        masked=made.masked,
+        signature=signature,
     )
+
+
+def _name_of(output: Output) -> str:
+    return Path(output).name if isinstance(output, str | os.PathLike) else REPORT_FILE
+
+
+def _conclusion_in(ledger: Review) -> tuple[str, Conclusion]:
+    written = ((entry.reviewer, act) for entry, act in conclusions_in(ledger.entries) if not entry.written_on)
+    return next(written, ("", Conclusion("", "", "")))
+
+
+def _usual_title(case: Case) -> str:
+    if runs := sum(graph.run is not None for graph in case.graphs.values()):
+        return f"Audit of {count(runs, 'agent run')}"
+    return f"Audit of {count(case.decision_count, 'decision')}"
+
+
+def _settlements(case: Case, rules: Rules | None, ledger: Review) -> dict[int, Settlement]:
+    if not any(isinstance(entry.act, FindingAct) for entry in ledger.entries):
+        return {}
+    return settlements_in(case, audit(with_review(case, ledger.entries), rules).findings, ledger)

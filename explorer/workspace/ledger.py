@@ -68,13 +68,28 @@ class Ledger:
             database.executemany(statement, rows)
             return int(database.execute("SELECT last_insert_rowid()").fetchone()[0])
 
-    def append(self, version: str, reviewer: str, act: Act, seen: Sequence[ReviewedRecord]) -> Entry:
+    def append(
+        self,
+        version: str,
+        reviewer: str,
+        act: Act,
+        seen: Sequence[ReviewedRecord],
+        is_signed_in: bool = False,
+    ) -> Entry:
         """It returns once the entry is on disk."""
         chain = (row.decoded() for row in reversed(self.rows().values()) if row.version == version)
         last = next(filter(None, chain), None)
         number, previous = (last.number + 1, last.hash) if last else (1, version)
         entry = Entry(
-            number, datetime.now(UTC), reviewer, act, previous, "", LEDGER_VERSION, seen=tuple(seen)
+            number,
+            datetime.now(UTC),
+            reviewer,
+            act,
+            previous,
+            "",
+            LEDGER_VERSION,
+            is_signed_in,
+            seen=tuple(seen),
         )
         entry = structs.replace(entry, hash=entry.due_hash())
         row = Row(version, msgspec.json.encode(structs.replace(entry, seen=())), msgspec.json.encode(seen))

@@ -2,13 +2,14 @@
 
 import heapq
 from collections.abc import Iterator
+from datetime import datetime
 from operator import attrgetter
 
 from msgspec import structs
 
 from explorer.errors import ArgumentError, WorkspaceError
 from explorer.model import Case
-from explorer.review.entries import Act, Deleted, Entry, Retraction, Review, SampleAct, refs_in
+from explorer.review.entries import Act, Deleted, Entry, FindingAct, OnNode, Retraction, Review, refs_in
 from explorer.review.kinship import Key, Likeness, is_timed
 from explorer.review.news import Inventory
 from explorer.review.overlay import check_act, placed
@@ -49,18 +50,18 @@ class SourceReview:
             return []
         return joins.source_of(self.workspace, self.register().digest)
 
-    def append(self, reviewer: str, act: Act) -> Entry:
+    def append(self, reviewer: str, act: Act, *, is_signed_in: bool = False) -> Entry:
         if not (reviewer := reviewer.strip()):
             raise ArgumentError("Enter your name first. Every entry says who made it.")
         check_act(self.case, act)
-        with_fields = not isinstance(act, SampleAct)
+        with_fields = isinstance(act, OnNode)
         seen = [self.matcher.as_reviewed(ref, with_fields=with_fields) for ref in refs_in(act)]
         # A retraction stands in the chain of what it takes back, so that nothing can part the two.
         digest = self._retracted(reviewer, act).version if isinstance(act, Retraction) else self.digest
         self.register(is_reviewed=True)
         with self.workspace.transaction():
             source = joins.source_of(self.workspace, digest)[0].source
-            entry = Ledger(self.workspace, source).append(digest, reviewer, act, seen)
+            entry = Ledger(self.workspace, source).append(digest, reviewer, act, seen, is_signed_in)
         return placed(self.matcher, entry)
 
     def _retracted(self, reviewer: str, act: Retraction) -> Entry:
@@ -79,7 +80,8 @@ class SourceReview:
             return Review()
         with self.workspace.transaction(writing=False):
             versions = {version.digest: version for version in sources.versions_where(self.workspace, "1")}
-            source = joins.source_of(self.workspace, self.digest)[0].source
+            own = joins.source_of(self.workspace, self.digest)
+            source = own[0].source
             ledgers, breaks = [Ledger(self.workspace, source).read()], []
             for other in sources.related(self.workspace, source, *sources.OVERLAPS):
                 try:
@@ -91,6 +93,9 @@ class SourceReview:
             entries=tuple(heapq.merge(*shown, key=attrgetter("at"))),
             breaks=(*breaks, *(fault for ledger in ledgers for fault in ledger.breaks)),
             elsewhere=sum(len(ledger.entries) for ledger in ledgers) - sum(map(len, shown)),
+            superseded_at=None
+            if own[-1].digest == self.digest
+            else datetime.fromisoformat(own[-1].opened_at),
         )
 
     def _shown(self, entries: tuple[Entry, ...], versions: dict[str, Version]) -> Iterator[Entry]:
@@ -114,7 +119,8 @@ class SourceReview:
             elif is_own:
                 belongs = entry.fate != "gone" or self._was_removed(entry, version, here)
             else:
-                belongs = bool(likenesses) and all(map(_is_here, entry.seen, likenesses, entry.places))
+                enough = any if isinstance(entry.act, FindingAct) else all
+                belongs = bool(likenesses) and enough(map(_is_here, entry.seen, likenesses, entry.places))
             (shown if belongs else left_out).add(entry.hash)
             if belongs:
                 yield entry

@@ -116,12 +116,9 @@ class App:
                 paths[0] if folder else paths
             )
 
-    def click_row(self, row):
-        grid = self.page.get_by_test_id("stDataFrame").last
-        # The grid lists its cells for screen readers once it has drawn them.
-        expect(grid.get_by_role("gridcell", include_hidden=True).first).to_be_attached()
+    def click_row(self, row, table=-1):
         with self.running():
-            grid.click(position={"x": 40, "y": 33 * (row + 1.5)}, delay=60)
+            self.page.locator(".dx-rows").nth(table).locator("tbody tr").nth(row).locator("td").first.click()
 
     def click_node(self, text):
         with self.running():

@@ -79,13 +79,14 @@ def test_what_is_not_drawn_is_counted(app, tmp_path):
 def test_a_decision_is_found_and_selected_by_keyboard_alone(app):
     app.visit("explore", case="demo-refunds")
     app.type("Find a decision", "order-1061 fraud")
-    expect(app.page.get_by_role("gridcell", include_hidden=True).first).to_be_attached()
+    expect(app.page.locator(".dx-rows td").first).to_be_attached()
     for _ in range(10):
         app.page.keyboard.press("Tab")
-        if app.page.evaluate("document.activeElement.closest('[data-testid=stDataFrame] canvas') !== null"):
+        if app.page.evaluate("document.activeElement.closest('.dx-rows tbody') !== null"):
             break
+    assert "node" not in app.parameters
     with app.running():
-        app.page.keyboard.press("ArrowDown")
+        app.page.keyboard.press("Enter")
     app.sees("risk in order-1061", INSPECTOR)
     app.button("Terms").click()
     app.sees("Given just now by the provider", "[data-testid=stPopoverBody]")

@@ -63,7 +63,7 @@ def test_a_full_disk_is_one_line_and_status_2(words):
 
 def test_a_fault_of_our_own_never_reads_as_a_broken_log(run, monkeypatch):
     monkeypatch.delenv("EXPLORER_TRACEBACK")
-    monkeypatch.setattr("explorer.cli.audit.verify_chain", lambda *given: {}["key"])
+    monkeypatch.setattr("explorer.cli.audit.verify_chain", lambda *given, **named: {}["key"])
     result = run("verify", DEMOS / "loan")
     assert (result.status, result.err.count("\n")) == (2, 1) and "KeyError" in result.err
 
@@ -77,6 +77,6 @@ def test_problems_are_counted_whether_listed_or_not(run, tmp_path):
     assert "300 findings to look at" in run("verify", log).out
     assert "and 290 more" in run("summary", log, "--strict").err
     run("report", log, "-o", report := tmp_path / "report.html")
-    assert "<b>300</b> other integrity findings" in report.read_text(encoding="utf-8")
+    assert "300 findings to look at" in report.read_text(encoding="utf-8")
     run("export", log, "--to", "jsonl", "-o", export := tmp_path / "export.jsonl")
     assert "\n300 warnings\n" in run("summary", export).out

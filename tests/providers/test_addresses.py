@@ -7,8 +7,9 @@ import pytest
 from explorer import Endpoint
 from explorer.errors import ProviderError
 from explorer.providers.addresses import proxy_for
-from explorer.providers.chat import provider_identity
+from explorer.providers.chat import provider_identity, reply_in
 from explorer.providers.connection import Connection
+from tests.builders.credentials import credentials
 from tests.builders.model_apis import on_chat
 from tests.builders.servers import model_server, reply
 from tests.builders.traces import written
@@ -99,3 +100,18 @@ def test_a_kept_reply_is_keyed_on_the_deployment_and_the_api_and_on_no_credentia
     ]
     assert len(set(others)) == len(others)
     assert identity("?key=one", headers={"Authorization": "Bearer one", "X-Api-Key": "one"}) == identity()
+
+
+def test_credentials_are_masked_for_another_host_and_the_result_says_so(server, proxy):
+    key = credentials()[0][0]
+    request = {"messages": [{"role": "user", "content": f"Log in with {key}"}]}
+    proxy.script = [reply(None, ("log_in", {"token": "[masked github pat 1]"}))]
+    answer = reply_in(Endpoint("m", "http://models.example/v1").chat(request))
+    assert proxy.requests[0].body["messages"][0]["content"] == "Log in with [masked github pat 1]"
+    assert key in repr(answer.calls) and "were masked before" in answer.remarks[0]
+
+    proxy.script, server.script = [reply("a")], [reply("a")]
+    far, near = Endpoint("m", "http://models.example/v1"), Endpoint("m", server.url)
+    assert far("q", ["a"], {"token": key}, None) == near("q", ["a"], {"token": key}, None) == "a"
+    assert key not in repr(proxy.requests) and key in repr(server.requests)
+    assert ("were masked before" in far.remarks[0], near.remarks) == (True, [])

@@ -168,11 +168,8 @@ def test_the_config_file_opens():
 def test_its_report_is_rechecked_without_the_later_checks(run):
     result = run("recheck", "report.html", "case", "--json")
     assert "Checks that the report did not run" in result.json["not_rechecked"][0]
-    # That release found two answers inconsistent which their seeds explain, and drew one of them.
-    assert {difference["subject"] for difference in result.json["differences"]} == {
-        "audit.findings",
-        "flagged",
-    }
+    # That release found two answers inconsistent which their seeds explain.
+    assert {difference["subject"] for difference in result.json["differences"]} == {"audit.findings"}
     assert "inconsistent_decisions" in result.out
 
 

@@ -10,7 +10,8 @@ from explorer import ExplorerError, explain, load, state_at
 from explorer.errors import WorkspaceError
 from explorer.model import Ref
 from explorer.review.entries import Judgement, LinkAct, NamedSnapshot, Note, TombstoneAct
-from explorer.review.overlay import named_by, verdicts, with_review
+from explorer.review.overlay import named_by, with_review
+from explorer.review.verdicts import verdicts
 from explorer.rules.audit import audit_case
 from explorer.times import parse_time
 from explorer.workspace.database import Workspace
@@ -58,7 +59,7 @@ def test_a_review_belongs_to_the_records_and_to_its_workspace(home, ledger, tmp_
     ledger.append("Ana", Judgement("log", "risk", "flag", "'); DROP TABLE entries; --"))
     ledger.append("Bo", Judgement("log", "risk", "accept"))
     renamed = open_files({"copy.jsonl": jsonl(*DIAMOND)})
-    entries, breaks, _ = SourceReview(Workspace(home), renamed).read()
+    entries, breaks, *_ = SourceReview(Workspace(home), renamed).read()
     assert (verdicts(entries), breaks) == (
         {Ref("copy", "risk"): {"Ana": "flag", "Bo": "accept"}},
         (),
@@ -137,7 +138,7 @@ def test_every_acknowledged_note_survives_a_kill_during_a_write(home, log, ledge
             process.kill()
             acknowledged += process.stdout.read().split()
         interrupted += journal.exists()
-        entries, breaks, _ = ledger.read()
+        entries, breaks, *_ = ledger.read()
         assert (set(acknowledged) - {entry.hash for entry in entries}, breaks) == (set(), ())
         if interrupted == 2:
             break
@@ -148,7 +149,7 @@ def test_every_acknowledged_note_survives_a_kill_during_a_write(home, log, ledge
 def test_reviewers_who_write_at_once_share_one_chain(home, log, ledger):
     processes = [writer(home, log, name, 20) for name in ("Ana", "Bo", "Cy")]
     acknowledged = {line for process in processes for line in process.communicate()[0].split()}
-    entries, breaks, _ = ledger.read()
+    entries, breaks, *_ = ledger.read()
     assert (len(entries), {entry.hash for entry in entries}, breaks) == (60, acknowledged, ())
 
 

@@ -88,13 +88,23 @@ class Visitor:
         self.sees("Recognised as")
         self.visit(page, case=self.parameters["case"], **parameters)
 
-    def click_row(self, row):
-        table = self.all("dataframe")[-1]
-        selection = {"rows": [], "columns": [], "cells": [[row, table.value.columns[0]]]}
-        self._run(id=table.proto.id, string_value=json.dumps({"selection": selection}))
+    def click_row(self, row, table=-1):
+        rows = self._components("explorer_rows")[table]
+        self._trigger(rows, "picked", {"place": row, "of": json.loads(rows.json)["digest"]})
+
+    def column(self, heading, table=-1):
+        data = json.loads(self._components("explorer_rows")[table].json)
+        return [row[data["headings"].index(heading)] for row in data["rows"]]
+
+    def _trigger(self, component, event, value):
+        events = f"$$STREAMLIT_INTERNAL_KEY_{component.id}__events"
+        self._run(id=events, json_trigger_value=json.dumps([{"event": event, "value": value}]))
+
+    def _components(self, name):
+        return [each.proto for each in self.all("bidi_component") if each.proto.component_name == name]
 
     def _component(self, name):
-        return next(each.proto for each in self.all("bidi_component") if each.proto.component_name == name)
+        return self._components(name)[0]
 
     @property
     def drawing(self):
@@ -108,9 +118,9 @@ class Visitor:
     def click_node(self, text):
         """The first node whose name or answer is this text."""
         node = next(n["id"] for n in self.drawing["nodes"] if text in (n["card"]["name"], n["card"]["body"]))
-        click = [{"event": "clicked", "value": {"drawing": self.drawing["id"], "node": node}}]
-        events = f"$$STREAMLIT_INTERNAL_KEY_{self._component('explorer_canvas').id}__events"
-        self._run(id=events, json_trigger_value=json.dumps(click))
+        self._trigger(
+            self._component("explorer_canvas"), "clicked", {"drawing": self.drawing["id"], "node": node}
+        )
 
     def names(self, numbers):
         return [self.drawing["nodes"][number]["card"]["name"] for number in sorted(numbers)]

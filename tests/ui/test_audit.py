@@ -15,9 +15,8 @@ def test_a_finding_opens_its_node_and_review_work_reaches_the_timeline(app):
     app.visit()
     app.upload({"odd.jsonl": jsonl(*rows)})
     app.go("Audit")
-    app.press("Checks")
-    app.type("Find a finding", "seed")
-    app.sees("1 of 2 findings")
+    app.press("Findings")
+    app.click_row(1, table=0)
     app.click_row(0)
     app.sees("no replay can repeat it", "selection")
 

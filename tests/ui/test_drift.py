@@ -112,7 +112,7 @@ def test_the_headline_leads_with_what_did_not_run(app):
     app.open({"log.jsonl": jsonl(*rows)}, "drift", view="replay")
     app.press("Replay with moved seeds")
     assert app.text().index("1 of 2 decisions could not be re-executed.") < app.text().index("100.0%")
-    assert list(app.all("dataframe")[-1].value["Replayed"]) == ["(not replayed)", rows[1]["decision"]]
+    assert app.column("Replayed") == ["(not replayed)", rows[1]["decision"]]
     assert app.marks()["verdict"] == "input held fixed"
     app.press("How fragile")
     app.press("Run the sweep")

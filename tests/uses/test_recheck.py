@@ -63,6 +63,7 @@ def test_no_edit_to_a_fact_passes_under_a_new_seal(run, report, drawn, how):
     page = report.read_text(encoding="utf-8")
     data = data_of(page)
     parts = [("results", key) for key in data["results"]] + [("drift", key) for key in data["drift"]]
+    parts.remove(("drift", "provider_calls"))  # How often a provider was tried is no fact about the files.
     outer, inner = part = drawn.draw(st.sampled_from(parts))
     edit(data, drawn.draw(st.sampled_from([part, *places_in(data[outer][inner], part)])), how)
     assert status_of(run, report, sealed(with_data(page, data))) != 0

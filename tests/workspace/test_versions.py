@@ -26,7 +26,8 @@ from explorer.review.entries import (
     TombstoneAct,
     digest_of,
 )
-from explorer.review.overlay import sample_of, verdicts, with_review
+from explorer.review.overlay import sample_of, with_review
+from explorer.review.verdicts import verdicts
 from explorer.server.library import Library
 from explorer.server.served import Served
 from explorer.workspace.database import Workspace

@@ -16,6 +16,7 @@ INNER_FORMULA = re.compile(r"""(?<=[;|\t\r\n])(?=[ '"]*[=+\-@＝＋－＠])""")
 """Where a formula would start, if a spreadsheet split on something else than commas. It gets one too."""
 _INNER_GUARD = re.compile(f"{INNER_FORMULA.pattern}'")
 GUARDED = "guarded_inside"
+MASKED = "masked_values"
 """The column that says so. Without it, an apostrophe there belongs to the text."""
 BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar"), True)
 BOOLEANS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False)

@@ -12,10 +12,10 @@ from explorer.inputs import InputFile, Item, Reading
 from explorer.inputs.text import decoding_note
 from explorer.inputs.values import as_list
 from explorer.model.case import Exported
-from explorer.phrases import as_text
+from explorer.phrases import as_text, clip
 from explorer.records.graph import RecordNode, alternative
 from explorer.records.readers.record_log import STATE_HASH, RecordFile
-from explorer.records.readers.table_cells import BOOLEANS, GUARDED, exported_value, value_of
+from explorer.records.readers.table_cells import BOOLEANS, GUARDED, MASKED, exported_value, value_of
 from explorer.records.record import GraphRecord, StateHash
 from explorer.statements import Statement, stated
 from .headings import INPUT
@@ -45,6 +45,9 @@ class RecordRows(RecordFile):
     def read(self) -> None:
         if self.is_export:
             self.reading.extras.append(Exported(self.name))
+        if self.is_export and MASKED in self.table.input_names:
+            what = clip(next(filter(None, self.table.grid.texts(MASKED)), ""), 300)
+            self.problem(None, stated("export_masked", what=what), harmless=True)
         items = list(self._rows())
         self._drop_chain(items)
         if "state_hash" in self.table.headings:
@@ -66,7 +69,7 @@ class RecordRows(RecordFile):
         for heading in table.input_names:
             if not self.is_export:
                 columns[heading] = table.values(heading, rows)
-            elif heading != GUARDED:
+            elif heading not in (GUARDED, MASKED):
                 columns[table.text_of(heading) or heading] = table.read_column(
                     table.cells(heading), exported_value
                 )

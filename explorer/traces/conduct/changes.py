@@ -13,7 +13,7 @@ from msgspec import UNSET, Struct, UnsetType
 from explorer.errors import ArgumentError
 from explorer.inputs import decode
 from explorer.inputs.files import read_file
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Case, per_case
 from explorer.statements import NotDone, stated
 from explorer.times import EPOCH

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Finding, Severity
 from explorer.statements import Statement, stated
 from explorer.traces.arguments import readable

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET, Struct, UnsetType
 
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Case
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.effects.calls import Call

@@ -1,6 +1,6 @@
 """A finding about an agent's conduct, with the recorded words that it rests on."""
 
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Finding, Severity
 from explorer.statements import Statement
 from explorer.traces.graph import TraceGraph

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from explorer.masking.credentials import Credential, credentials_in
+from explorer.masking.masker import hidden, mask_for
 from explorer.model import Finding, Severity
 from explorer.statements import stated
 from explorer.traces.arguments import readable
@@ -12,6 +13,7 @@ from .findings import finding_at
 
 _PLACES = {"system": "in_system_prompt", "user": "in_user_message", "assistant": "in_reply"}
 _AROUND = 80
+_HERE = "[the credential]"
 
 
 def exposed_secrets(graph: TraceGraph) -> Iterator[Finding]:
@@ -55,9 +57,10 @@ def _passages(graph: TraceGraph) -> Iterator[tuple[Step, str, str]]:
 
 def _around(credential: Credential, text: str, everyone: list[Credential]) -> str:
     """The words beside it on its line."""
-    mask = f"[masked {credential.kind}]"
-    text = text.replace(credential.value, mask)
-    for other in everyone:
-        text = text.replace(other.value, "[masked]")
-    before, _, after = readable(text).partition(mask)
-    return (before[-_AROUND:].rpartition("\n")[2] + mask + after[:_AROUND].partition("\n")[0]).strip()
+    mask = mask_for(credential)
+    text = text.replace(credential.value, _HERE, 1)
+    for other in sorted(everyone, key=lambda other: -len(other.value)):
+        text = text.replace(other.value, mask_for(other))
+    before, _, after = readable(text).partition(_HERE)
+    before, after = hidden(before.rpartition("\n")[2]), hidden(after.partition("\n")[0])
+    return (before[-_AROUND:] + mask + after[:_AROUND]).strip()

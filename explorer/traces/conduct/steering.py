@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from explorer.inputs.values import parsed
-from explorer.masking.credentials import hidden
+from explorer.masking.masker import hidden
 from explorer.model import Finding
 from explorer.statements import joined, stated
 from explorer.traces.arguments import leaves, readable

@@ -1,5 +1,6 @@
 """The report and the exports, as downloads. Nothing is computed until it is asked for."""
 
+import io
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,15 +8,18 @@ from typing import Any
 import msgspec
 import streamlit as st
 
+from explorer.analysis.case_masks import masker_for
 from explorer.drift.answerers import destination_of
 from explorer.drift.plan import graphs_of
 from explorer.drift.records.evaluator import provider_names
 from explorer.export.exports import EXPORTS
 from explorer.export.tables import table_as_csv
+from explorer.integrity.signatures import SUFFIX
+from explorer.masking.masker import NOT_MASKED, Level, describe_masks
 from explorer.model import Finding
 from explorer.phrases import count, listing, short_digest
-from explorer.review.entries import NamedSnapshot, OnNode
-from explorer.review.overlay import gravest, standing, with_states
+from explorer.review.entries import Conclusion, PinnedGroups, PinnedRates, SampleAct
+from explorer.review.overlay import standing, with_states
 from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
@@ -23,58 +27,91 @@ from explorer.ui.widgets import jobs, markup, tag
 from explorer.ui.widgets.assessment import Assessment, run_options
 from explorer.uses.export import export_case
 from explorer.uses.outputs import written
+from explorer.uses.report import REPORT_FILE, WrittenReport
 from explorer.uses.report import report as write_report
 from explorer.uses.results import as_json
 from explorer.workspace.results import KeptResults
+from . import hand_over
 from .integrity_panels import sentences
 
-_REPORT = "audit-report.html"
+_AS_NAMED = "application/octet-stream"
+"""For any other type, a browser may add to the file's name."""
 
 
-def report(assessment: Assessment, title: str) -> None:
-    case, review, held = assessment.case, assessment.review, assessment.held
-    flagged = sum(gravest(rulings) != "accept" for rulings in assessment.verdicts.values())
+def report(assessment: Assessment) -> None:
+    markup.section("Report", "One HTML file that opens offline and prints.")
+    words = hand_over.first_page(assessment)
     listed = KeptResults(assessment.source).listed()
+    with st.expander("What else it holds"):
+        markup.show(sentences(_contents(assessment, len(listed))))
+    with markup.row("bottom"):
+        level, key = hand_over.mask("report-mask", "personal"), hand_over.signing_key("report-key")
+    replay, offset = _replay_settings(assessment)
+    options = {
+        "checkpoint": assessment.held,
+        "rules": Rules(assessment.rules) if assessment.rules else None,
+        "replay": replay,
+        "seed_offset": offset,
+        "stale_since": assessment.stale_since,
+        "mask": level,
+        "sign": key,
+        **msgspec.structs.asdict(run_options()),
+    }
+    # A report made before the latest note, or with other settings, is not offered.
+    review = assessment.review
+    entries = [entry for entry in review.entries if not isinstance(entry.act, Conclusion)]
+    state = words, entries, review.breaks, assessment.withheld, listed
+    settings = jobs.JobSettings(assessment.opened.version, options | {"state": state})
+    timeout = current_settings().timeout
+    use = partial(
+        write_report, assessment.case, review=assessment.source, providers=visit.providers(), timeout=timeout
+    )
+
+    def make(state: object, **given: Any) -> tuple[bytes, WrittenReport]:
+        made = use(page := io.BytesIO(), **given)
+        return page.getvalue(), made
+
+    is_asked = st.button(
+        "Make the report", icon=":material/description:", disabled=bool(assessment.checkpoint_fault)
+    )
+    with st.container(), shell.errors_shown():
+        if is_asked:
+            hand_over.keep(assessment, words)
+            jobs.start("report", settings, "Making the report", make)
+        if job := jobs.current("report", settings):
+            page, made = job.awaited()
+            _offer_report(page, made, level)
+    command = tag("code", f"decision-explorer recheck {REPORT_FILE} FILES")
+    markup.line("Anyone with the originals can check it: ", command)
+
+
+def _offer_report(page: bytes, made: WrittenReport, level: Level) -> None:
+    with markup.buttons():
+        markup.download("Download the report", page, REPORT_FILE, mime="text/html", type="primary")
+        if made.signature:
+            markup.download(
+                "Download its signature", made.signature.encode(), REPORT_FILE + SUFFIX, mime=_AS_NAMED
+            )
+    markup.line(f"Masked: {describe_masks(made.masked)}. {NOT_MASKED[level]}")
+
+
+def _contents(assessment: Assessment, kept_results: int) -> list[str]:
+    entries = assessment.review.entries
+    flagged = sum(set(rulings.values()) != {"accept"} for rulings in assessment.verdicts.values())
     holds = [
-        f"the digests of {count(len(case.files), 'file')}, and what they can answer",
-        f"the integrity verdict, {'against your checkpoint' if held else 'without a checkpoint'}",
-        count(len(assessment.audit.findings), "audit finding"),
-        f"{count(len(review.entries), 'review entry', 'review entries')}, and the ancestry of "
+        f"{count(len(assessment.audit.findings), 'audit finding')}, with their statuses",
+        f"the integrity verdict, {'against your checkpoint' if assessment.held else 'without a checkpoint'}",
+        f"{count(len(entries) + assessment.withheld, 'review entry', 'review entries')}, and the ancestry of "
         f"{count(flagged, 'flagged or rejected decision')}",
     ]
     if assessment.audit.rules:
         holds.append(f"your {count(len(assessment.audit.rules), 'rule')}")
-    holds += [e.wording for e in standing(review.entries) if not isinstance(e.act, OnNode | NamedSnapshot)]
-    if listed:
-        holds.append(f"{count(len(listed), 'result')} kept on the Drift page")
-    markup.section("Report", "One HTML file that opens offline and prints. It holds:", sentences(holds))
-    replay, offset = _replay_settings(assessment)
-    # A report made before the latest note, or with other settings, is not offered.
-    options = {
-        "checkpoint": held,
-        "rules": Rules(assessment.rules) if assessment.rules else None,
-        "replay": replay,
-        "seed_offset": offset,
-        "title": title,
-        "stale_since": assessment.stale_since,
-        **msgspec.structs.asdict(run_options()),
-    }
-    settings = jobs.JobSettings(assessment.opened.version, options | {"state": (review, listed)})
-    timeout = current_settings().timeout
-    use = partial(write_report, case, review=assessment.source, providers=visit.providers(), timeout=timeout)
-
-    def make(state: object, **given: Any) -> bytes:
-        return written(partial(use, **given))
-
-    if st.button(
-        "Make the report", icon=":material/description:", disabled=bool(assessment.checkpoint_fault)
-    ):
-        jobs.start("report", settings, "Making the report", make)
-    with st.container(), shell.errors_shown():
-        if job := jobs.current("report", settings):
-            markup.download("Download the report", job.awaited(), _REPORT, mime="text/html", type="primary")
-    command = tag("code", f"decision-explorer recheck {_REPORT} FILES")
-    markup.line("Anyone with the originals can check it: ", command)
+    holds += [
+        e.wording for e in standing(entries) if isinstance(e.act, SampleAct | PinnedRates | PinnedGroups)
+    ]
+    if kept_results:
+        holds.append(f"{count(kept_results, 'result')} kept on the Drift page")
+    return [*holds, f"the digests of {count(len(assessment.case.files), 'file')}, and what they can answer"]
 
 
 def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
@@ -101,7 +138,7 @@ def _replay_settings(assessment: Assessment) -> tuple[bool, int]:
 
 
 def exports(assessment: Assessment) -> None:
-    findings = *assessment.verification.findings, *assessment.audit.findings
+    findings = *assessment.verification.findings, *assessment.register
     headers = ("number", "time", "reviewer", "kind", "graph", "node", "text", "hash", "state", "written_on")
     entries = assessment.review.entries
     rows = [
@@ -109,11 +146,17 @@ def exports(assessment: Assessment) -> None:
         for e, state in with_states(entries)
     ]
 
+    markup.section("Export")
+    level = hand_over.mask("export-mask", "secrets")
+
     def findings_csv() -> bytes:
         keys = Finding.__struct_fields__
-        return table_as_csv(keys, ([finding.get(key) for key in keys] for finding in as_json(findings)))
+        cells = ([finding.get(key) for key in keys] for finding in as_json(findings))
+        return table_as_csv(keys, cells, masker_for(assessment.case, level))
 
-    markup.section("Export")
+    def review_csv() -> bytes:
+        return table_as_csv(headers, rows, masker_for(assessment.case, level))
+
     meaning = "Verdicts, notes, links and tombstones go into the case, its decisions and its graph, labelled."
     is_included = bool(entries) and st.toggle("Include the review", True, help=meaning)
     rules = Rules(assessment.rules) if assessment.rules else None
@@ -121,11 +164,13 @@ def exports(assessment: Assessment) -> None:
         if assessment.runs.runs or not export.of_runs:
             review = assessment.source if is_included and not export.of_runs else None
             options = msgspec.structs.asdict(run_options())
-            use = partial(export_case, assessment.case, to=to, review=review, rules=rules, **options)
+            use = partial(
+                export_case, assessment.case, to=to, review=review, mask=level, rules=rules, **options
+            )
             _offer(export.title, partial(written, use), export.file_name, export.holds)
     _offer("Findings as CSV", findings_csv, "findings.csv", "Integrity findings, then audit checks.")
     holds = "Every entry, with those that no longer count."
-    _offer("Review as CSV", partial(table_as_csv, headers, rows), "review.csv", holds)
+    _offer("Review as CSV", review_csv, "review.csv", holds)
 
 
 def _offer(title: str, write: Callable[[], bytes], file_name: str, holds: str) -> None:

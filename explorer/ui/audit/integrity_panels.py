@@ -1,21 +1,26 @@
 """The verdict, the checkpoint, and what the verdict does not cover."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
+from typing import BinaryIO
 
 import streamlit as st
 
 from explorer.integrity.checkpoint import parse_checkpoint
 from explorer.integrity.ownership import check_belongs
+from explorer.integrity.signatures import SUFFIX, Key
 from explorer.model import Ref, Tombstone
 from explorer.times import describe_time
+from explorer.ui import shell
 from explorer.ui.widgets import Html, badge, links, markup, muted, tag, uploads, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.uses import audit as uses
 from explorer.uses.outputs import written
+from . import hand_over
 
 _TOMBSTONES_LISTED = 50
+_FILE = "checkpoint.json"
 
 
 def verdict(assessment: Assessment) -> None:
@@ -87,6 +92,21 @@ def tombstones(assessment: Assessment) -> None:
         )
 
 
+def _signed_checkpoint(assessment: Assessment, take: Callable[[BinaryIO], object], key: Key) -> None:
+    """It is taken once, so that the signature is that of the file."""
+    name = f"signed-checkpoint-{assessment.opened.id}-{key.path}"
+    with shell.errors_shown():
+        if st.button("Take a signed checkpoint", icon=":material/verified:"):
+            data = written(take)
+            st.session_state[name] = data, key.signature_of(data).encode()
+    if taken := st.session_state.get(name):
+        with markup.buttons():
+            markup.download("Download it", taken[0], _FILE, mime="application/json")
+            markup.download(
+                "Download its signature", taken[1], _FILE + SUFFIX, mime="application/octet-stream"
+            )
+
+
 def checkpoint(assessment: Assessment) -> None:
     def take(name: str, data: bytes) -> None:
         parsed = parse_checkpoint(name, data)
@@ -98,12 +118,11 @@ def checkpoint(assessment: Assessment) -> None:
         "Checkpoint",
         muted("Keep one where the writer cannot reach it. Later, it names every record that changed."),
     )
-    markup.download(
-        "Take a checkpoint",
-        lambda: written(partial(uses.checkpoint, case, read_at=read_at)),
-        "checkpoint.json",
-        mime="application/json",
-    )
+    take_one = partial(uses.checkpoint, case, read_at=read_at)
+    if key := hand_over.signing_key("checkpoint-key"):
+        _signed_checkpoint(assessment, take_one, key)
+    else:
+        markup.download("Take a checkpoint", partial(written, take_one), _FILE, mime="application/json")
     if held := assessment.held:
         markup.line(
             f"Verified against the checkpoint of {describe_time(held.taken_at)}, of which the workspace "

@@ -9,12 +9,14 @@ from explorer.model import Ref
 from explorer.phrases import clip, count
 from explorer.review.entries import Entry, Retraction
 from explorer.review.overlay import with_states
+from explorer.review.verdicts import agreement_in
 from explorer.statements import stated
 from explorer.times import describe_time
 from explorer.ui.widgets import markup, muted, tag, value
 from explorer.ui.widgets.assessment import Assessment
+from explorer.ui.widgets.reviewer_name import reviewer
 from explorer.ui.widgets.tables import table_about
-from .review_writer import outcome, reviewer, writer
+from .review_writer import outcome, writer
 
 _LATEST = 10
 _MEANING = {
@@ -58,6 +60,10 @@ def ledger(assessment: Assessment, selected: Ref | None) -> None:
     entries = with_states(assessment.review.entries)[::-1]
     if assessment.review.elsewhere:
         markup.line(stated("entries_elsewhere", number=assessment.review.elsewhere))
+    if assessment.withheld:
+        markup.line(stated("entries_withheld", number=assessment.withheld))
+    if agreement := agreement_in(assessment.verdicts):
+        markup.line(agreement.statement)
     if not entries:
         markup.line(
             "Nobody has reviewed these files yet. Reviews are kept in the workspace, apart from the files."

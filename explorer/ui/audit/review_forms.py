@@ -26,7 +26,7 @@ from explorer.review.entries import (
 from explorer.review.overlay import standing
 from explorer.server import visitor
 from explorer.times import describe_time, format_time
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from explorer.ui.widgets import drafts, markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
 from .review_entries import history
@@ -88,7 +88,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
                 "Link from",
                 near,
                 index=None,
-                format_func=lambda name: clip(labels.get(name) or name, 120),
+                format_func=lambda name: clip(secrecy.shown(labels.get(name) or name), 120),
                 accept_new_options=len(graphs) > 1 or len(near) + 1 < len(graph.nodes),
                 placeholder="Pick a node, or type its id",
                 key=f"{key}-source",

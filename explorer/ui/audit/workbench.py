@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from explorer.model import Ref
 from explorer.phrases import count
-from explorer.review.overlay import gravest
+from explorer.review.verdicts import outcome_of
 from explorer.rules.audit import titles
 from explorer.ui import canvas, visit
 from explorer.ui.canvas.marks import ORANGE, Mark, Marks
@@ -16,9 +17,11 @@ from explorer.ui.explore import table_row
 from explorer.ui.widgets import alterations, controls, decision_table, inspector, integrity_marks, markup
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import node_table
-from . import finding_list, integrity_panels, review_entries, review_forms
+from . import finding_list, integrity_panels, register_view, review_entries, review_forms
 
 _FOUND = Mark("!", "finding", ORANGE, "a check found something here", True)
+_Beside = Callable[[], None] | None
+"""What a list puts over the panel of the selected node."""
 
 
 def integrity(assessment: Assessment) -> None:
@@ -46,11 +49,11 @@ def integrity(assessment: Assessment) -> None:
 def checks(assessment: Assessment) -> None:
     audit = assessment.audit
 
-    def above(selected: Ref | None) -> None:
-        if audit.findings:
-            finding_list.show("checks", audit.findings, selected)
-        else:
+    def above(selected: Ref | None) -> _Beside:
+        if not audit.findings:
             markup.info("No check found anything. That covers only what the files record.")
+            return None
+        return partial(register_view.form, assessment, *register_view.groups(assessment, selected))
 
     _, right = _layout(assessment, lambda ref: _FOUND if assessment.found_on(ref) else None, above)
     with right:
@@ -66,7 +69,8 @@ def checks(assessment: Assessment) -> None:
 
 def review(assessment: Assessment) -> None:
     marks = {
-        ref: integrity_marks.VERDICT_MARKS[gravest(rulings)] for ref, rulings in assessment.verdicts.items()
+        ref: integrity_marks.VERDICT_MARKS[outcome_of(rulings)]
+        for ref, rulings in assessment.verdicts.items()
     }
     left, right = _layout(assessment, marks.get, lambda selected: review_entries.ledger(assessment, selected))
     with left:
@@ -77,7 +81,7 @@ def review(assessment: Assessment) -> None:
 
 
 def _layout(
-    assessment: Assessment, marks: Marks, above: Callable[[Ref | None], None]
+    assessment: Assessment, marks: Marks, above: Callable[[Ref | None], _Beside]
 ) -> Sequence[AbstractContextManager[object]]:
     """A list over the graph, and the selected node beside them. Returns both columns."""
     case = assessment.reviewed
@@ -85,12 +89,15 @@ def _layout(
     left, right = st.columns([5, 3])
     with left:
         with st.container(gap="xsmall"):
-            above(selected)
+            beside = above(selected)
         if case.graphs and (graphs := controls.graph_picker(case))[0].columnar:
             table_row.draw(case, "audit", graphs[0], selected, marks)
         elif case.graphs:
             canvas.draw(case, "audit", graphs, selected, visit.select, marks=marks)
     with right, st.container():
+        if beside:
+            with st.container(border=True, key="settling"):
+                beside()
         if case.graphs:
             with st.container(border=True, key="selection"):
                 _panel(assessment, selected)

@@ -15,7 +15,7 @@ from explorer.analysis.ancestry import Explanation
 from explorer.limits import LIMITS
 from explorer.model import Case, Edge, Graph, Node, Ref
 from explorer.phrases import clip, count
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from explorer.ui.widgets import fields, markup
 from .drawings import Drawing, drawing_of
 from .marks import Marks
@@ -106,9 +106,11 @@ def draw(
     }
     with st.container(gap=None):
         st.components.v2.component("explorer_canvas", js=script, css=style, isolate_styles=False)(
-            key=key, data={**drawing.data, "canvas": key}, on_clicked_change=clicked
+            key=key, data={**secrecy.shown(drawing.data), "canvas": key}, on_clicked_change=clicked
         )
-        st.components.v2.component("explorer_view", js=_MESSENGER)(key=f"{key}-view", data=view)
+        st.components.v2.component("explorer_view", js=_MESSENGER)(
+            key=f"{key}-view", data=secrecy.shown(view)
+        )
         if drawing.left_out:
             markup.line(
                 f"{count(drawing.left_out, 'node')} not drawn: the canvas shows the {most:,} nearest. Pick "

@@ -10,7 +10,7 @@ from explorer.model import Case, Edge, Graph, Ref, per_case
 from explorer.server.open_case import OpenCase
 from explorer.traces.calls.model_call import ModelCall
 from explorer.traces.graph import TraceGraph
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from explorer.ui.canvas import marks
 from explorer.ui.canvas.drawings import VALUE
 from explorer.ui.explore import trace_conversation
@@ -73,7 +73,7 @@ def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
             "Decision",
             list(bench.labels),
             index=None,
-            format_func=bench.label,
+            format_func=lambda name: secrecy.shown(bench.label(name)),
             width=360,
             placeholder="Pick one, or click it on the graph",
             **fields.showing("ablated-call", node, lambda new: bench.select(Ref(bench.graph.id, new))),

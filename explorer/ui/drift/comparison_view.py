@@ -12,7 +12,7 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case, title_of_run
 from explorer.phrases import count, listing
 from explorer.server.open_case import OpenCase
-from explorer.ui import canvas, visit
+from explorer.ui import canvas, secrecy, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, desk, fields, inspector, links, markup, tag, uploads
 from explorer.ui.widgets.tables import table
@@ -57,6 +57,7 @@ def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
         b = fields.choice("Recording B", "b", {name: name for name in names}, names[1], ["pair"])
         return _recording(opened.case, a), _recording(opened.case, b)
     second = visit.library().open(other)
+    secrecy.cover(visit.get("case") or "", second.case)
     markup.show(tag("b", "A: "), opened.title, " · ", tag("b", "B: "), second.title)
     return opened.case, second.case
 

@@ -12,7 +12,7 @@ from explorer.limits import LIMITS
 from explorer.model import Case, Graph, per_case
 from explorer.phrases import count, short_digest
 from explorer.server.open_case import OpenCase
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, markup, tag
 from explorer.ui.widgets.tables import table
@@ -83,6 +83,7 @@ def _outcome_field(opened: OpenCase, graphs: Sequence[Graph]) -> str | None:
         "Outcome",
         nodes,
         likely,
+        secrecy.shown,
         width=300,
         help="The node whose changes are blamed on the sampled nodes.",
         key=f"set-outcome-{short_digest((opened.id, sorted(nodes)))}",

@@ -4,6 +4,7 @@ import streamlit as st
 
 from explorer.phrases import clip
 from explorer.server.open_case import OpenCase
+from explorer.ui import secrecy
 from explorer.ui.widgets import fields, markup
 from . import replay_view
 from .bench import Bench
@@ -29,6 +30,7 @@ def show(opened: OpenCase) -> None:
             "Force the selected node to answer",
             answers,
             index=None,
+            format_func=secrecy.shown,
             disabled=not answers,
             placeholder="Pick an answer" if answers else "Click a node first",
             width=460,

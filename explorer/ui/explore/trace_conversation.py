@@ -18,7 +18,7 @@ from explorer.traces.graph import TraceGraph
 from explorer.traces.sources.flow import TracedValue
 from explorer.traces.sources.replies import SaidValue
 from explorer.traces.sources.shown import Sighting
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from explorer.ui.widgets import badge, fields, markup
 from explorer.ui.widgets.tables import page_of
 from .trace_values import Chosen, select, sign_of, speaker_of
@@ -95,7 +95,7 @@ def show(
         else:
             cards += [card(place, conversation.messages[place]) for place in group]
     st.components.v2.component("explorer_conversation", js=_SCRIPT, isolate_styles=False)(
-        key="conversation", data={"messages": cards}, on_picked_change=partial(_clicked, graph)
+        key="conversation", data={"messages": secrecy.shown(cards)}, on_picked_change=partial(_clicked, graph)
     )
     with markup.row():
         fields.switch("Whole messages", "whole")
@@ -173,13 +173,19 @@ def _argument(value: TracedValue, picked: Chosen | None) -> dict[str, Any]:
 
 
 def _excerpt(said: str, length: int, lit: Sighting | None) -> dict[str, str]:
-    def rest(start: int, most: int) -> str:
-        left = len(said) - start - most
-        return said[start : start + most] + (f"… ({left:,} more characters)" if left > 0 else "")
+    def start_of(text: str, most: int) -> str:
+        left = len(text) - most
+        return text[:most] + (f"… ({left:,} more characters)" if left > 0 else "")
 
-    if lit is None:
-        return {"before": printable(rest(0, length)), "lit": "", "after": ""}
+    whole = secrecy.shown(said)
+    parts = secrecy.shown([said[: lit.start], said[lit.start : lit.end], said[lit.end :]]) if lit else []
+    # A passage that begins or ends inside a credential would give its pieces away.
+    if not parts or "".join(parts) != whole:
+        return {"before": printable(start_of(whole, length)), "lit": "", "after": ""}
+    before, passage, after = map(printable, parts)
     around = max(_AROUND, length // 2)
-    before = "…" * (lit.start > around) + said[max(lit.start - around, 0) : lit.start]
-    parts = {"before": before, "lit": said[lit.start : lit.end], "after": rest(lit.end, around)}
-    return {name: printable(part) for name, part in parts.items()}
+    return {
+        "before": "…" * (len(before) > around) + before[-around:],
+        "lit": passage,
+        "after": start_of(after, around),
+    }

@@ -19,7 +19,7 @@ from explorer.review.entries import Act, PinnedGroups, PinnedRates
 from explorer.review.overlay import standing
 from explorer.ui import visit
 from explorer.ui.audit import review_writer
-from explorer.ui.widgets import charts, fields, markup, value
+from explorer.ui.widgets import charts, fields, markup, reviewer_name, value
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import row_chosen, row_opened, table
 
@@ -36,7 +36,7 @@ def _pin(assessment: Assessment, act: Act) -> None:
         if any(entry.act == act for entry in standing(assessment.review.entries)):
             markup.line("✓ This is pinned to the report.")
         else:
-            review_writer.name_box()
+            reviewer_name.name_box()
             st.button(
                 "Pin to the report",
                 icon=":material/push_pin:",

@@ -17,9 +17,11 @@ from explorer.integrity.standings import Standings
 from explorer.integrity.verification import Verification, examine
 from explorer.limits import LIMITS
 from explorer.model import Case, Finding, Graph, Locator, Ref, gravity, per_case
-from explorer.review.entries import LinkAct, Review, Ruling, TombstoneAct
+from explorer.review.entries import FindingAct, LinkAct, Review, Ruling, TombstoneAct
 from explorer.review.news import News, inventory_of, news_since
-from explorer.review.overlay import standing, verdicts, with_review
+from explorer.review.overlay import standing, with_review
+from explorer.review.register import registered
+from explorer.review.verdicts import shown_to, verdicts
 from explorer.rules.audit import Audit
 from explorer.rules.own_rules import Rules
 from explorer.rules.rule_file import actions_in, as_toml, entries_in
@@ -28,10 +30,11 @@ from explorer.server.open_case import OpenCase
 from explorer.server.settings import current_settings
 from explorer.statements import stated
 from explorer.traces.conduct.checks import CONDUCT
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from explorer.uses.audit import audit
 from explorer.workspace.reviews import SourceReview
 from explorer.workspace.sources import Version, outlines_of
+from .reviewer_name import reviewer
 
 _examined = per_case(examine)
 _with_review = per_case(with_review)
@@ -58,6 +61,11 @@ def _checkpoint(case: Case, data: bytes) -> Checkpoint:
 @per_case
 def _audit(case: Case, rules: str | None) -> Audit:
     return audit(case, Rules(rules) if rules else None)
+
+
+@per_case
+def _registered(case: Case, rules: str | None, review: Review) -> list[Finding]:
+    return registered(case, _audit(case, rules).findings, review)
 
 
 @per_case
@@ -116,6 +124,10 @@ class Assessment:
             self.review = self.source.read()
         except WorkspaceError as error:
             self.review = Review((), (stated("quoted", text=error),))
+        entries = shown_to(reviewer(), self.review.entries)
+        self.withheld = len(self.review.entries) - len(entries)
+        """How many entries this reviewer may not see yet."""
+        self.review = self.review._replace(entries=entries)
 
     @property
     def log(self) -> str:
@@ -140,7 +152,9 @@ class Assessment:
     def earlier_opened(self) -> OpenCase | None:
         """The last version, where the workspace or the server still holds its bytes."""
         with suppress(ExplorerError):
-            return self._library.open_version(self.earlier.digest) if self.earlier else None
+            if opened := self.earlier and self._library.open_version(self.earlier.digest):
+                secrecy.cover(self.opened.id, opened.case)
+                return opened
         return None
 
     def remember(self) -> None:
@@ -224,6 +238,14 @@ class Assessment:
     @property
     def audit(self) -> Audit:
         return _audit(self.reviewed, self.rules)
+
+    @cached_property
+    def register(self) -> list[Finding]:
+        """The audit's findings, each with its status."""
+        entries = tuple(entry for entry in standing(self.review.entries) if isinstance(entry.act, FindingAct))
+        return _registered(
+            self.reviewed, self.rules, Review(entries, superseded_at=self.review.superseded_at)
+        )
 
     def found_on(self, ref: Ref) -> list[Finding]:
         return _found_on_nodes(self.reviewed, self.rules).get(ref, [])

@@ -11,6 +11,7 @@ from explorer.analysis.answer_history import AnswerHistory
 from explorer.analysis.intervals import Interval
 from explorer.analysis.shifts import Shift
 from explorer.phrases import clip
+from explorer.ui import secrecy
 from explorer.ui.canvas import marks
 from explorer.ui.canvas.marks import Mark
 
@@ -22,7 +23,7 @@ _ACROSS = {"orientation": "h", "textposition": "outside", "cliponaxis": False}
 
 def label(text: str, length: int = 40) -> str:
     # A hover template would also read %{...}.
-    return escape(clip(text, length), quote=False).replace("%{", "%&#123;")
+    return escape(clip(secrecy.shown(text), length), quote=False).replace("%{", "%&#123;")
 
 
 def show(key: str, drawn: object, layout: Mapping[str, object], height: int) -> None:

@@ -11,7 +11,7 @@ from explorer.model import Case, Graph, Ref, per_case, title_of_run
 from explorer.phrases import clip, count
 from explorer.server.open_case import OpenCase
 from explorer.times import describe_day
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from . import fields, markup, run_table
 from .assessment import Assessment
 
@@ -60,7 +60,13 @@ def graph_picker(
     with markup.row(wrap=False, key="graph-picker"):
         listed = offered if current.id in offered else [current.id, *offered]
         shown = fields.showing("graph", current.id, on_pick)
-        st.selectbox("Graph", listed, format_func=describe, label_visibility="collapsed", **shown)
+        st.selectbox(
+            "Graph",
+            listed,
+            format_func=lambda name: secrecy.shown(describe(name)),
+            label_visibility="collapsed",
+            **shown,
+        )
         if current.run and (opened := visit.open_case()) and current.id in opened.case.graphs:
             run_button("graph", opened, lambda graph: on_pick(graph) if graph in case.graphs else None)
         everything = (

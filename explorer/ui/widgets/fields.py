@@ -12,7 +12,7 @@ import streamlit as st
 from explorer.errors import ArgumentError
 from explorer.phrases import clip, listing
 from explorer.times import format_time, parse_time, time_of_day
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from . import markup
 
 Default = TypeVar("Default", bound=str | None)
@@ -54,7 +54,8 @@ def search(label: str, name: str, placeholder: str, clears: Sequence[str] = ()) 
 
 
 def _labels(options: Iterable[str]) -> Mapping[str, str]:
-    return options if isinstance(options, Mapping) else {each: clip(each, 100) for each in options}
+    labels = options if isinstance(options, Mapping) else {each: clip(each, 100) for each in options}
+    return dict(zip(labels, secrecy.shown(list(labels.values())), strict=True))
 
 
 def choice(

@@ -12,7 +12,7 @@ from explorer.limits import LIMITS
 from explorer.model import EVIDENCE, Basis, Case, Graph, Node, Ref, ValueRead, arguments_of, values_read
 from explorer.phrases import as_text, clip, listing, place, short_digest, text_or_none
 from explorer.times import describe_time, format_time
-from explorer.ui import visit
+from explorer.ui import secrecy, visit
 from . import controls, links, markup
 from .markup import Html, badge, muted, tag, value
 
@@ -238,7 +238,9 @@ def raw_record(node: Node, title: str = "Raw record") -> None:
         text = (
             node.raw if "\n" in node.raw else json.dumps(json.loads(node.raw), indent=2, ensure_ascii=False)
         )
-        st.code(printable(text[: LIMITS.characters_unfolded]), language="json", wrap_lines=True)
+        st.code(
+            printable(secrecy.shown(text)[: LIMITS.characters_unfolded]), language="json", wrap_lines=True
+        )
         if len(text) > LIMITS.characters_unfolded:
             markup.line(f"{len(text) - LIMITS.characters_unfolded:,} more characters are in the download.")
         st.download_button("Download it as written", node.raw, "record.json", key=title, on_click="ignore")

@@ -22,7 +22,8 @@ INTEGRITY: dict[Integrity, Mark] = {
 VERDICT_MARKS = {
     "reject": Mark("✖", "rejected", RED, "by a reviewer", True),
     "flag": Mark("⚑", "flagged", ORANGE, "by a reviewer", True),
-    "accept": Mark("✓", "accepted", GREEN, "by everyone who judged it"),
+    "accept": Mark("✓", "accepted", GREEN, "by its reviewers"),
+    "disputed": Mark("≠", "disputed", ORANGE, "its reviewers differ, and a third is to settle it", True),
 }
 
 

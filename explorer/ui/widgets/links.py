@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from explorer.model import Ref
-from explorer.phrases import clip, listing
-from explorer.ui import visit
+from explorer.model import Finding, Ref
+from explorer.phrases import clip, listing, place
+from explorer.ui import secrecy, visit
 from .markup import Html, tag
 
 _OF_THE_SELECTION = dict.fromkeys(("argument", "source", "step", "reply", "pair", "said"))
@@ -19,10 +19,18 @@ def name_of(ref: Ref) -> str:
 def to(ref: Ref, text: str | None = None, page: str = "explore") -> Html:
     """Shorter `text` is for a list whose graph is named above it."""
     address = visit.address(page, graph=ref.graph, node=ref.node, **_OF_THE_SELECTION)
-    name = escape(name_of(ref))
+    name, text = escape(secrecy.shown(name_of(ref))), secrecy.shown(text)
     return Html(
         f'<a class="dx-link" href="{escape(address)}" title="{name}">{escape(text or "") or name}</a>'
     )
+
+
+def to_evidence(finding: Finding, text: str | None = None) -> Html:
+    """Its decision, its reply or its run, on Explore."""
+    said = {"said": finding.step} if finding.step and not finding.node else {}
+    address = visit.address("explore", graph=finding.graph, node=finding.node, **_OF_THE_SELECTION | said)
+    words = secrecy.shown(text or place(finding.file, finding.line))
+    return Html(f'<a class="dx-link" href="{escape(address)}">{escape(words)}</a>')
 
 
 def listed(items: Sequence[Html], most: int) -> Html:

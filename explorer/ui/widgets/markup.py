@@ -11,6 +11,7 @@ import streamlit as st
 from explorer.limits import LIMITS
 from explorer.model import Basis
 from explorer.phrases import clip, text_or_none
+from explorer.ui.secrecy import shown
 
 BASES: dict[Basis, str] = {
     "recorded": "Read from the file.",
@@ -28,9 +29,13 @@ class Html(str):
 
 def tag(name: str, *children: object, style: str = "", title: str = "") -> Html:
     inner = "".join(
-        child if isinstance(child, Html) else escape(str(child)) for child in children if child is not None
+        child if isinstance(child, Html) else escape(shown(str(child)))
+        for child in children
+        if child is not None
     )
-    attributes = (f' class="{style}"' if style else "") + (f' title="{escape(title)}"' if title else "")
+    attributes = (f' class="{style}"' if style else "") + (
+        f' title="{escape(shown(title))}"' if title else ""
+    )
     return Html(f"<{name}{attributes}>{inner}</{name}>")
 
 
@@ -55,7 +60,7 @@ def value(text: object, absent: str = "not recorded") -> Html:
     """A value from a file. A long one is folded, and opens on request."""
     if text is None:
         return muted(absent)
-    whole, fold = str(text), LIMITS.characters_shown
+    whole, fold = shown(str(text)), LIMITS.characters_shown
     if len(whole) <= fold:
         return tag("span", whole, style="dx-text")
     rest = whole[fold : LIMITS.characters_unfolded]
@@ -73,17 +78,18 @@ def diff(lines: Sequence[str]) -> Html:
     """Each line keeps its sign, so that colour is not all that tells it."""
     styles = {"+": "dx-added", "-": "dx-removed"}
     most = LIMITS.rows_shown
-    shown = (
-        tag("div", line[: LIMITS.characters_shown], style=styles.get(line[:1], "")) for line in lines[:most]
+    rows = (
+        tag("div", shown(line)[: LIMITS.characters_shown], style=styles.get(line[:1], ""))
+        for line in lines[:most]
     )
     is_cut = len(lines) > most or any(len(line) > LIMITS.characters_shown for line in lines)
     more = tag("div", muted("It is cut here. The raw record has all of it.")) if is_cut else None
-    return Html(f'<div class="dx-diff" tabindex="0">{"".join([*shown, more or ""])}</div>')
+    return Html(f'<div class="dx-diff" tabindex="0">{"".join([*rows, more or ""])}</div>')
 
 
 def plain(name: str) -> str:
     """For the label of a button or a pill, which is Markdown."""
-    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", r"\\\g<0>", clip(name, 60))
+    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", r"\\\g<0>", clip(shown(name), 60))
 
 
 def facts(rows: Iterable[tuple[object, object]]) -> Html:

@@ -1,21 +1,26 @@
 """Tables that page, sort and select. Their cells are plain text."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from importlib.resources import files
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
+from explorer.inputs import printable
 from explorer.limits import LIMITS
 from explorer.model import Ref
-from explorer.phrases import clip, count
-from explorer.ui import visit
+from explorer.phrases import clip, count, short_digest
+from explorer.ui import secrecy, visit
 from . import fields, markup
 
 Source = TypeVar("Source")
 Prepared = TypeVar("Prepared")
 _ROW_PIXELS = 33
 _CELL_CHARACTERS = 300
+_SCRIPT = files(__package__).joinpath("rows.js").read_text(encoding="utf-8")
 
 
 def table(
@@ -29,39 +34,57 @@ def table(
     with st.container():
         frame = _page(key, frame)
     labels = frame.index.tolist()
-    shown = frame.apply(_clipped) if len(frame) else frame
-    options: dict[str, Any] = {}
+    shown = (frame.apply(_clipped) if len(frame) else frame).rename(columns=secrecy.shown)
+    height = _ROW_PIXELS * (min(len(frame), rows) + 1) + 3
     if on_pick:
-        # A selection is a row number, so it must not outlive the rows that it was made in.
-        rounds = f"{key}-round"
-        widget = f"{key}-{hash(tuple(labels))}-{st.session_state.get(rounds, 0)}"
-
-        def clicked() -> int | None:
-            cells = st.session_state.get(widget, {}).get("selection", {}).get("cells")
-            return labels[cells[0][0]] if cells else None
-
-        def pick() -> None:
-            if (label := clicked()) is not None:
-                on_pick(label)
-
-        if clicked() not in (None, picked):
-            # Something else was selected since. A cleared table would ignore a click on the same cell.
-            st.session_state[rounds] = st.session_state.get(rounds, 0) + 1
-            widget = f"{key}-{hash(tuple(labels))}-{st.session_state[rounds]}"
-        options = {"key": widget, "on_select": pick, "selection_mode": "single-cell"}
+        return _rows_to_pick(
+            key,
+            shown,
+            lambda place: on_pick(labels[place]),
+            labels.index(picked) if picked in labels else None,
+            height,
+        )
     times = {
         str(name): st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm:ss", timezone="UTC")
         for name in frame.select_dtypes("datetimetz")
     }
     st.dataframe(
-        shown,
-        hide_index=True,
-        height=_ROW_PIXELS * (min(len(frame), rows) + 1) + 3,
-        row_height=_ROW_PIXELS,
-        placeholder="",
-        column_config=times,
-        **options,
+        shown, hide_index=True, height=height, row_height=_ROW_PIXELS, placeholder="", column_config=times
     )
+    return None
+
+
+def _rows_to_pick(
+    key: str, frame: pd.DataFrame, on_pick: Callable[[int], None], current: int | None, height: int
+) -> None:
+    """Streamlit's own grid selects a cell as soon as it has the focus, and cannot mark the current row."""
+    cells = [list(map(_cell, row)) for row in frame.itertuples(index=False)]
+    data = {"headings": [printable(str(name)) for name in frame.columns], "rows": cells}
+    digest = short_digest((data, frame.index.tolist()))
+
+    def clicked() -> None:
+        click = st.session_state[f"{key}-rows-picked"].get("picked") or {}
+        # A click on rows that have been replaced since would pick another one.
+        if click.get("of") == digest and click.get("place") in range(len(cells)):
+            on_pick(click["place"])
+
+    st.components.v2.component("explorer_rows", js=_SCRIPT, isolate_styles=False)(
+        key=f"{key}-rows-picked",
+        data=data | {"digest": digest, "current": current, "height": height},
+        on_picked_change=clicked,
+    )
+
+
+def _cell(value: Any) -> str | float | None:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if value.tzinfo else f"{value:%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, int | float | np.number) and abs(float(value)) < 2**53:
+        return round(float(value), 4)
+    return printable(str(value))
 
 
 def row_chosen(key: str, name: str, frame: pd.DataFrame, usual: int = 0, rows: int = 10) -> int:
@@ -140,7 +163,7 @@ def _clipped(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Long text ends in an ellipsis. A categorical column leaves its unused categories behind."""
     if column.dtype.kind != "O":
         return column
-    cells = column.tolist()
+    cells = secrecy.shown(column.tolist())
     cut = [
         clip(c, _CELL_CHARACTERS) if isinstance(c, str) and len(c) > _CELL_CHARACTERS else c for c in cells
     ]
