@@ -38,6 +38,7 @@ from explorer.traces.patterns import synthesize_decisions
 from explorer.uses.audit import audit, checkpoint
 from explorer.uses.drift import ablate, replay, sweep
 from explorer.uses.export import export_case
+from explorer.uses.gate import gate
 from explorer.uses.recheck import recheck
 from explorer.uses.report import report
 from explorer.uses.results import as_json
@@ -72,6 +73,7 @@ __all__ = [
     "find_precedents",
     "find_shifts",
     "find_sources",
+    "gate",
     "get_context_subgraph",
     "list_node_edges",
     "list_runs",

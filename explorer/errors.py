@@ -15,6 +15,10 @@ class InputError(ExplorerError):
     """A file cannot be read, or holds nothing that can be opened."""
 
 
+class NothingOpenedError(InputError):
+    """The files hold nothing that can be read."""
+
+
 class LimitError(InputError):
     """An input is past one of the limits in `explorer.limits`."""
 

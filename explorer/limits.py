@@ -104,6 +104,13 @@ class Limits:
     reconnect_seconds: int = 100
     """A tab without its connection (Streamlit allows 120). Past it: its fields are reset."""
 
+    received_bytes: int = 20 * MB
+    """One OTLP request, unpacked. Past it: refused with 413."""
+    received_at_once: int = 8
+    """OTLP requests under way. Past it: refused with 429, and the exporter sends it again."""
+    received_file_bytes: int = 8 * MB
+    """A file of received requests. Past it: the next is begun."""
+
     # Caches
     nodes_built: int = 100_000
     """Parsed nodes kept for one log. Past it: other graphs are parsed again when they are wanted."""

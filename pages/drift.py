@@ -8,6 +8,7 @@ from explorer.ui.drift import (
     ablation_view,
     comparison_view,
     exposure_view,
+    gate_view,
     history_view,
     kept_results,
     offer,
@@ -52,6 +53,8 @@ with shell.errors_shown():
             shifts_view.show(opened)
         case "history":
             history_view.show(case)
+        case "gate":
+            gate_view.show(opened)
         case "compare":
             comparison_view.show(opened)
 if view in TITLES:

@@ -22,8 +22,8 @@ class Tally(NamedTuple):
 class Moved(NamedTuple):
     """Of one group that was decided twice: how many of its decisions left the answer, and came to it."""
 
-    lost: int
-    gained: int
+    lost: float
+    gained: float
 
 
 def paired_test(groups: Sequence[Moved], decisions: int) -> tuple[float, Interval]:
@@ -36,7 +36,9 @@ def paired_test(groups: Sequence[Moved], decisions: int) -> tuple[float, Interva
     return float(p_value), paired_difference(lost / effect, gained / effect, decisions / effect)
 
 
-def unpaired_test(before: Sequence[Tally], after: Sequence[Tally]) -> tuple[float, Interval]:
+def unpaired_test(
+    before: Sequence[Tally], after: Sequence[Tally], *, only_rises: bool = False
+) -> tuple[float, Interval]:
     from scipy import stats
 
     alike = _correlation([*before, *after])
@@ -44,7 +46,8 @@ def unpaired_test(before: Sequence[Tally], after: Sequence[Tally]) -> tuple[floa
     sizes = max(round(of_a), 1), max(round(of_b), 1)
     hits = round(a / of_a * sizes[0]), round(b / of_b * sizes[1])
     table = [[each, size - each] for each, size in zip(hits, sizes, strict=True)]
-    return float(stats.fisher_exact(table).pvalue), difference(a, of_a, b, of_b)
+    p_value = stats.fisher_exact(table, "less" if only_rises else "two-sided").pvalue
+    return float(p_value), difference(a, of_a, b, of_b)
 
 
 def _effective(groups: Sequence[Tally], alike: float) -> tuple[float, float]:

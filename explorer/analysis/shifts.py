@@ -3,6 +3,7 @@
 For each question, the share of each answer is compared between the two sides, as `share_tests` describes.
 The unit of independence is the graph, since the decisions of one run hang together. Only where a graph is
 a whole collection, such as a table's rows, is each decision taken for independent, and the result says so.
+An agent's runs are asked which tools they choose and how they end, and the trials of a task are one unit.
 
 A question's p-value is that of its clearest answer, multiplied by the number of answers tested, and then
 corrected for the number of questions by Holm's method. A shift is real if that is below 5%. So if nothing
@@ -15,23 +16,32 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from explorer.errors import ArgumentError
-from explorer.model import Case, Node, Ref
+from explorer.model import Case, Graph, Node, Ref
+from explorer.model.capabilities import Run
 from explorer.phrases import clip, describe_difference, listing
 from explorer.statements import NotDone, Statement, stated
 from explorer.times import When, format_time, parse_time
-from .answer_history import answer_of
+from .answer_history import NO_ANSWER, answer_of
 from .comparison import compare
 from .intervals import Interval
 from .share_tests import Moved, Tally, paired_test, unpaired_test
+from .stratified import LEVEL, holm
 
 T = TypeVar("T")
-_LEVEL = 0.05
+_MOSTLY = 0.8
+_OF_A_RUN = {
+    "tool_choice": "Which tool is chosen?",
+    "branch": "Which branch is taken?",
+    "delegation": "Who is delegated to?",
+    "explicit": "Which decision is stated?",
+}
 
 
 class Shift(Struct, frozen=True):
@@ -90,15 +100,39 @@ class _Asked(NamedTuple):
     unit: str | Ref
     """What is taken for independent: its graph, or else the decision itself."""
     node: Node
+    question: str | None
+    answer: str
+    is_of_task: bool = False
+    """Whether its unit is a task, of which there may be several trials."""
+
+
+def _asked_of_run(graph: Graph, run: Run) -> Iterator[tuple[Ref, _Asked]]:
+    """Each run has a request of its own, so what recurs is the choice of a tool, and how things end."""
+    task = ascii(run.task) if run.has_task else None
+    ask = partial(_Asked, task or graph.id, is_of_task=task is not None)
+    for node in graph.decisions:
+        if question := _OF_A_RUN.get(node.type or ""):
+            yield Ref(graph.id, node.id), ask(node, question, answer_of(node))
+        if node.type == "tool_choice":
+            yield (
+                Ref(graph.id, f"{node.id} ends"),
+                ask(node, "How does a call end?", node.outcome or NO_ANSWER),
+            )
+    if run.success is not None:
+        first = next(iter(graph.nodes.values()))
+        yield Ref(graph.id, ""), ask(first, "How does a run end?", "succeeded" if run.success else "failed")
 
 
 def _asked(case: Case) -> dict[Ref, _Asked]:
-    asked = {}
+    asked: dict[Ref, _Asked] = {}
     for graph in case.graphs.values():
+        if graph.run:
+            asked.update(_asked_of_run(graph, graph.run))
+            continue
         whole = len(case.graphs) > 1 if graph.is_one_run is None else graph.is_one_run
         for node in graph.decisions:
             ref = Ref(graph.id, node.id)
-            asked[ref] = _Asked(graph.id if whole else ref, node)
+            asked[ref] = _Asked(graph.id if whole else ref, node, node.question, answer_of(node))
     return asked
 
 
@@ -113,7 +147,8 @@ def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Sh
     if b is not None:
         in_b = _asked(b)
         after = list(in_b.values())
-        for pair in compare(a, b).pairs:
+        others = (case.only(graph for graph in case.graphs.values() if not graph.run) for case in (a, b))
+        for pair in compare(*others).pairs:
             if pair.in_a and pair.in_b:
                 first, second = in_a[pair.in_a], in_b[pair.in_b]
                 if first.node.question and first.node.question == second.node.question:
@@ -132,10 +167,8 @@ def find_shifts(a: Case, b: Case | None = None, *, at: When | None = None) -> Sh
     earlier, later = _by_question(before), _by_question(after)
     tested = [_test(q, earlier[q], later[q], pairs.get(q, [])) for q in earlier if q in later]
     tested.sort(key=lambda shift: (shift.p_value, -abs(shift.change)))
-    shifts: list[Shift] = []
-    for rank, shift in enumerate(tested):
-        corrected = min(1.0, max(shift.p_value * (len(tested) - rank), shifts[-1].p_value if shifts else 0))
-        shifts.append(msgspec.structs.replace(shift, p_value=corrected, real=corrected < _LEVEL))
+    corrected = zip(tested, holm([shift.p_value for shift in tested]), strict=True)
+    shifts = [msgspec.structs.replace(shift, p_value=p, real=p < LEVEL) for shift, p in corrected]
     alone = [q for q in earlier if q not in later], [q for q in later if q not in earlier]
     return Shifts(shifts, *alone, undated, list(_caveats(shifts, [*before, *after])))
 
@@ -162,8 +195,8 @@ def provider_switches(case: Case) -> list[datetime]:
 def _by_question(decisions: Iterable[_Asked]) -> dict[str, list[_Asked]]:
     asked: dict[str, list[_Asked]] = {}
     for each in decisions:
-        if each.node.question:
-            asked.setdefault(each.node.question, []).append(each)
+        if each.question:
+            asked.setdefault(each.question, []).append(each)
     return asked
 
 
@@ -174,14 +207,24 @@ def _by_unit(answers: Iterable[tuple[object, T]]) -> list[Counter[T]]:
     return list(units.values())
 
 
+def _on_same_tasks(before: list[_Asked], after: list[_Asked]) -> list[tuple[Counter[str], Counter[str]]]:
+    """The answers on each side, for each task that both tried. None unless that is most of them."""
+    earlier, later = (defaultdict[object, Counter[str]](Counter) for _ in range(2))
+    for tasks, side in ((earlier, before), (later, after)):
+        for each in side:
+            tasks[each.unit if each.is_of_task else id(each)][each.answer] += 1
+    shared = [(earlier[task], later[task]) for task in earlier if task in later]
+    return shared if len(shared) >= _MOSTLY * max(len(earlier), len(later)) else []
+
+
 def _test(
     question: str, before: list[_Asked], after: list[_Asked], pairs: Sequence[tuple[_Asked, _Asked]]
 ) -> Shift:
-    was, now = (Counter(answer_of(node) for _, node in side) for side in (before, after))
+    was, now = (Counter(each.answer for each in side) for side in (before, after))
     paired = len(pairs) == len(before) == len(after)
     moves = {answer: now[answer] / len(after) - was[answer] / len(before) for answer in was | now}
     rose, fell = max(moves, key=moves.__getitem__), min(moves, key=moves.__getitem__)
-    sides = [_by_unit((unit, answer_of(node)) for unit, node in side) for side in (before, after)]
+    sides = [_by_unit((each.unit, each.answer) for each in side) for side in (before, after)]
     changes = _by_unit(
         (first.unit, (side, answer_of(each.node)))
         for first, second in pairs
@@ -189,7 +232,12 @@ def _test(
         for side, each in enumerate((first, second))
     )
 
+    of_tasks = _on_same_tasks(before, after)
+
     def test(answer: str) -> tuple[float, Interval]:
+        if of_tasks:
+            shares = [(one[answer] / one.total(), other[answer] / other.total()) for one, other in of_tasks]
+            return paired_test([Moved(max(a - b, 0), max(b - a, 0)) for a, b in shares], len(shares))
         if paired:
             moved = [Moved(unit[0, answer], unit[1, answer]) for unit in changes]
             return paired_test(moved or [Moved(0, 0)], len(pairs))
@@ -212,7 +260,7 @@ def _test(
         interval=results[clearest][1],
         p_value=min(1.0, tests * results[clearest][0]),
         real=False,
-        paired=paired,
+        paired=paired or bool(of_tasks),
         before=dict(was),
         after=dict(now),
         provider_changes=_provider_changes(before, after),
@@ -226,7 +274,7 @@ def _identity(node: Node) -> tuple[str, str]:
 
 
 def _provider_changes(before: list[_Asked], after: list[_Asked]) -> list[str]:
-    was, now = (Counter(_identity(node) for _, node in side) for side in (before, after))
+    was, now = (Counter(_identity(each.node) for each in side) for side in (before, after))
     changes = []
     names = [sorted({name for name, _ in side}) for side in (was, now)]
     if names[0] != names[1]:

@@ -98,9 +98,10 @@ class Command(ArgumentParser):
         self.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
     def add_run_options(self) -> None:
-        self.add_repeated(
-            "--ignore-tool", "NAME", "leave a tool out of the expected calls, such as a look-up"
-        )
+        self.add_repeated("--ignore-tool", "NAME", "leave a tool out of the expected calls and the reasons")
+        self.add_success()
+
+    def add_success(self) -> None:
         self.add_argument(
             "--success", metavar="FIELD", help="the recorded field that says whether a run succeeded"
         )

@@ -38,6 +38,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_columns()
     parser.add_rules()
     parser.add_prices()
+    parser.add_argument(
+        "--receive", metavar="FOLDER", help="take OTLP over HTTP into this folder, and serve it"
+    )
     parser.add_argument("--sign", metavar="KEY", help="the OpenSSH key that signs reports and checkpoints")
 
 
@@ -48,9 +51,13 @@ def _serve(arguments: Namespace) -> None:
         raise ArgumentError("A demo would sign whatever a stranger writes. Leave out --sign or --demo.")
     if key:
         key._replace(may_ask=False).signature_of(b"")
+    if arguments.receive and arguments.demo:
+        warn("a demo receives nothing, so --receive is not used.")
+    receive = None if arguments.demo else arguments.receive
     settings = Settings(
+        receive=receive,
         signing_key=key.path if key else None,
-        paths=tuple(arguments.paths),
+        paths=(*arguments.paths, *filter(None, [receive])),
         providers=tuple(arguments.provider),
         model=arguments.model,
         config=arguments.config,
@@ -68,7 +75,7 @@ def _serve(arguments: Namespace) -> None:
         warn("a demo runs only the built-in providers, so --provider and --config are not used.")
     if settings.paths:
         with progress("Reading", "bytes") as advance:
-            open_paths(settings.paths, settings.columns, advance)
+            open_paths(settings.paths, settings.columns, advance, settings.spool)
         if settings.demo:
             warn("every visitor of the demo can read and download the files that you named.")
     run_server(settings, arguments.host, _free_port(arguments.host, arguments.port))

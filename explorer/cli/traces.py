@@ -2,12 +2,13 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 
-from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
+from explorer.evaluation.associations import NO_CAUSE, association_rows, beyond_chance, statement_on
 from explorer.evaluation.costs import in_dollars, spending_rows
 from explorer.evaluation.expected import KINDS
-from explorer.evaluation.runs import list_runs
+from explorer.evaluation.runs import AgentRun, RunTable, list_runs
 from explorer.ingestion.intake import Intake
 from explorer.limits import LIMITS
 from explorer.migration import open_workspace
@@ -20,12 +21,15 @@ from explorer.traces.sourced_values import SOURCE_WORDS, SourcedValue, contexts_
 from .arguments import Commands, columns_of, command, open_case, rules_of, warn_of
 from .output import print_json, print_table, say, tell, warn
 
+_RUNS_LISTED = 20
+
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "runs", _runs)
     parser.add_run_options()
     parser.add_rules()
     parser.add_prices()
+    parser.add_argument("--all", action="store_true", help="list every run, mismatch and trait")
 
     parser = command(commands, "sources", _sources)
     parser.add_argument("--node", metavar="ID", help="only this call")
@@ -51,37 +55,54 @@ def _runs(arguments: Namespace) -> None:
     warn(*table.warnings)
     if arguments.json:
         return print_json(table, basis="inferred")
-    rows = (
-        (
-            r.graph,
-            {True: "yes", False: "no", None: None}.get(r.success),
-            r.calls,
-            r.failures,
-            *(m if m is None else len(m) for m in (r.missing, r.other_arguments, r.extra)),
-            in_dollars(r.cost),
-            r.request,
+    say(table.statement, *table.passes)
+    _print_reasons(table, arguments.all)
+    shown = table.runs if arguments.all else sorted(table.runs, key=lambda run: run.success is not False)
+    _print_runs(shown if arguments.all else shown[:_RUNS_LISTED])
+    if len(shown) > _RUNS_LISTED and not arguments.all:
+        say(
+            f"And {count(len(shown) - _RUNS_LISTED, 'more run')}. --all lists "
+            "them, with every mismatch and trait."
         )
-        for r in table.runs
-    )
-    print_table(
-        ("run", "success", "calls", "failures", "missing", "other arguments", "extra", "cost", "request"),
-        rows,
-        40,
-    )
-    say("", table.statement, *table.passes)
-    if table.mismatches:
+    for title, spent in (("Model", table.by_model), ("Day", table.by_day)):
+        if any(part.name for part in spent):
+            say("")
+            print_table(*spending_rows(title, spent))
+
+
+def _print_reasons(table: RunTable, is_whole: bool) -> None:
+    if table.failed:
+        say("", "Why runs fail (inferred):")
+        for reason in table.reasons:
+            say(f"  - {reason.sentence(table.failed)} For example: {reason.example}")
+        say(*(f"  {remark}" for remark in table.remarks_on_reasons))
+    if table.associations:
+        say("", statement_on(table.associations), NO_CAUSE)
+    if associations := table.associations if is_whole else beyond_chance(table.associations):
+        say("")
+        print_table(*association_rows(associations))
+    if table.mismatches and is_whole:
         say("")
         print_table(
             ("against the expected calls", "tool", "calls", "runs"),
             ((KINDS[m.kind], m.tool, m.calls, m.runs) for m in table.mismatches),
         )
-    if table.associations:
-        say("", statement_on(table.associations), NO_CAUSE, "")
-        print_table(*association_rows(table.associations))
-    for title, spent in (("Model", table.by_model), ("Day", table.by_day)):
-        if any(part.name for part in spent):
-            say("")
-            print_table(*spending_rows(title, spent))
+
+
+def _print_runs(runs: Sequence[AgentRun]) -> None:
+    columns: dict[str, list[object]] = {
+        "run": [run.graph for run in runs],
+        "success": [{True: "yes", False: "no", None: None}[run.success] for run in runs],
+        "score": [run.score for run in runs],
+        "calls": [run.calls for run in runs],
+        "failures": [run.failures for run in runs],
+        "cost": [in_dollars(run.cost) for run in runs],
+        "error": [run.error for run in runs],
+        "request": [run.request for run in runs],
+    }
+    kept = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    say("")
+    print_table(list(kept), zip(*kept.values(), strict=True), 40)
 
 
 def _sources(arguments: Namespace) -> None:

@@ -5,22 +5,20 @@ test for stratified tables. Otherwise all are one stratum, which is Fisher's tes
 the number tried.
 """
 
-import threading
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-from cachetools import LRUCache, cached
 from msgspec import Struct
 from msgspec.structs import replace
 
 from explorer.analysis.intervals import Interval, in_percent, wilson
+from explorer.analysis.stratified import LEVEL, Stratum, by_chance, holm
 from explorer.statements import Statement, stated
 
-_LEVEL = 0.05
 _CODES = {
     "tool": "trait_tool",
+    "error": "reason_error",
     "failure": "trait_failure",
     "finding": "trait_finding",
     "rule": "trait_rule",
@@ -92,10 +90,8 @@ def associations_in(runs: Sequence[Judged]) -> list[Association]:
     overall = tally_of(runs)
     found = [_tested(trait, own, overall, within) for trait, own in having.items() if len(own) < len(runs)]
     found.sort(key=lambda each: (each.p_value, each.name is None, each.kind, each.name))
-    worst = 0.0
-    for place, each in enumerate(found):
-        worst = min(max(worst, each.p_value * (len(found) - place)), 1)
-        found[place] = replace(each, corrected_p_value=worst, significant=worst <= _LEVEL)
+    corrected = zip(found, holm([each.p_value for each in found]), strict=True)
+    found = [replace(each, corrected_p_value=p, significant=p <= LEVEL) for each, p in corrected]
     return sorted(found, key=lambda each: (each.difference or 0) >= 0)
 
 
@@ -103,29 +99,12 @@ def _share(successes: int, runs: int) -> Share:
     return Share(runs, successes, successes / runs, wilson(successes, runs))
 
 
-@cached(LRUCache(256), lock=threading.Lock())
-def _chances(size: int, wins: int, drawn: int) -> np.ndarray:
-    """Of 0, 1, 2 and more successes among `drawn` of a task's runs, if the trait has no bearing.
-
-    They are kept, since most tasks have the same few counts and each call of scipy is slow.
-    """
-    from scipy.stats import hypergeom
-
-    # `pmf` takes seconds for tens of thousands of runs.
-    chances: np.ndarray = np.exp(hypergeom.logpmf(np.arange(drawn + 1), size, wins, drawn))
-    return chances
-
-
 def _tested(trait: Trait, runs: Sequence[Judged], overall: Tally, within: bool) -> Association:
     held, won = tally_of(runs)
     sizes, wins = overall
-    chances, seen, weight, excess = np.ones(1), 0, 0.0, 0.0
-    for stratum, drawn in held.items():
-        size = sizes[stratum]
-        weight += drawn * (size - drawn) / size
-        excess += won[stratum] - drawn * wins[stratum] / size
-        if drawn < size and 0 < wins[stratum] < size:
-            chances, seen = np.convolve(chances, _chances(size, wins[stratum], drawn)), seen + won[stratum]
+    strata = [Stratum(sizes[task], wins[task], drawn, won[task]) for task, drawn in held.items()]
+    chances, seen = by_chance(strata)
+    weight, excess = sum(each.weight for each in strata), sum(each.excess for each in strata)
     p_value = min(float(chances[chances <= chances[seen] * (1 + 1e-9)].sum()), 1)
     with_it = _share(won.total(), held.total())
     without_it = _share(wins.total() - won.total(), sizes.total() - held.total())
@@ -167,3 +146,7 @@ def statement_on(found: Sequence[Association]) -> str:
         else f"None of {len(found):,} traits goes with failure beyond chance."
     )
     return f"{verdict} Runs are compared {how}, and p is corrected for the number tried."
+
+
+def beyond_chance(found: Sequence[Association]) -> list[Association]:
+    return [each for each in found if each.significant]

@@ -1,6 +1,6 @@
 """A run's calls against those that its task expects."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -10,6 +10,8 @@ from explorer.traces.arguments import leaves
 from explorer.traces.graph import TraceGraph
 
 _ABSENT = object()
+Made = dict[str, tuple[str, Any]]
+"""By its decision, the tool and the arguments of each call."""
 
 
 class Mismatch(Struct, frozen=True):
@@ -53,6 +55,15 @@ def mismatches_of(graph: TraceGraph, ignored: Container[str] = ()) -> Mismatches
         for name, step in graph.call_steps()
         if not step.failed and step.name not in ignored
     }
+    missing, other, extra = paired_off(expected, made)
+    return Mismatches(list(missing.values()), list(other.values()), extra)
+
+
+def paired_off(
+    expected: Sequence[dict[str, Any]], calls: Made
+) -> tuple[dict[int, Mismatch], dict[int, Mismatch], list[Mismatch]]:
+    """Those that are missing and those with other arguments, by their place in `expected`, and the extra."""
+    made = dict(calls)
     by_tool: dict[str, list[str]] = {}
     for name, (tool, _) in made.items():
         by_tool.setdefault(tool, []).append(name)
@@ -66,8 +77,8 @@ def mismatches_of(graph: TraceGraph, ignored: Container[str] = ()) -> Mismatches
         if place in wanted and name in made:
             call, (tool, given) = wanted.pop(place), made.pop(name)
             other |= {place: Mismatch(tool, name, given, call.get("arguments"), fields)} if fields else {}
-    return Mismatches(
-        [Mismatch(call["tool"], None, None, call.get("arguments")) for call in wanted.values()],
-        [other[place] for place in sorted(other)],
+    return (
+        {place: Mismatch(call["tool"], None, None, call.get("arguments")) for place, call in wanted.items()},
+        {place: other[place] for place in sorted(other)},
         [Mismatch(tool, name, given, None) for name, (tool, given) in made.items()],
     )

@@ -2,8 +2,9 @@
 
 import math
 import os
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -15,24 +16,39 @@ from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ArgumentError
 from explorer.inputs.values import scalars, word
 from explorer.model import Case, Finding
-from explorer.phrases import count, listing
+from explorer.phrases import as_text, clip, count, listing
 from explorer.rules.audit import audit_case, title_of_kind
 from explorer.rules.own_rules import Rules
 from explorer.statements import Statement, stated
 from explorer.traces.calls.usage import Usage, total_of
+from explorer.traces.effects.tool_kinds import by_name
 from explorer.traces.graph import ROOT, TraceGraph, traces_among
 from explorer.traces.readers.reopened import reopened
+from explorer.traces.steps import END
 from .associations import Association, Judged, Trait, associations_in, tally_of
 from .costs import Charge, Spending, charges_of, cost_of, spending_by
 from .expected import KINDS, Mismatch, mismatches_of
 from .prices import Prices
+from .reasons import Ended, Reason, reasons_in
 
+_SCORE = re.compile(r"scores\.(.+)\.value")
 _VERDICTS: dict[str, bool] = {
     **dict.fromkeys(
         ("1", "true", "yes", "pass", "passed", "success", "succeeded", "resolved", "correct", "c"), True
     ),
     **dict.fromkeys(("0", "false", "no", "fail", "failed", "failure", "unresolved", "incorrect", "i"), False),
 }
+
+
+class Score(Struct, frozen=True):
+    """As its file records it."""
+
+    scorer: str
+    value: Any
+    target: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.scorer}: {as_text(self.value)}" + (f" (target: {self.target})" if self.target else "")
 
 
 class AgentRun(Struct, frozen=True):
@@ -57,6 +73,10 @@ class AgentRun(Struct, frozen=True):
     usage: Usage | None = None
     cost: float | None = None
     """In US dollars, at list prices. None for a model without one."""
+    score: Score | None = None
+    error: str | None = None
+    """If its file says that it ended in one."""
+    under_way: bool = False
 
     def without_text(self) -> "AgentRun":
         """Without its request, and without the arguments of its mismatches."""
@@ -65,7 +85,7 @@ class AgentRun(Struct, frozen=True):
             for kind in KINDS
             if getattr(self, kind)
         }
-        return replace(self, request=None, traits=[], **bare)
+        return replace(self, request=None, traits=[], score=None, error=None, **bare)
 
 
 class RunOptions(Struct, frozen=True):
@@ -92,6 +112,23 @@ class RunTable(Struct, frozen=True):
     warnings: list[Statement]
     by_model: list[Spending] = []
     by_day: list[Spending] = []
+    reasons: list[Reason] = []
+    unexplained: int = 0
+    """Failed runs that have none of these reasons."""
+    look_ups: list[str] = []
+    """The tools that are left out of the reasons, and of the mismatches that are tried against failure."""
+
+    @property
+    def failed(self) -> int:
+        return sum(run.success is False for run in self.runs)
+
+    @property
+    def remarks_on_reasons(self) -> list[Statement]:
+        remarks = [stated("failures_unexplained", number=self.unexplained)] if self.unexplained else []
+        mismatched = {each.tool for each in self.mismatches}
+        if left_out := [tool for tool in self.look_ups if tool in mismatched]:
+            remarks.append(stated("look_ups_left_out", tools=left_out))
+        return remarks
 
     @property
     def statement(self) -> str:
@@ -117,6 +154,7 @@ def list_runs(
     prices: str | os.PathLike[str] | None = None,
 ) -> RunTable:
     """The runs of a case's traces. `success` names a recorded field to go by, in place of the reward."""
+    case = rules.applied_to(case) if rules else case
     traces = case.only(traces_among(case.graphs.values()))
     listed = Prices.load(prices)
     return run_table(case, audit_case(traces, own=rules).findings, frozenset(ignore_tools), success, listed)
@@ -128,6 +166,30 @@ def labels_of(graph: TraceGraph) -> dict[str, Any]:
         return graph.trace.labels or {}
     top = next(map(reopened, graph.trace.steps.values()), None)
     return scalars(top.attributes) if top else {}
+
+
+def score_of(graph: TraceGraph, field: str | None) -> Score | None:
+    """That of the field that a reviewer chose, or else the one that its reward is from."""
+    labels, reward = labels_of(graph), graph.trace.reward
+    name = field or next((name for name in labels if _SCORE.fullmatch(name)), None)
+    if name in labels:
+        scorer = _SCORE.fullmatch(name)
+        return Score(scorer[1] if scorer else name, labels[name], labels.get("target"))
+    return None if field or reward is None else Score("reward", reward)
+
+
+def look_ups_in(graphs: Sequence[TraceGraph], corrected: Mapping[str, bool]) -> list[str]:
+    """The tools of which no call acts. One that is only expected goes by its name."""
+    acts: dict[str, bool] = {}
+    for graph in graphs:
+        for call in graph.calls.values():
+            if not acts.get(call.step.name):
+                acts[call.step.name] = graph.is_action(call, corrected) is not False
+    return [
+        tool
+        for tool in tools_in(graphs)
+        if not acts.get(tool, corrected.get(tool, by_name(tool)) is not False)
+    ]
 
 
 def _successes(
@@ -149,6 +211,10 @@ def _successes(
     return found
 
 
+def success_of(graph: TraceGraph, field: str | None) -> bool | None:
+    return _verdict(labels_of(graph).get(field)) if field else graph.trace.success
+
+
 def _verdict(value: object) -> bool | None:
     return _VERDICTS.get((word(value) or "").strip().lower())
 
@@ -158,7 +224,11 @@ def success_fields(labels: Iterable[dict[str, Any]]) -> list[str]:
     for each in labels:
         for name, value in each.items():
             fitting[name] = fitting.get(name, True) and _verdict(value) is not None
-    return [name for name, fits in fitting.items() if fits and name not in ("trial", "task_id", "id", "seed")]
+    return [
+        name
+        for name, fits in fitting.items()
+        if fits and name not in ("trial", "task_id", "id", "seed", "target")
+    ]
 
 
 def _groups(graphs: Sequence[TraceGraph]) -> Iterator[int]:
@@ -184,6 +254,8 @@ def _run(
     findings: Sequence[Finding],
     ignored: frozenset[str],
     charges: Sequence[Charge],
+    look_ups: Container[str],
+    score: Score | None,
 ) -> AgentRun:
     trace, calls, found = graph.trace, graph.tool_calls, mismatches_of(graph, ignored)
     failures = [node for node in graph.decisions if node.type == "failure"]
@@ -193,7 +265,11 @@ def _run(
         Trait("rule", f.rule) if f.rule else Trait("finding", title_of_kind(f.kind).lower()) for f in findings
     )
     for kind, listed in zip(KINDS, found or (), strict=False):
-        traits += (Trait(kind, name) for each in listed for name in (each.tool, None))
+        traits += (
+            Trait(kind, name) for each in listed if each.tool not in look_ups for name in (each.tool, None)
+        )
+    end = trace.steps.get(END)
+    traits += [Trait("error", None)] if end and end.failed else []
     times = [time for step in trace.steps.values() for time in (step.start, step.end) if time]
     trial = trace.trial
     usage = total_of(charge.usage for charge in charges) if charges else None
@@ -202,7 +278,7 @@ def _run(
         trace.task,
         int(trial) if trial and trial.isdecimal() and len(trial) < 10 else trial,
         trace.request,
-        success,
+        None if trace.is_under_way else success,
         trace.reward,
         len(calls),
         len(failures),
@@ -217,6 +293,9 @@ def _run(
         [trait for trait in dict.fromkeys(traits) if trait.name not in ignored],
         usage,
         cost_of(charges),
+        score,
+        clip(end.error, 400) if end and end.failed and end.error else None,
+        trace.is_under_way,
     )
 
 
@@ -231,6 +310,8 @@ def run_table(
     graphs, warnings = traces_among(case.graphs.values()), list[Statement]()
     if others := len(case.graphs) - len(graphs):
         warnings.append(stated("left_out_no_runs", number=others))
+    if under_way := sum(graph.is_under_way for graph in graphs):
+        warnings.append(stated("runs_under_way", number=under_way))
     if ignored and (unknown := ignored.difference(tools_in(graphs))):
         warnings.append(stated("ignored_tools_unknown", tools=sorted(unknown)))
     found: dict[str | None, list[Finding]] = {}
@@ -238,8 +319,18 @@ def run_table(
         found.setdefault(finding.graph, []).append(finding)
     each = zip(graphs, _groups(graphs), _successes(graphs, success, warnings), strict=True)
     charges = {graph.id: charges_of(graph, prices) for graph in graphs}
+    look_ups = look_ups_in(graphs, case.actions) if any(g.trace.expected is not None for g in graphs) else []
     runs = [
-        _run(graph, group, verdict, found.get(graph.id, ()), ignored, charges[graph.id])
+        _run(
+            graph,
+            group,
+            verdict,
+            found.get(graph.id, ()),
+            ignored,
+            charges[graph.id],
+            look_ups,
+            score_of(graph, success),
+        )
         for graph, group, verdict in each
     ]
     spent = [charge for own in charges.values() for charge in own]
@@ -271,6 +362,8 @@ def run_table(
         warnings,
         spending_by(attrgetter("model"), spent),
         spending_by(attrgetter("day"), spent),
+        *reasons_in([Ended(run.graph, run.success, run.traits) for run in runs if run.success is not None]),
+        look_ups,
     )
 
 

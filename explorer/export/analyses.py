@@ -8,7 +8,7 @@ from explorer.analysis.choice_rates import NO_PROOF, Rates, rate_rows, rates
 from explorer.analysis.like_cases import Alike, alike
 from explorer.analysis.samples import Sample
 from explorer.errors import ArgumentError
-from explorer.evaluation.associations import NO_CAUSE, association_rows, statement_on
+from explorer.evaluation.associations import NO_CAUSE, association_rows, beyond_chance, statement_on
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import AgentRun, RunOptions, RunTable, run_table
 from explorer.model import Case, Finding, Ref
@@ -119,11 +119,18 @@ def _pinned(title: str, analysis: PinnedAnalysis) -> Section:
 
 
 def _runs(table: RunTable, options: RunOptions) -> Iterator[Section]:
+    if table.failed:
+        reasons = [
+            f"{reason.sentence(table.failed)} For example: {reason.example}." for reason in table.reasons
+        ]
+        yield Section("Why runs fail", table.statement, [*reasons, *table.remarks_on_reasons])
     if table.associations:
         summary = f"{statement_on(table.associations)} {NO_CAUSE}"
-        yield Section("What goes with failure", summary, [], *association_rows(table.associations))
-    if table.mismatches:
-        rows = [[KINDS[m.kind], m.tool, f"{m.calls:,}", f"{m.runs:,}"] for m in table.mismatches]
+        yield Section(
+            "What goes with failure", summary, [], *association_rows(beyond_chance(table.associations))
+        )
+    if of_actions := [m for m in table.mismatches if m.tool not in table.look_ups]:
+        rows = [[KINDS[m.kind], m.tool, f"{m.calls:,}", f"{m.runs:,}"] for m in of_actions]
         summary = "A call that failed counts as not made."
         yield Section("Expected against actual", summary, [], ["Kind", "Tool", "Calls", "Runs"], rows)
     if len(table.runs) > 1 or table.pass_hat_k:

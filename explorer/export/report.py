@@ -193,7 +193,7 @@ def _results_of(case: Case, premises: Premises, rules: Rules | None, masker: Mas
         ],
         not_pictured=max(len(by_checks) - LIMITS.report_pictures, 0),
         pinned=pinned_analyses(case, premises.review),
-        runs=runs_of(case, audit.findings, premises.run_options),
+        runs=runs_of(rules.applied_to(case) if rules else case, audit.findings, premises.run_options),
     )
 
 

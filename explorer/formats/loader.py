@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from explorer.errors import ArgumentError, InputError
+from explorer.errors import ArgumentError, InputError, NothingOpenedError
 from explorer.inputs import Format, InputFile, Reading
 from explorer.inputs.archives import unpack
 from explorer.inputs.disk_cache import DiskCache
@@ -137,7 +137,7 @@ def _case_of(
             raise UnnamedColumnsError(
                 *_refusal(lacking, reading.problems, "In Python, give `columns` to `load`.").args
             )
-        raise _refusal("Nothing could be opened.", reading.problems, _supported())
+        raise NothingOpenedError(*_refusal("Nothing could be opened.", reading.problems, _supported()).args)
     if strict and serious:
         headline = f"Refused by strict reading: {count(serious, 'problem')}."
         listed = [problem for problem in reading.problems if not problem.harmless]

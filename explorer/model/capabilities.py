@@ -23,6 +23,14 @@ class Run(Protocol):
         """A name for the task of which it is one trial, and what tells that from others of the name."""
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether its end has yet to be received."""
+
+    @property
+    def has_task(self) -> bool:
+        """Whether its file gives a task or a request, and not only an agent."""
+
+    @property
     def success(self) -> bool | None:
         """None unless its file gives it a pass or a fail."""
 

@@ -81,10 +81,10 @@ def _results_of_runs(
     unknown = {expression: unknown_names(expression, fields).impossible for expression in expressions}
     wants_run = any(part.uses(name) for part in expressions for name in ("request", "success", "messages"))
     for number, (name, facts) in enumerate(zip(fields.graphs, fields.facts, strict=True)):
-        if facts is None:
+        run = case.graphs[name].run
+        if facts is None or (run and run.is_under_way):
             continue
         valid = _validity(rule, next((decision.time for decision in facts if decision.time), None))
-        run = case.graphs[name].run
         data: dict[str, Any] = {"graph": name, "request": None, "success": None, "messages": None}
         if wants_run and run:
             data |= run.run_facts()

@@ -13,6 +13,9 @@ from explorer.errors import AccessError
 from explorer.limits import MB
 from . import token_sign_in
 from .plain_pages import refusal
+from .receiving.endpoint import Receiver
+from .receiving.requests import SIGNALS
+from .settings import current_settings
 from .site import current_site
 from .streamlit_internals import DOWNLOADS, FOR_OPERATORS, HEALTH, LOG_OUT, STATIC, UPLOAD, downloads_offered
 
@@ -25,6 +28,7 @@ class Gate:
         self._app, self._site = app, current_site()
         self._base = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
         self._logged: set[str] = set()
+        self._receiver = Receiver(self._site, current_settings().spool)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -76,6 +80,8 @@ class Gate:
         site = self._site
         if path == HEALTH:
             return None
+        if path in SIGNALS:
+            return await self._receiver.answer(request, path)
         site.access.check_request(request.headers, request.client and request.client.host)
         if not site.access.shared:
             return None

@@ -13,7 +13,7 @@ from weakref import WeakSet
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
-from explorer.errors import ExplorerError
+from explorer.errors import ArgumentError, ExplorerError
 from explorer.limits import LIMITS
 from explorer.search.corpus import Filters
 from explorer.search.precedents import PrecedentSearch
@@ -33,6 +33,11 @@ def check_or_exit() -> None:
     """Refuse to start a server that would be open to strangers, however it was launched."""
     try:
         current_site().access.check_address(st.get_option("server.address"))
+        if current_settings().receive and current_site().access.identity_providers:
+            raise ArgumentError(
+                "An exporter cannot sign in with OpenID Connect. Receive on a second server with "
+                "EXPLORER_TOKEN, and serve its folder here."
+            )
     except ExplorerError as error:
         _tell(f"decision-explorer: {error}")
         raise SystemExit(2) from None

@@ -1,22 +1,27 @@
 """The paths that the server was started on, as they change."""
 
 import threading
+import time
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 from cachetools import cached
 
-from explorer.errors import InputError
+from explorer.errors import InputError, NothingOpenedError
 from explorer.formats.loader import read_case
 from explorer.inputs import InputFile
 from explorer.inputs.disk_cache import DiskCache
 from explorer.inputs.files import read_paths, stamp_of, title_of
 from explorer.inputs.memory import Memory
 from explorer.locations import default_home
-from explorer.model import Problem, Progress, unwatched
+from explorer.model import Case, Problem, Progress, unwatched
 from explorer.model.columns import Columns
 from explorer.workspace import sources, uploads
 from explorer.workspace.database import Workspace
 from .open_case import OpenCase
+from .receiving.spool import Spool
+
+_NOTHING_YET = OpenCase("receiving", "Nothing received yet", Case({}))
 
 
 class Served:
@@ -28,7 +33,9 @@ class Served:
         columns: Columns | None = None,
         progress: Progress = unwatched,
         disk_cache: DiskCache | None = None,
+        spool: Spool | None = None,
     ) -> None:
+        self.spool, self._next_look = spool, 0.0
         self._paths, self._columns, self._disk_cache = paths, columns, disk_cache
         self._lock, self._memory = threading.Lock(), Memory()
         self.place = sources.place_of(paths)
@@ -46,9 +53,30 @@ class Served:
         return self.versions[-1]
 
     def _files(self) -> tuple[list[InputFile], list[Problem]]:
-        return read_paths(self._paths, self._originals)
+        with self.spool.lock if self.spool and self.versions else nullcontext():
+            return read_paths(self._paths, self._originals)
 
     def read(self, progress: Progress = unwatched) -> OpenCase:
+        try:
+            return self._read(progress)
+        except NothingOpenedError:
+            if self.spool is None:
+                raise
+        self.earlier_ids.add(_NOTHING_YET.id)
+        self.versions = self.versions or [_NOTHING_YET]
+        return self.latest
+
+    def follow(self) -> None:
+        """Read what has arrived. It takes a fifth of the time at most, however many pages ask."""
+        began = time.monotonic()
+        if began >= self._next_look and not self._lock.locked():
+            try:
+                if self.has_changed(self.latest):
+                    self.read()
+            finally:
+                self._next_look = began + 5 * (time.monotonic() - began)
+
+    def _read(self, progress: Progress) -> OpenCase:
         with self._lock:
             stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
             ahead, self._ahead = self._ahead, None
@@ -83,6 +111,11 @@ class Served:
             return self._on_disk[1] != opened.id
 
 
-@cached({}, key=lambda paths, columns, progress=None: (paths, columns))
-def open_paths(paths: tuple[str, ...], columns: Columns | None, progress: Progress = unwatched) -> Served:
-    return Served(paths, columns, progress, Workspace(default_home()).disk_cache)
+@cached({}, key=lambda paths, columns, progress=None, spool=None: (paths, columns))
+def open_paths(
+    paths: tuple[str, ...],
+    columns: Columns | None,
+    progress: Progress = unwatched,
+    spool: Spool | None = None,
+) -> Served:
+    return Served(paths, columns, progress, Workspace(default_home()).disk_cache, spool)

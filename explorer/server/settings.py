@@ -10,6 +10,7 @@ from explorer.evaluation.prices import OwnPrice
 from explorer.limits import LIMITS, MB, Quotas
 from explorer.locations import APP_ROOT
 from explorer.model.columns import Columns
+from .receiving.spool import Spool, spool_at
 from .served import Served, open_paths
 
 _VARIABLE = "EXPLORER_SERVE"
@@ -27,6 +28,12 @@ class Settings(msgspec.Struct, frozen=True):
     """The text of the file."""
     prices: dict[str, OwnPrice] = {}
     signing_key: str | None = None
+    receive: str | None = None
+    """The folder, which is among the paths."""
+
+    @property
+    def spool(self) -> Spool | None:
+        return spool_at(self.receive) if self.receive else None
 
 
 def current_settings() -> Settings:
@@ -36,7 +43,7 @@ def current_settings() -> Settings:
 
 def served_paths() -> Served | None:
     settings = current_settings()
-    return open_paths(settings.paths, settings.columns) if settings.paths else None
+    return open_paths(settings.paths, settings.columns, spool=settings.spool) if settings.paths else None
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:

@@ -184,6 +184,14 @@ class TraceGraph(Graph):
             return " ".join(trace.request.split()), None
         return (f"Runs of {trace.agent} (no request is recorded)", None) if trace.agent else None
 
+    @property
+    def is_under_way(self) -> bool:
+        return self.trace.is_under_way
+
+    @property
+    def has_task(self) -> bool:
+        return bool(self.trace.task or self.trace.request)
+
     @cached_property
     def flow(self) -> Flow:
         return Flow(self.trace)
@@ -328,6 +336,8 @@ class TraceGraph(Graph):
     @property
     def final_answer(self) -> str | None:
         """The model's last words in its last call, or what it gave to a tool that ends a run."""
+        if self.is_under_way:
+            return None
         calls = [*self.flow.calls.calls.values()]
         if self.trace.is_transcript:
             calls = [call for call in calls if call.conversation.scope is None]
@@ -344,6 +354,7 @@ class TraceGraph(Graph):
         trace, began = self.trace, self.nodes[ROOT].timestamp
         failures = sum(node.type == "failure" for node in self.decisions)
         result = None if trace.reward is None else _REWARDS.get(trace.reward, f"reward {trace.reward:g}")
+        result = "under way" if self.is_under_way else result
         parts = (
             clip(readable(trace.request or trace.agent or "(no request recorded)"), 70),
             result,

@@ -13,7 +13,8 @@ from typing import Any, Literal, TypedDict
 
 from msgspec import Struct
 
-from explorer.inputs.values import mapping, word
+from explorer.inputs.values import mapping, number, parsed, word
+from explorer.locations import RECEIVED
 from explorer.statements import Statement, stated
 from explorer.times import EPOCH
 
@@ -34,6 +35,7 @@ CANCELLED = "cancelled"
 RUNNING = "still running"
 APPROVED, REFUSED = "approved by a person", "refused by a person"
 WAITING, INTERRUPTED, RESUMED = "waiting for approval", "interrupted", "interrupted, then resumed"
+_REMOTE = 0x200
 _ASIDE = re.compile(rf"(?:^|/)m\d+{ASIDE}\d+$")
 _BETWEEN_WORDS = re.compile(r"[\s_-]+")
 
@@ -194,6 +196,14 @@ class Trace:
         opening = self.steps.get("m1")
         return opening is not None and opening.name.endswith(" message")
 
+    @cached_property
+    def is_under_way(self) -> bool:
+        """A span is sent when it ends, so the outermost is last. Only a receiver's files still grow."""
+        if not any(map(RECEIVED.search, self.files)):
+            return False
+        outermost = (step for step in self.steps.values() if step.parent not in self.steps)
+        return not any(step.parent is None or _has_remote_parent(step) for step in outermost)
+
     @property
     def success(self) -> bool | None:
         """None where there is no reward, or one between a fail and a pass."""
@@ -217,13 +227,22 @@ def missing_in(preamble: Mapping[str, Any]) -> Statement | None:
     return stated("quoted", text=word(missing)) if word(missing) else None
 
 
+def _has_remote_parent(step: Step) -> bool:
+    """Its caller is another service, which may send its spans elsewhere."""
+    return bool(int(number(mapping(parsed(step.raw)).get("flags")) or 0) & _REMOTE)
+
+
+END = "end"
+"""The id of the step that stands for an error of the run as a whole."""
+
+
 def ended_in(trace: Trace, error: str | None) -> Trace:
     """With a last step that failed, if its file says that the run as a whole ended in an error."""
     if not error or not trace.steps:
         return trace
     last = [*trace.steps.values()][-1]
     step = Step(
-        id="end",
+        id=END,
         name="run",
         kind="step",
         status="ended in an error",

@@ -13,7 +13,7 @@ from explorer.server.library import Library
 from explorer.server.open_case import OpenCase
 from explorer.times import describe_time
 from explorer.ui import secrecy
-from . import entrance, terms, tour, visit
+from . import arrivals, entrance, terms, tour, visit
 from .widgets import markup, progress, tag
 
 PAGES = {
@@ -142,6 +142,11 @@ def warn_if_stale(opened: OpenCase) -> None:
     if opened.read_at and visit.get("case") != opened.id:
         markup.info("The link was made on an earlier version of these files. This is the latest.")
         visit.update(case=opened.id)
+    if library.served and visit.is_received(opened):
+        arrivals.show(library.served, opened)
+        if not opened.case.graphs:
+            markup.stop("No run has arrived yet. Send OpenTelemetry traces to /v1/traces at this address.")
+        return
     if not (library.served and opened.read_at):
         return
     if not library.is_stale(opened):

@@ -124,10 +124,19 @@ def address(name: str, **values: str | None) -> str:
     return f"{name}?{urlencode({k: v for k, v in (kept | values).items() if v is not None})}"
 
 
+def is_received(opened: OpenCase) -> bool:
+    served = library().served
+    return bool(served and served.spool and opened.id in served.earlier_ids)
+
+
 def open_case() -> OpenCase | None:
     case_id = get("case")
+    # While runs keep arriving, a tab stays with its reading after the server has dropped it.
+    opened: OpenCase | None = st.session_state.get("held-reading")
     with progress.bar("Reading") as advance:
-        opened = library().open(case_id, advance) if case_id else None
+        if opened is None or opened.id != case_id:
+            opened = library().open(case_id, advance) if case_id else None
+    st.session_state["held-reading"] = opened if opened and is_received(opened) else None
     if opened:
         secrecy.cover(opened.id, opened.case)
     return opened

@@ -84,7 +84,7 @@ class App:
         expect(self.page).to_have_title(f"{title} · Decision Explorer")
 
     def button(self, name):
-        return self.page.locator("button:visible", has_text=name).first
+        return self.page.locator("button:visible:not(.dx-rows *)", has_text=name).first
 
     def press(self, name):
         with self.running():

@@ -49,6 +49,7 @@ LATER_COMMANDS = (
     "uploads",
     "effects",
     "changes",
+    "gate",
 )
 CORRECTED = {
     "explain case --node trace:t": ("impact",),

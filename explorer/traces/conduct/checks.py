@@ -17,12 +17,14 @@ def _findings(case: Case, graph: Graph) -> Iterator[Finding]:
         yield from exposed_secrets(run)
         yield from destructive_commands(run)
         yield from bypassed_safeguards(run)
-        yield from unsupported_claims(run, case.actions)
+        yield from () if run.is_under_way else unsupported_claims(run, case.actions)
         yield from steered_actions(run, case.actions)
 
 
 def _unchecked(case: Case) -> Iterator[Statement]:
     graphs = traces_among(case.graphs.values())
+    if under_way := sum(graph.is_under_way for graph in graphs):
+        yield stated("runs_under_way", number=under_way)
     called = {call.step.name for graph in graphs for call in graph.calls.values()}
     if unknown_tools := [tool for tool in case.actions if tool not in called]:
         yield stated("tools_unknown_to_rules", tools=unknown_tools)

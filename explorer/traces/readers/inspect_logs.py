@@ -10,6 +10,7 @@ from typing import Any
 
 from explorer.inputs import InputFile, Item, Keys, Reading
 from explorer.inputs.values import as_list, mapping, number, objects, scalars, text, word
+from explorer.phrases import clip
 from explorer.statements import stated
 from explorer.traces.messages import looks_like_a_call, offered_tools, result_text, user_request
 from explorer.traces.spans.assembly import assemble
@@ -28,7 +29,7 @@ _EVENT = Keys(
     error=Keys("message"),
 )
 _SAMPLE = Keys(
-    "id uuid epoch input messages scores attachments error",
+    "id uuid epoch input messages scores target attachments error",
     events=_EVENT,
     events_data=Keys("", messages=MESSAGE),
 )
@@ -127,13 +128,18 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
                 trace,
                 task=name,
                 trial=epoch,
-                labels=scalars({key: sample.get(key) for key in ("scores", "metadata")}),
+                labels=scalars({key: sample.get(key) for key in ("scores", "metadata")}) | _target(sample),
                 task_text=asked,
                 request=trace.request or asked,
                 reward=_score(source, line, sample),
             )
             error = sample.get("error")
             yield ended_in(trace, text(mapping(error).get("message") or error))
+
+
+def _target(sample: dict[str, Any]) -> dict[str, str]:
+    target = ", ".join(filter(None, map(word, as_list(sample.get("target")))))
+    return {"target": clip(target, 300)} if target else {}
 
 
 def _score(source: TraceFile, line: int, sample: dict[str, Any]) -> float | None:

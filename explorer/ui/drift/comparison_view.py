@@ -2,19 +2,24 @@
 
 from collections import Counter
 from itertools import islice
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
 
 from explorer.analysis.comparison import Comparison, Pair, compare, merged
 from explorer.drift.calls.planned_calls import with_model_calls
+from explorer.evaluation.partings import Parting, parting_of
+from explorer.evaluation.runs import success_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Ref, per_case, title_of_run
 from explorer.phrases import count, listing
 from explorer.server.open_case import OpenCase
+from explorer.traces.graph import traces_among
 from explorer.ui import canvas, secrecy, visit
 from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, controls, desk, fields, inspector, links, markup, tag, uploads
+from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 
 _WITHIN, _GRAPHS = "within", "graphs"
@@ -23,20 +28,27 @@ _WITHIN, _GRAPHS = "within", "graphs"
 _recording = per_case(Case.recording)
 
 
+class _Trials(NamedTuple):
+    titles: tuple[str, str] = "A", "B"
+    parting: Parting | None = None
+
+
 def show(opened: OpenCase) -> None:
     with markup.row(key="settings"):
         sides = choose_sides(opened)
     if sides:
-        _show_comparison(opened.case, *sides)
+        _show_comparison(opened.case, *sides, _trials(opened, *sides))
 
 
-def choose_sides(opened: OpenCase) -> tuple[Case, Case] | None:
+def choose_sides(opened: OpenCase, *, of_graphs: bool = True) -> tuple[Case, Case] | None:
     """Let the reviewer pick recording B, and A too if the case holds several. Call it in a row."""
     options = {_WITHIN: "Another recording in this case"} if len(opened.case.recordings) > 1 else {}
-    options |= {_GRAPHS: "Another graph in this case"} if len(opened.case.graphs) > 1 else {}
+    options |= {_GRAPHS: "Another graph in this case"} if of_graphs and len(opened.case.graphs) > 1 else {}
     options |= {case_id: text for case_id, text in uploads.stored_cases().items() if case_id != opened.id}
     trials = _GRAPHS in options and visit.current_graph(opened.case).run
     usual = _WITHIN if _WITHIN in options else _GRAPHS if trials else None
+    if visit.get("other") == _GRAPHS and not of_graphs:
+        visit.update(other=None)
     other = visit.get("other") or usual
     # Without a second recording, choosing one is all that there is to do here.
     with st.popover("Choose the second recording") if other in options else st.container(border=True):
@@ -90,9 +102,14 @@ def _state(pair: Pair) -> str:
     return pair.status if pair.status != "changed" else "origin" if pair.origin else "effect"
 
 
-def _verdict(case: Case, comparison: Comparison, states: Counter[str]) -> None:
+def _verdict(case: Case, comparison: Comparison, states: Counter[str], trials: _Trials) -> None:
     for caveat in comparison.caveats:
         markup.warning(caveat)
+    if trials.parting:
+        markup.info(
+            tag("b", " against ".join(trials.titles), ". "), trials.parting.statement, badge("inferred")
+        )
+        return
     if statement := comparison.statement_on_arguments:
         markup.warning(statement)
     if first := comparison.first_divergence:
@@ -117,7 +134,21 @@ def _verdict(case: Case, comparison: Comparison, states: Counter[str]) -> None:
         say(f"All {count(len(comparison.pairs), 'decision')} are the same in both recordings.")
 
 
-def _show_comparison(case: Case, a: Case, b: Case) -> None:
+def _trials(opened: OpenCase, a: Case, b: Case) -> _Trials:
+    """Of two single runs: how each ended, and where a failed one parts from one that passed."""
+    runs = traces_among([*a.graphs.values(), *b.graphs.values()])
+    if not len(a.graphs) == len(b.graphs) == len(runs) - 1 == 1:
+        return _Trials()
+    one, other = (success_of(run, visit.get("success")) for run in runs)
+    endings = {True: " (passed)", False: " (failed)", None: ""}
+    titles = f"A{endings[one]}", f"B{endings[other]}"
+    if {one, other} != {True, False}:
+        return _Trials(titles)
+    failed, passed = runs if other else runs[::-1]
+    return _Trials(titles, parting_of(failed, passed, Assessment(opened).actions))
+
+
+def _show_comparison(case: Case, a: Case, b: Case, trials: _Trials) -> None:
     comparison, both, numbers = _aligned(a, b)
     pairs = comparison.pairs
     if not pairs:
@@ -126,7 +157,9 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
     states = Counter(map(_state, pairs))
     different = {number: pair for number, pair in enumerate(pairs) if _state(pair) != "same"}
     if (number := fields.row_picked("pair", len(pairs))) is None:
-        number = next(iter(different), 0)
+        at = trials.parting and (trials.parting.in_failed or trials.parting.in_passed)
+        parted = (n for n, each in enumerate(pairs) if at and at in (each.in_a, each.in_b))
+        number = next(parted, next(iter(different), 0))
     pair = pairs[number]
 
     def pick(number: int | None) -> None:
@@ -140,7 +173,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
         pick(min(within, key=lambda number: _state(pairs[number]) == "same", default=None))
 
     with st.container():
-        _verdict(case, comparison, states)
+        _verdict(case, comparison, states, trials)
     in_a = {each.in_a: n for n, each in enumerate(pairs)}
     places = desk.lay_out(case, (5, 4), lambda ref: pick(in_a[ref]) if ref in in_a else visit.select(ref))
     with places.bar:
@@ -158,7 +191,7 @@ def _show_comparison(case: Case, a: Case, b: Case) -> None:
             captions={Ref(p.graph, p.node): f"{p.a} → {p.b}" for p in pairs if p.status == "changed"},
         )
     with places.panel:
-        inspector.two_records(a, pair.in_a, b, pair.in_b)
+        inspector.two_records(a, pair.in_a, b, pair.in_b, trials.titles)
         ref = next((each for each in (pair.in_a, pair.in_b) if each and case.has(each)), None)
         if ref and with_model_calls([case.graphs[ref.graph]]):
             with markup.buttons():

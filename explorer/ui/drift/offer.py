@@ -19,6 +19,7 @@ _VIEWS = {
     "shifts": "What shifted",
     "history": "Answers over time",
     "compare": "Compare two recordings",
+    "gate": "Did it get worse?",
 }
 _OF_SOME_USE = ("exposure", "shifts")
 NO_SEQUEL = (
@@ -48,6 +49,9 @@ def _obstacles(case: Case, trace: TraceGraph | None) -> dict[str, str]:
             ("replay", "sweep", "what-if"),
             "No decision records its provider, its answer set and the fields it read, or its model's prompt.",
         )
+    has_runs = any(graph.run for graph in case.graphs.values())
+    if not has_runs:
+        found["gate"] = "It compares two sets of an agent's runs."
     if not case.census.askable:
         found["exposure"] = (
             "The files do not say which decisions were sampled, so all count as open to drift."
@@ -58,6 +62,8 @@ def _obstacles(case: Case, trace: TraceGraph | None) -> dict[str, str]:
         found |= dict.fromkeys(
             ["history", *["shifts"] * (len(case.recordings) < 2)], "No decision has a time."
         )
+    if has_runs and len(case.graphs) > 1:
+        found.pop("shifts", None)
     return found
 
 

@@ -7,6 +7,7 @@ import msgspec
 import streamlit as st
 
 from explorer.analysis.ancestry import Explanation, explain
+from explorer.evaluation.runs import score_of
 from explorer.model import Finding, Ref
 from explorer.phrases import clip, count
 from explorer.traces.arguments import readable
@@ -128,7 +129,7 @@ class TraceView(View[TraceGraph]):
         kinds = Counter(node.type for node in graph.decisions)
         counts = [(word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind]]
         hint = "Click one to see its path from the root, and the step it came from."
-        ending = "not recorded"
+        ending, score = "not recorded", score_of(graph, visit.get("success"))
         if graph.tool_calls:
             ending = f"None is recorded. Its last call was {clip(graph.tool_calls[-1].choice or '', 60)}."
         trace_expected.describe(self.case, graph)
@@ -137,7 +138,7 @@ class TraceView(View[TraceGraph]):
             value(trace.request and readable(trace.request)),
             markup.title("The final answer"),
             value(graph.final_answer, ending),
-            *(() if trace.reward is None else (markup.title("Its reward"), f"{trace.reward:g}")),
+            *((markup.title("Its score"), value(score)) if score else ()),
             markup.title("Decisions in this trace"),
             *([markup.facts(counts), tag("p", muted(hint))] if kinds else ["None."]),
             basis="recorded",

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from explorer.evaluation.associations import NO_CAUSE, Trait, association_rows, statement_on
+from explorer.evaluation.associations import NO_CAUSE, Trait, association_rows, beyond_chance, statement_on
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import AgentRun, RunTable, counterpart, labels_of, success_fields, tools_in
 from explorer.model import Case, per_case
@@ -29,7 +29,7 @@ def options(case: Case) -> None:
     tools, names = _choices(case)
     ignored = [each for each in visit.several("ignore") if each in tools]
     with st.popover(f"Leave out tools ({len(ignored):,})" if ignored else "Leave out tools"):
-        markup.line("Tick those that should not count as missing, extra or a habit, such as look-ups.")
+        markup.line("Tick those that should not count at all. Look-ups are left out of the reasons anyway.")
         labels = {tool: markup.plain(tool) for tool in tools}
         fields.several("Tools", "ignore", labels, pills=True, label_visibility="collapsed")
     if offered := list(dict.fromkeys([*names, *filter(None, [visit.get("success")])])):
@@ -41,7 +41,31 @@ def _with(trait: Trait) -> None:
     visit.update(view="runs", trait=f"{trait.kind}:{trait.name or ''}")
 
 
+def _reasons(runs: RunTable) -> None:
+    markup.section("Why runs fail", basis="inferred")
+    for number, reason in enumerate(runs.reasons):
+        with markup.row(wrap=False, key=f"reason-{number}"):
+            markup.show(tag("b", reason.label), reason.sentence(runs.failed).removeprefix(reason.label))
+            st.button(
+                "List them",
+                f"list-{number}",
+                on_click=_with,
+                args=(Trait(reason.kind, reason.name),),
+                type="tertiary",
+            )
+            if st.button("See an example", f"example-{number}", type="tertiary"):
+                run = next(run for run in runs.runs if run.graph == reason.example)
+                mismatches = getattr(run, reason.kind) if reason.kind in KINDS else ()
+                calls = (each.decision for each in mismatches if each.tool in reason.tools)
+                visit.go("explore", graph=run.graph, node=next(calls, None))
+    if remarks := runs.remarks_on_reasons:
+        markup.line(" ".join(remarks))
+
+
 def all_runs(runs: RunTable) -> None:
+    if runs.failed and not visit.get("trait"):
+        with st.container(gap="xxsmall", key="reasons"):
+            _reasons(runs)
     kind, _, name = (visit.get("trait") or "").partition(":")
     having = {run.graph for run in runs.runs if (kind, name or None) in run.traits}
     if having:
@@ -130,25 +154,33 @@ def expected(runs: RunTable) -> None:
     )
     with st.container(horizontal=True):
         for kind, word in KINDS.items():
-            number = sum(bool(getattr(run, kind)) for run in runs.runs)
+            number = sum(Trait(kind, None) in run.traits for run in runs.runs)
             st.button(
                 f"{word}: {count(number, 'run')}",
                 disabled=not number,
                 on_click=_with,
                 args=(Trait(kind, None),),
             )
-    rows = [(KINDS[each.kind], each.tool, each.runs, each.calls) for each in runs.mismatches]
+    listed = [each for each in runs.mismatches if each.tool not in runs.look_ups]
+    rows = [(KINDS[each.kind], each.tool, each.runs, each.calls) for each in listed]
     markup.line("Click a row to list its runs. Each run's missing calls are drawn in its graph.")
     table(
         "mismatches",
         pd.DataFrame(rows, columns=["Kind", "Tool", "Runs", "Calls"]),
-        lambda row: _with(Trait(runs.mismatches[row].kind, runs.mismatches[row].tool)),
+        lambda row: _with(Trait(listed[row].kind, listed[row].tool)),
     )
+    if look_ups := [each for each in runs.mismatches if each.tool in runs.look_ups]:
+        with st.expander("Look-ups, which these counts leave out"):
+            cells = ((KINDS[each.kind], each.tool, f"{each.runs:,}") for each in look_ups)
+            markup.show(markup.grid(("Kind", "Tool", "Runs"), cells))
 
 
 def failure(runs: RunTable) -> None:
     found = runs.associations
     markup.info(statement_on(found), f" {NO_CAUSE}" * bool(found), markup.badge("inferred"))
+    by_chance = len(found) - len(beyond_chance(found))
+    if not (by_chance and fields.switch(f"Also the {by_chance:,} that chance explains", "every-trait")):
+        found = beyond_chance(found)
     if not found:
         return
     headings, rows = association_rows(found)

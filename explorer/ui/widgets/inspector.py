@@ -75,7 +75,9 @@ def _edges(case: Case, graph: Graph, node: Node) -> None:
                 st.button("Later", disabled=end == total, on_click=turn, args=({key: end},))
 
 
-def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
+def two_records(
+    a: Case, in_a: Ref | None, b: Case, in_b: Ref | None, titles: tuple[str, str] = ("A", "B")
+) -> None:
     """Both sides of a pair, fact by fact, and both raw records."""
     sides = {
         name: (case.graphs[ref.graph], case.node(ref))
@@ -99,7 +101,10 @@ def two_records(a: Case, in_a: Ref | None, b: Case, in_b: Ref | None) -> None:
             "Time": node.timestamp and format_time(node.timestamp),
         }
     rows = [(name, facts["A"].get(name), facts["B"].get(name)) for name in facts["A"] | facts["B"]]
-    heads = (tag("span", f"{name} ", badge(sides[name][1].basis) if name in sides else None) for name in "AB")
+    heads = (
+        tag("span", f"{title} ", badge(sides[name][1].basis) if name in sides else None)
+        for name, title in zip("AB", titles, strict=True)
+    )
     markup.show(markup.beside(next(heads), next(heads), (row for row in rows if row[1:] != (None, None))))
     for name, (_, node) in sides.items():
         raw_record(node, f"Raw record {name}")

@@ -1,0 +1,1 @@
+"""Whether a new set of runs is worse than a base."""

@@ -1,0 +1,1 @@
+"""Taking OTLP over HTTP into a folder."""

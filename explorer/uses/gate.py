@@ -1,0 +1,37 @@
+"""Comparing two sets of runs, and writing the result for a CI job."""
+
+import os
+
+from explorer.evaluation.gate.results import Gate
+from explorer.evaluation.gate.verdict import compare_runs
+from explorer.evaluation.prices import Prices
+from explorer.export.gate_files import as_junit, as_markdown
+from explorer.masking.masker import Masker, texts_in
+from explorer.model import Case
+from explorer.rules.own_rules import GivenRules, as_rules
+from .outputs import Output, write
+
+
+def gate(
+    base: Case,
+    new: Case,
+    rules: GivenRules = None,
+    *,
+    success: str | None = None,
+    prices: str | os.PathLike[str] | None = None,
+    junit: Output | None = None,
+    markdown: Output | None = None,
+) -> Gate:
+    """Whether the new runs are worse. `success` names a recorded field to go by, in place of the reward."""
+    result = compare_runs(base, new, as_rules(rules), success, Prices.load(prices))
+    for output, form in ((junit, as_junit), (markdown, as_markdown)):
+        if output:
+            write(new, output, form(handed_over(result)))
+    return result
+
+
+def handed_over(result: Gate) -> Gate:
+    """A task without an id is named by its request, and a CI job's files are read by many."""
+    masker = Masker("personal")
+    masker.learn(texts_in(result))
+    return masker.data(result)
