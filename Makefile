@@ -58,7 +58,7 @@ makers: .venv/makers/installed .venv/makers/agents/installed
 	.venv/makers/bin/python -m pip install --quiet --requirement $< && touch $@ \
 	|| echo 'These packages cannot be installed here, so the tests on their logs are skipped.'
 
-# Codex and Claude Code come from npm, and npm from conda-forge where the machine has none.
+# Codex, Claude Code and axe-core come from npm, and npm from conda-forge where the machine has none.
 .venv/makers/agents/installed: tests/makers/package.json | install
 	mkdir -p $(@D) && cp $< $(@D)
 	@command -v npm || test -x .venv/node/bin/npm \

@@ -61,9 +61,10 @@ def transaction(path: Path, schema: Schema, *, writing: bool) -> Iterator[sqlite
         with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
             for setting in ("synchronous = EXTRA", "foreign_keys = ON", "secure_delete = ON"):
                 database.execute(f"PRAGMA {setting}")
-            is_new = not database.execute("PRAGMA page_count").fetchone()[0]
-            if is_new:
+            if not database.execute("PRAGMA page_count").fetchone()[0]:
                 database.execute("PRAGMA auto_vacuum = FULL")
+            # A reader makes the tables too if it is first, and SQLite lets no reader wait to become a writer.
+            is_new = not database.execute("PRAGMA user_version").fetchone()[0]
             database.execute("BEGIN IMMEDIATE" if writing or is_new else "BEGIN")
             _prepare(database, path, schema)
             yield database

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from explorer.ui import shell
-from explorer.ui.audit import downloads, integrity_panels, rule_editor, sample_queue, workbench
+from explorer.ui.audit import downloads, integrity_panels, judge_view, rule_editor, sample_queue, workbench
 from explorer.ui.open import whats_new
 from explorer.ui.widgets import controls, reviewer_name
 from explorer.ui.widgets.assessment import Assessment
@@ -12,6 +12,7 @@ VIEWS = {
     "integrity": "Integrity",
     "checks": "Findings",
     "rules": "Your rules",
+    "judge": "Judge",
     "sample": "Sample",
     "review": "Review",
     "report": "Report and export",
@@ -25,8 +26,11 @@ with st.container():
     assessment.remember()
     whats_new.ask_if_in_doubt(assessment)
     integrity_panels.verdict(assessment)
+has_judge = assessment.own_rules is not None and bool(assessment.own_rules.asking)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
-    view = controls.view_switch(VIEWS)
+    view = controls.view_switch(
+        {name: title for name, title in VIEWS.items() if name != "judge" or has_judge}
+    )
     reviewer_name.name_box()
 
 match view:
@@ -36,6 +40,8 @@ match view:
         workbench.checks(assessment)
     case "rules":
         rule_editor.show(assessment)
+    case "judge":
+        judge_view.show(assessment)
     case "sample":
         sample_queue.show(assessment)
     case "review":

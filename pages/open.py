@@ -3,7 +3,7 @@
 import streamlit as st
 
 from explorer.ui import entrance, shell, visit
-from explorer.ui.open import column_form, contents, demo_cards, overview, stored_uploads, whats_new
+from explorer.ui.open import column_form, contents, demo_cards, lead, overview, stored_uploads, whats_new
 from explorer.ui.widgets import uploads
 from explorer.ui.widgets.assessment import Assessment
 
@@ -17,7 +17,7 @@ st.write(
 uploads.uploader(
     "case",
     "Agent traces and logs, decision records or your own table: files or a zip",
-    lambda case: visit.switch_case(case.id),
+    column_form.open_instead,
     on_table=column_form.ask,
 )
 with st.container(), shell.errors_shown():
@@ -26,9 +26,13 @@ with st.container(), shell.errors_shown():
             column_form.show()
     elif opened := visit.open_case():
         with st.container():
+            shell.fold_pages(opened)
             shell.warn_if_stale(opened)
             assessment = Assessment(opened)
             whats_new.ask_if_in_doubt(assessment)
+        with st.container(border=True, gap="xsmall", key="lead"):
+            lead.show(assessment)
+        with st.container():
             whats_new.show(assessment)
         with st.container(border=True):
             contents.show(assessment)

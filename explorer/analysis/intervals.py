@@ -84,3 +84,11 @@ def pooled_ratio(strata: Iterable[tuple[int, int, int, int]]) -> tuple[float | N
         return (0.0 if below else None), None
     reach = math.exp(_Z * math.sqrt(max(spread, 0) / (above * below)))
     return above / below, (above / below / reach, above / below * reach)
+
+
+def exact(hits: int, trials: int) -> Interval:
+    """Clopper and Pearson's interval, which covers at least 95% however rare the hits are."""
+    from scipy.special import betaincinv
+
+    low = float(betaincinv(hits, trials - hits + 1, 0.025)) if hits else 0.0
+    return low, float(betaincinv(hits + 1, trials - hits, 0.975)) if hits < trials else 1.0

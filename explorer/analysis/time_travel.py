@@ -9,6 +9,7 @@
 """
 
 import json
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -22,7 +23,7 @@ from explorer.inputs.parts import canonical
 from explorer.model import Basis, Case, Contents, Edge, Graph, Node, Snapshot, per_case
 from explorer.phrases import as_text
 from explorer.statements import NotDone, Statement, stated
-from explorer.times import When, end_of_day, format_time, names_a_day, parse_time
+from explorer.times import When, end_of_day, format_time, names_a_day, parse_time, time_or_none
 
 Validity = Literal["in_force", "not_yet_valid", "expired"]
 
@@ -166,11 +167,25 @@ def moments(case: Case) -> list[datetime]:
     return sorted(time for time in times if time is not None)
 
 
+def _with_year(case: Case, text: str) -> str:
+    """A day such as 3 March is that of the case's one year, or else the one that the case spans."""
+    times = moments(case)
+    if not times or time_or_none(text) or not re.fullmatch(r"(?i)(?=.*\d)(?=.*[a-z]{3})[\w .]{3,20}", text):
+        return text
+    spelled = [f"{text} {year}" for year in range(times[0].year, times[-1].year + 1)]
+    days = {words: moment.date() for words in spelled if (moment := time_or_none(words))}
+    meant = [words for words, day in days.items() if times[0].date() <= day <= times[-1].date()] or list(days)
+    if len(meant) > 1:
+        raise ArgumentError(f"These files cover several years. Add the year, as in {meant[-1]}.")
+    return meant[0] if meant else text
+
+
 def moment_typed(case: Case, text: str, meant: datetime | None = None) -> datetime:
     """What a person means by a time: the end of a day, or the moment that a table showed without decimals.
 
     Of several in that second it is `meant`, or else the last.
     """
+    text = _with_year(case, text)
     typed = parse_time(text)
     if names_a_day(text):
         return end_of_day(typed.date())

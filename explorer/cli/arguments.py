@@ -22,6 +22,7 @@ from explorer.providers.registry import registered_providers
 from explorer.review.entries import Review
 from explorer.rules.own_rules import Rules
 from explorer.statements import stated
+from explorer.uses.judge import NamedJudge, as_judge, judged
 from explorer.uses.review import open_review
 from explorer.workspace.database import Workspace
 from explorer.workspace.removal import contents_of
@@ -108,6 +109,11 @@ class Command(ArgumentParser):
 
     def add_rules(self) -> None:
         self.add_argument("--rules", metavar="FILE", help="a TOML file of your own rules")
+
+    def add_judge(self) -> None:
+        self.add_argument(
+            "--judge", metavar="PROVIDER", help="the model that answers the rules in plain words"
+        )
 
     def add_prices(self) -> None:
         self.add_argument("--prices", metavar="FILE", help="a TOML file of your own prices for models")
@@ -237,6 +243,28 @@ def columns_of(arguments: Namespace) -> Columns | None:
 
 def rules_of(arguments: Namespace) -> Rules | None:
     return Rules.load(arguments.rules) if arguments.rules else None
+
+
+def judge_of(arguments: Namespace) -> NamedJudge | None:
+    if arguments.judge is None:
+        return None
+    providers = providers_of(arguments)
+    if arguments.judge not in providers:
+        raise ArgumentError(
+            f"--judge {arguments.judge}: no such provider is registered. Add --provider "
+            f"{arguments.judge}=endpoint:MODEL@URL, or =local-model:MODEL."
+        )
+    return as_judge(NamedJudge(arguments.judge, providers[arguments.judge]))
+
+
+def judged_rules(
+    arguments: Namespace, rules: Rules | None, case: Case, source: SourceReview | None
+) -> Rules | None:
+    judge = judge_of(arguments)
+    if judge and not (rules and rules.asking):
+        warn("--judge has no effect, since no rule has `ask`.")
+    with progress("Asking the judge", "answers") as advance:
+        return judged(case, rules, judge, source, tell, advance)
 
 
 def open_case(

@@ -12,7 +12,7 @@ from explorer.phrases import count, place
 from explorer.review.register import SETTLED, grouped
 from explorer.rules.audit import title_of_kind
 from explorer.uses.audit import audit, checkpoint
-from .arguments import Commands, command, open_case, reviewed_source, rules_of
+from .arguments import Commands, command, judged_rules, open_case, reviewed_source, rules_of
 from .output import check_output, print_json, say, warn
 
 _LISTED = 5
@@ -27,6 +27,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_sign()
     parser = command(commands, "audit", _audit)
     parser.add_rules()
+    parser.add_judge()
+    parser.add_providers()
     parser.add_argument(
         "--review", action="store_true", help="give each finding its status; a dismissed or fixed one passes"
     )
@@ -105,7 +107,8 @@ def _checkpoint(arguments: Namespace) -> None:
 def _audit(arguments: Namespace) -> int:
     """List what looks wrong in the decisions, such as missing evidence or an answer outside its set."""
     rules, case = rules_of(arguments), open_case(arguments, quiet=True)
-    result = audit(case, rules, review=reviewed_source(arguments, case))
+    source = reviewed_source(arguments, case)
+    result = audit(case, judged_rules(arguments, rules, case, source), review=source)
     if arguments.json:
         print_json(result)
     else:
@@ -115,6 +118,7 @@ def _audit(arguments: Namespace) -> int:
             "Rules",
             [
                 f"{r.id}: applied to {r.applied:,}, broken by {r.broken:,}, unchecked on {r.unchecked:,}"
+                + (f". {r.validation}" if r.validation else "")
                 for r in result.rules
             ],
         )

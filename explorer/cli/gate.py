@@ -5,7 +5,7 @@ from argparse import Namespace
 from explorer.evaluation.gate.results import HEADINGS, VERDICTS
 from explorer.phrases import count, place
 from explorer.uses.gate import gate
-from .arguments import Commands, command, open_case, rules_of
+from .arguments import Commands, command, judge_of, open_case, rules_of
 from .output import check_output, print_json, print_table, say, tell, warn
 
 _STATUS = {"no_regression_shown": 0, "regressed": 1, "too_few": 2}
@@ -17,6 +17,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("base", metavar="BASE", help="the runs before the change: a file, folder or zip")
     parser.add_argument("new", metavar="NEW", help="the runs after it")
     parser.add_rules()
+    parser.add_judge()
+    parser.add_providers()
     parser.add_success()
     parser.add_prices()
     parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML")
@@ -30,7 +32,7 @@ def _gate(arguments: Namespace) -> int:
     rules = rules_of(arguments)
     base, new = open_case(arguments, arguments.base), open_case(arguments, arguments.new)
     options = {name: getattr(arguments, name) for name in ("success", "prices", "junit", "markdown")}
-    result = gate(base, new, rules, **options)
+    result = gate(base, new, rules, judge=judge_of(arguments), announce=tell, **options)
     warn(*result.warnings)
     if arguments.json:
         print_json(result)

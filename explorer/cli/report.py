@@ -18,7 +18,16 @@ from explorer.statements import stated
 from explorer.uses.export import export_case
 from explorer.uses.recheck import Recheck, read_report, recheck, unsigned
 from explorer.uses.report import report
-from .arguments import Commands, announce_prompts, command, open_case, providers_of, reviewed_source, rules_of
+from .arguments import (
+    Commands,
+    announce_prompts,
+    command,
+    judged_rules,
+    open_case,
+    providers_of,
+    reviewed_source,
+    rules_of,
+)
 from .audit import list_sentences
 from .output import check_output, print_json, progress, say, tell, warn
 
@@ -36,6 +45,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_fresh()
     parser.add_review()
     parser.add_rules()
+    parser.add_judge()
     parser.add_run_options()
     parser.add_argument("--title", metavar="TEXT")
     parser.add_argument("--scope", metavar="TEXT", help="what was reviewed, and against what")
@@ -72,6 +82,7 @@ def _report(arguments: Namespace) -> None:
     rules = rules_of(arguments)
     case = open_case(arguments, columns=columns)
     review = reviewed_source(arguments, case)
+    rules = judged_rules(arguments, rules, case, review)
     stop = Event()
     providers, models = _asked_for(arguments, case, registered)
     with progress("Replaying", "steps") as advance:

@@ -11,6 +11,7 @@ from explorer.review.entries import Entry, SampleAct, Status
 from explorer.review.overlay import sample_of, standing
 from explorer.review.register import STATUSES, Group
 from explorer.review.verdicts import Outcome, agreement_in, error_rate_of, outcome_of, same_name, verdicts
+from explorer.rules.asking.answers import Judge
 from .report import Report
 
 _OUTCOMES: dict[Outcome, str] = {
@@ -63,6 +64,10 @@ def further_results(report: Report) -> Iterator[tuple[str, str]]:
             yield entry.kind.capitalize(), error_rate_of(sample_of(entry, entry.act.drawn), given)
     if agreement := agreement_in(given):
         yield "Agreement", agreement.statement
+    for rule in report.results.audit.rules:
+        if isinstance(rule.judge, Judge):
+            by = f"{rule.judge.model}, with prompt version {rule.judge.prompt_version}"
+            yield "Judged by a model", f"The rule {rule.id} was judged by {by}. {rule.validation}"
     if runs and runs.pass_hat_k:
         yield "Runs", runs.statement
     for result in (report.drift, *(each.result for each in report.drift_results if each.title is None)):

@@ -67,8 +67,10 @@ def as_markdown(result: Gate) -> bytes:
     if worse := result.worse_tasks:
         rows = ((*task.cells, place(task.parting.file, task.parting.line)) for task in worse[:_TASKS_LISTED])
         lines += _table(("Task that got worse", "Base", "New", "Where it parts", "Failed run"), rows)
-        lines += ["", f"And {count(len(worse) - _TASKS_LISTED, 'more task')}."] * (len(worse) > _TASKS_LISTED)
-    lines += ["", *(f"- {_text(warning)}" for warning in result.warnings)] * bool(result.warnings)
+    if len(worse) > _TASKS_LISTED:
+        lines += ["", f"And {count(len(worse) - _TASKS_LISTED, 'more task')}."]
+    if result.warnings:
+        lines += ["", *(f"- {_text(warning)}" for warning in result.warnings)]
     base, new = result.runs
     lines += ["", f"Inferred from {base:,} and {new:,} runs. <!-- format {GATE_VERSION} -->", ""]
     return printable("\n".join(lines)).encode()

@@ -27,7 +27,9 @@ from explorer.review.entries import Entry, Ruling, digest_of
 from explorer.review.finding_ids import identified
 from explorer.review.overlay import with_review
 from explorer.review.register import Settlement
+from explorer.review.validation import with_validations
 from explorer.review.verdicts import verdicts
+from explorer.rules.asking.answers import Answers
 from explorer.rules.audit import Audit, audit_case
 from explorer.rules.own_rules import Rules
 from explorer.statements import Statement
@@ -88,6 +90,8 @@ class Premises(Struct, frozen=True, kw_only=True):
     is_chained: bool = True
     """False if the review is without its hashes, since they cover what the report withholds."""
     signing: Signing | None = None
+    answers: tuple[Answers, ...] = ()
+    """What a judge said of the rules in plain words."""
 
 
 class Flagged(Struct, frozen=True):
@@ -169,6 +173,7 @@ def _results_of(case: Case, premises: Premises, rules: Rules | None, masker: Mas
     standings = Standings(reviewed, checked)
     audit = audit_case(reviewed, premises.checks, rules)
     audit = replace(audit, findings=identified(case, audit.findings))
+    audit = with_validations(audit, premises.answers, premises.review)
     judged = verdicts(premises.review)
     by_reviewers = [ref for ref, rulings in judged.items() if set(rulings.values()) != {"accept"}]
     findings: list[Finding] = [*(f for f in verification.findings if f.breaks), *audit.findings]

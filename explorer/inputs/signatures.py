@@ -8,6 +8,7 @@ _SIGNATURES = {
     rb"\xd0\xcf\x11\xe0": WORKBOOK,
     rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis\.opendocument\.spreadsheet": WORKBOOK,
     rb"%PDF-": "seen_pdf",
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP": "seen_picture",
     rb"PAR1": PARQUET,
     rb"7z\xbc\xaf\x27\x1c": "seen_7zip",
     rb"Rar!\x1a\x07": "seen_rar",

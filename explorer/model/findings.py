@@ -71,6 +71,9 @@ class Finding(Struct, frozen=True):
     """Of a trace. A reply is a step, and no decision."""
     source: str | UnsetType | None = UNSET
     """The call whose result holds the quote."""
+    judge: str | UnsetType = UNSET
+    basis: str | UnsetType = UNSET
+    """These two are of a finding that is a model's judgement."""
     id: str | UnsetType = UNSET
     """Of a finding of an audit. It is the same in every later version of the log."""
     # With a review, its place in the register.

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from explorer.phrases import as_text
 
-Basis = Literal["recorded", "re-executed", "simulated", "inferred", "supplied"]
+Basis = Literal["recorded", "re-executed", "simulated", "inferred", "judged", "supplied"]
 """Where a value comes from. Every value shown is labelled with one of these. A reviewer supplies the last."""
 
 

@@ -9,11 +9,12 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
-from explorer.analysis.samples import Sample
+from explorer.analysis.samples import Drawn, Sample
 from explorer.model import Case, Ref
 from explorer.model.lines import Time
 from explorer.phrases import listing
 from explorer.records.readers.amendments import LinkType
+from explorer.rules.asking.answers import Judge
 from explorer.statements import Statement, stated
 from explorer.times import format_time
 from .finding_ids import Ground
@@ -86,6 +87,22 @@ class FindingAct(_Act, frozen=True, tag="finding"):
     text: str = ""
 
 
+class JudgeSample(_Act, frozen=True, tag="sample for a judge"):
+    """Each member's stratum is the judge's answer, which the reviewer is not shown."""
+
+    rule: str
+    ask: str
+    judge: Judge
+    members: tuple[Drawn, ...]
+
+
+class RuleAnswer(OnNode, frozen=True, tag="answer to a rule"):
+    """A reviewer's own answer to a question in plain words."""
+
+    ask: str
+    holds: bool
+
+
 class Conclusion(_Act, frozen=True, tag="conclusion"):
     """The words on a report's first page. They count only for the version that they were written on."""
 
@@ -123,8 +140,8 @@ class Deleted(_Act, frozen=True, tag="deleted"):
     """Holds the place in its chain of an entry that went with the log that it was about."""
 
 
-NodeAct = Note | Judgement | LinkAct | LinkAcross | TombstoneAct
-_Analysis = SampleAct | BlindSample | PinnedRates | PinnedGroups
+NodeAct = Note | Judgement | RuleAnswer | LinkAct | LinkAcross | TombstoneAct
+_Analysis = SampleAct | BlindSample | JudgeSample | PinnedRates | PinnedGroups
 Act = NodeAct | NamedSnapshot | _Analysis | FindingAct | Conclusion | Retraction | Deleted
 
 
@@ -132,6 +149,8 @@ def refs_in(act: Act) -> list[Ref]:
     """The nodes that an act names, its subject first."""
     if isinstance(act, SampleAct):
         return [Ref(each.graph, each.id) for each in act.drawn.decisions]
+    if isinstance(act, JudgeSample):
+        return [Ref(member.graph, member.id) for member in act.members]
     if isinstance(act, FindingAct):
         return list(act.anchors)
     if isinstance(act, LinkAct):
@@ -209,6 +228,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     @property
     def kind(self) -> str:
+        if isinstance(self.act, RuleAnswer):
+            return "rule kept" if self.act.holds else "rule broken"
         return self.act.verdict if isinstance(self.act, Judgement) else str(self.act.__struct_config__.tag)
 
     @property
@@ -218,29 +239,44 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     @property
     def wording(self) -> str:
-        act = self.act
-        if isinstance(act, NamedSnapshot):
-            return f"“{act.name}”, the state at {format_time(act.at)}"
-        if isinstance(act, SampleAct):
-            return act.drawn.method
-        if isinstance(act, Deleted):
-            return ""
-        if isinstance(act, FindingAct):
-            owner = f", with {act.owner}" if act.owner else ""
-            return f"{act.title}: {act.status}{owner}. {act.text}".strip()
-        if isinstance(act, Retraction):
-            return f"Retracts entry {act.entry[:8]}. {act.text}".strip()
-        if isinstance(act, LinkAcross):
-            return f"{act.source} in {act.source_graph} {act.type} {act.node}. {act.text}".strip()
-        if isinstance(act, LinkAct):
-            return f"{act.source} {act.type} {act.node}. {act.text}".strip()
-        if not isinstance(act, PinnedRates | PinnedGroups):
-            return act.text
-        where = f", where {act.where}" if act.where else ""
-        if isinstance(act, PinnedGroups):
-            return f"Cases equal in {listing(act.fields) or 'all inputs'}{where}"
-        within = f", within {act.within}" if act.within else ""
-        return f"The rate of “{act.choice}” by {act.by}{within}{where}"
+        return _wording_of(self.act)
+
+
+def _wording_of(act: Act) -> str:
+    if isinstance(act, OnNode):
+        return _wording_on_node(act)
+    if isinstance(act, PinnedRates | PinnedGroups):
+        return _wording_of_pinned(act)
+    if isinstance(act, NamedSnapshot):
+        return f"“{act.name}”, the state at {format_time(act.at)}"
+    if isinstance(act, SampleAct):
+        return act.drawn.method
+    if isinstance(act, JudgeSample):
+        return f"{len(act.members):,} of what {act.judge.model} passed or flagged under the rule {act.rule}."
+    if isinstance(act, FindingAct):
+        owner = f", with {act.owner}" if act.owner else ""
+        return f"{act.title}: {act.status}{owner}. {act.text}".strip()
+    if isinstance(act, Retraction):
+        return f"Retracts entry {act.entry[:8]}. {act.text}".strip()
+    return act.text if isinstance(act, Conclusion) else ""
+
+
+def _wording_on_node(act: NodeAct) -> str:
+    if isinstance(act, RuleAnswer):
+        return ""
+    if isinstance(act, LinkAcross):
+        return f"{act.source} in {act.source_graph} {act.type} {act.node}. {act.text}".strip()
+    if isinstance(act, LinkAct):
+        return f"{act.source} {act.type} {act.node}. {act.text}".strip()
+    return act.text
+
+
+def _wording_of_pinned(act: PinnedRates | PinnedGroups) -> str:
+    where = f", where {act.where}" if act.where else ""
+    if isinstance(act, PinnedGroups):
+        return f"Cases equal in {listing(act.fields) or 'all inputs'}{where}"
+    within = f", within {act.within}" if act.within else ""
+    return f"The rate of “{act.choice}” by {act.by}{within}{where}"
 
 
 class Review(NamedTuple):

@@ -53,7 +53,7 @@ class Sources:
 def _lasting_name(graph: Graph) -> str:
     if not graph.is_named_after_file:
         return lasting_id(graph)
-    return graph.run.title if graph.run else ""
+    return str(graph.run.task) if graph.run else ""
 
 
 def identified(case: Case, findings: Iterable[Finding]) -> list[Finding]:

@@ -1,5 +1,6 @@
 """A reviewer's own rules, run over a case or over one decision before it is acted on."""
 
+import copy
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from explorer.analysis.cel.names import written_name
@@ -24,6 +25,7 @@ from explorer.phrases import as_text, clip
 from explorer.records.record import GraphRecord
 from explorer.statements import NotDone, Statement, joined, stated
 from explorer.times import parse_time
+from .asking.answers import Answers, Judge
 from .conflicts import conflicts_among
 from .judging import Judged, judge_decisions, judge_runs
 from .rule_file import OwnRule, actions_in, parse_rules
@@ -38,6 +40,9 @@ class RuleCount(Struct, frozen=True):
     applied: int
     broken: int
     unchecked: int
+    judge: Judge | UnsetType | None = UNSET
+    validation: Statement | UnsetType = UNSET
+    """These two are of a rule in plain words."""
 
 
 class Checked(NamedTuple):
@@ -47,14 +52,16 @@ class Checked(NamedTuple):
 
 
 class Rules:
-    """Rules in CEL, from a TOML file. Two with the same text are equal."""
+    """Rules in CEL, from a TOML file. Two with the same text and answers are equal."""
 
     def __init__(self, text: str, name: str = "The rules") -> None:
         self.text, self._rules = text, parse_rules(name, text)
         self.actions = actions_in(name, text)
+        self.asking = [rule for rule in self._rules if rule.ask]
+        self.answers: tuple[Answers, ...] = ()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rules) and other.text == self.text
+        return isinstance(other, Rules) and (other.text, other.answers) == (self.text, self.answers)
 
     def __hash__(self) -> int:
         return hash(self.text)
@@ -62,6 +69,21 @@ class Rules:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rules":
         return cls(decode(read_file(path)), os.fspath(path))
+
+    def answered(self, answers: Iterable[Answers]) -> "Rules":
+        """With what a judge said of one case. Answers to another question are left out."""
+        rules, asked = copy.copy(self), {(rule.id, rule.ask) for rule in self.asking}
+        rules.answers = tuple(given for given in answers if (given.rule, given.ask) in asked)
+        return rules
+
+    def answers_to(self, rule: OwnRule) -> Answers | None:
+        return next((given for given in self.answers if given.rule == rule.id), None)
+
+    def asked_of(self, case: Case, rule: OwnRule) -> list[tuple[str, str | None]]:
+        """All that a rule's `when` chooses."""
+        case = self.applied_to(case)
+        fields = fields_of(case)
+        return [subject for subject, _, _ in _places(rule, case, fields, _judged(rule, case, fields).applied)]
 
     def check(
         self, record: GraphRecord | Mapping[str, Any], before: Iterable[GraphRecord | Mapping[str, Any]] = ()
@@ -72,6 +94,11 @@ class Rules:
         graph = record.get("graph_id") if isinstance(record, Mapping) else record.graph_id
         fields, rows = Fields([(graph or "", facts)]), np.array([len(facts) - 1])
         judged = {rule: judge_decisions(rule, fields, rows) for rule in self._rules if not rule.is_about_runs}
+        for rule in judged.keys() & set(self.asking):
+            found = judged[rule]
+            judged[rule] = found._replace(
+                unchecked=np.union1d(found.applied, found.unchecked), reason=stated("judge_not_named")
+            )
         findings: list[Finding] = []
         for rule, found in judged.items():
             findings += _broken(rule, fields, found.broken)
@@ -96,13 +123,22 @@ class Rules:
         not_checked = [] if self._rules or self.actions else [stated("no_rules")]
         of_decisions = {}
         for rule in self._rules:
-            if rule.is_about_runs:
-                found = judge_runs(rule, case, fields)
+            found, given = _judged(rule, case, fields), self.answers_to(rule)
+            if rule.ask:
+                found, flagged = _by_judge(rule, given, found, case, fields)
+                broken += flagged
+                not_checked += given.remarks if given else ()
+            elif rule.is_about_runs:
                 broken += (_broken_run(rule, case, fields.graphs[number]) for number in found.broken)
             else:
-                found = of_decisions[rule] = judge_decisions(rule, fields, np.arange(fields.size))
+                of_decisions[rule] = found
                 broken += _broken(rule, fields, found.broken)
-            counts.append(RuleCount(rule.id, len(found.applied), len(found.broken), len(found.unchecked)))
+            counted = RuleCount(rule.id, len(found.applied), len(found.broken), len(found.unchecked))
+            if rule.ask:
+                counted = replace(
+                    counted, judge=given and given.judge, validation=stated("judge_not_validated")
+                )
+            counts.append(counted)
             if len(found.unchecked):
                 unchecked.append(_unchecked(rule, found, case, fields))
                 continue
@@ -111,6 +147,53 @@ class Rules:
                 not_checked.append(stated("rule_applied_to_nothing", rule=rule.id))
         conflicts = conflicts_among(of_decisions, fields, not_checked)
         return Checked([*unchecked, *broken, *conflicts], counts, not_checked)
+
+
+def _judged(rule: OwnRule, case: Case, fields: Fields) -> Judged:
+    if rule.is_about_runs:
+        return judge_runs(rule, case, fields)
+    return judge_decisions(rule, fields, np.arange(fields.size))
+
+
+def _places(
+    rule: OwnRule, case: Case, fields: Fields, rows: np.ndarray
+) -> Iterator[tuple[tuple[str, str | None], str, int | None]]:
+    if not rule.is_about_runs:
+        return fields.places(rows)
+    names = (fields.graphs[number] for number in rows)
+    return (((name, None), case.graphs[name].recording, None) for name in names)
+
+
+def _by_judge(
+    rule: OwnRule, given: Answers | None, chosen: Judged, case: Case, fields: Fields
+) -> tuple[Judged, list[Finding]]:
+    """Whatever has no yes, and no no with a quote, is unchecked."""
+    answers = {(answer.graph, answer.node): answer for answer in given.answers} if given else {}
+    findings, broken, faults = [], [], {}
+    for row, (subject, file, line) in zip(
+        chosen.applied, _places(rule, case, fields, chosen.applied), strict=True
+    ):
+        answer = answers.get(subject)
+        if given is None or answer is None or answer.said is None:
+            faults[row] = (answer and answer.fault) or stated(
+                "judge_not_asked" if given else "judge_not_named"
+            )
+        elif answer.said == "no":
+            quote, judge = answer.quote_in(case.graphs[answer.graph]), given.judge
+            message = stated(
+                "judge_said_no",
+                rule=rule.id,
+                demand=rule.message or rule.ask,
+                quote=quote,
+                model=judge.model,
+                version=judge.prompt_version,
+            )
+            finding = _finding("rule_broken", rule, message, file, line, subject)
+            findings.append(replace(finding, quote=quote, judge=judge.name, basis="judged"))
+            broken.append(row)
+    unchecked = np.array([*chosen.unchecked, *faults], int)
+    reason = chosen.reason or next(iter(faults.values()), None)
+    return Judged(chosen.applied, np.array(broken, int), unchecked, reason), findings
 
 
 @per_case

@@ -19,7 +19,7 @@ from explorer.phrases import listing
 from explorer.times import parse_time
 
 RULES_VERSION = 1
-_KEYS = ("id", "scope", "when", "require", "message", "severity", "valid_from", "valid_until")
+_KEYS = ("id", "scope", "when", "require", "ask", "message", "severity", "valid_from", "valid_until")
 
 _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("low", "minor", "info", "note", "trivial"), "low"),
@@ -42,6 +42,8 @@ class OwnRule:
     severity: Severity
     valid_from: datetime | None
     valid_until: datetime | None
+    ask: str = ""
+    """A question in plain words, in place of `require`. Its right answer is yes."""
 
     @property
     def is_about_runs(self) -> bool:
@@ -98,10 +100,11 @@ def rule_of(entry: Mapping[str, Any], place: str) -> OwnRule:
         raise ArgumentError(
             f"{place}: {listing(sorted(unknown))} is no key of a rule. The keys are {', '.join(_KEYS)}."
         )
-    for key in _KEYS[:6]:
-        if type(entry.get(key, "")) is not str or (
-            key in ("id", "require") and not entry.get(key, "").strip()
-        ):
+    if "ask" in entry and "require" in entry:
+        raise ArgumentError(f"{place}: it has both `require` and `ask`. Keep one.")
+    needed = "id", "ask" if "ask" in entry else "require"
+    for key in _KEYS[:7]:
+        if type(entry.get(key, "")) is not str or (key in needed and not entry.get(key, "").strip()):
             raise ArgumentError(f"{place}: it needs `{key}`, as text in quotes.")
     if (scope := entry.get("scope", "decision")) not in ("decision", "run"):
         raise ArgumentError(f'{place}: `scope` is {scope!r}. Write "decision" or "run".')
@@ -129,6 +132,7 @@ def rule_of(entry: Mapping[str, Any], place: str) -> OwnRule:
         _severity_of(entry.get("severity", "")),
         start,
         end,
+        entry.get("ask", "").strip(),
     )
 
 

@@ -4,6 +4,7 @@
 - "Words in quotes" stand together.
 - A day, such as 3 March, March 3rd or 2026-03-03, is the row's time or is in its text. It is not 13 March.
 - An amount, such as €189 or 1,250.50, is that number however it is written, and not a part of another.
+- #1061 is found wherever 1061 is.
 """
 
 import re
@@ -65,7 +66,7 @@ def terms(query: str) -> Iterator[Term]:
         elif amount := found["a1"] or found["a2"] or found["a3"]:
             yield _amount(amount)
         else:
-            word = re.escape(found["word"].rstrip(",?") or found["word"])
+            word = re.escape(re.sub(r"^#(?=\d)", "", found["word"].rstrip(",?")) or found["word"])
             of_a_date = re.fullmatch(rf"{_MONTH}|\d{{4}}(-\d\d){{0,2}}", found["word"])
             yield Term(word, f" {word}" if of_a_date else None)
 

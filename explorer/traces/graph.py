@@ -219,6 +219,11 @@ class TraceGraph(Graph):
         """False for a look-up, and None where nothing says. `corrected` is a reviewer's word."""
         return is_action(call, self._read_only, corrected)
 
+    def conversation_of(self, step: Step) -> Conversation | None:
+        """That of the agent whose run this step is."""
+        recorded = (conversation for conversation in self.flow.calls.conversations if conversation.messages)
+        return next((conversation for conversation in recorded if conversation.scope == step.id), None)
+
     def call_id(self, step: str | None) -> str | None:
         """The id of the tool choice at a step."""
         return name if (name := f"{self.trace.id}:{step}:tool_choice") in self.nodes else None
@@ -320,6 +325,10 @@ class TraceGraph(Graph):
         given = self.arguments(node)
         if node.type == "failure":
             return f"{node.choice} failed", readable(node.error or "(no error was recorded)")
+        if node.type == "delegation" and (step := self.trace.steps.get(self.nodes[node.id].step or "")):
+            own = self.conversation_of(step)
+            if task := readable((own and own.opening) or step.input or ""):
+                return f"to {node.choice}", task
         if node.type != "tool_choice":
             return super().card(node)
         call = self.calls.get(node.id)

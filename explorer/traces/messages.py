@@ -253,7 +253,7 @@ def role_of(message: dict[str, Any]) -> str:
     return {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}.get(role, role)
 
 
-def text_in(content: Any) -> str | None:
+def text_in(content: Any, *further_types: str) -> str | None:
     """The words of a message's content, without its calls, results and images."""
     if type(content) is not list:
         return content or None if type(content) is str else None
@@ -263,7 +263,12 @@ def text_in(content: Any) -> str | None:
             parts.append(part)
         elif type(part) is dict:
             block = mapping(part["message_content"]) if "message_content" in part else part
-            if (word(block.get("type")) or "text").strip().lower() in ("text", "input_text", "output_text"):
+            if (word(block.get("type")) or "text").strip().lower() in (
+                "text",
+                "input_text",
+                "output_text",
+                *further_types,
+            ):
                 parts.append(word(first(block, "text", "content")) or "")
     return "\n".join(filter(None, parts)) or None
 

@@ -1,5 +1,7 @@
 // Keeps a reviewer's place as they move between pages. It runs before Streamlit does.
 // - A page is one entry of the browser's history, however often its address changes, so Back leaves it.
+//   Only a link that is followed adds one.
+// - Another case is shown from the top.
 // - The tab remembers the address at which each page was left, and the navigation returns to it.
 // - A link to a decision opens in the running app, where a plain link would load it again.
 (({ carried, pages, heading }) => {
@@ -27,6 +29,9 @@
     if (stays && next !== here) return;
     next = null;
     target.searchParams.delete(heading);
+    if (target.searchParams.get("case") !== new URL(location).searchParams.get("case")) {
+      document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
+    }
     (stay || stays ? replace : push)(state, title, target);
     remember();
   };
@@ -43,15 +48,14 @@
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     const target = new URL(link.href);
     if (!link.matches(".dx-link")) {
-      const own = places()[pageOf(target)];
-      next = pageOf(target);
-      if (!own?.length) return;
-      target.search = new URLSearchParams([...part(location, true), ...own]);
+      // The address has what is carried, even where a restarted server has forgotten it.
+      target.search = new URLSearchParams([...part(location, true), ...(places()[pageOf(target)] ?? [])]);
     }
     event.preventDefault();
     event.stopPropagation();
     next = null;
-    history.pushState({}, "", target);
+    if (link.matches(".dx-link") && target.href !== location.href) push({}, "", target);
+    else history.pushState({}, "", target);
     // Streamlit shows what the address says when it hears of a move in the history.
     dispatchEvent(new PopStateEvent("popstate"));
   }, true);

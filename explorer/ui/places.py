@@ -1,4 +1,4 @@
-"""Puts `places.js` into the app's HTML. As a component it would come after the first change of address."""
+"""Puts `places.js` and `guards.js` into the app's HTML. As components they would come too late."""
 
 import json
 from importlib.resources import files
@@ -18,7 +18,8 @@ class PlaceKeeper:
         self._app, self._base = app, st.get_option("server.baseUrlPath").strip("/")
         script = files(__package__).joinpath("places.js").read_text(encoding="utf-8")
         given = json.dumps({"carried": CARRIED, "pages": list(PAGES), "heading": HEADING})
-        self._head = f"<script>{script}({given});</script></head>".encode()
+        guards = files(__package__).joinpath("guards.js").read_text(encoding="utf-8")
+        self._head = f"<script>{guards}</script><script>{script}({given});</script></head>".encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         page = scope.get("path", "").strip("/").removeprefix(self._base).strip("/")

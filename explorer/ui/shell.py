@@ -123,6 +123,7 @@ def enter_with_case(question: str) -> OpenCase:
                         visit.switch_case(demo.case_id)
                         st.rerun()
             st.stop()
+        fold_pages(opened)
         warn_if_stale(opened)
         if visit.get("node") is not None and visit.selected(opened.case) is None:
             markup.warning(
@@ -135,6 +136,18 @@ def enter_with_case(question: str) -> OpenCase:
 def _watch_files(library: Library, opened: OpenCase) -> None:
     if library.is_stale(opened):
         st.rerun()
+
+
+def fold_pages(opened: OpenCase) -> None:
+    """By style, since the navigation is drawn before the case is open. A link still opens such a page."""
+    case = opened.case
+    has_use = {
+        "runs": any(graph.run for graph in case.graphs.values()) or visit.is_received(opened),
+        "timeline": bool(case.census.dated or case.snapshots),
+    }
+    if folded := [name for name, is_useful in has_use.items() if not is_useful and name != visit.page()]:
+        links = ", ".join(f'a[data-testid*="Nav"][href$="/{name}"]' for name in folded)
+        st.html(f"<style>.rc-overflow-item:has({links}), {links} {{ display: none; }}</style>")
 
 
 def warn_if_stale(opened: OpenCase) -> None:

@@ -12,22 +12,30 @@ from explorer.model import Case
 from explorer.review.finding_ids import identified
 from explorer.review.overlay import with_review
 from explorer.review.register import registered
+from explorer.review.validation import with_validations
 from explorer.rules.audit import Audit, audit_case
 from explorer.rules.own_rules import GivenRules, as_rules
 from explorer.statements import Statement, stated
+from .judge import judged
 from .outputs import Output, outdated_signature, write_signed
 from .review import GivenReview, as_source
 
 
-def audit(case: Case, rules: GivenRules = None, *, review: GivenReview = False) -> Audit:
+def audit(
+    case: Case, rules: GivenRules = None, *, review: GivenReview = False, judge: object = None
+) -> Audit:
     """What looks wrong in the decisions, by the built-in checks and by `rules`: a `Rules`, or a rule file.
 
-    With a review, each finding has its status.
+    With a review, each finding has its status. `judge` is an `Endpoint` or a `LocalModel`, for rules
+    in plain words.
     """
     source = as_source(review, case)
     ledger = source.read() if source else None
     reviewed = with_review(case, ledger.entries) if ledger else case
-    result = audit_case(reviewed, own=as_rules(rules))
+    own = judged(case, as_rules(rules), judge, source)
+    result = audit_case(reviewed, own=own)
+    if own and ledger:
+        result = with_validations(result, own.answers, ledger.entries)
     findings = identified(case, result.findings)
     return replace(
         result,

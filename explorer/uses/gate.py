@@ -1,6 +1,7 @@
 """Comparing two sets of runs, and writing the result for a CI job."""
 
 import os
+from collections.abc import Callable
 
 from explorer.evaluation.gate.results import Gate
 from explorer.evaluation.gate.verdict import compare_runs
@@ -9,6 +10,7 @@ from explorer.export.gate_files import as_junit, as_markdown
 from explorer.masking.masker import Masker, texts_in
 from explorer.model import Case
 from explorer.rules.own_rules import GivenRules, as_rules
+from .judge import judged
 from .outputs import Output, write
 
 
@@ -18,12 +20,17 @@ def gate(
     rules: GivenRules = None,
     *,
     success: str | None = None,
+    judge: object = None,
+    announce: Callable[[str], None] = lambda words: None,
     prices: str | os.PathLike[str] | None = None,
     junit: Output | None = None,
     markdown: Output | None = None,
 ) -> Gate:
     """Whether the new runs are worse. `success` names a recorded field to go by, in place of the reward."""
-    result = compare_runs(base, new, as_rules(rules), success, Prices.load(prices))
+    # Answers that came with the rules are of one case, and perhaps of another judge.
+    own = given.answered(()) if (given := as_rules(rules)) else None
+    of_sides = judged(base, own, judge, announce=announce), judged(new, own, judge, announce=announce)
+    result = compare_runs(base, new, of_sides, success, Prices.load(prices))
     for output, form in ((junit, as_junit), (markdown, as_markdown)):
         if output:
             write(new, output, form(handed_over(result)))

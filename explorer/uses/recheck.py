@@ -235,6 +235,11 @@ def _compare_results(
     rules = Rules(premises.rules, f"{file.name}: its rules") if premises.rules else None
     if rules:
         result.taken_as_given.append("That the rules in the report are the policy.")
+        rules = rules.answered(premises.answers)
+    if premises.answers:
+        result.taken_as_given.append(
+            stated("judge_not_asked_again", rules=[given.rule for given in premises.answers])
+        )
     if later := [title for kind, title in titles().items() if kind not in premises.checks]:
         result.not_rechecked.append(stated("later_checks", titles=later))
     if unknown := [kind for kind in premises.checks if kind not in titles()]:

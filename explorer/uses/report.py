@@ -48,6 +48,7 @@ from explorer.times import format_time
 from explorer.workspace.results import KeptResults
 from . import drift
 from .audit import audit
+from .judge import judged
 from .outputs import Output, outdated_signature, write_signed
 from .review import GivenReview, as_source
 
@@ -71,6 +72,7 @@ def report(
     *,
     checkpoint: GivenCheckpoint = None,
     rules: GivenRules = None,
+    judge: object = None,
     review: GivenReview = False,
     replay: bool = True,
     providers: Providers | None = None,
@@ -98,8 +100,8 @@ def report(
     The title, the scope and the conclusion are those that the review has for these files, unless given.
     """
     case, held = with_checkpoint(case, checkpoint)
-    own_rules = as_rules(rules)
     source = as_source(review, case)
+    own_rules = judged(case, as_rules(rules), judge, source)
     ledger = source.read() if source else Review()
     key = as_key(sign)
     author, kept_words = _conclusion_in(ledger)
@@ -128,6 +130,7 @@ def report(
         columns=case.columns,
         run_options=RunOptions(tuple(ignore_tools), success),
         rules=own_rules.text if own_rules else None,
+        answers=own_rules.answers if own_rules else (),
         stale_since=stale_since,
     )
     masker = masker_of(case, premises)

@@ -164,6 +164,12 @@ class SourceReview:
         kept = joins.setting_of(self.workspace, versions[0].source, name) if versions else None
         return kept[1] if kept else None
 
+    def setting_of_version(self, name: str) -> bytes | None:
+        kept: bytes | None = self.workspace.value(
+            "SELECT data FROM settings WHERE version = ? AND name = ?", self.digest, name
+        )
+        return kept
+
     def keep_setting(self, name: str, data: bytes) -> None:
         self.register(is_reviewed=True)
         self.workspace.run("REPLACE INTO settings VALUES (?, ?, ?)", self.digest, name, data)

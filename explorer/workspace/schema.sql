@@ -37,8 +37,8 @@ CREATE TABLE places (
     PRIMARY KEY (place, version)
 );
 
--- What is kept by name: 'rules', 'checkpoint', 'columns <digest of the headings>', and 'inventory <sheet>', to
--- which the next version is compared. A source's are the latest. Each names a version, so that a join can be undone.
+-- What is kept by name: 'rules', 'checkpoint', 'columns <digest of the headings>', a judge's 'answers <digest>',
+-- and 'inventory <sheet>', to which the next version is compared. A source's are the latest. Each names a version, so that a join can be undone.
 CREATE TABLE settings (
     version TEXT REFERENCES versions ON DELETE CASCADE,
     name TEXT,

@@ -33,8 +33,12 @@ class Question(NamedTuple):
     on_first_breach: bool = False
 
 
-def compare_runs(base: Case, new: Case, rules: Rules | None, success: str | None, prices: Prices) -> Gate:
-    before, after = side_of(base, "base", rules, success, prices), side_of(new, "new", rules, success, prices)
+def compare_runs(
+    base: Case, new: Case, rules: tuple[Rules | None, Rules | None], success: str | None, prices: Prices
+) -> Gate:
+    """The rules of the two sides differ only in what one judge said of each."""
+    before = side_of(base, "base", rules[0], success, prices)
+    after = side_of(new, "new", rules[1], success, prices)
     tasks = tasks_of(before, after)
     paired = is_paired(tasks)
     compared = [task for task in tasks if task.base and task.new] if paired else tasks
@@ -61,7 +65,14 @@ def compare_runs(base: Case, new: Case, rules: Rules | None, success: str | None
         paired=paired,
         runs=(len(before.runs), len(after.runs)),
         least_drop=least,
-        warnings=list(_warnings(tasks, missing, added, paired, is_judged)),
+        warnings=[
+            *_warnings(tasks, missing, added, paired, is_judged),
+            *(
+                stated("gate_by_judge", rule=rule.id, model=rule.judge.model)
+                for rule in after.audit.rules
+                if rule.judge
+            ),
+        ],
     )
 
 

@@ -134,7 +134,9 @@ def _blocks(content: Any, role: str) -> Iterator[Message]:
         sort = word(block.get("type")) or next(iter(block), "text")
         said = first(block, "text", "content", "refusal")
         if _THOUGHT.search(sort) or block.get("thought") is True:
-            thought = text(said or first(block, "thinking", "summary")) or ""
+            thought = (
+                text_in(said or first(block, "thinking", "summary"), "summary_text", "reasoning_text") or ""
+            )
             yield Message("reasoning", thought, sealed=_sealed(block))
         elif sort.endswith("text") or "text" in block:
             yield _said(text(said) or UNRECORDED, role)

@@ -124,6 +124,11 @@ class Conversation:
     def was_recorded(self) -> bool:
         return any(message.kind in ("system", "user") for message in self.messages)
 
+    @property
+    def opening(self) -> str:
+        """What the agent was first asked."""
+        return next((message.text for message in self.messages if message.kind == "user"), "")
+
     def as_facts(self) -> list[dict[str, Any]]:
         """Its messages as a rule sees them. A reply that has only calls has no text."""
         listed: list[dict[str, Any]] = []

@@ -20,7 +20,6 @@ from explorer.model import Finding
 from explorer.phrases import count, listing, short_digest
 from explorer.review.entries import Conclusion, PinnedGroups, PinnedRates, SampleAct
 from explorer.review.overlay import standing, with_states
-from explorer.rules.own_rules import Rules
 from explorer.server.settings import current_settings
 from explorer.ui import shell, visit
 from explorer.ui.widgets import jobs, markup, tag
@@ -49,7 +48,7 @@ def report(assessment: Assessment) -> None:
     replay, offset = _replay_settings(assessment)
     options = {
         "checkpoint": assessment.held,
-        "rules": Rules(assessment.rules) if assessment.rules else None,
+        "rules": assessment.own_rules,
         "replay": replay,
         "seed_offset": offset,
         "stale_since": assessment.stale_since,
@@ -159,7 +158,7 @@ def exports(assessment: Assessment) -> None:
 
     meaning = "Verdicts, notes, links and tombstones go into the case, its decisions and its graph, labelled."
     is_included = bool(entries) and st.toggle("Include the review", True, help=meaning)
-    rules = Rules(assessment.rules) if assessment.rules else None
+    rules = assessment.own_rules
     for to, export in EXPORTS.items():
         if assessment.runs.runs or not export.of_runs:
             review = assessment.source if is_included and not export.of_runs else None

@@ -72,6 +72,7 @@ def describe(findings: Sequence[Finding]) -> None:
             "error" if finding.breaks else "warning",
             tag("b", f"{title_of_kind(finding.kind)}. "),
             value(finding.message),
+            markup.badge("judged") if finding.judge else None,
             " ",
             links.to_evidence(finding)
             if finding.graph and not finding.node

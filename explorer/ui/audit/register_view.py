@@ -15,7 +15,7 @@ from explorer.ui.widgets import markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import kept_for_tab, table
 from . import finding_list
-from .review_writer import outcome, writer
+from .review_writer import outcome, text_key, writer
 
 _ACTS: dict[Status, str] = {
     "confirmed": "Confirm",
@@ -28,6 +28,12 @@ _IN_SIGHT = 7
 
 def name_of(group: Group) -> str:
     return short_digest(group.key)
+
+
+def _source_of(group: Group) -> str:
+    if group.findings[0].judge:
+        return "a model's judgement"
+    return "your rules" if group.is_own else "built in"
 
 
 def _own_first(findings: Sequence[Finding]) -> list[Group]:
@@ -52,7 +58,7 @@ def groups(assessment: Assessment, selected: Ref | None) -> tuple[Group, Finding
         (
             group.title,
             group.severity,
-            "your rules" if group.is_own else "built in",
+            _source_of(group),
             *(group.statuses.get(status, 0) for status in STATUSES),
         )
         for group in every
@@ -72,13 +78,14 @@ def form(assessment: Assessment, group: Group, picked: Finding | None) -> None:
         scopes[f"All {len(group.findings):,}"] = group.findings
     # What is typed belongs to these findings, and is saved onto no others.
     key = f"settle-{name_of(group)}-{picked and picked.id}"
+    box = text_key(key)
     scope_key = f"{key}-scope-{short_digest(list(scopes))}"
 
     def act(status: Status) -> Act:
         state = st.session_state
         findings = scopes[state.get(scope_key) or next(iter(scopes))]
         owner = state[f"{key}-owner"].strip() or shared_owner(findings)
-        return settling(assessment.reviewed, findings, status, owner, state[f"{key}-text"])
+        return settling(assessment.reviewed, findings, status, owner, state.get(box, ""))
 
     about = (
         f"{picked.id}: {picked.status}"
@@ -92,9 +99,7 @@ def form(assessment: Assessment, group: Group, picked: Finding | None) -> None:
         if len(scopes) > 1:
             st.radio("Which", list(scopes), key=scope_key, horizontal=True, label_visibility="collapsed")
         with markup.row(wrap=False):
-            st.text_input(
-                "Reason", key=f"{key}-text", placeholder="Your reason", label_visibility="collapsed"
-            )
+            st.text_input("Reason", key=box, placeholder="Your reason", label_visibility="collapsed")
             st.text_input(
                 "Owner", key=f"{key}-owner", placeholder="Owner", label_visibility="collapsed", width=130
             )

@@ -30,7 +30,7 @@ from explorer.ui import secrecy, visit
 from explorer.ui.widgets import drafts, markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
 from .review_entries import history
-from .review_writer import outcome, writer
+from .review_writer import last_saved, outcome, text_key, writer
 
 _RULINGS: dict[Ruling, str] = {"accept": "check", "flag": "flag", "reject": "close"}
 
@@ -41,8 +41,10 @@ def form(assessment: Assessment, ref: Ref) -> None:
     subject = hashlib.sha256(ascii((assessment.log, ref)).encode()).hexdigest()[:16]
     key = drafts.form_key(visitor.owner(), subject)
 
+    box = text_key(key)
+
     def text() -> str:
-        return str(st.session_state[f"{key}-text"]).strip()
+        return str(st.session_state.get(box, "")).strip()
 
     def judgement(ruling: Ruling) -> Act:
         return Judgement(*ref, ruling, text())
@@ -58,7 +60,7 @@ def form(assessment: Assessment, ref: Ref) -> None:
     with st.form(key, border=False, enter_to_submit=False):
         st.text_area(
             "Note",
-            key=f"{key}-text",
+            key=box,
             height=80,
             placeholder="A note, or your reason",
             label_visibility="collapsed",
@@ -68,7 +70,8 @@ def form(assessment: Assessment, ref: Ref) -> None:
                 write = writer(assessment, key, partial(judgement, ruling))
                 st.form_submit_button(ruling.capitalize(), icon=f":material/{icon}:", on_click=write)
             st.form_submit_button("Add note", on_click=writer(assessment, key, lambda: Note(*ref, text())))
-        drafts.keep_text(f"{key}-text", outcome(key))
+        outcome(key)
+        drafts.keep_text(f"{key}-text", box, last_saved(key))
         with st.expander("Link or tombstone"):
             graph = assessment.case.graphs[ref.graph]
             if len(graphs := assessment.case.graphs) > 1:
@@ -114,11 +117,13 @@ def form(assessment: Assessment, ref: Ref) -> None:
 
 
 def snapshots(assessment: Assessment) -> None:
+    box = text_key("snapshot")
+
     def snapshot() -> Act:
         moment = datetime.now(UTC).replace(microsecond=0)
         if typed := st.session_state["snapshot-at"].strip():
             moment = moment_typed(assessment.case, typed)
-        return NamedSnapshot(st.session_state["snapshot-text"].strip(), moment)
+        return NamedSnapshot(st.session_state.get(box, "").strip(), moment)
 
     markup.section(
         "Named snapshots",
@@ -126,7 +131,7 @@ def snapshots(assessment: Assessment) -> None:
         basis="supplied",
     )
     with st.form("snapshot", border=False), markup.row("bottom"):
-        st.text_input("Snapshot name", key="snapshot-text", max_chars=120)
+        st.text_input("Snapshot name", key=box, max_chars=120)
         st.text_input("As of (UTC)", key="snapshot-at", placeholder="Now, or a date")
         st.form_submit_button("Take snapshot", on_click=writer(assessment, "snapshot", snapshot))
     outcome("snapshot")

@@ -22,6 +22,15 @@ def append(assessment: Assessment, act: Act) -> Entry:
     return assessment.source.append(reviewer(), act, is_signed_in=visitor.is_vouched_for())
 
 
+def last_saved(form: str) -> str:
+    return str(st.session_state.get(f"{form}-saved", ""))
+
+
+def text_key(form: str) -> str:
+    """A form gets a new box with each entry. Emptying the old one is lost if a run is cut short."""
+    return f"{form}-text-{last_saved(form)}"
+
+
 def _repeats(act: Act, last: Act) -> bool:
     """The second click may carry the text of the first, or the box as the first has emptied it."""
     blank = {name: "" for name in ("text", "name") if hasattr(last, name)}
@@ -47,13 +56,13 @@ def writer(assessment: Assessment, form: str, make: Callable[[], Act]) -> Callab
         except ExplorerError as error:
             state[f"{form}-result"] = "error", str(error)
         else:
-            state[f"{form}-text"] = ""
+            state[f"{form}-saved"] = entry.id
             state[f"{form}-result"] = "success", f"Saved as entry {entry.serial:,}."
 
     return write
 
 
-def outcome(form: str) -> bool:
-    """Say what came of the last press. True if an entry was saved."""
+def outcome(form: str) -> None:
+    """Say what came of the last press."""
     with st.container():
-        return markup.outcome(form)
+        markup.outcome(form)

@@ -4,23 +4,21 @@ import json
 from datetime import datetime
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from explorer.analysis.cel.names import written_name
 from explorer.analysis.fields import fields_of, text_of
 from explorer.inputs import decode
-from explorer.limits import LIMITS
 from explorer.model import Case, per_case
 from explorer.phrases import clip, count
-from explorer.rules.own_rules import Checked, Rules
-from explorer.rules.rule_file import as_toml, entries_in, rule_of
-from explorer.ui import shell, visit
-from explorer.ui.widgets import markup, muted, tag, uploads
+from explorer.review.validation import measured
+from explorer.rules.own_rules import Rules
+from explorer.rules.rule_file import entries_in
+from explorer.ui import visit
+from explorer.ui.widgets import Html, badge, markup, muted, tag, uploads
 from explorer.ui.widgets.assessment import Assessment
-from explorer.ui.widgets.tables import table
+from . import rule_draft
 
-_KEYS = ("id", "when", "require", "message", "valid_from", "valid_until", "severity", "scope")
 _FURTHER_FIELDS = (
     "type",
     "question",
@@ -32,11 +30,6 @@ _FURTHER_FIELDS = (
     "permission_mode",
 )
 _EXAMPLES, _NAMES = 4, 200
-
-
-@per_case
-def _tried(case: Case, text: str) -> Checked:
-    return Rules(text).run(case)
 
 
 @per_case
@@ -69,10 +62,12 @@ def show(assessment: Assessment) -> None:
     entries = entries_in("The rules", assessment.rules) if assessment.rules else []
     left, right = st.columns([5, 3])
     with left:
-        _kept(assessment, entries)
+        with st.container():
+            _kept(assessment, entries)
         with st.container(border=True):
-            _draft(assessment, entries)
+            rule_draft.show(assessment, entries)
     with right:
+        rule_draft.offer_drafts(assessment)
         rows = [(tag("code", name), muted(values)) for name, values in _names(assessment.case)]
         markup.section(
             "What a rule can name",
@@ -93,95 +88,37 @@ def show(assessment: Assessment) -> None:
             markup.download("Download the rules", assessment.rules, "rules.toml")
 
 
+def _of_judge(assessment: Assessment, rule_id: str) -> Html | None:
+    answers = assessment.own_rules.answers if assessment.own_rules else ()
+    said = (measured(given, assessment.review.entries) for given in answers if given.rule == rule_id)
+    return next((tag("div", badge("judged"), " ", muted(words)) for words in said), None)
+
+
 def _kept(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
-    def edit(entry: dict[str, Any]) -> None:
-        st.session_state.update({f"rule-{key}": str(entry.get(key, "")) for key in _KEYS[:-1]})
-        st.session_state["rule-scope"] = entry.get("scope") == "run"
-
     def remove(entry: dict[str, Any]) -> None:
-        edit(entry)
         assessment.keep_rules([other for other in entries if other is not entry])
+        st.session_state[removed_key] = entry
 
+    def put_back() -> None:
+        assessment.keep_rules([*entries, st.session_state.pop(removed_key)])
+
+    removed_key = f"rule-removed-{assessment.opened.id}"
+    removed = st.session_state.get(removed_key)
+    if removed and all(entry["id"] != removed["id"] for entry in entries):
+        with markup.row():
+            markup.line(f"The rule {removed['id']} was removed.")
+            st.button("Put it back", on_click=put_back, type="tertiary")
     if not entries:
         return
     markup.section("Your rules", basis="supplied")
     for entry, found in zip(entries, assessment.audit.rules, strict=True):
         with markup.row(wrap=False):
-            markup.show(tag("b", found.id), " ", _tally(found.applied, found.broken, found.unchecked))
-            st.button("Edit", key=f"edit-{found.id}", on_click=edit, args=(entry,), type="tertiary")
+            markup.show(tag("b", found.id), " ", rule_draft.tally(found), _of_judge(assessment, found.id))
+            st.button(
+                "Edit", key=f"edit-{found.id}", on_click=rule_draft.fill, args=(entry,), type="tertiary"
+            )
             st.button("Remove", key=f"remove-{found.id}", on_click=remove, args=(entry,), type="tertiary")
     if conflicts := sum(finding.kind == "rules_conflict" for finding in assessment.audit.findings):
         markup.warning(f"Two rules cannot both be kept in {count(conflicts, 'decision')}.")
     if any(found.broken for found in assessment.audit.rules):
         st.button("See what breaks them", on_click=lambda: visit.update(view="checks"))
-
-
-def _tally(applied: int, broken: int, unchecked: int) -> object:
-    if not (applied or unchecked):
-        return tag("span", "○ It applies to nothing.", style="dx-partly")
-    sign, style = ("✕", "dx-no") if broken else ("◐", "dx-partly") if unchecked else ("✓", "dx-yes")
-    words = (
-        f"{sign} Broken by {broken:,} of the {applied:,} that it applies to."
-        + f" {unchecked:,} could not be checked." * bool(unchecked)
-    )
-    return tag("span", words, style=style)
-
-
-def _draft(assessment: Assessment, entries: list[dict[str, Any]]) -> None:
-    entry: dict[str, str] = {}
-
-    def box(label: str, key: str, example: str, place: Any = st) -> None:
-        typed = place.text_input(label, key=f"rule-{key}", placeholder=example, persist_state="session")
-        entry[key] = typed.strip()
-
-    markup.section("Write a rule")
-    box("When", "when", 'choice == "approve" && inputs.amount > 5000   (empty: always)')
-    box("Require", "require", 'inputs.level == "senior"')
-    name, message = st.columns([1, 2])
-    taken = {each["id"] for each in entries}
-    unused = next(f"rule-{n}" for n in range(1, len(taken) + 2) if f"rule-{n}" not in taken)
-    box("Name", "id", unused, name)
-    entry["id"] = entry["id"] or unused
-    box("In words", "message", "An approval over 5,000 needs a senior.", message)
-    with st.expander("Dates, severity and scope"):
-        start, end, severity = st.columns(3)
-        box("Valid from", "valid_from", "2026-03-01", start)
-        box("Until, and not on", "valid_until", "2026-04-01", end)
-        box("Severity", "severity", "high", severity)
-        about_runs = st.toggle(
-            "About a whole run",
-            key="rule-scope",
-            help="It then names graph, request, success, decisions and messages.",
-        )
-    entry = {key: text for key, text in (entry | {"scope": "run" * about_runs}).items() if text}
-    if not ("require" in entry or "when" in entry):
-        return markup.line("Its matches show here when you press Enter.")
-
-    def save() -> None:
-        others = [other for other in entries if other["id"] != entry["id"]]
-        assessment.keep_rules([*others, entry])
-        st.session_state.update({f"rule-{key}": "" for key in _KEYS[:-1]})
-
-    with shell.errors_shown():
-        rule_of({"require": "true"} | entry, f"The rule {entry['id']!r}")
-        found = _tried(assessment.case, as_toml([{"require": "true"} | entry], assessment.actions))
-        tally = found.counts[0]
-        with markup.row(wrap=False):
-            if "require" in entry:
-                st.button(
-                    "Replace the rule" if entry["id"] in taken else "Add the rule",
-                    type="primary",
-                    on_click=save,
-                )
-                markup.show(_tally(tally.applied, tally.broken, tally.unchecked))
-            else:
-                markup.line(f"It applies to {tally.applied:,}. Now say what it requires of them.")
-        unchecked = [finding.message for finding in found.findings if finding.kind == "rule_unchecked"]
-        for sentence in (*unchecked, *found.not_checked):
-            markup.warning(sentence)
-        if shown := found.findings[len(unchecked) :][: LIMITS.rows_shown]:
-            rows = [
-                {"Decision": each.subject} | {k: text_of(v) for k, v in (each.values or {}).items()}
-                for each in shown
-            ]
-            table("matches", pd.DataFrame(rows), rows=6)

@@ -64,7 +64,7 @@ class GraphCanvas {
     this.root.graph = this;
     this.stage = element("div", "dx-stage", this.root);
     Object.assign(this.stage, { tabIndex: 0, role: "application" });
-    this.stage.ariaLabel = `A graph of ${this.data.nodes.length} nodes. Arrow keys select one, plus and minus zoom, and Escape leaves.`;
+    this.stage.ariaLabel = `A graph of ${this.data.nodes.length} nodes. Arrow keys select one, plus and minus zoom, and Escape deselects.`;
     this.base = element("div", "dx-base", this.stage);
     this.overlay = element("canvas", "dx-lit", this.stage);
     this.empty = element("div", "dx-empty", this.stage);
@@ -83,7 +83,7 @@ class GraphCanvas {
     this.stage.addEventListener("wheel", (event) => event.ctrlKey || isFocused() || event.stopPropagation(), true);
     this.stage.addEventListener("pointerup", () => this.stage.focus({ preventScroll: true }), true);
     this.stage.onkeydown = (event) => {
-      const keys = { ...actions, "=": actions["+"], "-": actions["−"], 0: actions.Fit, Escape: () => this.stage.blur() };
+      const keys = { ...actions, "=": actions["+"], "-": actions["−"], 0: actions.Fit, Escape: () => (this.selected === null ? this.stage.blur() : this.select(null)) };
       const action = event.key in ARROWS ? () => this.step(...ARROWS[event.key]) : keys[event.key];
       if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
@@ -179,6 +179,7 @@ class GraphCanvas {
     this.overlay.width = width * devicePixelRatio;
     this.overlay.height = height * devicePixelRatio;
     this.network.moveTo(unmoved ? this.firstLook() : camera);
+    if (!unmoved) this.reveal();
     this.network.redraw();
     if (unmoved) this.placed = JSON.stringify(this.camera);
     this.root.dataset.ready = "true";
@@ -234,6 +235,7 @@ class GraphCanvas {
     if (!view || view.drawing !== this.data.id || view === this.view) return;
     const paint = (each) => JSON.stringify([each.legend, each.marks, each.captions, each.hiddenNodes, each.hiddenEdges]);
     const repaint = paint(view) !== paint(this.view);
+    const hasNewMarks = String(view.marks) !== String(this.view.marks) && view.legend.some((mark) => mark.strong);
     this.view = view;
     this.hide(view);
     this.empty.textContent = this.hidden.nodes.size === this.data.nodes.length ? "Nothing in this graph existed yet." : "";
@@ -243,16 +245,19 @@ class GraphCanvas {
     if (echo < 0 && view.selected !== this.selected) {
       this.selected = view.selected;
       this.reveal();
+      // A table keeps the reader's place. A button may have been scrolled to, and the picture left above.
+      if (this.size && !document.activeElement.closest(".dx-rows")) this.root.scrollIntoView({ block: "nearest" });
     }
     if (repaint) this.network.redraw();
     this.light();
     this.resize();
+    if (hasNewMarks && !view.ancestry) this.reveal(this.selected ?? view.first);
   }
 
   // A node picked in the table is centred if it is out of sight, and nudged in if it is cut off. The zoom stays.
-  reveal() {
-    if (!this.size || this.selected === null) return;
-    const { x, y } = this.data.nodes[this.selected], { from, to } = this.corners(), centre = this.camera.position;
+  reveal(node = this.selected) {
+    if (!this.size || !this.data.nodes[node]) return;
+    const { x, y } = this.data.nodes[node], { from, to } = this.corners(), centre = this.camera.position;
     const nudged = (axis, at, reach) => centre[axis] + Math.max(at + reach - to[axis], 0) + Math.min(at - reach - from[axis], 0);
     const near = { x: nudged("x", x, this.data.width / 2 + 8), y: nudged("y", y, this.data.height / 2 + 14) };
     if (near.x !== centre.x || near.y !== centre.y) this.network.moveTo({ position: this.isSeen({ x, y }) ? near : { x, y } });
@@ -313,7 +318,7 @@ class GraphCanvas {
       const item = element("span", "dx-key", this.legend);
       const key = element("b", "", item, `${sign} ${word}`);
       key.style.border = `${line === "double" ? 4 : 2}px ${line ?? "solid"} ${colour}`;
-      if (strong) Object.assign(key.style, { background: colour, color: "#fff" });
+      if (strong) Object.assign(key.style, { background: `color-mix(in srgb, ${colour} 80%, black)`, color: "#fff" });
       item.append(text);
     };
     if (this.view.ancestry) {

@@ -15,9 +15,10 @@ from explorer.ui.canvas import marks
 from explorer.ui.canvas.drawings import VALUE
 from explorer.ui.explore import trace_conversation
 from explorer.ui.explore.trace_values import speaker_of, with_flow
-from explorer.ui.widgets import badge, charts, fields, markup, tag
+from explorer.ui.widgets import badge, charts, fields, jobs, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import ablate
+from . import kept_results
 from .bench import Bench, frame_of
 from .run_setup import Setup, seeds_field, stop_early_field, with_caveats
 
@@ -26,6 +27,10 @@ _CHARTED = 10
 
 def show(opened: OpenCase, trace: TraceGraph) -> None:
     bench = Bench(opened, (2, 1))
+    held: Ablation | None = jobs.finished("ablate", opened.version)
+    if held and held.graph == trace.id:
+        # To click a cause is to look at it, and not to ask about it instead.
+        bench.still_about = {part.decision: held.node for part in held.parts if part.decision}
     call, result = _run(bench)
     parts = result.parts if result else []
     returned = {Ref(trace.id, part.decision): part for part in parts if part.decision}
@@ -46,6 +51,7 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
         trace_conversation.show(trace, visit.selected(bench.case), None, call, remarks)
     with bench.answer:
         if result is None:
+            kept_results.latest(opened, "ablate")
             bench.headline()
             markup.info(
                 "The call is asked again with one part of its context withheld at a time, and once with "
@@ -68,6 +74,13 @@ def show(opened: OpenCase, trace: TraceGraph) -> None:
 def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
     """The call that is picked, and its ablation."""
     node = bench.subject.node if bench.subject else None
+
+    def ask_about(decision: str) -> None:
+        if decision in bench.still_about:
+            del jobs.held()["ablate"]
+            visit.update(result=None)
+        bench.select(Ref(bench.graph.id, decision))
+
     with bench.fields:
         st.selectbox(
             "Decision",
@@ -76,7 +89,7 @@ def _run(bench: Bench) -> tuple[ModelCall | None, Ablation | None]:
             format_func=lambda name: secrecy.shown(bench.label(name)),
             width=360,
             placeholder="Pick one, or click it on the graph",
-            **fields.showing("ablated-call", node, lambda new: bench.select(Ref(bench.graph.id, new))),
+            **fields.showing("ablated-call", node, ask_about),
         )
         seeds = seeds_field(20, "set-ablation-seeds")
         stop_early = stop_early_field()

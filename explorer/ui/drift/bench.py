@@ -36,6 +36,8 @@ class Bench:
             )
         # The ids of a trace's choices say nothing.
         self.labels = _labels(self.case, self.graph.id) if self.trace else {}
+        self.still_about: Mapping[str, str] = {}
+        """By a decision that a result is made of, the decision that the result is about."""
         # The fields and buttons; then what a run will take, its progress and its verdict.
         self.fields = markup.row(key="settings")
         self.said = st.container(gap="xsmall", key="said")
@@ -55,6 +57,7 @@ class Bench:
         if selected:
             call = self.trace.call_at(selected.node)
             node = call.id if call else None
+        node = self.still_about.get(node or "", node)
         return Ref(self.graph.id, node) if node and node in self.labels else None
 
     def select(self, ref: Ref | None) -> None:

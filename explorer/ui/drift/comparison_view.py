@@ -81,9 +81,17 @@ def _two_graphs(opened: OpenCase) -> tuple[Case, Case]:
     labels = {name: " · ".join(filter(None, (name, title_of_run(case.graphs[name])))) for name in names}
 
     def side(key: str, usual: str) -> Case:
-        chosen = fields.choice(f"Graph {key.upper()}", key, labels, usual, ["pair"])
-        if case.graphs[usual].run:
-            controls.run_button(key, opened, lambda graph: visit.update(**{key: graph, "pair": None}))
+        chosen = name if (name := visit.get(key) or "") in case.graphs else usual
+        if name in ("", chosen) and all(graph.run for graph in case.graphs.values()):
+            controls.run_button(
+                key,
+                opened,
+                case.graphs[chosen],
+                lambda graph: visit.update(**{key: graph, "pair": None}),
+                f"{key.upper()}: ",
+            )
+        else:
+            chosen = fields.choice(f"Graph {key.upper()}", key, labels, usual, ["pair"])
         return controls.alone(case, case.graphs[chosen])
 
     return side("a", names[0]), side("b", names[1])

@@ -24,9 +24,8 @@ _NOTICES = {"regressed": "error", "too_few": "warning", "no_regression_shown": "
 
 @per_case
 def _gate(base: Case, new: Case, rules: str | None, success: str | None) -> Gate:
-    return compare_runs(
-        base, new, Rules(rules) if rules else None, success, Prices(current_settings().prices)
-    )
+    own = Rules(rules) if rules else None
+    return compare_runs(base, new, (own, own), success, Prices(current_settings().prices))
 
 
 def show(opened: OpenCase) -> None:

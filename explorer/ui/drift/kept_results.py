@@ -19,6 +19,7 @@ from explorer.workspace.results import About, KeptResults, ResultKind
 from . import endpoint_form
 
 _A_PAGE = 10
+_LATEST = 3
 
 
 def kept_for(opened: OpenCase) -> KeptResults:
@@ -86,6 +87,18 @@ def under_way(opened: OpenCase, view: str) -> None:
 def _open(about: About) -> None:
     jobs.held().pop(about.kind, None)
     visit.update(result=about.id)
+
+
+def latest(opened: OpenCase, kind: ResultKind) -> bool:
+    """Offers the last few of a kind, where a view has no result to show. False if there is none."""
+    listed = [about for about in kept_for(opened).listed() if about.kind == kind][:_LATEST]
+    if listed:
+        markup.section("Kept from earlier")
+    for about in listed:
+        with markup.row(wrap=False):
+            markup.line(f"{about}.")
+            st.button("Show", key=f"latest-{about.id}", on_click=_open, args=(about,))
+    return bool(listed)
 
 
 def kept_list(opened: OpenCase) -> None:

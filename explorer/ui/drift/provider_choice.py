@@ -55,7 +55,7 @@ def pick(opened: OpenCase, graphs: Sequence[Graph], title: str) -> tuple[dict[st
             elif own is not None:
                 state = "is asked at the endpoint above." if own is typed else "is registered."
             else:
-                state = _how_to_register(name, bool(models))
+                state = _how_to_register(name)
             with about:
                 markup.show(
                     tag("b", "A model that is not named" if name == UNNAMED else clip(name, 80)),
@@ -64,7 +64,7 @@ def pick(opened: OpenCase, graphs: Sequence[Graph], title: str) -> tuple[dict[st
                 )
         if len(named) > _OFFERED:
             markup.line(
-                f"{len(named) - _OFFERED:,} more providers can be bound on the command line, with --stand-in."
+                f"{len(named) - _OFFERED:,} more are not listed. Replay one graph at a time to reach them."
             )
     return providers, stand_ins
 
@@ -73,18 +73,14 @@ def _first_name(names: Iterable[str]) -> str | None:
     return next((name for name in names if name != UNNAMED), None)
 
 
-def _how_to_register(name: str, is_model: bool) -> str:
+def _how_to_register(name: str) -> str:
     if current_settings().demo:
         return "cannot be called: a demo runs only the built-in providers."
-    how = (
-        "Enter an endpoint above, or serve with"
-        if endpoint_form.is_offered()
-        else "The operator can serve with"
-    )
     if name == UNNAMED:
         return "needs a stand-in."
-    target = "endpoint:MODEL@URL" if is_model else "module:function"
-    return f"is not registered. {how}: --provider {clip(name, 80)}={target}"
+    if endpoint_form.is_offered():
+        return "is not registered. Enter an endpoint above, or pick a stand-in."
+    return "is not registered. Pick a stand-in, or ask whoever runs this server to register it."
 
 
 def tools(opened: OpenCase, lacking: int) -> ToolList | None:

@@ -21,6 +21,7 @@ from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, markup, tag, value
 from explorer.uses.drift import replay
 from explorer.workspace.results import ResultKind
+from . import kept_results
 from .bench import Bench
 from .run_setup import Setup, scope_field, with_caveats
 
@@ -80,8 +81,10 @@ def run_and_show(
         )
     if not result:
         with bench.answer:
+            has_kept = kept_results.latest(bench.opened, kind)
             bench.headline()
-            markup.info(_OF_CALLS if bench.trace else _OF_RECORDS)
+            if bench.trace or not has_kept:
+                markup.info(_OF_CALLS if bench.trace else _OF_RECORDS)
         return
     with bench.answer:
         first = next((row for row in changed if row.graph == bench.graph.id), None)

@@ -129,7 +129,11 @@ class Setup:
     def _link(self) -> dict[str, str | None]:
         link: dict[str, str | None] = {} if self._scope == "all" else {"graph": self._bench.graph.id}
         if self._scope == "decision":
-            link |= {name: visit.get(name) for name in ("node", "reply")}
+            subject = self._bench.subject
+            is_node = subject is not None and self._bench.case.has(subject)
+            link |= dict.fromkeys(("node", "reply")) | {
+                "node" if is_node else "reply": subject and subject.node
+            }
         return link
 
     def _in_words(self, more: Mapping[str, Any]) -> str:

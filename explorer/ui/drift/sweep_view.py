@@ -17,6 +17,7 @@ from explorer.ui.canvas import marks
 from explorer.ui.widgets import badge, charts, markup, tag
 from explorer.ui.widgets.tables import table
 from explorer.uses.drift import sweep
+from . import kept_results
 from .bench import Bench, percent
 from .run_setup import Setup, scope_field, seeds_field, stop_early_field, with_caveats
 
@@ -40,6 +41,7 @@ def show(opened: OpenCase) -> None:
         bench.draw("sweep-canvas", {row.ref: marks.SWEEP[row.state] for row in rows}, captions)
     if result is None:
         with bench.answer:
+            kept_results.latest(opened, "sweep")
             bench.headline()
             markup.info(_OF_CALLS if bench.trace else _OF_RECORDS)
         return

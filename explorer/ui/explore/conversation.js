@@ -25,6 +25,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
   if (root.shown === shown) return;
   root.shown = shown;
   const top = root.scrollTop;
+  const focused = [...root.querySelectorAll("button")].indexOf(document.activeElement);
   root.replaceChildren();
   for (const message of data.messages) {
     const card = add(root, "div", `dx-message dx-by-${message.kind}${message.selected ? " dx-chosen" : ""}`);
@@ -48,6 +49,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
     }
     if (message.note) add(card, "div", "dx-name", message.note);
   }
+  root.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
   root.scrollTop = top;
   const target = root.querySelector("mark, .dx-cause") ?? root.querySelector(".dx-message.dx-chosen");
   if (target) {

@@ -49,7 +49,8 @@ class TraceView(View[TraceGraph]):
                 with said:
                     steering = trace_conduct.selected_steering(case, graph, selected)
                     passage = trace_conduct.passage_of(steering) if steering else None
-                    trace_conversation.show(graph, selected, picked, passage=passage)
+                    quotes = [str(finding.quote) for finding in assessment.judged_in(graph.id, selected)]
+                    trace_conversation.show(graph, selected, picked, passage=passage, quotes=quotes)
             folded = len(trace.steps.keys() - {node.step for node in graph.decisions})
             markup.line(
                 f"{folded:,} of {count(len(trace.steps), 'step')} hold no decision, and are folded away."
@@ -117,7 +118,15 @@ class TraceView(View[TraceGraph]):
         return mismatch or DECISION_MARKS.get(node.type or "")
 
     def particulars(self, ref: Ref, assessment: Assessment) -> None:
+        step = self.graph.step_of(self.graph.nodes[ref.node])
+        if step and step.failed:
+            markup.error(
+                tag("b", "It failed. "),
+                value(readable(step.error or step.output or "") or None, "No error was recorded."),
+            )
         if call := self.graph.call_at(ref.node):
+            for unsourced in (traced for traced in self.graph.values_of(call) if traced.is_finding):
+                markup.warning(describe_unsourced(self.graph, call, unsourced), badge("inferred"))
             findings = _on(call.id, assessment.conduct_in(self.graph))
             trace_conduct.of_call(self.case, self.graph, self.graph.calls[call.id], findings)
             trace_values.arguments(self.graph, call, ref)
@@ -126,6 +135,9 @@ class TraceView(View[TraceGraph]):
     def overview(self, assessment: Assessment) -> None:
         graph, trace = self.graph, self.graph.trace
         trace_conduct.of_run(graph, assessment.conduct_in(graph))
+        for finding in assessment.judged_in(graph.id, None):
+            markup.warning(finding.message, badge("judged"))
+        self._what_went_wrong()
         kinds = Counter(node.type for node in graph.decisions)
         counts = [(word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind]]
         hint = "Click one to see its path from the root, and the step it came from."
@@ -143,6 +155,9 @@ class TraceView(View[TraceGraph]):
             *([markup.facts(counts), tag("p", muted(hint))] if kinds else ["None."]),
             basis="recorded",
         )
+
+    def _what_went_wrong(self) -> None:
+        graph = self.graph
         unsourced = [
             (call, each) for call in graph.tool_calls for each in graph.values_of(call) if each.is_finding
         ]
@@ -151,7 +166,7 @@ class TraceView(View[TraceGraph]):
             args = Ref(graph.id, call.id), each.argument
             st.button("Show the call", key=f"unsourced-{number}", on_click=trace_values.select, args=args)
         if len(unsourced) > _FAILURES_LISTED:
-            markup.line(f"{len(unsourced) - _FAILURES_LISTED:,} more are among the Audit page's checks.")
+            markup.line(f"{len(unsourced) - _FAILURES_LISTED:,} more are among the Audit page's findings.")
         failures = [node for node in graph.decisions if node.type == "failure"]
         for number, node in enumerate(failures[:_FAILURES_LISTED]):
             with st.container(border=True, gap="xsmall"):

@@ -1,6 +1,7 @@
 """What an agent was shown and said, beside its graph. Selecting in one selects in the other."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from itertools import groupby
@@ -18,6 +19,7 @@ from explorer.traces.graph import TraceGraph
 from explorer.traces.sources.flow import TracedValue
 from explorer.traces.sources.replies import SaidValue
 from explorer.traces.sources.shown import Sighting
+from explorer.traces.steps import Step
 from explorer.ui import secrecy, visit
 from explorer.ui.widgets import badge, fields, markup
 from explorer.ui.widgets.tables import page_of
@@ -36,15 +38,18 @@ def show(
     call: ModelCall | None = None,
     remarks: Mapping[int, tuple[str, bool]] | None = None,
     passage: Sighting | None = None,
+    quotes: Sequence[str] = (),
 ) -> None:
     """`remarks` are by place: words to stand under a message, and whether it is to stand out."""
     step = graph.step_of(graph.nodes[selected.node]) if selected else None
-    if step and not call:
+    own = graph.conversation_of(step) if step and not call else None
+    if step and not (call or own):
         call = graph.flow.call_of(step) or graph.flow.calls.calls.get(step.id)
     remarks = remarks or {}
     reply = None if selected else _reply_in_link(graph)
-    conversation = call.conversation if call else reply.conversation if reply else _pick(graph)
+    conversation = call.conversation if call else reply.conversation if reply else own or _pick(graph)
     sighting = picked.value.everywhere[picked.source] if picked and picked.value.seen else passage
+    sighting = sighting or _sighting_of(quotes, conversation, step)
     if reply and reply.value and reply.value.sources:
         sighting = reply.value.sources[0]
     centre = sighting.place if sighting else conversation.places.get(step.id, 0) if step else 0
@@ -72,8 +77,11 @@ def show(
             "step": node and node.step,
             "selected": chosen,
             "failed": message.kind == "result" and bool(node and graph.trace.steps[node.step or ""].failed),
-            "text": None if values else _excerpt(readable(message.text), length, lit),
-            "arguments": [_argument(each, picked) for each in values[:_ARGUMENTS_LISTED]]
+            "text": None if values and not lit else _excerpt(_words_of(message), length, lit),
+            "arguments": [
+                _argument(each, picked, max(length, _BRIEF) if whole else 160)
+                for each in values[:_ARGUMENTS_LISTED]
+            ]
             + [
                 _said(message, each, reply)
                 for each in said[:_ARGUMENTS_LISTED]
@@ -104,6 +112,18 @@ def show(
         )
     if call and call.gap:
         markup.warning(f"The context of the selected call is not whole: {call.gap}.")
+
+
+def _sighting_of(quotes: Sequence[str], conversation: Conversation, step: Step | None) -> Sighting | None:
+    """The latest place up to the step that has a judge's quote, as far as any mask or cut in it."""
+    words = re.split(r"\[masked |…", quotes[0])[0].split() if quotes else []
+    last = len(conversation.messages) - 1
+    for place in range(conversation.places.get(step.id, last) if step else last, -1, -1) if words else ():
+        message = conversation.messages[place]
+        own = words[1:] if message.kind == "call" and words[0] == message.name else words
+        if found := re.search(r"\s+".join(map(re.escape, own)), readable(message.text)):
+            return Sighting(place, *found.span())
+    return None
 
 
 def _clicked(graph: TraceGraph) -> None:
@@ -153,7 +173,9 @@ def _pick(graph: TraceGraph) -> Conversation:
     if len(recorded) == 1:
         return recorded[0]
     labels = {
-        str(n): f"Conversation {n} of {len(recorded)}: {clip(each.agent or 'no agent named', 60)}"
+        str(
+            n
+        ): f"{n} of {len(recorded)}: {clip(each.agent or 'no agent named', 40)} · {clip(each.opening, 70)}"
         for n, each in enumerate(recorded, 1)
     }
     first = next((str(n) for n, each in enumerate(recorded, 1) if each.places), "1")
@@ -162,14 +184,20 @@ def _pick(graph: TraceGraph) -> Conversation:
     ]
 
 
-def _argument(value: TracedValue, picked: Chosen | None) -> dict[str, Any]:
+def _argument(value: TracedValue, picked: Chosen | None, length: int) -> dict[str, Any]:
     return {
         "argument": value.argument,
-        "value": printable(clip(readable(as_text(value.value)), 160)),
+        "value": printable(clip(secrecy.shown(readable(as_text(value.value))), length)),
         "status": "finding" if value.is_finding else value.status,
         "sign": sign_of(value) if value.status != "not_checked" else "",
         "chosen": bool(picked and picked.value is value),
     }
+
+
+def _words_of(message: Message) -> str:
+    if message.kind == "reasoning" and not message.text.strip():
+        return "(Its words are not in the log.)"
+    return readable(message.text)
 
 
 def _excerpt(said: str, length: int, lit: Sighting | None) -> dict[str, str]:

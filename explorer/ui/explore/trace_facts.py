@@ -22,7 +22,6 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
     if not node.is_decision:
         return markup.show(_about_trace(graph.trace))
     step = graph.step_of(node)
-    error = [markup.title("Error"), value(node.error and readable(node.error))]
     facts = {
         "Tries": graph.tries_of(node),
         "Final outcome" if node.type == "retry" else "Outcome": node.outcome,
@@ -31,7 +30,6 @@ def of_decision(graph: TraceGraph, node: TraceNode) -> None:
         "Id": node.id,
     }
     markup.show(
-        *(error if node.type == "failure" else ()),
         *((markup.title("Rationale"), value(node.rationale)) if node.rationale else ()),
         *_flow(graph, node),
         markup.title("Path from the root", "inferred"),
@@ -62,7 +60,7 @@ def _flow(graph: TraceGraph, node: TraceNode) -> Iterator[object]:
         cards = (graph.card(graph.nodes[name]) for name in names[:_LISTED])
         yield markup.facts((clip(tool, 60), clip(given, 80)) for tool, given in cards)
         if len(names) > _LISTED:
-            yield muted(f"… and {len(names) - _LISTED:,} more. The explain command lists all.")
+            yield muted(f"… and {len(names) - _LISTED:,} more. The graph lights all.")
 
 
 def what_came_next(graph: TraceGraph, node: TraceNode) -> Html:
@@ -92,7 +90,8 @@ def _listed(nodes: Sequence[TraceNode], from_root: bool = False) -> Html:
     ]
     if len(nodes) > _LISTED:
         rows.insert(
-            0 if from_root else _LISTED, ("…", muted(f"{len(nodes) - _LISTED:,} more; explain lists all"))
+            0 if from_root else _LISTED,
+            ("…", muted(f"{len(nodes) - _LISTED:,} more, which the graph lights")),
         )
     return markup.facts(rows)
 

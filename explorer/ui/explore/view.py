@@ -37,13 +37,13 @@ class View(Generic[AnyGraph]):
             return self.overview(assessment)
         node = self.case.node(ref)
         markup.show(inspector.headline(self.graph, node))
-        self.particulars(ref, assessment)
-        integrity_marks.in_inspector(assessment, ref)
         for finding in assessment.broken_rules(ref):
-            markup.warning(finding.message)
+            markup.warning(finding.message, markup.badge("judged") if finding.judge else None)
         for finding in self.case.findings:
             if (finding.subject, finding.file, finding.line) == (node.id, node.file, node.line):
                 markup.warning(finding.message)
+        self.particulars(ref, assessment)
+        integrity_marks.in_inspector(assessment, ref)
         if node.is_decision:
             inspector.ways_onward(node)
         self.details(node.id)

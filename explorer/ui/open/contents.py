@@ -11,6 +11,7 @@ from explorer.model import Case, Coverage, per_case
 from explorer.phrases import count, listing
 from explorer.ui import visit
 from explorer.ui.widgets import Html, markup, muted, tag
+from explorer.ui.widgets.advice import for_a_page
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import table
 from . import column_form
@@ -30,13 +31,13 @@ def show(assessment: Assessment) -> None:
         ),
         basis=case.bases,
     )
-    sizes = {
-        "decision": summary.decisions,
-        "graph": summary.graphs,
-        "edge": summary.edges,
+    are_runs = all(graph.run for graph in case.graphs.values())
+    further = {
+        "run" if are_runs else "graph": summary.graphs,
         "snapshot": summary.snapshots,
+        "warning": summary.warning_count,
     }
-    sizes["warning"] = summary.warning_count
+    sizes = {"decision": summary.decisions} | {noun: number for noun, number in further.items() if number}
     markup.figures(*((f"{number:,}", noun if number == 1 else f"{noun}s") for noun, number in sizes.items()))
     with st.container(horizontal=True):
         if case.graphs and st.button("Explore the graph", type="primary", icon=":material/account_tree:"):
@@ -44,7 +45,7 @@ def show(assessment: Assessment) -> None:
         if any(g.run and g.run.success is False for g in case.graphs.values()) and st.button(
             "Why do runs fail?", icon=":material/table_rows:"
         ):
-            visit.go("runs", view="failure")
+            visit.go("runs")
         if case.columns and st.button("Check it against your rules", icon=":material/rule:"):
             visit.go("audit", view="rules")
         if case.columns and st.button("Compare groups", icon=":material/bar_chart:"):
@@ -57,7 +58,8 @@ def show(assessment: Assessment) -> None:
         markup.info("Several files use the same graph ids. They are kept apart, and you can compare them.")
     column_form.statement(opened)
     _warnings(summary)
-    _coverage(assessment, summary)
+    with st.expander("What these files can answer"):
+        _coverage(assessment, summary)
     with st.expander("Files and their SHA-256"):
         rows = [(file.name, file.format or "not read", file.size, file.sha256) for file in case.files]
         table("files", pd.DataFrame(rows, columns=["File", "Read as", "Bytes", "SHA-256"]))
@@ -75,8 +77,7 @@ def _coverage(assessment: Assessment, summary: Summary) -> None:
         )
         for name, answer in answers.items()
     )
-    markup.section(
-        "What these files can answer",
+    markup.show(
         muted("This says which questions the evidence is enough for. The other pages give the answers."),
         markup.grid(("To find out", "From this evidence", "Because", "To record next time"), rows),
     )
@@ -84,7 +85,7 @@ def _coverage(assessment: Assessment, summary: Summary) -> None:
 
 def _keyed(sentence: str | None) -> Html:
     """A key of a record is written in backticks."""
-    parts = (sentence or "").split("`")
+    parts = for_a_page(sentence or "").split("`")
     return tag("span", *(tag("code", part) if n % 2 else part for n, part in enumerate(parts)))
 
 
@@ -107,7 +108,7 @@ def _warnings(summary: Summary) -> None:
         return
     markup.warning(f"{count(summary.warning_count, 'warning')}. Everything else was opened.")
     headings = ["File", "Line", "What is wrong"]
-    rows = [(warning.file, warning.line, warning.message) for warning in summary.warnings]
+    rows = [(warning.file, warning.line, for_a_page(warning.message)) for warning in summary.warnings]
     if len(rows) <= 12:
         markup.show(markup.grid(headings, rows))
     else:

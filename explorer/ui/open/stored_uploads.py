@@ -64,15 +64,23 @@ def _size(size: int) -> str:
 def _actions(upload: Upload) -> None:
     workspace = visit.library().workspace
     with markup.row("bottom"):
-        st.button("Open this upload", type="primary", on_click=visit.switch_case, args=(upload.id,))
-        title = st.text_input("Title", upload.title, LIMITS.characters_shown, f"title-{upload.id}", width=340)
-        if st.button("Rename"):
-            uploads.rename(workspace, upload.id, title or "")
-            st.rerun()
+        st.button("Open this upload", type="primary", on_click=_open, args=(upload.id,))
+        with st.form(f"rename-{upload.id}", border=False, width="content"), markup.row("bottom"):
+            title = st.text_input(
+                "Title", upload.title, LIMITS.characters_shown, f"title-{upload.id}", width=340
+            )
+            if st.form_submit_button("Rename"):
+                uploads.rename(workspace, upload.id, title or "")
+                st.rerun()
         _delete_button("Delete…", upload.id)
         if not removal.plan(workspace, upload.id).sources:
             _delete_button("Delete the whole log…", upload.source)
     _ask(upload.id, upload.source)
+
+
+def _open(upload_id: str) -> None:
+    st.session_state.pop("unnamed", None)
+    visit.switch_case(upload_id)
 
 
 def _other_log(log: Source) -> None:
@@ -108,6 +116,7 @@ def _delete(deletion: removal.Deletion) -> None:
         st.session_state["deletion-result"] = "error", str(error)
         return
     st.session_state["deletion-result"] = "success", f"Deleted {deletion.title}."
+    st.toast(f"Deleted {markup.plain(deletion.title)}.")
     forget_views(served_paths())
     still_there = [*library.common_ids(), *(upload.id for upload in uploads.listed(library.workspace))]
     if visit.get("case") not in still_there:

@@ -82,7 +82,8 @@ def show_rates(assessment: Assessment) -> None:
         where = _filter()
     options: dict[str, Any] = {"where": where, "within": within, "band": band, "period": period}
     result = _rates(case, by, choice, **options)
-    left, right = st.columns([4, 5])
+    # With a field held fixed the table has two more columns, and needs the whole width.
+    right, left = (st.container(), st.container()) if within else st.columns([4, 5])[::-1]
     with right:
         large = [group.value for group in result.groups if group.value and not group.small]
         reference = fields.choice(

@@ -37,13 +37,22 @@ def results(
         otherwise = decided_otherwise(search, query, k, chosen, reference)
         # In a run that gave the same answer, another answer is only a further step.
         alike = {each.run for each in similar if case.node(each.answers[0]).choice == reference.choice}
-        otherwise = otherwise and [each for each in otherwise if each.run not in alike]
+        otherwise = otherwise and [
+            other for other in otherwise if other.run not in alike and not _also_chose(case, other, reference)
+        ]
         _side_by_side(
             case, search.method, similar, otherwise, f"{whose}, “{clip(reference.choice or '', 60)}”"
         )
     if distant:
         with st.expander(f"Nearest, but not similar ({len(distant)})"):
             _cards(case, distant, "distant")
+
+
+def _also_chose(case: Case, other: SimilarCase, reference: Node) -> bool:
+    graph = case.graphs[other.best.ref.graph]
+    return bool(graph.run) and any(
+        (node.type, node.choice) == (reference.type, reference.choice) for node in graph.decisions
+    )
 
 
 def _side_by_side(

@@ -32,16 +32,18 @@ from explorer.statements import stated
 from explorer.traces.conduct.checks import CONDUCT
 from explorer.ui import secrecy, visit
 from explorer.uses.audit import audit
+from explorer.uses.judge import with_kept_answers
 from explorer.workspace.reviews import SourceReview
 from explorer.workspace.sources import Version, outlines_of
 from .reviewer_name import reviewer
 
 _examined = per_case(examine)
 _with_review = per_case(with_review)
+_parsed = per_case(lambda case, text: Rules(text))
 
 
 @per_case
-def _news(case: Case, rules: str | None, source: SourceReview, earlier: str) -> News | None:
+def _news(case: Case, rules: Rules | None, source: SourceReview, earlier: str) -> News | None:
     if (inventory := source.inventory(earlier)) is None:
         return None
     findings = _audit(case, rules).findings
@@ -49,8 +51,8 @@ def _news(case: Case, rules: str | None, source: SourceReview, earlier: str) -> 
 
 
 @per_case
-def _with_tools(case: Case, rules: str | None) -> Case:
-    return Rules(rules).applied_to(case) if rules else case
+def _with_tools(case: Case, rules: Rules | None) -> Case:
+    return rules.applied_to(case) if rules else case
 
 
 @per_case
@@ -59,12 +61,12 @@ def _checkpoint(case: Case, data: bytes) -> Checkpoint:
 
 
 @per_case
-def _audit(case: Case, rules: str | None) -> Audit:
-    return audit(case, Rules(rules) if rules else None)
+def _audit(case: Case, rules: Rules | None) -> Audit:
+    return audit(case, rules)
 
 
 @per_case
-def _registered(case: Case, rules: str | None, review: Review) -> list[Finding]:
+def _registered(case: Case, rules: Rules | None, review: Review) -> list[Finding]:
     return registered(case, _audit(case, rules).findings, review)
 
 
@@ -74,7 +76,7 @@ def _from_reading(case: Case) -> list[Finding]:
 
 
 @per_case
-def _runs(case: Case, rules: str | None, options: RunOptions, is_due: bool) -> RunTable:
+def _runs(case: Case, rules: Rules | None, options: RunOptions, is_due: bool) -> RunTable:
     findings = _audit(case, rules).findings if is_due else _from_reading(case)
     return run_table(
         case, findings, frozenset(options.ignore_tools), options.success, Prices(current_settings().prices)
@@ -82,7 +84,7 @@ def _runs(case: Case, rules: str | None, options: RunOptions, is_due: bool) -> R
 
 
 @per_case
-def _found_on_nodes(case: Case, rules: str | None) -> dict[Ref, list[Finding]]:
+def _found_on_nodes(case: Case, rules: Rules | None) -> dict[Ref, list[Finding]]:
     found: dict[Ref, list[Finding]] = {}
     for finding in _audit(case, rules).findings:
         if finding.ref:
@@ -165,7 +167,7 @@ class Assessment:
 
     def _remember(self, source: SourceReview) -> None:
         if not source.has_inventory(source.digest):
-            source.keep_inventory(inventory_of(source.case, _audit(source.case, self.rules).findings))
+            source.keep_inventory(inventory_of(source.case, _audit(source.case, self.own_rules).findings))
 
     @cached_property
     def news(self) -> News | None:
@@ -173,7 +175,7 @@ class Assessment:
             return None
         if not self.source.has_inventory(self.earlier.digest) and self.earlier_opened:
             self._remember(visit.source_review(self.earlier_opened))
-        return _news(self.case, self.rules, self.source, self.earlier.digest)
+        return _news(self.case, self.own_rules, self.source, self.earlier.digest)
 
     @cached_property
     def rules(self) -> str | None:
@@ -182,6 +184,14 @@ class Assessment:
             if kept := self.source.setting("rules"):
                 return decode(kept)
         return self._demo.rules if self._demo else current_settings().rules
+
+    @cached_property
+    def own_rules(self) -> Rules | None:
+        """With what a judge has said of this version."""
+        rules = _parsed(self.case, self.rules) if self.rules else None
+        with suppress(WorkspaceError):
+            return with_kept_answers(rules, self.source) if rules and rules.asking else rules
+        return rules
 
     @property
     def actions(self) -> dict[str, bool]:
@@ -209,7 +219,7 @@ class Assessment:
     def reviewed(self) -> Case:
         """The case with the reviewers' links and tombstones."""
         drawn = [e for e in standing(self.review.entries) if isinstance(e.act, LinkAct | TombstoneAct)]
-        return _with_tools(_with_review(self.case, tuple(drawn)), self.rules)
+        return _with_tools(_with_review(self.case, tuple(drawn)), self.own_rules)
 
     @property
     def is_due(self) -> bool:
@@ -220,7 +230,7 @@ class Assessment:
     def make_due(self) -> None:
         with st.spinner("Checking every record. A large case takes a while, once."):
             _examined(self.case, self.held)
-            _audit(self.reviewed, self.rules)
+            _audit(self.reviewed, self.own_rules)
         st.session_state["audited"] = visit.get("case")
 
     @property
@@ -237,18 +247,18 @@ class Assessment:
 
     @property
     def audit(self) -> Audit:
-        return _audit(self.reviewed, self.rules)
+        return _audit(self.reviewed, self.own_rules)
 
     @cached_property
     def register(self) -> list[Finding]:
         """The audit's findings, each with its status."""
         entries = tuple(entry for entry in standing(self.review.entries) if isinstance(entry.act, FindingAct))
         return _registered(
-            self.reviewed, self.rules, Review(entries, superseded_at=self.review.superseded_at)
+            self.reviewed, self.own_rules, Review(entries, superseded_at=self.review.superseded_at)
         )
 
     def found_on(self, ref: Ref) -> list[Finding]:
-        return _found_on_nodes(self.reviewed, self.rules).get(ref, [])
+        return _found_on_nodes(self.reviewed, self.own_rules).get(ref, [])
 
     def conduct_in(self, graph: Graph) -> list[Finding]:
         """The gravest first. Of one run, they are there before a large case is audited."""
@@ -258,9 +268,16 @@ class Assessment:
         found = self.found_on(ref) if self.rules and self.is_due else []
         return [finding for finding in found if finding.rule or finding.rules]
 
+    def judged_in(self, graph: str, ref: Ref | None) -> list[Finding]:
+        """What a model found in a decision, or else in a whole run."""
+        found = self.audit.findings if self.own_rules and self.own_rules.answers and self.is_due else []
+        return [
+            finding for finding in found if finding.judge and (finding.graph, finding.ref) == (graph, ref)
+        ]
+
     @property
     def runs(self) -> RunTable:
-        return _runs(self.reviewed, self.rules, run_options(), self.is_due)
+        return _runs(self.reviewed, self.own_rules, run_options(), self.is_due)
 
     @cached_property
     def verdicts(self) -> dict[Ref, dict[str, Ruling]]:

@@ -121,7 +121,7 @@ def rates(
     bars = [
         bar(
             place,
-            (marks.ORANGE, marks.RED),
+            (marks.BLUE, marks.PURPLE),
             name=label(name),
             x=[value for value, _ in values],
             error_x=_error_bars(values),

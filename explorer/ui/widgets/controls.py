@@ -6,11 +6,14 @@ from typing import Any
 
 import streamlit as st
 
+from explorer.evaluation.runs import success_of
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Ref, per_case, title_of_run
+from explorer.model import Case, Graph, Ref, per_case
 from explorer.phrases import clip, count
 from explorer.server.open_case import OpenCase
 from explorer.times import describe_day
+from explorer.traces.arguments import readable
+from explorer.traces.graph import traces_among
 from explorer.ui import secrecy, visit
 from . import fields, markup, run_table
 from .assessment import Assessment
@@ -52,41 +55,62 @@ def graph_picker(
 
     def describe(graph_id: str) -> str:
         remark = remarks.get(graph_id) if remarks else None
-        if title := title_of_run(case.graphs[graph_id]):
-            return " · ".join(part for part in (title, remark, clip(graph_id, 200)) if part)
         day = _first_days(case).get(graph_id) or _first_day(case.graphs[graph_id])
-        return " · ".join(part for part in (clip(graph_id, 200), day, remark) if part)
+        return secrecy.shown(" · ".join(part for part in (clip(graph_id, 200), day, remark) if part))
 
     with markup.row(wrap=False, key="graph-picker"):
-        listed = offered if current.id in offered else [current.id, *offered]
-        shown = fields.showing("graph", current.id, on_pick)
-        st.selectbox(
-            "Graph",
-            listed,
-            format_func=lambda name: secrecy.shown(describe(name)),
-            label_visibility="collapsed",
-            **shown,
-        )
-        if current.run and (opened := visit.open_case()) and current.id in opened.case.graphs:
-            run_button("graph", opened, lambda graph: on_pick(graph) if graph in case.graphs else None)
+        opened = visit.open_case() if current.run else None
+        is_a_run = opened is not None and all(graph.run for graph in case.graphs.values())
+        if opened and is_a_run:
+            run_button("graph", opened, current, on_pick)
+        else:
+            listed = offered if current.id in offered else [current.id, *offered]
+            shown = fields.showing("graph", current.id, on_pick)
+            is_cut = len(offered) < total
+            st.selectbox(
+                "Graph",
+                listed,
+                format_func=describe,
+                label_visibility="collapsed",
+                accept_new_options=is_cut,
+                **shown,
+            )
         everything = (
             offer_all and fits and fields.switch(f"All {total:,}", "all", help="Draw all the graphs.")
         )
         if is_wrong:
             fields.fault(f"This case has no graph “{clip(named or '', 60)}”. Pick one here.")
-        if len(offered) < total:
-            markup.line(f"The list has {len(offered):,} of {total:,}.")
+        if len(offered) < total and not is_a_run:
+            markup.line(f"The list has {len(offered):,} of {total:,}. Type the id of any other.")
     return list(case.graphs.values()) if everything else [current]
 
 
-def run_button(key: str, opened: OpenCase, on_pick: Callable[[str], None]) -> None:
+def _name_of_run(graph: Graph) -> str:
+    """What tells it from the other trials comes first, since the end may be cut off."""
+    (run,) = traces_among([graph])
+    trace = run.trace
+    ending = "… under way" if run.is_under_way else run_table.SUCCESS[success_of(run, visit.get("success"))]
+    task, trial = trace.task and f"task {trace.task}", trace.trial and f"trial {trace.trial}"
+    return " · ".join(filter(None, (ending, task, trial, readable(trace.request or trace.agent or graph.id))))
+
+
+def run_button(
+    key: str, opened: OpenCase, current: Graph, on_pick: Callable[[str], None], side: str = ""
+) -> None:
+    """It names the run that is shown, and opens the table of all."""
+
     @st.dialog("Pick a run", width="large")
     def choose() -> None:
         if graph := run_table.show("pick-run", Assessment(opened).runs):
             on_pick(graph)
             st.rerun()
 
-    if st.button("Pick a run", icon=":material/table_rows:", key=f"runs-{key}"):
+    if st.button(
+        markup.plain(side + _name_of_run(current)),
+        icon=":material/table_rows:",
+        key=f"runs-{key}",
+        help="Pick another run",
+    ):
         choose()
 
 

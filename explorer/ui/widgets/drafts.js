@@ -11,8 +11,10 @@ export default function ({ data }) {
     }
     return;
   }
-  const selector = `.st-key-${data.key} textarea`;
-  if (data.saved) sessionStorage.removeItem(data.key);
+  const selector = `.st-key-${data.box} textarea`;
+  const spent = (window.explorerDraftsSpent ??= new Set());
+  if (data.saved && !spent.has(data.saved)) sessionStorage.removeItem(data.key);
+  spent.add(data.saved);
   const keep = ({ target }) => target.matches?.(selector) && sessionStorage.setItem(data.key, target.value);
   const listening = new AbortController(), { signal } = listening;
   document.addEventListener("input", keep, { signal });

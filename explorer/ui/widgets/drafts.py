@@ -13,8 +13,9 @@ def form_key(owner: str, subject: str) -> str:
     return f"{_PREFIX}{owner}-{subject}"
 
 
-def keep_text(key: str, is_saved: bool) -> None:
-    _run(key, saved=is_saved)
+def keep_text(key: str, box: str, last_saved: str) -> None:
+    """The draft goes once another entry has been saved from its form."""
+    _run(key, box=box, saved=last_saved)
 
 
 def keep_name(cookie: str, name: str) -> None:

@@ -140,7 +140,9 @@ def moment(
 
     given, chosen, why = visit.get(name), default, None
     try:
-        chosen = parse_time(given) if given else default
+        if given:
+            # A whole time is the very moment that the link was made at. A day means what it does when typed.
+            chosen = parse_time(given) if "T" in given.upper() and ":" in given else read(given)
     except ArgumentError as error:
         why = f"This date is not used: {error}"
     shown = given if why else f"{chosen.date().isoformat()} {time_of_day(chosen)}" if chosen else ""

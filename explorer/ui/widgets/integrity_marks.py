@@ -53,6 +53,9 @@ def show(assessment: Assessment, ref: Ref) -> None:
     standings = assessment.standings
     standing, beneath = standings.of(ref), standings.beneath(ref)
     mark, states = INTEGRITY[standing.state], {standing.state, *beneath}
+    # Where the files have no hashes at all, the Audit page says so once.
+    if not assessment.verification.checked and states.isdisjoint(("altered", "tombstoned")):
+        return
     words = tag("b", f"{mark.word.capitalize()}. "), standing.reason, " ", tag("b", standings.rests_on(ref))
     markup.notice("error" if "altered" in states else "warning" if "tombstoned" in states else "info", *words)
 

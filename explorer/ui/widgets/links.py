@@ -25,12 +25,19 @@ def to(ref: Ref, text: str | None = None, page: str = "explore") -> Html:
     )
 
 
+def to_page(page: str, text: str, **values: str | None) -> Html:
+    return Html(
+        f'<a class="dx-link" href="{escape(visit.address(page, **values))}">{escape(secrecy.shown(text))}</a>'
+    )
+
+
 def to_evidence(finding: Finding, text: str | None = None) -> Html:
     """Its decision, its reply or its run, on Explore."""
     said = {"said": finding.step} if finding.step and not finding.node else {}
-    address = visit.address("explore", graph=finding.graph, node=finding.node, **_OF_THE_SELECTION | said)
-    words = secrecy.shown(text or place(finding.file, finding.line))
-    return Html(f'<a class="dx-link" href="{escape(address)}">{escape(words)}</a>')
+    there = _OF_THE_SELECTION | said | {"argument": finding.argument or None}
+    return to_page(
+        "explore", text or place(finding.file, finding.line), graph=finding.graph, node=finding.node, **there
+    )
 
 
 def listed(items: Sequence[Html], most: int) -> Html:

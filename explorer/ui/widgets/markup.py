@@ -12,12 +12,14 @@ from explorer.limits import LIMITS
 from explorer.model import Basis
 from explorer.phrases import clip, text_or_none
 from explorer.ui.secrecy import shown
+from .advice import for_a_page
 
 BASES: dict[Basis, str] = {
     "recorded": "Read from the file.",
     "re-executed": "Given just now by the provider that the file names.",
     "simulated": "Rests on a stand-in provider or a forced answer. It is no evidence about the real system.",
     "inferred": "Worked out from the records, without calling a provider.",
+    "judged": "A model's judgement of a rule in plain words. It is as good as that judge was measured to be.",
     "supplied": "Supplied by a reviewer. It is not in the files.",
 }
 _SIGNS = {"info": "i", "success": "✓", "warning": "!", "error": "✕"}
@@ -46,7 +48,7 @@ def show(*children: object, style: str = "") -> None:
 def badge(basis: Basis) -> Html:
     return tag(
         "span",
-        "supplied by a reviewer" if basis == "supplied" else basis,
+        {"supplied": "supplied by a reviewer", "judged": "a model's judgement"}.get(basis, basis),
         style=f"dx-badge dx-{basis}",
         title=BASES[basis],
     )
@@ -127,8 +129,16 @@ def title(text: object, basis: Basis | Sequence[Basis] = ()) -> Html:
     return tag("h3", text, " ", *map(badge, [basis] if isinstance(basis, str) else basis))
 
 
+def _advised(children: Iterable[object]) -> Iterable[object]:
+    """What a file says comes as `value`, and is left as it is."""
+    return (
+        for_a_page(child) if isinstance(child, str) and not isinstance(child, Html) else child
+        for child in children
+    )
+
+
 def line(*children: object) -> None:
-    show(muted(*children))
+    show(muted(*_advised(children)))
 
 
 def section(text: object, *children: object, basis: Basis | Sequence[Basis] = ()) -> None:
@@ -144,7 +154,7 @@ def buttons() -> Any:
 
 
 def notice(kind: str, *children: object) -> None:
-    show(tag("b", _SIGNS[kind], title=kind), tag("div", *children), style=f"dx-notice dx-{kind}")
+    show(tag("b", _SIGNS[kind], title=kind), tag("div", *_advised(children)), style=f"dx-notice dx-{kind}")
 
 
 info, success, warning, error = (partial(notice, kind) for kind in _SIGNS)
