@@ -36,8 +36,29 @@ def long_run(calls: int) -> dict[str, Any]:
     return {"traj": messages}
 
 
-def _ours(path: Path) -> float:
-    return cost(lambda _: find_sources(load(path)), runs=5).seconds
+def coding_run(calls: int) -> dict[str, Any]:
+    """Each result is 7 kB of Python's own source. Most numbers and ids are in none of them as they stand."""
+    dice, library = random.Random(1), Path(json.__file__).parent.parent
+    source = "".join(path.read_text(encoding="utf-8") for path in sorted(library.glob("*.py")))
+    messages: list[dict[str, Any]] = [{"role": "user", "content": "Find the fault."}]
+    for number in range(calls):
+        given = {
+            "path": f"/srv/app/module_{dice.randrange(10**4)}.py",
+            "limit": dice.randrange(2000),
+            "job_id": f"job-{dice.randrange(10**6)}-{dice.randrange(99)}",
+            "words": " ".join(dice.choices(["self", "value", "none", "error", "return", "name"], k=2)),
+        }
+        start = dice.randrange(len(source) - 7000)
+        call = {"id": f"c{number}", "function": {"name": "look", "arguments": json.dumps(given)}}
+        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        messages.append(
+            {"role": "tool", "tool_call_id": f"c{number}", "content": source[start : start + 7000]}
+        )
+    return {"traj": messages}
+
+
+def _ours(path: Path, runs: int = 5) -> float:
+    return cost(lambda _: find_sources(load(path)), runs=runs).seconds
 
 
 def rows(quick: bool) -> Iterator[Row]:
@@ -66,3 +87,12 @@ def rows(quick: bool) -> Iterator[Row]:
         before, after = _ours(short), _ours(long)
         figure = f"{after:.2f} s, {after / before:.1f}×"
         yield "Sources of a run ten times as long", f"{before:.2f} s", figure, "≤ 13×", after <= 13 * before
+
+        short.write_text(json.dumps([coding_run(size // 2)]))
+        long.write_text(json.dumps([coding_run(5 * size)]))
+        before, after = _ours(short, 2), _ours(long, 2)
+        work, figure = (
+            f"Sources of {5 * size:,} calls with 7 kB of code each",
+            f"{after:.2f} s, {after / before:.1f}×",
+        )
+        yield work, f"{before:.2f} s for {size // 2:,}", figure, "≤ 13×", after <= 13 * before

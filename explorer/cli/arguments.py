@@ -13,8 +13,9 @@ from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.masking.masker import LEVELS, Level
 from explorer.migration import open_workspace
-from explorer.model import Case
+from explorer.model import Case, Finding, Problem
 from explorer.model.columns import ROLES, Columns, columns_from
+from explorer.model.findings import by_kind
 from explorer.phrases import count
 from explorer.providers.endpoint import Endpoint
 from explorer.providers.functions import Provider
@@ -296,7 +297,9 @@ def not_yet_said(case: Case, warnings: Iterable[str]) -> list[str]:
 
 
 def warn_of(case: Case) -> None:
-    remarks = [*case.problems, *case.findings]
-    warn(*remarks[:_WARNINGS_SHOWN])
-    if len(remarks) > _WARNINGS_SHOWN:
-        warn(f"{count(case.warning_count - _WARNINGS_SHOWN, 'more warning')}. The summary command lists all.")
+    remarks: list[Problem | Finding] = [*case.problems, *case.findings]
+    if len(lines := by_kind(remarks)) <= _WARNINGS_SHOWN:
+        warn(*lines)
+    else:
+        warn(*remarks[:_WARNINGS_SHOWN])
+        warn(f"{count(case.warning_count - _WARNINGS_SHOWN, 'more warning')}. The summary command has them.")

@@ -8,6 +8,7 @@ from explorer.integrity.checkpoint import read_checkpoint
 from explorer.integrity.signatures import SUFFIX, signer_of
 from explorer.integrity.verification import verify_chain
 from explorer.model import Finding, Severity, gravity
+from explorer.model.findings import by_kind
 from explorer.phrases import count, place
 from explorer.review.register import SETTLED, grouped
 from explorer.rules.audit import title_of_kind
@@ -123,7 +124,7 @@ def _audit(arguments: Namespace) -> int:
             ],
         )
         list_sentences("Notes", result.notes)
-        list_sentences("Warnings from reading", list(map(str, result.warnings)))
+        list_sentences("Warnings from reading", by_kind(result.warnings))
         list_sentences("Not checked", result.not_checked)
     unsettled = (finding for finding in result.findings if finding.status not in SETTLED)
     return int(any(gravity(finding.severity) >= gravity(arguments.fail_on) for finding in unsettled))

@@ -9,6 +9,7 @@ from explorer.analysis.coverage import TOPICS
 from explorer.analysis.summary import summarise
 from explorer.analysis.time_travel import changes_between, choice_at, state_at
 from explorer.model import Ref
+from explorer.model.findings import by_kind
 from explorer.phrases import as_text, count, listing, place
 from explorer.review.overlay import named_by
 from explorer.times import describe_span, format_time, parse_time
@@ -54,7 +55,7 @@ def _summary(arguments: Namespace) -> None:
         for key in digests.__struct_fields__:
             say(f"  {key}:{getattr(digests, key)}")
     say("", count(summary.warning_count, "warning"))
-    for remark in (*case.problems, *case.findings):
+    for remark in by_kind((*case.problems, *case.findings)):
         say(f"  {remark}")
 
 

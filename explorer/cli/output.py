@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 from tqdm import tqdm
@@ -66,9 +67,10 @@ def print_table(
 
 @contextmanager
 def progress(doing: str, unit: str) -> Iterator[Callable[..., None]]:
-    """A bar on stderr, if the work takes over a second. Meanwhile stdout is kept clean of stray prints."""
+    """A bar on a terminal, if the work takes over a second. Meanwhile stray prints stay off stdout."""
+    counted: dict[str, Any] = {"unit": "B", "unit_scale": True} if unit == "bytes" else {"unit": f" {unit}"}
     with (
-        tqdm(desc=doing, unit=f" {unit}", delay=1, mininterval=0.5, leave=False) as bar,
+        tqdm(desc=doing, delay=1, mininterval=0.5, leave=False, disable=None, **counted) as bar,
         redirect_stdout(sys.stderr),
     ):
 

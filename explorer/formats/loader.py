@@ -1,7 +1,6 @@
 """Opens any mix of files as one Case: recognise each by content, then let its format read it."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -23,9 +22,10 @@ from explorer.limits import LIMITS, MB
 from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_problems, unwatched
 from explorer.model.case import Exported
 from explorer.model.columns import Columns, columns_from
+from explorer.model.findings import kind_of_message
 from explorer.phrases import count, listing
 from explorer.records.readers import tables
-from explorer.statements import Statement, joined, stated
+from explorer.statements import joined, stated
 from explorer.times import DateOrder, When, parse_time
 from . import unknown
 from .bulk import pause_collector
@@ -33,7 +33,6 @@ from .installed import installed_formats
 from .registry import FORMATS
 
 _LARGE = 2 * MB
-_CLAUSE = re.compile("[.:] ")
 
 
 class UnnamedColumnsError(InputError):
@@ -230,7 +229,7 @@ def _folded(problems: Sequence[Problem]) -> list[Problem]:
     """The first of each kind in each file, and a count of the others."""
     kinds: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
-        kinds.setdefault((problem.file, _kind_of(problem.message)), []).append(problem)
+        kinds.setdefault((problem.file, kind_of_message(problem.message)), []).append(problem)
     listed = []
     for alike in kinds.values():
         listed += alike[: LIMITS.problems_listed]
@@ -242,13 +241,6 @@ def _folded(problems: Sequence[Problem]) -> list[Problem]:
             folded = Problem(rest[0].file, rest[0].line, message, harmless, count_problems(rest))
             listed.append(folded if more else rest[0])
     return listed
-
-
-def _kind_of(message: str) -> str:
-    """Its code. Words from an export or a plug-in have none, and those of one kind end alike."""
-    if not isinstance(message, Statement) or message.code == "quoted":
-        return _CLAUSE.split(message)[-1]
-    return _kind_of(message.values["parts"][0]) if message.code == "sentences" else message.code
 
 
 def _date_snapshots(reading: Reading, times: Mapping[str, When]) -> None:

@@ -1,17 +1,20 @@
 """What could not be read, and what was read and looks wrong."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
 from msgspec import UNSET, Struct, UnsetType
 
 from explorer.phrases import place
-from explorer.statements import Statement
+from explorer.statements import Statement, stated
 from .graph import Graph
 from .nodes import Node, Ref
 
 Severity = Literal["low", "medium", "high"]
 
+_CLAUSE = re.compile("[.:] ")
+_FILES_LISTED = 3
 _ONLY_FORM = ("record_remark", "table_rows_short", "table_ids_renamed", "exported_remark")
 
 
@@ -91,3 +94,25 @@ class Finding(Struct, frozen=True):
 
 def finding_about(graph: Graph, node: Node, kind: str, message: Statement) -> Finding:
     return Finding(kind, node.id, message, node.file, node.line, graph.id, node.id)
+
+
+def kind_of_message(message: str) -> str:
+    """Its code. Words from an export or a plug-in have none, and those of one kind end alike."""
+    if not isinstance(message, Statement) or message.code == "quoted":
+        return _CLAUSE.split(message)[-1]
+    return kind_of_message(message.values["parts"][0]) if message.code == "sentences" else message.code
+
+
+def by_kind(remarks: Iterable[Problem | Finding]) -> list[str]:
+    """A line for each, but one line and a count for a kind that is in many files."""
+    kinds: dict[str, list[Problem | Finding]] = {}
+    for remark in remarks:
+        kinds.setdefault(kind_of_message(remark.message), []).append(remark)
+    lines: list[str] = []
+    for first, *others in kinds.values():
+        if len(files := {remark.file for remark in others} - {first.file}) < _FILES_LISTED:
+            lines += map(str, (first, *others))
+        else:
+            more = sum(remark.stands_for if isinstance(remark, Problem) else 1 for remark in others)
+            lines.append(f"{first} {stated('alike_in_other_files', number=more, files=len(files))}")
+    return lines

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -14,10 +15,12 @@ from explorer.drift.answerers import destination_of
 from explorer.errors import ArgumentError, ProviderError
 from explorer.evaluation.costs import in_dollars
 from explorer.evaluation.prices import Prices
+from explorer.limits import LIMITS
 from explorer.model import Case, Progress, unwatched
-from explorer.phrases import clip, short_digest
+from explorer.phrases import short_digest
+from explorer.providers.caller import Caller
 from explorer.providers.chat import Json, can_chat, provider_identity, reply_in
-from explorer.providers.functions import describe_failure
+from explorer.providers.in_flight import Stopped
 from explorer.rules.asking.answers import Answer, Answers, Judge
 from explorer.rules.asking.prompt import PROMPT_VERSION, request_for, verdict_in
 from explorer.rules.asking.subjects import subject_of
@@ -99,6 +102,7 @@ class _Asker:
     ) -> None:
         self._case, self._rule, self._judge, self._kept, self._stop = case, rule, judge, kept, stop
         self._failures: list[Statement] = []
+        self._hangs = Counter[int]()
         self.remarks: dict[Statement, None] = {}
 
     def answer(self, about: tuple[str, str | None]) -> Answer:
@@ -118,14 +122,16 @@ class _Asker:
         key = f"judge:{hashlib.sha256(asked.encode()).hexdigest()}"
         if earlier := self._kept and self._kept.reply_to(key):
             return dict(earlier[0])
-        if self._stop.is_set():
-            raise ProviderError(stated("judge_not_asked"))
         if len(self._failures) >= _FAILURES_IN_A_ROW:
             raise ProviderError(self._failures[-1])
+        provider = self._judge.provider
         try:
-            response: Json = self._judge.provider.chat(request)
-        except Exception as error:  # noqa: BLE001 - a user's provider may raise anything
-            failure = stated("judge_failed", cause=clip(describe_failure(error), 300))
+            with Caller(LIMITS.provider_seconds, self._stop, self._hangs) as caller:
+                response: Json = caller.call(provider, lambda: provider.chat(request))
+        except Stopped:
+            raise ProviderError(stated("judge_not_asked")) from None
+        except ProviderError as error:
+            failure = stated("judge_failed", cause=error)
             if not _is_too_long(error):
                 self._failures.append(failure)
             raise ProviderError(failure) from None
@@ -135,7 +141,7 @@ class _Asker:
         return response
 
 
-def _is_too_long(error: Exception) -> bool:
+def _is_too_long(error: ProviderError) -> bool:
     """That says nothing of the next prompt."""
     causes = (cause.code for cause in error.args if isinstance(cause, Statement))
     return any(code in ("prompt_cut", "local_prompt_too_long") for code in causes)

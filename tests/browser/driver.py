@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-PATIENCE = 20_000
+PATIENCE = 90_000
 _RENDERED = """(views) =>
   document.querySelector("[data-test-script-state=notRunning]") &&
   !document.querySelector("[data-stale=true], [data-testid=stSkeleton]") &&

@@ -80,3 +80,9 @@ def test_problems_are_counted_whether_listed_or_not(run, tmp_path):
     assert "300 findings to look at" in report.read_text(encoding="utf-8")
     run("export", log, "--to", "jsonl", "-o", export := tmp_path / "export.jsonl")
     assert "\n300 warnings\n" in run("summary", export).out
+
+
+def test_many_warnings_of_one_kind_are_one_line_and_a_count(run, tmp_path):
+    write_files(tmp_path, {f"{n}.jsonl": jsonl(record(f"n{n}")) + "{torn\n" for n in range(88)})
+    (warning,) = run("decisions", tmp_path).err.splitlines()
+    assert "And 87 more like it" in warning and run("summary", tmp_path).out.count("more like it") == 1

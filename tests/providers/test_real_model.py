@@ -2,9 +2,11 @@
 
 import pytest
 
-from explorer import Endpoint, LocalModel, ablate, load, replay, run_and_record
+from explorer import Endpoint, LocalModel, Rules, ablate, audit, load, replay, run_and_record
 from explorer.errors import ProviderError
 from explorer.providers.prompt_size import counted_tokens, fewest_tokens
+from tests.builders.judges import RULES, bookings
+from tests.builders.records import open_files
 from tests.builders.traces import written
 from tests.providers.llama_cpp import LLAMA_SERVER, NOTES, SMALL_MODEL, llama_server, recorded_run
 
@@ -51,3 +53,9 @@ def test_a_real_server_counts_no_fewer_tokens_than_we_expect_and_refuses_what_do
     assert counted_tokens(served.chat(asked(80))) >= fewest_tokens(asked(80)["messages"]) > 200
     with pytest.raises(ProviderError, match="context"):
         served.chat(asked(800))
+
+
+def test_a_real_judge_answers_in_the_form_that_its_server_holds_it_to(served):
+    case = open_files({"runs.json": bookings(3)})
+    (counted,) = audit(case, Rules(RULES), judge=served).rules
+    assert (counted.applied, counted.judge.model) == (3, "small") and counted.unchecked < 3

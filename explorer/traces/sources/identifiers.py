@@ -17,7 +17,7 @@ LONG_CODE = re.compile(r"(?<![0-9A-Za-z])[0-9a-f]{8,64}(?![0-9A-Za-z])")
 """What a short hash, or a phone number without its country, may be a part of."""
 SHORTEST_PART = 7
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,39}")
-_PHONE = re.compile(r"(?<![\w.,+])\+?\(?\d(?:[ ().\u00a0-]{0,3}\d){6,17}(?!\w|[.,]\d)")
+PHONE = re.compile(r"(?<![\w.,+])\+?\(?\d(?:[ ().\u00a0-]{0,3}\d){6,17}(?!\w|[.,]\d)")
 _TICKET = re.compile(r"[A-Z][A-Z0-9]+-\d+")
 _WORD_BEFORE = re.compile(r"(?<![^\W_])[A-Za-z][a-z]+[-_]$")
 _WORD_AFTER = re.compile(r"[-_][A-Za-z][a-z]+(?![^\W_])")
@@ -64,8 +64,8 @@ def _ways_of_code(value: str) -> Iterator[Finder]:
         yield _first(rf"{_START}(?:{value}|{grouped})(?:\.0+)?{_END}", _is_whole_number)
     if _SHORT_HASH.fullmatch(value):
         yield _first(rf"{_START}{value}[0-9a-f]+{_END}", lambda match: len(match[0]) in (40, 64))
-    if _PHONE.fullmatch(value):
-        yield _first(_PHONE.pattern, lambda match: _is_same_phone(value, match[0]))
+    if PHONE.fullmatch(value):
+        yield _first(PHONE.pattern, lambda match: _is_same_phone(value, match[0]))
     is_short_number = len(digits) < SHORTEST_PART and not any(map(str.isalpha, value))
     if (parts := _PARTS.findall(value)) and not (is_short_number or value.startswith(("-", "+"))):
         letters = r"[ \u00a0_:#-]{0,3}".join(map(re.escape, "".join(parts)))

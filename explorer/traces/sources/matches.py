@@ -45,6 +45,11 @@ def tokens(said: str) -> list[bytes]:
     return found
 
 
+def squeezed(said: str) -> str:
+    """Its Latin letters and digits in a row."""
+    return _plain(said).encode("ascii", "ignore").translate(_SEPARATE).replace(b" ", b"").decode()
+
+
 def _joins(letter: str) -> bool:
     """Scripts that are written without spaces have no word to be inside of."""
     return letter == "_" or (letter.isalnum() and letter < "\u2e80")

@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from ahocorasick_rs import AhoCorasick
+
 from explorer.traces.arguments import readable
 from explorer.traces.calls.branches import is_among
 from explorer.traces.calls.model_call import Message
@@ -25,6 +27,8 @@ _NOT_FOUND = re.compile(
 )
 _CANDIDATE = re.compile(r"[\w#][\w@./:#+=?&%-]{1,200}\w", re.ASCII)
 _CANDIDATES_COMPARED = 5_000
+_SELECTIVE, _LONGEST = 4, 400
+"""The lengths of the values whose letters are indexed. Fewer stand in every message."""
 _ENCODED = re.compile(r"%[2-7C-Fc-f][0-9A-Fa-f]")
 _TIME = re.compile(r"[T ](\d\d?):(\d\d)")
 
@@ -34,6 +38,11 @@ class Sighting(NamedTuple):
     """Of the message."""
     start: int
     end: int
+
+
+def _is_in(place: int, places: Sequence[int]) -> bool:
+    at = bisect_left(places, place)
+    return at < len(places) and places[at] == place
 
 
 def _endings(joined: bytes) -> list[bytes]:
@@ -55,7 +64,8 @@ class Shown:
         self._texts = {
             place: readable(message.text) for place, message in enumerate(messages) if message.kind in SOURCES
         }
-        wanted = {key for value in set(values) for key in _keys(value)} | matches.MONTH_TOKENS
+        self._values = set(values)
+        wanted = {key for value in self._values for key in _keys(value)} | matches.MONTH_TOKENS
         self._holding: dict[bytes, list[int]] = {}
         for place, said in self._texts.items():
             for token in wanted.intersection(tokens(said)):
@@ -137,12 +147,13 @@ class Shown:
                 find = identifiers.finder_of(written)
                 yield from ((place, find(self._texts[place])) for place in places)
         elif matches.PLAIN_NUMBER.fullmatch(written):
+            number = Decimal(written)
             for place in self._with_any((own[0], own[0][-3:], own[0][:-3] + b"k")):
                 if place not in self._numbers:
                     self._numbers[place] = dict(reversed(list(matches.numbers_in(self._texts[place]))))
-                yield place, self._numbers[place].get(Decimal(written))
+                yield place, self._numbers[place].get(number)
         else:
-            for place in {*self._with_all(own), *self._with_any([b"".join(own)])}:
+            for place in self._with_letters(written, [b"".join(own)]):
                 yield place, matches.respelled(written, self._texts[place])
 
     def _may_hold_identifier(self, written: str) -> set[int]:
@@ -152,11 +163,34 @@ class Shown:
             return {*self._with_all(own), *self._with_percent_signs & self._with_any(own)}
         own = tokens(written)
         joined = b"".join(own)
-        places = {*self._with_all(own), *self._with_any([joined, *_endings(joined)])}
+        if identifiers.PHONE.fullmatch(written):
+            places = {*self._with_all(own), *self._with_any([joined, *_endings(joined)])}
+        else:
+            places = self._with_letters(written, [joined, *_endings(joined)])
         if identifiers.LONG_CODE.fullmatch(f"{joined.decode()}0"):
             for part in (joined[:SHORTEST_PART], joined[-SHORTEST_PART:]):
                 places.update(self._parts_of_long_codes.get(part.decode(), ()))
         return places
+
+    def _with_letters(self, written: str, telling: Sequence[bytes]) -> set[int]:
+        """Those with its letters in a row, however parted, and with its own tokens or one of the telling."""
+        holders = [self._with_all(tokens(written)), *(self._holding.get(token, []) for token in telling)]
+        places = self._letters.get(matches.squeezed(written))
+        if places is None:
+            return {place for listed in holders for place in listed}
+        return {place for place in places if any(_is_in(place, listed) for listed in holders)}
+
+    @cached_property
+    def _letters(self) -> dict[str, list[int]]:
+        """The messages with the letters of each value. One pass over each finds them all."""
+        squeezed = {matches.squeezed(str(value)) for value in self._values}
+        wanted = [letters for letters in squeezed if _SELECTIVE <= len(letters) <= _LONGEST]
+        holding: dict[str, list[int]] = {letters: [] for letters in wanted}
+        finder = AhoCorasick(wanted)
+        for place, said in self._texts.items() if wanted else ():
+            for letters in set(finder.find_matches_as_strings(matches.squeezed(said), overlapping=True)):
+                holding[letters].append(place)
+        return holding
 
     @cached_property
     def _with_percent_signs(self) -> set[int]:

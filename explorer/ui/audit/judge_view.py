@@ -116,10 +116,11 @@ def _measuring(assessment: Assessment, rule: OwnRule, given: Answers) -> None:
     waiting = [member.ref for member in members if member.ref and member.holds is None]
     if not waiting:
         with markup.row("bottom"):
-            size = st.number_input("Passed and flagged, of each", 1, LIMITS.rows_shown, _OF_EACH, width=220)
-            st.button(
-                "Draw a blind sample", on_click=writer(assessment, "judge", partial(draw, case, given, size))
+            st.number_input(
+                "Passed and flagged, of each", 1, LIMITS.rows_shown, _OF_EACH, key="judge-size", width=220
             )
+            write = writer(assessment, "judge", lambda: draw(case, given, st.session_state["judge-size"]))
+            st.button("Draw a blind sample", on_click=write)
         return outcome("judge")
     ref = waiting[0]
     markup.show(tag("b", f"{len(members) - len(waiting) + 1:,} of {len(members):,}. "), value(rule.ask))

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.model import Ref
+from explorer.model.findings import by_kind
 from explorer.phrases import count
 from explorer.review.verdicts import outcome_of
 from explorer.rules.audit import titles
@@ -63,7 +64,7 @@ def checks(assessment: Assessment) -> None:
             markup.section("What could not be checked", integrity_panels.sentences(audit.not_checked))
         if audit.warnings:
             with st.expander(f"{count(len(audit.warnings), 'warning')} from reading"):
-                markup.show(integrity_panels.sentences(map(str, audit.warnings)))
+                markup.show(integrity_panels.sentences(by_kind(audit.warnings)))
         markup.section("What is looked for", integrity_panels.sentences(titles().values()), basis="inferred")
 
 

@@ -11,7 +11,6 @@ from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Message, MessageKind
 from explorer.traces.graph import SAME_STEP, TraceGraph, TraceNode
 from explorer.traces.shape import FOLLOWED
-from explorer.traces.sourced_values import describe_unsourced
 from explorer.traces.sources.flow import TracedValue, ValueStatus
 from explorer.traces.sources.value_kinds import is_identifier
 from explorer.ui import visit
@@ -116,8 +115,6 @@ def arguments(graph: TraceGraph, call: TraceNode, selected: Ref) -> None:
                     args=(selected, each.argument),
                 )
     with st.container():
-        for each in (each for each in values if each.is_finding and not (picked and each is picked.value)):
-            markup.warning(describe_unsourced(graph, call, each), badge("inferred"))
         if picked:
             _sources(graph, call, selected, picked)
         elif any(each.seen for each in values):
@@ -127,7 +124,7 @@ def arguments(graph: TraceGraph, call: TraceNode, selected: Ref) -> None:
 def _sources(graph: TraceGraph, call: TraceNode, selected: Ref, picked: Chosen) -> None:
     each = picked.value
     if each.is_finding:
-        return markup.warning(describe_unsourced(graph, call, each), badge("inferred"))
+        return None
     if not each.seen:
         return markup.info(tag("b", f"{clip(each.argument, 80)}: "), each.reason, badge("inferred"))
     markup.section(
