@@ -57,6 +57,6 @@ def holm(p_values: Sequence[float], weights: Sequence[float] | None = None) -> l
     shares = weights or [1.0] * len(p_values)
     corrected, left, worst = [1.0] * len(p_values), sum(shares), 0.0
     for place in sorted(range(len(p_values)), key=lambda place: p_values[place] / shares[place]):
-        worst = corrected[place] = min(max(worst, p_values[place] * left / shares[place]), 1)
+        worst = corrected[place] = min(max(worst, p_values[place] * left / shares[place]), 1.0)
         left -= shares[place]
     return corrected

@@ -74,6 +74,6 @@ def test_two_trials_are_told_apart_by_the_booking_that_they_cancel(app, tmp_path
     app.sees("2 of 4 runs")
     app.click_row(0)
     assert app.marks() == {"start": None, "cancel": "missing"}
-    app.press("Pick a run")
+    app.press("· trial ")
     app.click_row(0)
     app.sees("Extra: look")

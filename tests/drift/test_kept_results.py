@@ -26,6 +26,7 @@ from tests.ui.driver import Visitor
 KEPT = ROOT / "tests" / "released" / "d2a7bd8" / "kept"
 SHOWN = json.loads((KEPT / "shown.json").read_text())
 SCOPES = {"replay of one graph": "run", "sweep of all graphs": "all"}
+CARDS_TODAY = {"delegation": "to fares-desk"}
 
 
 @pytest.fixture
@@ -57,7 +58,8 @@ def test_an_earlier_result_opens_whole_from_its_link(earlier, name):
 
     app = Visitor()
     app.visit("drift", case=link["case"], result=link["result"])
-    assert app.marks() == SHOWN[name]["marks"]
+    marks = {CARDS_TODAY.get(card, card): mark for card, mark in SHOWN[name]["marks"].items()}
+    assert app.marks() == marks
     app.sees(" UTC: ")
     if name in SCOPES:
         assert app.widget("Ask again", "button_group").value == SCOPES[name]

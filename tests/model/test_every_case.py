@@ -93,7 +93,11 @@ VIEWS = {
     "patterns": ["patterns", "trials", "rates", "alike", "ingest"],
     "audit": ["integrity", "checks", "rules", "sample", "review", "report"],
 }
-NEEDS_ITS_KIND = {"precedents": "Only event logs", "ingest": "no agent trace"}
+NEEDS_ITS_KIND = {
+    "precedents": "Only event logs",
+    "ingest": "no agent trace",
+    "gate": "holds no runs|records a pass or a fail",
+}
 
 
 @pytest.fixture(params=WAYS)
@@ -119,6 +123,8 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
                 "precedents",
                 "sources",
                 "runs",
+                "effects",
+                "changes",
             )
         ),
         *([name, "any", *named] for name in ("explain", "subgraph", "edges")),
@@ -132,6 +138,7 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
                 "ingest any",
                 "compare any any",
                 "shifts any any",
+                "gate any any",
             )
         ),
         *(
@@ -161,7 +168,9 @@ def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
         "study",
     }
     refused = {name: result.err for name, result in results.items() if result.status == 2}
-    assert {name: err for name, err in refused.items() if NEEDS_ITS_KIND.get(name, "\0") not in err} == {}
+    assert {
+        name: err for name, err in refused.items() if not re.search(NEEDS_ITS_KIND.get(name, "\0"), err)
+    } == {}
     assert results["verify"].json["verdict"] == "matches_checkpoint"
     assert results["recheck"].json["differences"] == []
 

@@ -29,10 +29,11 @@ def test_a_wheel_built_from_the_sdist_has_the_pages_demos_and_schemas(tmp_path):
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     code = (
-        "from explorer.locations import APP_ROOT; from streamlit.testing.v1 import AppTest\n"
+        "import json; from explorer.locations import APP_ROOT; from streamlit.testing.v1 import AppTest\n"
         "app = AppTest.from_file(APP_ROOT / 'app.py', default_timeout=120)\n"
         "app.query_params['case'] = 'demo-refunds'; app.run(); app.switch_page('pages/explore.py').run()\n"
-        "print(APP_ROOT, len(app.exception), len(app.dataframe[0].value), "
+        "tables = [json.loads(each.proto.json) for each in app.get('bidi_component')]\n"
+        "print(APP_ROOT, len(app.exception), max(len(table.get('rows', ())) for table in tables), "
         "(APP_ROOT / '.streamlit/config.toml').exists())"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

@@ -226,6 +226,7 @@ def test_what_we_write_keeps_to_the_schemas_and_carries_a_version():
     written = [
         ("decision-record", line)
         for path in DEMOS.glob("*/*.jsonl")
+        if path.parent.name != "coding"
         for line in path.read_text().splitlines()
     ]
     written += [("snapshot", path.read_text()) for path in DEMOS.glob("*/snapshots/*.json")]

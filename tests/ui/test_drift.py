@@ -17,7 +17,7 @@ def test_an_upload_without_its_provider_still_gets_answers(app):
 
     app.press("Replay")
     app.press("Replay with moved seeds")
-    app.sees("--provider judge=module:function")
+    app.sees("is not registered. Enter an endpoint above, or pick a stand-in.")
     assert set(app.marks().values()) == {"not replayable"}
     app.choose("Stand-in", "explorer.sampled")
     app.press("Replay with moved seeds")

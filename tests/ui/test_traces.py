@@ -65,12 +65,10 @@ def test_runs_are_named_by_their_request_and_compared_by_their_arguments(app):
         for n in (3, 4)
     ]
     app.open({"runs.json": runs}, "explore")
-    assert (
-        app.widget("Graph", "selectbox").options[0]
-        == "My order ORD-48213 from 東京 arrived cracked. · succeeded · task-1-trial-3"
-    )
+    (picker,) = (button for button in app.all("button") if button.key == "runs-graph")
+    assert picker.label == r"✓ succeeded · task 1 · trial 3 · My order ORD\-48213 from 東京…"
     app.app.query_params["view"] = "compare"
     app.go("Drift")
-    app.sees("The arguments differ in 1 decision with the same choice: order_id.")
+    app.sees("Both took the same actions. They differ only in look-ups")
     app.sees("≠ order_idORD-48213ORD-48214")
     assert "are the same" not in app.text()

@@ -221,11 +221,12 @@ class Reviewer(RuleBasedStateMachine):
             assert review.breaks == ()
             for entry, state in with_states(review.entries):
                 if isinstance(entry.act, Judgement) and entry.ref:
-                    was, now = self.made[entry.act.text][1], truth_of(case, entry.ref)
+                    (version, was), now = self.made[entry.act.text], truth_of(case, entry.ref)
                     assert now.name == was.name
                     assert (state == "retracted") == (entry.act.text in self.retracted)
                     counting.update([] if state else [entry.act.text])
-                    assert state or now == was or case.is_export
+                    # An export spells the same record in its own way.
+                    assert state or now == was or case.is_export or version in self.exports
             here = {truth_of(case, Ref(graph.id, node.id)) for graph, node in case.decisions()}
             for text, (version, was) in self.made.items():
                 is_due = source_of[version] == upload.source and was in here and text not in self.retracted

@@ -7,7 +7,7 @@ from explorer.model import Graph, Node, values_read
 from explorer.phrases import as_text
 from explorer.traces.arguments import readable
 from explorer.traces.calls.model_call import Message
-from explorer.traces.graph import TraceGraph
+from explorer.traces.graph import TraceGraph, traces_among
 
 
 class Passage(NamedTuple):
@@ -23,8 +23,8 @@ class Subject(NamedTuple):
 
 def subject_of(graph: Graph, node: str | None) -> Subject | None:
     """Without a node, the whole graph. None where the log does not hold what the agent saw."""
-    if isinstance(graph, TraceGraph):
-        return _of_run(graph) if node is None else _of_call(graph, node)
+    if runs := traces_among([graph]):
+        return _of_run(runs[0]) if node is None else _of_call(runs[0], node)
     decisions = graph.decisions if node is None else [graph.node(node)]
     return Subject([passage for decision in decisions for passage in _of_record(graph, decision)])
 

@@ -20,7 +20,7 @@ def show(assessment: Assessment) -> None:
         return
     verification = assessment.verification
     waiting = [finding for finding in assessment.register if finding.status not in SETTLED]
-    markup.section("What deserves a look", basis="inferred")
+    markup.section("What deserves a look", basis="inferred" if waiting else ())
     if verification.verdict == "broken":
         to_breaks = links.to_page("audit", "See what was altered", view="integrity")
         markup.error(tag("b", f"{verification.wording[0]}. "), " ".join(verification.tally), " ", to_breaks)
