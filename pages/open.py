@@ -17,7 +17,7 @@ st.write(
 uploads.uploader(
     "case",
     "Agent traces and logs, decision records or your own table: files or a zip",
-    column_form.open_instead,
+    lambda case: column_form.open_instead(case.id),
     on_table=column_form.ask,
 )
 with st.container(), shell.errors_shown():

@@ -10,13 +10,13 @@ from explorer.drift.records.evaluator import provider_names
 from explorer.errors import ProviderError
 from explorer.export.exports import EXPORTS
 from explorer.integrity.checkpoint import read_checkpoint
-from explorer.integrity.signatures import SUFFIX
-from explorer.masking.masker import NOT_MASKED, describe_masks
+from explorer.integrity.signatures import SUFFIX, signer_of
+from explorer.masking.masker import describe_masking
 from explorer.model import Case
 from explorer.phrases import count
 from explorer.statements import stated
 from explorer.uses.export import export_case
-from explorer.uses.recheck import Recheck, read_report, recheck, unsigned
+from explorer.uses.recheck import Recheck, read_report, recheck, refusal_of
 from explorer.uses.report import report
 from .arguments import (
     Commands,
@@ -122,7 +122,7 @@ def _report(arguments: Namespace) -> None:
         return print_json(written)
     findings = count(written.audit_findings, "audit finding")
     say(f"Wrote {written.output}. Integrity: {written.verdict}. {findings}.")
-    say(f"Masked: {describe_masks(written.masked)}. {NOT_MASKED[arguments.mask]}")
+    say(describe_masking(written.masked, arguments.mask))
     if written.signature:
         say(f"Signed, in {written.output}{SUFFIX}. Hand over both files.")
 
@@ -142,7 +142,8 @@ def _asked_for(arguments: Namespace, case: Case, providers: Providers) -> tuple[
 
 def _recheck(arguments: Namespace) -> int:
     """Compute a report again from the originals, and name every difference."""
-    result = (arguments.signers and unsigned(arguments.report, arguments.signers)) or _rechecked(arguments)
+    refusal = refusal_of(signer_of(arguments.report, arguments.signers)) if arguments.signers else None
+    result = refusal or _rechecked(arguments)
     if arguments.json:
         print_json(result)
     else:
@@ -190,4 +191,4 @@ def _export(arguments: Namespace) -> None:
     if arguments.json:
         return print_json(written)
     say(f"Wrote {written.output}. {written.holds}")
-    say(f"Masked: {describe_masks(written.masked)}. {NOT_MASKED[arguments.mask]}")
+    say(describe_masking(written.masked, arguments.mask))

@@ -39,8 +39,7 @@ def masker_of(case: Case, premises: Premises) -> Masker:
 
 
 def masked_report(case: Case, report: Report, masker: Masker) -> Report:
-    masker.learn(texts_in(report) if masker.level != "none" else "")
-    masked = masker.data(report)
+    masked = masker.whole(report)
     review = [_with_names(*pair, masker) for pair in zip(masked.review, report.review, strict=True)]
     unstratified = [_without_ignored(entry, case) for entry in review]
     masked = replace(masked, review=review, reviewer=masker.without_credentials(report.reviewer))

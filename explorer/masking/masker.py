@@ -84,6 +84,10 @@ def describe_masks(counts: Mapping[str, int]) -> str:
     return ", ".join(kinds) or "nothing"
 
 
+def describe_masking(counts: Mapping[str, int], level: Level) -> str:
+    return f"Masked: {describe_masks(counts)}. {NOT_MASKED[level]}"
+
+
 def without_numbers(text: str) -> str:
     return MASK.sub(r"[masked \1]", text) if "[masked " in text else text
 
@@ -201,6 +205,12 @@ class Masker:
 
     def data(self, value: T) -> T:
         return changed(value, self.text) if self.has_work else value
+
+    def whole(self, value: T) -> T:
+        """As `data`, having learnt from all of it first."""
+        if self.level != "none":
+            self.learn(texts_in(value))
+        return self.data(value)
 
     def texts(self, texts: Sequence[str]) -> Sequence[str]:
         """It learns from all of them first."""

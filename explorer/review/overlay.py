@@ -161,3 +161,9 @@ def conclusions_in(entries: Sequence[Entry]) -> list[tuple[Entry, Conclusion]]:
     """The latest first. One that was written on another version is a draft at best."""
     kept = (entry for entry, state in with_states(entries) if state != "retracted")
     return [(entry, entry.act) for entry in kept if isinstance(entry.act, Conclusion)][::-1]
+
+
+def current_conclusion(entries: Sequence[Entry]) -> tuple[str, Conclusion]:
+    """The latest that was written on this version, with its author. Both are empty if there is none."""
+    written = ((entry.reviewer, act) for entry, act in conclusions_in(entries) if not entry.written_on)
+    return next(written, ("", Conclusion("", "", "")))

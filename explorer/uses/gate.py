@@ -7,7 +7,7 @@ from explorer.evaluation.gate.results import Gate
 from explorer.evaluation.gate.verdict import compare_runs
 from explorer.evaluation.prices import Prices
 from explorer.export.gate_files import as_junit, as_markdown
-from explorer.masking.masker import Masker, texts_in
+from explorer.masking.masker import Masker
 from explorer.model import Case
 from explorer.rules.own_rules import GivenRules, as_rules
 from .judge import judged
@@ -39,6 +39,4 @@ def gate(
 
 def handed_over(result: Gate) -> Gate:
     """A task without an id is named by its request, and a CI job's files are read by many."""
-    masker = Masker("personal")
-    masker.learn(texts_in(result))
-    return masker.data(result)
+    return Masker("personal").whole(result)

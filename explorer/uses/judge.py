@@ -6,7 +6,6 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -161,7 +160,7 @@ def ask(
     """With `most`, only so many are tried, spread over all. A `source` keeps the replies and answers."""
     asked: Sequence[tuple[str, str | None]] = rules.asked_of(case, rule)
     if most:
-        asked = list(islice(asked[:: max(len(asked) // most, 1)], most))
+        asked = asked[:: max(len(asked) // most, 1)][:most]
     stop = stop or threading.Event()
     asker = _Asker(case, rule, judge, KeptResults(source) if source else None, stop)
     answers = []

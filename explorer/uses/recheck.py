@@ -23,7 +23,7 @@ from explorer.formats.loader import read_case
 from explorer.inputs import InputFile, decode
 from explorer.inputs.files import read_file
 from explorer.integrity.file_pairs import pair_files
-from explorer.integrity.signatures import GivenPath, signer_of
+from explorer.integrity.signatures import GivenPath, Signed, signer_of
 from explorer.limits import LIMITS
 from explorer.masking.masker import MASK, Masker, changed, texts_in, without_numbers
 from explorer.model import Case, Progress, unwatched
@@ -87,10 +87,11 @@ def recheck(
     announce: Announce | None = None,
 ) -> Recheck:
     """Compute the report at that path again from the case, and name every difference."""
-    if signers and (refusal := unsigned(report, signers)):
+    signed = signer_of(report, signers) if signers else Signed(None)
+    if refusal := refusal_of(signed):
         return refusal
     file = read_report(report)
-    result = Recheck([], [], [], signer_of(report, signers).by if signers else None)
+    result = Recheck([], [], [], signed.by)
     result.taken_as_given.append(
         "The report's time, which is its signer's own."
         if signers
@@ -107,11 +108,13 @@ def recheck(
     return result
 
 
-def unsigned(report: GivenPath, signers: GivenPath) -> Recheck | None:
+def refusal_of(signed: Signed) -> Recheck | None:
     """A report that no allowed signer stands behind is not read at all."""
-    if (fault := signer_of(report, signers).fault) is None:
+    if signed.fault is None:
         return None
-    return Recheck([Difference("signature", "signature", str(fault))], [stated("rest_of_unsigned")], [])
+    return Recheck(
+        [Difference("signature", "signature", str(signed.fault))], [stated("rest_of_unsigned")], []
+    )
 
 
 def _differences(kind: str, premises: Premises, reported: object, now: object) -> list[Difference]:
@@ -246,8 +249,7 @@ def _compare_results(
         result.not_rechecked.append(stated("unknown_checks", kinds=unknown))
     reported = file.data.get("results")
     plain = results_of(case, premises, rules, masker)
-    masker.learn(texts_in(plain) if masker.level != "none" else "")
-    masked = masker.data(plain)
+    masked = masker.whole(plain)
     if not premises.is_chained:
         masked = without_telling_ids(case, plain, masked, masker)
     now = msgspec.to_builtins(masked, enc_hook=as_fact)

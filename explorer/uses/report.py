@@ -38,8 +38,8 @@ from explorer.masking.masker import Level
 from explorer.model import Case, Progress, unwatched
 from explorer.model.lines import converted
 from explorer.phrases import count
-from explorer.review.entries import Conclusion, FindingAct, Review
-from explorer.review.overlay import conclusions_in, with_review
+from explorer.review.entries import FindingAct, Review
+from explorer.review.overlay import current_conclusion, with_review
 from explorer.review.register import Settlement, settlements_in
 from explorer.rules.audit import titles
 from explorer.rules.own_rules import GivenRules, Rules, as_rules
@@ -104,7 +104,7 @@ def report(
     own_rules = judged(case, as_rules(rules), judge, source)
     ledger = source.read() if source else Review()
     key = as_key(sign)
-    author, kept_words = _conclusion_in(ledger)
+    author, kept_words = current_conclusion(ledger.entries)
     premises = Premises(
         format="decision-explorer.report",
         schema_version=REPORT_VERSION,
@@ -182,11 +182,6 @@ def report(
 
 def _name_of(output: Output) -> str:
     return Path(output).name if isinstance(output, str | os.PathLike) else REPORT_FILE
-
-
-def _conclusion_in(ledger: Review) -> tuple[str, Conclusion]:
-    written = ((entry.reviewer, act) for entry, act in conclusions_in(ledger.entries) if not entry.written_on)
-    return next(written, ("", Conclusion("", "", "")))
 
 
 def _usual_title(case: Case) -> str:

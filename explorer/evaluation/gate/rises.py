@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -45,7 +46,8 @@ def rise_in(tasks: Sequence[Counts], *, is_paired: bool) -> Rise:
         sides = [[task[side] for task in tasks if task[side].size] for side in (0, 1)]
         base, new = (sum(each.hits for each in side) / sum(each.size for each in side) for side in sides)
         p_value, interval = unpaired_test(*sides, only_rises=True)
-        return Rise(base, new, interval, p_value, _least_p([_pooled(tasks).stratum]))
+        chances, _ = by_chance([_pooled(tasks).stratum])
+        return Rise(base, new, interval, p_value, _least_p(chances))
     strata = [task.stratum for task in tasks]
     weight = sum(stratum.weight for stratum in strata)
     base, new = (
@@ -56,11 +58,10 @@ def rise_in(tasks: Sequence[Counts], *, is_paired: bool) -> Rise:
     # As if one run more had gone each way, so that agreement throughout does not read as certainty.
     reach = _NORMAL.inv_cdf(0.975) * math.sqrt(sum(stratum.variance for stratum in strata) + 0.5) / weight
     interval = max(new - base - reach, -base), min(new - base + reach, 1 - base)
-    return Rise(base, new, interval, min(float(chances[seen:].sum()), 1), _least_p(strata))
+    return Rise(base, new, interval, min(float(chances[seen:].sum()), 1), _least_p(chances))
 
 
-def _least_p(strata: Sequence[Stratum]) -> float:
-    chances, _ = by_chance(strata)
+def _least_p(chances: np.ndarray) -> float:
     return float(chances[chances > 0][-1])
 
 
@@ -98,7 +99,7 @@ class Reach:
         spread = math.sqrt(max((weight**2 * (before / base + after / new)).sum(), 1e-12))
         return _NORMAL.cdf(((weight * chance).sum() * (1 - kept) - needed) / spread)
 
-    @property
+    @cached_property
     def least_drop(self) -> float | None:
         """To the point. None if not even the loss of every success would show."""
         drops = (min(points / 100, self.success) for points in range(1, math.ceil(100 * self.success) + 1))

@@ -16,7 +16,7 @@ from explorer.traces.messages import names_stored_prompt
 from explorer.traces.spans.losses import ATTRIBUTE_LIMIT
 from explorer.traces.spans.span import Span
 from explorer.traces.spans.vocabularies import conventions
-from .dialects import calls_in, messages_of, tools_of
+from .dialects import STORED, calls_in, messages_of, tools_of
 from .model_call import Api, Message, ToolDefinition
 from .usage import Used, used_in
 
@@ -185,7 +185,7 @@ def _kept_by_server(keys: Mapping[str, Any], request: Mapping[str, Any]) -> Stat
     kinds = {word(item.get("type")) for item in objects(request.get("input"))}
     if word(keys.get("gen_ai.conversation.compacted")) in ("true", "True") or "compaction" in kinds:
         return stated("gap_compacted")
-    if "item_reference" in kinds or names_stored_prompt(request):
+    if STORED in kinds or names_stored_prompt(request):
         return stated("gap_stored_prompt")
     return None
 

@@ -57,8 +57,10 @@ def _doubts(
     for value in (value for value in values if value.is_made_up):
         why = stated("claim_identifier", value=hidden(value.text))
         yield value.text, quoted(_sentence_at(reply, value.start)), why, "medium"
-    for claim in claims_in(reply):
-        before = _before(graph, model_call, place, step, corrected)
+    if not (claims := list(claims_in(reply))):
+        return
+    before = _before(graph, model_call, place, step, corrected)
+    for claim in claims:
         doubt = (
             _against_tests(claim, before) if claim.deed is None else _against_deed(claim, claim.deed, before)
         )

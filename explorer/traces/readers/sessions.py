@@ -10,7 +10,7 @@ from explorer.statements import stated
 from explorer.traces.messages import ToolCall, role_of
 from explorer.traces.steps import BARRED, CANCELLED, MISSING, REFUSED, RUNNING, Trace
 from explorer.traces.trace_file import TraceFile
-from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, said
+from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, compaction, said
 from explorer.traces.transcripts.walk import recalled_trace
 
 
@@ -71,7 +71,7 @@ class Session:
             self.add(place, said("user", content)).injected = True
 
     def compacted(self, place: Place, summary: object) -> None:
-        self.injected(place, [{"type": "compaction", "summary": summary}])
+        self.injected(place, [compaction(summary)])
 
     def calls(
         self, place: Place, written: Iterable[dict[str, Any]], id_key: str, name_key: str, arguments_key: str

@@ -15,7 +15,7 @@ from explorer.drift.records.evaluator import provider_names
 from explorer.export.exports import EXPORTS
 from explorer.export.tables import table_as_csv
 from explorer.integrity.signatures import SUFFIX
-from explorer.masking.masker import NOT_MASKED, Level, describe_masks
+from explorer.masking.masker import Level, describe_masking
 from explorer.model import Finding
 from explorer.phrases import count, listing, short_digest
 from explorer.review.entries import Conclusion, PinnedGroups, PinnedRates, SampleAct
@@ -91,7 +91,7 @@ def _offer_report(page: bytes, made: WrittenReport, level: Level) -> None:
             markup.download(
                 "Download its signature", made.signature.encode(), REPORT_FILE + SUFFIX, mime=_AS_NAMED
             )
-    markup.line(f"Masked: {describe_masks(made.masked)}. {NOT_MASKED[level]}")
+    markup.line(describe_masking(made.masked, level))
 
 
 def _contents(assessment: Assessment, kept_results: int) -> list[str]:

@@ -5,7 +5,7 @@ import streamlit as st
 from explorer.integrity.signatures import Key, own_keys
 from explorer.masking.masker import NOT_MASKED, Level
 from explorer.review.entries import Conclusion
-from explorer.review.overlay import conclusions_in
+from explorer.review.overlay import conclusions_in, current_conclusion
 from explorer.server.settings import current_settings
 from explorer.server.site import current_site
 from explorer.ui.widgets import markup
@@ -47,8 +47,8 @@ def first_page(assessment: Assessment) -> Conclusion:
 
 def keep(assessment: Assessment, words: Conclusion) -> None:
     """New words become an entry of the review, under the name of whoever makes the report."""
-    current = [act for entry, act in conclusions_in(assessment.review.entries) if not entry.written_on]
-    if words != next(iter(current), Conclusion("", "", "")):
+    _, kept = current_conclusion(assessment.review.entries)
+    if words != kept:
         review_writer.append(assessment, words)
 
 

@@ -71,7 +71,7 @@ def _asking(assessment: Assessment, rules: Rules, rule: OwnRule) -> None:
     if (judge := _judge(assessment)) is None:
         return
     case, version = assessment.case, assessment.opened.version
-    markup.info(_estimate(case, Rules(rules.text), rule.id, judge))
+    markup.info(_estimate(case, rules.answered(()), rule.id, judge))
     work = partial(judging.ask, case, rules, rule, judge, source=assessment.source)
     about = short_digest((rules.text, rule.id, provider_identity(judge.provider)))
     trial, whole = f"judge-trial-{about}", f"judge-{about}"

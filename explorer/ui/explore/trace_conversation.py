@@ -172,12 +172,8 @@ def _pick(graph: TraceGraph) -> Conversation:
     recorded = [each for each in graph.flow.calls.conversations if each.messages]
     if len(recorded) == 1:
         return recorded[0]
-    labels = {
-        str(
-            n
-        ): f"{n} of {len(recorded)}: {clip(each.agent or 'no agent named', 40)} · {clip(each.opening, 70)}"
-        for n, each in enumerate(recorded, 1)
-    }
+    names = (f"{clip(each.agent or 'no agent named', 40)} · {clip(each.opening, 70)}" for each in recorded)
+    labels = {str(n): f"{n} of {len(recorded)}: {name}" for n, name in enumerate(names, 1)}
     first = next((str(n) for n, each in enumerate(recorded, 1) if each.places), "1")
     return recorded[
         int(fields.choice("Conversation", "talk", labels, first, label_visibility="collapsed")) - 1

@@ -45,10 +45,10 @@ def ask(files: Sequence[InputFile], opened: OpenCase | None = None) -> None:
     st.session_state["unnamed"] = _Waiting(files, sorted(previews, key=lambda each: -each.size), opened)
 
 
-def open_instead(opened: OpenCase) -> None:
+def open_instead(case_id: str) -> None:
     """A later upload takes the place of a table that nobody answered for."""
     st.session_state.pop("unnamed", None)
-    visit.switch_case(opened.id)
+    visit.switch_case(case_id)
 
 
 def is_asking() -> bool:

@@ -18,6 +18,7 @@ from explorer.ui.widgets.tables import page_of, table
 from explorer.workspace import removal, uploads
 from explorer.workspace.sources import Source
 from explorer.workspace.uploads import Upload
+from .column_form import open_instead
 
 _A_PAGE = 10
 
@@ -64,7 +65,7 @@ def _size(size: int) -> str:
 def _actions(upload: Upload) -> None:
     workspace = visit.library().workspace
     with markup.row("bottom"):
-        st.button("Open this upload", type="primary", on_click=_open, args=(upload.id,))
+        st.button("Open this upload", type="primary", on_click=open_instead, args=(upload.id,))
         with st.form(f"rename-{upload.id}", border=False, width="content"), markup.row("bottom"):
             title = st.text_input(
                 "Title", upload.title, LIMITS.characters_shown, f"title-{upload.id}", width=340
@@ -76,11 +77,6 @@ def _actions(upload: Upload) -> None:
         if not removal.plan(workspace, upload.id).sources:
             _delete_button("Delete the whole log…", upload.source)
     _ask(upload.id, upload.source)
-
-
-def _open(upload_id: str) -> None:
-    st.session_state.pop("unnamed", None)
-    visit.switch_case(upload_id)
 
 
 def _other_log(log: Source) -> None:

@@ -51,11 +51,6 @@ def _news(case: Case, rules: Rules | None, source: SourceReview, earlier: str) -
 
 
 @per_case
-def _with_tools(case: Case, rules: Rules | None) -> Case:
-    return rules.applied_to(case) if rules else case
-
-
-@per_case
 def _checkpoint(case: Case, data: bytes) -> Checkpoint:
     return parse_checkpoint("The copy in the workspace", data)
 
@@ -219,7 +214,8 @@ class Assessment:
     def reviewed(self) -> Case:
         """The case with the reviewers' links and tombstones."""
         drawn = [e for e in standing(self.review.entries) if isinstance(e.act, LinkAct | TombstoneAct)]
-        return _with_tools(_with_review(self.case, tuple(drawn)), self.own_rules)
+        case = _with_review(self.case, tuple(drawn))
+        return self.own_rules.applied_to(case) if self.own_rules else case
 
     @property
     def is_due(self) -> bool:
