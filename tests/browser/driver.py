@@ -90,6 +90,12 @@ class App:
         with self.running():
             self.button(name).click()
 
+    def unfold(self, title):
+        """What is inside moves while it opens, so that a click could begin on one thing and end on another."""
+        fold = self.page.locator("details", has=self.page.locator("summary", has_text=title)).last
+        fold.locator("summary").first.click()
+        self.page.wait_for_function("(fold) => fold.open && !fold.style.overflow", arg=fold.element_handle())
+
     def download(self, name, path):
         with self.page.expect_download() as started:
             self.button(name).click()

@@ -151,7 +151,7 @@ def test_a_link_from_another_graph_leaves_both_pages_whole(app):
     there = {"case": app.parameters["case"], "graph": "one", "node": "a"}
     app.visit("audit", view="review", **there)
     app.type("Your name", "Ana")
-    app.page.get_by_text("Link or tombstone").click()
+    app.unfold("Link or tombstone")
     for label, option in (("The link starts in the graph", "two"), ("Link from", "a")):
         app.page.get_by_role("combobox", name=label).fill(option)
         app.page.keyboard.press("Enter")

@@ -10,7 +10,7 @@ def test_a_draft_becomes_a_rule_whose_judge_is_tried_asked_and_measured(app, tmp
     app.upload(write_files(tmp_path, {"bookings.json": bookings()}) / "bookings.json")
     app.visit("audit", case=app.parameters["case"], view="rules")
     app.type("Your name", "Ana")
-    app.page.get_by_text("Drafts from the system prompt").click()
+    app.unfold("Drafts from the system prompt")
     app.press("Use")
     app.press("Add the rule")
     app.press("Judge")

@@ -150,7 +150,7 @@ def test_an_export_opens_as_a_copy_with_the_reviewers_tombstone_once(app, tmp_pa
     last = upload(app, tmp_path / "last.jsonl")
     judge(app, last, "Flag", "Odd", **CLAIM)
     app.page.get_by_role("textbox", name="Note").fill("Withdrawn")
-    app.page.get_by_text("Link or tombstone").click()
+    app.unfold("Link or tombstone")
     app.press("Tombstone this decision")
     app.press("Yes, withdraw it")
     keep_a_checkpoint(app, last, tmp_path)
