@@ -12,7 +12,8 @@ from benchmarks import cases, other_formats
 from benchmarks.measuring import Row, apart, cost
 from explorer import assess_exposure, explain, extract_decisions, load, summarise
 from explorer.formats.loader import files_at, read_case
-from explorer.inputs.disk_cache import DiskCache
+from explorer.formats.memory import Memory
+from explorer.formats.result_cache import DiskCache
 
 MB = 2**20
 
@@ -56,7 +57,7 @@ def _second_opening(path: Path, size: int) -> Row:
     first = _opening(path)
 
     def again(_: object) -> object:
-        case = read_case(*files_at([path]), disk_cache=kept)
+        case = read_case(*files_at([path]), memory=Memory(kept))
         return case, summarise(case)
 
     cost(again, runs=1)

@@ -15,11 +15,9 @@ import explorer
 from benchmarks import cases, other_formats
 from benchmarks.measuring import Cost, Row, apart, cost
 from explorer import Case
-from explorer.export.exports import as_jsonl
-from explorer.export.prov_json import case_as_prov
-from explorer.export.tables import decisions_as_csv
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.rules.audit import audit_case
+from tests.builders.exports import as_jsonl, case_as_prov, decisions_as_csv
 
 USUAL = 10_000
 _MOST = 13

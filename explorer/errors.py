@@ -23,6 +23,10 @@ class LimitError(InputError):
     """An input is past one of the limits in `explorer.limits`."""
 
 
+class FileChangedError(InputError):
+    """A file on disk no longer has the bytes that a case was opened with."""
+
+
 class ArgumentError(ExplorerError, ValueError):
     """A date, node, graph, answer or other argument is unknown, ambiguous or invalid."""
 

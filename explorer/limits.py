@@ -12,8 +12,10 @@ class Limits:
     # Reading
     file_bytes: int = 1024 * MB
     """One file, unpacked. Past it: the case is refused."""
-    case_bytes: int = 2048 * MB
+    case_bytes: int = 64 * 1024 * MB
     """All files of a case, unpacked. Past it: the case is refused."""
+    held_bytes: int = 2048 * MB
+    """What must be in memory at once: uploads, archives, all but traces, one run. Past it: it is refused."""
     files: int = 200_000
     """Files in a case, archive members included. Past it: the case is refused."""
     archive_depth: int = 3
@@ -59,6 +61,10 @@ class Limits:
     """Messages of a conversation. Past it: those around the selection are shown, and the others counted."""
     decisions_at_once: int = 20_000
     """Decisions in a case. Past it: the replay views take one graph, and verifying awaits a visit."""
+    decisions_searched: int = 5_000
+    """Decisions of a case that stays on disk. Past it: Precedents takes the latest, or on request all."""
+    download_bytes: int = 200 * MB
+    """An export of a large case, as estimated. Past it: the page gives the command, which streams it."""
     unwatched_seconds: int = 600
     """A replay or sweep whose page was left. Past it: it stops, and keeps what is done."""
 
@@ -112,12 +118,20 @@ class Limits:
     """A file of received requests. Past it: the next is begun."""
 
     # Caches
+    small_case_bytes: int = 64 * MB
+    """A case that is kept in memory whole. Past it: traces stay on disk, and are read when wanted."""
+    runs_built_bytes: int = 48 * MB
+    """The files whose runs such a case keeps built. Past it: those used longest ago are read again."""
+    batch_bytes: int = 8 * MB
+    """The files that one core reads at a time. Past it: the next are read apart, if no run needs both."""
     nodes_built: int = 100_000
     """Parsed nodes kept for one log. Past it: other graphs are parsed again when they are wanted."""
     cases_in_memory: int = 8
     """Parsed cases that a server keeps. Past it: others are read again when they are opened."""
-    disk_cache_bytes: int = 512 * MB
+    disk_cache_bytes: int = 4096 * MB
     """What the workspace keeps of parsed files. Past it: what was used longest ago is deleted."""
+    memory_cache_bytes: int = 128 * MB
+    """The same for a case opened in Python, which writes nothing. Past it: the rest is worked out again."""
     disk_cache_from_bytes: int = 8 * MB
     """A log of decision records. Past it: its index is kept in the workspace, and it opens faster again."""
     results_kept: int = 8

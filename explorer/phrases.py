@@ -64,3 +64,9 @@ def describe_difference(was: Any, now: Any) -> str:
 def short_digest(content: object) -> str:
     """The same in every process, for naming a field after text that may be long."""
     return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+
+
+def in_bytes(size: int) -> str:
+    """A limit, as people say it."""
+    megabytes = size // 2**20
+    return f"{megabytes // 1024:,} GB" if megabytes > 1024 and not megabytes % 1024 else f"{megabytes:,} MB"

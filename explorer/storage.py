@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from explorer.errors import WorkspaceError, too_new
 from explorer.phrases import clip
 
 
-def write_whole(path: Path, data: bytes, *, replacing: bool = True) -> None:
+def write_whole(path: Path, data: bytes | Iterable[bytes], *, replacing: bool = True) -> None:
     """Without `replacing`, a name that is taken, or that another writer is taking, is a FileExistsError."""
     # Readers pass over names that start like this.
     draft = path.with_name(f"._{uuid.uuid4().hex if replacing else path.name}.tmp")
@@ -21,7 +21,7 @@ def write_whole(path: Path, data: bytes, *, replacing: bool = True) -> None:
         with file:
             if not replacing and path.exists():
                 raise FileExistsError(path)
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

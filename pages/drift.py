@@ -27,7 +27,7 @@ case = opened.case
 with shell.errors_shown():
     kept_results.reopen(opened)
 
-trace = next(iter(with_model_calls([visit.current_graph(case)])), None)
+trace = next(iter(with_model_calls(case, [visit.current_graph(case)])), None)
 view = offer.choose_view(case, trace)
 if view not in TITLES:
     visit.update(result=None)

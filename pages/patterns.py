@@ -22,7 +22,7 @@ if not case.decision_count:
 
 views = (
     {"patterns": "Patterns", "trials": "Trials of one task"}
-    if any(graph.decisions for graph in traces)
+    if any(graph.decision_count for graph in traces)
     else {}
 )
 views |= {"rates": "Rates by group", "alike": "Like cases"}
@@ -32,7 +32,7 @@ with markup.row():
     others = len(case.graphs) - len(traces)
     if view not in ("rates", "alike"):
         markup.line(
-            f"{count(sum(len(graph.decisions) for graph in traces), 'decision')} in "
+            f"{count(sum(graph.decision_count for graph in traces), 'decision')} in "
             f"{count(len(traces), 'trace')}.",
             f" Left out, as they are not traces: {count(others, 'graph')}." if others else None,
             f" The Open page lists {count(case.warning_count, 'warning')}." if case.problems else None,

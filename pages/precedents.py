@@ -12,6 +12,7 @@ from explorer.ui.widgets import badge, controls, fields, inspector, markup
 
 case = shell.enter_with_case("How were similar cases decided?").case
 shell.require_graphs(case)
+case = controls.searchable(case)
 selected = visit.selected(case)
 
 query, reference = "", None

@@ -1,12 +1,16 @@
 import json
 import os
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from explorer.cli import main
+from explorer.formats import stored_group, workers
+from explorer.limits import LIMITS
 from tests.builders.servers import model_server
 
 settings.register_profile(
@@ -63,6 +67,30 @@ def corpus():
     if not os.environ.get("EXPLORER_CORPUS"):
         pytest.skip("EXPLORER_CORPUS is not set")
     return Path(os.environ["EXPLORER_CORPUS"]).resolve()
+
+
+@pytest.fixture
+def limits():
+    """Sets some limits, for every module."""
+    usual = dict(vars(LIMITS))
+    yield lambda **lower: vars(LIMITS).update(lower)
+    vars(LIMITS).update(usual)
+
+
+@pytest.fixture
+def as_large(limits, monkeypatch):
+    """Inside it, any case is a large one, of which two groups stay built. It counts the builds."""
+
+    @contextmanager
+    def as_large(batch_bytes=1, cores=1):
+        usual = dict(vars(LIMITS))
+        limits(small_case_bytes=0, runs_built_bytes=2, batch_bytes=batch_bytes)
+        monkeypatch.setattr(workers, "cores", lambda: cores)
+        with mock.patch.object(stored_group, "read_files", side_effect=stored_group.read_files) as builds:
+            yield builds
+        limits(**usual)
+
+    return as_large
 
 
 @pytest.fixture

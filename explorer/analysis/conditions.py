@@ -58,7 +58,7 @@ class Condition(Expression):
         }
         if choice is not None:
             columns["field", "choice"] = Coded(np.zeros(fields.size, np.int8), [choice])
-        if self.uses("before") and any(fields.facts):
+        if self.uses("before") and fields.has_listed:
             evaluated = np.arange(fields.size) if rows is None else rows
             numbers = np.arange(len(evaluated))
             scopes = self._with_earlier(fields, evaluated, self._scopes(evaluated, columns))
@@ -94,7 +94,7 @@ class Condition(Expression):
         for row, graph, scope in zip(rows.tolist(), fields.graph_of(rows), scopes, strict=True):
             if graph != current:
                 current, earlier = graph, Earlier()
-            facts: Sequence[Facts] = fields.facts[graph] or []
+            facts: Sequence[Facts] = fields.facts_of(graph) or []
             since = facts[len(earlier) : row - int(fields.starts[graph])]
             earlier += (entry_of(decision, fields.graphs[graph], self) for decision in since)
             yield scope | {"before": earlier}

@@ -3,51 +3,60 @@
 It gives the answers of `time_travel.py`, by the same rules.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from explorer.model import Case, Graph, Progress, Ref, unwatched
-from .time_travel import edge_span
+from explorer.model import Case, Graph, Progress, Ref, per_case, unwatched
+from explorer.model.timing import Timing
 
 _TIMES = ["Time", "Answered", "Valid from", "Valid until"]
 _VALIDITIES = ["not_yet_valid", "expired", "in_force"]
+_TOLD_EVERY = 200
 _UTC = pd.DatetimeTZDtype("us", UTC)
 
 
-def _instants(times: Iterable[datetime | None]) -> np.ndarray:
-    return pd.Series(list(times), dtype=_UTC).to_numpy("datetime64[us]")
+def _instants(times: Sequence[datetime | None]) -> np.ndarray:
+    return np.asarray(pa.array(times, pa.timestamp("us")))
+
+
+@per_case
+def _made_so_far(case: Case) -> list["TimeIndex"]:
+    return []
+
+
+def time_index(case: Case, progress: Progress = unwatched) -> "TimeIndex":
+    if not (made := _made_so_far(case)):
+        made.append(TimeIndex(case, progress))
+    return made[0]
 
 
 class TimeIndex:
     def __init__(self, case: Case, progress: Progress = unwatched) -> None:
         self._graphs = list(case.graphs.values())
-        made, spans = [], []
-        for number, graph in enumerate(self._graphs):
-            made += [(number, node) for node in graph.decisions if node.timestamp]
-            spans += [(number, *span) for edge in graph.edges if (span := edge_span(graph, edge))]
-            progress(number + 1, len(self._graphs))
-        self.undated = case.decision_count - len(made)
-        owners = np.array([number for number, _ in made], int)
-        columns = {
-            "Graph": pd.Categorical.from_codes(owners, pd.Index(list(case.graphs))),
-            "Node": pd.Series([node.id for _, node in made], dtype="string[pyarrow]"),
-            "Question": pd.Categorical([node.question for _, node in made]),
-            "Answer": pd.Categorical([node.choice for _, node in made]),
-        }
-        for name, field in zip(
-            _TIMES, ("timestamp", "answered_at", "valid_from", "valid_until"), strict=True
-        ):
-            columns[name] = pd.Series([getattr(node, field) for _, node in made], dtype=_UTC)
-        frame = pd.DataFrame(columns)[["Graph", "Node", "Time", "Question", "Answer", *_TIMES[1:]]]
-        starts, ends = (_instants(span[1] for span in spans), _instants(span[2] for span in spans))
-        of_edges = np.array([span[0] for span in spans], int)
+        timing = Timing([], {}, [], {}, {snapshot.taken_at for snapshot in case.snapshots})
+        made, begun = [0], [0]
+        for number, graph in enumerate(case.light_graphs(), 1):
+            graph.time_into(timing)
+            made.append(len(timing.made))
+            begun.append(len(timing.starts))
+            if not number % _TOLD_EVERY:
+                progress(number, len(self._graphs))
+        self.undated = case.decision_count - len(timing.made)
+        self.moments = sorted(filter(None, dict.fromkeys([*map(itemgetter(1), timing.made), *timing.others])))
+        owners, of_edges = (np.repeat(np.arange(len(self._graphs)), np.diff(ends)) for ends in (made, begun))
+        frame = _decisions(timing, pd.Categorical.from_codes(owners, pd.Index(list(case.graphs))))
+        starts, ends = _instants(timing.starts), _instants(list(timing.ends.values()))
         events = [(frame[name].to_numpy("datetime64[us]"), owners) for name in _TIMES]
-        events += [(starts, of_edges), (ends, of_edges)]
+        events += [(starts, of_edges), (ends, of_edges[list(timing.ends)])]
         times, graphs = (np.concatenate(part) for part in zip(*events, strict=True))
-        order = np.argsort(times)[: np.count_nonzero(~np.isnat(times))]
+        dated = np.flatnonzero(~np.isnat(times))
+        order = dated[np.argsort(times[dated].view(np.int64))]
         self._events, self._graph_of_event = times[order], graphs[order]
         self._made, self._starts, self._ends = np.sort(events[0][0]), np.sort(starts), np.sort(ends)
         frame = frame.sort_values("Time", ascending=False, kind="stable", ignore_index=True)
@@ -91,3 +100,19 @@ class TimeIndex:
         first, last = _instants([start, end])
         between = slice(self._events.searchsorted(first), self._events.searchsorted(last, "right"))
         return [self._graphs[number] for number in np.unique(self._graph_of_event[between])]
+
+
+def _decisions(timing: Timing, graphs: Any) -> pd.DataFrame:
+    ids, times, questions, choices = (list(map(itemgetter(place), timing.made)) for place in range(4))
+    columns = {
+        "Graph": graphs,
+        "Node": pd.Series(ids, dtype="string[pyarrow]"),
+        "Time": pd.Series(_instants(times)).dt.tz_localize(UTC),
+        "Question": pd.Categorical(np.array(questions, object)),
+        "Answer": pd.Categorical(np.array(choices, object)),
+    }
+    for place, name in enumerate(_TIMES[1:]):
+        later = np.full(len(ids), None, "datetime64[us]")
+        later[list(timing.later)] = _instants([own[place] for own in timing.later.values()])
+        columns[name] = pd.Series(later).dt.tz_localize(UTC)
+    return pd.DataFrame(columns)

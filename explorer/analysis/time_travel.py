@@ -20,7 +20,8 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.inputs.parts import canonical
-from explorer.model import Basis, Case, Contents, Edge, Graph, Node, Snapshot, per_case
+from explorer.model import Basis, Case, Contents, Edge, Graph, Node, Snapshot
+from explorer.model.timing import edge_span
 from explorer.phrases import as_text
 from explorer.statements import NotDone, Statement, stated
 from explorer.times import When, end_of_day, format_time, names_a_day, parse_time, time_or_none
@@ -99,11 +100,11 @@ def state_at(case: Case, at: When) -> State:
         ],
         edges=[
             EdgeAt(graph.id, edge.source, edge.target, edge.type)
-            for graph in case.graphs.values()
+            for graph in case.light_graphs()
             for edge in graph.edges
             if edge_exists(graph, edge, moment)
         ],
-        undated=sum(node.timestamp is None for _, node in case.decisions()),
+        undated=case.decision_count - case.census.dated,
         unreadable_snapshot=snapshot.file if snapshot and not known else None,
         caveats=list(caveats(case, snapshot)),
     )
@@ -130,21 +131,8 @@ def choice_at(node: Node, moment: datetime) -> str | None:
     return None if node.answered_at and node.answered_at > moment else node.choice
 
 
-def edge_span(graph: Graph, edge: Edge) -> tuple[datetime, datetime | None] | None:
-    """The first and the last moment at which it existed. None if it never did, as far as the files say."""
-    ends = graph.nodes[edge.source], graph.nodes[edge.target]
-    times = [end.timestamp for end in ends if end.is_decision]
-    times += filter(None, (edge.timestamp, edge.valid_from))
-    if edge.basis == "supplied" or not times or None in times:
-        return None
-    windowed: list[Node | Edge] = [edge, *(end for end in ends if not end.is_decision)]
-    start = max(filter(None, [*times, *(each.valid_from for each in windowed)]))
-    end = min(filter(None, (each.valid_until for each in windowed)), default=None)
-    return None if end and end < start else (start, end)
-
-
 def edge_exists(graph: Graph, edge: Edge, moment: datetime) -> bool:
-    span = edge_span(graph, edge)
+    span = edge_span(graph.nodes, edge)
     return span is not None and span[0] <= moment <= (span[1] or moment)
 
 
@@ -156,15 +144,11 @@ def validity(node: Node | Edge, moment: datetime) -> Validity | None:
     return "in_force" if node.valid_from or node.valid_until else None
 
 
-@per_case
 def moments(case: Case) -> list[datetime]:
     """Every moment at which something came to exist, or came into or out of force, in order."""
-    times = {snapshot.taken_at for snapshot in case.snapshots}
-    for graph in case.graphs.values():
-        times.update(edge.timestamp for edge in graph.edges)
-        times.update(node.timestamp for node in graph.nodes.values())
-        times.update(node.answered_at for node in graph.decisions)
-    return sorted(time for time in times if time is not None)
+    from .time_index import time_index
+
+    return time_index(case).moments
 
 
 def _with_year(case: Case, text: str) -> str:
@@ -217,7 +201,7 @@ def changes_between(case: Case, start: When, end: When) -> list[Change]:
         elif exists(node, before) and was != now:
             detail = f"{node.question}: " + f"{was} → {now}".replace("_", " ")
             changes.append(Change("changed", "decision", graph.id, node.id, detail))
-    for graph in case.graphs.values():
+    for graph in case.light_graphs():
         changes.extend(
             Change("added" if there else "removed", "edge", graph.id, _edge_name(edge), edge.type)
             for edge in graph.edges

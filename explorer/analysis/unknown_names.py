@@ -32,7 +32,7 @@ def unknown_names(expression: Expression, fields: Fields, *, any_column: bool = 
             continue
         nearest = process.extractOne(name, known, scorer=fuzz.ratio, processor=utils.default_process)
         reason = found.all[holder, name] = _reason(holder, name, nearest and nearest[0], fields)
-        is_closed = holder in FIELDS or not any(fields.facts)
+        is_closed = holder in FIELDS or not fields.has_listed
         if is_closed or (nearest and nearest[1] >= _MISTYPED):
             found.impossible[holder, name] = reason
     return found

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from explorer.drift.dispatch import Estimate
 from explorer.errors import ArgumentError
 from explorer.formats.loader import files_at, read_case
+from explorer.formats.memory import Memory
 from explorer.limits import LIMITS
 from explorer.locations import default_home
 from explorer.masking.masker import LEVELS, Level
@@ -33,6 +34,8 @@ from .output import progress, tell, warn
 
 Run = Callable[[Namespace], int | None]
 _WARNINGS_SHOWN = 5
+_ALWAYS_HASH = ("verify", "checkpoint", "report", "recheck")
+"""The others trust that a file with the same size, times and inode has the digest that it had."""
 
 
 class Command(ArgumentParser):
@@ -140,7 +143,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[Command]"
 def command(commands: Commands, name: str, run: Run, *, paths: bool = True, reads: bool = True) -> Command:
     """One that is described by its function's docstring. If it `reads` files, it can print JSON."""
     parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__, allow_abbrev=False)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, command=name)
     if paths and reads:
         parser.add_argument(
             "paths", nargs="+", metavar="PATH", help="files, folders and zips, opened as one case"
@@ -283,7 +286,7 @@ def open_case(
             snapshot_times=snapshot_times,
             progress=advance,
             columns=columns_of(arguments) or columns,
-            disk_cache=Workspace(default_home()).disk_cache,
+            memory=Memory(Workspace(default_home()).disk_cache, rehash=arguments.command in _ALWAYS_HASH),
         )
     if not quiet:
         warn_of(case)

@@ -64,7 +64,7 @@ def _replay(arguments: Namespace) -> int:
     if arguments.output:
         if any(row.is_model_call for row in result.nodes):
             warn("model calls are no records, so they are not in the output. --json has them.")
-        write(case, arguments.output, replay_as_records(case, result, options["providers"]).encode())
+        write(case, arguments.output, [replay_as_records(case, result, options["providers"]).encode()])
     if result.remaining:
         return STOPPED
     return int(arguments.check and any(category in result.categories for category in DRIFT))

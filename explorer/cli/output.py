@@ -65,6 +65,10 @@ def print_table(
     say(*tabulate(cells, headers, disable_numparse=True).split("\n"))
 
 
+# Its thread would keep the reading of a large case from forking.
+tqdm.monitor_interval = 0
+
+
 @contextmanager
 def progress(doing: str, unit: str) -> Iterator[Callable[..., None]]:
     """A bar on a terminal, if the work takes over a second. Meanwhile stray prints stay off stdout."""

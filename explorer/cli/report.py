@@ -133,7 +133,7 @@ def _asked_for(arguments: Namespace, case: Case, providers: Providers) -> tuple[
         return providers, providers
     named = {name: providers[name] for name in (spec.partition("=")[0] for spec in arguments.provider)}
     answering = dict(providers)
-    for name in dict.fromkeys([*provider_names(graphs_of(case, "record")), *model_names(case.select(None))]):
+    for name in dict.fromkeys([*provider_names(graphs_of(case, "record")), *model_names(case)]):
         if name not in named and (destination := destination_of(providers.get(name))):
             warn(stated("report_endpoint_not_named", name=name, destination=destination))
             del answering[name]

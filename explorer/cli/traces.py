@@ -9,17 +9,18 @@ from explorer.evaluation.associations import NO_CAUSE, association_rows, beyond_
 from explorer.evaluation.costs import in_dollars, spending_rows
 from explorer.evaluation.expected import KINDS
 from explorer.evaluation.runs import AgentRun, RunTable, list_runs
-from explorer.ingestion.intake import Intake
+from explorer.ingestion.decisions import ingest
 from explorer.limits import LIMITS
 from explorer.migration import open_workspace
+from explorer.migration.unseen_records import take_in
 from explorer.model import Case
 from explorer.phrases import as_text, count, listing
 from explorer.traces.decisions import WORDS
 from explorer.traces.graph import traces_among
 from explorer.traces.patterns import synthesize_decisions
 from explorer.traces.sourced_values import SOURCE_WORDS, SourcedValue, contexts_recorded, find_sources
-from .arguments import Commands, columns_of, command, open_case, rules_of, warn_of
-from .output import print_json, print_table, say, tell, warn
+from .arguments import Commands, command, open_case, rules_of
+from .output import print_json, print_table, say, warn
 
 _RUNS_LISTED = 20
 
@@ -160,12 +161,9 @@ def _patterns(arguments: Namespace) -> None:
 
 def _ingest(arguments: Namespace) -> None:
     """Add the decisions of traces to the workspace, each once."""
-    intake = Intake(open_workspace(), arguments.paths, arguments.strict, columns_of(arguments))
-    warn_of(case := intake.case)
-    report = intake.ingest(arguments.limit)
-    if intake.passed_over:
-        files = count(intake.passed_over, "unchanged file")
-        tell(f"Not parsed again, nor warned of again: {files} whose decisions are all in the workspace.")
+    workspace, case = open_workspace(), open_case(arguments)
+    take_in(workspace, case)
+    report = ingest(workspace, case, arguments.limit)
     _warn_of_other_graphs(case, "only agent traces are ingested")
     if arguments.json:
         print_json(report)

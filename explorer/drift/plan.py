@@ -33,14 +33,16 @@ class Plan:
     ) -> None:
         """`explorer.uses.drift` says what the arguments mean."""
         graphs = case.select(graph) if node is None else [graph_holding(case, node, graph)]
-        self.graphs = _of_kind(graphs, only) if only else graphs
+        self.graphs = _of_kind(case, graphs, only) if only else graphs
         providers = {**BUILT_IN_PROVIDERS, **(providers or {})}
         if stand_ins:
-            _check_stand_ins(stand_ins, providers, self.graphs)
+            _check_stand_ins(stand_ins, providers, case.only(self.graphs))
         answerers = Answerers(providers, stand_ins or {}, provider_for)
         forced = _forced_answers(case, graph, force or {})
-        self.calls = CallEvaluator(with_model_calls(self.graphs), answerers, tool_list(tools, case), node)
-        self.records = RecordEvaluator(_of_kind(self.graphs, "record"), answerers, forced)
+        self.calls = CallEvaluator(
+            with_model_calls(case, self.graphs), answerers, tool_list(tools, case), node
+        )
+        self.records = RecordEvaluator(_of_kind(case, self.graphs, "record"), answerers, forced)
         self.rows: list[PlannedRow] = [*self.records.rows, *self.calls.rows]
 
     @property
@@ -68,18 +70,19 @@ def describe_obstacles(obstacles: Iterable[Statement | None]) -> NotDone:
 
 
 @per_case
+@per_case
 def graphs_of(case: Case, kind: RowKind) -> list[Graph]:
-    return _of_kind(case.select(None), kind)
+    return _of_kind(case, case.select(None), kind)
 
 
-def _of_kind(graphs: Sequence[Graph], kind: RowKind) -> list[Graph]:
+def _of_kind(case: Case, graphs: Sequence[Graph], kind: RowKind) -> list[Graph]:
     """A trace that recorded no model call counts among the records, since it has only its decisions."""
-    traces = {graph.id for graph in with_model_calls(graphs)}
+    traces = {graph.id for graph in with_model_calls(case, graphs)}
     return [graph for graph in graphs if (graph.id in traces) == (kind == "call")]
 
 
-def _check_stand_ins(stand_ins: Mapping[str, str], providers: Providers, graphs: Sequence[Graph]) -> None:
-    known = [*provider_names(graphs), *model_names(graphs)]
+def _check_stand_ins(stand_ins: Mapping[str, str], providers: Providers, case: Case) -> None:
+    known = [*provider_names(case.select(None)), *model_names(case)]
     for name, target in stand_ins.items():
         if name not in known:
             raise ArgumentError(f"No decision here names the provider {name!r}. They name: {listing(known)}.")

@@ -29,6 +29,9 @@ class Mismatches(NamedTuple):
     other_arguments: list[Mismatch]
     extra: list[Mismatch]
 
+    def without(self, tools: Container[str]) -> "Mismatches":
+        return Mismatches(*([mismatch for mismatch in kind if mismatch.tool not in tools] for kind in self))
+
 
 KINDS = {"missing": "Missing", "other_arguments": "With other arguments", "extra": "Extra"}
 

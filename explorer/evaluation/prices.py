@@ -46,6 +46,9 @@ class Prices:
         self.own = dict(own or {})
         self._listed: dict[tuple[str, date | None], Any] = {}
 
+    def __repr__(self) -> str:
+        return f"Prices({self.own!r})"
+
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None) -> "Prices":
         if path is None:

@@ -14,20 +14,19 @@ from msgspec.structs import replace
 
 from explorer.analysis.intervals import Interval, wilson
 from explorer.errors import ArgumentError
-from explorer.inputs.values import scalars, word
-from explorer.model import Case, Finding
-from explorer.phrases import as_text, clip, count, listing
+from explorer.inputs.values import word
+from explorer.model import Case, Finding, each_graph
+from explorer.phrases import as_text, count, listing
 from explorer.rules.audit import audit_case, title_of_kind
 from explorer.rules.own_rules import Rules
 from explorer.statements import Statement, stated
 from explorer.traces.calls.usage import Usage, total_of
 from explorer.traces.effects.tool_kinds import by_name
-from explorer.traces.graph import ROOT, TraceGraph, traces_among
-from explorer.traces.readers.reopened import reopened
-from explorer.traces.steps import END
+from explorer.traces.graph import TraceGraph, traces_among
 from .associations import Association, Judged, Trait, associations_in, tally_of
-from .costs import Charge, Spending, charges_of, cost_of, spending_by
-from .expected import KINDS, Mismatch, mismatches_of
+from .costs import Spending, cost_of, spending_by
+from .expected import KINDS, Mismatch, Mismatches
+from .measures import Measures, labels_of, measures_of
 from .prices import Prices
 from .reasons import Ended, Reason, reasons_in
 
@@ -160,46 +159,33 @@ def list_runs(
     return run_table(case, audit_case(traces, own=rules).findings, frozenset(ignore_tools), success, listed)
 
 
-def labels_of(graph: TraceGraph) -> dict[str, Any]:
-    """For spans, the attributes of the outermost."""
-    if graph.trace.labels is not None or graph.trace.is_transcript:
-        return graph.trace.labels or {}
-    top = next(map(reopened, graph.trace.steps.values()), None)
-    return scalars(top.attributes) if top else {}
+def _acting_tools(case: Case, graph: TraceGraph) -> dict[str, bool]:
+    acts: dict[str, bool] = {}
+    for call in graph.calls.values():
+        acts[call.step.name] = acts.get(call.step.name) or graph.is_action(call, case.actions) is not False
+    return acts
 
 
-def score_of(graph: TraceGraph, field: str | None) -> Score | None:
-    """That of the field that a reviewer chose, or else the one that its reward is from."""
-    labels, reward = labels_of(graph), graph.trace.reward
-    name = field or next((name for name in labels if _SCORE.fullmatch(name)), None)
-    if name in labels:
-        scorer = _SCORE.fullmatch(name)
-        return Score(scorer[1] if scorer else name, labels[name], labels.get("target"))
-    return None if field or reward is None else Score("reward", reward)
-
-
-def look_ups_in(graphs: Sequence[TraceGraph], corrected: Mapping[str, bool]) -> list[str]:
+def _look_ups_in(case: Case, measures: Sequence[Measures]) -> list[str]:
     """The tools of which no call acts. One that is only expected goes by its name."""
     acts: dict[str, bool] = {}
-    for graph in graphs:
-        for call in graph.calls.values():
-            if not acts.get(call.step.name):
-                acts[call.step.name] = graph.is_action(call, corrected) is not False
+    for _, own in each_graph(case, traces_among(case.graphs.values()), _acting_tools):
+        acts |= {tool: acts.get(tool) or does for tool, does in own.items()}
     return [
         tool
-        for tool in tools_in(graphs)
-        if not acts.get(tool, corrected.get(tool, by_name(tool)) is not False)
+        for tool in _tools_in(measures)
+        if not acts.get(tool, case.actions.get(tool, by_name(tool)) is not False)
     ]
 
 
 def _successes(
-    graphs: Sequence[TraceGraph], field: str | None, warnings: list[Statement]
+    graphs: Sequence[TraceGraph], measures: Sequence[Measures], field: str | None, warnings: list[Statement]
 ) -> list[bool | None]:
     if field is None:
-        if partial := sum(g.trace.reward is not None and g.trace.success is None for g in graphs):
+        if partial := sum(run.reward not in (None, 0, 1) for run in measures):
             warnings.append(stated("partial_rewards", number=partial))
-        return [graph.trace.success for graph in graphs]
-    labels = list(map(labels_of, graphs))
+        return [graph.success for graph in graphs]
+    labels = [run.labels for run in measures]
     if not any(field in each for each in labels):
         known = listing(success_fields(labels), 30) or "none"
         raise ArgumentError(
@@ -211,8 +197,17 @@ def _successes(
     return found
 
 
+def score_of(labels: Mapping[str, Any], reward: float | None, field: str | None) -> Score | None:
+    """That of the field that a reviewer chose, or else the one that its reward is from."""
+    name = field or next((name for name in labels if _SCORE.fullmatch(name)), None)
+    if name is not None and name in labels:
+        scorer = _SCORE.fullmatch(name)
+        return Score(scorer[1] if scorer else name, labels[name], labels.get("target"))
+    return None if field or reward is None else Score("reward", reward)
+
+
 def success_of(graph: TraceGraph, field: str | None) -> bool | None:
-    return _verdict(labels_of(graph).get(field)) if field else graph.trace.success
+    return _verdict(labels_of(graph).get(field)) if field else graph.success
 
 
 def _verdict(value: object) -> bool | None:
@@ -231,71 +226,72 @@ def success_fields(labels: Iterable[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _groups(graphs: Sequence[TraceGraph]) -> Iterator[int]:
+def _groups(graphs: Sequence[TraceGraph], measures: Sequence[Measures]) -> Iterator[int]:
     """By the task's id and wording, or else by the request. Two benchmarks may both have a task 1."""
     wordings: dict[str | None, str | None] = {}
-    for trace in (graph.trace for graph in graphs if graph.trace.task_text):
-        wordings.setdefault(trace.task, trace.task_text)
+    for run in (run for run in measures if run.task_text):
+        wordings.setdefault(run.task, run.task_text)
     numbers: dict[Hashable, int] = {}
-    for graph in graphs:
-        trace = graph.trace
+    for graph, run in zip(graphs, measures, strict=True):
         key: Hashable = graph
-        if trace.task:
-            key = trace.task, trace.task_text or wordings.get(trace.task)
-        elif trace.request:
+        if run.task:
+            key = run.task, run.task_text or wordings.get(run.task)
+        elif run.request:
             key = graph.task
         yield numbers.setdefault(key, len(numbers))
 
 
+def _traits(
+    run: Measures, findings: Sequence[Finding], found: Mismatches | None, look_ups: Container[str]
+) -> Iterator[Trait]:
+    yield from (Trait("tool", tool) for tool in run.called)
+    yield from (Trait("failure", name) for tool in run.failed for name in (tool, None))
+    for finding in findings:
+        title = title_of_kind(finding.kind).lower()
+        yield Trait("rule", finding.rule) if finding.rule else Trait("finding", title)
+    for kind, listed in zip(KINDS, found or (), strict=False):
+        tools = (mismatch.tool for mismatch in listed if mismatch.tool not in look_ups)
+        yield from (Trait(kind, name) for tool in tools for name in (tool, None))
+    if run.ended_in_error:
+        yield Trait("error", None)
+
+
 def _run(
     graph: TraceGraph,
+    run: Measures,
     group: int,
     success: bool | None,
     findings: Sequence[Finding],
-    ignored: frozenset[str],
-    charges: Sequence[Charge],
+    options: RunOptions,
     look_ups: Container[str],
-    score: Score | None,
 ) -> AgentRun:
-    trace, calls, found = graph.trace, graph.tool_calls, mismatches_of(graph, ignored)
-    failures = [node for node in graph.decisions if node.type == "failure"]
-    traits = [Trait("tool", node.choice) for node in calls]
-    traits += (Trait("failure", name) for node in failures for name in (node.choice, None))
-    traits += (
-        Trait("rule", f.rule) if f.rule else Trait("finding", title_of_kind(f.kind).lower()) for f in findings
-    )
-    for kind, listed in zip(KINDS, found or (), strict=False):
-        traits += (
-            Trait(kind, name) for each in listed if each.tool not in look_ups for name in (each.tool, None)
-        )
-    end = trace.steps.get(END)
-    traits += [Trait("error", None)] if end and end.failed else []
-    times = [time for step in trace.steps.values() for time in (step.start, step.end) if time]
-    trial = trace.trial
-    usage = total_of(charge.usage for charge in charges) if charges else None
+    found = run.mismatches and run.mismatches.without(options.ignore_tools)
+    traits = dict.fromkeys(_traits(run, findings, found, look_ups))
+    usage = total_of(charge.usage for charge in run.charges) if run.charges else None
+    trial = run.trial
     return AgentRun(
         graph.id,
-        trace.task,
+        run.task,
         int(trial) if trial and trial.isdecimal() and len(trial) < 10 else trial,
-        trace.request,
-        None if trace.is_under_way else success,
-        trace.reward,
-        len(calls),
-        len(failures),
+        run.request,
+        None if graph.is_under_way else success,
+        run.reward,
+        graph.call_count,
+        len(run.failed),
         len(findings),
         usage.total if usage else None,
-        graph.nodes[ROOT].timestamp,
-        (max(times) - min(times)) / 1e9 if times[1:] else None,
+        run.started,
+        run.seconds,
         found and found.missing,
         found and found.other_arguments,
         found and found.extra,
         group,
-        [trait for trait in dict.fromkeys(traits) if trait.name not in ignored],
+        [trait for trait in traits if trait.name not in options.ignore_tools],
         usage,
-        cost_of(charges),
-        score,
-        clip(end.error, 400) if end and end.failed and end.error else None,
-        trace.is_under_way,
+        cost_of(run.charges),
+        score_of(run.labels, run.reward, options.success),
+        run.error,
+        graph.is_under_way,
     )
 
 
@@ -312,28 +308,23 @@ def run_table(
         warnings.append(stated("left_out_no_runs", number=others))
     if under_way := sum(graph.is_under_way for graph in graphs):
         warnings.append(stated("runs_under_way", number=under_way))
-    if ignored and (unknown := ignored.difference(tools_in(graphs))):
+    measures = measures_of(case, prices)
+    if ignored and (unknown := ignored.difference(_tools_in(measures))):
         warnings.append(stated("ignored_tools_unknown", tools=sorted(unknown)))
     found: dict[str | None, list[Finding]] = {}
     for finding in findings:
         found.setdefault(finding.graph, []).append(finding)
-    each = zip(graphs, _groups(graphs), _successes(graphs, success, warnings), strict=True)
-    charges = {graph.id: charges_of(graph, prices) for graph in graphs}
-    look_ups = look_ups_in(graphs, case.actions) if any(g.trace.expected is not None for g in graphs) else []
+    successes = _successes(graphs, measures, success, warnings)
+    has_expected = any(run.mismatches is not None for run in measures)
+    look_ups = _look_ups_in(case, measures) if has_expected else []
+    options = RunOptions(tuple(ignored), success)
     runs = [
-        _run(
-            graph,
-            group,
-            verdict,
-            found.get(graph.id, ()),
-            ignored,
-            charges[graph.id],
-            look_ups,
-            score_of(graph, success),
+        _run(graph, run, group, verdict, found.get(graph.id, ()), options, look_ups)
+        for graph, run, group, verdict in zip(
+            graphs, measures, _groups(graphs, measures), successes, strict=True
         )
-        for graph, group, verdict in each
     ]
-    spent = [charge for own in charges.values() for charge in own]
+    spent = [charge for run in measures for charge in run.charges]
     unpriced = dict.fromkeys(
         charge.model or stated("unnamed_model") for charge in spent if charge.cost is None
     )
@@ -367,11 +358,15 @@ def run_table(
     )
 
 
-def tools_in(graphs: Sequence[TraceGraph]) -> list[str]:
+def _tools_in(measures: Iterable[Measures]) -> list[str]:
     """All that are called or expected."""
-    called = {node.choice for graph in graphs for node in graph.tool_calls}
-    expected = {word(call.get("tool")) for graph in graphs for call in graph.trace.expected or ()}
-    return sorted(filter(None, called | expected))
+    return sorted({tool for run in measures for tool in (*run.called, *run.expected) if tool})
+
+
+def choices_in(case: Case, prices: Prices | None) -> tuple[list[str], list[str]]:
+    """The tools that could be left out, and the fields that could say whether a run succeeded."""
+    measures = measures_of(case, prices)
+    return _tools_in(measures), success_fields(run.labels for run in measures)
 
 
 def counterpart(table: RunTable, graph: str) -> AgentRun | None:

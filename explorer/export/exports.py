@@ -1,7 +1,8 @@
 """The formats that a case can be exported to."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from explorer.evaluation.runs import RunTable
@@ -16,15 +17,14 @@ from explorer.formats.exported_case import (
 )
 from explorer.integrity.verification import verify_chain
 from explorer.masking.masker import Masker, describe_masks
-from explorer.model import Case, Ref
+from explorer.model import Case
 from explorer.model.lines import converted
 from explorer.review.entries import Entry
 from explorer.review.overlay import with_review, with_states
-from explorer.review.recognition import REVIEW_COLUMNS
 from explorer.statements import stated
-from .frames import as_parquet, decisions_frame, runs_as_csv, runs_frame
+from .frames import as_parquet, decisions_as_parquet, runs_as_csv, runs_frame
+from .passes import repeatable
 from .prov_json import case_as_prov
-from .review_columns import remarks_on
 from .tables import decisions_as_csv
 
 _SHA256 = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")
@@ -34,14 +34,16 @@ class Export(NamedTuple):
     title: str
     file_name: str
     holds: str
-    write: Callable[..., bytes]
-    """Takes the case, and optionally its runs, its review and a masker."""
+    write: Callable[..., Iterator[bytes]]
+    """Takes the case, and optionally its runs, its review and a masker. Gives the file piece by piece."""
     of_runs: bool = False
+    share: float = 0
+    """About how large it is for agents' logs, as a multiple of their size."""
 
 
 def as_jsonl(
     case: Case, runs: RunTable | None = None, review: Sequence[Entry] = (), masker: Masker | None = None
-) -> bytes:
+) -> Iterator[bytes]:
     result = verify_chain(case)
     breaks = [converted(finding, StoredBreak) for finding in result.findings if finding.breaks]
     altered = [(each.graph, each.node) for each in result.affected if each.altered]
@@ -54,33 +56,27 @@ def as_jsonl(
             )
         )
     checked = OriginalsChecked(breaks, altered, verifiable=not result.unverifiable)
-    texts = case_as_lines(with_review(case, review), checked, lines)
+    texts = repeatable(case, partial(case_as_lines, with_review(case, review), checked, lines))
     return sealed(_masked(texts, masker) if masker else texts)
 
 
-def _masked(lines: Sequence[str], masker: Masker) -> Sequence[str]:
-    lines = masker.texts(lines)
-    if not (counts := masker.counts()):
-        return lines
-    if masker.has_masked_guessable:
-        # Each line is there to be hashed with a guess in it. Equal hashes stay equal.
-        numbers: dict[str, int] = {}
-        lines = [
-            _SHA256.sub(lambda found: f"{numbers.setdefault(found[0], len(numbers) + 1):064}", line)
-            for line in lines
-        ]
-    label = stated("export_masked", what=describe_masks(counts))
-    return [*lines, as_text(ProblemLine(file="masks", line=None, message=label, harmless=True))]
-
-
-def _as_parquet(
-    case: Case, runs: RunTable | None = None, review: Sequence[Entry] = (), masker: Masker | None = None
-) -> bytes:
-    frame, remarks = decisions_frame(case, runs), remarks_on(review)
-    for column in REVIEW_COLUMNS if review else ():
-        refs = (Ref(graph.id, node) for graph in case.graphs.values() for node in graph.decision_ids)
-        frame[column] = [remarks.get(ref, {}).get(column) for ref in refs]
-    return as_parquet(frame, masker)
+def _masked(lines: Iterable[str], masker: Masker) -> Iterator[str]:
+    masker.learn_from(lines)
+    for line in lines if masker.may_mask_guessable else ():
+        masker.text(line)
+        if masker.has_masked_guessable:
+            break
+    numbers: dict[str, int] = {}
+    hides_hashes = masker.has_masked_guessable
+    for line in map(masker.text, lines) if masker.has_work else lines:
+        if hides_hashes:
+            # Each line is there to be hashed with a guess in it. Equal hashes stay equal.
+            yield _SHA256.sub(lambda found: f"{numbers.setdefault(found[0], len(numbers) + 1):064}", line)
+        else:
+            yield line
+    if counts := masker.counts():
+        label = stated("export_masked", what=describe_masks(counts))
+        yield as_text(ProblemLine(file="masks", line=None, message=label, harmless=True))
 
 
 EXPORTS = {
@@ -89,18 +85,21 @@ EXPORTS = {
         "case.jsonl",
         "Every node, edge, event and snapshot. It opens here again.",
         as_jsonl,
+        share=2,
     ),
     "csv": Export(
         "Decisions as CSV",
         "decisions.csv",
         "One row a decision. Other nodes and snapshots are left out.",
         decisions_as_csv,
+        share=0.2,
     ),
     "parquet": Export(
         "Decisions as Parquet",
         "decisions.parquet",
         "One row a decision, with its inputs or arguments and its run's success.",
-        _as_parquet,
+        decisions_as_parquet,
+        share=0.05,
     ),
     "runs-csv": Export(
         "Runs as CSV",
@@ -113,7 +112,7 @@ EXPORTS = {
         "Runs as Parquet",
         "runs.parquet",
         "One row a run, with typed columns.",
-        lambda case, runs=None, review=(), masker=None: as_parquet(runs_frame(case, runs), masker),
+        lambda case, runs=None, review=(), masker=None: as_parquet([runs_frame(case, runs)], masker),
         True,
     ),
     "prov-json": Export(
@@ -121,5 +120,6 @@ EXPORTS = {
         "graph.prov.json",
         "Nodes, edges, agents and tombstones. Snapshots are left out.",
         case_as_prov,
+        share=0.4,
     ),
 }

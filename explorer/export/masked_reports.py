@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from explorer.analysis.case_masks import masker_for, texts_of
 from explorer.analysis.fields import OWN_FIELDS
 from explorer.masking.masker import MASK, Level, Masker, texts_in
-from explorer.model import Case
+from explorer.model import Case, light_graphs
 from explorer.review.entries import Entry, FindingAct, PinnedGroups, PinnedRates, Retraction, SampleAct
 from explorer.review.finding_ids import Sources
 from .report import Premises, Report, Results
@@ -27,7 +27,8 @@ def masker_of(case: Case, premises: Premises) -> Masker:
         return masker
     places = {file.name: file.sha256 for file in case.files}
     names = sorted(places, key=places.__getitem__)
-    for graph in sorted(case.graphs.values(), key=lambda graph: places.get(graph.recording, "")):
+    graphs = sorted(case.graphs.values(), key=lambda graph: places.get(graph.recording, ""))
+    for graph in light_graphs(case, graphs):
         names += graph.id, *(graph.decision_ids if graph.columnar else graph.nodes)
     masker.text("\n".join(["Names", *names]))
     pinned = [entry.act for entry in premises.review if isinstance(entry.act, PinnedRates | PinnedGroups)]

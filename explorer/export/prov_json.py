@@ -7,7 +7,8 @@
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -17,30 +18,24 @@ from explorer.model import Case, Edge, Graph, Node, Ref, tombstoned
 from explorer.review.entries import Entry
 from explorer.review.overlay import with_review
 from explorer.times import format_time
+from .passes import repeatable
 from .review_columns import remarks_on
 
 PROV_VERSION = 1
+_PREFIXES = {"dx": "urn:decision-explorer:terms:", "case": "urn:decision-explorer:case:"}
+_Record = tuple[str, str | None, dict[str, Any]]
+"""Its section, its name and its attributes. A relation has no name of its own."""
 
 
-class _Document:
+class _Records:
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self.sections: dict[str, dict[str, Any]] = {
-            "prefix": {"dx": "urn:decision-explorer:terms:", "case": "urn:decision-explorer:case:"}
-        }
 
     def name(self, kind: str, *parts: str) -> str:
         quoted = (quote(printable(self._masker.text(part)), safe="") for part in parts)
         return f"case:{kind}/" + "/".join(quoted).replace(".", "%2E").replace("~", "%7E")
 
-    def add(self, section: str, name: str | None, attributes: dict[str, Any]) -> None:
-        """A relation has no name of its own."""
-        records = self.sections.setdefault(section, {})
-        records[name or f"_:{section}{len(records) + 1}"] = {
-            key: value for key, value in attributes.items() if value is not None
-        }
-
-    def node(self, graph: Graph, node: Node, said: dict[str, str]) -> None:
+    def node(self, graph: Graph, node: Node, said: dict[str, str]) -> Iterator[_Record]:
         entity, activity = self.name("node", graph.id, node.id), self.name("deciding", graph.id, node.id)
         time, call = node.timestamp and format_time(node.timestamp), node.call
         facts = {
@@ -59,57 +54,90 @@ class _Document:
             "dx:line": node.line,
             "dx:schema_version": PROV_VERSION,
         }
-        self.add("entity", entity, facts | {f"dx:{name}": text for name, text in said.items()})
+        yield "entity", entity, facts | {f"dx:{name}": text for name, text in said.items()}
         if not node.is_decision:
             return
         how = {"dx:provider": call.provider, "dx:seed": call.seed}
-        self.add("activity", activity, {"prov:label": node.question, **how})
+        yield "activity", activity, {"prov:label": node.question, **how}
         answered = format_time(node.answered_at) if node.answered_at else time
-        self.add(
-            "wasGeneratedBy", None, {"prov:entity": entity, "prov:activity": activity, "prov:time": answered}
+        yield (
+            "wasGeneratedBy",
+            None,
+            {"prov:entity": entity, "prov:activity": activity, "prov:time": answered},
         )
         if node.agent:
             agent = self.name("agent", node.agent)
-            self.add("agent", agent, {"prov:label": node.agent})
-            self.add("wasAssociatedWith", None, {"prov:activity": activity, "prov:agent": agent})
+            yield "agent", agent, {"prov:label": node.agent}
+            yield "wasAssociatedWith", None, {"prov:activity": activity, "prov:agent": agent}
 
-    def edge(self, graph: Graph, edge: Edge) -> None:
+    def edge(self, graph: Graph, edge: Edge) -> Iterator[_Record]:
         source, target = (self.name("node", graph.id, end) for end in (edge.source, edge.target))
         facts = {"dx:type": edge.type, "dx:time": edge.timestamp and format_time(edge.timestamp)}
         facts["dx:origin"] = "supplied" if edge.basis == "supplied" else None
         if edge.explains:
-            self.add(
-                "wasDerivedFrom", None, {"prov:generatedEntity": target, "prov:usedEntity": source} | facts
+            yield (
+                "wasDerivedFrom",
+                None,
+                {"prov:generatedEntity": target, "prov:usedEntity": source} | facts,
             )
             if graph.nodes[edge.target].is_decision:
                 activity = self.name("deciding", graph.id, edge.target)
-                self.add("used", None, {"prov:activity": activity, "prov:entity": source})
+                yield "used", None, {"prov:activity": activity, "prov:entity": source}
             return
         facts |= {"dx:source": edge.source, "dx:target": edge.target}
         if edge.to_cause:
             source, target = target, source
-        self.add("wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts)
+        yield "wasInfluencedBy", None, {"prov:influencee": target, "prov:influencer": source} | facts
+
+    def of_case(self, case: Case, remarks: dict[Ref, dict[str, str]]) -> Iterator[_Record]:
+        for graph in case.light_graphs():
+            for node in graph.nodes.values():
+                yield from self.node(graph, node, remarks.get(Ref(graph.id, node.id), {}))
+            for edge in graph.edges:
+                yield from self.edge(graph, edge)
+        for ref, stone in tombstoned(case).items():
+            facts = {
+                "prov:time": stone.at and format_time(stone.at),
+                "dx:by": stone.by,
+                "dx:reason": stone.reason,
+                "dx:origin": "supplied" if stone.basis == "supplied" else None,
+            }
+            yield "wasInvalidatedBy", None, {"prov:entity": self.name("node", *ref)} | facts
 
 
 def case_as_prov(
     case: Case, runs: object = None, review: Sequence[Entry] = (), masker: Masker | None = None
-) -> bytes:
-    case = with_review(case, review)
-    remarks = remarks_on(review)
+) -> Iterator[bytes]:
     masker = masker or Masker("none")
-    document = _Document(masker)
-    for graph in case.graphs.values():
-        for node in graph.nodes.values():
-            document.node(graph, node, remarks.get(Ref(graph.id, node.id), {}))
-        for edge in graph.edges:
-            document.edge(graph, edge)
-    for ref, stone in tombstoned(case).items():
-        facts = {
-            "prov:time": stone.at and format_time(stone.at),
-            "dx:by": stone.by,
-            "dx:reason": stone.reason,
-            "dx:origin": "supplied" if stone.basis == "supplied" else None,
-        }
-        document.add("wasInvalidatedBy", None, {"prov:entity": document.name("node", *ref)} | facts)
-    text = printable(json.dumps(document.sections, ensure_ascii=False, indent=1) + "\n")
-    return masker.texts([text])[0].encode()
+    records = repeatable(
+        case, partial(_Records(masker).of_case, with_review(case, review), remarks_on(review))
+    )
+    masker.learn_from(_as_text(attributes) for _, _, attributes in records)
+    yield f'{{\n "prefix": {_indented(_as_text(_PREFIXES), 1)}'.encode()
+    for section in dict.fromkeys(section for section, _, _ in records):
+        yield f',\n "{section}": {{'.encode()
+        for number, (name, attributes) in enumerate(_named(section, records)):
+            text = _indented(masker.text(_as_text(attributes)), 2)
+            yield f'{"," if number else ""}\n  "{name}": {text}'.encode()
+        yield b"\n }"
+    yield b"\n}\n"
+
+
+def _named(section: str, records: Iterable[_Record]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each agent once. A name is safe in JSON as it is."""
+    agents: set[str | None] = set()
+    own = ((name, attributes) for within, name, attributes in records if within == section)
+    for number, (name, attributes) in enumerate(own, 1):
+        if name not in agents:
+            yield name or f"_:{section}{number}", attributes
+        if section == "agent":
+            agents.add(name)
+
+
+def _as_text(attributes: dict[str, Any]) -> str:
+    known = {key: value for key, value in attributes.items() if value is not None}
+    return printable(json.dumps(known, ensure_ascii=False, indent=1))
+
+
+def _indented(text: str, spaces: int) -> str:
+    return text.replace("\n", "\n" + " " * spaces)

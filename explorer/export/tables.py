@@ -9,24 +9,27 @@
 """
 
 import csv
-import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
+
+from cachetools import LRUCache, cached
 
 from explorer.evaluation.runs import RunTable
 from explorer.inputs import printable
 from explorer.masking.masker import Masker, describe_masks
-from explorer.model import EVIDENCE, Case, Graph, Node, Ref
-from explorer.model.columns import Facts
+from explorer.model import EVIDENCE, Case, Graph, Node, Ref, each_graph
 from explorer.records.readers.table_cells import FORMULA, GUARDED, INNER_FORMULA, MASKED
 from explorer.records.record import KEYS, SCHEMA_VERSION
 from explorer.review.entries import Entry
 from explorer.times import format_time
+from .passes import repeatable
 from .review_columns import remarks_on
 
 _COLUMNS = ("graph_id", *(key for key in KEYS if key not in ("schema_version", "graph_id")))
+_CELLS_KEPT = 4_096
 _JSON_COLUMNS = ("provider_fingerprint", "chain")
 """They may hold any JSON value, so even a string is written as JSON."""
 
@@ -41,54 +44,79 @@ def cell(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _masked(table: list[list[str]], masker: Masker) -> list[list[str]]:
-    """The hashes of records would no longer hold, and a guess could be tried against them."""
-    cells = list(dict.fromkeys(text for row in table for text in row))
-    masked = dict(zip(cells, masker.texts(cells), strict=True))
-    if not (counts := masker.counts()):
-        return table
-    hashes = {place for place, heading in enumerate(table[0]) if heading in ("state_hash", "chain")}
-    what = describe_masks(counts)
-    rows = (["" if place in hashes else masked[text] for place, text in enumerate(row)] for row in table[1:])
-    return [[*map(masked.__getitem__, table[0]), MASKED], *([*row, what] for row in rows)]
-
-
 def table_as_csv(
     headers: Sequence[str], rows: Iterable[Sequence[object]], masker: Masker | None = None
-) -> bytes:
-    table = [list(map(cell, ("schema_version", *headers)))]
-    table += [list(map(cell, (SCHEMA_VERSION, *row))) for row in rows]
-    table = _masked(table, masker) if masker else table
-    if any(INNER_FORMULA.search(text) for row in table for text in row):
-        table = [[*(INNER_FORMULA.sub("'", text) for text in row), "true"] for row in table]
-        table[0][-1] = GUARDED
-    text = io.StringIO()
-    csv.writer(text).writerows(table)
+) -> Iterator[bytes]:
+    return _as_csv(headers, [list(map(cell, row)) for row in rows], masker)
+
+
+def _as_csv(headers: Sequence[str], rows: Iterable[list[str]], masker: Masker | None) -> Iterator[bytes]:
+    """The rows are gone through several times."""
+    masker = masker or Masker("none")
+    headings = list(map(cell, headers))
+    masker.learn_from(text for row in chain([headings], rows) for text in row)
+    masked: Callable[[str], str] = cached(LRUCache(_CELLS_KEPT))(masker.text) if masker.has_work else str
+    hashes = {place for place, heading in enumerate(headings) if heading in ("state_hash", "chain")}
+    is_guarded = False
+    for row in chain([headings], rows):
+        for text in map(masked, row):
+            is_guarded = is_guarded or bool(INNER_FORMULA.search(text))
+    what = describe_masks(counts) if (counts := masker.counts()) else None
+
+    def written(row: list[str], first: str, last: list[str], blank: Container[int]) -> list[str]:
+        cells = ["" if place in blank else masked(text) for place, text in enumerate(row)]
+        return [first, *(INNER_FORMULA.sub("'", text) if is_guarded else text for text in cells), *last]
+
+    # Once masked, the hashes of records would no longer hold, and a guess could be tried against them.
+    further = {MASKED: what, GUARDED: "true" if is_guarded else None}
+    further = {heading: value for heading, value in further.items() if value}
+    writer = csv.writer(_Text())
     # Without a byte-order mark, Excel reads UTF-8 as Windows-1252.
-    return printable(text.getvalue()).encode("utf-8-sig")
+    yield writer.writerow(written(headings, "schema_version", list(further), ())).encode("utf-8-sig")
+    for row in rows:
+        cells = written(row, str(SCHEMA_VERSION), list(map(str, further.values())), hashes if what else ())
+        yield writer.writerow(cells).encode()
 
 
-def with_success(case: Case, table: RunTable | None) -> Iterator[tuple[Graph, Node, Facts, bool | None]]:
-    """Each decision, with whether its run succeeded: by the table if there is one, or else by its file."""
+class _Text:
+    """A writer gives back what it has written to this."""
+
+    def write(self, text: str) -> str:
+        return printable(text)
+
+
+def successes(case: Case, table: RunTable | None) -> dict[str, bool | None]:
+    """Whether each run succeeded: by the table if there is one, or else by its file."""
     known = {run.graph: run.success for run in table.runs} if table else {}
-    for graph in case.graphs.values():
-        success = known.get(graph.id, graph.run.success if graph.run else None)
-        for node, facts in zip(graph.decisions, graph.facts(case.actions), strict=True):
-            yield graph, node, facts, success
+    return {name: known.get(name, graph.run.success) for name, graph in case.graphs.items() if graph.run}
 
 
 def decisions_as_csv(
     case: Case, table: RunTable | None = None, review: Sequence[Entry] = (), masker: Masker | None = None
-) -> bytes:
+) -> Iterator[bytes]:
     """A row for each decision, with the keys of a record as columns, and then any further keys."""
-    remarks = remarks_on(review)
+    remarks, succeeded = remarks_on(review), successes(case, table)
+
+    def keyed() -> Iterator[dict[str, str]]:
+        for graph, own in each_graph(case, case.graphs.values(), _cells_of):
+            for node, row in own:
+                further = {"success": succeeded.get(graph.id), **remarks.get(Ref(graph.id, node), {})}
+                yield row | {key: cell(value) for key, value in further.items() if value is not None}
+
+    rows = repeatable(case, keyed)
+    headers = list(dict.fromkeys(chain(_COLUMNS, ["origin"], chain.from_iterable(rows))))
+    return _as_csv(
+        headers, repeatable(case, lambda: ([row.get(key, "") for key in headers] for row in rows)), masker
+    )
+
+
+def _cells_of(case: Case, graph: Graph) -> list[tuple[str, dict[str, str]]]:
+    """Each decision's id, and its cells by their headings."""
     rows = []
-    for graph, node, facts, success in with_success(case, table):
-        further: dict[str, Any] = {"arguments": facts.arguments or None, "success": success}
-        further |= remarks.get(Ref(graph.id, node.id), {})
-        rows.append(_row(graph, node) | {key: value for key, value in further.items() if value is not None})
-    headers = list(dict.fromkeys([*_COLUMNS, "origin", *(key for row in rows for key in row)]))
-    return table_as_csv(headers, ([row.get(key) for key in headers] for row in rows), masker)
+    for node, facts in zip(graph.decisions, graph.facts(case.actions), strict=True):
+        row = _row(graph, node) | ({"arguments": facts.arguments} if facts.arguments else {})
+        rows.append((node.id, {key: cell(value) for key, value in row.items()}))
+    return rows
 
 
 def _row(graph: Graph, node: Node) -> dict[str, Any]:

@@ -7,7 +7,8 @@ them over and over, which takes about half of the time.
 import gc
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 _thresholds: list[int] = []
 """Python's own, and then that of each pause."""
@@ -26,3 +27,18 @@ def _resume(objects: int) -> None:
     with _lock:
         del _thresholds[_thresholds.index(objects, 1)]
         gc.set_threshold(_thresholds[0] and max(_thresholds) if _thresholds[1:] else _thresholds.pop())
+
+
+def set_aside() -> None:
+    """In a new process: what is there already is never looked at again."""
+    gc.freeze()
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For one task of a worker, whose garbage is collected at its end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect()

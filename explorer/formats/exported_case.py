@@ -6,7 +6,7 @@ What is read names its original file as a member of the export, such as `case.js
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from typing import Annotated, Literal, NamedTuple
@@ -158,19 +158,20 @@ _FORMAT = "decision-explorer.case"
 _HEADER = Keys("format schema_version made_from")
 
 
-def case_as_lines(case: Case, checked: OriginalsChecked, review: Sequence[ReviewLine] = ()) -> list[str]:
-    return list(map(as_text, chain(_lines(case, checked, EXPORT_VERSION if review else 1), review)))
+def case_as_lines(case: Case, checked: OriginalsChecked, review: Sequence[ReviewLine] = ()) -> Iterator[str]:
+    return map(as_text, chain(_lines(case, checked, EXPORT_VERSION if review else 1), review))
 
 
 def as_text(line: Line) -> str:
     return printable(json.dumps(msgspec.to_builtins(line, enc_hook=as_words), ensure_ascii=False))
 
 
-def sealed(lines: Sequence[str]) -> bytes:
+def sealed(lines: Iterable[str]) -> Iterator[bytes]:
     digest = hashlib.sha256()
     for text in lines:
         digest.update(hashed_form(json.loads(text)))
-    return "\n".join([*lines, as_text(EndLine(sha256=digest.hexdigest())), ""]).encode()
+        yield f"{text}\n".encode()
+    yield f"{as_text(EndLine(sha256=digest.hexdigest()))}\n".encode()
 
 
 def _lines(case: Case, checked: OriginalsChecked, version: int) -> Iterator[Line]:
@@ -180,7 +181,7 @@ def _lines(case: Case, checked: OriginalsChecked, version: int) -> Iterator[Line
     )
     for graph in case.graphs.values():
         yield converted(graph, GraphLine)
-        yield from _contents(graph)
+        yield from _contents(graph.built)
     for snapshot in case.snapshots:
         yield converted(snapshot, SnapshotLine, readable=snapshot.graph is not None)
         yield from _contents(snapshot.graph) if snapshot.graph else ()

@@ -1,36 +1,31 @@
-"""Opens any mix of files as one Case: recognise each by content, then let its format read it."""
+"""Opens any mix of files as one Case."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 
 from explorer.errors import ArgumentError, InputError, NothingOpenedError
-from explorer.inputs import Format, InputFile, Reading
-from explorer.inputs.archives import unpack
-from explorer.inputs.disk_cache import DiskCache
-from explorer.inputs.files import read_paths, within_memory
-from explorer.inputs.memory import Memory
-from explorer.inputs.reader import FileDates, Selection
-from explorer.inputs.text import decoding_note
+from explorer.inputs import InputFile, Reading
+from explorer.inputs.files import within_memory
+from explorer.inputs.paths import find_files
 from explorer.limits import LIMITS, MB
-from explorer.model import Case, CaseFile, Graph, Problem, Progress, count_problems, unwatched
+from explorer.model import Case, Graph, Problem, Progress, count_problems, unwatched
 from explorer.model.case import Exported
 from explorer.model.columns import Columns, columns_from
 from explorer.model.findings import kind_of_message
 from explorer.phrases import count, listing
 from explorer.records.readers import tables
 from explorer.statements import joined, stated
-from explorer.times import DateOrder, When, parse_time
-from . import unknown
+from explorer.times import When, parse_time
 from .bulk import pause_collector
-from .installed import installed_formats
-from .registry import FORMATS
+from .loading import Loading
+from .memory import Memory
+from .registry import all_formats
 
 _LARGE = 2 * MB
 
@@ -65,7 +60,7 @@ def load(
 def files_at(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[InputFile], list[Problem]]:
     if not paths:
         raise ArgumentError("Name at least one file, folder or zip.")
-    files, problems = read_paths(paths)
+    files, problems = find_files(paths)
     if not files and not problems:
         raise InputError(f"{listing(map(str, paths))}: the folder has no files. {_supported()}")
     return files, problems
@@ -79,44 +74,25 @@ def read_case(
     snapshot_times: Mapping[str, When] | None = None,
     progress: Progress = unwatched,
     columns: Columns | None = None,
-    disk_cache: DiskCache | None = None,
     memory: Memory | None = None,
-    selection: Selection | None = None,
 ) -> Case:
-    """As `load`, for files that are already in memory. `disk_cache` and `memory` change only the time."""
-    originals = list(originals)
-    begin = partial(
-        Reading, progress=progress, columns=columns, disk_cache=disk_cache, memory=memory, selection=selection
-    )
+    """As `load`, for files that have been found or uploaded. `memory` changes only the time."""
+    originals, memory = list(originals), memory or Memory()
     with within_memory(listing(file.name for file in originals)), ExitStack() as stack:
         stack.callback(pause_collector(stack))
-        files, unpack_problems = unpack(originals)
-        if memory:
-            given = {id(file.bookmark) for file in originals}
-            memory.follow([file for file in files if id(file.bookmark) not in given])
-        reading, formats = _read(files, begin(), {})
-        if orders := {name: order for name, dates in reading.dates.items() if (order := dates.settled())}:
-            # The date that settles the others may be a file's last.
-            del reading
-            reading, formats = _read(files, begin(), orders)
-        if memory:
-            memory.end_reading()
+        loading = Loading(originals, memory, progress, columns)
+        reading = loading.read()
+        memory.end_reading()
         _date_snapshots(reading, snapshot_times or {})
-        case = _case_of(reading, files, formats, [*problems, *unpack_problems, *reading.problems], strict)
-        if sum(file.size for file in case.files) > _LARGE:
+        case = _case_of(reading, loading, [*problems, *reading.problems], strict)
+        if sum(file.size for file in case.files) > _LARGE and not case.store:
             # Not for good, so that a server's garbage stays bounded.
             pause_collector(case, 1_000_000)
     return case
 
 
-def _case_of(
-    reading: Reading,
-    files: Sequence[InputFile],
-    formats: Mapping[str, str],
-    found: list[Problem],
-    strict: bool,
-) -> Case:
-    columns, selection = reading.columns, reading.selection
+def _case_of(reading: Reading, loading: Loading, found: list[Problem], strict: bool) -> Case:
+    files, formats, columns = loading.files, loading.formats, reading.columns
     place = {file.name: index for index, file in enumerate(files)}
     serious = count_problems(problem for problem in found if not problem.harmless)
     reading.problems = _in_order(_folded(_in_order(found, place)), place)
@@ -124,7 +100,6 @@ def _case_of(
         reading.graphs
         or reading.chain
         or any(not isinstance(extra, Exported) for extra in reading.extras)
-        or (selection and selection.passed_over)
         or any(snapshot.graph for snapshot in reading.snapshots)
     ):
         if any(tables.previews_of(file) for file in files if file.name not in formats and not file.objects):
@@ -150,68 +125,17 @@ def _case_of(
         problems=tuple(reading.problems),
         findings=tuple(reading.findings),
         columns=columns if tables.FORMAT.name in formats.values() else None,
-        files=tuple(
-            CaseFile(file.name, file.data, formats.get(file.name), file.known_sha256) for file in files
-        ),
+        files=tuple(map(loading.case_file, files)),
+        store=loading.store,
     )
-
-
-def _read(
-    files: Sequence[InputFile], reading: Reading, orders: Mapping[str, DateOrder]
-) -> tuple[Reading, dict[str, str]]:
-    """What the files hold, and the format of each that has one."""
-    reading.dates.update((name, FileDates(order)) for name, order in orders.items())
-    formats: dict[str, str] = {}
-    files = _without_repeats(files, reading)
-    for file_format in _formats():
-        claimed = file_format.take(files, reading) if file_format.take else file_format.claim(files)
-        formats.update((file.name, file_format.name) for file in claimed)
-        files = [file for file in files if file.name not in formats] if claimed else files
-        if (
-            claimed
-            and file_format.beside
-            and (aside := dict.fromkeys(f.name for f in file_format.beside(claimed, files)))
-        ):
-            claimed, files = ([file for file in each if file.name not in aside] for each in (claimed, files))
-            formats = {name: each for name, each in formats.items() if name not in aside}
-            code = "input_many_kept_beside" if len(aside) > 1 else "input_kept_beside"
-            message = stated(code, more=len(aside) - 1, logs=file_format.description)
-            reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
-        if reading.selection:
-            claimed = [file for file in claimed if file.name not in reading.selection.passed_over]
-        file_format.read(claimed, reading)
-        notes = (reading.recall_files("encoding", [file], partial(_encoding_note, file)) for file in claimed)
-        reading.problems.extend(filter(None, notes))
-    reading.problems += [reading.recall_files("unknown", [f], partial(unknown.describe, f)) for f in files]
-    for name, dates in reading.dates.items():
-        if assumption := dates.assumption():
-            reading.problems.append(Problem(name, *assumption, harmless=True))
-    return reading, formats
-
-
-def _without_repeats(files: Sequence[InputFile], reading: Reading) -> Sequence[InputFile]:
-    for file_format in _formats():
-        if file_format.repeats and (aside := dict.fromkeys(f.name for f in file_format.repeats(files))):
-            files = [file for file in files if file.name not in aside]
-            message = stated("input_repeats_logs", number=len(aside), logs=file_format.description)
-            reading.problems.append(Problem(next(iter(aside)), None, message, harmless=True))
-    return files
-
-
-def _encoding_note(file: InputFile) -> Problem | None:
-    return None if file.binary or file.foreign else decoding_note(file.name, file.data)
 
 
 def _in_order(problems: Iterable[Problem], place: Mapping[str, int]) -> list[Problem]:
     return sorted(problems, key=lambda problem: (place.get(problem.file, -1), problem.line or 0))
 
 
-def _formats() -> tuple[Format, ...]:
-    return (*installed_formats(frozenset(known.name for known in FORMATS)), *FORMATS)
-
-
 def _supported() -> str:
-    descriptions = "; ".join(known.description for known in _formats() if known.description)
+    descriptions = "; ".join(known.description for known in all_formats() if known.description)
     return (
         f"Supported: {descriptions}. Any of them may be in a zip or a tar, or compressed. "
         "A plug-in can add another format: see docs/plugins.md."

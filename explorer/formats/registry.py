@@ -6,11 +6,12 @@ from explorer.records.readers import agenthood, opa, record_log, semantica, snap
 from explorer.traces.readers.registry import SESSIONS, TRACES
 from explorer.traces.reading import as_format
 from . import exported_case
+from .installed import installed_formats
 from .wrapped import wrapped_in
 
 _BARE = (
-    tables.FORMAT,
     *map(as_format, SESSIONS),
+    tables.FORMAT,
     exported_case.FORMAT,
     log_files.FORMAT,
     semantica.FORMAT,
@@ -24,6 +25,11 @@ _BARE = (
 FORMATS = (*_BARE, wrapped_in(_BARE))
 _BY_NAME: dict[str | None, Format] = {each.name: each for each in FORMATS}
 _UNREAD = Format("", "")
+
+
+def all_formats() -> tuple[Format, ...]:
+    """With those of other packages, which are asked first."""
+    return (*installed_formats(frozenset(known.name for known in FORMATS)), *FORMATS)
 
 
 def format_named(name: str | None) -> Format:

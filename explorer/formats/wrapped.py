@@ -67,12 +67,11 @@ def _read(known: Format, files: Sequence[tuple[InputFile, str]], reading: Readin
     if not files:
         return []
     trial = Reading(dates=reading.dates, progress=reading.progress)
-    mark = trial.mark()
     unwrapped = [_unwrapped(file, key, known, trial) for file, key in files]
     known.read(unwrapped, trial)
     if not (trial.snapshots or any(graph.decisions for graph in trial.graphs)):
         return []
-    reading.add(trial.since(mark, unwrapped))
+    reading.add(trial)
     reading.extras += (Unwrapped(file.name, file.data, known.name) for file in unwrapped)
     return [file for file, _ in files]
 

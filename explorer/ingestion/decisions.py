@@ -15,7 +15,7 @@ import msgspec
 from explorer.errors import ArgumentError, InputError, WorkspaceError
 from explorer.formats.loader import name_apart, read_case
 from explorer.inputs import InputFile
-from explorer.inputs.files import inputs_of
+from explorer.inputs.files import Budget, inputs_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.statements import stated
@@ -33,12 +33,14 @@ class IngestReport(msgspec.Struct, frozen=True):
     total: int
 
 
-def ingest(workspace: Workspace, case: Case, limit: int = LIMITS.ingested) -> tuple[IngestReport, str]:
-    """Add at most `limit` new decisions from each trace. Also gives the id of the upload."""
+def ingest(workspace: Workspace, case: Case, limit: int = LIMITS.ingested) -> IngestReport:
+    """Add at most `limit` new decisions from each trace."""
     if limit < 1:
         raise ArgumentError(f"The limit must be at least 1, not {limit}.")
     if not (traces := traces_among(case.graphs.values())):
         raise InputError("These files hold no agent trace, so there is nothing to ingest. Open them instead.")
+    # The ingested traces are read from the workspace, and so have to fit in memory.
+    Budget().foresee((file.name, file.size) for file in case.files if file.format)
     names = {name for graph in traces for name in graph.trace.files}
     case = replace(case.only(traces), files=tuple(file for file in case.files if file.name in names))
     files = inputs_of(case)
@@ -59,8 +61,8 @@ def ingest(workspace: Workspace, case: Case, limit: int = LIMITS.ingested) -> tu
                 own.add(key)
         uploads.store(workspace, upload_id, sources.register(workspace, case).digest, files)
         workspace.run("UPDATE uploads SET ingested = ? WHERE id = ?", " ".join(sorted(own)), upload_id)
-    total, created = sum(len(graph.decisions) for graph in traces), len(held) - before
-    return IngestReport(created, total - created - waiting.total(), waiting.total(), total), upload_id
+    total, created = case.decision_count, len(held) - before
+    return IngestReport(created, total - created - waiting.total(), waiting.total(), total)
 
 
 def ingested_uploads(workspace: Workspace) -> dict[str, set[str]]:
@@ -106,7 +108,7 @@ def ingested_case(workspace: Workspace) -> Case:
 
     for upload_id in stored:
         try:
-            cases.append(read_case(map(named_apart, uploads.files_of(workspace, upload_id))))
+            cases.append(_built(read_case(map(named_apart, uploads.files_of(workspace, upload_id)))))
         except (WorkspaceError, InputError) as error:
             problems.append(
                 Problem(f"upload {upload_id}", None, stated("ingested_upload_unreadable", error=error))
@@ -127,6 +129,10 @@ def ingested_case(workspace: Workspace) -> Case:
         findings=tuple(dict.fromkeys(finding for case in cases for finding in case.findings)),
         files=tuple(dict.fromkeys(file for case in cases for file in case.files)),
     )
+
+
+def _built(case: Case) -> Case:
+    return case.only(graph.built for graph in case.graphs.values())
 
 
 def _ingested_graphs(
@@ -172,7 +178,7 @@ def _joined(graphs: list[Graph], cases: list[Case], files: Mapping[str, InputFil
     names = {file for own in split.values() for graph in own for file in graph.trace.files}
     if not names:
         return Case(graphs={})
-    together = read_case(file for name, file in files.items() if name in names)
+    together = _built(read_case(file for name, file in files.items() if name in names))
     copies = Counter(graph.recorded_id for graph in together.graphs.values())
     wholes = {
         name: graph

@@ -17,16 +17,16 @@ from typing import IO, Any
 
 from explorer.errors import LimitError
 from explorer.limits import LIMITS, MB, Limits
-from explorer.model import Problem
+from explorer.model import OnDisk, Problem
 from explorer.statements import stated
 from .files import Budget, InputFile, is_system_file, unused_name
-from .otlp_protobuf import frames_of, otlp_as_json
+from .otlp_protobuf import frames_of, may_be_otlp, otlp_as_json
 from .text import printable
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 _ZSTD_IN_ZIP = 93
 _COMPRESSIONS: dict[str, tuple[bytes, str, Callable[[IO[bytes]], Any]]] = {
@@ -69,13 +69,17 @@ def unpack(files: Iterable[InputFile], limits: Limits | None = None) -> tuple[li
         file, depth = pending.pop()
         if is_system_file(file.name):
             continue
-        if not (packed := _PACKED.match(file.data)) or file.foreign:
+        is_on_disk = isinstance(file.content, OnDisk)
+        head = b"" if file.known_format else file.head
+        if not (packed := _PACKED.match(head)) or file.foreign:
             if not depth:
-                budget.spend(file.name, len(file.data))
+                budget.spend(file.name, file.size, is_held=not is_on_disk)
             name = unused_name(file, plain)
-            plain[name] = InputFile(name, otlp_as_json(name, file.data, problems) or file.data)
-            if name == file.name and plain[name].data is file.data:
-                plain[name].bookmark = file.bookmark
+            if may_be_otlp(head) and (as_json := otlp_as_json(name, file.data, problems)):
+                plain[name] = InputFile(name, as_json)
+            else:
+                plain[name] = file.bare()
+                plain[name].name = name
         elif depth == LIMITS.archive_depth:
             raise LimitError(f"{file.name}: archives are nested more than {depth} deep. Unpack it first.")
         else:

@@ -1,6 +1,4 @@
-"""The files of a case: finding them on disk, and reading their bytes within the limits."""
-
-# ruff: noqa: PTH
+"""The files of a case, and reading their bytes within the limits."""
 
 import codecs
 import hashlib
@@ -8,53 +6,34 @@ import io
 import itertools
 import os
 import re
-import time
 import traceback
 import zipfile
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from stat import S_ISREG
 from typing import Any
+
+from msgspec import structs
 
 from explorer.errors import InputError, LimitError
 from explorer.limits import LIMITS, MB, Limits
-from explorer.model import Case, CaseFile, Problem
-from explorer.phrases import listing
-from explorer.statements import Statement, stated
+from explorer.model import Case, CaseFile, OnDisk
+from explorer.phrases import in_bytes, listing
 from .json_stream import BadItem, Item, scan
 from .signatures import PARQUET, WORKBOOK, foreign_kind
-from .text import decode, printable
+from .text import decode
 
 SQLITE = b"SQLite format 3\0"
 WAL = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 _HEAD = MB
 _RECOGNISED_BY = 50
-_TICK = 3 * 10**9
-"""Two writes within so many nanoseconds may get the same time from a file system."""
 _SYSTEM_NAME = re.compile(
     r"(?:^|/)(?:\._|(?:__macosx|\.ds_store|thumbs\.db|desktop\.ini|\.git)(?:/|\Z))", re.IGNORECASE
 )
-
-
-@dataclass(slots=True)
-class Bookmark:
-    """Where the hashing and the reading of some bytes stopped, to go on from when more are added."""
-
-    hasher: Any = None
-    stops: dict[object, Any] = field(default_factory=dict)
-    """What each reader needs to go on, under a key of its own."""
-    verdicts: dict[str, bool] = field(default_factory=dict)
-    """Whether the file looks like each format that has asked."""
-    is_recognised: bool = False
-    """Whether all that the formats look at is there, so that no added line can change a verdict."""
-    status: object = None
-    """What the file system said of them, if any later write is sure to change that."""
 
 
 @dataclass
@@ -62,42 +41,60 @@ class InputFile:
     """One file's bytes, under the relative name by which messages refer to it."""
 
     name: str
-    data: bytes
-    _begun: Iterator[Item | BadItem] | None = field(default=None, compare=False, repr=False)
-    bookmark: Bookmark = field(default_factory=Bookmark, compare=False, repr=False)
+    content: bytes | OnDisk
     is_unwrapped: bool = False
     """It holds only what each row of the real file has under one key."""
+    known_sha256: str | None = field(default=None, compare=False)
+    stamp: object = field(default=None, compare=False)
+    """What the file system said of it, if any later write is sure to change that."""
+    verdicts: dict[str, bool] = field(default_factory=dict, compare=False, repr=False)
+    """Whether it looks like each format that has asked."""
+    known_format: str | None = field(default=None, compare=False)
+    """The format of traces in which it was found to be. No other needs to look at it."""
+    _begun: Iterator[Item | BadItem] | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.content.read() if isinstance(self.content, OnDisk) else self.content
+
+    @property
+    def size(self) -> int:
+        return self.content.size if isinstance(self.content, OnDisk) else len(self.content)
+
+    @property
+    def head(self) -> bytes:
+        """Enough to tell an archive, and JSON."""
+        return self.content.head(512) if isinstance(self.content, OnDisk) else self.content[:512]
 
     @property
     def sha256(self) -> str:
-        self.bookmark.hasher = self.bookmark.hasher or hashlib.sha256(self.data)
-        return str(self.bookmark.hasher.hexdigest())
+        """From here on, no other bytes are read in its name."""
+        if self.known_sha256 is None:
+            is_unread = isinstance(self.content, OnDisk) and "data" not in vars(self)
+            self.settle(self.content.digest() if is_unread else hashlib.sha256(self.data).hexdigest())  # type: ignore[union-attr]
+        return str(self.known_sha256)
 
-    @property
-    def known_sha256(self) -> str | None:
-        return self.sha256 if self.bookmark.hasher else None
+    def settle(self, sha256: str) -> None:
+        self.known_sha256 = sha256
+        if isinstance(self.content, OnDisk):
+            self.content = structs.replace(self.content, sha256=sha256)
 
-    def after(self, earlier: "InputFile | None") -> "InputFile":
-        """Take over the work on an earlier reading, if every byte of that is still in its place."""
-        if earlier is None or not self.data.startswith(earlier.data):
-            return self
-        own, taken = self.bookmark, earlier.bookmark
-        own.stops = dict(taken.stops)
-        if taken.hasher:
-            own.hasher = taken.hasher.copy()
-            own.hasher.update(memoryview(self.data)[len(earlier.data) :])
-        if len(self.data) == len(earlier.data):
-            self.data = earlier.data
-        if self.data is earlier.data or taken.is_recognised:
-            own.verdicts, own.is_recognised = taken.verdicts, taken.is_recognised
-        return self
+    def hold(self) -> None:
+        """Keep its bytes in memory."""
+        self.content = self.data
+
+    def bare(self) -> "InputFile":
+        """The same file, without what was read or parsed of it."""
+        known = self.known_sha256, self.stamp, self.verdicts, self.known_format
+        return InputFile(self.name, self.content, self.is_unwrapped, *known)
 
     def fits(self, file_format: str, test: "Callable[[InputFile], object]") -> bool:
-        """The test is made once. Of a file with `objects`, it may look at those and the first megabyte."""
-        verdicts = self.bookmark.verdicts
-        if file_format not in verdicts:
-            verdicts[file_format] = bool(test(self))
-        return verdicts[file_format]
+        """The test is made once."""
+        if self.known_format:
+            return file_format == self.known_format
+        if file_format not in self.verdicts:
+            self.verdicts[file_format] = bool(test(self))
+        return self.verdicts[file_format]
 
     @cached_property
     def path(self) -> PurePosixPath:
@@ -128,10 +125,7 @@ class InputFile:
         """The first few JSON objects, by which a format recognises the file."""
         if self.foreign or b"{" not in self.data:
             return []
-        # A character takes up to four bytes.
-        is_long = len(self.data) > 4 * _HEAD and self.data.startswith(b"{")
         if len(self.data) > _HEAD and (lines := _leading_objects(self.data)):
-            self.bookmark.is_recognised = is_long
             return lines
         rest, head, objects = scan(self.text), [], []
         for item in rest:
@@ -141,7 +135,6 @@ class InputFile:
             if len(objects) == _RECOGNISED_BY or len(head) == 5_000:
                 break
         self._begun = chain(head, rest)
-        self.bookmark.is_recognised = is_long and len(head) == len(objects) == _RECOGNISED_BY
         return objects
 
     def items(self) -> Iterator[Item | BadItem]:
@@ -179,106 +172,6 @@ def is_system_file(name: str) -> bool:
     return bool(_SYSTEM_NAME.search(name))
 
 
-def read_paths(
-    paths: Sequence[str | os.PathLike[str]], earlier: Iterable[InputFile] = ()
-) -> tuple[list[InputFile], list[Problem]]:
-    """The files at these paths, each once, and those in folders that could not be read.
-
-    One that was not touched since the `earlier` reading is taken from that. Of any other, every byte is
-    compared with it, so that an edit cannot pass for growth.
-    """
-    known = {file.name: file for file in earlier}
-    roots = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))
-    # The latest rows of an SQLite database are in the write-ahead log beside it.
-    roots = list(dict.fromkeys([*roots, *(Path(f"{r}-wal") for r in roots if os.path.isfile(f"{r}-wal"))]))
-    problems: list[Problem] = []
-    names, regular = _survey(roots, problems)
-    files: list[InputFile] = []
-    budget, named = Budget(), set(map(os.fspath, roots))
-    for path, name in names.items():
-        try:
-            if path not in named and path not in regular:
-                raise OSError(0, stated("input_irregular_file"))
-            file, stamp = known.get(name), regular.get(path)
-            if not (file and stamp and stamp == file.bookmark.status):
-                file = InputFile(name, _bytes_at(path, name, path in regular)).after(file)
-                file.bookmark.status = stamp
-            budget.spend(name, len(file.data))
-            files.append(file)
-        except OSError as error:
-            message = stated("input_unreadable", error=error.strerror)
-            if path in named:
-                raise InputError(f"{printable(str(path))}: {message}") from None
-            problems.append(Problem(name, None, message))
-    return files, problems
-
-
-def _survey(roots: Sequence[Path], problems: list[Problem]) -> tuple[dict[str, str], dict[str, object]]:
-    """The name of each file by its path, and the stamp of each regular one. Too much is refused unread."""
-    long_ago = time.time_ns() - _TICK
-    shared = Counter(root.name for root in roots)
-    names: dict[str, str] = {}
-    regular: dict[str, object] = {}
-    foreseen = Budget()
-    for root in roots:
-        base = root.parent
-        if shared[root.name] > 1:
-            base = Path(os.path.commonpath([other for other in roots if other.name == root.name]))
-        above = len(os.fspath(base).rstrip(os.sep)) + 1
-        for path in _walk(root, problems):
-            if path not in names:
-                names[path] = printable(path[above:].replace(os.sep, "/"))
-                with suppress(OSError):
-                    status = os.stat(path)
-                    foreseen.spend(names[path], status.st_size)
-                    if S_ISREG(status.st_mode):
-                        is_settled = max(status.st_mtime_ns, status.st_ctime_ns) < long_ago
-                        regular[path] = _stamp(path, status) if is_settled else None
-    return names, regular
-
-
-def _bytes_at(path: str, name: str, is_regular: bool) -> bytes:
-    with within_memory(name), open(path, "rb", buffering=0 if is_regular else -1) as stream:
-        # A pipe has no size to check beforehand.
-        return stream.read() if is_regular else Budget().read(name, stream)
-
-
-def _stamp(path: str, status: os.stat_result) -> object:
-    return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def stamp_of(paths: Sequence[str]) -> list[object]:
-    """Differs once any file at these paths has been written, added or removed. It reads none of them."""
-    stamp: list[object] = []
-    for root in (Path(name) for path in paths for name in (path, f"{path}-wal")):
-        for path in _walk(root, []):
-            with suppress(OSError):
-                status = os.stat(path)
-                if S_ISREG(status.st_mode):
-                    stamp.append(_stamp(path, status))
-    return stamp
-
-
-def _walk(root: Path, problems: list[Problem]) -> Iterator[str]:
-    """The paths stay text, since pathlib takes longer over a small file than reading it does."""
-
-    def skipped(path: Path, why: Statement) -> None:
-        problems.append(Problem(printable(path.relative_to(root.parent).as_posix()), None, why))
-
-    def unlisted(error: OSError) -> None:
-        skipped(Path(error.filename), stated("input_unlisted_folder", error=error.strerror))
-
-    if not root.is_dir():
-        yield os.fspath(root)
-        return
-    for folder, folders, names in os.walk(root, onerror=unlisted):
-        folders[:] = sorted(name for name in folders if not is_system_file(name))
-        for name in folders:
-            if os.path.islink(os.path.join(folder, name)):
-                skipped(Path(folder, name), stated("input_linked_folder"))
-        yield from (os.path.join(folder, name) for name in sorted(names) if not is_system_file(name))
-
-
 class Budget:
     """Counts files and bytes as they are read, so that a refusal comes before the memory is used."""
 
@@ -286,17 +179,23 @@ class Budget:
         self._limits = limits or LIMITS
         self._files = 0
         self._bytes = 0
+        self._held = 0
 
-    def check(self, name: str, size: int) -> None:
-        remedy = "Split it, and open one part at a time."
-        if size > self._limits.file_bytes:
-            raise LimitError(f"{name}: it is larger than {self._limits.file_bytes // MB:,} MB. {remedy}")
-        if self._bytes + size > self._limits.case_bytes:
+    def check(self, name: str, size: int, *, is_held: bool = True) -> None:
+        """`is_held` is false for bytes that may stay on disk."""
+        limits, remedy = self._limits, "Split it, and open one part at a time."
+        if size > limits.file_bytes:
+            raise LimitError(f"{name}: it is larger than {in_bytes(limits.file_bytes)}. {remedy}")
+        if self._bytes + size > limits.case_bytes:
+            raise LimitError(f"{name}: the case is larger than {in_bytes(limits.case_bytes)}. {remedy}")
+        if is_held and self._held + size > limits.held_bytes:
             raise LimitError(
-                f"{name}: the case is larger than {self._limits.case_bytes // MB:,} MB. {remedy}"
+                f"{name}: more than {in_bytes(limits.held_bytes)} would have to be in memory at once. "
+                "Agents' logs may be larger if they are unpacked in a folder: name that to a command, or "
+                "to `decision-explorer serve`. Open anything else one part at a time."
             )
-        if self._files >= self._limits.files:
-            raise LimitError(f"{name}: the case has more than {self._limits.files:,} files. {remedy}")
+        if self._files >= limits.files:
+            raise LimitError(f"{name}: the case has more than {limits.files:,} files. {remedy}")
 
     def foresee(self, sizes: Iterable[tuple[str, int]]) -> None:
         """Refuse these files together, before the first of them is read."""
@@ -304,15 +203,17 @@ class Budget:
         for name, size in sizes:
             trial.spend(name, size)
 
-    def spend(self, name: str, size: int) -> None:
-        self.check(name, size)
+    def spend(self, name: str, size: int, *, is_held: bool = True) -> None:
+        self.check(name, size, is_held=is_held)
         self._files += 1
         self._bytes += size
+        self._held += size if is_held else 0
 
     def refund(self, size: int) -> None:
         """For an archive, whose members count in its place."""
         self._files -= 1
         self._bytes -= size
+        self._held -= size
 
     def read(self, name: str, stream: Any, parts: list[bytes] | None = None) -> bytes:
         """The stream's bytes. `parts` keeps what was read if the stream then fails."""
@@ -344,7 +245,7 @@ def unused_name(file: InputFile, taken: Container[str]) -> str:
 
 def inputs_of(case: Case) -> list[InputFile]:
     """Its files, to be read or stored again."""
-    return [InputFile(file.name, file.data) for file in case.files]
+    return [InputFile(file.name, file.content, known_sha256=file.known_sha256) for file in case.files]
 
 
 def title_of(files: Iterable[InputFile | CaseFile]) -> str:

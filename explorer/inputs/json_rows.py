@@ -49,12 +49,12 @@ class JsonLines:
             starts.extend(accumulate([len(line) + 1 for line in lines], initial=starts.pop()))
             yield first, lines, min(starts[-1], len(data))
 
-    def go_on_from(self, earlier: "JsonLines", unread: Numbers) -> bool:
+    def go_on_from(self, places: list[Numbers], end: int, unread: Numbers) -> bool:
         """Take over the rows of the file's first bytes. A half-written last one is taken off `unread`."""
-        starts, end = earlier.places[0][:], len(earlier.data)
+        starts = places[0][:]
         if starts[-1] > end and unread and unread[-1] == len(starts) - 2:
             del starts[-1], unread[-1]
-        if type(earlier) is not JsonLines or (starts[-1] > end and self.data[end : end + 1] not in b"\n"):
+        if starts[-1] > end and self.data[end : end + 1] not in b"\n":
             return False
         self.places = [starts]
         return True
@@ -110,7 +110,7 @@ class JsonArray(JsonLines):
         except (msgspec.DecodeError, RecursionError):
             raise NoRowsError from None
 
-    def go_on_from(self, earlier: JsonLines, unread: Numbers) -> bool:
+    def go_on_from(self, places: list[Numbers], end: int, unread: Numbers) -> bool:
         return False
 
     def scanned(self, rows: Iterable[int]) -> Iterator[tuple[int, Iterator[Item | BadItem]]]:

@@ -26,6 +26,10 @@ def frames_of(name: str, data: bytes, problems: list[Problem]) -> list[bytes]:
     return frames
 
 
+def may_be_otlp(head: bytes) -> bool:
+    return bool(_REQUEST.match(head))
+
+
 def otlp_as_json(name: str, data: bytes, problems: list[Problem]) -> bytes | None:
     """A line for each request. None for any other file."""
     if not (start := _REQUEST.match(data)):

@@ -1,13 +1,12 @@
 """What a format provides, and what it reads into."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import attrgetter
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from explorer.errors import ArgumentError, LimitError
 from explorer.limits import LIMITS
@@ -27,13 +26,9 @@ from explorer.model.columns import Columns
 from explorer.phrases import clip
 from explorer.statements import Statement, stated
 from explorer.times import DateOrder, date_orders, parse_time
-from .disk_cache import DiskCache
 from .files import InputFile
 from .json_stream import BadItem, Item
-from .memory import Memory
 from .parts import Part
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -80,20 +75,20 @@ class Remark(NamedTuple):
     harmless: bool
 
 
-class Added(NamedTuple):
-    """What some work added to a reading."""
+class Share(NamedTuple):
+    """Which traces to read, of files that each hold many, and that each go on in the next."""
 
-    found: Sequence[tuple[int, list[Any]]] = ()
-    dates: Sequence[tuple[str, FileDates]] = ()
+    home: str
+    """The file in which they begin. What is wrong with another is reported with its own share."""
+    traces: tuple[str, ...]
 
 
-@dataclass
-class Selection:
-    """For a caller that has no use for the runs of some files. Those are recognised, and not read."""
+class Indexer(NamedTuple):
+    """How a format goes through a large file quickly. The loader remembers the result."""
 
-    passed_over: Container[str]
-    ties: dict[str, set[str]] = field(default_factory=dict)
-    """Of each file of traces that is read. Files that share no tie have no effect on each other."""
+    index_of: Callable[[InputFile, Any, Progress], Any]
+    """It is also given the index of the file's first bytes, if there is one, and leaves that as it is."""
+    stored_as: type
 
 
 @dataclass
@@ -112,56 +107,24 @@ class Reading:
     progress: Progress = field(default=unwatched)
     """Told how many bytes of a long file have been read."""
     columns: Columns | None = None
-    disk_cache: DiskCache | None = None
-    memory: Memory | None = None
-    selection: Selection | None = None
+    indexes: dict[str, Any] = field(default_factory=dict)
+    """By file, what its format's `Indexer` gave."""
+    wants_ties: bool = False
+    ties: defaultdict[str, dict[str, set[str]]] = field(default_factory=lambda: defaultdict(dict))
+    """By file and trace, the names by which runs may be joined to those of other files.
+
+    Files that share none have no effect on each other. Those of a file as a whole are under the empty name.
+    """
+    share: Share | None = None
     dates: defaultdict[str, FileDates] = field(default_factory=lambda: defaultdict(FileDates))
     """By the name of the file."""
 
-    def order_of(self, file: InputFile) -> DateOrder | None:
-        return self.dates[file.name].order if file.name in self.dates else None
-
-    def mark(self) -> list[int]:
-        return list(map(len, _lists(self)))
-
-    def since(self, mark: list[int], files: Iterable[InputFile]) -> Added:
-        found = [(n, each[mark[n] :]) for n, each in enumerate(_lists(self)) if len(each) > mark[n]]
-        return Added(found, [(f.name, copy(self.dates[f.name])) for f in files if f.name in self.dates])
-
-    def add(self, added: Added) -> None:
-        for number, found in added.found:
-            _lists(self)[number].extend(found)
-        for name, dates in added.dates:
-            self.dates[name] = copy(dates)
-
-    def recall(
-        self, key: Hashable, inputs: object, work: Callable[[], T], files: Iterable[InputFile] = ()
-    ) -> T:
-        """Do the work, unless the last reading did it on equal inputs: then add again what it added.
-
-        It must depend on nothing else and change none of them. It may read dates only from `files`.
-        """
-        if self.memory is None:
-            return work()
-
-        def noting() -> tuple[T, Added]:
-            mark = self.mark()
-            return work(), self.since(mark, files)
-
-        (result, added), was_kept = self.memory.recall(key, inputs, noting)
-        if was_kept:
-            self.add(added)
-        return result
-
-    def recall_files(self, what: str, files: Sequence[InputFile], work: Callable[[], T]) -> T:
-        """As `recall`, for work that depends on these files alone."""
-        if self.memory is None or not files:
-            return work()
-        inputs = [(file.name, file.data, self.order_of(file)) for file in files]
-        return self.recall((what, *inputs[0][::2]), inputs, work, files)
+    def add(self, other: "Reading") -> None:
+        for own, further in zip(_parts(self), _parts(other), strict=True):
+            own += further
 
 
-_lists = attrgetter("graphs", "snapshots", "chain", "tombstones", "extras", "problems", "findings", "remarks")
+_parts = attrgetter("graphs", "snapshots", "chain", "tombstones", "extras", "problems", "findings")
 
 
 class SourceFile:
@@ -169,7 +132,7 @@ class SourceFile:
 
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self.input, self.name, self.reading = file, file.name, reading
-        self.skipped = self.last_skipped = 0
+        self.skipped = 0
 
     @property
     def path(self) -> PurePosixPath:
@@ -192,7 +155,7 @@ class SourceFile:
     def skip(self, line: int, message: Statement) -> None:
         """List a line that cannot be read. A file of little else is refused, before it takes for ever."""
         self.problem(line, message)
-        self.skipped, self.last_skipped = self.skipped + 1, line
+        self.skipped += 1
         if self.skipped > LIMITS.bad_lines:
             first = next(problem for problem in self.reading.problems if problem.file == self.name)
             raise LimitError(
@@ -233,6 +196,11 @@ class Format:
     """Of all files, those that hold its logs again. It is asked before any format claims them."""
     take: Callable[[Sequence[InputFile], Reading], list[InputFile]] | None = None
     """In place of `claim` and `read`, where only reading a file shows whether it fits."""
+    stands_alone: bool = False
+    """Whether each file is read without regard to any other."""
+    indexer: Indexer | None = None
+    runs: Literal["by file", "by trace", "together"] | None = None
+    """For a format of traces, how its `Reading.ties` part them. The last gives none."""
     parts: Callable[[Case, CaseFile], list[Part]] | None = None
     """What a checkpoint names in a file, where that is not its JSON values and lines."""
     earlier_parts: Callable[[Case, CaseFile], list[Part]] | None = None
@@ -254,8 +222,13 @@ def file_format(
 
     def read_each(files: Sequence[InputFile], reading: Reading) -> None:
         for file in files:
-            reading.recall_files(name, [file], reader(file, reading).read)
+            reader(file, reading).read()
 
     return Format(
-        name, description, lambda files: [f for f in files if f.fits(name, fits)], read_each, **traits
+        name,
+        description,
+        lambda files: [f for f in files if f.fits(name, fits)],
+        read_each,
+        stands_alone=True,
+        **traits,
     )

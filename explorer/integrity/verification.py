@@ -118,6 +118,7 @@ def with_checkpoint(case: Case, given: GivenCheckpoint) -> tuple[Case, Checkpoin
 
 def examine(case: Case, checkpoint: Checkpoint | None) -> tuple[Verification, dict[Ref, Standing]]:
     """The verification, and the standing of each node that any check says something about."""
+    case.confirm_files()
     inspection = Inspection(case, Locator(case))
     for kind in KINDS:
         kind.verify(inspection)
@@ -231,7 +232,7 @@ def _limits_of_hashes(inspection: Inspection) -> NotDone:
     if bare := sum(Ref(graph.id, node.id) not in inspection.standings for graph, node in case.decisions()):
         limits.append(stated("decisions_unhashed", number=bare, total=case.decision_count))
     # A snapshot inside an export is no file of its own, and the export's hash covers it.
-    if loose := sum(snapshot.file in case.contents for snapshot in case.snapshots):
+    if loose := sum(snapshot.file in case.file_named for snapshot in case.snapshots):
         limits.append(stated("snapshots_unhashed", number=loose))
     if unread := sum(file.format is None for file in case.files):
         limits.append(stated("unread_files_unhashed", number=unread))

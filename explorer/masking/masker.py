@@ -7,7 +7,7 @@ import html
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import chain
@@ -36,7 +36,7 @@ NOT_MASKED: dict[Level, str] = {
 _LONG = 20
 """A credential of this length cannot be guessed, and is no part of another word by chance."""
 _OPENING = 6
-_AT_ONCE = 2000
+_AT_ONCE = 4_000_000
 _BEFORE_A_WORD = re.compile(r"(?:[^\w]|_|\\[nrt]|\\u[0-9a-fA-F]{4}|\d+m)$")
 _in_use: ContextVar["Masker | None"] = ContextVar("masker", default=None)
 
@@ -88,8 +88,16 @@ def describe_masking(counts: Mapping[str, int], level: Level) -> str:
     return f"Masked: {describe_masks(counts)}. {NOT_MASKED[level]}"
 
 
+def masks_in(text: str) -> list[tuple[str, str]]:
+    return list(dict.fromkeys(MASK.findall(text))) if "[masked " in text else []
+
+
 def without_numbers(text: str) -> str:
     return MASK.sub(r"[masked \1]", text) if "[masked " in text else text
+
+
+def is_quoting() -> bool:
+    return _in_use.get() is not None
 
 
 def hidden(text: str) -> str:
@@ -156,21 +164,38 @@ class Masker:
         return self.level == "personal" or bool(self._credentials)
 
     def learn(self, text: str) -> None:
-        if self.level == "none":
-            return
-        for found in credentials_in(text):
+        if self.level != "none":
+            self.learn_credentials(credentials_in(text))
+        if self.level == "personal":
+            self.learn_numbers(named_numbers(text))
+
+    def learn_from(self, texts: Iterable[str]) -> None:
+        """Some at a time."""
+        some: list[str] = []
+        size = 0
+        for text in texts if self.level != "none" else ():
+            some.append(text)
+            size += len(text)
+            if size > _AT_ONCE:
+                self.learn("\n".join(some))
+                some, size = [], 0
+        self.learn("\n".join(some))
+
+    def learn_credentials(self, credentials: Iterable[Credential]) -> None:
+        for found in credentials:
             plain = self._credentials.get(found.value) or found._replace(value=_unescaped(found.value))
             for spelling in {found.value, *_spellings(plain.value)} - self._credentials.keys():
                 if spelling.isascii() or spelling.isprintable():
                     self._credentials[spelling] = plain
                     self._openings.setdefault(spelling[:_OPENING], []).append(spelling)
                     self._finder = None
-        if self.level == "personal":
-            self._named |= named_numbers(text)
 
-    def go_on_after(self, text: str) -> None:
-        """A text that was masked before keeps its numbers to itself."""
-        for kind, number in MASK.findall(text) if "[masked " in text else ():
+    def learn_numbers(self, named: Mapping[str, str]) -> None:
+        self._named |= named
+
+    def go_on_after(self, masks: Iterable[tuple[str, str]]) -> None:
+        """A text that was masked before keeps its numbers to itself. These are its `masks_in`."""
+        for kind, number in masks:
             self._numbers[kind] = max(self._numbers[kind], int(number))
 
     @contextmanager
@@ -214,8 +239,7 @@ class Masker:
 
     def texts(self, texts: Sequence[str]) -> Sequence[str]:
         """It learns from all of them first."""
-        for start in range(0, len(texts) if self.level != "none" else 0, _AT_ONCE):
-            self.learn("\n".join(texts[start : start + _AT_ONCE]))
+        self.learn_from(texts)
         return list(map(self.text, texts)) if self.has_work else texts
 
     def unmasked(self, value: T) -> T:
@@ -231,6 +255,12 @@ class Masker:
     @property
     def has_masked_guessable(self) -> bool:
         return any(kind in KINDS or len(value) < _LONG for kind, value in self._masks)
+
+    @property
+    def may_mask_guessable(self) -> bool:
+        return self.level == "personal" or any(
+            len(found.value) < _LONG for found in self._credentials.values()
+        )
 
     def _credentials_in(self, text: str) -> Iterator[Found]:
         if self._finder is None:

@@ -29,7 +29,7 @@ def row_at_line(case: Case, named: Ref) -> Ref | None:
 def _names_by_line(case: Case, file_name: str) -> dict[str, str]:
     from explorer.records.tables.our_table import OurTable
 
-    file = InputFile(file_name, case.contents.get(file_name, b""))
+    file = InputFile(file_name, case.file_named[file_name].data if file_name in case.file_named else b"")
     grids = filled_grids(file, has_our_headings)
     names = {}
     for grid in (grid for grid in grids if has_our_headings(grid.headings)):

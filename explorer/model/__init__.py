@@ -9,5 +9,7 @@ from .inspection import Inspection, Integrity, Standing
 from .kind import Kind, Rule, lacking
 from .locator import Locator, tombstoned
 from .nodes import EVIDENCE, Alternative, Basis, Edge, Node, ProviderCall, Ref, ValueRead, state_of
+from .on_disk import OnDisk
 from .progress import Progress, unwatched
+from .store import each_file, each_graph, light_graphs
 from .walks import causes_first, match_in_order, reached

@@ -1,11 +1,13 @@
 """The Case: what every reader produces and every analysis reads."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import get_args
 
 from msgspec import Struct
@@ -19,6 +21,8 @@ from .columns import Columns
 from .findings import Finding, Problem, count_problems
 from .graph import Census, Graph
 from .nodes import Basis, Node, Ref
+from .on_disk import OnDisk
+from .store import Store, light_graphs
 
 REVIEW = "review ledger"
 """Stands where a file's name would, for whatever a reviewer added."""
@@ -81,10 +85,14 @@ class CaseFile(Struct, frozen=True, dict=True):
     """A file with its bytes, so that integrity is checked on them and not on what was parsed."""
 
     name: str
-    data: bytes
+    content: bytes | OnDisk
     format: str | None
     """None if it was not read."""
     known_sha256: str | None = None
+
+    @property
+    def data(self) -> bytes:
+        return self.content.read() if isinstance(self.content, OnDisk) else self.content
 
     @cached_property
     def sha256(self) -> str:
@@ -92,7 +100,7 @@ class CaseFile(Struct, frozen=True, dict=True):
 
     @property
     def size(self) -> int:
-        return len(self.data)
+        return self.content.size if isinstance(self.content, OnDisk) else len(self.content)
 
 
 class Exported(Struct, frozen=True):
@@ -123,6 +131,8 @@ class Case:
     """What a reviewer said that the columns of its tables mean."""
     actions: Mapping[str, bool] = field(default_factory=dict)
     """By tool, whether a reviewer said that it acts, or only looks up."""
+    store: Store | None = None
+    """Where a large case has its runs. See `each_graph`."""
 
     def __repr__(self) -> str:
         return f"<Case: {len(self.graphs)} graphs, {self.decision_count} decisions>"
@@ -167,11 +177,22 @@ class Case:
         return count_problems(self.problems) + len(self.findings)
 
     @cached_property
-    def contents(self) -> Mapping[str, bytes]:
-        return {file.name: file.data for file in self.files}
+    def file_named(self) -> Mapping[str, CaseFile]:
+        return {file.name: file for file in self.files}
+
+    def confirm_files(self) -> None:
+        """Hash the files that stayed on disk again. One that has changed is an error."""
+        if on_disk := [file.content for file in self.files if isinstance(file.content, OnDisk)]:
+            with ThreadPoolExecutor(os.cpu_count()) as threads:
+                list(threads.map(OnDisk.confirm, on_disk))
 
     def decisions(self) -> Iterator[tuple[Graph, Node]]:
-        return ((graph, node) for graph in self.graphs.values() for node in graph.decisions)
+        """In a large case the nodes lack `raw`, which their graphs have."""
+        for graph, light in zip(self.graphs.values(), self.light_graphs(), strict=True):
+            yield from zip(repeat(graph), light.decisions)
+
+    def light_graphs(self) -> Iterator[Graph]:
+        return light_graphs(self, self.graphs.values())
 
     def only(self, graphs: Iterable[Graph]) -> "Case":
         """The same files, narrowed to these graphs."""
@@ -206,7 +227,7 @@ class Case:
                 if len(named) > 1:
                     raise ArgumentError(f"{node_id!r} names several nodes. Name one of: {listing(named)}.")
                 return self.find(next(iter(named)), graph_id)
-            known = listing(dict.fromkeys(node for graph in graphs for node in graph.nodes))
+            known = listing(dict.fromkeys(node for g in light_graphs(self, graphs) for node in g.nodes))
             raise ArgumentError(f"There is no node {node_id!r}. The nodes are: {known or 'none'}.")
         if len(holders) > 1:
             names = listing(graph.id for graph in holders)

@@ -12,7 +12,7 @@ import json
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
@@ -23,6 +23,7 @@ from msgspec import structs
 from .capabilities import History, Run
 from .columns import Facts, Tabular
 from .nodes import Basis, Edge, Node, ValueRead, state_of
+from .timing import Timing
 from .walks import reached
 
 Order = Literal["recording", "walk", "distance"]
@@ -49,6 +50,16 @@ class Census:
     """Whether any cause, or the absence of any, is recorded."""
     providers: dict[str, None] = field(default_factory=dict)
     bases: dict[Basis, None] = field(default_factory=dict)
+
+    def add(self, other: "Census") -> None:
+        for name in _COUNTS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.has_causes |= other.has_causes
+        self.providers |= other.providers
+        self.bases |= other.bases
+
+
+_COUNTS = [counted.name for counted in fields(Census) if counted.type is int]
 
 
 class FilePart(NamedTuple):
@@ -126,6 +137,8 @@ class Graph:
     """False where a decision with an empty `where` may still have read something."""
     ids_are_readable: ClassVar[bool] = True
     """False where ids are made up on reading, and tell a reviewer little."""
+    is_stored: ClassVar[bool] = False
+    """True where it is read from its files whenever its nodes are wanted. See `each_graph`."""
 
     contents: Contents = _found_at("_contents")
     nodes: Mapping[str, Node] = _found_at("contents.nodes")
@@ -156,6 +169,11 @@ class Graph:
         """For a table, whose rows are independent of each other and stay in their columns."""
         return None
 
+    @property
+    def built(self) -> Self:
+        """The same graph, which keeps its nodes in memory for as long as it is held."""
+        return self
+
     def renamed(self, graph_id: str) -> Self:
         twin = copy(self)
         twin.id = graph_id
@@ -170,6 +188,17 @@ class Graph:
     @property
     def decision_ids(self) -> Sequence[str]:
         return [node.id for node in self.decisions]
+
+    @property
+    def decision_count(self) -> int:
+        return len(self.decision_ids)
+
+    @property
+    def first_decision(self) -> tuple[str, str | None, str | None] | None:
+        """Its id, its time and its choice, by which the graph is known in another version of its file."""
+        for node in map(self.node, self.decision_ids[:1]):
+            return node.id, node.timestamp.isoformat() if node.timestamp else None, node.choice
+        return None
 
     @cached_property
     def is_named_after_file(self) -> bool:
@@ -312,6 +341,9 @@ class Graph:
             census.with_reads += node.consumed is not None
             census.dated += node.timestamp is not None
             census.searchable += bool(node.question or node.choice)
+
+    def time_into(self, timing: Timing) -> None:
+        timing.add(self.nodes, self.edges)
 
     def rows(self) -> Iterator[Facts]:
         """What a list shows of each decision. Its `inputs` are the values that it read."""

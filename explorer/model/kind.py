@@ -1,5 +1,6 @@
 """What a kind of graph does for a whole case, and what an audit check is."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -36,6 +37,9 @@ class Rule:
     across_graphs: Callable[[Case], Iterable[Finding]] = lambda case: ()
     unchecked: Callable[[Case], Iterable[Statement]] = lambda case: ()
     """What the files give too little for, so that no finding is not taken for a pass."""
+    tally: Callable[[Case, Graph], dict[str, int]] | None = None
+    unchecked_by_tally: Callable[[Case, Counter[str]], Iterable[Statement]] = lambda case, tally: ()
+    """As `unchecked`, where that takes going through the graphs. It is given the sum of their tallies."""
     notes: Callable[[Case], Iterable[Statement]] = lambda case: ()
     """What it saw that has an ordinary explanation, counted."""
 

@@ -19,7 +19,7 @@ class Locator:
     def _nodes(self) -> dict[tuple[str, str, int | None], list[Ref]]:
         """By file, id and line, and with None for any line."""
         nodes: dict[tuple[str, str, int | None], list[Ref]] = {}
-        for graph in (graph for graph in self.case.graphs.values() if graph.columnar is None):
+        for graph in (graph for graph in self.case.light_graphs() if graph.columnar is None):
             for node in graph.nodes.values():
                 if not node.outside:
                     for line in {node.line, None}:
@@ -42,7 +42,7 @@ class Locator:
     @cached_property
     def _parts(self) -> dict[FilePart, list[Ref]]:
         built: dict[FilePart, list[Ref]] = {}
-        for graph in self.case.graphs.values():
+        for graph in self.case.light_graphs():
             for part, node in graph.sources():
                 built.setdefault(part, []).append(Ref(graph.id, node))
         return built

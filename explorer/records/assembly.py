@@ -1,7 +1,7 @@
 """Turns the records of one graph into nodes and edges, and checks them against each other."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -83,6 +83,14 @@ def edges_into(record: GraphRecord) -> list[Edge]:
     ]
 
 
+def sources_of(record: GraphRecord) -> Sequence[str]:
+    """The source of each of its edges. Most records have one, and then no edge need be made."""
+    sources = record.evidence or ()
+    if record.links or len(sources) > 1:
+        return [edge.source for edge in edges_into(record)]
+    return () if ROOT in sources else sources
+
+
 def listed_edges(
     file: SourceFile, line: int, listed: object, keys: Keys
 ) -> Iterator[tuple[int, str, str, dict[str, Any]]]:
@@ -98,18 +106,32 @@ def listed_edges(
             yield number, source, target, edge
 
 
+def answer_faults(record: GraphRecord, written: object, running: StateHash) -> tuple[bool, str | None]:
+    """Whether its answer is outside its set, and the state hash that it should have if it has another.
+
+    `running` is of the choices before it, and gains this one as it was `written`.
+    """
+    choice, answers, stored = record.decision, record.answer_set, record.state_hash
+    is_outside = choice not in answers and choice is not None if answers else False
+    if stored is None:
+        running.append(written)
+        return is_outside, None
+    expected = running.add(written)
+    return is_outside, None if stored.lower() == expected else expected
+
+
 def _check_answers(nodes: Mapping[str, RecordNode], damaged: bool) -> Iterator[Finding]:
     running = StateHash()
     for node in nodes.values():
         record = node.record
         assert record is not None
-        if node.choice is not None and record.answer_set and node.choice not in record.answer_set:
+        is_outside, expected = answer_faults(record, _as_written(node), running)
+        if is_outside:
             message = stated(
                 "record_answer_outside_set", id=node.id, choice=node.choice, answers=record.answer_set
             )
             yield Finding("answer_outside_set", node.id, message, node.file, node.line)
-        expected = running.add(_as_written(node))
-        if record.state_hash is not None and record.state_hash.lower() != expected:
+        if expected:
             message = stated("state_hash_differs", id=node.id, stored=record.state_hash, expected=expected)
             if damaged:
                 message = joined(message, stated("state_hash_after_damage"))

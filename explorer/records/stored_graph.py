@@ -6,6 +6,7 @@ Built nodes take several times the room of their lines, so only the graphs built
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import cast
 
 import msgspec
@@ -14,10 +15,11 @@ from cachetools import FIFOCache
 from explorer.limits import LIMITS
 from explorer.model import Census, Contents, Edge, Graph, Node, state_of
 from explorer.model.columns import Facts
+from explorer.model.timing import Timing
 from explorer.times import time_or_none
-from .assembly import edges_into, outside_sources, record_node
+from .assembly import edges_into, outside_sources, record_node, sources_of
 from .graph import RecordGraph, RecordNode
-from .readers.record_index import RecordIndex, Run
+from .readers.record_index import IndexedLog, Run
 from .record import KEYS, GraphRecord
 
 _decode_record = msgspec.json.Decoder(GraphRecord).decode
@@ -30,7 +32,7 @@ _FEW = 300
 class GraphBuilder:
     """Builds the graphs of one file, and is all that keeps them in memory."""
 
-    def __init__(self, index: RecordIndex) -> None:
+    def __init__(self, index: IndexedLog) -> None:
         self.index = index
         self._built: FIFOCache[Run, Contents] | None = None
         self._lock = threading.Lock()
@@ -53,7 +55,7 @@ class GraphBuilder:
     def node_at(self, row: int) -> RecordNode:
         index = self.index
         text = index.rows.text(row)
-        if index.own_keys or index.found.lacks:
+        if index.found.own_keys or index.found.lacks:
             value = msgspec.json.decode(text)
             extra = {key: item for key, item in value.items() if key not in KEYS}
             record = msgspec.convert({"kind": None} | value | {"extra": extra or None}, GraphRecord)
@@ -121,6 +123,22 @@ class StoredGraph(RecordGraph):
         census.has_causes |= with_causes > 0
         census.bases["recorded"] = None
         census.providers.update(self._builder.index.found.providers)
+
+    def time_into(self, timing: Timing) -> None:
+        """A record has no window, so an edge exists once both its ends do. Each source comes earlier."""
+        index, outside = self._builder.index, self._run.outside or ()
+        times: dict[str, datetime | None] = {}
+        for row in self._run.ids.values():
+            record = index.record_at(row)
+            times[record.node_id] = time = time_or_none(record.timestamp)
+            if time is None:
+                continue
+            timing.made.append((record.node_id, time, record.question, record.decision))
+            for source in sources_of(record):
+                if source in outside:
+                    timing.starts.append(time)
+                elif cause := times[source]:
+                    timing.starts.append(max(cause, time))
 
     def facts(self, actions: Mapping[str, bool]) -> Iterator[Facts]:
         lacks_reads = any("consumed_fields" in lack for lack in self._run.lacks or ())

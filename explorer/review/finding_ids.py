@@ -37,7 +37,7 @@ class Sources:
         if graph is None:
             is_about_a_file = finding.subject == finding.file
             return f"{what} {'' if is_about_a_file and len(self.case.files) == 1 else finding.subject}"
-        if finding.node is None or not graph.has(finding.node):
+        if finding.node is None or not (graph.is_stored or graph.has(finding.node)):
             return f"{what} {_lasting_name(graph)} {str(finding.step or '').removeprefix(id_prefix(graph))}"
         if graph.columnar and graph.columnar.columns.id is None:
             return f"{what} {self._cells_of(graph)[finding.node]}"

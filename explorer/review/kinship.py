@@ -67,12 +67,11 @@ def _spread(items: Sequence[Any], most: int) -> list[Any]:
 
 
 def _opening(graph: Graph) -> str | None:
-    node = graph.node(graph.decision_ids[0])
-    time = node.timestamp.isoformat() if node.timestamp else None
+    node, time, choice = graph.first_decision or ("", None, None)
     if not is_timed(time, graph.is_one_run is False):
         return None
     run = None if graph.is_named_after_file else lasting_id(graph)
-    return digest_of_text(ascii([run, node.id.removeprefix(id_prefix(graph)), time, node.choice]))
+    return digest_of_text(ascii([run, node.removeprefix(id_prefix(graph)), time, choice]))
 
 
 def _anchors_of(case: Case, graphs: list[Graph]) -> list[ReviewedRecord]:
@@ -90,7 +89,7 @@ class Matcher(Finder):
     def outlines(self) -> dict[str | None, Outline]:
         case, outlines = self.case, dict[str | None, Outline]()
         hashes = {file.name: file.sha256 for file in case.files}
-        graphs = [graph for graph in case.graphs.values() if graph.decision_ids]
+        graphs = [graph for graph in case.graphs.values() if graph.decision_count]
         for graph in graphs:
             if (name := graph.recording) not in outlines:
                 is_table = graph.is_one_run is False

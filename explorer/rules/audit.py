@@ -3,12 +3,13 @@
 What the readers noticed, such as a repeated id, is passed on with them.
 """
 
+from collections import Counter
 from collections.abc import Collection
 
 from msgspec import Struct, structs
 
 from explorer.event_logs.checks import AFTER_REJECTION, CITED_PRECEDENTS
-from explorer.model import Case, Finding, Locator, Problem, Severity, per_case
+from explorer.model import Case, Finding, Graph, Locator, Problem, Severity, each_graph, per_case
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.conduct.checks import CONDUCT
 from explorer.traces.kind import TRACE_EVIDENCE
@@ -68,7 +69,7 @@ def title_of_kind(kind: str) -> str:
 def audit_case(case: Case, only: Collection[str] | None = None, own: Rules | None = None) -> Audit:
     """Run every check, or `only` those whose kinds of finding are all among these, and one's `own` rules."""
     case = own.applied_to(case) if own else case
-    built_in = _built_in(case, frozenset(titles() if only is None else only))
+    built_in = _built_in(case, tuple(sorted(titles() if only is None else only)))
     found = own.run(case) if own else Checked([], [], [])
     return Audit(
         [*found.findings, *built_in.findings],
@@ -79,18 +80,31 @@ def audit_case(case: Case, only: Collection[str] | None = None, own: Rules | Non
 
 
 @per_case
-def _built_in(case: Case, kinds: frozenset[str]) -> Audit:
-    rules = [rule for rule in RULES if kinds.issuperset(rule.titles)]
+def _built_in(case: Case, kinds: tuple[str, ...]) -> Audit:
+    numbers = tuple(number for number, rule in enumerate(RULES) if set(kinds).issuperset(rule.titles))
+    rules = [RULES[number] for number in numbers]
     locator = Locator(case)
     findings = [locator.located(finding) for finding in case.findings if finding.kind != "cycle"]
-    # A graph at a time, so that one that stays in its file is built once for all of them.
-    for graph in case.graphs.values():
-        findings += (finding for rule in rules for finding in rule.in_graph(case, graph))
+    tallies = [Counter[str]() for _ in rules]
+    for _, (found, counted) in each_graph(case, case.graphs.values(), _checked, numbers):
+        findings += found
+        for number, own in counted.items():
+            tallies[number].update(own)
     findings += (finding for rule in rules for finding in rule.across_graphs(case))
     findings = [
         each if each.severity else structs.replace(each, severity=_SEVERITIES.get(each.kind, "medium"))
         for each in findings
     ]
     unchecked = [] if case.decision_count else [stated("no_decisions_to_check")]
-    unchecked += (sentence for rule in rules for sentence in rule.unchecked(case))
+    for rule, tally in zip(rules, tallies, strict=True):
+        unchecked += (*rule.unchecked(case), *rule.unchecked_by_tally(case, tally))
     return Audit(findings, unchecked, [note for rule in rules for note in rule.notes(case)])
+
+
+def _checked(
+    case: Case, graph: Graph, numbers: tuple[int, ...]
+) -> tuple[list[Finding], dict[int, dict[str, int]]]:
+    """By all rules at once, so that a graph that stays in its file is built once. With what each counts."""
+    rules = [RULES[number] for number in numbers]
+    findings = [finding for rule in rules for finding in rule.in_graph(case, graph)]
+    return findings, {number: rule.tally(case, graph) for number, rule in enumerate(rules) if rule.tally}

@@ -1,6 +1,7 @@
 """Checks of the choices themselves, and of how they were made."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
 from explorer.model import Case, Finding, Graph, Node, Rule, finding_about, lacking, per_case
@@ -8,9 +9,12 @@ from explorer.phrases import clip
 from explorer.statements import NotDone, Statement, joined, stated
 
 
-def _sets_unchecked(case: Case) -> NotDone:
-    having = sum(bool(node.call.answers) for _, node in case.decisions())
-    return lacking(case, having, stated("lacks_answer_set"))
+def _with_sets(case: Case, graph: Graph) -> dict[str, int]:
+    return {"having": sum(bool(node.call.answers) for node in graph.decisions)}
+
+
+def _sets_unchecked(case: Case, tally: Counter[str]) -> NotDone:
+    return lacking(case, tally["having"], stated("lacks_answer_set"))
 
 
 def _unseeded(case: Case, graph: Graph) -> Iterator[Finding]:
@@ -20,9 +24,12 @@ def _unseeded(case: Case, graph: Graph) -> Iterator[Finding]:
             yield finding_about(graph, node, "sampled_without_seed", message)
 
 
-def _seeds_unchecked(case: Case) -> NotDone:
-    having = sum(node.call.deterministic is not None for _, node in case.decisions())
-    return lacking(case, having, stated("lacks_determinism"))
+def _with_claims(case: Case, graph: Graph) -> dict[str, int]:
+    return {"having": sum(node.call.deterministic is not None for node in graph.decisions)}
+
+
+def _seeds_unchecked(case: Case, tally: Counter[str]) -> NotDone:
+    return lacking(case, tally["having"], stated("lacks_determinism"))
 
 
 def _answered(graph: Graph, node: Node) -> Statement:
@@ -35,7 +42,8 @@ def _disagreements(case: Case) -> tuple[list[Finding], int]:
     first: dict[tuple[str, str], Node] = {}
     first_of_seed: dict[tuple[str, str, int | None], tuple[Graph, Node]] = {}
     findings, explained = [], 0
-    for graph, node in case.decisions():
+    # A run records no fields as read.
+    for graph, node in case.only(graph for graph in case.graphs.values() if not graph.run).decisions():
         values, call = graph.where(node), node.call
         if values is None or not node.question or node.choice is None:
             continue
@@ -66,9 +74,16 @@ def _explained_by_seeds(case: Case) -> Iterator[Statement]:
         yield stated("explained_by_seeds", number=explained)
 
 
-OUTSIDE_SET = Rule({"answer_outside_set": "Answer outside its set"}, unchecked=_sets_unchecked)
+OUTSIDE_SET = Rule(
+    {"answer_outside_set": "Answer outside its set"}, tally=_with_sets, unchecked_by_tally=_sets_unchecked
+)
 """The readers find these as they go."""
-UNSEEDED = Rule({"sampled_without_seed": "Sampled without a seed"}, _unseeded, unchecked=_seeds_unchecked)
+UNSEEDED = Rule(
+    {"sampled_without_seed": "Sampled without a seed"},
+    _unseeded,
+    tally=_with_claims,
+    unchecked_by_tally=_seeds_unchecked,
+)
 INCONSISTENT = Rule(
     {"inconsistent_decisions": "Same question and values, another answer"},
     across_graphs=lambda case: _disagreements(case)[0],

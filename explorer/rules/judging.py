@@ -80,8 +80,8 @@ def _results_of_runs(
     expressions = rule.when, rule.require
     unknown = {expression: unknown_names(expression, fields).impossible for expression in expressions}
     wants_run = any(part.uses(name) for part in expressions for name in ("request", "success", "messages"))
-    for number, (name, facts) in enumerate(zip(fields.graphs, fields.facts, strict=True)):
-        run = case.graphs[name].run
+    for number, name in enumerate(fields.graphs):
+        run, facts = case.graphs[name].run, fields.facts_of(number)
         if facts is None or (run and run.is_under_way):
             continue
         valid = _validity(rule, next((decision.time for decision in facts if decision.time), None))

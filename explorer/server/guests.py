@@ -141,7 +141,7 @@ class GuestLibrary(Library):
                 )
             _check_size(files, quotas, columns)
             if is_new:
-                self.guest.check_room(sum(len(file.data) for file in files))
+                self.guest.check_room(sum(file.size for file in files))
             return super().add(files, snapshot_times, progress, columns, case_id)
 
 

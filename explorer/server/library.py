@@ -11,6 +11,7 @@ from cachetools import LRUCache, cached
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError, WorkspaceError
 from explorer.formats.loader import load, read_case
+from explorer.formats.memory import Memory
 from explorer.ingestion.decisions import ingested_case, revision
 from explorer.inputs import InputFile
 from explorer.inputs.files import inputs_of
@@ -125,11 +126,11 @@ class Library:
         times: Mapping[str, str],
         progress: Progress,
     ) -> Case:
-        kept = self.workspace.disk_cache
+        memory = Memory(self.workspace.disk_cache)
         return _shared(
             (case_id, columns, *times.items()),
             lambda: read_case(
-                files(), snapshot_times=times, progress=progress, columns=columns, disk_cache=kept
+                files(), snapshot_times=times, progress=progress, columns=columns, memory=memory
             ),
         )
 

@@ -9,10 +9,11 @@ from cachetools import cached
 
 from explorer.errors import InputError, NothingOpenedError
 from explorer.formats.loader import read_case
+from explorer.formats.memory import Memory
+from explorer.formats.result_cache import DiskCache
 from explorer.inputs import InputFile
-from explorer.inputs.disk_cache import DiskCache
-from explorer.inputs.files import read_paths, stamp_of, title_of
-from explorer.inputs.memory import Memory
+from explorer.inputs.files import title_of
+from explorer.inputs.paths import find_files, stamp_of
 from explorer.locations import default_home
 from explorer.model import Case, Problem, Progress, unwatched
 from explorer.model.columns import Columns
@@ -36,16 +37,14 @@ class Served:
         spool: Spool | None = None,
     ) -> None:
         self.spool, self._next_look = spool, 0.0
-        self._paths, self._columns, self._disk_cache = paths, columns, disk_cache
-        self._lock, self._memory = threading.Lock(), Memory()
+        self._paths, self._columns = paths, columns
+        self._lock = threading.Lock()
+        self._memory = Memory(disk_cache, follows=True, rehash=True)
         self.place = sources.place_of(paths)
         self.versions: list[OpenCase] = []
         """The latest reading last. The one before stays open for whoever is still in it."""
-        self._originals: list[InputFile] = []
         self.earlier_ids: set[str] = set()
         self._on_disk: tuple[object, str | None] = None, None
-        self._ahead: tuple[list[InputFile], list[Problem]] | None = None
-        """The bytes that showed a change, which need not be read again to take it in."""
         self.read(progress)
 
     @property
@@ -54,7 +53,8 @@ class Served:
 
     def _files(self) -> tuple[list[InputFile], list[Problem]]:
         with self.spool.lock if self.spool and self.versions else nullcontext():
-            return read_paths(self._paths, self._originals)
+            files, problems = find_files(self._paths)
+        return self._memory.unchanged(files), problems
 
     def read(self, progress: Progress = unwatched) -> OpenCase:
         try:
@@ -79,20 +79,11 @@ class Served:
     def _read(self, progress: Progress) -> OpenCase:
         with self._lock:
             stamp, now = stamp_of(self._paths), datetime.now(UTC).replace(microsecond=0)
-            ahead, self._ahead = self._ahead, None
-            files, problems = ahead if ahead and stamp == self._on_disk[0] else self._files()
+            files, problems = self._files()
+            case = read_case(files, problems, progress=progress, columns=self._columns, memory=self._memory)
             case_id = uploads.id_of(files, self._columns)
             if not self.versions or case_id != self.latest.id:
-                case = read_case(
-                    files,
-                    problems,
-                    progress=progress,
-                    columns=self._columns,
-                    disk_cache=self._disk_cache,
-                    memory=self._memory,
-                )
                 opened = OpenCase(case_id, title_of(files), case, self.place, now)
-                self._originals = files
                 self.earlier_ids.add(case_id)
                 self.versions = [*self.versions[-1:], opened]
             self._on_disk = stamp, case_id
@@ -103,9 +94,7 @@ class Served:
         with self._lock:
             if (stamp := stamp_of(self._paths)) != self._on_disk[0]:
                 try:
-                    self._ahead = None
-                    self._ahead = self._files()
-                    self._on_disk = stamp, uploads.id_of(self._ahead[0], self._columns)
+                    self._on_disk = stamp, uploads.id_of(self._files()[0], self._columns)
                 except InputError:
                     self._on_disk = stamp, None
             return self._on_disk[1] != opened.id

@@ -27,23 +27,29 @@ def counted_once(traces: Sequence[Trace], sources: Mapping[str, TraceFile]) -> l
     return [trace for trace in traces if trace not in originals]
 
 
-def ties_of(trace: Trace, source: TraceFile) -> list[str]:
+def ties_of(trace: Trace, source: TraceFile) -> Iterator[str]:
     """What its file shares with that of any copy."""
-    return [trace.id, source.input.sha256]
+    yield source.input.sha256
+    if start := _start_of(trace):
+        yield f"{trace.id} {start}"
+
+
+def _start_of(trace: Trace) -> int | None:
+    return next((step.start for step in trace.steps.values() if step.start), None)
 
 
 def _with_equal_files(
     traces: Sequence[Trace], sources: Mapping[str, TraceFile]
 ) -> Iterator[tuple[Trace, Trace]]:
-    sizes = Counter(len(source.input.data) for source in sources.values())
+    sizes = Counter(source.input.size for source in sources.values())
     positions = Counter[str]()
     first: dict[Hashable, Trace] = {}
     for trace in traces:
         source = sources[trace.files[0]]
         positions[source.name] += 1
-        if sizes[len(source.input.data)] > 1:
+        if sizes[source.input.size] > 1:
             name = None if source.path.name.startswith(trace.id) else trace.id
-            held = tuple(sources[file].input.data for file in trace.files)
+            held = tuple(sources[file].input.sha256 for file in trace.files)
             original = first.setdefault((name, positions[source.name], trace.reward, held), trace)
             if original is not trace:
                 yield trace, original
@@ -52,7 +58,7 @@ def _with_equal_files(
 def _earlier_states(traces: Sequence[Trace]) -> Iterator[tuple[Trace, Trace]]:
     fullest: dict[Hashable, Trace] = {}
     for trace in sorted(traces, key=lambda trace: (-len(trace.steps), trace.reward is None)):
-        start = next((step.start for step in trace.steps.values() if step.start), None)
+        start = _start_of(trace)
         longer = fullest.setdefault((trace.id, start), trace)
         if start and longer.files[0] != trace.files[0] and _is_start_of(trace, longer):
             yield trace, longer

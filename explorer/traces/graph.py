@@ -17,6 +17,7 @@ from explorer.model import Alternative, Contents, FilePart, Graph, Node
 from explorer.model.columns import Facts
 from explorer.model.graph import facts_of
 from explorer.phrases import clip, count, end_of_path
+from explorer.statements import Statement
 from explorer.times import describe_time
 from .alignment import align_traces
 from .arguments import leaves, main_arguments, readable
@@ -86,6 +87,23 @@ class TraceGraph(Graph):
     @property
     def id_prefix(self) -> str:
         return f"{self.trace.id}:"
+
+    @property
+    def step_count(self) -> int:
+        return len(self.trace.steps)
+
+    @property
+    def explicit_count(self) -> int:
+        """Of the decisions that the agent stated itself."""
+        return sum(node.basis == "recorded" for node in self.decisions)
+
+    @property
+    def call_count(self) -> int:
+        return len(self.tool_calls)
+
+    @property
+    def lacks(self) -> Statement | None:
+        return self.trace.lacks
 
     def content(self, node: Node) -> dict[str, Any]:
         content = super().content(node)
@@ -312,6 +330,10 @@ class TraceGraph(Graph):
     @property
     def success(self) -> bool | None:
         return self.trace.success
+
+    @property
+    def reward(self) -> float | None:
+        return self.trace.reward
 
     def run_facts(self) -> dict[str, Any]:
         messages = [message for each in self.flow.calls.conversations for message in each.as_facts()]

@@ -6,36 +6,37 @@ from explorer.model import Case, Coverage, Kind, Rule
 from explorer.model.coverage import share_with_reads
 from explorer.statements import Statement, joined, stated
 from . import lines
+from .call_counts import call_counts
 from .graph import TraceGraph, traces_among
 from .sourced_values import contexts_recorded
 
 
-def _replay(graphs: list[TraceGraph]) -> Coverage:
-    if all(graph.trace.lacks for graph in graphs):
-        reason = stated("resending_barred", gap=graphs[0].trace.lacks)
+def _replay(case: Case, graphs: list[TraceGraph]) -> Coverage:
+    if all(graph.lacks for graph in graphs):
+        reason = stated("resending_barred", gap=graphs[0].lacks)
         return Coverage(False, reason, stated("trace_model_calls"))
-    calls = [call for graph in graphs for call in graph.flow.calls.calls.values()]
-    whole = [call for call in calls if call.gap is None]
+    counts = list(call_counts(case, graphs))
+    whole, total = sum(run.whole for run in counts), sum(run.model_calls for run in counts)
     if not whole:
         return Coverage(False, stated("resending_without_prompts"), stated("trace_model_calls"))
-    models = dict.fromkeys(call.model for call in whole)
+    models = dict.fromkeys(model for run in counts for model in run.models)
     names = [model or stated("resending_unnamed_model") for model in models]
-    bare = sum(not call.tools for call in whole)
-    unseeded = sum("seed" not in call.settings for call in whole)
+    bare = sum(run.without_tools for run in counts)
+    unseeded = sum(run.without_seed for run in counts)
     reason = joined(
-        stated("resending_possible", whole=len(whole), total=len(calls), models=names),
+        stated("resending_possible", whole=whole, total=total, models=names),
         stated("resending_without_tools", number=bare) if bare else None,
         stated("resending_without_seed", number=unseeded) if unseeded else None,
     )
-    is_partial = bare or unseeded or len(whole) < len(calls)
+    is_partial = bare or unseeded or whole < total
     return Coverage(True, reason, stated("record_whole_calls") if is_partial else None)
 
 
 def _why(case: Case, graphs: list[TraceGraph]) -> Coverage:
-    steps = sum(len(graph.trace.steps) for graph in graphs)
+    steps = sum(graph.step_count for graph in graphs)
     if not case.decision_count:
         return Coverage(False, stated("decisions_not_found", steps=steps), stated("turn_on_tracing"))
-    explicit = sum(node.basis == "recorded" for _, node in case.decisions())
+    explicit = sum(graph.explicit_count for graph in graphs)
     inferred = case.decision_count - explicit
     reason = stated("decisions_inferred", inferred=inferred, steps=steps, explicit=explicit)
     return Coverage(True, reason, stated("emit_decision_events"))
@@ -47,7 +48,7 @@ def _coverage(case: Case) -> dict[str, Coverage]:
         return {}
     shown = contexts_recorded(case)
     if len(graphs) == len(case.graphs):
-        return {"why": _why(case, graphs), "where": shown, "replay": _replay(graphs)}
+        return {"why": _why(case, graphs), "where": shown, "replay": _replay(case, graphs)}
     read = share_with_reads(case.census)
     reason = joined(read.reason, stated("in_the_traces", reason=shown.reason))
     advice = joined(read.record_next_time, shown.record_next_time)

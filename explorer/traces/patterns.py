@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
-from explorer.model import Case, Graph, Node
+from explorer.model import Case, Graph, Node, light_graphs
 from .graph import traces_among
 from .steps import agent_key
 
@@ -71,6 +71,6 @@ def habits(case: Case) -> dict[str, Habits]:
 def _by_agent(case: Case) -> Iterator[tuple[Graph, Node, str | None]]:
     """Each decision of a trace, with its agent's name as it was first spelled."""
     spelled: dict[str, str] = {}
-    for graph in traces_among(case.graphs.values()):
+    for graph in light_graphs(case, traces_among(case.graphs.values())):
         for node in graph.decisions:
             yield graph, node, node.agent and spelled.setdefault(agent_key(node.agent), node.agent)

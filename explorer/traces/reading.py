@@ -13,18 +13,18 @@ from .graph import TraceGraph
 from .readers.trace_format import TraceFormat
 from .trace_file import TraceFile, report_remarks
 
+_SILENCE = ("model_only_replied", "replies_not_recorded")
+
 
 def as_format(trace_format: TraceFormat) -> Format:
-    def read(files: Sequence[InputFile], reading: Reading) -> None:
-        reading.recall_files(trace_format.name, files, partial(_read, trace_format, files, reading))
-
     return Format(
         trace_format.name,
         trace_format.description,
         partial(_claim, trace_format),
-        read,
+        partial(_read, trace_format),
         beside=trace_format.beside,
         repeats=trace_format.repeats,
+        runs=trace_format.runs,
     )
 
 
@@ -47,20 +47,15 @@ def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Readin
     problems = len(reading.problems)
     named = {source.name: source for source in sources}
     traces = list(trace_format.traces(_watched(sources, reading.progress), reading))
-    graphs = [
-        reading.recall(trace, None, partial(decision_graph, trace)) for trace in counted_once(traces, named)
-    ]
+    graphs = list(map(decision_graph, counted_once(traces, named)))
     reading.graphs += graphs
     report_remarks(reading)
     heard_from = {problem.file for problem in reading.problems[problems:]}
     heard_from.update(file for graph in graphs for file in graph.trace.files)
     for source in sources:
-        if reading.selection:
-            # Unless the format has said otherwise, any of its files may bear on any other.
-            reading.selection.ties.setdefault(source.name, {trace_format.name})
         if source.name not in heard_from and not source.is_used:
             source.problem(None, stated("trace_file_empty"))
-    for trace in traces if reading.selection else ():
+    for trace in traces if trace_format.runs == "by file" else ():
         source = named[trace.files[0]]
         source.tie(ties_of(trace, source))
     _explain_silence(graphs, reading)
@@ -68,11 +63,11 @@ def _read(trace_format: TraceFormat, files: Sequence[InputFile], reading: Readin
 
 def _watched(sources: Sequence[TraceFile], progress: Progress) -> Iterator[TraceFile]:
     """Going through them tells how far the reading is, at each megabyte."""
-    done, total = 0, sum(len(source.input.data) for source in sources)
+    done, total = 0, sum(source.input.size for source in sources)
     for source in sources:
         yield source
         before = done
-        done += len(source.input.data)
+        done += source.input.size
         if done // MB > before // MB:
             progress(done, total)
 
@@ -80,13 +75,27 @@ def _watched(sources: Sequence[TraceFile], progress: Progress) -> Iterator[Trace
 def _explain_silence(graphs: Sequence[TraceGraph], reading: Reading) -> None:
     """Says why files with model calls hold no decision."""
     deciding = {file for graph in graphs if graph.decisions for file in graph.trace.files}
-    silent: dict[Statement, dict[str, None]] = {}
+    silent: dict[Problem, None] = {}
     for graph in (graph for graph in graphs if deciding.isdisjoint(graph.trace.files)):
         if any(step.kind == "model" for step in graph.trace.steps.values()):
-            silent.setdefault(_why_silent(graph), {})[graph.trace.files[0]] = None
-    for why, (file, *others) in silent.items():
+            silent[Problem(graph.trace.files[0], None, _why_silent(graph), harmless=True)] = None
+    reading.problems += silent
+
+
+def fold_silence(reading: Reading) -> None:
+    """Once all files of a format are read: each reason for silence is given for one file, with a count."""
+    silent: dict[Statement, list[Problem]] = {}
+    problems = [problem for problem in reading.problems if problem.message.code not in _SILENCE]
+    if len(problems) == len(reading.problems):
+        return
+    deciding = {graph.recording for graph in reading.graphs if graph.decision_count}
+    for problem in reading.problems:
+        if problem.message.code in _SILENCE and problem.file not in deciding:
+            silent.setdefault(problem.message, []).append(problem)
+    for why, (first, *others) in silent.items():
         more = stated("likewise_in_other_files", number=len(others)) if others else None
-        reading.problems.append(Problem(file, None, joined(why, more), harmless=True))
+        problems.append(Problem(first.file, None, joined(why, more), harmless=True))
+    reading.problems = problems
 
 
 def _why_silent(graph: TraceGraph) -> Statement:

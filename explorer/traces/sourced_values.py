@@ -9,11 +9,12 @@ from msgspec import Struct, structs
 from explorer.errors import ArgumentError
 from explorer.limits import LIMITS
 from explorer.masking.masker import hidden
-from explorer.model import Case, Coverage, Finding, Graph, Rule, finding_about
+from explorer.model import Case, Coverage, Finding, Graph, Rule, each_graph, finding_about
 from explorer.phrases import clip
 from explorer.statements import Statement, joined, stated
+from .call_counts import CallCounts, call_counts
 from .graph import TraceGraph, TraceNode, traces_among
-from .sources.flow import NO_MODEL_CALL, TracedValue, ValueStatus
+from .sources.flow import TracedValue, ValueStatus
 from .sources.shown import SOURCES
 
 SOURCE_WORDS = {
@@ -49,15 +50,17 @@ class SourcedValue(Struct, frozen=True):
 def find_sources(case: Case, *, graph: str | None = None, node: str | None = None) -> list[SourcedValue]:
     """Where each value in the arguments of each tool call occurred earlier, in what its agent was shown."""
     if node is None:
-        calls = [(each, call) for each in traces_among(case.select(graph)) for call in each.tool_calls]
-    else:
-        holder, found = case.find(node, graph)
-        calls = [(each, call) for each in traces_among([holder]) if (call := each.call_at(found.id))]
-        if not calls:
-            raise ArgumentError(
-                f"{node!r} is no tool call of an agent trace. Name one that `decisions` lists."
-            )
-    return [_sourced(each, call, value) for each, call in calls for value in each.values_of(call)]
+        found = each_graph(case, traces_among(case.select(graph)), _sources_in)
+        return [value for _, values in found for value in values]
+    holder, named = case.find(node, graph)
+    for run in traces_among([holder]):
+        if call := run.call_at(named.id):
+            return [_sourced(run, call, value) for value in run.values_of(call)]
+    raise ArgumentError(f"{node!r} is no tool call of an agent trace. Name one that `decisions` lists.")
+
+
+def _sources_in(case: Case, graph: TraceGraph) -> list[SourcedValue]:
+    return [_sourced(graph, call, value) for call in graph.tool_calls for value in graph.values_of(call)]
 
 
 def _sourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -> SourcedValue:
@@ -96,40 +99,49 @@ def describe_unsourced(graph: TraceGraph, call: TraceNode, value: TracedValue) -
     )
 
 
-def _gaps(case: Case) -> Counter[Statement | None]:
-    """The tool calls by what is wrong with their context. None for those with a whole one."""
-    gaps: Counter[Statement | None] = Counter()
-    for graph in traces_among(case.graphs.values()):
-        if graph.trace.lacks:
-            gaps.update([graph.trace.lacks] * len(graph.tool_calls))
-            continue
-        for node in graph.tool_calls:
-            step = graph.step_of(node)
-            call = step and graph.flow.call_of(step)
-            gaps[call.gap if call else NO_MODEL_CALL] += 1
-    return gaps
+def _gaps(case: Case) -> tuple[Counter[Statement | None], list[CallCounts]]:
+    """The tool calls by what is wrong with their context, and the counts of the runs that may have one."""
+    graphs = traces_among(case.graphs.values())
+    counts = list(call_counts(case, (graph for graph in graphs if not graph.lacks)))
+    gaps, counted = Counter[Statement | None](), iter(counts)
+    for graph in graphs:
+        own = [(graph.lacks, graph.call_count)] if graph.lacks else next(counted).gaps
+        gaps.update({gap: number for gap, number in own if number})
+    return gaps, counts
 
 
-def _unchecked(case: Case) -> Iterator[Statement]:
-    gaps = _gaps(case)
-    if lacking := gaps.total() - gaps[None]:
-        yield stated("sources_unchecked", number=lacking, total=gaps.total())
+def _tally(case: Case, graph: Graph) -> dict[str, int]:
+    if not graph.run:
+        return {}
+    gaps, _ = _gaps(case.only([graph]))
+    return {"total": gaps.total(), "lacking": gaps.total() - gaps[None]}
+
+
+def _unchecked(case: Case, tally: Counter[str]) -> Iterator[Statement]:
+    if tally["lacking"]:
+        yield stated("sources_unchecked", number=tally["lacking"], total=tally["total"])
 
 
 def contexts_recorded(case: Case) -> Coverage:
-    gaps, graphs = _gaps(case), traces_among(case.graphs.values())
+    gaps, counts = _gaps(case)
     total, whole = gaps.total(), gaps.pop(None, 0)
     if not total:
         return Coverage(False, stated("contexts_without_calls"), stated("trace_tool_calls"))
     if not gaps:
         return Coverage(True, joined(stated("contexts_all_whole"), stated("sources_are_inferred")))
     causes = [stated("contexts_with_gap", number=number, gap=gap) for gap, number in gaps.most_common(3)]
-    advice = dict.fromkeys(graph.flow.calls.advice for graph in graphs if not graph.trace.lacks)
+    advice = dict.fromkeys(run.advice for run in counts)
     remedy = joined(*advice) or stated("trace_model_calls")
-    if not any(graph.trace.lacks or graph.flow.calls.has_context for graph in graphs):
+    is_any_cut = len(counts) < len(traces_among(case.graphs.values()))
+    if not (is_any_cut or any(run.has_context for run in counts)):
         return Coverage(False, joined(stated("contexts_not_recorded"), *causes), remedy)
     share = stated("contexts_some_whole", whole=whole, total=total)
     return Coverage(True, joined(share, *causes, stated("sources_are_inferred")), remedy)
 
 
-UNSOURCED = Rule({"unsourced_value": "Identifier without a source"}, _unsourced, unchecked=_unchecked)
+UNSOURCED = Rule(
+    {"unsourced_value": "Identifier without a source"},
+    _unsourced,
+    tally=_tally,
+    unchecked_by_tally=_unchecked,
+)

@@ -41,10 +41,10 @@ class TraceFile(SourceFile):
         """Something that may hold for many spans. It is worded once, with its `number` and its first line."""
         self.reading.remarks.append((Remark(self.name, code, tuple(values.items()), harmless), line))
 
-    def tie(self, names: Iterable[str | None] = ()) -> None:
-        """Say by which names its runs may be joined to those of other files."""
-        if selection := self.reading.selection:
-            selection.ties.setdefault(self.name, set()).update(name or "" for name in names)
+    def tie(self, names: Iterable[str | None], trace: str = "") -> None:
+        """Say by which names its runs, or one trace of a file of spans, may be joined to those of others."""
+        if self.reading.wants_ties:
+            self.reading.ties[self.name].setdefault(trace, set()).update(name or "" for name in names)
 
     def not_understood(self, line: int | None, kind: str) -> None:
         """`kind` is a type from the file, or a statement where it gives none."""

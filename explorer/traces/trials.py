@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from explorer.model import Case, Node
+from explorer.model import Case, Node, light_graphs
 from .graph import TraceGraph, traces_among
 
 _COMPARED = ("tool_choice", "branch", "delegation")
@@ -42,13 +42,16 @@ def tasks(case: Case) -> list[Task]:
     for graph in traces_among(case.graphs.values()):
         if key := graph.task:
             groups.setdefault(key, []).append(graph)
-    return [Task(name, list(map(_trial, graphs))) for (name, _), graphs in groups.items() if len(graphs) > 1]
+    repeated = {key: graphs for key, graphs in groups.items() if len(graphs) > 1}
+    wanted = (graph for graph in traces_among(case.graphs.values()) if graph.task in repeated)
+    trials = {graph.id: _trial(graph) for graph in light_graphs(case, wanted)}
+    return [Task(name, [trials[graph.id] for graph in graphs]) for (name, _), graphs in repeated.items()]
 
 
 def _trial(graph: TraceGraph) -> Trial:
     # A branch to a tool or a sub-agent is one decision.
     decisions = {node.step: node for node in graph.decisions if node.type in _COMPARED}
-    return Trial(graph.id, list(decisions.values()), graph.trace.reward, graph.success)
+    return Trial(graph.id, list(decisions.values()), graph.reward, graph.success)
 
 
 def partings(trials: Sequence[Trial]) -> list[Parting]:

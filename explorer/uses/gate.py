@@ -33,7 +33,7 @@ def gate(
     result = compare_runs(base, new, of_sides, success, Prices.load(prices))
     for output, form in ((junit, as_junit), (markdown, as_markdown)):
         if output:
-            write(new, output, form(handed_over(result)))
+            write(new, output, [form(handed_over(result))])
     return result
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,10 +16,10 @@ from explorer.storage import write_whole
 Output = str | os.PathLike[str] | BinaryIO
 
 
-def write(case: Case, output: Output, data: bytes) -> str | None:
+def write(case: Case, output: Output, pieces: Iterable[bytes]) -> str | None:
     """It gives the file's name, if the output is a path."""
     if not isinstance(output, str | os.PathLike):
-        output.write(data)
+        output.writelines(pieces)
         return None
     name = os.fspath(output)
     target = Path(name)
@@ -29,10 +29,11 @@ def write(case: Case, output: Output, data: bytes) -> str | None:
                 f"{name} is an input, or a copy of one, and is never changed. Name another file."
             )
         if target.exists() and not target.is_file():
-            target.write_bytes(data)
+            with target.open("wb") as stream:
+                stream.writelines(pieces)
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(target, data)
+            write_whole(target, pieces)
     except OSError as error:
         raise ArgumentError(f"{name} cannot be written ({error.strerror}). Name another file.") from None
     return name
@@ -41,9 +42,9 @@ def write(case: Case, output: Output, data: bytes) -> str | None:
 def write_signed(case: Case, output: Output, data: bytes, key: Key | None) -> tuple[str | None, str | None]:
     """Also gives the signature, which is written beside a path. A key that cannot sign leaves no file."""
     signature = key.signature_of(data) if key else None
-    name = write(case, output, data)
+    name = write(case, output, [data])
     if name and signature:
-        write(case, name + SUFFIX, signature.encode())
+        write(case, name + SUFFIX, [signature.encode()])
     return name, signature
 
 

@@ -159,7 +159,7 @@ def _compare_inputs(report: Premises, case: Case, result: Recheck) -> Case:
         and report.columns == case.columns
     ):
         return case
-    files = [InputFile(was, case.contents[now]) for now, was in names.items()]
+    files = [InputFile(was, case.file_named[now].content) for now, was in names.items()]
     unpacking = [problem for problem in case.problems if problem.file not in names and not problem.line]
     unpacking = [p for p in unpacking if not any(p.file.startswith(f"{name}/") for name in names)]
     renamed = read_case(files, unpacking, columns=report.columns)

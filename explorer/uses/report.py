@@ -162,7 +162,7 @@ def report(
     of_records = (
         replayed("record", providers) if replay and provider_names(graphs_of(case, "record")) else None
     )
-    if replay and models and not models.keys().isdisjoint(model_names(case.select(None))):
+    if replay and models and not models.keys().isdisjoint(model_names(case)):
         further.append(FurtherResult(None, replayed("call", models)))
     if source:
         kept = KeptResults(source)

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from explorer.errors import WorkspaceError
-from explorer.inputs.disk_cache import DiskCache
+from explorer.formats.result_cache import DiskCache
 from explorer.storage import Schema, transaction
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Workspace:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.path = home / "workspace.sqlite"
-        self.disk_cache = DiskCache(home / "cache" / "parsed")
+        self.disk_cache = DiskCache(home / "cache" / "parsed.sqlite")
         self._thread = threading.local()
 
     @contextmanager

@@ -67,10 +67,10 @@ def store(workspace: Workspace, upload_id: str, version: str, files: Sequence[In
         )
         earlier = workspace.value("SELECT ifnull(max(id), 0) FROM files")
         for file in files:
-            row = upload_id, file.name, file.sha256, len(file.data)
+            row, data = (upload_id, file.name, file.sha256, file.size), file.bare().data
             file_id = database.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-            for start in range(0, len(file.data), _PIECE):
-                piece = file.data[start : start + _PIECE]
+            for start in range(0, file.size, _PIECE):
+                piece = data[start : start + _PIECE]
                 blob = hashlib.sha256(piece).digest()
                 repair = "ON CONFLICT DO UPDATE SET data = ?2 WHERE data != ?2"
                 database.execute(f"INSERT INTO blobs VALUES (?1, ?2) {repair}", (blob, piece))

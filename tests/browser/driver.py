@@ -91,7 +91,7 @@ class App:
             self.button(name).click()
 
     def unfold(self, title):
-        """What is inside moves while it opens, so that a click could begin on one thing and end on another."""
+        """What is inside moves while it opens, so a click could begin on one thing and end on another."""
         fold = self.page.locator("details", has=self.page.locator("summary", has_text=title)).last
         fold.locator("summary").first.click()
         self.page.wait_for_function("(fold) => fold.open && !fold.style.overflow", arg=fold.element_handle())

@@ -4,10 +4,9 @@ import io
 import json
 import zipfile
 
-from explorer.export.exports import as_jsonl
-from explorer.export.tables import decisions_as_csv
 from explorer.formats.registry import FORMATS
 from tests.builders import agent_logs, events, traces
+from tests.builders.exports import as_jsonl, decisions_as_csv
 from tests.builders.records import DIAMOND, case_of, hashed, snapshot
 from tests.builders.sessions import SESSIONS
 

@@ -10,7 +10,8 @@ from scipy.stats import fisher_exact
 
 from explorer import ExplorerError, Rules, decisions_frame, list_runs, load, runs_frame
 from explorer.evaluation.associations import Judged, Trait, associations_in
-from explorer.export.exports import EXPORTS, as_jsonl
+from explorer.export.exports import EXPORTS
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.builders.trials import CANCEL, TWO_BOOKINGS, trial
 
@@ -129,7 +130,9 @@ def test_taking_it_away(run, tmp_path):
     assert decisions_frame(case).iloc[3][["arguments", "success"]].tolist() == [{"booking": "ZZ99XY"}, False]
     for name, export in EXPORTS.items():
         if name.endswith(("csv", "parquet")):
-            frame = (pd.read_csv if "csv" in name else pd.read_parquet)(io.BytesIO(export.write(case)))
+            frame = (pd.read_csv if "csv" in name else pd.read_parquet)(
+                io.BytesIO(b"".join(export.write(case)))
+            )
             assert frame["success"].sum() == (1 if export.of_runs else 2) and "ZZ99XY" in frame.to_csv()
     run("report", tmp_path / "runs.json", "--ignore-tool", "look", "-o", tmp_path / "report")
     assert "pass^2 0.000" in (tmp_path / "report").read_text()

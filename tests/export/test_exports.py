@@ -11,9 +11,7 @@ from prov.model import ProvActivity, ProvDerivation, ProvDocument, ProvEntity, P
 from explorer import ExplorerError, explain, load, state_at, summarise
 from explorer.event_logs.events import Event, LogNode
 from explorer.event_logs.lines import StoredEvent
-from explorer.export.exports import as_jsonl
-from explorer.export.prov_json import case_as_prov
-from explorer.export.tables import decisions_as_csv, table_as_csv
+from explorer.export.tables import table_as_csv
 from explorer.formats.exported_case import StoredTombstone
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
@@ -27,6 +25,7 @@ from explorer.traces.lines import StoredDeclaration, StoredLink, StoredStep
 from explorer.traces.steps import Declaration, Step, StepLink
 from schemas.generate import generate
 from tests.builders.chains import chained_folder, entry_file, found, verified
+from tests.builders.exports import as_jsonl, case_as_prov, decisions_as_csv
 from tests.builders.records import DIAMOND, case_of, edge_lists, json_values, open_files, record, records_of
 from tests.integrity.test_checkpoints import EVERYTHING
 
@@ -113,7 +112,7 @@ def test_an_export_shows_an_edit():
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.text("=+-@' \t\r\na"))
 def test_a_cell_is_never_a_formula_and_gives_its_text_back(text):
-    (row,) = rows_of(table_as_csv(["text"], [[text]]))
+    (row,) = rows_of(b"".join(table_as_csv(["text"], [[text]])))
     assert (without_inner_guards(row["text"]) if GUARDED in row else row["text"]).removeprefix("'") == text
     assert not row["text"].lstrip().startswith(tuple("=+-@"))
 

@@ -71,7 +71,7 @@ def survives(files, intact=None):
     with suppress(ExplorerError):
         answers.append(state_at(case, "2026-09-01"))
     print_json({"answers": answers})
-    written = {name: export.write(case) for name, export in EXPORTS.items()}
+    written = {name: b"".join(export.write(case)) for name, export in EXPORTS.items()}
     if case.decision_count:
         for name in ("jsonl", "csv"):
             assert open_files({"export": written[name]}).decision_count == case.decision_count, name

@@ -7,13 +7,12 @@ import pytest
 
 from explorer import Recorder, load, verify_chain
 from explorer.errors import ArgumentError
-from explorer.export.exports import as_jsonl
-from explorer.export.tables import decisions_as_csv
 from explorer.integrity.checkpoint import take_checkpoint
 from explorer.integrity.verification import examine
 from explorer.records.hashes.record_chain import link_of, seal
 from tests.builders import events
 from tests.builders.chains import as_lines, asking, found, verified
+from tests.builders.exports import as_jsonl, decisions_as_csv
 from tests.builders.records import hashed, jsonl, open_files, record, write_files
 
 

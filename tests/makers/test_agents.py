@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from explorer import Endpoint, extract_decisions, find_sources, load, replay
-from explorer.export.exports import as_jsonl
 from tests.builders import model_apis
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.builders.servers import model_server
 from .agents import INSTALLED, ClaudeCode, Codex, scripted

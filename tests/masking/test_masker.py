@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer.masking.masker import Masker
+from explorer.masking.masker import Masker, masks_in
 from explorer.phrases import clip
 from tests.builders.credentials import credentials
 
@@ -82,6 +82,6 @@ def test_a_mask_says_nothing_of_its_value():
 
 def test_a_second_masking_gives_no_number_twice():
     masker, text = Masker("personal"), "[masked email 1] wrote to al@shop.test"
-    masker.go_on_after(text)
+    masker.go_on_after(masks_in(text))
     assert masker.text(text) == "[masked email 1] wrote to [masked email 2]"
     assert masker.counts() == {"email": 1}

@@ -6,7 +6,7 @@ import pytest
 
 from explorer import DecisionGraph, compare, load
 from explorer.analysis.comparison import merged
-from explorer.export.exports import EXPORTS, as_jsonl
+from explorer.export.exports import EXPORTS
 from explorer.formats.loader import read_case
 from explorer.ingestion.decisions import ingest
 from explorer.inputs import InputFile
@@ -24,6 +24,7 @@ from explorer.workspace.database import Workspace
 from explorer.workspace.reviews import SourceReview
 from explorer.workspace.sources import INGESTED
 from tests.builders import traces as build
+from tests.builders.exports import as_jsonl
 from tests.builders.records import DIAMOND, as_bytes, jsonl, open_files, snapshot, write_files
 from tests.builders.samples import TEXTS, zipped
 from tests.ui.driver import Visitor
@@ -107,7 +108,6 @@ def case(request, tmp_path):
 
 def test_every_command_accepts_it(case, run, tmp_path, monkeypatch, request):
     monkeypatch.setattr("explorer.cli.arguments.read_case", lambda *files, **options: case)
-    monkeypatch.setattr("explorer.ingestion.intake.read_case", lambda *files, **options: case)
     monkeypatch.chdir(write_files(tmp_path, {"any": ""}))
     graph, node = next(case.decisions())
     named = ["--graph", graph.id, "--node", node.id]

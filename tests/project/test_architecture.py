@@ -38,11 +38,8 @@ def test_nothing_compares_the_name_of_a_format():
         )
         and not isinstance(node.ops[0], ast.Is | ast.IsNot)
     ]
-    # How a kind finds the files of its own formats, and how `ingest` sees that a file is read as before.
-    assert sorted(compared, reverse=True) == [
-        f"{Path('model/inspection.py')}: file.format == file_format",
-        f"{Path('ingestion/intake.py')}: self._formats[f.name] == f.format",
-    ]
+    # How a kind finds the files of its own formats.
+    assert compared == [f"{Path('model/inspection.py')}: file.format == file_format"]
 
 
 def test_the_collector_is_paused_in_one_place():

@@ -10,7 +10,6 @@ from functools import partial
 import pytest
 
 import explorer
-from explorer.export.exports import as_jsonl
 from explorer.formats import loader
 from explorer.providers.registry import registered_providers
 from explorer.rules import audit
@@ -18,6 +17,7 @@ from explorer.statements import catalogue
 from explorer.uses.outputs import written
 from explorer.uses.report import report
 from tests.builders import events, traces
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.conftest import DEMOS, ROOT
 

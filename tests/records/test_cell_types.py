@@ -171,5 +171,5 @@ def test_long_numbers_reach_every_output(run, tmp_path):
     case = explorer.load(path, columns={"choice": "c"})
     assert run("export", *opened, "--to", "prov-json", "-o", tmp_path / "prov.json").status == 0
     for to in ("jsonl", "csv", "parquet"):
-        _, first = next(iter(open_files({"e": EXPORTS[to].write(case)}).decisions()))
+        _, first = next(iter(open_files({"e": b"".join(EXPORTS[to].write(case))}).decisions()))
         assert first.inputs == {"n": long, "share": WIDE[0]}

@@ -162,7 +162,7 @@ def test_the_other_questions_work_on_a_table():
     assert explorer.compare(case, later).first_divergence.node == "009"
     assert explorer.search_precedents(case, "7000", keyword=True)[0].id == "010"
     for export in (EXPORTS["jsonl"], EXPORTS["csv"]):
-        assert [n.inputs for n in nodes(open_files({"e": export.write(case)}))] == [
+        assert [n.inputs for n in nodes(open_files({"e": b"".join(export.write(case))}))] == [
             n.inputs for n in nodes(case)
         ]
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from explorer import explain, summarise
 from explorer.errors import InputError
-from explorer.inputs.disk_cache import DiskCache
+from explorer.formats import memory
+from explorer.formats.result_cache import DiskCache
 from explorer.limits import LIMITS
 from explorer.records import stored_graph
 from explorer.records.readers import record_index
-from explorer.records.readers.record_index import RecordIndex
 from explorer.records.record import KEYS, REQUIRED_KEYS
 from explorer.records.stored_graph import StoredGraph
 from tests.builders.records import DIAMOND, case_of, hashed, json_values, jsonl, open_files, record
@@ -173,14 +173,21 @@ def everything(case):
         for g in case.graphs.values()
     ]
     census = replace(case.census, providers={}, bases={})
-    return graphs, census, set(case.census.providers), case.bases, case.problems, case.findings
+    return (
+        graphs,
+        census,
+        set(case.census.providers),
+        case.bases,
+        sorted(map(repr, case.problems)),
+        case.findings,
+    )
 
 
 @settings(max_examples=600)
 @given(st.lists(LINES, max_size=8), st.sampled_from(LAYOUTS))
 def test_the_fast_pass_changes_nothing_but_the_time(lines, layout):
     fast = open_files(files := log_of(lines, layout))
-    with mock.patch.object(RecordIndex, "of", return_value=None):
+    with mock.patch.object(record_index, "_Pass", side_effect=record_index.NoRowsError):
         assert everything(fast) == everything(open_files(files))
     # Half an emoji is not strictly JSON, and an array that holds it is scanned as a whole.
     assert isinstance(fast.graphs["sound"], StoredGraph) or "\\ud83c" in files["log.jsonl"]
@@ -191,10 +198,10 @@ def test_an_index_from_the_disk_changes_nothing_but_the_time(lines, layout):
     files = log_of(lines, layout)
     with (
         TemporaryDirectory() as folder,
-        mock.patch.object(record_index, "LIMITS", replace(LIMITS, disk_cache_from_bytes=0)),
+        mock.patch.object(memory, "LIMITS", replace(LIMITS, disk_cache_from_bytes=0)),
     ):
-        first = open_files(files, disk_cache=(kept := DiskCache(Path(folder))))
-        assert everything(open_files(files, disk_cache=kept)) == everything(first)
+        first = open_files(files, memory=memory.Memory(kept := DiskCache(Path(folder, "kept"))))
+        assert everything(open_files(files, memory=memory.Memory(kept))) == everything(first)
 
 
 def test_records_with_only_the_essential_keys_stay_in_their_bytes():

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from explorer import explain, summarise, verify_chain
 from explorer.errors import InputError
 from explorer.export.exports import EXPORTS
-from explorer.export.tables import decisions_as_csv
 from explorer.times import parse_time
 from tests.builders.chains import as_lines, recorded_lines
+from tests.builders.exports import decisions_as_csv
 from tests.builders.records import DIAMOND, case_of, open_files, record
 from tests.builders.samples import TEXTS, zipped
 from tests.conftest import ROOT
@@ -207,7 +207,7 @@ def test_further_keys_come_back_from_the_export_with_their_types():
 @pytest.mark.parametrize("to", ["csv", "parquet"])
 def test_a_failed_call_is_still_in_an_export(to):
     case = case_of(record("a", None, inputs={"n": 1}, consumed_fields=["n"]), record("007", "b"))
-    again = opened(EXPORTS[to].write(case), strict=True)
+    again = opened(b"".join(EXPORTS[to].write(case)), strict=True)
     assert [(n.id, n.choice, n.inputs) for _, n in again.decisions()] == [
         ("a", None, {"n": 1}),
         ("007", "b", None),

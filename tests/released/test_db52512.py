@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from explorer import load, sampled_fake, summarise, verify_chain
-from explorer.export.exports import as_jsonl
 from explorer.migration import open_workspace
 from explorer.model import Ref, tombstoned
 from explorer.providers.registry import registered_providers
@@ -21,6 +20,7 @@ from explorer.server.library import Library
 from explorer.times import parse_time
 from explorer.uses.review import open_review
 from explorer.workspace.reviews import SourceReview
+from tests.builders.exports import as_jsonl
 from tests.builders.records import hashed, record
 
 RELEASED = Path(__file__).parent / "db52512"

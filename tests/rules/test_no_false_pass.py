@@ -5,8 +5,8 @@ import json
 import pytest
 
 from explorer import audit
-from explorer.export.exports import as_jsonl
 from tests.builders.conversations import calls, says, user
+from tests.builders.exports import as_jsonl
 from tests.builders.records import jsonl, open_files, record
 from tests.builders.tables import table
 from .test_own_rules import chat, rules, tally

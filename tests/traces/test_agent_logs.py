@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from explorer import ExplorerError, explain, extract_decisions, find_sources, load, summarise
-from explorer.export.exports import as_jsonl
 from tests.builders import agent_logs as build
 from tests.builders.agent_logs import ASK, LOGS, claude_call, claude_lines, codex_call, codex_lines, lines
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 
 RECOVERY = [(kind, "bash") for kind in ("tool_choice", "failure", "retry", "tool_choice")]

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from explorer import extract_decisions, find_sources
-from explorer.export.exports import as_jsonl
 from tests.builders import agent_logs as build
 from tests.builders import conversations as talk
 from tests.builders.agent_logs import claude_call, claude_lines, codex_call, codex_lines, codex_said, lines
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 
 SYSTEM = {"role": "system", "content": "You take payments."}

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from explorer import Rules, audit, changes, effects, load
-from explorer.export.exports import as_jsonl
 from tests.builders import agent_logs
 from tests.builders.conversations import calls, chat_of, says, shell, user
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.builders.samples import as_lines
 from tests.conftest import DEMOS

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from explorer import ExplorerError, explain, find_sources, summarise
-from explorer.export.exports import as_jsonl
 from explorer.rules.audit import audit_case
 from explorer.traces.sources.flow import ValueStatus
 from explorer.ui.widgets.decision_table import frame_of
 from tests.builders import conversations as build
 from tests.builders.conversations import calls, refund_run, says, user
+from tests.builders.exports import as_jsonl
 from tests.builders.records import json_values, open_files
 
 LAYOUTS = build.every_layout(refund_run())

@@ -6,11 +6,11 @@ from collections import Counter
 import pytest
 
 from explorer import audit, extract_decisions, find_sources, load
-from explorer.export.exports import as_jsonl
 from tests.builders import agent_logs as build
 from tests.builders import conversations as talk
 from tests.builders import traces
 from tests.builders.agent_logs import claude_call, claude_lines, lines
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.builders.traces import Span, found
 

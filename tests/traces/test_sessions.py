@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from explorer import extract_decisions, find_sources, load
-from explorer.export.exports import as_jsonl
 from tests.builders import sessions as build
 from tests.builders import traces
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.builders.samples import as_lines
 from tests.builders.sessions import ASK, RUN, SESSIONS

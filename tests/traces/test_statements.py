@@ -6,9 +6,9 @@ from string import Formatter
 import pytest
 
 from explorer import find_sources, summarise
-from explorer.export.exports import as_jsonl
 from explorer.statements import Statement, catalogue
 from explorer.traces.readers.registry import SESSIONS, TRACES
+from tests.builders.exports import as_jsonl
 from tests.builders.records import open_files
 from tests.builders.samples import TEXTS
 from tests.conftest import ROOT

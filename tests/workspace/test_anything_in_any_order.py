@@ -144,7 +144,7 @@ class Reviewer(RuleBasedStateMachine):
     def export_and_upload(self, at, to):
         source = self.desk.review(self.pick(at).id)
         if not source.case.is_export:
-            data = EXPORTS[to].write(source.case, None, source.read().entries)
+            data = b"".join(EXPORTS[to].write(source.case, None, source.read().entries))
             copy = self.desk.review(self.desk.upload({f"export.{to}": data}))
             self.exports.add(copy.digest)
             assert copy.register().continues in (None, *self.exports)

@@ -305,7 +305,9 @@ def test_our_own_export_is_no_version_of_its_log(desk, to):
     source.append("Ana", FLAG)
     source.append("Ana", TombstoneAct("claim-2", "verdict", "Wrong"))
     source.keep_setting("checkpoint", take_checkpoint(source.case).as_bytes())
-    copy = desk.review(desk.upload({f"a.{to}": EXPORTS[to].write(source.case, None, source.read().entries)}))
+    copy = desk.review(
+        desk.upload({f"a.{to}": b"".join(EXPORTS[to].write(source.case, None, source.read().entries))})
+    )
     assert (copy.read().entries, copy.doubts(), copy.setting("checkpoint")) == ((), [], None)
     assert (len(copy.versions()), len(source.versions())) == (1, 1)
     stones = with_review(copy.case, copy.read().entries).tombstones
@@ -359,7 +361,8 @@ def test_a_note_on_a_pending_call_counts_when_its_result_arrives_and_not_once_th
 def test_the_review_of_ingested_traces_goes_with_the_last_of_them(desk):
     stored = []
     for name, run in (("a.json", traces.invoice()), ("b.json", traces.otlp(traces.failing_run()))):
-        stored.append(ingest(desk.workspace, open_files({name: run}))[1])
+        ingest(desk.workspace, open_files({name: run}))
+        stored.append(uploads.listed(desk.workspace)[0].id)
         source = desk.review("workspace")
         graph, node = list(source.case.decisions())[-1]
         source.append("Ana", Note(graph.id, node.id, f"Zebedee {name}"))

@@ -246,14 +246,6 @@ def test_a_served_log_that_grew_reads_as_if_it_were_opened_afresh(cuts, end, is_
         assert facts(oldest) == first
 
 
-def test_the_graphs_that_new_lines_do_not_touch_are_not_change_columns(tmp_path):
-    log = write_files(tmp_path, {"log.jsonl": claims(range(3))}) / "log.jsonl"
-    served = Served((str(log),))
-    before = served.latest.case.graphs["claim-1"]
-    log.write_text(claims(range(5)))
-    assert served.read().case.graphs["claim-1"] is before
-
-
 def test_an_old_link_to_a_served_log_leads_to_its_latest_version_after_a_restart(home, tmp_path):
     log = write_files(tmp_path, {"log.jsonl": claims(range(3))}) / "log.jsonl"
     served = Served((str(log),))

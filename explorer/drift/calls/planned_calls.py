@@ -1,6 +1,6 @@
 """Which model calls can be sent again, to whom, and why not the others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from explorer.drift.answerers import Answerer, Answerers, PlannedRow
 from explorer.errors import ArgumentError
 from explorer.inputs.values import parsed, word
-from explorer.model import Basis, Case, Graph
+from explorer.model import Basis, Case, Graph, each_graph, per_case
 from explorer.phrases import clip, listing
 from explorer.providers.chat import ChatReply, can_chat
 from explorer.providers.chat_api import THOUGHT_SIGNATURE
@@ -176,15 +176,20 @@ def names_of(call: ModelCall) -> list[str]:
     return list(dict.fromkeys(filter(None, (word(call.settings.get("model")), call.model)))) or [UNNAMED]
 
 
-def with_model_calls(graphs: Sequence[Graph]) -> list[TraceGraph]:
-    return [graph for graph in traces_among(graphs) if graph.flow.calls.calls]
+def with_model_calls(case: Case, graphs: Iterable[Graph]) -> list[TraceGraph]:
+    return [graph for graph, names in each_graph(case, traces_among(graphs), _names_in) if names]
 
 
-def model_names(graphs: Sequence[Graph]) -> dict[str, list[str]]:
+@per_case
+def model_names(case: Case) -> dict[str, list[str]]:
     """Each name of a model, with all the names of the first call that has it."""
-    calls = (call for graph in with_model_calls(graphs) for call in graph.flow.calls.calls.values())
-    found = dict.fromkeys(tuple(names_of(call)) for call in calls)
+    of_runs = each_graph(case, traces_among(case.graphs.values()), _names_in)
+    found = dict.fromkeys(names for _, own in of_runs for names in own)
     return {name: list(names) for names in reversed(found) for name in names}
+
+
+def _names_in(case: Case, graph: TraceGraph) -> list[tuple[str, ...]]:
+    return list(dict.fromkeys(tuple(names_of(call)) for call in graph.flow.calls.calls.values()))
 
 
 def plan_calls(graph: TraceGraph, answerers: Answerers, supplied: ToolList | None) -> Iterator[PlannedCall]:
@@ -278,7 +283,7 @@ def _unfinished(planned: PlannedCall, call: ModelCall) -> str | Statement | None
 
 def graph_holding(case: Case, node: str, graph: str | None) -> Graph:
     """Of a decision, or of a model call's step, which may hold no decision."""
-    holders = [each for each in with_model_calls(case.select(graph)) if node in each.flow.calls.calls]
+    holders = [each for each in with_model_calls(case, case.select(graph)) if node in each.flow.calls.calls]
     if len(holders) > 1:
         raise ArgumentError(
             f"The step {node!r} is in several graphs. Name one (--graph) of: "

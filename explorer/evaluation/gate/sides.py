@@ -53,10 +53,8 @@ def tasks_of(base: Side, new: Side) -> list[Task]:
         for run in side.runs:
             key: Hashable = " ".join(run.request.split()) if run.request else (number, run.graph)
             if run.task:
-                key = (
-                    run.task,
-                    side.graphs[run.graph].trace.task_text if groups[run.task] > ids[run.task] else None,
-                )
+                _, wording = side.graphs[run.graph].task or (None, None)
+                key = run.task, wording if groups[run.task] > ids[run.task] else None
             task = tasks.setdefault(key, Task(run.task or clip(run.request or run.graph, 80), [], []))
             (task.base if side is base else task.new).append(run)
     return list(tasks.values())

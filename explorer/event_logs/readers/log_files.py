@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +12,6 @@ from explorer.event_logs.graph import logs_in
 from explorer.event_logs.projection import Digests, project
 from explorer.inputs import Format, InputFile, Item, Keys, Reading, SourceFile, members
 from explorer.inputs.files import SQLITE, WAL
-from explorer.inputs.stretches import read_on
 from explorer.model import Case, CaseFile, Finding
 from explorer.phrases import as_text, clip
 from explorer.statements import Statement, stated
@@ -39,10 +37,6 @@ class _Part(NamedTuple):
     name: str
     envelopes: list[Envelope]
     expected: Any = None
-
-
-_Parsed = tuple[list[_Part], list[Envelope]]
-"""The scenarios of a file, and its other events."""
 
 
 def _is_event(value: Any) -> bool:
@@ -99,8 +93,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> None:
             digest_files.append(file)
         else:
             wal = by_name.get(f"{file.name}-wal") if file.binary else None
-            work = partial(_logs, SourceFile(file, reading), wal)
-            logs = reading.recall_files(_NAME, [file, wal] if wal else [file], work)
+            logs = _logs(SourceFile(file, reading), wal)
             folders.setdefault(str(file.path.parent), []).extend(logs)
     for file in digest_files:
         beside = folders.get(str(file.path.parent), [])
@@ -116,13 +109,15 @@ def _logs(file: SourceFile, wal: InputFile | None) -> list[EventLog]:
         parts = [*_by_tenant(file, database.read_store(file, wal))]
         caveat = database.caveat(file.input, wal)
     else:
-        scenarios, loose = read_on(file, _parts, _NAME)
+        scenarios, loose = _parts(file)
         parts, caveat = [*scenarios, *_by_tenant(file, _with_payloads(file, loose))], None
     return [log for part in parts if (log := _read_log(file, part, caveat))]
 
 
-def _parts(file: SourceFile, earlier: _Parsed | None) -> _Parsed:
-    parts, loose = ([*earlier[0]], [*earlier[1]]) if earlier else ([], [])
+def _parts(file: SourceFile) -> tuple[list[_Part], list[Envelope]]:
+    """The scenarios of a file, and its other events."""
+    parts: list[_Part] = []
+    loose: list[Envelope] = []
     for item in file.values():
         wrapper = _WRAPPER.respell(item.value) if "event_id" not in item.value else {}
         if wrapper.get("format") == _BUNDLE:

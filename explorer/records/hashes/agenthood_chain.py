@@ -57,7 +57,7 @@ def check_agenthood(inspection: Inspection) -> None:
         path = PurePosixPath(name)
         folder = folders.setdefault(root_of(path), _Folder(inspection))
         if path.parent.name.lower() == "provenance":
-            folder.add(name, inspection.case.contents[name].decode(errors="replace"))
+            folder.add(name, inspection.case.file_named[name].data.decode(errors="replace"))
         else:
             # Entries that were uploaded loose, or several to a file, as our reader found them.
             for text in read.get(name, ()):

@@ -187,7 +187,7 @@ FORMAT = Format(
     _NAME,
     ".agenthood folders",
     _claim,
-    lambda files, reading: reading.recall_files(_NAME, files, lambda: _read(files, reading)),
+    _read,
     name_matters=True,
     links=frozenset(["checksum", "previousChecksum", "sequenceId"]),
 )

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from operator import attrgetter
 from types import NoneType
 from typing import Annotated, Any, Literal
@@ -23,17 +23,16 @@ import msgspec
 from cachetools import LRUCache, cached
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from explorer.inputs import BadItem, InputFile, Item, Keys, Reading
+from explorer.inputs import BadItem, InputFile, Item, Keys
 from explorer.inputs.json_rows import JsonArray, NoRowsError, rows_of
 from explorer.limits import LIMITS
-from explorer.model import Progress
-from explorer.records.assembly import edges_into
+from explorer.model import Progress, unwatched
+from explorer.records.assembly import answer_faults, sources_of
 from explorer.records.record import (
     ESSENTIAL_KEYS,
     KEYS,
     NULLABLE_KEYS,
     REQUIRED_KEYS,
-    ROOT,
     SCHEMA_VERSION,
     GraphRecord,
     StateHash,
@@ -98,9 +97,12 @@ class Run(Struct, array_like=True, eq=False, gc=False):
     """How many of its records have each lack."""
 
 
-class _Found(Struct, gc=False):
-    """What the pass finds, and all that is kept of it on disk."""
+class RecordIndex(Struct, dict=True):
+    """What the pass finds."""
 
+    own_keys: tuple[str, ...]
+    size: int
+    """Of the file."""
     places: list[array]  # type: ignore[type-arg]
     odd: array  # type: ignore[type-arg]
     """The rows that are handed back."""
@@ -109,84 +111,31 @@ class _Found(Struct, gc=False):
     lacks: dict[Lack, list[int]] = {}
     """The first row with each, and how many have it."""
 
+    @cached_property
+    def hashes(self) -> dict[Run, StateHash]:
+        """Of the choices so far. They cannot be stored, and one that is not here is made again."""
+        return {}
 
-class RecordIndex:
-    def __init__(self, file: InputFile) -> None:
-        self.name, self.rows, self.own_keys = file.name, rows_of(file.data), _own_keys(file.objects)
-        self.decode_line = _decoder(self.own_keys)
-        self.found = _Found(self.rows.places, array("Q"))
-        self.touched: dict[str, Run] = self.found.runs
-        """The runs that no earlier index had as they are now."""
-        self.continues_earlier = False
-        """Whether it shares the runs that an earlier index had finished."""
-        self._settled: dict[str, Run] = {}
-        self._stem = file.stem
-        self._hashes: dict[Run, StateHash] = {}
-        """Of the choices so far. One that is not here is made again when its run grows."""
 
-    @classmethod
-    def of(cls, file: InputFile, reading: Reading, earlier: "RecordIndex | None") -> "RecordIndex | None":
-        """None unless the file is UTF-8, and is an array or starts as JSON Lines with records.
+def index_of(
+    file: InputFile, earlier: RecordIndex | None = None, progress: Progress = unwatched
+) -> RecordIndex | None:
+    """None unless the file is UTF-8, and is an array or starts as JSON Lines with records.
 
-        `earlier` is the index of its first bytes, and is left as it is.
-        """
-        index = cls(file)
-        if not (isinstance(index.rows, JsonArray) or index._starts_with_records()):
-            return None
-        if earlier:
-            index._go_on_from(earlier)
-        is_worth_keeping = len(file.data) >= LIMITS.disk_cache_from_bytes and not index.continues_earlier
-        kept = reading.disk_cache if is_worth_keeping else None
-        # The stem names the graph of the records that name none.
-        key = kept and ("record index", file.sha256, file.stem)
-        if kept and (found := kept.get(key, _Found)):
-            index.found, index.rows.places, index.touched = found, found.places, found.runs
-            return index
-        try:
-            index._read(reading.progress)
-        except NoRowsError:
-            return None
-        if kept:
-            kept.put(key, index.found)
-        return index
+    `earlier` is the index of its first bytes, and is left as it is.
+    """
+    with suppress(NoRowsError):
+        return _Pass(file, earlier).read(progress)
+    return None
 
-    def _starts_with_records(self) -> bool:
-        data = self.rows.data
-        for line in data[self.rows.places[0][0] : 1 << 18].split(b"\n", 5)[:5]:
-            if _attempt(self.decode_line, line):
-                return True
-            if line.rstrip().endswith((b"[", b"{", b",", b":")):
-                # The next lines are inside this one's value.
-                break
-        return False
 
-    def _go_on_from(self, earlier: "RecordIndex") -> None:
-        found, odd = earlier.found, earlier.found.odd[:]
-        if self.own_keys == earlier.own_keys and self.rows.go_on_from(earlier.rows, odd):
-            lacks = {lack: [*tally] for lack, tally in found.lacks.items()}
-            self.found = _Found(self.rows.places, odd, self.touched, dict(found.providers), lacks)
-            self._settled = found.runs
-            self._hashes = dict(earlier._hashes)
-            self.continues_earlier = True
+class IndexedLog:
+    """A file with its index, from which any record can be parsed alone."""
 
-    def _run_for(self, name: str) -> Run:
-        """A new one, or a copy of the earlier index's that records can be added to."""
-        settled = self._settled.get(name)
-        if settled is None:
-            run = Run({})
-            self._hashes[run] = StateHash()
-            return run
-        run = copy(settled)
-        run.ids, run.outside, run.repeats, run.lacks = map(  # type: ignore[assignment]
-            copy, (run.ids, run.outside, run.repeats, run.lacks)
-        )
-        if settled in self._hashes:
-            self._hashes[run] = self._hashes.pop(settled).copy()
-        else:
-            self._hashes[run] = StateHash()
-            for row in run.ids.values():
-                self._hashes[run].append(self.record_at(row).decision)
-        return run
+    def __init__(self, file: InputFile, found: RecordIndex) -> None:
+        self.name, self.rows, self.found = file.name, rows_of(file.data), found
+        self.rows.places = found.places
+        self.decode_line = _decoder(found.own_keys)
 
     def record_at(self, row: int) -> Any:
         return self.decode_line(self.rows.text(row))
@@ -201,7 +150,57 @@ class RecordIndex:
         """What is in the rows that are no plain records."""
         return self.rows.scanned(self.found.odd)
 
-    def _read(self, progress: Progress) -> None:
+
+class _Pass(IndexedLog):
+    def __init__(self, file: InputFile, earlier: RecordIndex | None) -> None:
+        places = rows_of(file.data).places
+        super().__init__(file, RecordIndex(_own_keys(file.objects), file.size, places, array("Q")))
+        if not (isinstance(self.rows, JsonArray) or self._starts_with_records()):
+            raise NoRowsError
+        self._stem = file.stem
+        self._settled: dict[str, Run] = {}
+        """The runs of the earlier index. Those that get more records are copied."""
+        if earlier:
+            self._go_on_from(earlier)
+
+    def _starts_with_records(self) -> bool:
+        data = self.rows.data
+        for line in data[self.rows.places[0][0] : 1 << 18].split(b"\n", 5)[:5]:
+            if _attempt(self.decode_line, line):
+                return True
+            if line.rstrip().endswith((b"[", b"{", b",", b":")):
+                # The next lines are inside this one's value.
+                break
+        return False
+
+    def _go_on_from(self, earlier: RecordIndex) -> None:
+        found, odd = self.found, earlier.odd[:]
+        if found.own_keys == earlier.own_keys and self.rows.go_on_from(earlier.places, earlier.size, odd):
+            found.places, found.odd, found.providers = self.rows.places, odd, dict(earlier.providers)
+            found.lacks = {lack: [*tally] for lack, tally in earlier.lacks.items()}
+            found.hashes.update(earlier.hashes)
+            self._settled = earlier.runs
+
+    def _run_for(self, name: str) -> Run:
+        """A new one, or a copy of the earlier index's that records can be added to."""
+        settled = self._settled.get(name)
+        if settled is None:
+            run = Run({})
+            self.found.hashes[run] = StateHash()
+            return run
+        run = copy(settled)
+        run.ids, run.outside, run.repeats, run.lacks = map(  # type: ignore[assignment]
+            copy, (run.ids, run.outside, run.repeats, run.lacks)
+        )
+        if settled in self.found.hashes:
+            self.found.hashes[run] = self.found.hashes.pop(settled).copy()
+        else:
+            self.found.hashes[run] = StateHash()
+            for row in run.ids.values():
+                self.found.hashes[run].append(self.record_at(row).decision)
+        return run
+
+    def read(self, progress: Progress) -> RecordIndex:
         found = self.found
         for first, texts, end in self.rows.cut():
             try:
@@ -220,15 +219,16 @@ class RecordIndex:
                 raise NoRowsError
             progress(end, len(self.rows.data))
         # A short run's is made again if it grows, which saves room.
-        self._hashes = {run: running for run, running in self._hashes.items() if len(run.ids) > _SHORT}
-        for run in self.touched.values():
+        found.hashes = {run: running for run, running in found.hashes.items() if len(run.ids) > _SHORT}
+        for run in found.runs.values():
             # Evidence that was taken for an outside source, and turned out to be a later record.
             run.sound = run.sound and not (run.outside and any(source in run.ids for source in run.outside))
         if self._settled:
-            found.runs, self._settled = self._settled | self.touched, {}
+            found.runs = self._settled | found.runs
+        return found
 
     def _check(self, records: list[Any], first: int) -> None:
-        """The hot loops: each check of `assembly.py`, reduced to whether it passes.
+        """The hot loops, which ask of each record only whether `assembly.py` would have anything to say.
 
         Each goes through all the records, since a call for every record would cost more than its check.
         """
@@ -243,7 +243,7 @@ class RecordIndex:
 
     def _place(self, rows: Sequence[int], records: list[Any]) -> list[Run]:
         """Adds each record and its edges to its run, and gives the run of each."""
-        touched, stem, intern = self.touched, self._stem, sys.intern
+        touched, stem, intern = self.found.runs, self._stem, sys.intern
         runs = []
         for row, record in zip(rows, records, strict=True):
             run = touched.get(record.graph_id or stem)
@@ -251,15 +251,11 @@ class RecordIndex:
                 run = touched[record.graph_id or stem] = self._run_for(record.graph_id or stem)
             runs.append(run)
             ids = run.ids
-            sources = record.evidence or ()
-            if record.links or len(sources) > 1:
-                sources = [edge.source for edge in edges_into(record)]
-            for source in sources:
-                if source != ROOT:
-                    run.edges += 1
-                    if source not in ids:
-                        run.outside = run.outside or set()
-                        run.outside.add(source)
+            for source in sources_of(record):
+                run.edges += 1
+                if source not in ids:
+                    run.outside = run.outside or set()
+                    run.outside.add(source)
             if ids.setdefault(intern(record.node_id), row) != row:
                 run.sound = False
                 run.repeats = run.repeats or []
@@ -268,16 +264,11 @@ class RecordIndex:
 
     def _check_answers(self, runs: list[Run], records: list[Any]) -> None:
         """With their state hashes and their times."""
-        hashes, is_iso = self._hashes, datetime.fromisoformat
+        hashes, is_iso = self.found.hashes, datetime.fromisoformat
         for run, record in zip(runs, records, strict=True):
-            choice = record.decision
-            if record.state_hash is None:
-                hashes[run].append(choice)
-            elif hashes[run].add(choice) != record.state_hash:
+            if record.basis or any(answer_faults(record, record.decision, hashes[run])):
                 run.sound = False
-            answers, time = record.answer_set, record.timestamp
-            if record.basis or (answers and choice not in answers and choice is not None):
-                run.sound = False
+            time = record.timestamp
             if time is not None:
                 try:
                     # Far from year 1 and year 9999, no offset can take a time out of range.

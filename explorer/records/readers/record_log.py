@@ -19,6 +19,7 @@ from explorer.inputs import (
     members,
     scalar_text,
 )
+from explorer.inputs.reader import Indexer
 from explorer.model import Graph
 from explorer.phrases import as_text, clip
 from explorer.records.assembly import build_graph, record_node
@@ -35,7 +36,7 @@ from explorer.records.record import (
 from explorer.records.stored_graph import GraphBuilder, StoredGraph
 from explorer.statements import Statement, joined, stated
 from .amendments import apply_amendments, is_amendment
-from .record_index import Lack, RecordIndex
+from .record_index import IndexedLog, Lack, RecordIndex, index_of
 
 _KEYS = Keys(KEYS)
 _LINK_KEYS = Keys(["type", "source"])
@@ -69,15 +70,6 @@ def _fits(file: InputFile) -> bool:
     return any(_is_record(value) or _wrapped(value) for value in file.objects)
 
 
-class _ReadingState(msgspec.Struct, frozen=True):
-    """All that is needed to go on with a file that has grown."""
-
-    index: RecordIndex
-    builder: GraphBuilder
-    stored: dict[str, tuple[int, Graph]]
-    unsound: set[str]
-
-
 class RecordFile(SourceFile):
     expected_keys: Sequence[str] = REQUIRED_KEYS
     """Those whose absence is warned of."""
@@ -88,34 +80,24 @@ class RecordFile(SourceFile):
         """Departures from the schema that lose nothing, each with its first line and its count."""
 
     def read(self) -> None:
-        stops = self.input.bookmark.stops
-        earlier: _ReadingState | None = stops.pop(RecordFile, None)
-        # The builder has moved on if an attempt on these bytes came to nothing.
-        earlier = earlier if earlier and earlier.builder.index is earlier.index else None
-        index = RecordIndex.of(self.input, self.reading, earlier.index if earlier else None)
-        if index is None:
+        indexes = self.reading.indexes
+        found = (
+            indexes[self.name] if self.name in indexes else index_of(self.input, None, self.reading.progress)
+        )
+        if found is None:
             self.read_items(self._items(None))
             return
         problems = len(self.reading.problems)
+        index = IndexedLog(self.input, found)
         builder = GraphBuilder(index)
-        stored = {}
-        names = [*index.touched]
-        if earlier and index.continues_earlier:
-            # The earlier graphs find their lines in the longer file too, and so let go of the shorter.
-            builder = earlier.builder
-            builder.index = index
-            stored = dict(earlier.stored)
-            names += earlier.unsound
-        placed, unsound = self._items_beside(index, names)
-        for name in names:
-            if name not in unsound:
-                run = index.found.runs[name]
-                stored[name] = next(iter(run.ids.values())), StoredGraph(name, builder, run)
-        for name in unsound:
-            stored.pop(name, None)
-        stops[RecordFile] = _ReadingState(index, builder, stored, unsound)
+        placed, unsound = self._items_beside(index)
+        stored = [
+            (next(iter(run.ids.values())), StoredGraph(name, builder, run))
+            for name, run in found.runs.items()
+            if name not in unsound
+        ]
         items = self._among_lacks(placed, index, unsound)
-        self._read_placed(items, stored.values(), len(self.reading.problems) > problems)
+        self._read_placed(items, stored, len(self.reading.problems) > problems)
 
     def read_items(self, items: Iterable[Item], *, damaged: bool = False) -> None:
         self._read_placed(zip(repeat(0), items), (), damaged)
@@ -158,18 +140,18 @@ class RecordFile(SourceFile):
         moment = self.moment(item.line, "timestamp", record.timestamp)
         return record_node(record, moment, self.name, item.line, item.text)
 
-    def _items_beside(self, index: RecordIndex, names: list[str]) -> tuple[list[_Placed], set[str]]:
+    def _items_beside(self, index: IndexedLog) -> tuple[list[_Placed], set[str]]:
         """The rows that the fast pass left, and those of each graph that they join or that is unsound."""
         runs = index.found.runs
         items = [(row, item) for row, found in index.others() for item in self._items(found)]
         joined = (scalar_text(_KEYS.respell(item.value).get("graph_id")) for _, item in items)
         unsound = runs.keys() & {name or self.input.stem for name in joined}
-        unsound.update(name for name in names if not runs[name].sound)
+        unsound.update(name for name, run in runs.items() if not run.sound)
         for name in unsound:
             items.extend(index.items(runs[name]))
         return items, unsound
 
-    def _among_lacks(self, items: list[_Placed], index: RecordIndex, unsound: set[str]) -> Iterator[_Placed]:
+    def _among_lacks(self, items: list[_Placed], index: IndexedLog, unsound: set[str]) -> Iterator[_Placed]:
         """The items in order. Between them, it remarks on the keys that the sound graphs lack."""
         left = {lack: records for lack, (_, records) in index.found.lacks.items()}
         for name in unsound:
@@ -255,5 +237,6 @@ FORMAT = file_format(
     "decision records (JSON Lines or a JSON array)",
     _fits,
     RecordFile,
+    indexer=Indexer(index_of, RecordIndex),
     links=frozenset(["chain", "state_hash"]),
 )

@@ -5,7 +5,6 @@ Arrow takes long to import, so nothing here loads it until a file may be a table
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from explorer.errors import ArgumentError, InputError
@@ -117,11 +116,7 @@ def _only_sheet(grids: "list[Grid]", fits: HeaderTest, heading: str) -> "Grid | 
 def _take(files: Sequence[InputFile], reading: Reading) -> list[InputFile]:
     """Reads those that it can, and gives them. Only reading a table shows whether it has a column."""
     candidates = files if reading.columns else (file for file in files if file.foreign)
-    return [
-        file
-        for file in candidates
-        if reading.recall_files("table", [file], partial(_take_one, file, reading))
-    ]
+    return [file for file in candidates if _take_one(file, reading)]
 
 
 def _take_one(file: InputFile, reading: Reading) -> bool:
@@ -205,6 +200,7 @@ FORMAT = Format(
     "table",
     "any table (CSV, Excel, ODS or Parquet)",
     take=_take,
+    stands_alone=True,
     parts=_parts,
     earlier_parts=_earlier_parts,
 )

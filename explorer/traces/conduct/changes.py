@@ -4,9 +4,11 @@ import os
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -14,7 +16,7 @@ from explorer.errors import ArgumentError
 from explorer.inputs import decode
 from explorer.inputs.files import read_file
 from explorer.masking.masker import hidden
-from explorer.model import Case, per_case
+from explorer.model import Case, each_graph, per_case
 from explorer.statements import NotDone, stated
 from explorer.times import EPOCH
 from explorer.traces.effects.calls import Call
@@ -22,6 +24,7 @@ from explorer.traces.effects.edits import Edit
 from explorer.traces.graph import TraceGraph, traces_among
 from explorer.traces.steps import moment
 
+T = TypeVar("T")
 _READS_NAMED = 5
 
 
@@ -54,14 +57,19 @@ class Changes(Struct, frozen=True):
 
 
 class Written(NamedTuple):
-    graph: TraceGraph
-    call: Call
-    path: str
-    edit: Edit | None
-    """None where a command wrote it."""
+    """One write of one file. It holds no text, so that all those of a large case fit in memory."""
 
-    def wrote(self, text: str) -> bool:
-        return self.edit.wrote(text) if self.edit else text in (self.call.command or "")
+    graph: str
+    call: str
+    path: str
+    edit: int | None
+    """Which of the call's edits it is. None where a command wrote it."""
+    start: int | None
+
+    def parts(self, case: Case) -> tuple[TraceGraph, Call, Edit | None]:
+        (graph,) = traces_among([case.graphs[self.graph].built])
+        call = graph.calls[self.call]
+        return graph, call, None if self.edit is None else call.edits[self.edit]
 
 
 def changes(
@@ -86,29 +94,49 @@ def changes(
         not_known.append(stated("changes_no_such_file", file=name))
     files = _by_file(found)
     if (text := text if line is None else _line_of(name, line)) is not None:
-        found = [written for written in found if written.wrote(text.strip())]
-    edits = [change_of(written) for written in found if written.edit]
-    return Changes(*files, not_known, edits, [change_of(written) for written in found if not written.edit])
+        found = writing(case, found, text.strip())
+    changed = _in_order_of_runs(found, partial(change_of, case))
+    edits = [changed[written] for written in found if written.edit is not None]
+    return Changes(*files, not_known, edits, [changed[written] for written in found if written.edit is None])
+
+
+def _in_order_of_runs(found: Sequence[Written], work: Callable[[Written], T]) -> dict[Written, T]:
+    """So that each run of a large case is built once."""
+    return {written: work(written) for written in sorted(found, key=attrgetter("graph"))}
+
+
+def writing(case: Case, found: Sequence[Written], text: str) -> list[Written]:
+    """Those that wrote this text."""
+
+    def wrote(written: Written) -> bool:
+        _, call, edit = written.parts(case)
+        return edit.wrote(text) if edit else text in (call.command or "")
+
+    return list(filter(_in_order_of_runs(found, wrote).get, found))
 
 
 @per_case
 def writes_in(case: Case) -> list[Written]:
     """The latest first."""
-    found = [written for graph in traces_among(case.graphs.values()) for written in _writes_of(graph)]
-    return sorted(found, key=lambda written: moment(written.call.step.start) or EPOCH)[::-1]
+    of_runs = each_graph(case, traces_among(case.graphs.values()), _writes_of)
+    found = [written for _, writes in of_runs for written in writes]
+    return sorted(found, key=lambda written: moment(written.start) or EPOCH)[::-1]
 
 
-def _writes_of(graph: TraceGraph) -> Iterator[Written]:
+def _writes_of(case: Case, graph: TraceGraph) -> list[Written]:
+    writes = []
     for call in (call for call in graph.calls.values() if call.went_well):
-        yield from (Written(graph, call, edit.path, edit) for edit in call.edits)
-        edited = {edit.path for edit in call.edits}
+        edits = [(edit.path, number) for number, edit in enumerate(call.edits)]
+        edited = {path for path, _ in edits}
         paths = (path for kind, path in call.touched if kind in ("write", "delete") and path not in edited)
-        yield from (Written(graph, call, path, None) for path in dict.fromkeys(paths))
+        for path, number in (*edits, *dict.fromkeys(paths).items()):
+            writes.append(Written(graph.id, call.node, path, number, call.step.start))
+    return writes
 
 
 def _by_file(found: Sequence[Written]) -> tuple[list[ChangedFile], list[ChangedFile]]:
-    by_edits = Counter(written.path for written in found if written.edit)
-    by_commands = Counter(written.path for written in found if not written.edit)
+    by_edits = Counter(written.path for written in found if written.edit is not None)
+    by_commands = Counter(written.path for written in found if written.edit is None)
     return _most_first(by_edits), _most_first(by_commands)
 
 
@@ -135,9 +163,9 @@ def _line_of(name: str, number: int) -> str:
     return lines[number - 1]
 
 
-def change_of(written: Written) -> Change:
-    graph, call, path, edit = written
-    step = call.step
+def change_of(case: Case, written: Written) -> Change:
+    graph, call, edit = written.parts(case)
+    path, step = written.path, call.step
     request = step.request and hidden(step.request)
     diff = hidden(edit.diff if edit else call.command or "")
     return Change(graph.id, call.node, path, moment(step.start), request, diff, read_before(graph, call))

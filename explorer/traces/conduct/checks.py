@@ -1,10 +1,11 @@
 """The checks of conduct, as the audit runs them."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from explorer.model import Case, Finding, Graph, Rule
 from explorer.statements import Statement, stated
-from explorer.traces.graph import traces_among
+from explorer.traces.graph import TraceGraph, traces_among
 from .claims import unsupported_claims
 from .destruction import destructive_commands
 from .safeguards import bypassed_safeguards
@@ -21,24 +22,37 @@ def _findings(case: Case, graph: Graph) -> Iterator[Finding]:
         yield from steered_actions(run, case.actions)
 
 
-def _unchecked(case: Case) -> Iterator[Statement]:
-    graphs = traces_among(case.graphs.values())
-    if under_way := sum(graph.is_under_way for graph in graphs):
-        yield stated("runs_under_way", number=under_way)
-    called = {call.step.name for graph in graphs for call in graph.calls.values()}
-    if unknown_tools := [tool for tool in case.actions if tool not in called]:
+def _tally(case: Case, graph: Graph) -> dict[str, int]:
+    if not isinstance(graph, TraceGraph):
+        return {}
+    commands = [call for call in graph.calls.values() if call.command and call.was_run]
+    model_calls = graph.flow.calls.calls.values()
+    return {
+        "runs": 1,
+        "under way": int(graph.is_under_way),
+        "commands": len(commands),
+        "unknown": sum(call.unknown is not None for call in commands),
+        "without mode": sum(call.step.mode is None for call in commands),
+        "model calls": len(model_calls),
+        "cut": sum(call.gap is not None for call in model_calls),
+        **{f"called {call.step.name}": 1 for call in graph.calls.values()},
+    }
+
+
+def _unchecked(case: Case, tally: Counter[str]) -> Iterator[Statement]:
+    if tally["under way"]:
+        yield stated("runs_under_way", number=tally["under way"])
+    if unknown_tools := [tool for tool in case.actions if not tally[f"called {tool}"]]:
         yield stated("tools_unknown_to_rules", tools=unknown_tools)
-    commands = [call for graph in graphs for call in graph.calls.values() if call.command and call.was_run]
-    if unknown := sum(call.unknown is not None for call in commands):
-        yield stated("commands_unchecked", number=unknown, total=len(commands))
-    if unmoded := sum(call.step.mode is None for call in commands):
-        yield stated("modes_unchecked", number=unmoded, total=len(commands))
-    model_calls = [call for graph in graphs for call in graph.flow.calls.calls.values()]
-    if cut := sum(call.gap is not None for call in model_calls):
-        yield stated("replies_unchecked", number=cut, total=len(model_calls))
-    if model_calls:
+    if tally["unknown"]:
+        yield stated("commands_unchecked", number=tally["unknown"], total=tally["commands"])
+    if tally["without mode"]:
+        yield stated("modes_unchecked", number=tally["without mode"], total=tally["commands"])
+    if tally["cut"]:
+        yield stated("replies_unchecked", number=tally["cut"], total=tally["model calls"])
+    if tally["model calls"]:
         yield stated("claims_only_in_english")
-    elif graphs:
+    elif tally["runs"]:
         yield stated("replies_not_there")
 
 
@@ -51,5 +65,6 @@ CONDUCT = Rule(
         "steered_by_content": "Steered by content",
     },
     _findings,
-    unchecked=_unchecked,
+    tally=_tally,
+    unchecked_by_tally=_unchecked,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import UNSET, Struct, UnsetType
 
 from explorer.masking.masker import hidden
-from explorer.model import Case
+from explorer.model import Case, each_graph
 from explorer.statements import NotDone, Statement, stated
 from explorer.traces.effects.calls import Call
 from explorer.traces.effects.programs import EffectKind
@@ -37,22 +37,28 @@ def effects(case: Case, *, graph: str | None = None) -> Effects:
     """The commands that agents ran, the files they read, wrote and deleted, and the hosts they reached."""
     selected = case.select(graph)
     runs = traces_among(selected)
-    found = [effect for run in runs for call in run.calls.values() for effect in effects_of(run, call)]
+    found: list[Effect] = []
+    others: list[str] = []
+    for _, (own, unknown_tools) in each_graph(case, runs, _effects_in):
+        found += own
+        others += unknown_tools
     not_known = [stated("left_out_no_runs", number=len(selected) - len(runs))] if runs != selected else []
     commands = [effect for effect in found if effect.kind == "command"]
     if unknown := sum(bool(effect.unknown) for effect in commands):
         not_known.append(stated("effects_of_commands_unknown", number=unknown, total=len(commands)))
-    others = [
-        call.step.name[:80]
-        for run in runs
-        for call in run.calls.values()
-        if not (call.command or call.touched) and run.is_action(call, case.actions) is not False
-    ]
     if others:
         not_known.append(
             stated("effects_of_tools_unknown", number=len(others), tools=list(dict.fromkeys(others)))
         )
     return Effects(found, not_known)
+
+
+def _effects_in(case: Case, run: TraceGraph) -> tuple[list[Effect], list[str]]:
+    """With the tool of each call whose effects are not known."""
+    calls = run.calls.values()
+    silent = (call for call in calls if not (call.command or call.touched))
+    unknown = [call.step.name[:80] for call in silent if run.is_action(call, case.actions) is not False]
+    return [effect for call in calls for effect in effects_of(run, call)], unknown
 
 
 def effects_of(graph: TraceGraph, call: Call) -> Iterator[Effect]:

@@ -51,7 +51,10 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def _repeats(files: Sequence[InputFile]) -> list[InputFile]:
-    return harbor.repeats(files, lambda file: any(fits(KEYS.respell(value)) for value in file.objects))
+    def has_trajectory(file: InputFile) -> bool:
+        return any(fits(KEYS.respell(value)) for value in file.objects)
+
+    return harbor.repeats(files, lambda file: file.fits(FORMAT.name, has_trajectory))
 
 
 def _read(source: TraceFile, item: Item) -> _Trajectory:
@@ -125,9 +128,11 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
         pending = list(source.items(fits, "schema_version", "steps"))
         for item in pending:
             if harbor.is_result(item.value):
+                source.tie([f"trial {posixpath.dirname(source.name)}"])
                 results[posixpath.dirname(source.name)], source.is_used = (source, item.value), True
                 continue
             read.append(each := _read(source, item))
+            source.tie(_ties_of(each))
             known.setdefault(("path", source.name), each)
             for key in filter(item.value.get, ("trajectory_id", "session_id")):
                 known[key, word(item.value[key])] = each
@@ -145,6 +150,16 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
         error = harbor.error_of(result)
         ending = stated("run_ended_in_error", error=clip(error, 200)) if error else None
         source.problem(None, joined(stated("atif_result_alone"), ending))
+
+
+def _ties_of(read: _Trajectory) -> Iterator[str]:
+    """Its trial, and each name under which it is looked for or looks for another."""
+    name = read.talk.source.name
+    yield from (name, f"trial {harbor.place_of(name)[0]}")
+    for named in (read.value, *(named for _, named in read.references)):
+        yield from filter(None, (word(named.get(key)) for key in ("trajectory_id", "session_id")))
+        paths = map(named.get, ("trajectory_path", "continued_trajectory_ref"))
+        yield from map(read.path, filter(None, paths))
 
 
 def _join(read: list[_Trajectory], known: dict[tuple[str, str | None], _Trajectory]) -> set[_Trajectory]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.inputs import Keys
-from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, objects, scalars, text, word
 from explorer.phrases import clip
 from explorer.statements import Statement, stated
@@ -94,25 +93,15 @@ def _is_entry(value: dict[str, Any]) -> bool:
     return fits(value) or is_agents_name(value)
 
 
-_Parsed = tuple[list[Trace], list[Utterance]]
-"""The conversations of a file, and the messages that stand outside any."""
-
-
-def _conversations(source: TraceFile, earlier: _Parsed | None) -> _Parsed:
-    held, loose = ([*earlier[0]], [*earlier[1]]) if earlier else ([], [])
+def traces(source: TraceFile) -> Iterator[Trace]:
+    loose: list[Utterance] = []
     for item in source.items(_is_entry, "role", "messages"):
         if _shows_a_chat(item.value) or not fits(item.value):
             loose.append(entry_of(source, item.line, item.value))
         else:
             found = source.objects(item.line, "messages", first(item.value, "traj", "messages"))
             entries = [entry_of(source, *located) for located in with_lines(item, found, "role")]
-            held.append(_trace(source, item.value, entries))
-    return held, loose
-
-
-def traces(source: TraceFile) -> Iterator[Trace]:
-    held, loose = read_on(source, _conversations, _conversations)
-    yield from held
+            yield _trace(source, item.value, entries)
     record = {SKIPPED_LINES: source.skipped} if source.skipped else {}
     # Several bare lists in one file arrive as one run of messages. A system prompt starts the next.
     start = 0

@@ -8,14 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from explorer.inputs import InputFile, Reading
-from explorer.inputs.stretches import read_on
 from explorer.inputs.values import objects, word
 from explorer.statements import stated
 from explorer.traces.steps import MISSING, Trace
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.families import Families
 from explorer.traces.transcripts.talk import Talk
-from explorer.traces.transcripts.walk import recalled_trace
+from explorer.traces.transcripts.walk import trace_of
 from .claude_threads import KEYS, SessionFile, Thread, read_lines
 from .trace_format import TraceFormat
 
@@ -40,11 +39,10 @@ def fits(value: dict[str, Any]) -> bool:
 
 
 def _threads(source: TraceFile) -> Iterator[tuple[Thread, SessionFile]]:
-    file = read_on(source, read_lines, read_lines)
+    file = read_lines(source)
     threads = [thread for thread in file.threads.values() if not all(e.is_aside for e in thread.entries)]
     if not (threads or source.skipped):
         source.remark(None, "session_without_messages", harmless=True)
-    source.tie()
     for thread in threads:
         source.tie(
             chain([thread.session, thread.agent_id or thread.session], thread.named.values(), thread.lines)
@@ -209,7 +207,7 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
             if thread.agent_id:
                 talk.source.remark(None, "sub_agent_not_started", harmless=True)
             name = f"agent-{thread.agent_id}" if thread.agent_id else thread.session
-            yield recalled_trace(talk, name or talk.source.path.stem)
+            yield trace_of(talk, name or talk.source.path.stem)
 
 
 def _beside(sessions: Sequence[InputFile], others: Sequence[InputFile]) -> list[InputFile]:

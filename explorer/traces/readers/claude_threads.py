@@ -1,8 +1,6 @@
 """One file of Claude Code: the lines of a session or a sub-agent, as each model call was shown them."""
 
-import dataclasses
 import re
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,7 +26,6 @@ _NOT_TYPED = (
 _COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
 _REFUSAL = ("The user doesn't want to proceed", "The user doesn't want to take this action")
 _COMPACTIONS = ("compact_boundary", "microcompact_boundary")
-_HELD = ("entries", "lines", "places", "started", "named", "workflows", "absorbed", "requests", "asked")
 
 
 @dataclass(eq=False)
@@ -68,9 +65,6 @@ class Thread:
     def prompt(self) -> str | None:
         return next((said_in(entry.message) for entry in self.entries if not entry.is_aside), None)
 
-    def copy(self) -> "Thread":
-        return dataclasses.replace(self, **{name: copy(getattr(self, name)) for name in _HELD})
-
 
 @dataclass
 class SessionFile:
@@ -82,10 +76,6 @@ class SessionFile:
     is_fork: bool = False
     """It says so itself."""
 
-    def copy(self) -> "SessionFile":
-        threads = {key: thread.copy() for key, thread in self.threads.items()}
-        return dataclasses.replace(self, threads=threads, chains=self.chains.copy())
-
     def thread(self, key: str | None) -> Thread:
         if key not in self.threads:
             self.threads[key] = Thread(key)
@@ -96,8 +86,8 @@ def _is_line(value: dict[str, Any]) -> bool:
     return type(value.get("type")) is str and not _OWN_IDS.isdisjoint(value)
 
 
-def read_lines(source: TraceFile, before: SessionFile | None) -> SessionFile:
-    file = before.copy() if before else SessionFile()
+def read_lines(source: TraceFile) -> SessionFile:
+    file = SessionFile()
     for item in source.items(_is_line, "type", "sessionId"):
         value = item.value
         if file.began is None and value["type"] in ("queue-operation", "user", "assistant"):

@@ -1,7 +1,6 @@
 """Codex rollouts: one file for each thread, joined to its forks and its sub-agents."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from explorer.traces.steps import MISSING, Trace
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.families import Families
 from explorer.traces.transcripts.talk import Talk, Utterance
-from explorer.traces.transcripts.walk import recalled_trace
+from explorer.traces.transcripts.walk import trace_of
 from .codex_threads import KEYS, TURNS_UNDONE, Thread, thread_of
 from .trace_format import TraceFormat
 
@@ -140,12 +139,12 @@ def _adopt(talks: dict[Thread, Talk]) -> Families[Talk]:
 
 
 def _traces(files: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
-    sources = {reading.recall_files("thread", [file.input], partial(thread_of, file)): file for file in files}
+    sources = {thread_of(file): file for file in files}
     talks = _talks(sources)
     families = _adopt(talks)
     for thread, talk in talks.items():
         if families.head_of(talk) is talk and talk.entries:
-            yield recalled_trace(talk, thread.id or talk.source.path.stem)
+            yield trace_of(talk, thread.id or talk.source.path.stem)
 
 
 FORMAT = TraceFormat("codex", "Codex rollouts", KEYS, fits, _traces)

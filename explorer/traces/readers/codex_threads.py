@@ -1,16 +1,13 @@
 """One rollout of Codex: a thread of Responses items, among events that repeat them."""
 
-import dataclasses
 import re
 from copy import copy
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from explorer.inputs import Item, Keys
-from explorer.inputs.stretches import read_on
 from explorer.inputs.values import first, mapping, number, parsed, word
 from explorer.statements import Statement, stated
 from explorer.traces.messages import exit_code_in, is_item, looks_like_a_call, result_text, role_of, said_in
@@ -61,12 +58,6 @@ class Thread:
     spawned: dict[str | None, str] = field(default_factory=dict)
     """The thread that each call started."""
 
-    def copy(self) -> "Thread":
-        held = {
-            name: copy(getattr(self, name)) for name in ("entries", "ordinals", "calls", "runs", "spawned")
-        }
-        return dataclasses.replace(self, **held)
-
     def add(self, entry: Utterance) -> None:
         self.entries.append(entry)
         self.ordinals.append(self.last_ordinal)
@@ -74,7 +65,7 @@ class Thread:
 
 def thread_of(source: TraceFile) -> Thread:
     is_early = not any("payload" in KEYS.respell(value) for value in source.input.objects)
-    thread: Thread = read_on(source, partial(_read_lines, is_early), (_read_lines, is_early)).copy()
+    thread = _read_lines(source, is_early)
     _settle_calls(thread)
     if source.skipped:
         thread.lacks = stated("gap_unread_lines")
@@ -83,8 +74,8 @@ def thread_of(source: TraceFile) -> Thread:
     return thread
 
 
-def _read_lines(is_early: bool, source: TraceFile, earlier: Thread | None) -> Thread:
-    thread = earlier.copy() if earlier else Thread()
+def _read_lines(source: TraceFile, is_early: bool) -> Thread:
+    thread = Thread()
     for item in source.items(
         lambda value: is_early or ("payload" in value and "type" in value), "type", "payload"
     ):

@@ -118,4 +118,4 @@ def _add(
         talk.entries.append(Utterance(item.line, told, text(message), time, reply_id, source=source))
 
 
-FORMAT = TraceFormat("completion-log", "completion logs", KEYS, fits, _traces)
+FORMAT = TraceFormat("completion-log", "completion logs", KEYS, fits, _traces, runs="together")

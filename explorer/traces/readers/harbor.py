@@ -51,7 +51,7 @@ def repeats(files: Sequence[InputFile], is_atif: Callable[[InputFile], bool]) ->
     results = {
         file.name: _folder(file.name)
         for file in files
-        if file.name.endswith(_RESULTS) and any(map(is_result, file.objects))
+        if file.name.endswith(_RESULTS) and any(map(is_result, file.bare().objects))
     }
     if not (trajectories or results):
         return []

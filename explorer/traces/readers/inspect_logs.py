@@ -309,4 +309,6 @@ def model_span(trace: str, step: Step) -> Span:
     return span
 
 
-FORMAT = TraceFormat("inspect", "Inspect logs", KEYS, fits, _traces, beside=_beside, members=_members)
+FORMAT = TraceFormat(
+    "inspect", "Inspect logs", KEYS, fits, _traces, beside=_beside, members=_members, runs="together"
+)

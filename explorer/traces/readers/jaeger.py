@@ -81,4 +81,4 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", value) if "operationName" in value else None
 
 
-FORMAT = TraceFormat("jaeger", "Jaeger", KEYS, fits, pooled(spans, by_line=True), reopen=_reopen)
+FORMAT = TraceFormat("jaeger", "Jaeger", KEYS, fits, pooled(spans), runs="by trace", reopen=_reopen)

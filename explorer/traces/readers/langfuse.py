@@ -158,4 +158,4 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, {"id": "any"}, _KEYS.respell(value), None) if is_own else None
 
 
-FORMAT = TraceFormat("langfuse", "Langfuse", KEYS, fits, pooled(spans), reopen=_reopen)
+FORMAT = TraceFormat("langfuse", "Langfuse", KEYS, fits, pooled(spans), runs="by trace", reopen=_reopen)

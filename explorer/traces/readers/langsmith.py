@@ -44,7 +44,6 @@ def _traces(sources: Iterator[TraceFile], reading: Reading) -> Iterable[Trace]:
     runs = {source: _runs(source) for source in sources}
     posted = {run_id: run for each in runs.values() for run_id, (_, run) in each.items() if "run_type" in run}
     for source, own in runs.items():
-        source.tie([FORMAT.name])
         for run_id, (_, patch) in [*own.items()]:
             if "run_type" not in patch and run_id in posted:
                 _merge(posted[run_id], patch)
@@ -153,4 +152,4 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, "", "", value) if "run_type" in value else None
 
 
-FORMAT = TraceFormat("langsmith", "LangSmith", KEYS, fits, _traces, reopen=_reopen)
+FORMAT = TraceFormat("langsmith", "LangSmith", KEYS, fits, _traces, reopen=_reopen, runs="together")

@@ -38,4 +38,4 @@ def spans(source: TraceFile) -> Iterator[Span]:
                 yield span
 
 
-FORMAT = TraceFormat("mlflow", "MLflow traces", KEYS, fits, pooled(spans, by_line=True))
+FORMAT = TraceFormat("mlflow", "MLflow traces", KEYS, fits, pooled(spans), runs="by trace")

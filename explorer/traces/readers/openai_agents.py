@@ -128,5 +128,12 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
 
 
 FORMAT = TraceFormat(
-    "openai-agents", "OpenAI Agents SDK", KEYS, fits, pooled(spans), printed=_is_printed, reopen=_reopen
+    "openai-agents",
+    "OpenAI Agents SDK",
+    KEYS,
+    fits,
+    pooled(spans),
+    runs="by trace",
+    printed=_is_printed,
+    reopen=_reopen,
 )

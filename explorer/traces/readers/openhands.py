@@ -223,4 +223,4 @@ def _beside(events: Sequence[InputFile], others: Sequence[InputFile]) -> list[In
     ]
 
 
-FORMAT = TraceFormat("openhands", "OpenHands events", KEYS, fits, _traces, beside=_beside)
+FORMAT = TraceFormat("openhands", "OpenHands events", KEYS, fits, _traces, beside=_beside, runs="together")

@@ -214,5 +214,5 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
 
 
 FORMAT = TraceFormat(
-    "otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans, by_line=True), reopen=_reopen
+    "otlp", "OTLP, as JSON or protobuf", KEYS, fits, pooled(spans), runs="by trace", reopen=_reopen
 )

@@ -76,4 +76,4 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return _span(source, 0, value, "{}") if _is_span(value) else None
 
 
-FORMAT = TraceFormat("phoenix", "Phoenix spans", KEYS, fits, pooled(_spans), reopen=_reopen)
+FORMAT = TraceFormat("phoenix", "Phoenix spans", KEYS, fits, pooled(_spans), runs="by trace", reopen=_reopen)

@@ -132,4 +132,6 @@ def _reopen(source: TraceFile, value: dict[str, Any]) -> Span | None:
     return span_of(source, 0, value, "{}") if _is_span(value) else None
 
 
-FORMAT = TraceFormat("sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans), reopen=_reopen)
+FORMAT = TraceFormat(
+    "sdk-spans", "OpenTelemetry console spans", KEYS, fits, pooled(spans), runs="by trace", reopen=_reopen
+)

@@ -11,7 +11,7 @@ from explorer.traces.messages import ToolCall, role_of
 from explorer.traces.steps import BARRED, CANCELLED, MISSING, REFUSED, RUNNING, Trace
 from explorer.traces.trace_file import TraceFile
 from explorer.traces.transcripts.talk import Talk, Utterance, answering, asking, compaction, said
-from explorer.traces.transcripts.walk import recalled_trace
+from explorer.traces.transcripts.walk import trace_of
 
 
 class Outcome(NamedTuple):
@@ -149,19 +149,30 @@ def joined(
     def traces(sources: Iterator[TraceFile], reading: Reading) -> Iterator[Trace]:
         sessions = [session for source in sources for session in _with_messages(source, sessions_in)]
         for session in _adopt(_counted_once(sessions) if len(sessions) > 1 else sessions):
-            yield recalled_trace(session.talk, session.name)
+            yield trace_of(session.talk, session.name)
 
     return traces
 
 
 def _with_messages(source: TraceFile, sessions_in: Callable[[TraceFile], Iterable[Session]]) -> list[Session]:
     sessions = [session for session in sessions_in(source) if session.talk.entries or session.is_sub_agent]
+    for session in sessions:
+        source.tie(_ties_of(session))
     if source.skipped:
         for session in sessions:
             session.talk.preamble[MISSING] = stated("gap_unread_lines")
     elif not sessions:
         source.remark(None, "session_without_messages", harmless=True)
     return sessions
+
+
+def _ties_of(session: Session) -> Iterator[str]:
+    """The sessions that it names, and the messages by which a copy of it would be known."""
+    yield from filter(None, [session.name, session.parent, *(name for name, _ in session.started.values())])
+    time = None
+    for entry in session.talk.entries:
+        if time := entry.time or time:
+            yield f"{time} {text(entry.message)}"
 
 
 def _marks(session: Session) -> Iterator[Hashable]:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from explorer.inputs import InputFile, Keys, Reading
-from explorer.inputs.stretches import read_on
 from explorer.traces.spans.pools import Gathered, gathered, pooled_traces
 from explorer.traces.spans.span import Span, SpanLog
 from explorer.traces.steps import Trace
@@ -35,28 +33,26 @@ class TraceFormat:
     """For a format of spans, the span again from a step's JSON. None for another format's."""
     rules_out: Callable[[list[dict[str, Any]]], object] = lambda values: False
     """Given a file's first objects, whether it is in another format although some of them fit."""
+    runs: Literal["by file", "by trace", "together"] = "by file"
+    """Unless they are read together, `traces` must `tie` whatever bears on another file."""
 
 
 def whole(traces: Callable[[TraceFile], Iterable[Trace]]) -> _Read:
     """Each file stands alone."""
 
-    def listed(source: TraceFile) -> list[Trace]:
-        source.tie()
-        return list(traces(source))
-
-    return lambda sources, reading: (
-        trace
-        for source in sources
-        for trace in reading.recall_files("traces", [source.input], partial(listed, source))
-    )
+    return lambda sources, reading: (trace for source in sources for trace in traces(source))
 
 
-def pooled(spans: Callable[[TraceFile], Iterable[Span | SpanLog]], *, by_line: bool = False) -> _Read:
-    """`by_line` says that `spans` makes the same of a line, whatever came before it or follows."""
+def pooled(spans: Callable[[TraceFile], Iterable[Span | SpanLog]]) -> _Read:
+    """A trace may have spans in any file."""
+    return lambda sources, reading: pooled_traces({file: _gathered(file, spans) for file in sources}, reading)
 
-    def gather(source: TraceFile) -> Gathered:
-        if by_line:
-            return read_on(source, lambda lines, earlier: gathered(spans(lines), earlier), spans)
-        return source.reading.recall_files("spans", [source.input], lambda: gathered(spans(source)))
 
-    return lambda sources, reading: pooled_traces({source: gather(source) for source in sources}, reading)
+def _gathered(source: TraceFile, spans: Callable[[TraceFile], Iterable[Span | SpanLog]]) -> Gathered:
+    reading = source.reading
+    if reading.share is None:
+        return gathered(spans(source))
+    source.reading = reading if source.name == reading.share.home else Reading(dates=reading.dates)
+    found, wanted = list(spans(source)), set(reading.share.traces)
+    source.reading, source.is_used = reading, bool(found)
+    return gathered(span for span in found if span.trace in wanted)

@@ -5,7 +5,7 @@
 - A call that waited for a person is run in a new trace, under the same call id.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 
 from explorer.traces.messages import messages_in, requested_calls, role_of, said_in
 from explorer.traces.steps import INTERRUPTED, WAITING
@@ -25,8 +25,8 @@ def _is_bare(spans: Sequence[Span]) -> bool:
     return all(span.step.kind in ("model", "transport") for span in spans)
 
 
-def joined(recordings: Sequence[Recording], ends: Callable[[Sequence[Span]], Ends]) -> list[Recording]:
-    """Each under the id of its first part. `ends` gives what `ends_of` does."""
+def joined(recordings: Sequence[Recording]) -> list[Recording]:
+    """Each under the id of its first part."""
     bare = {number for number, (_, spans) in enumerate(recordings) if _is_bare(spans)}
     waits = any(span.step.status in (WAITING, INTERRUPTED) for _, spans in recordings for span in spans)
     candidates = range(len(recordings)) if waits else bare
@@ -36,7 +36,7 @@ def joined(recordings: Sequence[Recording], ends: Callable[[Sequence[Span]], End
         candidates, key=lambda n: (min(span.step.start or 0 for span in recordings[n][1]), n)
     ):
         spans = recordings[number][1]
-        takes_up, leaves = ends(spans)
+        takes_up, leaves = ends_of(spans)
         key = next((key for key in takes_up if key in open_ends), None)
         earlier = None if key is None else open_ends[key] if number in bare else open_ends.pop(key)
         if earlier is None or recordings[earlier][0] == recordings[number][0]:

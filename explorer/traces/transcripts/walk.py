@@ -47,19 +47,6 @@ def trace_of(talk: Talk, name: str, **known: Any) -> Trace:
     )
 
 
-def recalled_trace(talk: Talk, name: str) -> Trace:
-    """As `trace_of`, or the last reading's if nothing has changed. Each entry must have its `raw` text."""
-    reading, talks = talk.source.reading, [talk]
-    if reading.memory is None:
-        return trace_of(talk, name)
-    inputs = []
-    for each in talks:
-        started = [(call, len(children)) for call, children in each.children.items()]
-        inputs.append((each.source.name, each.agent, each.is_delegated, each.preamble, each.entries, started))
-        talks += (child for children in each.children.values() for child in children)
-    return reading.recall(("talk", talk.source.name, name), inputs, lambda: trace_of(talk, name))
-
-
 def _acts_of(entry: Utterance) -> list[Act]:
     return acts_in(entry.message, role_of(entry.message)) if entry.acts is None else entry.acts
 

@@ -15,6 +15,7 @@ from explorer.drift.records.evaluator import provider_names
 from explorer.export.exports import EXPORTS
 from explorer.export.tables import table_as_csv
 from explorer.integrity.signatures import SUFFIX
+from explorer.limits import LIMITS
 from explorer.masking.masker import Level, describe_masking
 from explorer.model import Finding
 from explorer.phrases import count, listing, short_digest
@@ -151,16 +152,21 @@ def exports(assessment: Assessment) -> None:
     def findings_csv() -> bytes:
         keys = Finding.__struct_fields__
         cells = ([finding.get(key) for key in keys] for finding in as_json(findings))
-        return table_as_csv(keys, cells, masker_for(assessment.case, level))
+        return b"".join(table_as_csv(keys, cells, masker_for(assessment.case, level)))
 
     def review_csv() -> bytes:
-        return table_as_csv(headers, rows, masker_for(assessment.case, level))
+        return b"".join(table_as_csv(headers, rows, masker_for(assessment.case, level)))
 
     meaning = "Verdicts, notes, links and tombstones go into the case, its decisions and its graph, labelled."
     is_included = bool(entries) and st.toggle("Include the review", True, help=meaning)
-    rules = assessment.own_rules
+    rules, size = assessment.own_rules, sum(file.size for file in assessment.case.files)
     for to, export in EXPORTS.items():
-        if assessment.runs.runs or not export.of_runs:
+        if assessment.case.store and size * export.share > LIMITS.download_bytes:
+            command = tag("code", f"decision-explorer export FILES --to {to} -o {export.file_name}")
+            markup.line(
+                tag("b", f"{export.title}. "), "A browser's download would be too large. Run ", command
+            )
+        elif assessment.runs.runs or not export.of_runs:
             review = assessment.source if is_included and not export.of_runs else None
             options = msgspec.structs.asdict(run_options())
             use = partial(

@@ -36,7 +36,7 @@ _EXAMPLES, _NAMES = 4, 200
 def _names(case: Case) -> list[tuple[str, str]]:
     """How each field is written in a rule, and some of its values."""
     fields, rows = fields_of(case), []
-    holder = "arguments" if any(each and each[0].arguments for each in fields.facts) else "inputs"
+    holder = "arguments" if fields.argument_names else "inputs"
     inputs = [(holder, name) for name in fields.input_names[:_NAMES]]
     for kind, name in [("field", "choice"), *inputs, *(("field", name) for name in _FURTHER_FIELDS)]:
         values = [value for value in fields.column(kind, name).values[:50] if value is not None]

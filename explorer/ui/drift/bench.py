@@ -26,7 +26,7 @@ class Bench:
         self.opened = opened
         self.case = opened.case
         self.graph = visit.current_graph(self.case)
-        self.trace = next(iter(with_model_calls([self.graph])), None)
+        self.trace = next(iter(with_model_calls(opened.case, [self.graph])), None)
         self.kind: RowKind = "call" if self.trace else "record"
         if not (self.trace or self.case.census.providers):
             markup.stop(

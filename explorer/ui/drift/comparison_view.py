@@ -201,7 +201,7 @@ def _show_comparison(case: Case, a: Case, b: Case, trials: _Trials) -> None:
     with places.panel:
         inspector.two_records(a, pair.in_a, b, pair.in_b, trials.titles)
         ref = next((each for each in (pair.in_a, pair.in_b) if each and case.has(each)), None)
-        if ref and with_model_calls([case.graphs[ref.graph]]):
+        if ref and with_model_calls(case, [case.graphs[ref.graph]]):
             with markup.buttons():
                 for view, label in (("replay", "Replay this decision"), ("ablate", "What did it depend on?")):
                     there = {"view": view, "graph": ref.graph, "node": ref.node, "pair": None}

@@ -25,7 +25,7 @@ _TOOLS = {"none": "Leave those calls out", "draft": "Draft them from the calls s
 
 def pick(opened: OpenCase, graphs: Sequence[Graph], title: str) -> tuple[dict[str, Any], dict[str, str]]:
     """The providers and the stand-ins for these graphs. The choice holds for every view of the case."""
-    models = {names[0]: names for names in model_names(graphs).values()}
+    models = {names[0]: names for names in model_names(opened.case.only(graphs)).values()}
     named = models or {name: [name] for name in provider_names(graphs)}
     providers, stand_ins = dict(visit.providers()), dict[str, str]()
     missing = [name for name, names in named.items() if providers.keys().isdisjoint(names)]

@@ -7,6 +7,7 @@ import msgspec
 import streamlit as st
 
 from explorer.analysis.ancestry import Explanation, explain
+from explorer.evaluation.measures import labels_of
 from explorer.evaluation.runs import score_of
 from explorer.model import Finding, Ref
 from explorer.phrases import clip, count
@@ -141,7 +142,7 @@ class TraceView(View[TraceGraph]):
         kinds = Counter(node.type for node in graph.decisions)
         counts = [(word, f"{kinds[kind]:,}") for kind, word in WORDS.items() if kinds[kind]]
         hint = "Click one to see its path from the root, and the step it came from."
-        ending, score = "not recorded", score_of(graph, visit.get("success"))
+        ending, score = "not recorded", score_of(labels_of(graph), graph.trace.reward, visit.get("success"))
         if graph.tool_calls:
             ending = f"None is recorded. Its last call was {clip(graph.tool_calls[-1].choice or '', 60)}."
         trace_expected.describe(self.case, graph)

@@ -93,7 +93,7 @@ def _extent(case: Case, name: str, answer: Coverage) -> Html:
     """Without a tick, a cross or a verdict's colour."""
     if name == "replay" and answer.available:
         missing = [p for p in case.census.providers if p not in visit.providers()]
-        models = model_names(case.select(None)).values()
+        models = model_names(case).values()
         missing += {names[0] for names in models if visit.providers().keys().isdisjoint(names)}
         if missing:
             hint = f"Not registered: {listing(missing)}"

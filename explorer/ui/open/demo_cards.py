@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS, Demo
-from explorer.inputs.files import read_paths
+from explorer.inputs.paths import find_files
 from explorer.locations import APP_ROOT
 from explorer.ui import visit
 from explorer.ui.widgets import markup, muted, tag
@@ -35,6 +35,6 @@ def show() -> None:
 
 def _zipped(demo: Demo) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in read_paths([demo.path])[0]:
+        for file in find_files([demo.path])[0]:
             archive.writestr(file.name, file.data)
     return buffer.getvalue()

@@ -51,7 +51,7 @@ def _involved(case: Case) -> dict[str, list[Ref]]:
     """The decisions with an edge to each entity, where an edge speaks for its decision."""
     decisions: dict[str, dict[Ref, None]] = {}
     for graph in case.graphs.values():
-        for edge in graph.edges if graph.edges_explain else ():
+        for edge in graph.edges if graph.edges_explain and not graph.run else ():
             entity = graph.nodes[edge.target]
             if entity.type == "entity" and graph.nodes[edge.source].is_decision:
                 decisions.setdefault(entity.label or entity.id, {})[Ref(graph.id, edge.source)] = None

@@ -7,7 +7,15 @@ from explorer.model import Case, Ref, per_case
 from explorer.phrases import clip, count, end_of_path, listing
 from explorer.statements import stated
 from explorer.times import describe_time
-from explorer.traces.conduct.changes import Change, change_of, changes, is_same_file, writes_in
+from explorer.traces.conduct.changes import (
+    Change,
+    Written,
+    change_of,
+    changes,
+    is_same_file,
+    writes_in,
+    writing,
+)
 from explorer.ui import visit
 from explorer.ui.widgets import fields, links, markup, muted, tag, value
 from explorer.ui.widgets.tables import page_of, table
@@ -42,18 +50,20 @@ def show(case: Case) -> None:
         table("files", frame, lambda row: visit.update(file=paths[row], **{"edits-page": None}), picked, 13)
 
 
+@per_case
+def _writes_of(case: Case, name: str, text: str) -> list[Written]:
+    found = [written for written in writes_in(case) if is_same_file(written.path, name)]
+    return writing(case, found, text) if text else found
+
+
 def _history(case: Case, name: str, text: str) -> None:
-    found = [
-        written
-        for written in writes_in(case)
-        if is_same_file(written.path, name) and (not text or written.wrote(text))
-    ]
-    runs = len({written.graph.id for written in found})
+    found = _writes_of(case, name, text)
+    runs = len({written.graph for written in found})
     tally = muted(f"{count(len(found), 'change')} in {count(runs, 'run')}, the latest first.")
     markup.section(end_of_path(name), tally, basis="inferred")
     for written in found[page_of(len(found), _A_PAGE, "edits-page", "change")]:
         with st.container(border=True):
-            _change(change_of(written), is_command=written.edit is None)
+            _change(change_of(case, written), is_command=written.edit is None)
 
 
 def _change(change: Change, is_command: bool) -> None:

@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from explorer.model import Case, per_case
+from explorer.model import Case, each_graph, per_case
 from explorer.phrases import clip, count, short_digest
-from explorer.traces.graph import traces_among
+from explorer.traces.graph import TraceGraph, traces_among
 from explorer.ui.widgets import badge, fields, markup, muted, tag
 from explorer.ui.widgets.assessment import Assessment
 from explorer.ui.widgets.tables import page_of
@@ -16,12 +16,16 @@ _WORDS = {True: "action", False: "look-up", None: "not known"}
 _A_PAGE = 30
 
 
+def _kinds_of_calls(case: Case, graph: TraceGraph) -> list[tuple[str, bool | None]]:
+    return [(call.step.name, graph.is_action(call, {})) for call in graph.calls.values()]
+
+
 @per_case
 def _as_inferred(case: Case) -> list[tuple[str, Counter[bool | None]]]:
     tools: dict[str, Counter[bool | None]] = {}
-    for graph in traces_among(case.graphs.values()):
-        for call in graph.calls.values():
-            tools.setdefault(call.step.name, Counter())[graph.is_action(call, {})] += 1
+    for _, calls in each_graph(case, traces_among(case.graphs.values()), _kinds_of_calls):
+        for tool, kind in calls:
+            tools.setdefault(tool, Counter())[kind] += 1
     return sorted(tools.items(), key=lambda pair: (None not in pair[1], -pair[1].total()))
 
 

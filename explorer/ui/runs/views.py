@@ -8,10 +8,11 @@ import streamlit as st
 
 from explorer.evaluation.associations import NO_CAUSE, Trait, association_rows, beyond_chance, statement_on
 from explorer.evaluation.expected import KINDS
-from explorer.evaluation.runs import AgentRun, RunTable, counterpart, labels_of, success_fields, tools_in
+from explorer.evaluation.prices import Prices
+from explorer.evaluation.runs import AgentRun, RunTable, choices_in, counterpart
 from explorer.model import Case, per_case
 from explorer.phrases import clip, count
-from explorer.traces.graph import traces_among
+from explorer.server.settings import current_settings
 from explorer.ui import visit
 from explorer.ui.widgets import charts, fields, markup, run_table, tag
 from explorer.ui.widgets.tables import row_chosen, table
@@ -21,8 +22,7 @@ _CHARTED = 8
 
 @per_case
 def _choices(case: Case) -> tuple[list[str], list[str]]:
-    graphs = traces_among(case.graphs.values())
-    return tools_in(graphs), success_fields(map(labels_of, graphs))
+    return choices_in(case, Prices(current_settings().prices))
 
 
 def options(case: Case) -> None:

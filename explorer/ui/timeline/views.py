@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from explorer.analysis import time_travel
-from explorer.analysis.time_index import TimeIndex
+from explorer.analysis.time_index import TimeIndex, time_index
 from explorer.analysis.time_travel import changes_between, choice_at, edge_exists, exists, snapshot_at
 from explorer.model import Case, Contents, Edge, Graph, Node, Ref, per_case
 from explorer.phrases import as_text, clip, count
@@ -47,7 +47,7 @@ def ask_for_snapshot_times(opened: OpenCase) -> None:
 @per_case
 def index_of(case: Case) -> TimeIndex:
     with progress.bar("Putting the decisions in order of time") as advance:
-        return TimeIndex(case, advance)
+        return time_index(case, advance)
 
 
 def statement(case: Case, moment: datetime, named: NamedMoment | None) -> None:

@@ -1,6 +1,7 @@
 """Picking a view, a graph and a node."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -27,8 +28,8 @@ def view_switch(views: Mapping[str, str], default: str | None = None) -> str:
 
 
 def _first_day(graph: Graph) -> str | None:
-    first = next(graph.rows(), None)
-    return describe_day(first.time) if first and first.time else None
+    _, time, _ = graph.first_decision or (None, None, None)
+    return describe_day(datetime.fromisoformat(time)) if time else None
 
 
 @per_case
@@ -132,3 +133,33 @@ def narrowed(case: Case) -> Case:
             return case
         markup.line(f"This view covers the graph shown, and leaves out the {len(case.graphs) - 1:,} others.")
     return alone(case, visit.current_graph(case))
+
+
+@per_case
+def _latest_runs(case: Case, current: Graph) -> Case:
+    def began(graph: Graph) -> str:
+        _, time, _ = graph.first_decision or (None, None, None)
+        return time or ""
+
+    kept, room = {current}, LIMITS.decisions_searched - current.decision_count
+    for graph in sorted(case.graphs.values(), key=began, reverse=True):
+        if graph is not current and (room := room - graph.decision_count) >= 0:
+            kept.add(graph)
+    return case.only(graph for graph in case.graphs.values() if graph in kept)
+
+
+def searchable(case: Case) -> Case:
+    """A search holds its texts in memory. So of a large case it takes the latest runs, and says so."""
+    if not case.store or case.decision_count <= LIMITS.decisions_searched:
+        return case
+    with markup.row():
+        whole = f"Search all {count(case.decision_count, 'decision')} (needs as much memory as the files)"
+        if fields.switch(whole, "everything"):
+            return case
+        latest = _latest_runs(case, visit.current_graph(case))
+        markup.line(
+            f"This page searches {count(latest.decision_count, 'decision')}: "
+            "those of the open run and of the "
+            f"latest. It leaves out {count(len(case.graphs) - len(latest.graphs), 'run')}."
+        )
+    return latest

@@ -5,12 +5,14 @@ from datetime import UTC
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref, per_case
-from explorer.phrases import as_text, count
+from explorer.model import Case, Ref, each_graph, per_case
+from explorer.phrases import count
+from explorer.search.decision_rows import found_in, rows_of
 from explorer.search.terms import Searchable, passage
 from explorer.ui import visit
 from . import fields, markup, progress
@@ -23,10 +25,8 @@ _ROWS_ABOVE = 3
 
 
 def _rows(case: Case) -> Iterator[tuple[Any, ...]]:
-    for graph in case.graphs.values():
-        for row in graph.rows():
-            read = "; ".join([f"{field}: {as_text(value)}" for field, value in row.inputs.items()]) or None
-            yield graph.id, row.id, row.type, row.time, row.question, row.choice, row.agent, row.outcome, read
+    most = LIMITS.characters_shown if case.store else None
+    return (row for _, rows in each_graph(case, case.graphs.values(), rows_of, most) for row in rows)
 
 
 @per_case
@@ -68,10 +68,27 @@ def _searchable(case: Case) -> tuple[Searchable, "pd.Series[str]"]:
         return Searchable(further.str.cat(shown, "\n", ""), frame["Time"]), further
 
 
+def _found_in_runs(case: Case, query: str) -> tuple[np.ndarray, "pd.Series[str]"]:
+    """The texts of a large case are not kept, so each search goes through its files."""
+    holds, passages, start = np.zeros(case.decision_count, bool), dict[int, str](), 0
+    with progress.bar("Searching every run") as advance:
+        for graph, found in each_graph(case, case.graphs.values(), found_in, query):
+            holds[[start + row for row in found]] = True
+            if len(passages) < LIMITS.rows_shown:
+                passages.update((start + row, text) for row, text in found.items())
+            start += graph.decision_count
+            advance(start, case.decision_count or 1)
+    return holds, pd.Series(passages, dtype="string[pyarrow]")
+
+
 @per_case
 def found_by(case: Case, query: str) -> pd.DataFrame:
-    texts, further = _searchable(case)
-    found = _shown(case)[texts.matching(query)]
+    if case.store:
+        holds, further = _found_in_runs(case, query)
+    else:
+        texts, further = _searchable(case)
+        holds = texts.matching(query)
+    found = _shown(case)[holds]
     # What a row does not show is quoted, or it would seem to be found for no reason.
     quoted = further[found.index[: LIMITS.rows_shown]].map(lambda text: passage(text, query)).dropna()
     if len(quoted):

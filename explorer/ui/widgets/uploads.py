@@ -96,7 +96,7 @@ def ingest_form(opened: OpenCase) -> None:
         with shell.errors_shown():
             if guest := visitor.guest():
                 guest.check_ingesting()
-            report, _ = ingest(visit.library().workspace, opened.case, limit)
+            report = ingest(visit.library().workspace, opened.case, limit)
             markup.notice(
                 "warning" if report.remaining else "success",
                 f"Of {count(report.total, 'decision')}: {report.created:,} created, {report.skipped:,} "

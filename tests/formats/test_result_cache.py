@@ -1,14 +1,15 @@
 """A large log opens from its kept index, and only ever from that of the same bytes."""
 
 import os
-from dataclasses import replace
+import sqlite3
+from contextlib import closing
 from unittest import mock
 
 import pytest
 
-from explorer.inputs import InputFile, disk_cache
-from explorer.inputs.disk_cache import DiskCache
-from explorer.limits import LIMITS
+from explorer.formats import result_cache
+from explorer.formats.result_cache import DiskCache
+from explorer.inputs import InputFile
 from explorer.records.readers import record_index
 from explorer.server import library
 from explorer.server.library import Library
@@ -20,11 +21,10 @@ from tests.builders.records import write_files
 
 
 @pytest.fixture
-def passes(monkeypatch):
+def passes(limits):
     """Counts the passes over a log, each of which is taken for a large one."""
-    monkeypatch.setattr(record_index, "LIMITS", replace(LIMITS, disk_cache_from_bytes=0))
-    index = record_index.RecordIndex
-    with mock.patch.object(index, "_read", autospec=True, side_effect=index._read) as read:
+    limits(disk_cache_from_bytes=0)
+    with mock.patch.object(record_index, "_Pass", side_effect=record_index._Pass) as read:
         yield read
 
 
@@ -46,35 +46,44 @@ def test_an_edit_of_the_same_size_and_time_is_seen(run, log, passes):
     assert "state hash" in run("summary", log).out
 
 
+def change(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute(statement)
+
+
 @pytest.mark.parametrize(
-    "damage", [lambda b: b"", lambda b: b[:-1], lambda b: b.replace(b"claim-1", b"claim-7"), bytes.upper]
+    "damage",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes().upper()),
+        lambda path: change(path, "UPDATE bodies SET body = substr(body, 1, 50)"),
+        lambda path: change(path, "UPDATE bodies SET body = 7"),
+        lambda path: change(path, "PRAGMA user_version = 9"),
+    ],
 )
-def test_a_damaged_entry_is_passed_over_and_replaced(run, home, log, passes, damage):
+def test_a_damaged_cache_is_passed_over_and_replaced(run, home, log, passes, damage):
     first = run("decisions", log, "--json")
-    (entry,) = (home / "cache" / "parsed").iterdir()
-    entry.write_bytes(damage(entry.read_bytes()))
+    damage(Workspace(home).disk_cache.path)
     assert [run("decisions", log, "--json") for _ in range(2)] == [first, first]
     assert passes.call_count == 2
 
 
 def test_an_entry_of_another_release_or_under_another_key_is_not_there(tmp_path, monkeypatch):
-    (kept := DiskCache(tmp_path)).put("a", [1])
-    kept._path("b").write_bytes(kept._path("a").read_bytes())
-    assert (kept.get("a", list), kept.get("b", list)) == ([1], None)
-    monkeypatch.setattr(disk_cache, "_program", lambda: "a later one")
-    assert kept.get("a", list) is None
+    (kept := DiskCache(tmp_path / "kept")).put({"a": b"one", "b": b"other"})
+    change(kept.path, "UPDATE bodies SET body = (SELECT body FROM bodies ORDER BY length(body))")
+    assert kept.get("ab") == {"a": b"one"}
+    monkeypatch.setattr(result_cache, "_program", lambda: "a later one")
+    assert kept.get("ab") == {}
 
 
-def test_what_was_used_longest_ago_makes_room(tmp_path, monkeypatch):
-    monkeypatch.setattr(disk_cache, "LIMITS", replace(LIMITS, disk_cache_bytes=2_500))
-    kept = DiskCache(tmp_path)
-    for time, key in enumerate("ab"):
-        kept.put(key, key * 1_000)
-        os.utime(kept._path(key), (time, time))
-    kept.get("a", str)
-    kept.put("c", "c" * 1_000)
-    kept.put("d", "d" * 3_000)
-    assert [key for key in "abcd" if kept.get(key, str)] == ["a", "c"]
+def test_what_was_used_longest_ago_makes_room(tmp_path, limits):
+    limits(disk_cache_bytes=280_000)
+    kept = DiskCache(tmp_path / "kept")
+    kept.put(dict.fromkeys("ab", bytes(100_000)))
+    change(kept.path, "UPDATE entries SET used = 0")
+    kept.get("a")
+    kept.put({"c": bytes(100_000), "d": bytes(300_000)})
+    assert list(kept.get("abcd")) == ["a", "c"]
 
 
 def test_a_workspace_that_cannot_be_written_does_not_stop_a_command(run, home, log, passes):
@@ -93,8 +102,7 @@ def test_an_upload_opens_from_its_index_and_takes_it_along_when_deleted(home, pa
 
 def test_a_served_log_goes_on_from_a_kept_index(home, log, passes):
     served = [Served((str(log),), disk_cache=Workspace(home).disk_cache) for _ in range(2)][-1]
-    before = served.latest.case.graphs["claim-1"]
     log.write_text(claims(range(5)))
     case = served.read().case
     assert (case.decision_count, case.findings, passes.call_count) == (5, (), 2)
-    assert case.graphs["claim-1"] is before
+    assert passes.call_args.args[1].runs.keys() == {"claim-0", "claim-1", "claim-2"}
