@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.measuring import apart
 
-PARTS = "reading growth scaling browser waits search sources calls sessions tables receiving".split()  # noqa: SIM905
+PARTS = "reading growth scaling browser waits search sources calls sessions team tables receiving".split()  # noqa: SIM905
 
 
 def print_rows(part: str, quick: bool) -> None:

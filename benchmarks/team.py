@@ -1,74 +1,140 @@
-"""A team's folder of Claude Code sessions, larger than memory."""
+"""A team's folder of sessions, larger than memory: opening it, the commands and the pages."""
 
 import json
-import random
-import sysconfig
-import uuid
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
-from functools import cache
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-_RESULT = 7_000
+import psutil
 
+from benchmarks.measuring import Row, apart, cost
+from explorer.formats.loader import files_at, read_case
+from explorer.formats.memory import Memory
+from explorer.server.served import Served
+from explorer.workspace.database import Workspace
+from tests.builders.team import write_session, write_team
+from tests.server import wire
+from tests.server.process import serving
 
-@cache
-def _source_code() -> str:
-    """Real code, as agents read it."""
-    modules = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-z]*.py"))
-    return "".join(path.read_text(errors="replace") for path in modules)
-
-
-def _lines(number: int, calls: int) -> Iterator[dict[str, object]]:
-    rng, code = random.Random(number), _source_code()
-    session, parent = str(uuid.UUID(int=rng.getrandbits(128))), None
-    time = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=number)
-
-    def line(kind: str, message: Mapping[str, object], **more: object) -> dict[str, object]:
-        nonlocal parent, time
-        before, parent = parent, str(uuid.UUID(int=rng.getrandbits(128)))
-        time += timedelta(milliseconds=rng.randrange(9_000))
-        stamp = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        about = {"isSidechain": False, "cwd": "/srv/app", "version": "2.1.0", "gitBranch": "main"}
-        ids = {"parentUuid": before, "sessionId": session, "uuid": parent, "timestamp": stamp}
-        return {**ids, **about, "type": kind, "message": {"role": kind, **message}, **more}
-
-    for call in range(calls):
-        if not call % 20:
-            yield line("user", {"content": f"Find out why job {number}-{call} fails, and mend it."})
-        start = rng.randrange(len(code) - 3 * _RESULT)
-        path, text = f"/srv/app/module_{rng.randrange(400)}.py", code[start : start + _RESULT]
-        tool, given, result = rng.choice(
-            [
-                ("Read", {"file_path": path}, text),
-                ("Read", {"file_path": path, "offset": call}, text),
-                ("Bash", {"command": f"grep -n 'def ' {path} | head -{call + 9}"}, text),
-                ("Edit", {"file_path": path, "old_string": text[:300], "new_string": text[300:700]}, "Done."),
-            ]
-        )
-        call_id = f"toolu_{rng.getrandbits(96):024x}"
-        content = [
-            {"type": "text", "text": f"I will look at {path} next."},
-            {"type": "tool_use", "id": call_id, "name": tool, "input": given},
-        ]
-        usage = {"input_tokens": 9, "cache_read_input_tokens": 2_000 * call, "output_tokens": 120}
-        reply = {"id": f"msg_{call_id}", "model": "claude-sonnet-4-5", "content": content, "usage": usage}
-        yield line("assistant", reply)
-        answer = {"type": "tool_result", "tool_use_id": call_id, "content": result}
-        yield line("user", {"content": [answer]}, toolUseResult={"stdout": text})
+_COMMANDS = {"summary": [], "runs": [], "audit": [], "export": ["--to", "jsonl", "-o", os.devnull]}
+_PAGES = ("", "explore", "runs", "drift", "timeline", "precedents", "patterns", "audit")
+_SETTLED = 3.1
+"""Seconds after which a file's times can be trusted."""
 
 
-def write_session(folder: Path, number: int, calls: int) -> int:
-    """Gives its size."""
-    path = folder / f"project-{number % 12}" / f"session-{number}.jsonl"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.write_text("".join(json.dumps(line) + "\n" for line in _lines(number, calls)))
+class _Use(NamedTuple):
+    seconds: float
+    megabytes: float
 
 
-def write_team(folder: Path, size: float) -> Path:
-    """Sessions of 10 to 200 calls, to so many bytes."""
-    number = 0
-    while size > 0:
-        size -= write_session(folder, number, 10 + number * 37 % 191)
-        number += 1
-    return folder
+def _watched(work: Callable[[], object], root: Callable[[], list[psutil.Process]]) -> _Use:
+    """The memory is the most that some processes held together. Pages that they share count once."""
+    peak, done = 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.25):
+            with suppress(psutil.Error):
+                usage = (process.memory_full_info() for process in root())
+                peak = max(peak, sum(getattr(memory, "pss", memory.rss) for memory in usage))
+
+    (watcher := threading.Thread(target=watch)).start()
+    start = time.perf_counter()
+    try:
+        work()
+    finally:
+        done.set()
+        watcher.join()
+    return _Use(time.perf_counter() - start, peak / 1e6)
+
+
+def _command(folder: Path, name: str) -> _Use:
+    with TemporaryDirectory() as home:
+        words = [sys.executable, "-m", "explorer", name, str(folder), *_COMMANDS[name]]
+
+        def run() -> None:
+            done = subprocess.run(
+                words, env=os.environ | {"EXPLORER_HOME": home}, capture_output=True, check=False
+            )
+            assert done.returncode < 2, done.stderr
+
+        return _watched(run, partial(psutil.Process().children, recursive=True))
+
+
+def _pages(folder: Path) -> _Use:
+    with TemporaryDirectory() as home:
+
+        def visit() -> None:
+            with serving(Path(home), folder) as server, wire.Tab(server.url, patience=3_600) as tab:
+                for page in _PAGES:
+                    tab.visit(page)
+
+        return _watched(visit, partial(psutil.Process().children, recursive=True))
+
+
+def _opening(folder: Path, home: Path, what: str) -> Iterator[Row]:
+    def parse(_: object) -> None:
+        for path in folder.rglob("*.jsonl"):
+            with path.open() as stream:
+                for line in stream:
+                    json.loads(line)
+
+    def open_it(_: object) -> object:
+        return read_case(*files_at([folder]), memory=Memory(Workspace(home).disk_cache))
+
+    loop = cost(parse).seconds
+    first = cost(open_it, partial(shutil.rmtree, home, ignore_errors=True)).seconds
+    again = cost(open_it).seconds
+    memory = _command(folder, "summary").megabytes
+    baseline = f"{loop:.2f} s, a `json.loads` loop"
+    figure = f"{first:.2f} s, {first / loop:.1f}×, in {memory:.0f} MB"
+    yield f"Open {what}", baseline, figure, "≤ 2×, in 600 MB; aim 1×", first <= 2 * loop and memory <= 600
+    figure = f"{again:.2f} s, {again / loop:.2f}×"
+    yield "Open them again, in a new process", baseline, figure, "≤ 0.5×; aim 0.1×", again <= loop / 2
+
+
+def _one_more(folder: Path, home: Path, sessions: int) -> tuple[float, float]:
+    start = time.perf_counter()
+    served = Served((str(folder),), disk_cache=Workspace(home).disk_cache)
+    opening, times = time.perf_counter() - start, []
+    for number in range(sessions, sessions + 5):
+        write_session(folder, number, 40)
+        start = time.perf_counter()
+        assert len(served.read().case.graphs) == number + 1
+        times.append(time.perf_counter() - start)
+    return opening, median(times)
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    small, large, sessions = (2e6, 4e6, 20) if quick else (350e6, 5e9, 2_000)
+    with TemporaryDirectory() as made:
+        for number in range(sessions):
+            write_session(Path(made, "served"), number, 10 + number % 30)
+        some, many = write_team(Path(made, "some"), small), write_team(Path(made, "many"), large)
+        time.sleep(_SETTLED)
+        yield from _opening(some, Path(made, "home"), f"{small / 1e6:,.0f} MB of sessions")
+        opening, ours = apart(partial(_one_more, Path(made, "served"), Path(made, "other"), sessions))
+        figure = f"{ours:.2f} s, {ours / opening:.3f}×"
+        work = f"One more session in a served folder of {sessions:,}"
+        yield work, f"{opening:.2f} s, opening it", figure, "≤ 0.05×", ours <= opening / 20
+        uses = {f"`{name}`": partial(_command, name=name) for name in _COMMANDS}
+        for name, use in (uses | {"A server, and the first visit of each page,": _pages}).items():
+            before, now = use(some), use(many)
+            ratio = (now.seconds / large) / (before.seconds / small)
+            yield (
+                f"{name} on {large / 1e6:,.0f} MB",
+                f"{before.seconds:.1f} s in {before.megabytes:.0f} MB, on {small / 1e6:,.0f} MB",
+                f"{now.seconds:.0f} s, {ratio:.2f}× the time a byte, in {now.megabytes:,.0f} MB",
+                "≤ 1.3×, in 1 GB",
+                ratio <= 1.3 and now.megabytes <= 1_000,
+            )

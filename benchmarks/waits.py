@@ -15,7 +15,9 @@ from typing import Any
 
 from benchmarks import cases
 from benchmarks.measuring import Row
+from explorer.analysis.case_masks import masker_for
 from explorer.search.embedder import DEFAULT_MODEL, embedder_for
+from explorer.server.served import Served
 
 serving: Any = import_module("tests.server.process").serving
 Tab: Any = import_module("tests.server.wire").Tab
@@ -76,19 +78,30 @@ def _first_search(home: Path, size: int) -> Iterator[Row]:
             )
 
 
-def _steps(home: Path, size: int) -> Row:
+def _steps(home: Path, size: int) -> Iterator[Row]:
     def step(tab: Any, **case: str) -> float:
         days = (f"2026-03-{day:02}T12:00:00Z" for day in range(1, 16))
         return median(_seconds(partial(tab.visit, "timeline", at=day, **case)) for day in days)
 
     log = cases.write_records(home / "log.jsonl", cases.many_small, size)
     with serving(home, log) as server, Tab(server.url) as large, Tab(server.url) as demo:
+        theirs = step(demo, case="demo-refunds")
+        # A page that has nothing to show of records, and so only opens them.
+        large.visit("runs")
         first = _seconds(partial(large.visit, "timeline"))
-        theirs, ours = step(demo, case="demo-refunds"), step(large)
-    return (
+        ours = step(large)
+    opening = _seconds(lambda: masker_for(Served((str(log),)).latest.case, "secrets"))
+    yield (
+        f"First step on the Timeline of {size:,} decisions",
+        f"{opening:.2f} s, opening the case",
+        f"{first:.2f} s, {first / opening:.2f}×",
+        "≤ 1×",
+        first <= opening,
+    )
+    yield (
         f"A step on the Timeline of {size:,} decisions, the whole case",
         f"{theirs * 1000:.0f} ms, on a demo case",
-        f"{ours * 1000:.0f} ms, {ours / theirs:.2f}×, after {first:.1f} s for the first",
+        f"{ours * 1000:.0f} ms, {ours / theirs:.2f}×",
         "≤ 1.5×",
         ours <= 1.5 * theirs,
     )
@@ -97,4 +110,4 @@ def _steps(home: Path, size: int) -> Row:
 def rows(quick: bool) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         yield from _first_search(Path(folder), 200 if quick else 5_000)
-        yield _steps(Path(folder), 2_000 if quick else 200_000)
+        yield from _steps(Path(folder), 2_000 if quick else 200_000)

@@ -120,7 +120,7 @@ class Limits:
     # Caches
     small_case_bytes: int = 64 * MB
     """A case that is kept in memory whole. Past it: traces stay on disk, and are read when wanted."""
-    runs_built_bytes: int = 48 * MB
+    runs_built_bytes: int = 24 * MB
     """The files whose runs such a case keeps built. Past it: those used longest ago are read again."""
     batch_bytes: int = 8 * MB
     """The files that one core reads at a time. Past it: the next are read apart, if no run needs both."""

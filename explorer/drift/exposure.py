@@ -13,7 +13,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from explorer.model import Case, Graph
+from explorer.model import Case, Graph, light_graphs
 from explorer.phrases import listing
 
 Level = Literal["source", "exposed", "touched", "stable"]
@@ -28,7 +28,7 @@ class Exposure(Struct, frozen=True):
 
 def assess_exposure(case: Case, graph: str | None = None) -> list[Exposure]:
     """The exposure of every decision, in recording order."""
-    return [exposure for selected in case.select(graph) for exposure in _assess(selected)]
+    return [exposure for selected in light_graphs(case, case.select(graph)) for exposure in _assess(selected)]
 
 
 def _assess(graph: Graph) -> Iterator[Exposure]:

@@ -126,7 +126,7 @@ def _case_of(reading: Reading, loading: Loading, found: list[Problem], strict: b
         findings=tuple(reading.findings),
         columns=columns if tables.FORMAT.name in formats.values() else None,
         files=tuple(map(loading.case_file, files)),
-        store=loading.store,
+        store=loading.store if any(graph.is_stored for graph in reading.graphs) else None,
     )
 
 

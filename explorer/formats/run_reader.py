@@ -12,12 +12,13 @@ from itertools import accumulate
 from operator import attrgetter, itemgetter
 from typing import NamedTuple, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from explorer.inputs import Format, InputFile, Reading
 from explorer.inputs.files import Budget
 from explorer.limits import LIMITS
-from explorer.model import Graph, Progress, unwatched
+from explorer.model import Graph, Problem, Progress, unwatched
+from explorer.statements import stated
 from explorer.traces.graph import TraceGraph, traces_among
 from explorer.traces.stored_run import outline_of
 from .groups import Group, Ties, as_ties, groups_of, with_more_ties
@@ -85,9 +86,9 @@ class RunReader:
             self._do(_read_groups, list(batches(missing, attrgetter("size"), LIMITS.batch_bytes)), files)
         reading, runs = Reading(), []
         for key, group in groups.items():
-            reading.problems += known[key].problems
             reading.findings += known[key].findings
             runs.append(self._stored(group, known[key]).runs)
+        reading.problems = _counted_together((group, known[key].problems) for key, group in groups.items())
         reading.graphs = _in_order(runs, files)
         return reading
 
@@ -135,6 +136,28 @@ _NO_TRACES = _FileOutline(None)
 def _may_hold_traces(file: InputFile) -> bool:
     """Any other is left for the formats to claim, and is in memory meanwhile."""
     return file.head.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
+
+
+def _counted_together(found: Iterable[tuple[Group, list[Problem]]]) -> list[Problem]:
+    """Several shares may each count something in one file. That is said once."""
+    problems: list[Problem] = []
+    places: dict[Hashable, int] = {}
+    for group, own in found:
+        counted: dict[Hashable, int] = {}
+        for problem in own:
+            values = dict(problem.message.values)
+            number = values.pop("number", None) if group.share else None
+            key = number and (problem.file, problem.message.code, ascii(values))
+            if key in places:
+                first = problems[places[key]]
+                total = stated(problem.message.code, number=first.message.values["number"] + number, **values)
+                line = min(filter(None, (first.line, problem.line)), default=None)
+                problems[places[key]] = structs.replace(first, line=line, message=total)
+            else:
+                counted.update({key: len(problems)} if key else {})
+                problems.append(problem)
+        places |= counted
+    return problems
 
 
 def _in_order(runs: Iterable[Sequence[Graph]], files: Sequence[InputFile]) -> list[Graph]:

@@ -1,7 +1,7 @@
 """Turns the records of one graph into nodes and edges, and checks them against each other."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -83,12 +83,13 @@ def edges_into(record: GraphRecord) -> list[Edge]:
     ]
 
 
-def sources_of(record: GraphRecord) -> Sequence[str]:
-    """The source of each of its edges. Most records have one, and then no edge need be made."""
-    sources = record.evidence or ()
-    if record.links or len(sources) > 1:
+def sources_of(record: GraphRecord) -> Collection[str]:
+    """The source of each of its edges. Without links, no edge need be made."""
+    if record.links:
         return [edge.source for edge in edges_into(record)]
-    return () if ROOT in sources else sources
+    evidence = dict.fromkeys(record.evidence or ())
+    evidence.pop(ROOT, None)
+    return evidence
 
 
 def listed_edges(

@@ -5,9 +5,9 @@ Built nodes take several times the room of their lines, so only the graphs built
 
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 from cachetools import FIFOCache
@@ -20,13 +20,37 @@ from explorer.times import time_or_none
 from .assembly import edges_into, outside_sources, record_node, sources_of
 from .graph import RecordGraph, RecordNode
 from .readers.record_index import IndexedLog, Run
-from .record import KEYS, GraphRecord
+from .record import KEYS, GraphRecord, RecordLink
 
 _decode_record = msgspec.json.Decoder(GraphRecord).decode
 _UNBUILT = Contents({})
 _TO_ASK = frozenset(["provider", "answer_set", "consumed_fields"])
 _FEW = 300
 """Whoever asks for more nodes than this, one by one, is going through them all."""
+
+
+class _Timed(msgspec.Struct, gc=False):
+    """All that the order in time needs of a record."""
+
+    node_id: str
+    question: str
+    decision: str | None
+    timestamp: str | int | float | None = None
+    evidence: list[str] | None = None
+    links: list[RecordLink] | None = None
+
+
+_decode_timed: Callable[[bytes], Any] = msgspec.json.Decoder(_Timed).decode
+
+
+def _time_of(written: str | float | None) -> datetime | None:
+    """As `time_or_none`, but quicker for what our recorder writes."""
+    if type(written) is str and written.endswith(("Z", "+00:00")):
+        try:
+            return datetime.fromisoformat(written)
+        except ValueError:
+            pass
+    return time_or_none(written)
 
 
 class GraphBuilder:
@@ -126,19 +150,16 @@ class StoredGraph(RecordGraph):
 
     def time_into(self, timing: Timing) -> None:
         """A record has no window, so an edge exists once both its ends do. Each source comes earlier."""
-        index, outside = self._builder.index, self._run.outside or ()
+        made, starts = timing.made, timing.starts
         times: dict[str, datetime | None] = {}
-        for row in self._run.ids.values():
-            record = index.record_at(row)
-            times[record.node_id] = time = time_or_none(record.timestamp)
-            if time is None:
-                continue
-            timing.made.append((record.node_id, time, record.question, record.decision))
-            for source in sources_of(record):
-                if source in outside:
-                    timing.starts.append(time)
-                elif cause := times[source]:
-                    timing.starts.append(max(cause, time))
+        for record in map(_decode_timed, map(self._builder.index.rows.text, self._run.ids.values())):
+            times[record.node_id] = time = _time_of(record.timestamp)
+            if time:
+                made.append((record.node_id, time, record.question, record.decision))
+                # One that is no record has no time to wait for.
+                for source in sources_of(record):
+                    if cause := times.get(source, time):
+                        starts.append(cause if cause > time else time)
 
     def facts(self, actions: Mapping[str, bool]) -> Iterator[Facts]:
         lacks_reads = any("consumed_fields" in lack for lack in self._run.lacks or ())

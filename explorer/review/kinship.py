@@ -79,9 +79,12 @@ def _anchors_of(case: Case, graphs: list[Graph]) -> list[ReviewedRecord]:
     last = list({graph.recording: graph for graph in graphs}.values())
     picked = list(dict.fromkeys([*_spread(graphs, _ANCHORS), *_spread(last, _ANCHORS), *graphs[-_ANCHORS:]]))
     from_each = max(2 * _ANCHORS // max(len(picked), 1), 2)
-    refs = [Ref(graph.id, node) for graph in picked for node in _spread(graph.decision_ids, from_each)]
-    refs += [Ref(graph.id, node) for graph in graphs[-1:] for node in graph.decision_ids[-_ANCHORS:]]
-    return [see(case, ref) for ref in dict.fromkeys(refs)]
+    anchors = []
+    for graph in picked:
+        ids = graph.decision_ids
+        wanted = [*_spread(ids, from_each), *(ids[-_ANCHORS:] if graph is graphs[-1] else ())]
+        anchors += [see(case, Ref(graph.id, node)) for node in dict.fromkeys(wanted)]
+    return anchors
 
 
 class Matcher(Finder):

@@ -1,6 +1,6 @@
 """Writing a case out for other programs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,8 +9,10 @@ from explorer.errors import ArgumentError
 from explorer.evaluation.runs import list_runs
 from explorer.export.exports import EXPORTS
 from explorer.integrity.verification import verify_chain
+from explorer.limits import LIMITS
 from explorer.masking.masker import Level
 from explorer.model import Case
+from explorer.phrases import in_bytes
 from explorer.rules.own_rules import GivenRules, as_rules
 from explorer.statements import Statement, stated
 from .outputs import Output, write
@@ -47,9 +49,16 @@ def export_case(
     if export.of_runs or success:
         runs = list_runs(case, ignore_tools, success=success, rules=as_rules(rules))
     masker = masker_for(case, mask)
-    return WrittenExport(
-        output=write(case, output, export.write(case, runs, entries, masker)),
-        holds=export.holds,
-        warnings=[stated("export_of_broken_files")] if verify_chain(case).verdict == "broken" else [],
-        masked=masker.counts(),
-    )
+    warnings = [stated("export_of_broken_files")] if verify_chain(case).verdict == "broken" else []
+    size = 0
+
+    def pieces() -> Iterator[bytes]:
+        nonlocal size
+        for piece in export.write(case, runs, entries, masker):
+            size += len(piece)
+            yield piece
+
+    name = write(case, output, pieces())
+    if to == "jsonl" and size > LIMITS.file_bytes:
+        warnings.append(stated("export_too_large_to_open", limit=in_bytes(LIMITS.file_bytes)))
+    return WrittenExport(name, export.holds, warnings, masker.counts())

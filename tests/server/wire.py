@@ -16,7 +16,8 @@ _PATIENCE = 180
 
 
 class Tab:
-    def __init__(self, url, cookies=None):
+    def __init__(self, url, cookies=None, patience=_PATIENCE):
+        self._patience = patience
         self.http = httpx.Client(base_url=url, cookies=cookies, trust_env=False, timeout=_PATIENCE)
         self.http.get("/_stcore/health")
         self.xsrf = self.http.cookies["_streamlit_xsrf"]
@@ -56,7 +57,7 @@ class Tab:
         message.rerun_script.widget_states.widgets.extend(widgets)
         self.socket.send(message.SerializeToString())
         for _ in range(100_000):
-            reply = ForwardMsg.FromString(self.socket.recv(_PATIENCE))
+            reply = ForwardMsg.FromString(self.socket.recv(self._patience))
             kind = reply.WhichOneof("type")
             if kind == "new_session":
                 self.session, self.elements = reply.new_session.initialize.session_id, {}

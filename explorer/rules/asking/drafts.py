@@ -2,8 +2,8 @@
 
 import re
 
-from explorer.model import Case
-from explorer.traces.graph import traces_among
+from explorer.model import Case, each_graph
+from explorer.traces.graph import TraceGraph, traces_among
 
 _OBLIGES = re.compile(
     r"(?i)\b(?:must|should|shall|never|always|do not|don't|cannot|can't|may not|only (?:if|when|after)"
@@ -15,9 +15,13 @@ _LONGEST = 400
 
 def obligations_in(case: Case) -> list[str]:
     """Each once, in the order of the prompts. In English only."""
+    of_runs = each_graph(case, traces_among(case.graphs.values()), _obligations_of)
+    return list(dict.fromkeys(said for _, own in of_runs for said in own))
+
+
+def _obligations_of(case: Case, graph: TraceGraph) -> list[str]:
     prompts = dict.fromkeys(
         message.text
-        for graph in traces_among(case.graphs.values())
         for conversation in graph.flow.calls.conversations
         for message in conversation.messages
         if message.kind == "system"

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from explorer.limits import LIMITS
-from explorer.model import Case, Ref, per_case
+from explorer.model import Case, light_graphs, per_case
 from explorer.phrases import clip, count, listing
 from explorer.traces.decisions import WORDS
 from explorer.traces.patterns import Habits, Pattern, habits, synthesize_decisions
@@ -56,8 +56,10 @@ def _evidence(case: Case, pattern: Pattern, number: int) -> None:
         markup.title(f"Evidence: {count(len(pattern.evidence), 'decision')}"),
     )
     page = page_of(len(pattern.evidence), _EVIDENCE_LISTED, f"page-{number}")
+    holders = dict.fromkeys(case.graphs[each.graph] for each in pattern.evidence[page])
+    graphs = {graph.id: graph for graph in light_graphs(case, holders)}
     for index, each in enumerate(pattern.evidence[page]):
-        node = case.node(Ref(each.graph, each.id))
+        node = graphs[each.graph].nodes[each.id]
         about = (node.agent, node.outcome, each.graph)
         with markup.row(wrap=False):
             markup.show(

@@ -83,7 +83,8 @@ def _cell(value: Any) -> str | float | None:
     if isinstance(value, datetime):
         return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if value.tzinfo else f"{value:%Y-%m-%d %H:%M:%S}"
     if isinstance(value, int | float | np.number) and abs(float(value)) < 2**53:
-        return round(float(value), 4)
+        # As many digits as a float holds for certain, so that 0.1 + 0.2 is 0.3.
+        return float(value) if float(value).is_integer() else float(f"{value:.15g}")
     return printable(str(value))
 
 
