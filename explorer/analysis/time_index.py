@@ -4,7 +4,7 @@ It gives the answers of `time_travel.py`, by the same rules.
 """
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from operator import itemgetter
 from typing import Any
 
@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from explorer.model import Case, Graph, Progress, Ref, per_case, unwatched
 from explorer.model.timing import Timing
+from explorer.times import EPOCH
 
 _TIMES = ["Time", "Answered", "Valid from", "Valid until"]
 _VALIDITIES = ["not_yet_valid", "expired", "in_force"]
@@ -26,14 +27,30 @@ def _instants(times: Sequence[datetime | None]) -> np.ndarray:
 
 
 @per_case
-def _made_so_far(case: Case) -> list["TimeIndex"]:
+def _made(case: Case) -> list["TimeIndex"]:
+    """A place for its index, since how that reports its progress is no part of it."""
     return []
 
 
 def time_index(case: Case, progress: Progress = unwatched) -> "TimeIndex":
-    if not (made := _made_so_far(case)):
+    if not (made := _made(case)):
         made.append(TimeIndex(case, progress))
     return made[0]
+
+
+class _Moments(Sequence[datetime]):
+    """They are kept as numbers, which take a tenth of the room."""
+
+    def __init__(self, microseconds: np.ndarray) -> None:
+        self._microseconds = microseconds
+
+    def __len__(self) -> int:
+        return len(self._microseconds)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return list(_Moments(self._microseconds[place]))
+        return EPOCH + timedelta(microseconds=int(self._microseconds[place]))
 
 
 class TimeIndex:
@@ -48,9 +65,10 @@ class TimeIndex:
             if not number % _TOLD_EVERY:
                 progress(number, len(self._graphs))
         self.undated = case.decision_count - len(timing.made)
-        self.moments = sorted(filter(None, dict.fromkeys([*map(itemgetter(1), timing.made), *timing.others])))
         owners, of_edges = (np.repeat(np.arange(len(self._graphs)), np.diff(ends)) for ends in (made, begun))
         frame = _decisions(timing, pd.Categorical.from_codes(owners, pd.Index(list(case.graphs))))
+        every = np.concatenate([frame["Time"].to_numpy("datetime64[us]"), _instants(list(timing.others))])
+        self.moments = _Moments(np.unique(every[~np.isnat(every)].view(np.int64)))
         starts, ends = _instants(timing.starts), _instants(list(timing.ends.values()))
         events = [(frame[name].to_numpy("datetime64[us]"), owners) for name in _TIMES]
         events += [(starts, of_edges), (ends, of_edges[list(timing.ends)])]

@@ -11,7 +11,7 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -144,7 +144,7 @@ def validity(node: Node | Edge, moment: datetime) -> Validity | None:
     return "in_force" if node.valid_from or node.valid_until else None
 
 
-def moments(case: Case) -> list[datetime]:
+def moments(case: Case) -> Sequence[datetime]:
     """Every moment at which something came to exist, or came into or out of force, in order."""
     from .time_index import time_index
 

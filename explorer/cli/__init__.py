@@ -4,9 +4,11 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 
 from explorer.errors import ExplorerError
+from explorer.model.progress import watched_by
 from explorer.providers.functions import describe_failure
 from . import (
     audit,
@@ -24,7 +26,7 @@ from . import (
     traces,
 )
 from .arguments import Command
-from .output import STOPPED, tell
+from .output import STOPPED, progress, tell
 
 _SUBJECTS = (
     serve,
@@ -48,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         try:
             arguments = _parse(argv)
-            return int(arguments.run(arguments) or 0)
+            with watched_by(partial(progress, "Going through the runs", "bytes")):
+                return int(arguments.run(arguments) or 0)
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:

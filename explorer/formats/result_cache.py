@@ -67,10 +67,11 @@ class MemoryCache:
         with self._lock:
             return {key: body for key in keys if (body := self._entries.get(ascii(key)))}
 
-    def put(self, entries: Mapping[Any, bytes]) -> None:
+    def put(self, entries: Mapping[Any, bytes]) -> bool:
         with self._lock:
             fitting = ((key, body) for key, body in entries.items() if len(body) < self._entries.maxsize)
             self._entries.update((ascii(key), body) for key, body in fitting)
+        return True
 
 
 class DiskCache:
@@ -96,16 +97,21 @@ class DiskCache:
                 database.executemany("UPDATE entries SET used = ? WHERE key = ?", dated)
         return found
 
-    def put(self, entries: Mapping[Any, bytes]) -> None:
-        """The entries used longest ago make room."""
+    def put(self, entries: Mapping[Any, bytes]) -> bool:
+        """The entries used longest ago make room. False if nothing can be written."""
         room = min(LIMITS.disk_cache_bytes, _LARGEST)
         if not (fitting := {_name(key): body for key, body in entries.items() if len(body) < room}):
-            return
-        with self._opened(), transaction(self.path, _SCHEMA, writing=True) as database:
-            for name, body in fitting.items():
-                database.execute("REPLACE INTO entries VALUES (?, ?, ?)", (name, time.time(), len(body)))
-                database.execute("REPLACE INTO bodies VALUES (?, ?)", (name, _checksum(name, body) + body))
-            _make_room(database)
+            return True
+        with self._opened():
+            with transaction(self.path, _SCHEMA, writing=True) as database:
+                for name, body in fitting.items():
+                    database.execute("REPLACE INTO entries VALUES (?, ?, ?)", (name, time.time(), len(body)))
+                    database.execute(
+                        "REPLACE INTO bodies VALUES (?, ?)", (name, _checksum(name, body) + body)
+                    )
+                _make_room(database)
+            return True
+        return False
 
     @contextmanager
     def _opened(self) -> Iterator[None]:

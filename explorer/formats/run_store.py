@@ -13,6 +13,7 @@ import msgspec
 from explorer.limits import LIMITS
 from explorer.masking.masker import is_quoting
 from explorer.model import Case, CaseFile, Graph, Tombstone
+from explorer.model.progress import whole_case_watcher
 from explorer.traces.graph import traces_among
 from explorer.traces.stored_run import StoredRun, skeleton_of
 from .groups import Group
@@ -21,7 +22,7 @@ from .stored_group import BuiltGroup, read_group
 from .workers import batches, is_worth_sharing, on_every_core
 
 T = TypeVar("T")
-_BATCHES_AT_ONCE = 64
+_BATCHES_AT_ONCE = 32
 
 
 class _Work(NamedTuple):
@@ -74,7 +75,7 @@ class RunStore:
                 partial(own.on_group, stored.group, [(run.number, run.id) for run in runs]),
             )
 
-        tasks = (task([*runs]) for _, runs in groupby(cast(Sequence[StoredRun], graphs), attrgetter("group")))
+        tasks = [task([*runs]) for _, runs in groupby(cast(Sequence[StoredRun], graphs), attrgetter("group"))]
         if is_quoting():
             # Its masks are numbered as they come, by a masker that only this process has.
             return (here() for task in tasks for here in task.here.values())
@@ -85,33 +86,53 @@ class RunStore:
             key = file.sha256, file.format, _name_of(work)
             return _Task(file.size, {key: partial(work, file)}, partial(_on_file, work, file))
 
-        return self._done(map(task, files), _kind_of(work))
+        return self._done(list(map(task, files)), _kind_of(work))
 
     def light(self, graphs: Sequence[Graph]) -> Iterator[Graph]:
         skeletons = self.of_graphs(Case({}), graphs, skeleton_of, ())
         return map(StoredRun.with_skeleton, cast(Sequence[StoredRun], graphs), skeletons)
 
-    def _done(self, tasks: Iterator[_Task], kind: Any) -> Iterator[Any]:
+    def _done(self, tasks: Sequence[_Task], kind: Any) -> Iterator[Any]:
         """Only some of the results are in memory at once, and those are packed."""
-        for some in batches(tasks, attrgetter("size"), _BATCHES_AT_ONCE * LIMITS.batch_bytes):
-            bodies = self._results.get(key for task in some for key in task.here)
-            missing = [task for task in some if not task.here.keys() <= bodies.keys()]
-            made = _made(missing)
-            self._results.put(made)
-            bodies |= made
+        missing = []
+        for some, bodies in self._kept(tasks):
+            missing += [task for task in some if not task.here.keys() <= bodies.keys()]
+        if missing:
+            self._make(missing)
+        for some, bodies in self._kept(tasks):
             for task in some:
                 yield from (_result(bodies.get(key), kind, here) for key, here in task.here.items())
 
+    def _kept(self, tasks: Sequence[_Task]) -> Iterator[tuple[list[_Task], dict[Any, bytes]]]:
+        for some in batches(tasks, attrgetter("size"), _BATCHES_AT_ONCE * LIMITS.batch_bytes):
+            yield some, self._results.get(key for task in some for key in task.here)
 
-def _made(tasks: Sequence[_Task]) -> dict[Any, bytes]:
-    work = list(batches(tasks, attrgetter("size"), LIMITS.batch_bytes))
-    if is_worth_sharing(len(work)):
-        done = on_every_core(_packed_results, [[task.apart for task in batch] for batch in work])
-        bodies = [body for batch in done for body in batch]
-    else:
-        bodies = [packed(here()) for task in tasks for here in task.here.values()]
-    keys = (key for task in tasks for key in task.here)
-    return {key: body for key, body in zip(keys, bodies, strict=True) if body}
+    def _make(self, tasks: Sequence[_Task]) -> None:
+        """What is done is kept, also if it is stopped."""
+        work = list(batches(tasks, attrgetter("size"), LIMITS.batch_bytes))
+        if is_worth_sharing(len(work)):
+            results = on_every_core(_packed_results, [[task.apart for task in batch] for batch in work])
+        else:
+            results = ([packed(here()) for task in batch for here in task.here.values()] for batch in work)
+        made: dict[Any, bytes] = {}
+        done, total = 0, sum(task.size for task in tasks)
+        try:
+            with whole_case_watcher.get()() as advance:
+                for number, (batch, bodies) in enumerate(zip(work, results, strict=True), 1):
+                    keys = (key for task in batch for key in task.here)
+                    made.update((key, body) for key, body in zip(keys, bodies, strict=True) if body)
+                    if not number % _BATCHES_AT_ONCE:
+                        self._keep(made)
+                    done += sum(task.size for task in batch)
+                    advance(done, total or 1)
+        finally:
+            self._keep(made)
+
+    def _keep(self, made: dict[Any, bytes]) -> None:
+        if not self._results.put(made):
+            self._results = MemoryCache()
+            self._results.put(made)
+        made.clear()
 
 
 def _packed_results(batch: list[Callable[[], list[Any]]]) -> list[bytes | None]:

@@ -24,7 +24,7 @@ class Timing(NamedTuple):
 
     def add(self, nodes: Mapping[str, Node], edges: Iterable[Edge]) -> None:
         for node in nodes.values():
-            self.others.update([node.timestamp, node.answered_at if node.is_decision else None])
+            self.others.add(node.answered_at if node.is_decision else node.timestamp)
             if node.is_decision and node.timestamp:
                 if any(later := (node.answered_at, node.valid_from, node.valid_until)):
                     self.later[len(self.made)] = later

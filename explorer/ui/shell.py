@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.resources import files
 
 import streamlit as st
@@ -9,6 +10,7 @@ import streamlit as st
 from explorer.demos.catalogue import DEMOS
 from explorer.errors import ExplorerError, WorkspaceError
 from explorer.model import Case
+from explorer.model.progress import watched_by
 from explorer.server.library import Library
 from explorer.server.open_case import OpenCase
 from explorer.times import describe_time
@@ -72,7 +74,8 @@ def run() -> None:
             st.stop()
         entrance.status_line()
         tour.show(name)
-    with errors_shown():
+        bar = partial(progress.bar, "Going through the runs, once for these files", st.empty())
+    with errors_shown(), watched_by(bar):
         page.run()
 
 

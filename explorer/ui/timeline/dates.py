@@ -1,6 +1,6 @@
 """Picking the moment that the page shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
@@ -111,7 +111,7 @@ def _clock_slider(first: datetime, last: datetime, step: timedelta, moment: date
     st.slider("Up to", start, end, step=step, format="D MMM, HH:mm", **shown)
 
 
-def _step_slider(steps: list[datetime], moment: datetime) -> None:
+def _step_slider(steps: Sequence[datetime], moment: datetime) -> None:
     """Over a short span a slider of days would have nowhere to go, so this one steps through the events."""
     stride = -(-len(steps) // 500)
     stops = [steps[0] - timedelta(seconds=1), *steps[:-1:stride], steps[-1]]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import streamlit as st
 
 from explorer.limits import LIMITS
@@ -20,6 +21,7 @@ from .tables import node_table
 
 _COLUMNS = ["Graph", "Node", "Type", "Time", "Question", "Answer", "Agent", "Outcome", "Values read"]
 _TEXT = [name for name in _COLUMNS if name != "Time"]
+_REPEATED = ("Graph", "Type", "Question", "Answer", "Agent", "Outcome")
 _AT_ONCE = 20_000
 _ROWS_ABOVE = 3
 
@@ -41,9 +43,10 @@ def frame_of(case: Case) -> pd.DataFrame:
             parts.append(frame.astype({"Time": kind}) if dated else frame.assign(Time=pd.Series(dtype=kind)))
             advance(min(len(parts) * _AT_ONCE, case.decision_count), case.decision_count or 1)
     whole = pd.concat(parts, ignore_index=True)
-    return whole.astype(
-        dict.fromkeys(("Graph", "Type", "Question", "Answer", "Agent", "Outcome"), "category")
-    )
+    parts.clear()
+    whole = whole.astype(dict.fromkeys(_REPEATED, "category"))
+    pa.default_memory_pool().release_unused()
+    return whole
 
 
 @per_case
@@ -71,13 +74,11 @@ def _searchable(case: Case) -> tuple[Searchable, "pd.Series[str]"]:
 def _found_in_runs(case: Case, query: str) -> tuple[np.ndarray, "pd.Series[str]"]:
     """The texts of a large case are not kept, so each search goes through its files."""
     holds, passages, start = np.zeros(case.decision_count, bool), dict[int, str](), 0
-    with progress.bar("Searching every run") as advance:
-        for graph, found in each_graph(case, case.graphs.values(), found_in, query):
-            holds[[start + row for row in found]] = True
-            if len(passages) < LIMITS.rows_shown:
-                passages.update((start + row, text) for row, text in found.items())
-            start += graph.decision_count
-            advance(start, case.decision_count or 1)
+    for graph, found in each_graph(case, case.graphs.values(), found_in, query):
+        holds[[start + row for row in found]] = True
+        if len(passages) < LIMITS.rows_shown:
+            passages.update((start + row, text) for row, text in found.items())
+        start += graph.decision_count
     return holds, pd.Series(passages, dtype="string[pyarrow]")
 
 

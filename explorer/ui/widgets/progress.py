@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 
@@ -12,8 +13,8 @@ _EVERY = 0.4
 
 
 @contextmanager
-def bar(doing: str) -> Iterator[Progress]:
-    slot, shown = st.empty(), time.monotonic()
+def bar(doing: str, place: Any = None) -> Iterator[Progress]:
+    slot, shown = place or st.empty(), time.monotonic()
 
     def advance(done: int, total: int) -> None:
         nonlocal shown
