@@ -15,7 +15,7 @@ class Limits:
     case_bytes: int = 64 * 1024 * MB
     """All files of a case, unpacked. Past it: the case is refused."""
     held_bytes: int = 2048 * MB
-    """What must be in memory at once: uploads, archives, all but traces, tied files. Past it: it is refused."""
+    """In memory at once: uploads, archives, all but traces, or one group of traces. Past it: refused."""
     files: int = 200_000
     """Files in a case, archive members included. Past it: the case is refused."""
     archive_depth: int = 3

@@ -3,6 +3,7 @@
 It gives the answers of `time_travel.py`, by the same rules.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from operator import itemgetter
@@ -18,7 +19,7 @@ from explorer.times import EPOCH
 
 _TIMES = ["Time", "Answered", "Valid from", "Valid until"]
 _VALIDITIES = ["not_yet_valid", "expired", "in_force"]
-_TOLD_EVERY = 200
+_AT_ONCE = 10_000
 _UTC = pd.DatetimeTZDtype("us", UTC)
 
 
@@ -53,25 +54,73 @@ class _Moments(Sequence[datetime]):
         return EPOCH + timedelta(microseconds=int(self._microseconds[place]))
 
 
-class TimeIndex:
-    def __init__(self, case: Case, progress: Progress = unwatched) -> None:
-        self._graphs = list(case.graphs.values())
+class _Columns:
+    """What graphs say of their times, as arrays. Only some of it is ever held as objects."""
+
+    def __init__(self, case: Case, progress: Progress) -> None:
+        self._arrays: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+        self._ids: list[Any] = []
+        self._codes: dict[str, dict[str | None, int]] = {"Question": {None: -1}, "Answer": {None: -1}}
         timing = Timing([], {}, [], {}, {snapshot.taken_at for snapshot in case.snapshots})
-        made, begun = [0], [0]
+        first, made, begun = 0, [0], [0]
         for number, graph in enumerate(case.light_graphs(), 1):
             graph.time_into(timing)
             made.append(len(timing.made))
             begun.append(len(timing.starts))
-            if not number % _TOLD_EVERY:
-                progress(number, len(self._graphs))
-        self.undated = case.decision_count - len(timing.made)
-        owners, of_edges = (np.repeat(np.arange(len(self._graphs)), np.diff(ends)) for ends in (made, begun))
-        frame = _decisions(timing, pd.Categorical.from_codes(owners, pd.Index(list(case.graphs))))
-        every = np.concatenate([frame["Time"].to_numpy("datetime64[us]"), _instants(list(timing.others))])
+            if made[-1] > _AT_ONCE:
+                self._add(timing, first, made, begun)
+                timing, first, made, begun = Timing([], {}, [], {}, set()), number, [0], [0]
+                progress(number, len(case.graphs))
+        self._add(timing, first, made, begun)
+
+    def _add(self, timing: Timing, first: int, made: list[int], begun: list[int]) -> None:
+        """`made` and `begun` say where each graph's decisions and edges end, from the graph `first` on."""
+        ids, times, questions, choices = (list(map(itemgetter(place), timing.made)) for place in range(4))
+        numbers = np.arange(first, first + len(made) - 1)
+        of_edges = np.repeat(numbers, np.diff(begun))
+        arrays = {
+            "Graph": np.repeat(numbers, np.diff(made)),
+            "Time": _instants(times),
+            "starts": _instants(timing.starts),
+            "graphs of starts": of_edges,
+            "ends": _instants(list(timing.ends.values())),
+            "graphs of ends": of_edges[list(timing.ends)],
+            "others": _instants(list(timing.others)),
+        }
+        for place, name in enumerate(_TIMES[1:]):
+            arrays[name] = np.full(len(ids), None, "datetime64[us]")
+            arrays[name][list(timing.later)] = _instants([own[place] for own in timing.later.values()])
+        for (name, codes), texts in zip(self._codes.items(), (questions, choices), strict=True):
+            arrays[name] = np.array([codes.setdefault(text, len(codes) - 1) for text in texts], np.int32)
+        self._ids.append(pd.Series(ids, dtype="string[pyarrow]"))
+        for name, array in arrays.items():
+            self._arrays[name].append(array)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.concatenate(self._arrays[name])
+
+    def decisions(self, graphs: list[str]) -> pd.DataFrame:
+        columns: dict[str, Any] = {
+            "Graph": pd.Categorical.from_codes(self["Graph"], pd.Index(graphs)),
+            "Node": pd.concat(self._ids, ignore_index=True),
+            "Time": None,
+        }
+        for name, codes in self._codes.items():
+            texts = pd.Categorical.from_codes(self[name], pd.Index(list(codes)[1:], dtype="object"))
+            columns[name] = texts.reorder_categories(sorted(texts.categories))
+        return pd.DataFrame(columns | {name: pd.Series(self[name]).dt.tz_localize(UTC) for name in _TIMES})
+
+
+class TimeIndex:
+    def __init__(self, case: Case, progress: Progress = unwatched) -> None:
+        self._graphs = list(case.graphs.values())
+        columns = _Columns(case, progress)
+        frame, starts, ends = columns.decisions(list(case.graphs)), columns["starts"], columns["ends"]
+        self.undated = case.decision_count - len(frame)
+        every = np.concatenate([columns["Time"], columns["others"]])
         self.moments = _Moments(np.unique(every[~np.isnat(every)].view(np.int64)))
-        starts, ends = _instants(timing.starts), _instants(list(timing.ends.values()))
-        events = [(frame[name].to_numpy("datetime64[us]"), owners) for name in _TIMES]
-        events += [(starts, of_edges), (ends, of_edges[list(timing.ends)])]
+        events = [(columns[name], columns["Graph"]) for name in _TIMES]
+        events += [(starts, columns["graphs of starts"]), (ends, columns["graphs of ends"])]
         times, graphs = (np.concatenate(part) for part in zip(*events, strict=True))
         dated = np.flatnonzero(~np.isnat(times))
         order = dated[np.argsort(times[dated].view(np.int64))]
@@ -118,19 +167,3 @@ class TimeIndex:
         first, last = _instants([start, end])
         between = slice(self._events.searchsorted(first), self._events.searchsorted(last, "right"))
         return [self._graphs[number] for number in np.unique(self._graph_of_event[between])]
-
-
-def _decisions(timing: Timing, graphs: Any) -> pd.DataFrame:
-    ids, times, questions, choices = (list(map(itemgetter(place), timing.made)) for place in range(4))
-    columns = {
-        "Graph": graphs,
-        "Node": pd.Series(ids, dtype="string[pyarrow]"),
-        "Time": pd.Series(_instants(times)).dt.tz_localize(UTC),
-        "Question": pd.Categorical(np.array(questions, object)),
-        "Answer": pd.Categorical(np.array(choices, object)),
-    }
-    for place, name in enumerate(_TIMES[1:]):
-        later = np.full(len(ids), None, "datetime64[us]")
-        later[list(timing.later)] = _instants([own[place] for own in timing.later.values()])
-        columns[name] = pd.Series(later).dt.tz_localize(UTC)
-    return pd.DataFrame(columns)

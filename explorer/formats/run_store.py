@@ -76,7 +76,7 @@ class RunStore:
             )
 
         tasks = [task([*runs]) for _, runs in groupby(cast(Sequence[StoredRun], graphs), attrgetter("group"))]
-        if is_quoting():
+        if is_quoting() and work is not skeleton_of:
             # Its masks are numbered as they come, by a masker that only this process has.
             return (here() for task in tasks for here in task.here.values())
         return self._done(tasks, _kind_of(work))

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import TypeVar
 
+import loky
+
 from explorer.errors import LimitError
 from .bulk import collector_paused, set_aside
 
@@ -34,10 +36,11 @@ def batches(items: Iterable[T], size_of: Callable[[T], int], room: int) -> Itera
 
 
 def cores() -> int:
+    """As many as this process may use, also in a container."""
     if multiprocessing.current_process().daemon:
         # Such a process may start none.
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(loky.cpu_count())
 
 
 def is_worth_sharing(tasks: int) -> bool:
@@ -62,7 +65,7 @@ def on_every_core(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         except BrokenExecutor:
             raise LimitError(
                 "A process that was reading the files was ended, most likely for lack of memory. "
-                "Allow more memory, or fewer cores."
+                "Allow more memory, or set LOKY_MAX_CPU_COUNT to fewer cores."
             ) from None
         finally:
             for future in pending:
@@ -73,8 +76,6 @@ def _executor(workers: int) -> Executor:
     """A fork starts at once, and is safe only without threads. loky does not run the main script again."""
     if sys.platform == "linux" and threading.active_count() == 1:
         return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin)
-    import loky
-
     executor: Executor = loky.ProcessPoolExecutor(workers, initializer=_begin)
     return executor
 

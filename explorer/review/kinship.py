@@ -137,7 +137,7 @@ class Matcher(Finder):
     def _likeness(self, outline: Outline, is_at_its_place: bool, has_its_title: bool) -> Likeness:
         if copies := self._by_digest.get(outline.sha256):
             return Likeness("sure", tuple(copies))
-        places = [self.find(anchor) for anchor in outline.anchors]
+        places = [self.find_again(anchor) for anchor in outline.anchors]
         shared = [self.now(ref) for fate, ref in places if ref and fate == "same"]
         altered = [self.now(ref) for fate, ref in places if ref and fate == "changed"]
         opened_alike = self._by_digest.get(outline.opening, [])

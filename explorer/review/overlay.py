@@ -41,7 +41,7 @@ def placed(finder: Finder, entry: Entry) -> Entry:
 
 def _place(finder: Finder, was: ReviewedRecord, within: Sequence[str], is_on_these_bytes: bool) -> Place:
     case = finder.case
-    place = finder.find(was, within)
+    place = finder.find_again(was, within)
     # A later release may read more of a record, which is no change to it.
     if place.fate != "same" and is_on_these_bytes and case.has(was.ref):
         if not case.graphs[was.graph].columnar:
@@ -53,7 +53,7 @@ def _place(finder: Finder, was: ReviewedRecord, within: Sequence[str], is_on_the
         return place
     columns = finder.now(place.ref).columns
     is_other_column = was.columns and columns and was.columns.choice != columns.choice
-    is_other_answer = was.choice not in (None, case.graphs[place.ref.graph].node(place.ref.node).choice)
+    is_other_answer = was.choice not in (None, finder.choice_at(place.ref))
     return Place("changed", place.ref) if is_other_column or is_other_answer else place
 
 

@@ -132,6 +132,8 @@ class Finder:
     def __init__(self, case: Case) -> None:
         self.case = case
         self._seen: dict[Ref, ReviewedRecord] = {}
+        self._choices: dict[Ref, str | None] = {}
+        self._found: dict[tuple[ReviewedRecord, tuple[str, ...]], Place] = {}
         self._rows: dict[tuple[str, bool], dict[str, list[str]]] = {}
 
     @cached_property
@@ -150,12 +152,17 @@ class Finder:
             self._seen[ref] = see(self.case, ref)
         return self._seen[ref]
 
+    def choice_at(self, ref: Ref) -> str | None:
+        if ref not in self._choices:
+            self._choices[ref] = self.case.graphs[ref.graph].node(ref.node).choice
+        return self._choices[ref]
+
     def as_reviewed(self, ref: Ref, *, with_fields: bool) -> ReviewedRecord:
         """With all that an entry needs in order to count nowhere else."""
         now, graph = self.now(ref), self.case.graphs[ref.graph]
         twins = len(self._rows_like(graph, now)) - 1 if now.columns else 0
         fields = canonical(fields_of(self.case, ref)) if with_fields else None
-        return structs.replace(now, choice=graph.node(ref.node).choice, twins=twins, fields=fields)
+        return structs.replace(now, choice=self.choice_at(ref), twins=twins, fields=fields)
 
     def _rows_like(self, graph: Graph, was: ReviewedRecord) -> list[str]:
         table = graph.columnar
@@ -193,6 +200,12 @@ class Finder:
                 names = graph.run.calls_known_as(was.alias)
             found += [self.now(Ref(graph.id, name)) for name in names]
         return [now for now in found if now.recording in within] or found
+
+    def find_again(self, was: ReviewedRecord, within: Sequence[str] = ()) -> Place:
+        """As `find`, for what each click asks about. In a large case, looking means reading a file."""
+        if (key := (was, tuple(within))) not in self._found:
+            self._found[key] = self.find(was, within)
+        return self._found[key]
 
     def find(self, was: ReviewedRecord, within: Collection[str] = ()) -> Place:
         """`within` are the recordings that continue the record's own. Any other may use its id anew."""

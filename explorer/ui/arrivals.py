@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LOOKS = 3
 
 
 def _size(graph: Graph) -> object:
-    return len(graph.nodes), graph.run and graph.run.is_under_way, graph.run and graph.run.title
+    return graph.decision_count, graph.run and graph.run.is_under_way, graph.run and graph.run.title
 
 
 @per_case

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from explorer.errors import ArgumentError, LimitError
+from explorer.errors import ArgumentError, FileChangedError, LimitError
 from explorer.locations import APP_ROOT, default_home
 from explorer.migration import open_workspace
 from explorer.model import Case, Graph, Ref, per_case
@@ -137,7 +137,18 @@ def open_case() -> OpenCase | None:
         if opened is None or opened.id != case_id:
             opened = library().open(case_id, advance) if case_id else None
     st.session_state["held-reading"] = opened if opened and is_received(opened) else None
-    if opened:
+    return opened and _covered(opened)
+
+
+def _covered(opened: OpenCase) -> OpenCase:
+    """Of a served version that is gone before its credentials were sought, no page could be shown."""
+    try:
+        secrecy.cover(opened.id, opened.case)
+    except FileChangedError:
+        if (served := library().served) is None:
+            raise
+        with progress.bar("Reading") as advance:
+            opened = served.read(advance)
         secrecy.cover(opened.id, opened.case)
     return opened
 

@@ -29,8 +29,9 @@ def gate(
     """Whether the new runs are worse. `success` names a recorded field to go by, in place of the reward."""
     # Answers that came with the rules are of one case, and perhaps of another judge.
     own = given.answered(()) if (given := as_rules(rules)) else None
-    of_sides = judged(base, own, judge, announce=announce), judged(new, own, judge, announce=announce)
-    result = compare_runs(base, new, of_sides, success, Prices.load(prices))
+    listed = Prices.load(prices)
+    of_base, of_new = (judged(side, own, judge, announce=announce, prices=listed) for side in (base, new))
+    result = compare_runs(base, new, (of_base, of_new), success, listed)
     for output, form in ((junit, as_junit), (markdown, as_markdown)):
         if output:
             write(new, output, [form(handed_over(result))])

@@ -185,6 +185,7 @@ def judged(
     source: SourceReview | None = None,
     announce: Callable[[str], None] = lambda words: None,
     progress: Progress = unwatched,
+    prices: Prices | None = None,
 ) -> Rules | None:
     """The rules with the answers of that judge, or else with those that the source has kept."""
     named = as_judge(judge)
@@ -194,6 +195,6 @@ def judged(
         return with_kept_answers(rules, source) if source else rules
     answers = []
     for rule in rules.asking:
-        announce(estimate(case, rules, rule, named, Prices()))
+        announce(estimate(case, rules, rule, named, prices or Prices()))
         answers.append(ask(case, rules, rule, named, source=source, progress=progress))
     return rules.answered(answers)

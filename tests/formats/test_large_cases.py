@@ -18,8 +18,14 @@ from explorer.formats import run_reader
 from explorer.inputs import paths
 from explorer.limits import LIMITS, MB
 from explorer.model import OnDisk
+from explorer.review.entries import Judgement
 from explorer.review.news import inventory_of, news_since
+from explorer.server.library import Library
+from explorer.server.served import Served
+from explorer.ui import visit
 from explorer.uses.outputs import written
+from explorer.workspace.database import Workspace
+from explorer.workspace.reviews import SourceReview
 from explorer.workspace.sources import matcher_of
 from tests.builders import agent_logs, sessions, traces
 from tests.builders.agent_logs import claude_call, claude_lines, lines
@@ -293,12 +299,18 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("page", VIEWS)
-def test_a_second_look_at_a_page_builds_no_run_but_those_that_it_shows(team, as_large, page):
+def test_a_second_look_at_a_page_builds_no_run_but_those_that_it_shows(team, home, as_large, page):
     files = {str(path.relative_to(team)): path.read_bytes() for path in team.rglob("*.json*")}
     with as_large() as builds:
         app = Visitor()
         app.open({f"{page}.zip": zipped(files)}, "open")
         place = {"case": app.parameters["case"], "graph": "risky"}
+        library = Library(Workspace(home))
+        case = library.open(place["case"]).case
+        for graph in (graph for graph in case.graphs.values() if graph.decision_count):
+            SourceReview(library.workspace, case).append(
+                "Ana", Judgement(graph.id, graph.decision_ids[0], "flag")
+            )
         for view in VIEWS[page]:
             app.visit(page, **place, **({"view": view} if view else {}))
             builds.reset_mock()
@@ -320,3 +332,26 @@ def test_the_search_box_finds_a_result_and_precedents_says_what_it_leaves_out(te
         )
         app.visit("audit", case=app.parameters["case"], view="report")
         app.sees("decision-explorer export FILES --to jsonl")
+
+
+@pytest.mark.parametrize("was_seen", [False, True])
+def test_a_served_session_that_is_edited_or_deleted_strands_no_page(
+    team, home, as_large, monkeypatch, was_seen
+):
+    with as_large():
+        served = Served((str(team),))
+        monkeypatch.setattr(visit, "library", lambda: Library(Workspace(home), served))
+        app, first = Visitor(), served.latest.id
+        if was_seen:
+            app.visit("runs", case=first)
+        edit(team / "risky.jsonl")
+        (team / "project-2" / "session-2.jsonl").unlink()
+        app.visit("explore", case=first, graph="risky")
+        if was_seen:
+            app.sees("has changed on disk since it was opened")
+            app.press("Read them again")
+        assert "--quiet" in json.dumps(app.drawing) and app.parameters["case"] != first
+        node = served.latest.case.graphs["risky"].decision_ids[0]
+        for page in ("open", "explore", "audit"):
+            app.visit(page, case=served.latest.id, graph="risky", node=node)
+            assert "changed on disk" not in app.text()

@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 import explorer
-from explorer.formats import loader
+from explorer.formats import registry
 from explorer.providers.registry import registered_providers
 from explorer.rules import audit
 from explorer.statements import catalogue
@@ -83,7 +83,7 @@ def test_the_reference_names_every_command_and_every_public_name(run):
 def test_the_example_format_and_check_need_one_line_each(monkeypatch):
     examples = {}
     exec("\n".join(blocks(ROOT / "docs" / "architecture.md", "python")), examples)
-    monkeypatch.setattr(loader, "FORMATS", (*loader.FORMATS, examples["FORMAT"]))
+    monkeypatch.setattr(registry, "FORMATS", (*registry.FORMATS, examples["FORMAT"]))
     monkeypatch.setattr(audit, "RULES", (*audit.RULES, examples["UNSIGNED"]))
     (wording,) = blocks(ROOT / "docs" / "architecture.md", "toml")
     monkeypatch.setitem(catalogue(), *tomllib.loads(wording).popitem())

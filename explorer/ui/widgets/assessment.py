@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
-from explorer.errors import ExplorerError, InputError, WorkspaceError
+from explorer.errors import ExplorerError, FileChangedError, InputError, WorkspaceError
 from explorer.evaluation.prices import Prices
 from explorer.evaluation.runs import RunOptions, RunTable, run_table
 from explorer.inputs import decode
@@ -169,7 +169,8 @@ class Assessment:
         if self.earlier is None:
             return None
         if not self.source.has_inventory(self.earlier.digest) and self.earlier_opened:
-            self._remember(visit.source_review(self.earlier_opened))
+            with suppress(FileChangedError):
+                self._remember(visit.source_review(self.earlier_opened))
         return _news(self.case, self.own_rules, self.source, self.earlier.digest)
 
     @cached_property

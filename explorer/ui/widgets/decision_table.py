@@ -22,7 +22,7 @@ from .tables import node_table
 _COLUMNS = ["Graph", "Node", "Type", "Time", "Question", "Answer", "Agent", "Outcome", "Values read"]
 _TEXT = [name for name in _COLUMNS if name != "Time"]
 _REPEATED = ("Graph", "Type", "Question", "Answer", "Agent", "Outcome")
-_AT_ONCE = 20_000
+_AT_ONCE = 5_000
 _ROWS_ABOVE = 3
 
 

@@ -19,6 +19,8 @@ from explorer.workspace import uploads
 from explorer.workspace.sources import INGESTED
 from . import markup, progress
 
+_FOR_MORE = "An upload is held in memory. For more than that takes, run `decision-explorer serve FOLDER`."
+
 
 def uploader(
     key: str,
@@ -34,7 +36,9 @@ def uploader(
 
     number = st.session_state.get(f"{key}-round", 0)
     left, right = st.columns(2)
-    arrived = left.file_uploader(label, accept_multiple_files=True, key=f"{key}-files-{number}")
+    arrived = left.file_uploader(
+        label, accept_multiple_files=True, key=f"{key}-files-{number}", help=_FOR_MORE
+    )
     arrived = (
         right.file_uploader("Or a folder", accept_multiple_files="directory", key=f"{key}-folder-{number}")
         or arrived
