@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakSet
 
+import pyarrow as pa
 import streamlit as st
 
 from explorer.demos.catalogue import DEMOS
@@ -45,6 +46,8 @@ def check_or_exit() -> None:
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    # Arrow's own allocator keeps what was freed, which on a large case is more than what is in use.
+    pa.set_memory_pool(pa.system_memory_pool())
     site = current_site()
     upkeep = asyncio.create_task(_keep_tidy(site))
     try:

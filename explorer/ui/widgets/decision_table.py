@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import streamlit as st
 
 from explorer.limits import LIMITS
@@ -42,11 +41,12 @@ def frame_of(case: Case) -> pd.DataFrame:
             dated, kind = frame["Time"].notna().any(), pd.DatetimeTZDtype("us", UTC)
             parts.append(frame.astype({"Time": kind}) if dated else frame.assign(Time=pd.Series(dtype=kind)))
             advance(min(len(parts) * _AT_ONCE, case.decision_count), case.decision_count or 1)
-    whole = pd.concat(parts, ignore_index=True)
-    parts.clear()
-    whole = whole.astype(dict.fromkeys(_REPEATED, "category"))
-    pa.default_memory_pool().release_unused()
-    return whole
+    columns = {}
+    for name in _COLUMNS:
+        # A column at a time, so that the whole is never there twice.
+        column = pd.concat([part.pop(name) for part in parts], ignore_index=True)
+        columns[name] = column.astype("category") if name in _REPEATED else column
+    return pd.DataFrame(columns, copy=False)
 
 
 @per_case
