@@ -89,7 +89,7 @@ class RunReader:
             reading.findings += known[key].findings
             runs.append(self._stored(group, known[key]).runs)
         reading.problems = _counted_together((group, known[key].problems) for key, group in groups.items())
-        reading.graphs = _in_order(runs, files)
+        reading.graphs = _in_order(file_format, runs, files)
         return reading
 
     def _stored(self, group: Group, outline: GroupOutline) -> StoredGroup:
@@ -160,11 +160,15 @@ def _counted_together(found: Iterable[tuple[Group, list[Problem]]]) -> list[Prob
     return problems
 
 
-def _in_order(runs: Iterable[Sequence[Graph]], files: Sequence[InputFile]) -> list[Graph]:
-    """As one reading of all the files gives them: by the first file that has a run of their id."""
+def _in_order(
+    file_format: Format, runs: Iterable[Sequence[Graph]], files: Sequence[InputFile]
+) -> list[Graph]:
+    """As one reading of all the files gives them. Of spans, the recordings of a trace stand together."""
     place = {file.name: number for number, file in enumerate(files)}
 
     def placed(graphs: Sequence[Graph]) -> list[tuple[int, Graph]]:
+        if file_format.runs != "by trace":
+            return [(place[graph.recording], graph) for graph in graphs]
         first: dict[str, int] = {}
         return [(first.setdefault(graph.id, place[graph.recording]), graph) for graph in graphs]
 

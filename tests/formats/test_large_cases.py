@@ -144,6 +144,15 @@ def test_every_format_and_its_copy_read_alike(tmp_path, as_large, batch):
         assert facts(load(tmp_path)) == due
 
 
+def test_two_recordings_of_one_session_keep_their_places_among_the_others(tmp_path, as_large):
+    asked = {"a": ("s1", "One"), "b": ("s2", "Another"), "c": ("s1", "A third")}
+    write_files(
+        tmp_path, {name: lines(agent_logs.claude_code(s, ask=ask)) for name, (s, ask) in asked.items()}
+    )
+    with as_large():
+        assert list(load(tmp_path).graphs) == ["a/s1", "s2", "c/s1"]
+
+
 def test_a_rotated_log_of_spans_is_read_two_files_at_a_time(tmp_path, as_large):
     runs = [traces.failing_run()] * 8
     for number, run in enumerate(runs):
