@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from explorer import load
 from explorer.model import title_of_run
 from tests.builders.agent_logs import claude_call, claude_lines, lines
 
+_AGENT_ID = re.compile(r"\ba[0-9a-f]{16}\b")
 _SAMPLES = "agent-logs/claude-code"
 
 
@@ -21,8 +23,11 @@ def _generated(number: int) -> dict[str, str]:
 
 
 def _copied(number: int, originals: dict[str, str]) -> dict[str, str]:
-    """Every id in them is a UUID, whose third group starts with a 4."""
-    return {f"{number}/{name}": text.replace("-4", f"-{number}x4") for name, text in originals.items()}
+    """With ids of their own: UUIDs, whose third group starts with a 4, and those of the sub-agents."""
+    return {
+        f"{number}/{name}": _AGENT_ID.sub(rf"\g<0>x{number}", text.replace("-4", f"-{number}x4"))
+        for name, text in originals.items()
+    }
 
 
 def rows(quick: bool) -> Iterator[Row]:
