@@ -45,8 +45,8 @@ def stating(path, *megabytes):
 
 PAST = {
     "file": (lambda path: sparse(path, 1025), "larger than 1,024 MB"),
-    "case": (lambda path: sparse(path, 900, 900, 900), "case is larger than 2,048 MB"),
-    "zip": (lambda path: stating(path, 900, 900, 900), "case is larger than 2,048 MB"),
+    "case": (lambda path: sparse(path, 900, 900, 900), "more than 2 GB would have to be in memory"),
+    "zip": (lambda path: stating(path, 900, 900, 900), "more than 2 GB would have to be in memory"),
     "gzip": (
         lambda path: path.write_bytes(gzip.compress(b" " * MB) * 5000),
         "expands to more than 500 times",
