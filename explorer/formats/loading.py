@@ -15,12 +15,19 @@ from . import unknown
 from .memory import Memory
 from .one_reading import read_files
 from .registry import all_formats, format_named
-from .run_reader import RunReader
+from .run_reader import RunReader, may_hold_traces
 from .run_store import RunStore
+
+_BESIDE = "none, as it is kept beside a log"
 
 
 def _is_large(files: Iterable[InputFile]) -> bool:
     return sum(file.size for file in files) > LIMITS.small_case_bytes
+
+
+def _check_room(files: Iterable[InputFile]) -> None:
+    """Any file that is not known to hold traces is in memory while the formats look at it."""
+    Budget().foresee((file.name, file.size) for file in files)
 
 
 class Loading:
@@ -31,6 +38,10 @@ class Loading:
         self._stay_on_disk = len(originals) > 1 and _is_large(originals)
         for file in () if self._stay_on_disk else originals:
             file.hold()
+        if self._stay_on_disk:
+            # Before anything is hashed, so that the refusal is quick.
+            large = (file for file in originals if file.size > LIMITS.batch_bytes)
+            _check_room(file for file in large if not may_hold_traces(file))
         if self._stay_on_disk or memory.follows:
             # Those that are known to hold traces then need not be opened, even to see if they are packed.
             RunReader(memory, progress, is_large=self._stay_on_disk).recall(originals)
@@ -48,6 +59,9 @@ class Loading:
             file.verdicts = self._memory.recall("verdicts", [file], file.verdicts.copy)
         if self._runs:
             self._runs.survey(self.files)
+        if self._stay_on_disk:
+            self._pass_over_those_beside()
+            _check_room(file for file in self.files if not file.known_format)
         files = self._without_repeats(self.files)
         for file_format in all_formats():
             files = self._offer(file_format, files) if files or file_format.take else files
@@ -64,6 +78,14 @@ class Loading:
             return CaseFile(file.name, file.content, name, sha256)
         return CaseFile(file.name, file.data, name, file.known_sha256)
 
+    def _pass_over_those_beside(self) -> None:
+        """What a tool keeps beside its logs is known by its name, so no format need read it."""
+        others = [file for file in self.files if not file.known_format]
+        for known in all_formats():
+            if known.beside and (logs := [file for file in self.files if file.known_format == known.name]):
+                for file in known.beside(logs, others):
+                    file.known_format = file.known_format or _BESIDE
+
     def _without_repeats(self, files: list[InputFile]) -> list[InputFile]:
         for file_format in all_formats():
             if file_format.repeats and (aside := dict.fromkeys(f.name for f in file_format.repeats(files))):
@@ -75,8 +97,6 @@ class Loading:
     def _offer(self, file_format: Format, files: list[InputFile]) -> list[InputFile]:
         """Gives the files that are left."""
         offered = files if file_format.runs else [file for file in files if not file.known_format]
-        if self._stay_on_disk and not file_format.runs:
-            Budget().foresee((file.name, file.size) for file in offered)
         claimed = self._read(file_format, offered) if file_format.take else file_format.claim(offered)
         if not claimed:
             return files

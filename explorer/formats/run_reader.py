@@ -66,7 +66,7 @@ class RunReader:
     def survey(self, files: Sequence[InputFile]) -> None:
         """Find out which files hold traces, and read those."""
         place = {file.name: number for number, file in enumerate(files)}
-        new = self.recall([file for file in files if file.known_format or _may_hold_traces(file)])
+        new = self.recall([file for file in files if file.known_format or may_hold_traces(file)])
         # By name, a session is next to the folder of its sub-agents.
         near = batches(sorted(new, key=attrgetter("name")), attrgetter("size"), LIMITS.batch_bytes)
         self._do(_survey, [sorted(batch, key=lambda file: place[file.name]) for batch in near], files)
@@ -133,7 +133,7 @@ class RunReader:
 _NO_TRACES = _FileOutline(None)
 
 
-def _may_hold_traces(file: InputFile) -> bool:
+def may_hold_traces(file: InputFile) -> bool:
     """Any other is left for the formats to claim, and is in memory meanwhile."""
     return file.head.removeprefix(codecs.BOM_UTF8).lstrip()[:1] in (b"{", b"[")
 

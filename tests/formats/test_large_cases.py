@@ -295,6 +295,14 @@ def test_what_must_be_in_memory_has_a_lower_limit_which_says_to_serve_the_folder
             load(write_files(team, {"claims.jsonl": claims(range(500))}))
 
 
+def test_what_is_kept_beside_sessions_takes_no_room(team, as_large, limits):
+    write_files(team, {"project-0/session-0/tool-results/long.txt": "x" * 200_000})
+    due = facts(load(team))
+    limits(held_bytes=100_000)
+    with as_large(MB):
+        assert facts(load(team)) == due
+
+
 VIEWS = {
     "open": [""],
     "explore": [""],
