@@ -70,7 +70,6 @@ def describe_obstacles(obstacles: Iterable[Statement | None]) -> NotDone:
 
 
 @per_case
-@per_case
 def graphs_of(case: Case, kind: RowKind) -> list[Graph]:
     return _of_kind(case, case.select(None), kind)
 

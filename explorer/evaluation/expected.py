@@ -46,18 +46,12 @@ def _differing(expected: dict[str, Any], given: Any) -> list[str]:
     return [path for path in a | b if a.get(path, _ABSENT) != b.get(path, _ABSENT)]
 
 
-def mismatches_of(graph: TraceGraph, ignored: Container[str] = ()) -> Mismatches | None:
+def mismatches_of(graph: TraceGraph) -> Mismatches | None:
     """Equal calls are paired first, and then the nearest with the same tool. One that failed was not made."""
     if graph.trace.expected is None:
         return None
-    expected = [
-        each for each in graph.trace.expected if word(each.get("tool")) and each["tool"] not in ignored
-    ]
-    made = {
-        name: (step.name, parsed(step.arguments))
-        for name, step in graph.call_steps()
-        if not step.failed and step.name not in ignored
-    }
+    expected = [each for each in graph.trace.expected if word(each.get("tool"))]
+    made = {name: (step.name, parsed(step.arguments)) for name, step in graph.call_steps() if not step.failed}
     missing, other, extra = paired_off(expected, made)
     return Mismatches(list(missing.values()), list(other.values()), extra)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from explorer.inputs import Format, InputFile, Reading
 from explorer.inputs.archives import unpack
-from explorer.inputs.files import Budget
+from explorer.inputs.files import check_room
 from explorer.limits import LIMITS
 from explorer.model import CaseFile, OnDisk, Problem, Progress, unwatched
 from explorer.model.columns import Columns
@@ -25,23 +25,19 @@ def _is_large(files: Iterable[InputFile]) -> bool:
     return sum(file.size for file in files) > LIMITS.small_case_bytes
 
 
-def _check_room(files: Iterable[InputFile]) -> None:
-    """Any file that is not known to hold traces is in memory while the formats look at it."""
-    Budget().foresee((file.name, file.size) for file in files)
-
-
 class Loading:
     def __init__(
         self, originals: Sequence[InputFile], memory: Memory, progress: Progress, columns: Columns | None
     ) -> None:
         self._memory, self._reading = memory, Reading(progress=progress, columns=columns)
         self._stay_on_disk = len(originals) > 1 and _is_large(originals)
-        for file in () if self._stay_on_disk else originals:
-            file.hold()
         if self._stay_on_disk:
             # Before anything is hashed, so that the refusal is quick.
             large = (file for file in originals if file.size > LIMITS.batch_bytes)
-            _check_room(file for file in large if not may_hold_traces(file))
+            check_room(file for file in large if not may_hold_traces(file))
+        else:
+            for file in originals:
+                file.hold()
         if self._stay_on_disk or memory.follows:
             # Those that are known to hold traces then need not be opened, even to see if they are packed.
             RunReader(memory, progress, is_large=self._stay_on_disk).recall(originals)
@@ -61,7 +57,8 @@ class Loading:
             self._runs.survey(self.files)
         if self._stay_on_disk:
             self._pass_over_those_beside()
-            _check_room(file for file in self.files if not file.known_format)
+            # Any file that is not known to hold traces is in memory while the formats look at it.
+            check_room(file for file in self.files if not file.known_format)
         files = self._without_repeats(self.files)
         for file_format in all_formats():
             files = self._offer(file_format, files) if files or file_format.take else files

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct, structs
 
 from explorer.inputs import Format, InputFile, Reading
-from explorer.inputs.files import Budget
+from explorer.inputs.files import check_room
 from explorer.limits import LIMITS
 from explorer.model import Graph, Problem, Progress, unwatched
 from explorer.statements import stated
@@ -82,7 +82,7 @@ class RunReader:
             if not (missing := [group for key, group in groups.items() if key not in known]):
                 break
             for group in missing:
-                Budget().foresee((file.name, file.size) for file in group.files)
+                check_room(group.files)
             self._do(_read_groups, list(batches(missing, attrgetter("size"), LIMITS.batch_bytes)), files)
         reading, runs = Reading(), []
         for key, group in groups.items():
@@ -107,6 +107,7 @@ class RunReader:
             results = (work(task, self._progress if len(tasks) == 1 else unwatched) for task in tasks)
         named = {file.name: file for file in files}
         sizes = [sum(part.size for part in task) for task in tasks]
+        total = sum(sizes)
         found: dict[Hashable, object] = {}
         for result, done in zip(results, accumulate(sizes), strict=True):
             found.update(self._noted(result, named))
@@ -114,7 +115,7 @@ class RunReader:
                 self._memory.keep(found, lasting=self._is_large)
                 found = {}
             if len(tasks) > 1:
-                self._progress(done, sum(sizes))
+                self._progress(done, total)
         self._memory.keep(found, lasting=self._is_large)
 
     def _noted(self, result: _Result, files: dict[str, InputFile]) -> Iterator[tuple[Hashable, object]]:

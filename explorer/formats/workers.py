@@ -44,14 +44,12 @@ def cores() -> int:
 
 
 def is_worth_sharing(tasks: int) -> bool:
+    """A few tasks are done sooner than a process is started."""
     return tasks > 3 and cores() > 1
 
 
 def on_every_core(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
-    """The results in order. A few tasks are done here, since that is quicker than starting a process."""
-    if not is_worth_sharing(len(tasks)):
-        yield from map(work, tasks)
-        return
+    """The results in order."""
     workers = min(cores(), len(tasks))
     pending: deque[Future[R]] = deque()
     with _executor(workers) as executor:

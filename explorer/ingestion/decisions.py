@@ -15,7 +15,7 @@ import msgspec
 from explorer.errors import ArgumentError, InputError, WorkspaceError
 from explorer.formats.loader import name_apart, read_case
 from explorer.inputs import InputFile
-from explorer.inputs.files import Budget, inputs_of
+from explorer.inputs.files import check_room, inputs_of
 from explorer.limits import LIMITS
 from explorer.model import Case, Graph, Problem
 from explorer.statements import stated
@@ -40,7 +40,7 @@ def ingest(workspace: Workspace, case: Case, limit: int = LIMITS.ingested) -> In
     if not (traces := traces_among(case.graphs.values())):
         raise InputError("These files hold no agent trace, so there is nothing to ingest. Open them instead.")
     # The ingested traces are read from the workspace, and so have to fit in memory.
-    Budget().foresee((file.name, file.size) for file in case.files if file.format)
+    check_room(file for file in case.files if file.format)
     names = {name for graph in traces for name in graph.trace.files}
     case = replace(case.only(traces), files=tuple(file for file in case.files if file.name in names))
     files = inputs_of(case)

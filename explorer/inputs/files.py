@@ -227,6 +227,11 @@ class Budget:
         return b"".join(parts)
 
 
+def check_room(files: Iterable[InputFile | CaseFile]) -> None:
+    """Refuse these files if they cannot all be in memory at once."""
+    Budget().foresee((file.name, file.size) for file in files)
+
+
 def read_file(path: str | os.PathLike[str]) -> bytes:
     """A file that is named beside the case, such as a checkpoint."""
     try:

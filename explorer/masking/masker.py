@@ -7,7 +7,7 @@ import html
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import chain
@@ -236,11 +236,6 @@ class Masker:
         if self.level != "none":
             self.learn(texts_in(value))
         return self.data(value)
-
-    def texts(self, texts: Sequence[str]) -> Sequence[str]:
-        """It learns from all of them first."""
-        self.learn_from(texts)
-        return list(map(self.text, texts)) if self.has_work else texts
 
     def unmasked(self, value: T) -> T:
         """With the values of those masks that this masker has given."""

@@ -70,10 +70,16 @@ def outside_sources(nodes: Mapping[str, Node], edges: Iterable[Edge]) -> dict[st
     return found
 
 
-def edges_into(record: GraphRecord) -> list[Edge]:
-    """One edge for each piece of evidence and each link. A link from evidence gives that edge its type."""
+def _evidence_of(record: GraphRecord) -> Collection[str]:
+    """Each once, in order, without the root."""
     evidence = dict.fromkeys(record.evidence or ())
     evidence.pop(ROOT, None)
+    return evidence
+
+
+def edges_into(record: GraphRecord) -> list[Edge]:
+    """One edge for each piece of evidence and each link. A link from evidence gives that edge its type."""
+    evidence = _evidence_of(record)
     if not record.links:
         return [Edge(source, record.node_id) for source in evidence]
     links = dict.fromkeys(link for link in record.links if link.source != ROOT)
@@ -87,9 +93,7 @@ def sources_of(record: GraphRecord) -> Collection[str]:
     """The source of each of its edges. Without links, no edge need be made."""
     if record.links:
         return [edge.source for edge in edges_into(record)]
-    evidence = dict.fromkeys(record.evidence or ())
-    evidence.pop(ROOT, None)
-    return evidence
+    return _evidence_of(record)
 
 
 def listed_edges(

@@ -12,7 +12,7 @@ KEY = credentials()[0][0]
 
 
 def masked(text, level="personal"):
-    return Masker(level).texts([text])[0]
+    return Masker(level).whole(text)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ MARKS = {
 
 @per_case
 def _found(case: Case, graph: TraceGraph, ignored: frozenset[str]) -> Mismatches | None:
-    return mismatches_of(graph, ignored)
+    found = mismatches_of(graph)
+    return found.without(ignored) if found else None
 
 
 def ignored_tools() -> frozenset[str]:
